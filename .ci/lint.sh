@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Lints the shell scripts and the Python. With --install, only installs the linters.
+
+# shellcheck source=.ci/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+apt_install shellcheck
+venv lint
+if [[ ${1:-} == --install ]]; then
+  exit
+fi
+bin=$CACHE/venv/lint/bin
+
+# sources TEST...: prints the checkout's own files that pass these `find` tests.
+sources() {
+  find . \( -name .git -o -name .venv -o -name node_modules -o -name target \) -prune \
+    -o -type f "$@" -print
+}
+
+mapfile -t scripts < <(sources -name '*.sh')
+shellcheck --external-sources .ci/run "${scripts[@]}"
+
+"$bin/ruff" check --no-cache .
+"$bin/ruff" format --no-cache --check .
+
+mapfile -t modules < <(sources -name '*.py' ! -name 'test_*' ! -name conftest.py ! -path '*/tests/*')
+"$bin/mypy" --strict --cache-dir "$CACHE/mypy" "${modules[@]}"

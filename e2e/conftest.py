@@ -1,0 +1,54 @@
+"""Fixtures for every suite. A service that is missing fails its tests; nothing is skipped."""
+
+import shutil
+from contextlib import ExitStack
+
+import pytest
+
+from harness import Attachd, Ollama, ScriptedModel
+
+
+@pytest.fixture
+def start_attachd(tmp_path_factory):
+    """`start_attachd(config, env)` returns a running server, which stops with the test."""
+    with ExitStack() as cleanup:
+
+        def start(config=None, env=None):
+            server = Attachd(tmp_path_factory.mktemp("attachd"), config, env)
+            server.start()
+            cleanup.callback(lambda: print(server.log()))  # pytest shows it if the test failed
+            cleanup.callback(server.stop)
+            return server
+
+        yield start
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def server(start_attachd, model):
+    """A running server whose only model is `model`."""
+    return start_attachd({"models": [model.config()]})
+
+
+@pytest.fixture
+def chat(server):
+    """A signed-in client of `server`."""
+    return server.client()
+
+
+@pytest.fixture(scope="session")
+def ollama(tmp_path_factory):
+    """A running Ollama with its model. The suite's script must call `install_ollama`."""
+    service = Ollama(tmp_path_factory.mktemp("ollama"))
+    service.start()
+    try:
+        service.create_model()
+        yield service
+    finally:
+        service.stop()
+        shutil.rmtree(service.env["OLLAMA_MODELS"], ignore_errors=True)
