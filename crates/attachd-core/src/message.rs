@@ -1,0 +1,155 @@
+use serde::{Deserialize, Serialize};
+
+use crate::Part;
+
+/// Who wrote a message.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Role {
+    /// The user.
+    #[default]
+    User,
+    /// The model.
+    Assistant,
+}
+
+/// How far a reply has got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// It is being written.
+    Pending,
+    /// The model finished it.
+    Complete,
+    /// It failed, and `error` says why.
+    Error,
+    /// The user stopped it.
+    Cancelled,
+}
+
+/// A message of a conversation. In JSON it is a `network.sharedcomputer.chat.message` record.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(tag = "$type", rename = "network.sharedcomputer.chat.message", rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Message {
+    /// Who wrote it.
+    pub role: Role,
+    /// When, in RFC 3339.
+    pub created_at: String,
+    /// The key of the message that it follows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    /// What it says.
+    #[serde(rename = "content", with = "content")]
+    #[cfg_attr(feature = "openapi", schema(value_type = content::Plain, inline))]
+    pub parts: Vec<Part>,
+    /// The model that wrote a reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelRef>,
+    /// How far a reply has got.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
+    /// Why a reply failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The tokens that a reply took, where the provider says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// What the model was not shown, or could not finish.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Notice>,
+}
+
+impl Message {
+    /// An undated message of these parts.
+    pub fn new(role: Role, parts: Vec<Part>) -> Self {
+        Self { role, parts, ..Self::default() }
+    }
+
+    /// Its text parts, a blank line apart.
+    pub fn text(&self) -> String {
+        self.parts.iter().filter_map(Part::as_text).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+mod content {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::Part;
+
+    #[derive(Serialize, Deserialize)]
+    #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+    #[serde(tag = "$type", rename = "network.sharedcomputer.chat.defs#plainContent")]
+    pub(super) struct Plain {
+        parts: Vec<Part>,
+    }
+
+    pub(super) fn serialize<S: Serializer>(parts: &[Part], serializer: S) -> Result<S::Ok, S::Error> {
+        Plain { parts: parts.to_vec() }.serialize(serializer)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Part>, D::Error> {
+        Ok(Plain::deserialize(deserializer)?.parts)
+    }
+}
+
+/// Names a configured model.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct ModelRef {
+    /// The kind of service that runs it.
+    #[serde(default)]
+    pub provider: String,
+    /// Its id in the configuration.
+    pub id: String,
+}
+
+impl ModelRef {
+    /// The model with this id.
+    pub fn new(provider: impl Into<String>, id: impl Into<String>) -> Self {
+        Self { provider: provider.into(), id: id.into() }
+    }
+}
+
+/// The tokens that a reply took, over all its steps.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Sent to the model.
+    pub input_tokens: u64,
+    /// Written by the model.
+    pub output_tokens: u64,
+}
+
+impl Usage {
+    /// This many tokens in and out.
+    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
+        Self { input_tokens, output_tokens }
+    }
+}
+
+/// Tells the user that something was left out of a turn.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Notice {
+    /// A stable name for the kind of notice.
+    pub code: String,
+    /// The notice in plain words.
+    pub message: String,
+}
+
+impl Notice {
+    /// A notice of this kind.
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), message: message.into() }
+    }
+}

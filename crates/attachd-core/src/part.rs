@@ -1,0 +1,164 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{BlobRef, FileName, Method};
+
+/// One piece of a message. In JSON, `$type` tells which.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(tag = "$type")]
+#[non_exhaustive]
+pub enum Part {
+    /// What the user typed, or the model wrote.
+    #[serde(rename = "network.sharedcomputer.chat.defs#textPart")]
+    Text(TextPart),
+    /// A picture.
+    #[serde(rename = "network.sharedcomputer.chat.defs#imagePart")]
+    Image(ImagePart),
+    /// Any other file.
+    #[serde(rename = "network.sharedcomputer.chat.defs#filePart")]
+    File(FilePart),
+    /// The model's call of a tool.
+    #[serde(rename = "network.sharedcomputer.chat.defs#toolCallPart")]
+    ToolCall(ToolCallPart),
+    /// What the tool answered.
+    #[serde(rename = "network.sharedcomputer.chat.defs#toolResultPart")]
+    ToolResult(ToolResultPart),
+}
+
+impl Part {
+    /// A text part.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(TextPart { text: text.into() })
+    }
+
+    /// An image part.
+    pub fn image(image: BlobRef, name: Option<FileName>) -> Self {
+        Self::Image(ImagePart { image, alt: None, name })
+    }
+
+    /// A file part.
+    pub fn file(file: BlobRef, name: Option<FileName>, extracted: Option<Extracted>) -> Self {
+        Self::File(FilePart { file, name, extracted })
+    }
+
+    /// A call of `tool`, whose `input` is JSON.
+    pub fn tool_call(call_id: String, tool: String, input: String) -> Self {
+        Self::ToolCall(ToolCallPart { call_id, tool, input })
+    }
+
+    /// The answer to a call.
+    pub fn tool_result(call_id: String, output: String, is_error: bool) -> Self {
+        Self::ToolResult(ToolResultPart { call_id, output, is_error })
+    }
+
+    /// The text, if this is a text part.
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text(part) => Some(&part.text),
+            _ => None,
+        }
+    }
+
+    /// The attached blob and its name, if this is an image or a file.
+    pub fn attachment(&self) -> Option<(&BlobRef, Option<&FileName>)> {
+        match self {
+            Self::Image(part) => Some((&part.image, part.name.as_ref())),
+            Self::File(part) => Some((&part.file, part.name.as_ref())),
+            _ => None,
+        }
+    }
+
+    /// The text that was extracted from the file, if there is any.
+    pub fn extracted(&self) -> Option<&Extracted> {
+        match self {
+            Self::File(part) => part.extracted.as_ref(),
+            _ => None,
+        }
+    }
+}
+
+/// See [`Part::Text`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct TextPart {
+    /// The text.
+    pub text: String,
+}
+
+/// See [`Part::Image`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct ImagePart {
+    /// The original picture.
+    pub image: BlobRef,
+    /// A description of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alt: Option<String>,
+    /// The name of its file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<FileName>,
+}
+
+/// See [`Part::File`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct FilePart {
+    /// The original file.
+    pub file: BlobRef,
+    /// Its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<FileName>,
+    /// Its text, unless it could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extracted: Option<Extracted>,
+}
+
+/// The text of a file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Extracted {
+    /// A `text/plain` blob of UTF-8 Markdown, with a form feed between pages.
+    pub text: BlobRef,
+    /// How it was got.
+    pub method: Method,
+}
+
+impl Extracted {
+    /// The text in this blob, got by this method.
+    pub fn new(text: BlobRef, method: Method) -> Self {
+        Self { text, method }
+    }
+}
+
+/// See [`Part::ToolCall`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ToolCallPart {
+    /// Ties the call to its result.
+    pub call_id: String,
+    /// The tool's name.
+    pub tool: String,
+    /// The arguments, as JSON text.
+    pub input: String,
+}
+
+/// See [`Part::ToolResult`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ToolResultPart {
+    /// The call that this answers.
+    pub call_id: String,
+    /// What the model was told.
+    pub output: String,
+    /// Whether the tool failed.
+    #[serde(default)]
+    pub is_error: bool,
+}
