@@ -1,0 +1,180 @@
+//! Storing and reading one user's blobs.
+//!
+//! A blob's row is written before its bytes and marked ready after them, and a sweep marks it doomed
+//! before it deletes them. So a ready row always has its bytes, wherever a process is killed.
+
+use std::{ops::Range, time::Duration};
+
+use async_trait::async_trait;
+use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, Cid, Did, Error, ErrorKind, FileName, MediaType, Result};
+use serde_json::json;
+
+use crate::{Owned, Spool, catalog::sql, clock, refs::Holder};
+
+/// Whether a blob is refused when its owner is over quota.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Charge {
+    Checked,
+    /// For what is made from a file that was admitted: it counts, and is never refused.
+    Unchecked,
+}
+
+enum Claim {
+    Stored,
+    ToWrite { version: i64 },
+    BeingDeleted,
+}
+
+pub(crate) fn dir(did: &Did) -> String {
+    format!("blobs/{did}")
+}
+
+/// The names of a blob's bytes, and of the file beside them that has its type and size.
+pub(crate) fn names(cid: &str) -> [String; 2] {
+    [cid.to_owned(), format!("{cid}.json")]
+}
+
+impl Owned {
+    /// Receives a body, ready for [`Self::commit`].
+    pub async fn spool(&self, body: ByteStream) -> Result<Spool> {
+        Spool::receive(self.store.scratch(), body).await
+    }
+
+    /// Stores a received body. The work goes on to its end even if the caller hangs up.
+    pub async fn commit(&self, spool: &Spool, mime_type: &MediaType, charge: Charge) -> Result<BlobRef> {
+        let blob = BlobRef::new(spool.cid, mime_type.clone(), spool.size);
+        let (owned, spool) = (self.clone(), spool.clone());
+        let work = async move { owned.store_blob(spool, &blob, charge).await.map(|()| blob) };
+        tokio::spawn(work).await.map_err(Error::internal)?
+    }
+
+    async fn store_blob(&self, spool: Spool, blob: &BlobRef, charge: Charge) -> Result<()> {
+        const WAIT: Duration = Duration::from_millis(100);
+        for _ in 0..100 {
+            let claim = match self.claim(blob, charge).await {
+                // What the user has deleted must not count against them until the next sweep.
+                Err(error) if error.kind() == ErrorKind::QuotaExceeded && self.collect_released().await? > 0 => {
+                    continue;
+                }
+                other => other?,
+            };
+            match claim {
+                Claim::Stored => return Ok(()),
+                Claim::ToWrite { version } => return self.write(spool, blob, version).await,
+                Claim::BeingDeleted => {
+                    self.collect_released().await?;
+                    tokio::time::sleep(WAIT).await;
+                }
+            }
+        }
+        Err(being_deleted())
+    }
+
+    async fn claim(&self, blob: &BlobRef, charge: Charge) -> Result<Claim> {
+        let (did, cid) = (&self.did, &blob.cid);
+        let (mut tx, used) = self.store.db.begin_for(did).await?;
+        let touch =
+            "UPDATE blobs SET touched_at = CASE state WHEN 'doomed' THEN touched_at ELSE $3 END, version = version + 1
+                     WHERE owner = $1 AND cid = $2 RETURNING state, version";
+        let claim = match tx.first::<(String, i64)>(sql!(touch, did, cid, clock::now())).await? {
+            Some((state, _)) if state == "doomed" => return Ok(Claim::BeingDeleted),
+            Some((state, _)) if state == "ready" => Claim::Stored,
+            Some((_, version)) => Claim::ToWrite { version },
+            None => {
+                if charge == Charge::Checked {
+                    self.check_quota(used, blob.size)?;
+                }
+                let insert = "INSERT INTO blobs (owner, cid, mime, size, state, touched_at) VALUES ($1, $2, $3, $4, 'pending', $5)";
+                tx.run(sql!(insert, did, cid, blob.mime_type, blob.size, clock::now())).await?;
+                tx.run(sql!("UPDATE users SET used_bytes = used_bytes + $2 WHERE did = $1", did, blob.size)).await?;
+                Claim::ToWrite { version: 0 }
+            }
+        };
+        tx.run(sql!("INSERT INTO blob_types VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", did, cid, blob.mime_type))
+            .await?;
+        tx.commit().await?;
+        Ok(claim)
+    }
+
+    pub(crate) fn check_quota(&self, used: u64, size: u64) -> Result<()> {
+        match self.store.quota_bytes {
+            Some(quota) if used.saturating_add(size) > quota => Err(Error::new(
+                ErrorKind::QuotaExceeded,
+                format!(
+                    "This file of {size} bytes would exceed your storage quota: {used} of {quota} bytes are in use."
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    async fn write(&self, spool: Spool, blob: &BlobRef, version: i64) -> Result<()> {
+        let about = Spool::in_memory(json!({"mimeType": blob.mime_type, "size": blob.size}).to_string().into());
+        let objects = names(&blob.cid.to_string()).into_iter().zip([spool, about]).collect();
+        if let Err(error) = self.store.objects.put(&dir(&self.did), objects).await {
+            // If this fails too, the row stays pending, and a sweep takes it.
+            let _ = self.collect(&[(blob.cid.to_string(), version)]).await;
+            return Err(error);
+        }
+        let ready = "UPDATE blobs SET state = 'ready' WHERE owner = $1 AND cid = $2 AND state <> 'doomed'";
+        match self.store.db.run(sql!(ready, self.did, blob.cid)).await? {
+            0 => Err(being_deleted()),
+            _ => Ok(()),
+        }
+    }
+
+    /// A blob that the catalog has named to this user.
+    pub fn blob(&self, reference: BlobRef, name: Option<FileName>) -> Box<dyn Blob> {
+        Box::new(StoredBlob { owned: self.clone(), reference, name })
+    }
+
+    /// The whole of one of this user's blobs.
+    pub async fn read(&self, blob: &BlobRef) -> Result<ByteStream> {
+        self.read_range(&blob.cid, 0..blob.size).await
+    }
+
+    async fn read_range(&self, cid: &Cid, range: Range<u64>) -> Result<ByteStream> {
+        self.store.objects.read(&format!("{}/{cid}", dir(&self.did)), range).await
+    }
+}
+
+fn being_deleted() -> Error {
+    let message = "An older copy of this file is being deleted. Send it again.";
+    Error::new(ErrorKind::Unavailable, message).with_retry_after(Duration::from_secs(1))
+}
+
+#[async_trait]
+impl BlobStore for Owned {
+    async fn put(&self, body: ByteStream, mime_type: &MediaType) -> Result<BlobRef> {
+        self.commit(&self.spool(body).await?, mime_type, Charge::Checked).await
+    }
+
+    async fn get(&self, conversation_uri: &str, cid: &Cid) -> Result<Box<dyn Blob>> {
+        let skey = conversation_uri.strip_prefix(&crate::records::uri(&self.did, "")).unwrap_or_default();
+        let find = "SELECT mime, size, name FROM refs JOIN blobs USING (owner, cid) WHERE owner = $1 AND cid = $2 AND holder = $3";
+        let row = self.store.db.first(sql!(find, self.did, cid, Holder::Conversation(skey).key())).await?;
+        let (mime, size, name): (String, i64, Option<String>) = row.ok_or_else(|| Error::not_found("blob"))?;
+        Ok(self.blob(BlobRef::new(*cid, mime.parse()?, size as u64), name.and_then(|name| name.parse().ok())))
+    }
+}
+
+struct StoredBlob {
+    owned: Owned,
+    reference: BlobRef,
+    name: Option<FileName>,
+}
+
+#[async_trait]
+impl Blob for StoredBlob {
+    fn reference(&self) -> &BlobRef {
+        &self.reference
+    }
+
+    fn name(&self) -> Option<&FileName> {
+        self.name.as_ref()
+    }
+
+    async fn read(&self, range: Range<u64>) -> Result<ByteStream> {
+        self.owned.read_range(&self.reference.cid, range).await
+    }
+}

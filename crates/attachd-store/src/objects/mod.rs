@@ -1,0 +1,40 @@
+//! Bytes under a key, on disk or in S3. The catalog says what they are.
+
+mod disk;
+mod s3;
+
+use std::{ops::Range, sync::Arc};
+
+use async_trait::async_trait;
+use attachd_core::{ByteStream, Result};
+
+pub(crate) use self::disk::read_range;
+use crate::{Spool, data_dir::DataDir};
+
+/// Keys are made by this crate from checked types, with `/` between their segments.
+#[async_trait]
+pub(crate) trait Objects: Send + Sync {
+    /// Stores these objects of one directory, each whole or not at all, on stable storage.
+    async fn put(&self, dir: &str, objects: Vec<(String, Spool)>) -> Result<()>;
+
+    /// A missing object is `NotFound`.
+    async fn read(&self, key: &str, range: Range<u64>) -> Result<ByteStream>;
+
+    /// Deletes those of the keys that exist.
+    async fn delete(&self, keys: Vec<String>) -> Result<()>;
+
+    /// Deletes everything under `dir`.
+    async fn delete_dir(&self, dir: &str) -> Result<()>;
+
+    /// The names of the directories directly under `dir`.
+    async fn dirs(&self, dir: &str) -> Result<Vec<String>>;
+
+    async fn ping(&self) -> Result<()>;
+}
+
+pub(crate) fn open(dir: &Arc<DataDir>, url: Option<&str>) -> Result<Arc<dyn Objects>> {
+    Ok(match url {
+        Some(url) => Arc::new(s3::S3::open(url)?),
+        None => Arc::new(disk::Disk(dir.clone())),
+    })
+}

@@ -1,0 +1,125 @@
+//! Objects in an S3 bucket.
+
+use std::{ops::Range, time::Duration};
+
+use async_trait::async_trait;
+use attachd_core::{ByteStream, Error, ErrorKind, Result};
+use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
+use object_store::{
+    ClientConfigKey, GetOptions, ObjectStore, ObjectStoreExt, RetryConfig, WriteMultipart,
+    aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey},
+    path::Path,
+};
+
+use super::Objects;
+use crate::{Spool, collect};
+
+/// The smallest part that S3 takes.
+const PART_BYTES: usize = 5 << 20;
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub(super) struct S3 {
+    bucket: AmazonS3,
+    prefix: String,
+}
+
+impl S3 {
+    pub(super) fn open(url: &str) -> Result<Self> {
+        let place = url.strip_prefix("s3://").ok_or_else(|| Error::invalid("storage.blobs must be an s3:// URL."))?;
+        let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
+        // An http:// endpoint is the operator's own choice, so it needs no second variable.
+        let bucket = AmazonS3Builder::from_env()
+            .with_bucket_name(bucket)
+            .with_allow_http(true)
+            // The default deadline is on the whole transfer, which a slow download outlasts.
+            .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "24h")
+            .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::ReadTimeout), "30s")
+            .with_retry(RetryConfig { max_retries: 3, retry_timeout: PATIENCE, ..RetryConfig::default() })
+            .build()
+            .map_err(|error| Error::invalid(format!("storage.blobs: {error}")))?;
+        Ok(Self { bucket, prefix: prefix.to_owned() })
+    }
+
+    fn path(&self, key: &str) -> Path {
+        Path::from(format!("{}/{key}", self.prefix))
+    }
+
+    async fn put_one(&self, path: Path, spool: Spool) -> Result<()> {
+        let mut body = spool.stream()?;
+        if spool.size <= PART_BYTES as u64 {
+            return self.bucket.put(&path, collect(body).await?.into()).await.map(drop).map_err(failure);
+        }
+        let upload = self.bucket.put_multipart(&path).await.map_err(failure)?;
+        let mut writer = WriteMultipart::new_with_chunk_size(upload, PART_BYTES);
+        let sent = async {
+            while let Some(chunk) = body.try_next().await? {
+                writer.wait_for_capacity(2).await.map_err(failure)?;
+                writer.put(chunk);
+            }
+            Ok(())
+        };
+        match sent.await {
+            Ok(()) => writer.finish().await.map(drop).map_err(failure),
+            Err(error) => {
+                let _ = writer.abort().await;
+                Err(error)
+            }
+        }
+    }
+
+    async fn delete_paths(&self, paths: stream::BoxStream<'static, object_store::Result<Path>>) -> Result<()> {
+        let mut deleted = self.bucket.delete_stream(paths);
+        while let Some(result) = deleted.next().await {
+            match result {
+                Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
+                Err(error) => return Err(failure(error)),
+            }
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Objects for S3 {
+    async fn put(&self, dir: &str, objects: Vec<(String, Spool)>) -> Result<()> {
+        let puts = objects.into_iter().map(|(name, spool)| self.put_one(self.path(&format!("{dir}/{name}")), spool));
+        try_join_all(puts).await.map(drop)
+    }
+
+    async fn read(&self, key: &str, range: Range<u64>) -> Result<ByteStream> {
+        if range.is_empty() {
+            return Ok(stream::empty().boxed());
+        }
+        let options = GetOptions { range: Some(range.into()), ..GetOptions::default() };
+        match self.bucket.get_opts(&self.path(key), options).await {
+            Ok(found) => Ok(found.into_stream().map_err(failure).boxed()),
+            Err(object_store::Error::NotFound { .. }) => Err(Error::not_found("blob")),
+            Err(error) => Err(failure(error)),
+        }
+    }
+
+    async fn delete(&self, keys: Vec<String>) -> Result<()> {
+        let paths: Vec<_> = keys.iter().map(|key| Ok(self.path(key))).collect();
+        self.delete_paths(stream::iter(paths).boxed()).await
+    }
+
+    async fn delete_dir(&self, dir: &str) -> Result<()> {
+        self.delete_paths(self.bucket.list(Some(&self.path(dir))).map_ok(|object| object.location).boxed()).await
+    }
+
+    async fn dirs(&self, dir: &str) -> Result<Vec<String>> {
+        let listed = self.bucket.list_with_delimiter(Some(&self.path(dir))).await.map_err(failure)?;
+        Ok(listed.common_prefixes.iter().filter_map(|path| path.filename().map(str::to_owned)).collect())
+    }
+
+    async fn ping(&self) -> Result<()> {
+        self.dirs("ping").await.map(drop)
+    }
+}
+
+fn failure(error: object_store::Error) -> Error {
+    // S3's own error bodies can quote the request's signature, so only the first line is kept.
+    let text = error.to_string();
+    tracing::warn!(error = text.split(['<', '\n']).next(), "S3 refused or is out of reach");
+    Error::new(ErrorKind::Unavailable, "The server's file storage is out of reach.").with_retry_after(PATIENCE)
+}

@@ -1,0 +1,181 @@
+//! Conversations and their messages.
+
+use async_trait::async_trait;
+use attachd_core::{Did, Error, Message, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{Owned, catalog::sql, from_json, refs::Holder, to_json};
+
+pub(crate) const SPACE_TYPE: &str = "network.sharedcomputer.chat.conversation";
+
+/// The protocol that a request came by. Each sees only its own conversations.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Door {
+    Chat,
+    Gateway,
+    Synapse,
+    OpenAi,
+}
+
+impl Door {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Chat => "chat",
+            Self::Gateway => "gateway",
+            Self::Synapse => "synapse",
+            Self::OpenAi => "openai",
+        }
+    }
+
+    pub(crate) fn parse(name: &str) -> Result<Self> {
+        serde_json::from_value(name.into()).map_err(Error::internal)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Conversation {
+    pub skey: String,
+    pub uri: String,
+    pub title: Option<String>,
+    pub created_at: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    pub rkey: String,
+    pub value: Message,
+}
+
+/// Where one user's conversations are kept. An unknown conversation is `NotFound` everywhere.
+#[async_trait]
+pub trait RecordStore: Send + Sync {
+    /// Makes an empty conversation, unless it exists.
+    async fn create(&self, skey: &str, created_at: &str) -> Result<Conversation>;
+
+    /// Up to `limit` conversations whose keys sort before `before`, newest first.
+    async fn list(&self, before: Option<&str>, limit: usize) -> Result<Vec<Conversation>>;
+
+    async fn conversation(&self, skey: &str) -> Result<Conversation>;
+
+    /// The URI to ask the blob store with. It reads no record.
+    async fn uri(&self, skey: &str) -> Result<String>;
+
+    async fn set_title(&self, skey: &str, title: &str) -> Result<()>;
+
+    /// Deletes a conversation, and lets go of its blobs.
+    async fn delete(&self, skey: &str) -> Result<()>;
+
+    /// All its messages, in the order of their keys.
+    async fn messages(&self, skey: &str) -> Result<Vec<Record>>;
+
+    async fn message(&self, skey: &str, rkey: &str) -> Result<Message>;
+
+    /// Writes or replaces messages. A blob that the user doesn't have, or has with another size or
+    /// type, is `InvalidRequest`.
+    async fn put(&self, skey: &str, records: &[Record]) -> Result<()>;
+}
+
+pub(crate) fn uri(did: &Did, skey: &str) -> String {
+    format!("at://{did}/space/{SPACE_TYPE}/{skey}")
+}
+
+impl Owned {
+    /// The conversations that this user holds through `door`.
+    pub fn records(&self, door: Door) -> impl RecordStore + use<> {
+        LocalRecords { owned: self.clone(), door: door.as_str() }
+    }
+}
+
+struct LocalRecords {
+    owned: Owned,
+    door: &'static str,
+}
+
+impl LocalRecords {
+    fn conversation_of(&self, (skey, title, created_at): (String, Option<String>, String)) -> Conversation {
+        Conversation { uri: uri(&self.owned.did, &skey), skey, title, created_at }
+    }
+}
+
+fn found(rows: u64) -> Result<()> {
+    if rows == 0 { Err(Error::not_found("conversation")) } else { Ok(()) }
+}
+
+#[async_trait]
+impl RecordStore for LocalRecords {
+    async fn create(&self, skey: &str, created_at: &str) -> Result<Conversation> {
+        let insert = "INSERT INTO conversations VALUES ($1, $2, $3, NULL, $4) ON CONFLICT DO NOTHING";
+        self.owned.store.db.run(sql!(insert, self.owned.did, skey, self.door, created_at)).await?;
+        self.conversation(skey).await
+    }
+
+    async fn list(&self, before: Option<&str>, limit: usize) -> Result<Vec<Conversation>> {
+        let list = "SELECT skey, title, created_at FROM conversations WHERE owner = $1 AND door = $2 AND skey < $3
+                    ORDER BY skey DESC LIMIT $4";
+        let rows = self.owned.store.db.all(sql!(list, self.owned.did, self.door, before.unwrap_or("z"), limit)).await?;
+        Ok(rows.into_iter().map(|row| self.conversation_of(row)).collect())
+    }
+
+    async fn conversation(&self, skey: &str) -> Result<Conversation> {
+        let find = "SELECT skey, title, created_at FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3";
+        let row = self.owned.store.db.first(sql!(find, self.owned.did, skey, self.door)).await?;
+        row.map(|row| self.conversation_of(row)).ok_or_else(|| Error::not_found("conversation"))
+    }
+
+    async fn uri(&self, skey: &str) -> Result<String> {
+        Ok(uri(&self.owned.did, skey))
+    }
+
+    async fn set_title(&self, skey: &str, title: &str) -> Result<()> {
+        let update = "UPDATE conversations SET title = $4 WHERE owner = $1 AND skey = $2 AND door = $3";
+        found(self.owned.store.db.run(sql!(update, self.owned.did, skey, self.door, title)).await?)
+    }
+
+    async fn delete(&self, skey: &str) -> Result<()> {
+        let did = &self.owned.did;
+        let (mut tx, _) = self.owned.store.db.begin_for(did).await?;
+        let delete = "DELETE FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3";
+        found(tx.run(sql!(delete, did, skey, self.door)).await?)?;
+        Holder::Conversation(skey).release(&mut tx, did).await?;
+        tx.commit().await
+    }
+
+    async fn messages(&self, skey: &str) -> Result<Vec<Record>> {
+        self.conversation(skey).await?;
+        let list = "SELECT rkey, record FROM messages WHERE owner = $1 AND skey = $2";
+        let mut rows: Vec<(String, String)> = self.owned.store.db.all(sql!(list, self.owned.did, skey)).await?;
+        // PostgreSQL's order of text depends on its locale.
+        rows.sort();
+        rows.into_iter().map(|(rkey, record)| Ok(Record { rkey, value: from_json(&record)? })).collect()
+    }
+
+    async fn message(&self, skey: &str, rkey: &str) -> Result<Message> {
+        let find = "SELECT record FROM messages JOIN conversations USING (owner, skey)
+                    WHERE owner = $1 AND skey = $2 AND rkey = $3 AND door = $4";
+        let row: Option<(String,)> =
+            self.owned.store.db.first(sql!(find, self.owned.did, skey, rkey, self.door)).await?;
+        from_json(&row.ok_or_else(|| Error::not_found("message"))?.0)
+    }
+
+    async fn put(&self, skey: &str, records: &[Record]) -> Result<()> {
+        let did = &self.owned.did;
+        let (mut tx, _) = self.owned.store.db.begin_for(did).await?;
+        let exists = "SELECT COUNT(*) FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3";
+        found(tx.number(sql!(exists, did, skey, self.door)).await?)?;
+        let holder = Holder::Conversation(skey);
+        for Record { rkey, value } in records {
+            for part in &value.parts {
+                if let Some((blob, name)) = part.attachment() {
+                    holder.hold(&mut tx, did, blob, name).await?;
+                }
+                if let Some(extracted) = part.extracted() {
+                    holder.hold(&mut tx, did, &extracted.text, None).await?;
+                }
+            }
+            let upsert = "INSERT INTO messages VALUES ($1, $2, $3, $4) ON CONFLICT (owner, skey, rkey) DO UPDATE SET record = $4";
+            tx.run(sql!(upsert, did, skey, rkey, to_json(value))).await?;
+        }
+        tx.commit().await
+    }
+}
