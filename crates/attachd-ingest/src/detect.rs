@@ -1,0 +1,151 @@
+//! A file's real type.
+
+use std::io::{self, Read, Seek};
+
+use attachd_core::{FileName, MediaType};
+use file_format::FileFormat;
+
+use crate::{formats, known};
+
+const HEAD_BYTES: u64 = 8192;
+
+pub trait ReadSeek: Read + Seek {}
+impl<T: Read + Seek> ReadSeek for T {}
+
+/// The kinds of text that have a type of their own: the type, its extensions, and other labels for it.
+/// All other text, source code included, is `text/plain`.
+const TEXT_KINDS: &[(&str, &[&str], &[&str])] = &[
+    ("text/plain", &["txt", "text", "log"], &[]),
+    ("text/csv", &["csv"], &["application/csv", "text/x-csv", "text/comma-separated-values"]),
+    ("text/tab-separated-values", &["tsv", "tab"], &["text/tsv"]),
+    ("text/markdown", &["md", "markdown"], &["text/x-markdown"]),
+    ("text/html", &["html", "htm", "xhtml"], &["application/xhtml+xml"]),
+    ("application/json", &["json", "ipynb", "geojson"], &["text/json"]),
+    ("application/xml", &["xml"], &["text/xml"]),
+    ("application/yaml", &["yaml", "yml"], &["text/yaml", "text/x-yaml", "application/x-yaml"]),
+    ("image/svg+xml", &["svg"], &[]),
+    ("message/rfc822", &["eml", "mht", "mhtml"], &[]),
+];
+
+pub(crate) fn detect(
+    file: &mut dyn ReadSeek,
+    name: &FileName,
+    label: Option<&str>,
+    is_claimed: &dyn Fn(&MediaType) -> bool,
+) -> io::Result<MediaType> {
+    let mut head = Vec::new();
+    file.take(HEAD_BYTES).read_to_end(&mut head)?;
+    let extension = name.extension().unwrap_or_default();
+    let by_name = mime_guess::from_ext(&extension).first_raw().map(known);
+    let by_label = label.and_then(|label| label.parse::<MediaType>().ok());
+    let hints: Vec<MediaType> = by_name.into_iter().chain(by_label).filter(|hint| *hint != MediaType::BINARY).collect();
+    let claimed = hints.iter().find(|hint| is_claimed(hint) && !has_signature(hint)).cloned();
+
+    if is_pdf(&head, hints.contains(&MediaType::PDF)) {
+        return Ok(MediaType::PDF);
+    }
+    if head.starts_with(b"{\\rtf") {
+        return Ok(known("application/rtf"));
+    }
+    if formats::is_text(&head) {
+        return Ok(claimed.unwrap_or_else(|| known(kind_of_text(&head, &extension, &hints))));
+    }
+    file.rewind()?;
+    let format = FileFormat::from_reader(file).unwrap_or_else(|_| FileFormat::from_bytes(&head));
+    let document = hints.iter().find(|hint| formats::is_document(hint)).cloned();
+    Ok(match format {
+        FileFormat::AnimatedPortableNetworkGraphics => known("image/png"),
+        // A damaged or locked document shows only its container. Its ingester can say what is wrong.
+        FileFormat::Zip | FileFormat::CompoundFileBinary => {
+            claimed.or(document).unwrap_or_else(|| known(format.media_type()))
+        }
+        _ if known(format.media_type()) != MediaType::BINARY => known(format.media_type()),
+        // Every real image has a signature.
+        _ => claimed.or(hints.into_iter().find(|hint| !hint.is_image())).unwrap_or(MediaType::BINARY),
+    })
+}
+
+fn has_signature(mime_type: &MediaType) -> bool {
+    *mime_type == MediaType::PDF || mime_type.is_image() || formats::is_document(mime_type)
+}
+
+fn find(bytes: &[u8], needle: &[u8]) -> Option<usize> {
+    bytes.windows(needle.len()).position(|window| window == needle)
+}
+
+/// Readers allow junk before the header. A note that starts "%PDF-" is still a note.
+fn is_pdf(head: &[u8], is_called_one: bool) -> bool {
+    match find(&head[..head.len().min(1024)], b"%PDF-") {
+        None => false,
+        Some(_) if is_called_one => true,
+        Some(at) => head[..at].trim_ascii().is_empty() && (find(head, b" obj").is_some() || !formats::is_text(head)),
+    }
+}
+
+fn kind_of_text(head: &[u8], extension: &str, hints: &[MediaType]) -> &'static str {
+    if let Some((kind, ..)) = TEXT_KINDS.iter().find(|(_, extensions, _)| extensions.contains(&extension)) {
+        return kind;
+    }
+    let is_labelled = |name: &str| hints.iter().any(|hint| hint.as_str() == name);
+    if let Some((kind, ..)) =
+        TEXT_KINDS.iter().find(|(kind, _, others)| is_labelled(kind) || others.iter().any(|other| is_labelled(other)))
+    {
+        return kind;
+    }
+    // Many programs export HTML or CSV under an Office name, and Windows labels CSV as Excel.
+    let start = formats::decode(head).trim_start().to_ascii_lowercase();
+    let is_excel = is_labelled("application/vnd.ms-excel");
+    let is_source = !extension.is_empty() && !hints.iter().any(has_signature);
+    match start {
+        _ if is_source => "text/plain",
+        _ if ["<!doctype html", "<html", "<table"].iter().any(|tag| start.starts_with(tag)) => "text/html",
+        _ if start.starts_with("<?xml") => "application/xml",
+        _ if is_excel => "text/csv",
+        _ => "text/plain",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    fn type_of(bytes: &[u8], name: &str, label: &str) -> String {
+        detect(&mut io::Cursor::new(bytes), &name.parse().unwrap(), Some(label), &|_| false).unwrap().to_string()
+    }
+
+    #[test]
+    fn bytes_decide_then_the_name_then_the_label() {
+        let jpeg = b"\xff\xd8\xff\xe0\0\x10JFIF\0\x01\x01\0\0\x01\0\x01\0\0";
+        let heic = b"\0\0\0\x18ftypheic\0\0\0\0mif1heic";
+        for (bytes, name, label, expected) in [
+            (&jpeg[..], "a.png", "image/png", "image/jpeg"),
+            (jpeg, "a.heic", "image/heic", "image/jpeg"),
+            (heic, "photo", "", "image/heic"),
+            (b"a,b\n1,2\n", "a.CSV", "application/vnd.ms-excel", "text/csv"),
+            (b"a,b\n1,2\n", "export", "application/vnd.ms-excel", "text/csv"),
+            (b"a,b\n1,2\n", "export", "Text/CSV; charset=utf-8", "text/csv"),
+            (b"<table><tr><td>1", "report.xls", "", "text/html"),
+            (b"key: value\n", "a.yml", "application/octet-stream", "application/yaml"),
+            (b"let a = 1;\n", "a.ts", "video/mp2t", "text/plain"),
+            (b"BMW sales rose.", "a", "", "text/plain"),
+            (b"MZ is a country code.", "a", "", "text/plain"),
+            (b"GIF89a is a format.", "a", "", "text/plain"),
+            (b"%PDF-1.7 is a header.", "a.txt", "", "text/plain"),
+            (b"<html><script></script>", "a.png", "image/png", "text/html"),
+            (b"\x01\x00\x07\x09\x00\x00\x00\x55", "a.png", "image/png", "application/octet-stream"),
+        ] {
+            assert_eq!(type_of(bytes, name, label), expected, "{name} as {label}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn prose_is_text_whatever_it_starts_with(text in "[A-Za-z0-9][ -~]{0,80}") {
+            prop_assert_eq!(type_of(text.as_bytes(), "a", "image/png"), "text/plain");
+        }
+    }
+}

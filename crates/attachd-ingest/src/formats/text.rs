@@ -1,0 +1,40 @@
+//! Plain text, in whatever encoding it was saved.
+
+use std::borrow::Cow;
+
+use attachd_core::{Error, Result};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
+
+pub(super) const TYPES: &[&str] =
+    &["text/plain", "text/markdown", "application/json", "application/xml", "application/yaml", "image/svg+xml"];
+
+/// Enough to tell an encoding. The detector is too slow for the whole of a large file.
+const SAMPLE_BYTES: usize = 256 << 10;
+
+/// Text in any encoding that it is usually saved in.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
+    detector.feed(&bytes[..end], false);
+    detector.guess(None, Utf8Detection::Allow).decode(bytes).0
+}
+
+/// Whether a file that starts with `head` is text. A log may have a stray control character or two.
+pub(crate) fn is_text(head: &[u8]) -> bool {
+    let is_binary = |byte: &&u8| matches!(byte, 0..=6 | 0x0e..=0x19 | 0x1c..=0x1f);
+    Encoding::for_bom(head).is_some() || head.iter().filter(is_binary).count() * 200 <= head.len()
+}
+
+/// The text, with every line ended by `\n` alone.
+pub(super) fn read(bytes: &[u8]) -> Result<String> {
+    if !is_text(&bytes[..bytes.len().min(8192)]) {
+        return Err(Error::unreadable("The file holds binary data, not text. If it is text, save it as UTF-8."));
+    }
+    let text = decode(bytes);
+    Ok(if text.contains(['\r', '\0']) {
+        text.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "")
+    } else {
+        text.into_owned()
+    })
+}

@@ -1,0 +1,66 @@
+//! The `ingest` section of the configuration.
+
+use attachd_core::Method;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub ocr: Ocr,
+    /// Tesseract's names for them, such as `eng` and `deu`.
+    pub ocr_languages: Vec<String>,
+    pub ocr_max_pages: usize,
+    pub ocr_timeout_seconds: u64,
+    pub timeout_seconds: u64,
+    /// For each worker.
+    pub memory_mb: u64,
+    pub max_pixels: u64,
+    /// Files being read at once.
+    pub workers: usize,
+    /// Files waiting for a worker.
+    pub queue: usize,
+    pub programs: Vec<Program>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            ocr: Ocr::Auto,
+            ocr_languages: vec!["eng".to_owned()],
+            ocr_max_pages: 50,
+            ocr_timeout_seconds: 300,
+            timeout_seconds: 60,
+            memory_mb: 2048,
+            max_pixels: 120_000_000,
+            // More than the cores, so that a few slow files do not hold up the quick ones.
+            workers: (2 * cores()).clamp(4, 16),
+            queue: 128,
+            programs: Vec::new(),
+        }
+    }
+}
+
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ocr {
+    /// On when tesseract is installed.
+    Auto,
+    Off,
+}
+
+/// An ingester that is any program: the file on its standard input, text on its standard output.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Program {
+    pub types: Vec<String>,
+    #[serde(default)]
+    pub priority: i32,
+    #[serde(default)]
+    pub method: Method,
+    /// The program and its arguments. No shell is involved.
+    pub command: Vec<String>,
+}

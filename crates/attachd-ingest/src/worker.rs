@@ -1,0 +1,92 @@
+//! The worker process: this same program, started with [`ARGUMENT`] and fed by pipe.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, Read, Write},
+    os::fd::AsFd,
+    sync::Arc,
+};
+
+use attachd_core::{Error, Ingester, Input, Result};
+use rustix::process::{Resource, Rlimit, setrlimit};
+
+use crate::{
+    MAX_TEXT_BYTES, Settings, picture,
+    registry::Registry,
+    wire::{Done, Header, Job, line},
+};
+
+pub(crate) const ARGUMENT: &str = "--attachd-worker";
+
+/// Whether this process was started to be a worker.
+pub fn is_asked_for() -> bool {
+    std::env::args_os().nth(1).is_some_and(|argument| argument == ARGUMENT)
+}
+
+/// Serves jobs until the server hangs up, and then ends the process.
+pub fn run(custom: Vec<Arc<dyn Ingester>>) -> ! {
+    std::process::exit(i32::from(serve(custom).is_err()))
+}
+
+fn serve(custom: Vec<Arc<dyn Ingester>>) -> io::Result<()> {
+    // An ingester that prints must not write into the pipe.
+    let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?;
+    let mut input = io::stdin().lock();
+    let settings: Settings = read_line(&mut input)?;
+    confine(&settings)?;
+    let registry = Registry::new(&settings, custom);
+    // Whatever the program printed before it became a worker ends here.
+    output.write_all(format!("\n{ARGUMENT}\n").as_bytes())?;
+    loop {
+        let Header { says: job, size } = read_line(&mut input)?;
+        let mut bytes = Vec::with_capacity(size as usize);
+        if input.by_ref().take(size).read_to_end(&mut bytes)? as u64 != size {
+            return Ok(());
+        }
+        let outcome = work(job, &bytes, &registry, &settings);
+        drop(bytes);
+        let (says, body) = outcome.unwrap_or_else(|error| (Done::Unreadable(error.to_string()), Vec::new()));
+        output.write_all(&line(&Header { says, size: body.len() as u64 }))?;
+        output.write_all(&body)?;
+    }
+}
+
+fn read_line<T: serde::de::DeserializeOwned>(input: &mut impl BufRead) -> io::Result<T> {
+    let mut line = String::new();
+    input.read_line(&mut line)?;
+    Ok(serde_json::from_str(&line)?)
+}
+
+fn confine(settings: &Settings) -> io::Result<()> {
+    let limit = |most: u64| Rlimit { current: Some(most), maximum: Some(most) };
+    // A core dump would put a user's file on disk.
+    setrlimit(Resource::Core, limit(0))?;
+    #[cfg(target_os = "linux")]
+    {
+        setrlimit(Resource::Data, limit(settings.memory_mb << 20))?;
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+    }
+    // Requests come before parsing when the cores are busy.
+    rustix::process::nice(5)?;
+    Ok(())
+}
+
+fn work(job: Job, bytes: &[u8], registry: &Registry, settings: &Settings) -> Result<(Done, Vec<u8>)> {
+    match job {
+        Job::Fit(fit) => {
+            picture::fit(bytes, fit, settings.max_pixels).map(|(picture, bytes)| (Done::Picture(picture), bytes))
+        }
+        Job::Ingest { ingester, mime_type, name } => {
+            let ingester = registry.get(ingester).ok_or_else(|| Error::internal("The worker has no such ingester."))?;
+            let text = ingester.ingest(Input::new(bytes, &mime_type, &name))?;
+            if text.len() as u64 > MAX_TEXT_BYTES {
+                return Err(Error::unreadable(format!(
+                    "The file's text is over the limit of {} MiB.",
+                    MAX_TEXT_BYTES >> 20
+                )));
+            }
+            Ok(if text.trim().is_empty() { (Done::NoText, Vec::new()) } else { (Done::Text, text.into_bytes()) })
+        }
+    }
+}
