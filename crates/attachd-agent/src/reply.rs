@@ -1,0 +1,126 @@
+//! A reply as it is written, and the events that tell of it.
+
+use attachd_core::{Message, Notice, Part, Role, Status, Usage};
+use serde::{Deserialize, Serialize};
+
+/// One step in the writing of a reply. The last is always `Status`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Event {
+    /// A text part begins.
+    PartStart {
+        index: usize,
+        part_type: String,
+    },
+    Delta {
+        index: usize,
+        text: String,
+    },
+    /// A part, whole.
+    Part {
+        index: usize,
+        part: Box<Part>,
+    },
+    Notice(Notice),
+    Status {
+        status: Status,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<String>,
+    },
+}
+
+impl Event {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::PartStart { .. } => "part-start",
+            Self::Delta { .. } => "delta",
+            Self::Part { .. } => "part",
+            Self::Notice(_) => "notice",
+            Self::Status { .. } => "status",
+        }
+    }
+
+    pub fn is_last(&self) -> bool {
+        matches!(self, Self::Status { .. })
+    }
+
+    /// The event that ends a finished message.
+    pub fn status_of(message: &Message) -> Self {
+        Self::Status { status: message.status.unwrap_or(Status::Complete), error: message.error.clone() }
+    }
+
+    /// The events of a finished message, as if it were written again.
+    pub fn replay(message: &Message) -> Vec<Self> {
+        let mut events = Vec::new();
+        let mut emit = |event| events.push(event);
+        let mut reply = Reply::new(&mut emit);
+        message.notices.iter().for_each(|notice| reply.notice(notice.clone()));
+        for part in &message.parts {
+            match part.as_text() {
+                Some(text) => reply.write(text),
+                None => reply.push(part.clone()),
+            }
+            reply.end_text();
+        }
+        events.push(Self::status_of(message));
+        events
+    }
+}
+
+/// What the model has written so far. It outlives a turn that is cancelled or fails.
+pub struct Reply<'a> {
+    message: Message,
+    text: Option<String>,
+    emit: &'a mut (dyn FnMut(Event) + Send),
+}
+
+impl<'a> Reply<'a> {
+    pub fn new(emit: &'a mut (dyn FnMut(Event) + Send)) -> Self {
+        Self { message: Message::new(Role::Assistant, Vec::new()), text: None, emit }
+    }
+
+    /// The reply's parts, notices and usage.
+    pub fn finish(mut self) -> Message {
+        self.end_text();
+        self.message
+    }
+
+    /// Adds a notice, unless it has been given.
+    pub fn notice(&mut self, notice: Notice) {
+        if !self.message.notices.contains(&notice) {
+            self.message.notices.push(notice.clone());
+            (self.emit)(Event::Notice(notice));
+        }
+    }
+
+    pub(crate) fn parts(&self) -> &[Part] {
+        &self.message.parts
+    }
+
+    pub(crate) fn write(&mut self, text: &str) {
+        let index = self.message.parts.len();
+        if self.text.is_none() {
+            (self.emit)(Event::PartStart { index, part_type: "textPart".to_owned() });
+        }
+        self.text.get_or_insert_default().push_str(text);
+        (self.emit)(Event::Delta { index, text: text.to_owned() });
+    }
+
+    pub(crate) fn end_text(&mut self) {
+        if let Some(text) = self.text.take() {
+            self.push(Part::text(text));
+        }
+    }
+
+    pub(crate) fn push(&mut self, part: Part) {
+        self.end_text();
+        (self.emit)(Event::Part { index: self.message.parts.len(), part: Box::new(part.clone()) });
+        self.message.parts.push(part);
+    }
+
+    pub(crate) fn count(&mut self, usage: Usage) {
+        let total = self.message.usage.get_or_insert_default();
+        total.input_tokens += usage.input_tokens;
+        total.output_tokens += usage.output_tokens;
+    }
+}
