@@ -1,0 +1,86 @@
+//! Who is calling: a bearer token, or a browser's session cookie.
+
+use std::time::Duration;
+
+use attachd_core::{Error, ErrorKind, Result};
+use attachd_store::{Door, User};
+use axum::{
+    extract::FromRequestParts,
+    http::{HeaderMap, HeaderValue, header, request::Parts},
+};
+use cookie::{Cookie, SameSite};
+
+use super::{body::header_text, error::ApiError};
+use crate::{App, account::Account};
+
+pub(super) const SESSION_COOKIE: &str = "attachd_session";
+const SESSION_TIME: Duration = Duration::from_secs(30 * 86_400);
+
+impl FromRequestParts<App> for Account {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
+        let door = parts.extensions.get().copied().unwrap_or(Door::Chat);
+        let token = credential(app, &parts.headers, !parts.method.is_safe())?;
+        Ok(sign_in(app, token.as_deref(), door).await?)
+    }
+}
+
+/// The request's token. A browser sends the cookie with any page's request, so where the request
+/// `acts`, the cookie counts only if the page is ours.
+pub(super) fn credential(app: &App, headers: &HeaderMap, acts: bool) -> Result<Option<String>> {
+    let bearer = header_text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+    if let Some((_, token)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+        return Ok(Some(token.trim().to_owned()));
+    }
+    let session = cookie(headers, SESSION_COOKIE);
+    if session.is_some() && acts {
+        check_origin(app, headers)?;
+    }
+    Ok(session)
+}
+
+pub(super) async fn sign_in(app: &App, token: Option<&str>, door: Door) -> Result<Account> {
+    let unauthorized = |message| Error::new(ErrorKind::Unauthorized, message);
+    let token = token.ok_or_else(|| unauthorized("Sign in, or send the header Authorization: Bearer TOKEN."))?;
+    let user = app.store.authenticate(token).await?.ok_or_else(|| unauthorized("The token is not valid."))?;
+    app.account(user, door)
+}
+
+/// Refuses a request that a page of another origin made. A client that is no browser names none.
+pub(super) fn check_origin(app: &App, headers: &HeaderMap) -> Result<()> {
+    let is_ours = |origin: &str| {
+        app.config.public_url.as_ref().is_some_and(|url| url.origin().ascii_serialization() == origin)
+            || origin.split_once("://").is_some_and(|(_, host)| Some(host) == header_text(headers, header::HOST))
+    };
+    let allowed = match header_text(headers, "sec-fetch-site") {
+        Some(site) => matches!(site, "same-origin" | "none"),
+        None => headers.get(header::ORIGIN).is_none_or(|origin| origin.to_str().is_ok_and(is_ours)),
+    };
+    if allowed {
+        Ok(())
+    } else {
+        Err(Error::new(ErrorKind::Forbidden, "A page of another origin may not use this session."))
+    }
+}
+
+pub(super) fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
+    let all = headers.get_all(header::COOKIE).iter().flat_map(HeaderValue::to_str).flat_map(Cookie::split_parse);
+    all.flatten().find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
+}
+
+/// A `Set-Cookie` header. A lifetime of zero deletes the cookie.
+pub(super) fn set_cookie(app: &App, name: &str, value: &str, lifetime: Duration) -> [(header::HeaderName, String); 1] {
+    let cookie = Cookie::build((name, value))
+        .path("/")
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(app.config.public_url.as_ref().is_some_and(|url| url.scheme() == "https"))
+        .max_age(cookie::time::Duration::seconds(lifetime.as_secs() as i64));
+    [(header::SET_COOKIE, cookie.to_string())]
+}
+
+/// Starts a browser's session. It has a token of its own, so that signing out ends it alone.
+pub(super) async fn start_session(app: &App, user: &User) -> Result<[(header::HeaderName, String); 1]> {
+    Ok(set_cookie(app, SESSION_COOKIE, &app.store.add_token(&user.did, Some(SESSION_TIME)).await?, SESSION_TIME))
+}

@@ -1,0 +1,51 @@
+//! Serving a conversation's blobs.
+
+use attachd_core::{Error, MediaType};
+use axum::{
+    extract::{Path, Query},
+    http::{HeaderMap, HeaderValue, Method, header},
+    response::Response,
+};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::Problem;
+use crate::{
+    account::Account,
+    api::{download, error::ApiResult},
+};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Wanted {
+    /// An image type or `application/pdf` to serve it as. Any other type is ignored.
+    r#type: Option<String>,
+}
+
+/// A blob that a message of the conversation refers to.
+///
+/// Images and PDFs are served inline, and all else as a download. `Range`, `If-None-Match` and `HEAD` work.
+#[utoipa::path(
+    get, path = "/api/conversations/{skey}/blobs/{cid}", params(("skey" = String, Path), ("cid" = String, Path), Wanted),
+    responses((status = 200, body = String, content_type = "*/*"), (status = 206), (status = 304), (status = 404, body = Problem)),
+)]
+pub(super) async fn download(
+    account: Account,
+    Path((skey, cid)): Path<(String, String)>,
+    Query(wanted): Query<Wanted>,
+    method: Method,
+    headers: HeaderMap,
+) -> ApiResult<Response> {
+    let cid = cid.parse().map_err(|_| Error::not_found("blob"))?;
+    let blob = account.blobs().get(&account.records().uri(&skey).await?, &cid).await?;
+    let wanted = wanted.r#type.and_then(|name| name.parse::<MediaType>().ok()).filter(download::is_viewable);
+    let mut response =
+        download::respond(&*blob, wanted.as_ref().unwrap_or(&blob.reference().mime_type), &method, &headers).await?;
+    if !response.status().is_client_error() {
+        response
+            .headers_mut()
+            .insert(header::CACHE_CONTROL, HeaderValue::from_static("private, max-age=31536000, immutable"));
+        response.headers_mut().insert(header::VARY, HeaderValue::from_static("Cookie"));
+    }
+    Ok(response)
+}

@@ -1,0 +1,107 @@
+//! Making, listing, reading and deleting conversations.
+
+use attachd_core::{Error, Message};
+use attachd_store::clock;
+use axum::{
+    Json,
+    extract::{Path, Query},
+    http::StatusCode,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::Problem;
+use crate::{account::Account, api::error::ApiResult};
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Conversation {
+    skey: String,
+    uri: String,
+    /// From the first message.
+    title: Option<String>,
+    created_at: String,
+}
+
+impl From<attachd_store::Conversation> for Conversation {
+    fn from(attachd_store::Conversation { skey, uri, title, created_at }: attachd_store::Conversation) -> Self {
+        Self { skey, uri, title, created_at }
+    }
+}
+
+/// Starts a conversation.
+#[utoipa::path(post, path = "/api/conversations", responses((status = 201, body = Conversation)))]
+pub(super) async fn create(account: Account) -> ApiResult<(StatusCode, Json<Conversation>)> {
+    let made = account.records().create(&clock::tid(None), &clock::rfc3339(clock::now())).await?;
+    Ok((StatusCode::CREATED, Json(made.into())))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Paging {
+    /// From 1 to 200. Default: 50.
+    limit: Option<usize>,
+    /// The `cursor` of the page before.
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Page {
+    conversations: Vec<Conversation>,
+    /// Present when there are more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cursor: Option<String>,
+}
+
+/// The user's conversations, newest first.
+#[utoipa::path(get, path = "/api/conversations", params(Paging), responses((status = 200, body = Page)))]
+pub(super) async fn list(account: Account, Query(paging): Query<Paging>) -> ApiResult<Json<Page>> {
+    let limit = Some(paging.limit.unwrap_or(50)).filter(|limit| (1..=200).contains(limit));
+    let limit = limit.ok_or_else(|| Error::invalid("limit must be from 1 to 200."))?;
+    let mut found =
+        account.records().list(paging.cursor.as_deref().filter(|cursor| !cursor.is_empty()), limit + 1).await?;
+    let cursor = (found.len() > limit).then(|| found[limit - 1].skey.clone());
+    found.truncate(limit);
+    Ok(Json(Page { conversations: found.into_iter().map(Conversation::from).collect(), cursor }))
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Thread {
+    #[serde(flatten)]
+    conversation: Conversation,
+    messages: Vec<Record>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Record {
+    rkey: String,
+    value: Message,
+}
+
+/// A conversation with all its messages, oldest first.
+#[utoipa::path(
+    get, path = "/api/conversations/{skey}", params(("skey" = String, Path)),
+    responses((status = 200, body = Thread), (status = 404, body = Problem)),
+)]
+pub(super) async fn read(account: Account, Path(skey): Path<String>) -> ApiResult<Json<Thread>> {
+    let records = account.records();
+    let conversation = records.conversation(&skey).await?.into();
+    let messages =
+        records.messages(&skey).await?.into_iter().map(|record| Record { rkey: record.rkey, value: record.value });
+    Ok(Json(Thread { conversation, messages: messages.collect() }))
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Deleted {
+    deleted: bool,
+}
+
+/// Deletes a conversation. The next sweep takes the blobs that nothing else holds.
+#[utoipa::path(
+    delete, path = "/api/conversations/{skey}", params(("skey" = String, Path)),
+    responses((status = 200, body = Deleted), (status = 404, body = Problem)),
+)]
+pub(super) async fn delete(account: Account, Path(skey): Path<String>) -> ApiResult<Json<Deleted>> {
+    account.delete_conversation(&skey).await?;
+    Ok(Json(Deleted { deleted: true }))
+}

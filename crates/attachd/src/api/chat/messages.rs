@@ -1,0 +1,128 @@
+//! Sending a message, and streaming or stopping the reply.
+
+use attachd_agent::Event;
+use attachd_core::{Error, MediaType, ModelRef, Part, Result, Status};
+use axum::{
+    Json,
+    extract::Path,
+    http::StatusCode,
+    response::{IntoResponse, Sse, sse},
+};
+use futures::StreamExt;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Problem;
+use crate::{
+    account::Account,
+    api::{body::JsonBody, error::ApiResult},
+    turns::{self, Outgoing, public_message},
+};
+
+// The lexicon's limits.
+const MAX_PARTS: usize = 1000;
+const MAX_TEXT_BYTES: usize = 500_000;
+const MAX_ALT_BYTES: usize = 10_000;
+
+#[derive(Deserialize, ToSchema)]
+pub(super) struct NewMessage {
+    /// Text parts, and the parts that uploads returned.
+    parts: Vec<Part>,
+    /// The `rkey` of the message that this follows. Default: the newest.
+    parent: Option<String>,
+    /// Asks for a reply. `{}` takes the default model.
+    generation: Option<Generation>,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Generation {
+    model: Option<ModelRef>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Sent {
+    rkey: String,
+    /// Null without `generation`.
+    reply_rkey: Option<String>,
+}
+
+/// Sends a message.
+#[utoipa::path(
+    post, path = "/api/conversations/{skey}/messages", params(("skey" = String, Path)), request_body = NewMessage,
+    responses((status = 201, body = Sent), (status = 400, body = Problem), (status = 404, body = Problem), (status = 429, body = Problem)),
+)]
+pub(super) async fn send(
+    account: Account,
+    Path(skey): Path<String>,
+    JsonBody(message): JsonBody<NewMessage>,
+) -> ApiResult<(StatusCode, Json<Sent>)> {
+    let NewMessage { parts, parent, generation } = message;
+    check(&parts)?;
+    let model = generation
+        .map(|generation| account.app.agent.model(generation.model.as_ref().map(|model| model.id.as_str())))
+        .transpose()?;
+    let turns::Sent { rkey, reply_rkey } = account.send(&skey, Outgoing { parts, parent, model }).await?;
+    Ok((StatusCode::CREATED, Json(Sent { rkey, reply_rkey })))
+}
+
+fn check(parts: &[Part]) -> Result<()> {
+    if parts.len() > MAX_PARTS {
+        return Err(Error::invalid(format!("A message may have at most {MAX_PARTS} parts.")));
+    }
+    if parts.iter().all(|part| part.as_text().is_some_and(|text| text.trim().is_empty())) {
+        return Err(Error::invalid("The message is empty."));
+    }
+    let fault = |part: &Part| match part {
+        Part::Text(part) => (part.text.len() > MAX_TEXT_BYTES)
+            .then_some("A text part may have at most 500,000 bytes. Attach it as a file."),
+        Part::Image(part) if !part.image.mime_type.is_image() => {
+            Some("An image part's type must be PNG, JPEG, WebP or GIF.")
+        }
+        Part::Image(part) => {
+            part.alt.as_ref().filter(|alt| alt.len() > MAX_ALT_BYTES).map(|_| "alt may have at most 10,000 bytes.")
+        }
+        Part::File(_) => part
+            .extracted()
+            .filter(|it| it.text.mime_type != MediaType::TEXT)
+            .map(|_| "Extracted text's type must be text/plain."),
+        _ => Some("A user's message may have only text, image and file parts."),
+    };
+    parts.iter().find_map(fault).map_or(Ok(()), |fault| Err(Error::invalid(fault)))
+}
+
+/// A reply as server-sent events, from its start.
+///
+/// The events are `part-start`, `delta`, `part`, `notice`, and last `status`.
+#[utoipa::path(
+    get, path = "/api/conversations/{skey}/messages/{rkey}/stream", params(("skey" = String, Path), ("rkey" = String, Path)),
+    responses((status = 200, body = String, content_type = "text/event-stream"), (status = 404, body = Problem)),
+)]
+pub(super) async fn stream(
+    account: Account,
+    Path((skey, rkey)): Path<(String, String)>,
+) -> ApiResult<impl IntoResponse> {
+    let events = account.follow(&skey, &rkey).await?.map(|event| {
+        let event =
+            event.unwrap_or_else(|error| Event::Status { status: Status::Error, error: Some(public_message(&error)) });
+        sse::Event::default().event(event.name()).json_data(event)
+    });
+    // nginx would hold the events back.
+    Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(sse::KeepAlive::default())))
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Cancelled {
+    /// False if the reply had already ended.
+    cancelled: bool,
+}
+
+/// Stops a reply. What it has written is kept.
+#[utoipa::path(
+    post, path = "/api/conversations/{skey}/messages/{rkey}/cancel", params(("skey" = String, Path), ("rkey" = String, Path)),
+    responses((status = 200, body = Cancelled), (status = 404, body = Problem)),
+)]
+pub(super) async fn cancel(account: Account, Path((skey, rkey)): Path<(String, String)>) -> ApiResult<Json<Cancelled>> {
+    account.records().message(&skey, &rkey).await?;
+    Ok(Json(Cancelled { cancelled: account.cancel_turn(&skey, &rkey).await? }))
+}

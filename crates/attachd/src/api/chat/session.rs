@@ -1,0 +1,95 @@
+//! Signing in and out, and what a signed-in user has.
+
+use std::time::Duration;
+
+use attachd_core::Did;
+use attachd_store::Door;
+use axum::{
+    Json,
+    extract::{Query, State},
+    http::{HeaderMap, StatusCode},
+    response::{IntoResponse, Redirect},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Problem;
+use crate::{
+    App,
+    account::Account,
+    api::{auth, body::JsonBody, error::ApiResult},
+};
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Me {
+    did: Did,
+    name: String,
+    /// `local` or `pds`
+    storage: &'static str,
+}
+
+/// The signed-in user.
+#[utoipa::path(get, path = "/api/me", responses((status = 200, body = Me), (status = 401, body = Problem)))]
+pub(super) async fn me(Account { user, .. }: Account) -> Json<Me> {
+    Json(Me { did: user.did, name: user.name, storage: user.storage.as_str() })
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Models {
+    models: Vec<Model>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Model {
+    id: String,
+    provider: &'static str,
+    vision: bool,
+    tools: bool,
+    context_tokens: usize,
+}
+
+/// The models on offer. The first is the default.
+#[utoipa::path(get, path = "/api/models", responses((status = 200, body = Models)))]
+pub(super) async fn models(account: Account) -> Json<Models> {
+    let models = account.app.agent.models().iter().map(|model| Model {
+        id: model.id.clone(),
+        provider: model.kind.as_str(),
+        vision: model.vision,
+        tools: model.tools,
+        context_tokens: model.context_tokens,
+    });
+    Json(Models { models: models.collect() })
+}
+
+#[derive(Deserialize, ToSchema)]
+pub(super) struct SignIn {
+    token: String,
+}
+
+/// Trades a token for a session cookie.
+#[utoipa::path(post, path = "/api/session", security(()), request_body = SignIn, responses((status = 204), (status = 401, body = Problem)))]
+pub(super) async fn start(
+    State(app): State<App>,
+    headers: HeaderMap,
+    JsonBody(given): JsonBody<SignIn, 16_384>,
+) -> ApiResult<impl IntoResponse> {
+    auth::check_origin(&app, &headers)?;
+    let account = auth::sign_in(&app, Some(given.token.trim()), Door::Chat).await?;
+    Ok((StatusCode::NO_CONTENT, auth::start_session(&app, &account.user).await?))
+}
+
+/// Signs the browser out.
+#[utoipa::path(delete, path = "/api/session", security(()), responses((status = 204)))]
+pub(super) async fn end(State(app): State<App>, headers: HeaderMap) -> ApiResult<impl IntoResponse> {
+    auth::check_origin(&app, &headers)?;
+    if let Some(token) = auth::cookie(&headers, auth::SESSION_COOKIE) {
+        app.store.end_session(&token).await?;
+    }
+    Ok((StatusCode::NO_CONTENT, auth::set_cookie(&app, auth::SESSION_COOKIE, "", Duration::ZERO)))
+}
+
+pub(super) async fn follow_link(State(app): State<App>, Query(link): Query<SignIn>) -> ApiResult<impl IntoResponse> {
+    let account = auth::sign_in(&app, Some(&link.token), Door::Chat).await?;
+    Ok((auth::start_session(&app, &account.user).await?, Redirect::to("/api/me")))
+}

@@ -1,0 +1,58 @@
+//! Everything that a running attachd is made of.
+
+use std::{ops::Deref, sync::Arc};
+
+use attachd_agent::Agent;
+use attachd_core::{Ingester, Result};
+use attachd_ingest::Ingest;
+use attachd_store::Store;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{Config, pipeline::Flights, turns::Turns};
+
+#[derive(Clone)]
+pub(crate) struct App(Arc<Parts>);
+
+pub(crate) struct Parts {
+    pub(crate) config: Config,
+    pub(crate) store: Store,
+    pub(crate) ingest: Ingest,
+    pub(crate) agent: Agent,
+    pub(crate) turns: Turns,
+    pub(crate) flights: Flights,
+    /// Cancelled when the server starts to drain.
+    pub(crate) draining: CancellationToken,
+    /// What a draining server waits for.
+    pub(crate) work: TaskTracker,
+}
+
+impl Deref for App {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl App {
+    pub(crate) async fn open(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<Self> {
+        Ok(Self(Arc::new(Parts {
+            agent: Agent::new(&config.models_or_usual().await, config.turns.clone())?,
+            store: Store::open(&config.store_options()).await?,
+            ingest: Ingest::new(config.ingest.clone(), ingesters)?,
+            turns: Turns::default(),
+            flights: Flights::default(),
+            draining: CancellationToken::new(),
+            work: TaskTracker::new(),
+            config,
+        })))
+    }
+
+    /// Runs `work` to its end even if the caller hangs up.
+    pub(crate) async fn detached<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        self.work.spawn(work).await.map_err(attachd_core::Error::internal)?
+    }
+}

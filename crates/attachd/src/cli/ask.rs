@@ -1,0 +1,109 @@
+//! `attachd ask`
+
+use std::{
+    fs::File,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use attachd_agent::Event;
+use attachd_core::{BlobRef, Error, FileName, Ingester, Part, Result, Status};
+use attachd_store::{Door, clock};
+use futures::TryStreamExt;
+
+use super::{extract, print, progress};
+use crate::{App, Config, account::Account, pipeline::MAX_FILE_BYTES, turns::Outgoing};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// What to ask
+    question: String,
+    /// The files to attach
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The model's id [default: the first configured]
+    #[arg(long, value_name = "ID")]
+    model: Option<String>,
+    /// Where to save the files that the agent makes. None that exists is replaced
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    out_dir: PathBuf,
+}
+
+pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<()> {
+    // The turn has a store of its own, and leaves nothing in the server's.
+    let dir = tempfile::Builder::new().prefix("attachd-ask-").tempdir()?;
+    let app = App::open(Config { data_dir: dir.path().join("data"), storage: Default::default(), ..config }, ingesters)
+        .await?;
+    let account = app.account(app.store.add_user("me").await?, Door::Chat)?;
+    tokio::select! {
+        outcome = ask(&account, &args) => outcome,
+        _ = tokio::signal::ctrl_c() => Err(Error::invalid("Interrupted.")),
+    }
+}
+
+async fn ask(account: &Account, args: &Args) -> Result<()> {
+    let model = account.app.agent.model(args.model.as_deref())?;
+    let bar = progress::bar("Reading", Some(args.files.len() as u64));
+    let mut parts = Vec::new();
+    for path in &args.files {
+        let part = attach(account, path, model.tools).await;
+        parts.push(part.map_err(|error| Error::new(error.kind(), format!("{}: {error}", path.display())))?);
+        bar.inc(1);
+    }
+    drop(bar);
+    parts.push(Part::text(&args.question));
+
+    let skey = account.records().create(&clock::tid(None), "").await?.skey;
+    let sent = account.send(&skey, Outgoing { parts, model: Some(model), ..Outgoing::default() }).await?;
+    let mut events = account.follow(&skey, &sent.reply_rkey.unwrap_or_default()).await?;
+    let mut waiting = Some(progress::bar("Thinking", None));
+    while let Some(event) = events.try_next().await? {
+        waiting.take();
+        match event {
+            Event::Delta { text, .. } => print(text)?,
+            Event::Notice(notice) => eprintln!("note: {}", notice.message),
+            Event::Part { part, .. } => match (&*part, part.attachment()) {
+                (_, Some((blob, name))) => eprintln!(
+                    "Saved {}",
+                    save(account, blob, &name.cloned().unwrap_or_default(), &args.out_dir).await?.display()
+                ),
+                (Part::ToolCall(call), _) => eprintln!("[{}]", call.tool),
+                (Part::Text(_), _) => print("\n")?,
+                _ => {}
+            },
+            Event::Status { status, error } if status != Status::Complete => {
+                return Err(Error::invalid(error.unwrap_or_default()));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// A file without text is of use only to a model that can run code on it.
+async fn attach(account: &Account, path: &Path, has_tools: bool) -> Result<Part> {
+    let received = account.receive(extract::open(path).await?, MAX_FILE_BYTES).await?;
+    if has_tools && account.app.ingest.check_type(&received.mime_type).is_err() && !received.mime_type.matches("image/")
+    {
+        return account.part_or_bare(&account.store(&received).await?, &received.name).await;
+    }
+    Ok(account.attach(received).await?.0)
+}
+
+async fn save(account: &Account, blob: &BlobRef, name: &FileName, dir: &Path) -> Result<PathBuf> {
+    std::fs::create_dir_all(dir)?;
+    let mut clashes = 0;
+    let (path, mut file) = loop {
+        let path = dir.join(attachd_agent::path_segment(name, clashes));
+        match File::create_new(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => clashes += 1,
+            made => break (path, made?),
+        }
+    };
+    let mut body = account.local()?.read(blob).await?;
+    while let Some(chunk) = body.try_next().await? {
+        file.write_all(&chunk)?;
+    }
+    Ok(path)
+}

@@ -1,0 +1,63 @@
+//! `attachd doctor`
+
+use std::sync::Arc;
+
+use attachd_agent::{Agent, ProviderKind};
+use attachd_core::{Ingester, Result};
+use attachd_ingest::Ingest;
+use attachd_store::Store;
+
+use super::print;
+use crate::Config;
+
+/// What one check found.
+enum Finding {
+    Fine(String),
+    /// attachd runs, and does less than it could.
+    Lacking(String),
+    Broken(String),
+}
+
+impl Finding {
+    fn of(outcome: Result<()>, fine: impl Into<String>) -> Self {
+        outcome.map_or_else(|error| Self::Broken(error.to_string()), |()| Self::Fine(fine.into()))
+    }
+
+    /// Prints it, and says whether attachd can run.
+    fn report(self, subject: &str) -> Result<bool> {
+        let (mark, text) = match &self {
+            Self::Fine(text) => ("ok", text),
+            Self::Lacking(text) => ("warn", text),
+            Self::Broken(text) => ("FAIL", text),
+        };
+        print(format!("{mark:<5} {subject}: {text}\n"))?;
+        Ok(!matches!(self, Self::Broken(_)))
+    }
+}
+
+pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<bool> {
+    let mut healthy = storage(&config).await.report("storage")?;
+    let ingest = Ingest::new(config.ingest.clone(), ingesters)?;
+    healthy &= Finding::of(ingest.warm().await, format!("workers start, and read {} types", ingest.types().len()))
+        .report("ingest")?;
+    let agent = Agent::new(&config.models_or_usual().await, config.turns.clone())?;
+    for model in agent.models() {
+        let finding = match model.kind {
+            ProviderKind::Preview => Finding::Lacking(
+                "this is no language model. Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or OLLAMA_HOST, or list `models` in the configuration.".to_owned(),
+            ),
+            kind => Finding::of(model.check().await, format!("{} answers; {} tokens, vision {}, tools {}", kind.as_str(), model.context_tokens, model.vision, model.tools)),
+        };
+        healthy &= finding.report(&format!("model {}", model.id))?;
+    }
+    Ok(healthy)
+}
+
+async fn storage(config: &Config) -> Finding {
+    let catalog = if config.storage.database.is_some() { "PostgreSQL" } else { "SQLite" };
+    let blobs = config.storage.blobs.clone().unwrap_or_else(|| config.data_dir.display().to_string());
+    Finding::of(
+        async { Store::open(&config.store_options()).await?.ping().await }.await,
+        format!("{catalog}, with blobs in {blobs}"),
+    )
+}

@@ -1,0 +1,109 @@
+//! The command line.
+
+mod ask;
+mod doctor;
+mod extract;
+mod progress;
+mod serve;
+mod upkeep;
+mod user;
+
+use std::{
+    io::{IsTerminal, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use attachd_core::Result;
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use crate::{Builder, Config};
+
+/// The attachment layer for AI chat and agents: takes files, reads them, and hands them to any model.
+#[derive(Parser)]
+#[command(
+    name = "attachd",
+    version,
+    after_help = "Start with `attachd serve`, or try `attachd ask \"Summarise this\" report.pdf`."
+)]
+struct Cli {
+    /// Where users, files and conversations are kept [default: ~/.local/share/attachd] [env: ATTACHD_DATA_DIR]
+    #[arg(long, global = true, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// The YAML configuration [default: attachd.yaml in the data directory, if it is there] [env: ATTACHD_CONFIG]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server. The first start makes a user, and prints a sign-in link
+    Serve(serve::Args),
+    /// Add, list and remove users, and make their tokens
+    #[command(subcommand)]
+    User(user::Command),
+    /// Ask a model about some files, with no server
+    Ask(ask::Args),
+    /// Print the text that a model would get for each file
+    Extract(extract::Args),
+    /// Remove the blobs that nothing refers to, as the server does daily. Safe while it runs
+    Sweep(upkeep::SweepArgs),
+    /// Check models, OCR, the sandbox and storage, and say how to mend each fault
+    Doctor,
+}
+
+pub(crate) fn main(builder: Builder) -> ExitCode {
+    let cli = Cli::parse();
+    start_logging(matches!(cli.command, Command::Serve(_)));
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(cli, builder)));
+    match outcome {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// False if the command has reported a failure itself.
+async fn run(cli: Cli, builder: Builder) -> Result<bool> {
+    let config = Config::load(cli.data_dir.or(builder.data_dir), cli.config.or(builder.config_file))?;
+    match cli.command {
+        Command::Serve(args) => serve::run(args, config, builder.ingesters).await.map(|()| true),
+        Command::User(command) => user::run(command, config).await.map(|()| true),
+        Command::Ask(args) => ask::run(args, config, builder.ingesters).await.map(|()| true),
+        Command::Extract(args) => extract::run(args, config, builder.ingesters).await,
+        Command::Sweep(args) => upkeep::sweep(args, config).await.map(|()| true),
+        Command::Doctor => doctor::run(config, builder.ingesters).await,
+    }
+}
+
+/// A server's log is for a machine unless a person is watching.
+fn start_logging(is_server: bool) {
+    // Libraries log the URLs and bodies that they handle, so only our own lines pass.
+    let level = std::env::var("ATTACHD_LOG").unwrap_or_else(|_| if is_server { "info" } else { "warn" }.to_owned());
+    let log = tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::new(format!("off,attachd={level}")))
+        .with_writer(std::io::stderr)
+        .with_target(false);
+    let is_watched = std::io::stderr().is_terminal();
+    let _ = match is_server {
+        true if !is_watched => log.json().flatten_event(true).with_span_list(false).try_init(),
+        true => log.compact().try_init(),
+        false => log.without_time().with_ansi(is_watched).try_init(),
+    };
+}
+
+/// Writes to standard output. A reader that has had enough, such as `head`, is no error.
+fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_ref()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

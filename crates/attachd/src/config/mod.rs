@@ -1,0 +1,133 @@
+//! The configuration: a YAML file, with `ATTACHD_*` variables over it.
+
+mod layers;
+mod models;
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use attachd_agent::ModelSettings;
+use attachd_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    #[serde(skip)]
+    pub(crate) data_dir: PathBuf,
+    pub(crate) listen: String,
+    /// The address at which users reach the server, when a proxy stands before it.
+    pub(crate) public_url: Option<Url>,
+    pub(crate) models: Vec<ModelSettings>,
+    pub(crate) turns: attachd_agent::Settings,
+    pub(crate) ingest: attachd_ingest::Settings,
+    pub(crate) storage: Storage,
+    pub(crate) limits: Limits,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            data_dir: PathBuf::new(),
+            listen: "127.0.0.1:7340".to_owned(),
+            public_url: None,
+            models: Vec::new(),
+            turns: Default::default(),
+            ingest: Default::default(),
+            storage: Default::default(),
+            limits: Default::default(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Storage {
+    pub(crate) database: Option<String>,
+    pub(crate) blobs: Option<String>,
+    pub(crate) quota_bytes: Option<u64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Limits {
+    /// For each user.
+    pub(crate) concurrent_turns: u64,
+    pub(crate) header_timeout_seconds: u64,
+    /// The longest silence in the middle of a body, in either direction.
+    pub(crate) stall_timeout_seconds: u64,
+    /// How long a stopping server waits for requests and replies under way.
+    pub(crate) drain_seconds: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { concurrent_turns: 64, header_timeout_seconds: 20, stall_timeout_seconds: 30, drain_seconds: 25 }
+    }
+}
+
+impl Limits {
+    pub(crate) fn stall_timeout(&self) -> Duration {
+        Duration::from_secs(self.stall_timeout_seconds)
+    }
+}
+
+impl Config {
+    /// Without a `file`, `attachd.yaml` in the data directory is read if it is there.
+    pub(crate) fn load(data_dir: Option<PathBuf>, file: Option<PathBuf>) -> Result<Self> {
+        let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let usual = || {
+            Some(
+                variable("XDG_DATA_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/share")))?.join("attachd"),
+            )
+        };
+        let data_dir = data_dir.or_else(|| variable("ATTACHD_DATA_DIR")).or_else(usual);
+        let data_dir = data_dir.ok_or_else(|| Error::invalid("There is no home directory. Give --data-dir."))?;
+        let file = file
+            .or_else(|| variable("ATTACHD_CONFIG"))
+            .or_else(|| Some(data_dir.join("attachd.yaml")).filter(|file| file.exists()));
+        let config = Self { data_dir, ..Self::read(file.as_deref())? };
+        config.check()?;
+        Ok(config)
+    }
+
+    fn read(file: Option<&Path>) -> Result<Self> {
+        let in_file = |error: &dyn std::fmt::Display| match file {
+            Some(file) => Error::invalid(format!("In the configuration {}: {error}", file.display())),
+            None => Error::invalid(format!("In the configuration: {error}")),
+        };
+        let yaml = file.map(std::fs::read).transpose().map_err(|error| in_file(&error))?.unwrap_or_default();
+        layers::merge(&attachd_ingest::decode(&yaml), &|name| std::env::var(name).ok()).map_err(|error| in_file(&error))
+    }
+
+    fn check(&self) -> Result<()> {
+        let mut ids = HashSet::new();
+        let rules = [
+            (
+                self.models.iter().all(|model| !model.id.is_empty() && ids.insert(&model.id)),
+                "models: each needs an id of its own",
+            ),
+            (self.turns.timeout_seconds > 0, "turns.timeout_seconds must be above 0"),
+            (self.ingest.workers > 0, "ingest.workers must be above 0"),
+            (self.ingest.timeout_seconds > 0, "ingest.timeout_seconds must be above 0"),
+            (self.ingest.memory_mb >= 32, "ingest.memory_mb must be at least 32"),
+            (
+                self.ingest.programs.iter().all(|program| !program.command.is_empty()),
+                "ingest.programs: command must not be empty",
+            ),
+            (self.limits.header_timeout_seconds > 0, "limits.header_timeout_seconds must be above 0"),
+            (self.limits.stall_timeout_seconds > 0, "limits.stall_timeout_seconds must be above 0"),
+        ];
+        let broken = rules.into_iter().find(|(holds, _)| !holds);
+        broken.map_or(Ok(()), |(_, rule)| Err(Error::invalid(format!("In the configuration: {rule}."))))
+    }
+
+    pub(crate) fn store_options(&self) -> attachd_store::Options {
+        let Storage { database, blobs, quota_bytes } = self.storage.clone();
+        attachd_store::Options { data_dir: self.data_dir.clone(), database, blobs, quota_bytes }
+    }
+}

@@ -1,0 +1,92 @@
+//! Taking a file in: its size, its real type, and its place in the store.
+
+use attachd_core::{BlobRef, ByteStream, Error, ErrorKind, FileName, MediaType, Part, Result};
+use attachd_store::{Charge, File, FileId, Keep, Spool};
+use futures::StreamExt;
+
+use crate::account::Account;
+
+/// A file as a client sends it.
+pub(crate) struct Incoming {
+    pub(crate) name: FileName,
+    /// The type that the client says it has.
+    pub(crate) label: Option<String>,
+    pub(crate) body: ByteStream,
+}
+
+/// A file that has come whole and has its real type, for a door's policy to judge. It is not stored yet.
+pub(crate) struct Received {
+    pub(crate) name: FileName,
+    pub(crate) mime_type: MediaType,
+    pub(crate) spool: Spool,
+}
+
+pub(crate) fn too_large(what: &str, most: u64) -> Error {
+    let round = match most {
+        _ if most.is_multiple_of(1_000_000) => format!(" ({} MB)", most / 1_000_000),
+        _ if most.is_multiple_of(1 << 20) => format!(" ({} MiB)", most >> 20),
+        _ => String::new(),
+    };
+    Error::new(ErrorKind::PayloadTooLarge, format!("The {what} is too large: the limit is {most} bytes{round}."))
+}
+
+impl Incoming {
+    /// `body`, failing with 413 as soon as it passes `most` bytes.
+    pub(crate) fn limit(body: ByteStream, what: &'static str, most: u64) -> ByteStream {
+        let mut seen = 0;
+        body.map(move |chunk| {
+            seen += chunk.as_ref().map_or(0, |chunk| chunk.len() as u64);
+            if seen > most { Err(too_large(what, most)) } else { chunk }
+        })
+        .boxed()
+    }
+}
+
+impl Account {
+    /// Receives a file of at most `most` bytes.
+    pub(crate) async fn receive(&self, incoming: Incoming, most: u64) -> Result<Received> {
+        let spool = self.local()?.spool(Incoming::limit(incoming.body, "file", most)).await?;
+        self.identify(spool, incoming.name, incoming.label).await
+    }
+
+    pub(crate) async fn identify(&self, spool: Spool, name: FileName, label: Option<String>) -> Result<Received> {
+        let (app, hint) = (self.app.clone(), name.clone());
+        let mime_type = spool.inspect(move |mut file| app.ingest.detect(&mut file, &hint, label.as_deref())).await?;
+        Ok(Received { name, mime_type, spool })
+    }
+
+    /// Stores and reads a file, and refuses one that no model could be given.
+    pub(crate) async fn attach(&self, received: Received) -> Result<(Part, Option<FileId>)> {
+        self.check_readable(&received).await?;
+        let blob = self.store(&received).await?;
+        let part = self.part(&blob, &received.name).await?;
+        Ok((part, Some(self.local()?.add_file(FileId::random(), received.name, blob, None).await?.id)))
+    }
+
+    /// One of the user's files, whichever door it came by.
+    pub(crate) async fn file(&self, id: FileId) -> Result<File> {
+        self.local().map_err(|_| Error::not_found("file"))?.file(id).await
+    }
+
+    async fn check_readable(&self, received: &Received) -> Result<()> {
+        if received.spool.size == 0 {
+            return Err(Error::unreadable("The file is empty."));
+        }
+        self.app.ingest.check_type(&received.mime_type)?;
+        if !received.mime_type.is_image() {
+            return Ok(());
+        }
+        let app = self.app.clone();
+        received.spool.inspect(move |mut file| Ok(app.ingest.check_pixels(&mut file))).await?
+    }
+
+    pub(crate) async fn store(&self, received: &Received) -> Result<BlobRef> {
+        self.local()?.commit(&received.spool, &received.mime_type, Charge::Checked).await
+    }
+
+    /// Stores a file, and gives it an id.
+    pub(crate) async fn store_file(&self, id: FileId, received: Received, keep: Option<Keep>) -> Result<File> {
+        let blob = self.store(&received).await?;
+        self.local()?.add_file(id, received.name, blob, keep).await
+    }
+}

@@ -1,0 +1,32 @@
+//! A local user's files, as a turn reaches them.
+
+use async_trait::async_trait;
+use attachd_agent::{Files, Fitted};
+use attachd_core::{BlobRef, ByteStream, FileName, FilePart, Part, Result};
+use attachd_ingest::Fit;
+
+use super::Incoming;
+use crate::account::Account;
+
+pub(crate) struct TurnFiles(pub(crate) Account);
+
+#[async_trait]
+impl Files for TurnFiles {
+    async fn read(&self, blob: &BlobRef) -> Result<ByteStream> {
+        self.0.local()?.read(blob).await
+    }
+
+    async fn text(&self, part: &FilePart) -> Result<BlobRef> {
+        self.0.whole_text(part).await
+    }
+
+    async fn image(&self, blob: &BlobRef, side: u32, bytes: u64) -> Result<Fitted> {
+        self.0.fitted(blob, Fit { side, bytes }).await
+    }
+
+    async fn save(&self, name: FileName, body: ByteStream) -> Result<Part> {
+        // The sandbox has bounded the size.
+        let received = self.0.receive(Incoming { name, label: None, body }, u64::MAX).await?;
+        self.0.part_or_bare(&self.0.store(&received).await?, &received.name).await
+    }
+}
