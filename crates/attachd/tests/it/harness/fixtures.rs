@@ -1,0 +1,79 @@
+//! Files, made on the spot.
+
+use std::io::Cursor;
+
+use image::{ImageFormat, RgbImage};
+
+/// A PDF of these objects, numbered from 1. The first is the catalog.
+pub(crate) fn pdf_of(objects: &[String], trailer: &str) -> Vec<u8> {
+    let (mut file, mut table) = (String::from("%PDF-1.4\n"), String::new());
+    for (object, number) in objects.iter().zip(1..) {
+        table += &format!("{:010} 00000 n \n", file.len());
+        file += &format!("{number} 0 obj\n{object}\nendobj\n");
+    }
+    let (size, start) = (objects.len() + 1, file.len());
+    format!("{file}xref\n0 {size}\n0000000000 65535 f \n{table}trailer\n<</Size {size}/Root 1 0 R{trailer}>>\nstartxref\n{start}\n%%EOF\n").into_bytes()
+}
+
+/// The objects of a PDF with a page for each of these content streams. Page `n` is object `2n + 1`.
+pub(crate) fn pdf_objects(contents: &[String]) -> Vec<String> {
+    let kids: String = (0..contents.len()).map(|page| format!("{} 0 R ", 3 + 2 * page)).collect();
+    let font = "<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>";
+    let mut objects = vec![
+        "<</Type/Catalog/Pages 2 0 R>>".to_owned(),
+        format!("<</Type/Pages/Kids[{kids}]/Count {}>>", contents.len()),
+    ];
+    for content in contents {
+        objects.push(format!(
+            "<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources{font}/Contents {} 0 R>>",
+            objects.len() + 2
+        ));
+        objects.push(format!("<</Length {}>>\nstream\n{content}\nendstream", content.len()));
+    }
+    objects
+}
+
+/// Stands for a page that is one picture.
+pub(crate) const SCAN: &str = "";
+
+/// A PDF with a page for each text.
+pub(crate) fn pdf(pages: &[&str]) -> Vec<u8> {
+    let content = |text: &&str| match *text {
+        SCAN => "612 0 0 792 0 0 cm BI /W 2 /H 2 /BPC 8 /CS /G /F /AHx ID EEFFFFEE> EI".to_owned(),
+        text => format!(
+            "BT /F1 12 Tf 14 TL 72 720 Td {} ET",
+            text.lines().map(|line| format!("({line}) ' ")).collect::<String>()
+        ),
+    };
+    pdf_of(&pdf_objects(&pages.iter().map(content).collect::<Vec<_>>()), "")
+}
+
+pub(crate) fn locked_pdf() -> Vec<u8> {
+    let (key, id) = ("ab".repeat(32), "cd".repeat(16));
+    pdf_of(
+        &pdf_objects(&["x".to_owned()]),
+        &format!("/ID[<{id}><{id}>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{key}>/U<{key}>>>"),
+    )
+}
+
+pub(crate) fn encode(picture: &RgbImage, format: ImageFormat) -> Vec<u8> {
+    let mut file = Cursor::new(Vec::new());
+    picture.write_to(&mut file, format).unwrap();
+    file.into_inner()
+}
+
+pub(crate) fn png(width: u32, height: u32) -> Vec<u8> {
+    encode(&RgbImage::from_pixel(width, height, [200, 30, 30].into()), ImageFormat::Png)
+}
+
+/// `file`, with zeros after it up to `size`.
+pub(crate) fn padded(mut file: Vec<u8>, size: usize) -> Vec<u8> {
+    file.resize(size, 0);
+    file
+}
+
+pub(crate) fn crc32(bytes: &[u8]) -> u32 {
+    !bytes
+        .iter()
+        .fold(!0, |crc, &byte| (0..8).fold(crc ^ u32::from(byte), |crc, _| (crc >> 1) ^ (0xedb8_8320 * (crc & 1))))
+}

@@ -1,0 +1,46 @@
+mod client;
+pub(crate) mod fixtures;
+mod model;
+mod server;
+
+use std::time::Duration;
+
+pub(crate) use serde_json::{Value, json};
+
+pub(crate) use self::{client::*, model::*, server::*};
+
+/// Waits, for 30 seconds at most, until `check` holds.
+pub(crate) async fn eventually(what: &str, mut check: impl AsyncFnMut() -> bool) {
+    for _ in 0..600 {
+        if check().await {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    panic!("never happened: {what}");
+}
+
+#[track_caller]
+pub(crate) fn assert_has(text: impl AsRef<str>, wanted: &str) {
+    let text = text.as_ref();
+    assert!(text.contains(wanted), "{wanted:?} is not in:\n{}", &text[..text.floor_char_boundary(4000)]);
+}
+
+#[track_caller]
+pub(crate) fn assert_lacks(text: impl AsRef<str>, unwanted: &str) {
+    assert!(!text.as_ref().contains(unwanted), "{unwanted:?} should not be there");
+}
+
+#[track_caller]
+pub(crate) fn str_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is no string"))
+}
+
+/// `over` laid over `base`, object by object.
+pub(crate) fn merged(mut base: Value, over: Value) -> Value {
+    let (true, Value::Object(keys)) = (base.is_object(), &over) else { return over };
+    for (key, value) in keys {
+        base[key] = merged(base[key].take(), value.clone());
+    }
+    base
+}
