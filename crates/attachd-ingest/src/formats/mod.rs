@@ -1,19 +1,27 @@
 //! The built-in ingesters.
 
+mod delimited;
+mod html;
+mod mail;
+mod office;
 mod pdf;
 mod program;
+mod table;
 mod text;
 
 use std::sync::Arc;
 
 use attachd_core::{Ingester, Input, MediaType, Method, Result};
 
-pub use self::text::decode;
+use self::pdf::{Scans, Tesseract};
+pub use self::{pdf::tesseract_languages, text::decode};
 pub(crate) use self::text::is_text;
 use crate::Settings;
 
 /// Raise this when any built-in ingester's output changes, so that cached text is made again.
 const VERSION: u32 = 1;
+
+const OUTLOOK: &str = "application/vnd.ms-outlook";
 
 type Read = Box<dyn Fn(Input<'_>) -> Result<String> + Send + Sync>;
 
@@ -61,18 +69,29 @@ impl Ingester for BuiltIn {
     }
 }
 
-pub(crate) fn built_in(_settings: &Settings) -> Vec<Arc<dyn Ingester>> {
-    let all = vec![
-        BuiltIn::new("pdf", &["application/pdf"], |input| pdf::read(input.bytes)),
+pub(crate) fn built_in(settings: &Settings) -> Vec<Arc<dyn Ingester>> {
+    let pdf = |id: &str, scans: Scans| BuiltIn::new(id, &["application/pdf"], move |input| pdf::read(input.bytes, &scans));
+    let mut all = vec![
         BuiltIn::new("text", text::TYPES, |input| text::read(input.bytes)),
+        BuiltIn::new("csv", delimited::TYPES, delimited::read),
+        BuiltIn::new("html", &["text/html"], |input| html::to_markdown(&text::read(input.bytes)?)),
+        BuiltIn::new("mail", &["message/rfc822"], |input| mail::read(input.bytes)),
+        BuiltIn::new("outlook", &[OUTLOOK], |input| mail::read_outlook(input.bytes)),
+        BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read),
     ];
+    match Tesseract::find(settings) {
+        None => all.push(pdf("pdf", Scans::Name("OCR is turned off or not installed"))),
+        Some(tesseract) => all.extend([
+            pdf("pdf-unless-scanned", Scans::Decline),
+            BuiltIn { priority: -10, method: Method::Ocr, ..pdf(&tesseract.id(), Scans::Read(tesseract)) },
+            // A brochure whose wordless pages are photographs did not come from OCR.
+            BuiltIn { priority: -20, ..pdf("pdf-after-ocr", Scans::Name("OCR found no text there")) },
+        ]),
+    }
     all.into_iter().map(|ingester| Arc::new(ingester) as Arc<dyn Ingester>).collect()
 }
 
-pub(crate) fn is_document(_: &MediaType) -> bool {
-    false
-}
-
-pub fn tesseract_languages() -> Option<Vec<String>> {
-    None
+/// Whether this is a binary format that is read here, other than PDF.
+pub(crate) fn is_document(mime_type: &MediaType) -> bool {
+    office::types().chain([OUTLOOK]).any(|known| known == mime_type.as_str())
 }

@@ -1,20 +1,129 @@
-//! PDF.
+//! PDF: each page's text, and what to do about pages that have none.
+
+mod extras;
+mod fonts;
+mod layout;
+mod ocr;
+mod running;
+mod spans;
 
 use attachd_core::{Error, Result};
-use pdfboss_core::{Document, map_pages};
-use pdfboss_output::{ReadingOrder, extract_text};
+use pdfboss_core::{Document, Immediate, Page, block_on, map_pages};
+use pdfboss_output::{ReadingOrder, retain_rulings_on_page, retain_spans_on_page};
+use pdfboss_text::{FontCache, extract_spans_and_rulings_reporting_cached_with, placed_images};
+
+use self::layout::Piece;
+pub use self::ocr::tesseract_languages;
+pub(super) use self::ocr::Tesseract;
 
 const LOCKED: &str = "This PDF is locked with a password. Remove the password, and attach it again.";
 const TRUNCATED: &str = "This PDF is truncated: the end of the file is missing. Download or export it again.";
+const DAMAGED: &str = "This PDF is damaged, and cannot be read.";
+const MAX_PAGES: usize = 50_000;
+/// A scanner's stamp or a page number is no text layer.
+const STAMP_LETTERS: usize = 50;
 
-pub(super) fn read(bytes: &[u8]) -> Result<String> {
-    let is_whole = bytes[bytes.len().saturating_sub(2048)..].windows(5).any(|window| window == b"%%EOF");
-    let document = match Document::load(bytes.to_vec()) {
-        Err(pdfboss_core::Error::Encrypted) => return Err(Error::unreadable(LOCKED)),
-        Ok(document) if document.is_locked() => return Err(Error::unreadable(LOCKED)),
-        _ if !is_whole => return Err(Error::unreadable(TRUNCATED)),
-        other => other.map_err(|_| Error::unreadable("This PDF is damaged."))?,
-    };
-    let pages = map_pages(&document, |document, page| extract_text(document, page, ReadingOrder::Content));
-    Ok(pages.into_iter().map(Result::unwrap_or_default).collect::<Vec<_>>().join("\u{c}"))
+/// What to do about scanned pages.
+pub(super) enum Scans {
+    /// Give no text, so that the next ingester runs.
+    Decline,
+    /// Say, in each one's place, that it was not read and why.
+    Name(&'static str),
+    Read(Tesseract),
+}
+
+#[derive(Default)]
+struct Sheet {
+    pieces: Vec<Piece>,
+    /// Form values and comments.
+    extras: String,
+    is_scan: bool,
+    is_damaged: bool,
+}
+
+pub(super) fn read(bytes: &[u8], scans: &Scans) -> Result<String> {
+    let document = open(bytes)?;
+    let (fonts, fields) = (FontCache::default(), extras::Fields::of(&document));
+    let sheets = map_pages(&document, |document, page| Ok(read_page(document, page, &fonts, &fields)));
+    let mut sheets: Vec<Sheet> = sheets.into_iter().map(|sheet| sheet.unwrap_or(Sheet { is_damaged: true, ..Sheet::default() })).collect();
+    if sheets.iter().all(|sheet| sheet.is_damaged && sheet.pieces.is_empty()) {
+        return Err(Error::unreadable(DAMAGED));
+    }
+    running::drop_repeats(&mut sheets.iter_mut().map(|sheet| &mut sheet.pieces).collect::<Vec<_>>());
+    let mut pages: Vec<String> = sheets.iter().map(|sheet| layout::write(&sheet.pieces)).collect();
+    let scanned: Vec<usize> = (0..sheets.len()).filter(|&index| sheets[index].is_scan).collect();
+    let has_text = sheets.iter().zip(&pages).any(|(sheet, text)| !sheet.extras.is_empty() || (!sheet.is_scan && !text.is_empty()));
+
+    let unread = |index: usize, reason: &str| format!("[Page {} has no text layer, and was not read: {reason}.]\n", index + 1);
+    match scans {
+        _ if scanned.is_empty() => {}
+        Scans::Decline => return Ok(String::new()),
+        Scans::Name(_) if !has_text && pages.iter().all(|page| page.is_empty() || page.chars().count() < 8) => return Ok(String::new()),
+        Scans::Name(reason) => scanned.iter().for_each(|&index| pages[index] += &unread(index, reason)),
+        Scans::Read(tesseract) => {
+            let most = tesseract.max_pages;
+            let (first, rest) = scanned.split_at(scanned.len().min(most));
+            let mut found_any = !rest.is_empty();
+            for (&index, text) in first.iter().zip(tesseract.read_pages(&document, first)?) {
+                if letters(&text) > letters(&pages[index]) + 2 {
+                    (pages[index], found_any) = (text, true);
+                } else if pages[index].is_empty() {
+                    pages[index] = unread(index, "OCR found no text there");
+                }
+            }
+            if !found_any {
+                return Ok(String::new());
+            }
+            rest.iter().for_each(|&index| pages[index] += &unread(index, &format!("it is past the OCR limit of {most} pages")));
+        }
+    }
+    for ((page, sheet), number) in pages.iter_mut().zip(&sheets).zip(1..) {
+        page.push_str(&sheet.extras);
+        if sheet.is_damaged {
+            page.push_str(&format!("[Page {number} is damaged, and some or all of its text was not read.]\n"));
+        }
+    }
+    Ok(pages.join("\u{c}"))
+}
+
+fn open(bytes: &[u8]) -> Result<Document> {
+    // The parser would recover what it can of a cut file, and call that the whole.
+    let last = |needle: &[u8]| bytes.windows(needle.len()).rposition(|window| window == needle);
+    let is_whole = last(b"%%EOF").or_else(|| last(b"startxref")) > last(b" obj");
+    match Document::load(bytes.to_vec()) {
+        Err(pdfboss_core::Error::Encrypted) => Err(Error::unreadable(LOCKED)),
+        Ok(document) if document.is_locked() => Err(Error::unreadable(LOCKED)),
+        _ if !is_whole => Err(Error::unreadable(TRUNCATED)),
+        Ok(document) if document.flattened_page_count() > MAX_PAGES => Err(Error::unreadable(format!("This PDF is over the limit of {MAX_PAGES} pages."))),
+        other => other.map_err(|_| Error::unreadable(DAMAGED)),
+    }
+}
+
+fn letters(text: &str) -> usize {
+    text.chars().filter(|c| c.is_alphanumeric()).count()
+}
+
+fn read_page(document: &Document, page: &Page, fonts: &FontCache, fields: &extras::Fields) -> Sheet {
+    let (source, layers) = (Immediate(fonts::WithEncodings(document)), document.oc_state());
+    let extraction = extract_spans_and_rulings_reporting_cached_with(source, page, fonts, layers.as_ref(), None, ReadingOrder::Content);
+    let Ok((mut spans, mut rulings, report)) = block_on(extraction) else { return Sheet { is_damaged: true, ..Sheet::default() } };
+    retain_spans_on_page(&mut spans, page);
+    retain_rulings_on_page(&mut rulings, page);
+    let known: usize = spans.iter().map(|span| letters(&span.text)).sum();
+    let unknown: usize = spans.iter().map(|span| span.text.matches('\u{fffd}').count()).sum();
+    let is_damaged = report.skipped.iter().any(|skipped| skipped.kind == pdfboss_text::SkippedTextKind::PageContents);
+    // Fonts without a map to Unicode are as good as a picture.
+    let is_garbled = unknown > known;
+    let is_scan = is_garbled || (!is_damaged && known < STAMP_LETTERS && is_picture(document, page, known));
+    let pieces = if is_garbled { Vec::new() } else { layout::pieces(&spans::mend(spans), &rulings, page) };
+    Sheet { pieces, extras: extras::of_page(document, page, fields), is_scan, is_damaged }
+}
+
+/// Whether a page with this few letters may show more text than it holds.
+fn is_picture(document: &Document, page: &Page, letters: usize) -> bool {
+    let images = placed_images(document, page).unwrap_or_default();
+    let covered: f32 = images.iter().map(|image| image.bbox.width() * image.bbox.height()).sum();
+    let share = covered / (page.crop_box.width() * page.crop_box.height());
+    // Text that was turned into outlines leaves a long content stream, and no image.
+    share > 0.6 || (letters == 0 && (share > 0.02 || page.content(document).is_ok_and(|content| content.len() > 10_000)))
 }

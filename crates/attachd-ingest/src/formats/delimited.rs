@@ -1,0 +1,94 @@
+//! CSV and TSV, in any dialect.
+
+use attachd_core::{Input, Result};
+
+use super::{
+    table::{Table, filled_width},
+    text,
+};
+
+pub(super) const TYPES: &[&str] = &["text/csv", "text/tab-separated-values"];
+const DELIMITERS: [u8; 4] = *b",;\t|";
+const SAMPLE_BYTES: usize = 32 << 10;
+
+pub(super) fn read(input: Input<'_>) -> Result<String> {
+    let text = text::read(input.bytes)?;
+    // Excel's own way to name the separator.
+    let declared = text.split_once('\n').and_then(|(first, rest)| match first.trim_matches('"').as_bytes() {
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter] => Some((*delimiter, rest)),
+        _ => None,
+    });
+    let (delimiter, body) = declared.unwrap_or_else(|| (sniff(&text), &text));
+    // One stray quote would swallow every row after it.
+    let quoting = body.bytes().filter(|&byte| byte == b'"').count() % 2 == 0 || !swallows_the_end(body, delimiter);
+    let (mut width, mut cells, mut rows) = (0, 0, 0);
+    each_row(body, delimiter, quoting, &mut |row| (width, cells, rows) = (width.max(filled_width(row)), cells + row.len(), rows + 1));
+    // Padding every row to one very long row would multiply the file.
+    if width * rows > 4 * cells + 100_000 {
+        return Ok(text);
+    }
+    let mut table = Table::new(width);
+    each_row(body, delimiter, quoting, &mut |row| table.push(row));
+    Ok(table.finish())
+}
+
+fn each_row(text: &str, delimiter: u8, quoting: bool, visit: &mut dyn FnMut(&[&str])) {
+    let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).quoting(quoting).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut record = csv::StringRecord::new();
+    // A flexible reader of valid UTF-8 in memory has no errors.
+    while reader.read_record(&mut record).unwrap_or(false) {
+        visit(&record.iter().collect::<Vec<_>>());
+    }
+}
+
+fn swallows_the_end(text: &str, delimiter: u8) -> bool {
+    let mut last_spans_lines = false;
+    each_row(text, delimiter, true, &mut |row| last_spans_lines = row.last().is_some_and(|cell| cell.trim_end().contains('\n')));
+    last_spans_lines && !text.trim_end().ends_with('"')
+}
+
+/// The library also considers spaces, colons and the like, which would split a column of prose.
+fn sniff(text: &str) -> u8 {
+    let sample = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
+    let sniffed = csv_nose::Sniffer::new().sniff_bytes(sample.as_bytes()).map(|found| found.dialect.delimiter);
+    let rows_split = |delimiter: &u8| sample.lines().filter(|line| line.contains(char::from(*delimiter))).count();
+    let commonest = DELIMITERS.into_iter().rev().max_by_key(rows_split).unwrap_or(b',');
+    sniffed.ok().filter(|found| DELIMITERS.contains(found) && 2 * rows_split(found) > rows_split(&commonest)).unwrap_or(commonest)
+}
+
+#[cfg(test)]
+mod tests {
+    use attachd_core::{FileName, MediaType};
+    use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    fn table(csv: &[u8]) -> String {
+        read(Input::new(csv, &MediaType::TEXT, &FileName::default())).unwrap()
+    }
+
+    #[test]
+    fn files_as_people_save_them_give_the_same_table() {
+        let clean = "| item | price |\n| --- | --- |\n| café | 1,50 |\n| tea | 2,00 |\n";
+        for saved in [
+            &b"item;price\r\ncaf\xe9;1,50\r\n;\r\n\r\ntea;2,00\r\n"[..],
+            "\u{feff}item,price,\ncafé,\"1,50\",\ntea,\"2,00\",".as_bytes(),
+            "sep=|\nitem|price\ncafé|1,50\ntea|2,00\n".as_bytes(),
+            "item\tprice\rcafé\t1,50\rtea\t2,00\r".as_bytes(),
+        ] {
+            assert_eq!(table(saved), clean);
+        }
+        assert_eq!(table("Prices\n\nitem;price\ncafé;1,50\ntea;2,00\n".as_bytes()), format!("Prices\n\n{clean}"));
+        assert_eq!(table(b"a,b\n\"x,1\ny,2\n"), "| a | b |\n| --- | --- |\n| \"x | 1 |\n| y | 2 |\n");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_row_or_column_is_lost(rows in vec(vec("[a-z0-9]{1,6}( [a-z]{1,4})?", 3), 2..20), delimiter in "[,;\t]") {
+            let csv: String = rows.iter().map(|row| row.join(&delimiter) + "\n").collect();
+            prop_assert_eq!(table(csv.as_bytes()), crate::formats::table::render(&rows));
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Running headers, footers and page numbers, which would break into the text at every page.
+
+use std::collections::HashMap;
+
+use super::layout::Piece;
+
+/// Fewer repeats may be chance.
+const REPEATS: usize = 3;
+/// On a page with less than this, a repeated line may be all that it says.
+const BODY_LINES: usize = 5;
+/// Front matter puts the printed number this far from the page's place, at most.
+const MAX_OFFSET: i64 = 30;
+
+/// Keeps the first of the lines that recur in the margins, the same but for the page's number.
+pub(super) fn drop_repeats(pages: &mut [&mut Vec<Piece>]) {
+    let keys: Vec<Vec<Vec<String>>> = pages.iter().zip(1..).map(|(pieces, number)| keys_of_page(pieces, number)).collect();
+    let mut found: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (index, page) in keys.iter().enumerate() {
+        for key in page.iter().flatten() {
+            let on = found.entry(key).or_default();
+            on.extend((on.last() != Some(&index)).then_some(index));
+        }
+    }
+    let is_repeat = |key: &String, index: usize| {
+        let on = &found[key.as_str()];
+        // On every page, or every other, from its first to its last.
+        on.len() >= REPEATS && 3 * on.len() > on[on.len() - 1] - on[0] && (on[0] < index || !key.contains(char::is_alphabetic))
+    };
+    for (index, (pieces, keys)) in pages.iter_mut().zip(&keys).enumerate() {
+        let mut keys = keys.iter();
+        pieces.retain(|_| !keys.next().is_some_and(|keys| keys.iter().any(|key| is_repeat(key, index))));
+    }
+}
+
+/// For each piece, the forms under which it may recur. Only a line in a margin has any.
+fn keys_of_page(pieces: &[Piece], number: i64) -> Vec<Vec<String>> {
+    let in_margins = pieces.iter().filter(|piece| piece.in_margin).count();
+    let may_run = pieces.len() >= in_margins + BODY_LINES;
+    pieces.iter().map(|piece| if may_run && piece.in_margin { keys(&piece.text, number) } else { Vec::new() }).collect()
+}
+
+/// The text itself, and the text with one of its numbers written as its distance from the page's.
+fn keys(text: &str, page: i64) -> Vec<String> {
+    let numbered = text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| {
+        let offset = digits.parse::<i64>().ok().map(|number| number - page).filter(|offset| offset.abs() <= MAX_OFFSET)?;
+        Some(text.replacen(digits, &format!("\0{offset}"), 1))
+    });
+    numbered.chain(text.contains(char::is_alphabetic).then(|| text.to_owned())).collect()
+}

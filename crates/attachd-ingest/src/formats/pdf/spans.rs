@@ -1,0 +1,73 @@
+//! Mends runs of text before layout, which orders a line from left to right and so shuffles
+//! whatever is drawn one thing above another.
+
+use pdfboss_text::TextSpan;
+use unicode_normalization::UnicodeNormalization;
+
+/// Accents as TeX draws them, on their own, and as the marks that combine with a letter.
+const ACCENTS: &[(char, char)] = &[
+    ('´', '\u{301}'),
+    ('`', '\u{300}'),
+    ('¨', '\u{308}'),
+    ('ˆ', '\u{302}'),
+    ('˜', '\u{303}'),
+    ('¯', '\u{304}'),
+    ('˘', '\u{306}'),
+    ('˙', '\u{307}'),
+    ('˚', '\u{30a}'),
+    ('˝', '\u{30b}'),
+    ('ˇ', '\u{30c}'),
+    ('¸', '\u{327}'),
+];
+
+pub(super) fn mend(spans: Vec<TextSpan>) -> Vec<TextSpan> {
+    let mut mended: Vec<TextSpan> = Vec::with_capacity(spans.len());
+    // The baseline and size of the line's ordinary text, and where the last run ended.
+    let (mut baseline, mut size, mut last_end) = (f32::NAN, 0.0, 0.0);
+    for mut span in spans {
+        let is_script = span.size < 0.85 * size && (span.y - baseline).abs() < 0.65 * size;
+        if !is_script {
+            (baseline, size) = (span.y, span.size);
+        }
+        let gap = span.x - std::mem::replace(&mut last_end, span.end_x);
+        if let Some(before) = mended.last_mut().filter(|before| is_plain(before) && is_plain(&span) && (before.y - span.y).abs() < 1.2 * size) {
+            let overlap = before.end_x - span.x;
+            if overlap > 0.1 * span.size && overlap < span.size && put_accent(before, &mut span) {
+                append(before, &span, "");
+                continue;
+            }
+            // A fraction's denominator, or a subscript under a superscript.
+            if is_script && overlap > 0.2 * span.size && overlap < 8.0 * size && before.size < 0.85 * size && before.text != span.text {
+                append(before, &span, if gap.abs() > 0.15 * span.size { " " } else { "" });
+                continue;
+            }
+        }
+        mended.push(span);
+    }
+    mended
+}
+
+/// Upright, and written from left to right.
+fn is_plain(span: &TextSpan) -> bool {
+    span.rotate == 0 && span.end_x >= span.x && !span.text.contains(|c| matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{feff}'))
+}
+
+/// Moves an accent from the end of `before` onto the letter that is drawn under it.
+fn put_accent(before: &mut TextSpan, span: &mut TextSpan) -> bool {
+    let mark = ACCENTS.iter().find(|(accent, _)| before.text.ends_with(*accent)).map(|(_, mark)| *mark);
+    let Some((mark, letter)) = mark.zip(span.text.chars().next().filter(|letter| letter.is_alphabetic())) else { return false };
+    before.text.pop();
+    if before.text.is_empty() {
+        (before.x, before.y) = (span.x, span.y);
+    }
+    let accented: String = [if letter == 'ı' { 'i' } else { letter }, mark].into_iter().nfc().collect();
+    span.text.replace_range(..letter.len_utf8(), &accented);
+    true
+}
+
+fn append(before: &mut TextSpan, span: &TextSpan, joint: &str) {
+    before.text.extend([joint, &span.text]);
+    before.end_x = before.end_x.max(span.end_x);
+    before.bbox.x1 = before.bbox.x1.max(span.bbox.x1);
+    before.glyph_x = Box::default();
+}
