@@ -8,6 +8,8 @@ use file_format::FileFormat;
 use crate::{formats, known};
 
 const HEAD_BYTES: u64 = 8192;
+/// Labels that say nothing of the file. The second is what curl sends unless it is told otherwise.
+const EMPTY_LABELS: &[&str] = &["application/octet-stream", "application/x-www-form-urlencoded"];
 
 pub trait ReadSeek: Read + Seek {}
 impl<T: Read + Seek> ReadSeek for T {}
@@ -38,7 +40,8 @@ pub(crate) fn detect(
     let extension = name.extension().unwrap_or_default();
     let by_name = mime_guess::from_ext(&extension).first_raw().map(known);
     let by_label = label.and_then(|label| label.parse::<MediaType>().ok());
-    let hints: Vec<MediaType> = by_name.into_iter().chain(by_label).filter(|hint| *hint != MediaType::BINARY).collect();
+    let hints: Vec<MediaType> =
+        by_name.into_iter().chain(by_label).filter(|hint| !EMPTY_LABELS.contains(&hint.as_str())).collect();
     let claimed = hints.iter().find(|hint| is_claimed(hint) && !has_signature(hint)).cloned();
 
     if is_pdf(&head, hints.contains(&MediaType::PDF)) {
@@ -47,7 +50,7 @@ pub(crate) fn detect(
     if head.starts_with(b"{\\rtf") {
         return Ok(known("application/rtf"));
     }
-    if formats::is_text(&head) {
+    if formats::is_text(&head) && !head.starts_with(b"\x89PNG\r\n") {
         return Ok(claimed.unwrap_or_else(|| known(kind_of_text(&head, &extension, &hints))));
     }
     file.rewind()?;

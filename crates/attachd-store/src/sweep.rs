@@ -96,6 +96,9 @@ impl Owned {
             after = last.clone();
             if dry_run {
                 seen(Swept { blobs: rows.len() as u64, bytes: rows.iter().map(|row| row.2 as u64).sum() });
+                for (cid, ..) in &rows {
+                    seen(self.held_only_by(&Holder::Source(cid)).await?);
+                }
                 continue;
             }
             let taken =
@@ -103,6 +106,13 @@ impl Owned {
             took_any |= taken.blobs > 0;
             seen(taken);
         }
+    }
+
+    async fn held_only_by(&self, holder: &Holder<'_>) -> Result<Swept> {
+        let held = "SELECT size FROM refs JOIN blobs USING (owner, cid) WHERE owner = $1 AND holder = $2
+                    AND (SELECT COUNT(*) FROM refs AS others WHERE others.owner = $1 AND others.cid = blobs.cid) = 1";
+        let sizes: Vec<(i64,)> = self.store.db.all(sql!(held, self.did, holder.key())).await?;
+        Ok(Swept { blobs: sizes.len() as u64, bytes: sizes.iter().map(|(size,)| *size as u64).sum() })
     }
 
     /// Deletes those of these blobs that are still at the version at which they were found unheld.

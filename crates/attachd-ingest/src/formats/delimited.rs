@@ -22,7 +22,9 @@ pub(super) fn read(input: Input<'_>) -> Result<String> {
     // One stray quote would swallow every row after it.
     let quoting = body.bytes().filter(|&byte| byte == b'"').count() % 2 == 0 || !swallows_the_end(body, delimiter);
     let (mut width, mut cells, mut rows) = (0, 0, 0);
-    each_row(body, delimiter, quoting, &mut |row| (width, cells, rows) = (width.max(filled_width(row)), cells + row.len(), rows + 1));
+    each_row(body, delimiter, quoting, &mut |row| {
+        (width, cells, rows) = (width.max(filled_width(row)), cells + row.len(), rows + 1)
+    });
     // Padding every row to one very long row would multiply the file.
     if width * rows > 4 * cells + 100_000 {
         return Ok(text);
@@ -33,7 +35,12 @@ pub(super) fn read(input: Input<'_>) -> Result<String> {
 }
 
 fn each_row(text: &str, delimiter: u8, quoting: bool, visit: &mut dyn FnMut(&[&str])) {
-    let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).quoting(quoting).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .quoting(quoting)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
     let mut record = csv::StringRecord::new();
     // A flexible reader of valid UTF-8 in memory has no errors.
     while reader.read_record(&mut record).unwrap_or(false) {
@@ -43,7 +50,9 @@ fn each_row(text: &str, delimiter: u8, quoting: bool, visit: &mut dyn FnMut(&[&s
 
 fn swallows_the_end(text: &str, delimiter: u8) -> bool {
     let mut last_spans_lines = false;
-    each_row(text, delimiter, true, &mut |row| last_spans_lines = row.last().is_some_and(|cell| cell.trim_end().contains('\n')));
+    each_row(text, delimiter, true, &mut |row| {
+        last_spans_lines = row.last().is_some_and(|cell| cell.trim_end().contains('\n'))
+    });
     last_spans_lines && !text.trim_end().ends_with('"')
 }
 
@@ -53,7 +62,10 @@ fn sniff(text: &str) -> u8 {
     let sniffed = csv_nose::Sniffer::new().sniff_bytes(sample.as_bytes()).map(|found| found.dialect.delimiter);
     let rows_split = |delimiter: &u8| sample.lines().filter(|line| line.contains(char::from(*delimiter))).count();
     let commonest = DELIMITERS.into_iter().rev().max_by_key(rows_split).unwrap_or(b',');
-    sniffed.ok().filter(|found| DELIMITERS.contains(found) && 2 * rows_split(found) > rows_split(&commonest)).unwrap_or(commonest)
+    sniffed
+        .ok()
+        .filter(|found| DELIMITERS.contains(found) && 2 * rows_split(found) > rows_split(&commonest))
+        .unwrap_or(commonest)
 }
 
 #[cfg(test)]

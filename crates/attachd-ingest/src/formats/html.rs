@@ -3,8 +3,8 @@
 use attachd_core::{Error, Result};
 use htmd::{
     Element, HtmlToMarkdown,
-    node::Node,
     element_handler::{Context, HandlerResult, Handlers},
+    node::Node,
     options::{BulletListMarker, Options},
 };
 
@@ -13,7 +13,12 @@ use super::table;
 const MAX_SPAN: usize = 100;
 
 pub(super) fn to_markdown(html: &str) -> Result<String> {
-    let options = Options { bullet_list_marker: BulletListMarker::Dash, ul_bullet_spacing: 1, ol_number_spacing: 1, ..Options::default() };
+    let options = Options {
+        bullet_list_marker: BulletListMarker::Dash,
+        ul_bullet_spacing: 1,
+        ol_number_spacing: 1,
+        ..Options::default()
+    };
     let converter = HtmlToMarkdown::builder()
         .options(options)
         .skip_tags(vec!["script", "style", "template", "svg", "iframe"])
@@ -41,7 +46,8 @@ fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
             while covered.get(cells.len()).is_some_and(|&until| until > rows.len()) {
                 cells.push(String::new());
             }
-            let span = |name: &str| cell.attr(name).and_then(|span| span.trim().parse().ok()).unwrap_or(1).clamp(1, MAX_SPAN);
+            let span =
+                |name: &str| cell.attr(name).and_then(|span| span.trim().parse().ok()).unwrap_or(1).clamp(1, MAX_SPAN);
             let columns = cells.len()..cells.len() + span("colspan");
             cells.push(content(&cell));
             cells.resize(columns.end, String::new());
@@ -54,10 +60,13 @@ fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     let holds_blocks = |cell: &String| cell.contains("| --- |") || (cell.len() > 2000 && cell.contains("\n\n"));
     let is_layout = rows.iter().all(|row| row.len() < 2) || rows.iter().flatten().any(holds_blocks);
     let body = if is_layout { rows.concat().join("\n\n") } else { table::render(&rows) };
-    let captions: String = children(element.node, &["caption"]).iter().map(|caption| content(caption) + "\n\n").collect();
+    let captions: String =
+        children(element.node, &["caption"]).iter().map(|caption| content(caption) + "\n\n").collect();
     Some(format!("\n\n{captions}{}\n\n", body.trim()).into())
 }
 
 fn children<'a>(node: &Node<'a>, tags: &[&str]) -> Vec<Node<'a>> {
-    std::iter::successors(node.first_child(), Node::next_sibling).filter(|child| child.tag_name().is_some_and(|tag| tags.contains(&tag))).collect()
+    std::iter::successors(node.first_child(), Node::next_sibling)
+        .filter(|child| child.tag_name().is_some_and(|tag| tags.contains(&tag)))
+        .collect()
 }

@@ -17,22 +17,37 @@ struct Mail {
 impl Mail {
     fn render(mut self) -> String {
         self.headers.push(("Attachments", Some(self.attachments.join(", "))));
-        let line = |(name, value): (&str, Option<String>)| value.filter(|value| !value.is_empty()).map(|value| format!("**{name}:** {value}\n"));
-        format!("{}\n{}\n", self.headers.into_iter().filter_map(line).collect::<String>(), self.body.replace("\r\n", "\n").trim())
+        let line = |(name, value): (&str, Option<String>)| {
+            value.filter(|value| !value.is_empty()).map(|value| format!("**{name}:** {value}\n"))
+        };
+        format!(
+            "{}\n{}\n",
+            self.headers.into_iter().filter_map(line).collect::<String>(),
+            self.body.replace("\r\n", "\n").trim()
+        )
     }
 }
 
 pub(super) fn read(bytes: &[u8]) -> Result<String> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
-    render(&MessageParser::default().parse(bytes).ok_or_else(|| Error::unreadable("The file is not an e-mail: it has no headers."))?)
+    render(
+        &MessageParser::default()
+            .parse(bytes)
+            .ok_or_else(|| Error::unreadable("The file is not an e-mail: it has no headers."))?,
+    )
 }
 
 fn render(message: &Message<'_>) -> Result<String> {
     let mut mail = Mail::default();
-    for (name, address) in [("From", message.from()), ("To", message.to()), ("Cc", message.cc()), ("Bcc", message.bcc())] {
+    for (name, address) in
+        [("From", message.from()), ("To", message.to()), ("Cc", message.cc()), ("Bcc", message.bcc())]
+    {
         mail.headers.push((name, address.map(people)));
     }
-    mail.headers.extend([("Date", message.date().map(|date| date.to_rfc3339())), ("Subject", message.subject().map(str::to_owned))]);
+    mail.headers.extend([
+        ("Date", message.date().map(|date| date.to_rfc3339())),
+        ("Subject", message.subject().map(str::to_owned)),
+    ]);
     // Where there is a choice, the HTML has the tables, and the text may only say to use another program.
     for part in message.html_bodies() {
         match &part.body {
@@ -60,7 +75,8 @@ fn people(address: &Address<'_>) -> String {
 
 /// Reads the MAPI properties of a `.msg` file, each of which is a stream named for its tag.
 pub(super) fn read_outlook(bytes: &[u8]) -> Result<String> {
-    let mut file = cfb::CompoundFile::open(Cursor::new(bytes)).map_err(|_| Error::unreadable("The Outlook message is damaged."))?;
+    let mut file = cfb::CompoundFile::open(Cursor::new(bytes))
+        .map_err(|_| Error::unreadable("The Outlook message is damaged."))?;
     let folders: Vec<String> = file.read_root_storage().map(|entry| entry.name().to_owned()).collect();
     let fixed = stream(&mut file, "__properties_version1.0").unwrap_or_default();
     let mut property = |folder: &str, tag: &str| {
@@ -69,24 +85,38 @@ pub(super) fn read_outlook(bytes: &[u8]) -> Result<String> {
         let text = wide.or_else(|| Some(decode(&read("001E").or_else(|| read("0102"))?).into_owned()))?;
         Some(text.trim_end_matches('\0').to_owned()).filter(|text| !text.is_empty())
     };
-    let mut person = |folder: &str, name: &str, addresses: [&str; 2]| {
-        match (property(folder, name), addresses.into_iter().find_map(|tag| property(folder, tag))) {
-            (Some(name), Some(address)) if name != address => Some(format!("{name} <{address}>")),
-            (name, address) => name.or(address),
-        }
+    let mut person = |folder: &str, name: &str, addresses: [&str; 2]| match (
+        property(folder, name),
+        addresses.into_iter().find_map(|tag| property(folder, tag)),
+    ) {
+        (Some(name), Some(address)) if name != address => Some(format!("{name} <{address}>")),
+        (name, address) => name.or(address),
     };
     let from = person("", "0C1A", ["5D01", "0C1F"]);
-    let recipients: Vec<String> = folders.iter().filter(|name| name.starts_with("__recip_")).filter_map(|folder| person(folder, "3001", ["39FE", "3003"])).collect();
+    let recipients: Vec<String> = folders
+        .iter()
+        .filter(|name| name.starts_with("__recip_"))
+        .filter_map(|folder| person(folder, "3001", ["39FE", "3003"]))
+        .collect();
     // The lists of To and Cc have names only.
     let with_addresses = |names: String| {
-        let full = |name: &str| recipients.iter().find(|person| person.starts_with(&format!("{name} <"))).map_or(name, String::as_str).to_owned();
+        let full = |name: &str| {
+            recipients
+                .iter()
+                .find(|person| person.starts_with(&format!("{name} <")))
+                .map_or(name, String::as_str)
+                .to_owned()
+        };
         names.split(';').map(|name| full(name.trim())).collect::<Vec<_>>().join(", ")
     };
     let (to, cc) = (property("", "0E04").map(with_addresses), property("", "0E03").map(with_addresses));
-    let headers = vec![("From", from), ("To", to), ("Cc", cc), ("Date", sent_at(&fixed)), ("Subject", property("", "0037"))];
+    let headers =
+        vec![("From", from), ("To", to), ("Cc", cc), ("Date", sent_at(&fixed)), ("Subject", property("", "0037"))];
     let body = property("", "1000").map_or_else(|| html::to_markdown(&property("", "1013").unwrap_or_default()), Ok)?;
     let attached = folders.iter().filter(|name| name.starts_with("__attach_"));
-    let attachments = attached.filter_map(|folder| ["3707", "3704", "3001"].into_iter().find_map(|tag| property(folder, tag))).collect();
+    let attachments = attached
+        .filter_map(|folder| ["3707", "3704", "3001"].into_iter().find_map(|tag| property(folder, tag)))
+        .collect();
     Ok(Mail { headers, body, attachments }.render())
 }
 

@@ -14,8 +14,8 @@ use std::sync::Arc;
 use attachd_core::{Ingester, Input, MediaType, Method, Result};
 
 use self::pdf::{Scans, Tesseract};
-pub use self::{pdf::tesseract_languages, text::decode};
 pub(crate) use self::text::is_text;
+pub use self::{pdf::tesseract_languages, text::decode};
 use crate::Settings;
 
 /// Raise this when any built-in ingester's output changes, so that cached text is made again.
@@ -70,7 +70,8 @@ impl Ingester for BuiltIn {
 }
 
 pub(crate) fn built_in(settings: &Settings) -> Vec<Arc<dyn Ingester>> {
-    let pdf = |id: &str, scans: Scans| BuiltIn::new(id, &["application/pdf"], move |input| pdf::read(input.bytes, &scans));
+    let pdf =
+        |id: &str, scans: Scans| BuiltIn::new(id, &["application/pdf"], move |input| pdf::read(input.bytes, &scans));
     let mut all = vec![
         BuiltIn::new("text", text::TYPES, |input| text::read(input.bytes)),
         BuiltIn::new("csv", delimited::TYPES, delimited::read),

@@ -43,6 +43,9 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
 }
 
 async fn ask(account: &Account, args: &Args) -> Result<()> {
+    if args.question.trim().is_empty() && args.files.is_empty() {
+        return Err(Error::invalid("The question is empty."));
+    }
     let model = account.app.agent.model(args.model.as_deref())?;
     let bar = progress::bar("Reading", Some(args.files.len() as u64));
     let mut parts = Vec::new();

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use attachd_agent::{Agent, ProviderKind};
-use attachd_core::{Ingester, Result};
-use attachd_ingest::Ingest;
+use attachd_core::{Error, Ingester, Result};
+use attachd_ingest::{Ingest, Ocr, Settings, tesseract_languages};
 use attachd_store::Store;
 
 use super::print;
@@ -40,6 +40,13 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
     let ingest = Ingest::new(config.ingest.clone(), ingesters)?;
     healthy &= Finding::of(ingest.warm().await, format!("workers start, and read {} types", ingest.types().len()))
         .report("ingest")?;
+    healthy &= ocr(&config.ingest).report("ocr")?;
+    for program in config.ingest.programs.iter().filter_map(|program| program.command.first()) {
+        let found = which::which(program)
+            .map(drop)
+            .map_err(|_| Error::invalid("Not found. Install it, or correct ingest.programs."));
+        healthy &= Finding::of(found, "installed").report(&format!("program {program}"))?;
+    }
     let agent = Agent::new(&config.models_or_usual().await, config.turns.clone())?;
     for model in agent.models() {
         let finding = match model.kind {
@@ -60,4 +67,24 @@ async fn storage(config: &Config) -> Finding {
         async { Store::open(&config.store_options()).await?.ping().await }.await,
         format!("{catalog}, with blobs in {blobs}"),
     )
+}
+
+fn ocr(settings: &Settings) -> Finding {
+    if settings.ocr == Ocr::Off {
+        return Finding::Fine("turned off, so scans are refused".to_owned());
+    }
+    let Some(installed) = tesseract_languages() else {
+        return Finding::Lacking(
+            "tesseract is not installed, so scans are refused. Install it: apt install tesseract-ocr".to_owned(),
+        );
+    };
+    // `osd` tells which way up a page is.
+    let mut wanted = settings.ocr_languages.iter().flat_map(|names| names.split('+')).chain(["osd"]);
+    match wanted.find(|name| !installed.iter().any(|has| has == name)) {
+        Some(name) => Finding::Broken(format!(
+            "tesseract lacks {name}. Install it: apt install tesseract-ocr-{}",
+            name.replace('_', "-")
+        )),
+        None => Finding::Fine(format!("tesseract reads {}", settings.ocr_languages.join(", "))),
+    }
 }

@@ -2,6 +2,8 @@
 
 mod chat;
 mod cli;
+mod formats;
 mod harness;
+mod images;
 mod providers;
 mod workers;

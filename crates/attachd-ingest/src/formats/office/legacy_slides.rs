@@ -35,7 +35,9 @@ fn records(mut bytes: &[u8]) -> impl Iterator<Item = Record<'_>> {
 
 /// The converter does not say where a slide ends, so it serves only for files that this cannot follow.
 pub(super) fn read(bytes: &[u8]) -> Result<String> {
-    slides(bytes).filter(|slides| !slides.is_empty()).map_or_else(|| convert(bytes, Format::Ppt), |slides| Ok(Slide::join(slides)))
+    slides(bytes)
+        .filter(|slides| !slides.is_empty())
+        .map_or_else(|| convert(bytes, Format::Ppt), |slides| Ok(Slide::join(slides)))
 }
 
 fn slides(bytes: &[u8]) -> Option<Vec<Slide>> {
@@ -46,7 +48,10 @@ fn slides(bytes: &[u8]) -> Option<Vec<Slide>> {
     let document = object(root)?;
     // An entry of a list names an object, and is followed by the text of its placeholders.
     let list = |instance: u16| {
-        let all: Vec<Record<'_>> = records(document.body).filter(|it| it.kind == SLIDE_LIST && it.instance == instance).flat_map(|it| records(it.body)).collect();
+        let all: Vec<Record<'_>> = records(document.body)
+            .filter(|it| it.kind == SLIDE_LIST && it.instance == instance)
+            .flat_map(|it| records(it.body))
+            .collect();
         let entries = all.chunk_by(|_, next| next.kind != SLIDE_ENTRY).filter_map(|entry| {
             let page = object(u32_at(entry[0].body, 0)?)?;
             let mut text = Text::default();
@@ -56,8 +61,14 @@ fn slides(bytes: &[u8]) -> Option<Vec<Slide>> {
         entries.collect::<Vec<_>>()
     };
     let owner = |page: Record<'_>| u32_at(records(page.body).find(|record| record.kind == NOTES_ATOM)?.body, 0);
-    let mut notes: HashMap<usize, String> = list(2).into_iter().filter_map(|(_, page, text)| Some((owner(page)?, text))).collect();
-    Some(list(0).into_iter().map(|(id, _, body)| Slide { body, notes: notes.remove(&id).unwrap_or_default(), comments: Vec::new() }).collect())
+    let mut notes: HashMap<usize, String> =
+        list(2).into_iter().filter_map(|(_, page, text)| Some((owner(page)?, text))).collect();
+    Some(
+        list(0)
+            .into_iter()
+            .map(|(id, _, body)| Slide { body, notes: notes.remove(&id).unwrap_or_default(), comments: Vec::new() })
+            .collect(),
+    )
 }
 
 /// Where each object is, following the chain of edits from the newest, and the id of the root.
@@ -91,14 +102,17 @@ impl Text {
             TEXT_HEADER => self.is_title = matches!(u32_at(record.body, 0), Some(0 | 6)),
             TEXT_WIDE => self.push(&encoding_rs::UTF_16LE.decode(record.body).0),
             TEXT_NARROW => self.push(&encoding_rs::mem::decode_latin1(record.body)),
-            _ if record.is_container && depth < MAX_DEPTH => records(record.body).for_each(|inner| self.gather(inner, depth + 1)),
+            _ if record.is_container && depth < MAX_DEPTH => {
+                records(record.body).for_each(|inner| self.gather(inner, depth + 1))
+            }
             _ => {}
         }
     }
 
     fn push(&mut self, text: &str) {
         // An asterisk alone stands for the slide's number or the date.
-        let lines: Vec<&str> = text.split(['\r', '\u{b}']).map(str::trim).filter(|line| !matches!(*line, "" | "*")).collect();
+        let lines: Vec<&str> =
+            text.split(['\r', '\u{b}']).map(str::trim).filter(|line| !matches!(*line, "" | "*")).collect();
         if !lines.is_empty() {
             self.out += &if self.is_title { format!("## {}\n\n", lines.join(" ")) } else { lines.join("\n") + "\n\n" };
         }

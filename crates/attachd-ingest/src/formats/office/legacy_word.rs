@@ -23,7 +23,10 @@ pub(super) fn margins(bytes: &[u8]) -> Option<Margins> {
     let bands = text.get(length(0)? + length(1)?..)?;
     let comments = bands.get(length(2)? + length(3)?..)?.get(..length(4)?)?;
 
-    let mut margins = Margins { comments: comments.split(|&unit| unit == 5).map(plain).filter(|text| !text.is_empty()).collect(), ..Margins::default() };
+    let mut margins = Margins {
+        comments: comments.split(|&unit| unit == 5).map(plain).filter(|text| !text.is_empty()).collect(),
+        ..Margins::default()
+    };
     let starts: Vec<usize> = table(HEADER_TABLE)?.chunks_exact(4).filter_map(|start| u32_at(start, 0)).collect();
     // Six separators come first. Then each section has two headers, two footers, a header and a footer.
     for (index, band) in starts.windows(2).enumerate().skip(6) {
@@ -43,8 +46,15 @@ fn characters(document: &[u8], mut table: &[u8]) -> Option<Vec<u16>> {
     for index in 0..count {
         let length = u32_at(pieces, 4 * index + 4)?.checked_sub(u32_at(pieces, 4 * index)?)?;
         match u32_at(pieces, 4 * (count + 1) + 8 * index + 2)? {
-            at if at & 0x4000_0000 == 0 => text.extend(document.get(at..at + 2 * length)?.chunks_exact(2).map(|pair| u16::from_le_bytes([pair[0], pair[1]]))),
-            at => text.extend(encoding_rs::WINDOWS_1252.decode_without_bom_handling(document.get((at & 0x3fff_ffff) / 2..)?.get(..length)?).0.encode_utf16()),
+            at if at & 0x4000_0000 == 0 => text.extend(
+                document.get(at..at + 2 * length)?.chunks_exact(2).map(|pair| u16::from_le_bytes([pair[0], pair[1]])),
+            ),
+            at => text.extend(
+                encoding_rs::WINDOWS_1252
+                    .decode_without_bom_handling(document.get((at & 0x3fff_ffff) / 2..)?.get(..length)?)
+                    .0
+                    .encode_utf16(),
+            ),
         }
     }
     Some(text)

@@ -57,7 +57,9 @@ fn convert(bytes: &[u8], format: Format) -> Result<String> {
     // The library's own messages may quote the file.
     anydoc::to_markdown_bytes(bytes, format).map_err(|error| match error {
         ConvertError::Encrypted => locked(),
-        ConvertError::ResourceLimit { limit, .. } => Error::unreadable(format!("The document expands past the limit {limit}.")),
+        ConvertError::ResourceLimit { limit, .. } => {
+            Error::unreadable(format!("The document expands past the limit {limit}."))
+        }
         _ => damaged(),
     })
 }

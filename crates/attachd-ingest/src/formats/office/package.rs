@@ -18,7 +18,10 @@ impl<'a> Package<'a> {
         let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(|_| damaged())?;
         let sizes = (0..archive.len()).map(|index| archive.by_index_raw(index).map_or(0, |part| part.size()));
         if sizes.fold(0, u64::saturating_add) > MAX_EXPANDED_BYTES {
-            return Err(Error::unreadable(format!("The document expands past the limit of {} MiB.", MAX_EXPANDED_BYTES >> 20)));
+            return Err(Error::unreadable(format!(
+                "The document expands past the limit of {} MiB.",
+                MAX_EXPANDED_BYTES >> 20
+            )));
         }
         Ok(Self(archive))
     }
@@ -47,7 +50,9 @@ impl<'a> Package<'a> {
         let (dir, file) = name.rsplit_once('/').unwrap_or_default();
         self.xml(&format!("{dir}/_rels/{file}.rels"), |root| {
             let matching = root.children().filter(|link| link.attribute("Type").is_some_and(|it| it.ends_with(kind)));
-            matching.filter_map(|link| Some((link.attribute("Id")?.to_owned(), resolve(dir, link.attribute("Target")?)))).collect()
+            matching
+                .filter_map(|link| Some((link.attribute("Id")?.to_owned(), resolve(dir, link.attribute("Target")?))))
+                .collect()
         })
     }
 
@@ -59,7 +64,10 @@ impl<'a> Package<'a> {
                 let part = self.0.by_index_raw(index)?;
                 match replaced.iter().find(|(name, _)| name.as_bytes() == part.name_raw()) {
                     Some((name, text)) => {
-                        copy.start_file(name, SimpleFileOptions::default().compression_method(CompressionMethod::Stored))?;
+                        copy.start_file(
+                            name,
+                            SimpleFileOptions::default().compression_method(CompressionMethod::Stored),
+                        )?;
                         copy.write_all(text.as_bytes())?;
                     }
                     None => copy.raw_copy_file(part)?,
@@ -95,11 +103,17 @@ pub(super) fn attribute<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
 
 /// The words under `node` on one line, without field codes, deletions and who wrote them.
 pub(super) fn words(node: Node<'_, '_>) -> String {
-    let is_hidden = |node: Node<'_, '_>| matches!(node.tag_name().name(), "instrText" | "delText" | "Fallback" | "creator" | "date" | "posOffset" | "align");
-    let pieces = node.descendants().filter(|node| !node.ancestors().any(is_hidden)).map(|node| match node.tag_name().name() {
-        "p" | "tab" | "br" | "s" | "line-break" => " ",
-        _ if node.is_text() => node.text().unwrap_or_default(),
-        _ => "",
-    });
+    let is_hidden = |node: Node<'_, '_>| {
+        matches!(
+            node.tag_name().name(),
+            "instrText" | "delText" | "Fallback" | "creator" | "date" | "posOffset" | "align"
+        )
+    };
+    let pieces =
+        node.descendants().filter(|node| !node.ancestors().any(is_hidden)).map(|node| match node.tag_name().name() {
+            "p" | "tab" | "br" | "s" | "line-break" => " ",
+            _ if node.is_text() => node.text().unwrap_or_default(),
+            _ => "",
+        });
     pieces.collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -28,8 +28,13 @@ impl Slide {
     /// The converter puts a slide's notes last, as a quotation.
     fn parse(markdown: &str, comments: Vec<String>) -> Self {
         let lines: Vec<&str> = markdown.trim().lines().collect();
-        let (body, notes) = lines.split_at(lines.iter().rposition(|line| !line.starts_with('>')).map_or(0, |last| last + 1));
-        Self { body: body.join("\n"), notes: notes.iter().map(|line| line[1..].trim()).collect::<Vec<_>>().join("\n"), comments }
+        let (body, notes) =
+            lines.split_at(lines.iter().rposition(|line| !line.starts_with('>')).map_or(0, |last| last + 1));
+        Self {
+            body: body.join("\n"),
+            notes: notes.iter().map(|line| line[1..].trim()).collect::<Vec<_>>().join("\n"),
+            comments,
+        }
     }
 
     pub(super) fn join(slides: Vec<Self>) -> String {
@@ -37,9 +42,22 @@ impl Slide {
             return String::new();
         }
         let pages = slides.iter().zip(1..).map(|(slide, number)| {
-            let notes = Some(slide.notes.trim()).filter(|notes| !notes.is_empty()).map(|notes| format!("### Speaker notes\n\n{notes}"));
-            let sections = [format!("# Slide {number}"), slide.body.clone(), notes.unwrap_or_default(), comment_list("### Comments", &slide.comments)];
-            sections.iter().map(|section| section.trim()).filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+            let notes = Some(slide.notes.trim())
+                .filter(|notes| !notes.is_empty())
+                .map(|notes| format!("### Speaker notes\n\n{notes}"));
+            let sections = [
+                format!("# Slide {number}"),
+                slide.body.clone(),
+                notes.unwrap_or_default(),
+                comment_list("### Comments", &slide.comments),
+            ];
+            sections
+                .iter()
+                .map(|section| section.trim())
+                .filter(|section| !section.is_empty())
+                .collect::<Vec<_>>()
+                .join("\n\n")
+                + "\n"
         });
         pages.collect::<Vec<_>>().join("\u{c}")
     }
@@ -48,7 +66,8 @@ impl Slide {
 pub(super) fn read_pptx(package: &mut Package<'_>) -> Result<String> {
     const MAIN: &str = "ppt/presentation.xml";
     let paths: HashMap<String, String> = package.related(MAIN, "/slide").into_iter().collect();
-    let order: Vec<String> = package.xml(MAIN, |root| named(root, "sldId").filter_map(|id| paths.get(attribute(id, "id")?).cloned()).collect());
+    let order: Vec<String> = package
+        .xml(MAIN, |root| named(root, "sldId").filter_map(|id| paths.get(attribute(id, "id")?).cloned()).collect());
     let mut authors = HashMap::new();
     for part in ["ppt/commentAuthors.xml", "ppt/authors.xml"] {
         let entry = |node: Node<'_, '_>| Some((attribute(node, "id")?.to_owned(), attribute(node, "name")?.to_owned()));
@@ -61,7 +80,9 @@ pub(super) fn read_pptx(package: &mut Package<'_>) -> Result<String> {
     for path in order {
         marked.push((path.clone(), mark(&package.text(&path).ok_or_else(damaged)?, "spTree", &shape)?));
         let parts = package.related(&path, "/comments");
-        comments.push(parts.iter().flat_map(|(_, part)| package.xml(part, |root| slide_comments(root, &authors))).collect());
+        comments.push(
+            parts.iter().flat_map(|(_, part)| package.xml(part, |root| slide_comments(root, &authors))).collect(),
+        );
     }
     split(&convert(&package.with(&marked)?, Format::Pptx)?, comments)
 }

@@ -21,16 +21,28 @@ impl Margins {
         let labelled = |label: &str, mut texts: Vec<String>| {
             // A page number alone says nothing.
             let mut seen = Vec::new();
-            texts.retain(|text| text.contains(char::is_alphabetic) && !seen.contains(text) && { seen.push(text.clone()); true });
+            texts.retain(|text| {
+                text.contains(char::is_alphabetic) && !seen.contains(text) && {
+                    seen.push(text.clone());
+                    true
+                }
+            });
             texts.iter().map(|text| format!("{label}: {text}\n\n")).collect::<String>()
         };
         let comments = comment_list("## Comments", &self.comments);
-        format!("{}{}\n\n{}{comments}", labelled("Header", self.headers), body.trim(), labelled("Footer", self.footers)).trim().to_owned() + "\n"
+        format!("{}{}\n\n{}{comments}", labelled("Header", self.headers), body.trim(), labelled("Footer", self.footers))
+            .trim()
+            .to_owned()
+            + "\n"
     }
 }
 
 pub(super) fn comment(author: Option<&str>, place: Option<String>, text: &str) -> String {
-    format!("{}{}: {text}", author.filter(|author| !author.is_empty()).unwrap_or("Comment"), place.map(|place| format!(", on {place}")).unwrap_or_default())
+    format!(
+        "{}{}: {text}",
+        author.filter(|author| !author.is_empty()).unwrap_or("Comment"),
+        place.map(|place| format!(", on {place}")).unwrap_or_default()
+    )
 }
 
 pub(super) fn comment_list(heading: &str, comments: &[String]) -> String {
@@ -46,8 +58,14 @@ pub(super) fn margins_of_docx(package: &mut Package<'_>) -> Margins {
         named(root, "comment").map(|node| [field(node, "id"), field(node, "author"), words(node)]).collect()
     });
     let passages = if notes.is_empty() { HashMap::new() } else { package.xml("word/document.xml", commented_passages) };
-    let quote = |id: &String| passages.get(id).filter(|passage| !passage.trim().is_empty()).map(|passage| format!("“{}”", passage.trim()));
-    Margins { headers, footers, comments: notes.iter().map(|[id, author, text]| comment(Some(author), quote(id), text)).collect() }
+    let quote = |id: &String| {
+        passages.get(id).filter(|passage| !passage.trim().is_empty()).map(|passage| format!("“{}”", passage.trim()))
+    };
+    Margins {
+        headers,
+        footers,
+        comments: notes.iter().map(|[id, author, text]| comment(Some(author), quote(id), text)).collect(),
+    }
 }
 
 fn commented_passages(root: Node<'_, '_>) -> HashMap<String, String> {
@@ -73,7 +91,9 @@ fn commented_passages(root: Node<'_, '_>) -> HashMap<String, String> {
 pub(super) fn margins_of_odt(package: &mut Package<'_>) -> Margins {
     let (headers, footers) = package.xml("styles.xml", |root| {
         let bands: Vec<_> = named(root, "master-page").flat_map(|page| page.children()).collect();
-        let texts = |kind: &str| bands.iter().copied().filter(|band| band.tag_name().name().starts_with(kind)).map(words).collect();
+        let texts = |kind: &str| {
+            bands.iter().copied().filter(|band| band.tag_name().name().starts_with(kind)).map(words).collect()
+        };
         (texts("header"), texts("footer"))
     });
     Margins { headers, footers, comments: package.xml("content.xml", annotations) }
@@ -81,7 +101,8 @@ pub(super) fn margins_of_odt(package: &mut Package<'_>) -> Margins {
 
 /// The OpenDocument comments under `node`.
 pub(super) fn annotations(node: Node<'_, '_>) -> Vec<String> {
-    let is_comment = |node: &Node<'_, '_>| node.tag_name().namespace().is_some_and(|namespace| namespace.contains("office"));
+    let is_comment =
+        |node: &Node<'_, '_>| node.tag_name().namespace().is_some_and(|namespace| namespace.contains("office"));
     let author = |node| named(node, "creator").find_map(|creator| creator.text());
     let text = |node: Node<'_, '_>| named(node, "p").map(words).collect::<Vec<_>>().join(" ");
     named(node, "annotation").filter(is_comment).map(|node| comment(author(node), None, &text(node))).collect()

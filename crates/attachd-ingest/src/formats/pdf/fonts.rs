@@ -56,8 +56,11 @@ impl WithEncodings<'_> {
             Some(named) => named.as_dict()?.clone(),
             None => Dict::new(),
         };
-        let mut differences = if encoding.get("BaseEncoding").is_none() { self.built_in(font).unwrap_or_default() } else { Vec::new() };
-        differences.extend(self.entry(&encoding, "Differences").as_ref().and_then(Object::as_array).into_iter().flatten().cloned());
+        let mut differences =
+            if encoding.get("BaseEncoding").is_none() { self.built_in(font).unwrap_or_default() } else { Vec::new() };
+        differences.extend(
+            self.entry(&encoding, "Differences").as_ref().and_then(Object::as_array).into_iter().flatten().cloned(),
+        );
         for entry in &mut differences {
             if let Object::Name(Name(name)) = entry {
                 *name = standard_name(name).to_owned();

@@ -1,5 +1,7 @@
 //! From a page's runs of text to Markdown.
 
+use std::collections::HashSet;
+
 use pdfboss_core::Page;
 use pdfboss_output::{BBox, Block, Cell, Line, ReadingOrder, page_layout, page_layout_with_rulings};
 use pdfboss_text::{Ruling, TextSpan};
@@ -30,16 +32,30 @@ pub(super) fn pieces(spans: &[TextSpan], rulings: &[Ruling], page: &Page) -> Vec
         let (heading, lines) = match &block {
             Block::Heading { level, lines, .. } => (*level, lines.iter().map(|line| (line, text_of(line))).collect()),
             Block::Paragraph { lines, .. } => (0, lines.iter().map(|line| (line, text_of(line))).collect()),
-            Block::List { items, .. } => (0, items.iter().flat_map(|item| &item.lines).map(|line| (line, text_of(line))).collect()),
-            Block::Table { rows, .. } => (0, rows.iter().filter_map(|row| Some((row.iter().find_map(|cell| cell.line.as_ref())?, cells(row).join(" ")))).collect::<Vec<_>>()),
+            Block::List { items, .. } => {
+                (0, items.iter().flat_map(|item| &item.lines).map(|line| (line, text_of(line))).collect())
+            }
+            Block::Table { rows, .. } => (
+                0,
+                rows.iter()
+                    .filter_map(|row| Some((row.iter().find_map(|cell| cell.line.as_ref())?, cells(row).join(" "))))
+                    .collect::<Vec<_>>(),
+            ),
         };
-        pieces.extend(lines.into_iter().filter(|(_, text)| !text.trim().is_empty()).enumerate().map(|(index, (line, text))| {
-            Piece { text, in_margin: false, starts_block: index == 0, heading, x: line.x, y: line.y }
-        }));
+        pieces.extend(lines.into_iter().filter(|(_, text)| !text.trim().is_empty()).enumerate().map(
+            |(index, (line, text))| Piece {
+                text,
+                in_margin: false,
+                starts_block: index == 0,
+                heading,
+                x: line.x,
+                y: line.y,
+            },
+        ));
         tables.push(block);
     }
     mark_margins(&mut pieces, page);
-    for block in &tables {
+    for block in tables.iter().rev() {
         if let Block::Table { rows, bbox } = block {
             put_table(&mut pieces, &rows.iter().map(|row| cells(row)).collect::<Vec<_>>(), bbox);
         }
@@ -67,21 +83,50 @@ fn put_table(pieces: &mut Vec<Piece>, rows: &[Vec<String>], area: &BBox) {
     if spread < 2 || filled * 3 < rows.iter().map(Vec::len).sum() {
         return;
     }
-    let is_inside = |piece: &Piece| (area.x0 - 2.0..=area.x1).contains(&piece.x) && (area.y0 - 2.0..=area.y1 + 2.0).contains(&piece.y);
+    let is_inside = |piece: &Piece| {
+        (area.x0 - 2.0..=area.x1).contains(&piece.x) && (area.y0 - 2.0..=area.y1 + 2.0).contains(&piece.y)
+    };
     let sorted = |texts: &mut dyn Iterator<Item = &String>| {
         let mut letters: Vec<char> = texts.flat_map(|text| text.chars()).filter(|c| c.is_alphanumeric()).collect();
         letters.sort_unstable();
         letters
     };
     let Some(first) = pieces.iter().position(is_inside) else { return };
-    if sorted(&mut pieces.iter().filter(|piece| is_inside(piece)).map(|piece| &piece.text)) == sorted(&mut rows.iter().flatten()) {
+    // Figures with no rule between their rows would all land in one cell, and lose their rows.
+    let (digits, all) = rows
+        .iter()
+        .flatten()
+        .flat_map(|cell| cell.chars())
+        .fold((0, 0), |(digits, all), c| (digits + usize::from(c.is_ascii_digit()), all + 1));
+    let baselines: HashSet<i32> =
+        pieces.iter().filter(|piece| is_inside(piece)).map(|piece| (piece.y / 4.0) as i32).collect();
+    if digits * 5 > all && baselines.len() > rows.len() * 3 / 2 + 1 {
+        return;
+    }
+    if sorted(&mut pieces.iter().filter(|piece| is_inside(piece)).map(|piece| &piece.text))
+        == sorted(&mut rows.iter().flatten())
+    {
         pieces.retain(|piece| !is_inside(piece));
-        pieces.insert(first, Piece { text: table::render(rows), in_margin: false, starts_block: true, heading: 0, x: f32::NAN, y: f32::NAN });
+        pieces.insert(
+            first,
+            Piece {
+                text: table::render(rows),
+                in_margin: false,
+                starts_block: true,
+                heading: 0,
+                x: f32::NAN,
+                y: f32::NAN,
+            },
+        );
     }
 }
 
 fn cells(row: &[Cell]) -> Vec<String> {
-    let texts = |cell: &Cell| [cell.line.as_ref().map(text_of).unwrap_or_default()].into_iter().chain((1..cell.colspan).map(|_| String::new()));
+    let texts = |cell: &Cell| {
+        [cell.line.as_ref().map(text_of).unwrap_or_default()]
+            .into_iter()
+            .chain((1..cell.colspan).map(|_| String::new()))
+    };
     row.iter().flat_map(texts).collect()
 }
 

@@ -13,8 +13,8 @@ use pdfboss_output::{ReadingOrder, retain_rulings_on_page, retain_spans_on_page}
 use pdfboss_text::{FontCache, extract_spans_and_rulings_reporting_cached_with, placed_images};
 
 use self::layout::Piece;
-pub use self::ocr::tesseract_languages;
 pub(super) use self::ocr::Tesseract;
+pub use self::ocr::tesseract_languages;
 
 const LOCKED: &str = "This PDF is locked with a password. Remove the password, and attach it again.";
 const TRUNCATED: &str = "This PDF is truncated: the end of the file is missing. Download or export it again.";
@@ -45,20 +45,25 @@ pub(super) fn read(bytes: &[u8], scans: &Scans) -> Result<String> {
     let document = open(bytes)?;
     let (fonts, fields) = (FontCache::default(), extras::Fields::of(&document));
     let sheets = map_pages(&document, |document, page| Ok(read_page(document, page, &fonts, &fields)));
-    let mut sheets: Vec<Sheet> = sheets.into_iter().map(|sheet| sheet.unwrap_or(Sheet { is_damaged: true, ..Sheet::default() })).collect();
+    let mut sheets: Vec<Sheet> =
+        sheets.into_iter().map(|sheet| sheet.unwrap_or(Sheet { is_damaged: true, ..Sheet::default() })).collect();
     if sheets.iter().all(|sheet| sheet.is_damaged && sheet.pieces.is_empty()) {
         return Err(Error::unreadable(DAMAGED));
     }
     running::drop_repeats(&mut sheets.iter_mut().map(|sheet| &mut sheet.pieces).collect::<Vec<_>>());
     let mut pages: Vec<String> = sheets.iter().map(|sheet| layout::write(&sheet.pieces)).collect();
     let scanned: Vec<usize> = (0..sheets.len()).filter(|&index| sheets[index].is_scan).collect();
-    let has_text = sheets.iter().zip(&pages).any(|(sheet, text)| !sheet.extras.is_empty() || (!sheet.is_scan && !text.is_empty()));
+    let has_text =
+        sheets.iter().zip(&pages).any(|(sheet, text)| !sheet.extras.is_empty() || (!sheet.is_scan && !text.is_empty()));
 
-    let unread = |index: usize, reason: &str| format!("[Page {} has no text layer, and was not read: {reason}.]\n", index + 1);
+    let unread =
+        |index: usize, reason: &str| format!("[Page {} has no text layer, and was not read: {reason}.]\n", index + 1);
     match scans {
         _ if scanned.is_empty() => {}
         Scans::Decline => return Ok(String::new()),
-        Scans::Name(_) if !has_text && pages.iter().all(|page| page.is_empty() || page.chars().count() < 8) => return Ok(String::new()),
+        Scans::Name(_) if !has_text && pages.iter().all(|page| page.is_empty() || page.chars().count() < 8) => {
+            return Ok(String::new());
+        }
         Scans::Name(reason) => scanned.iter().for_each(|&index| pages[index] += &unread(index, reason)),
         Scans::Read(tesseract) => {
             let most = tesseract.max_pages;
@@ -74,7 +79,9 @@ pub(super) fn read(bytes: &[u8], scans: &Scans) -> Result<String> {
             if !found_any {
                 return Ok(String::new());
             }
-            rest.iter().for_each(|&index| pages[index] += &unread(index, &format!("it is past the OCR limit of {most} pages")));
+            rest.iter().for_each(|&index| {
+                pages[index] += &unread(index, &format!("it is past the OCR limit of {most} pages"))
+            });
         }
     }
     for ((page, sheet), number) in pages.iter_mut().zip(&sheets).zip(1..) {
@@ -90,11 +97,16 @@ fn open(bytes: &[u8]) -> Result<Document> {
     // The parser would recover what it can of a cut file, and call that the whole.
     let last = |needle: &[u8]| bytes.windows(needle.len()).rposition(|window| window == needle);
     let is_whole = last(b"%%EOF").or_else(|| last(b"startxref")) > last(b" obj");
+    if !bytes.windows(5).take(1024).any(|window| window == b"%PDF-") {
+        return Err(Error::unreadable("This file is not a PDF, whatever its name says, or it is damaged."));
+    }
     match Document::load(bytes.to_vec()) {
         Err(pdfboss_core::Error::Encrypted) => Err(Error::unreadable(LOCKED)),
         Ok(document) if document.is_locked() => Err(Error::unreadable(LOCKED)),
         _ if !is_whole => Err(Error::unreadable(TRUNCATED)),
-        Ok(document) if document.flattened_page_count() > MAX_PAGES => Err(Error::unreadable(format!("This PDF is over the limit of {MAX_PAGES} pages."))),
+        Ok(document) if document.flattened_page_count() > MAX_PAGES => {
+            Err(Error::unreadable(format!("This PDF is over the limit of {MAX_PAGES} pages.")))
+        }
         other => other.map_err(|_| Error::unreadable(DAMAGED)),
     }
 }
@@ -105,8 +117,17 @@ fn letters(text: &str) -> usize {
 
 fn read_page(document: &Document, page: &Page, fonts: &FontCache, fields: &extras::Fields) -> Sheet {
     let (source, layers) = (Immediate(fonts::WithEncodings(document)), document.oc_state());
-    let extraction = extract_spans_and_rulings_reporting_cached_with(source, page, fonts, layers.as_ref(), None, ReadingOrder::Content);
-    let Ok((mut spans, mut rulings, report)) = block_on(extraction) else { return Sheet { is_damaged: true, ..Sheet::default() } };
+    let extraction = extract_spans_and_rulings_reporting_cached_with(
+        source,
+        page,
+        fonts,
+        layers.as_ref(),
+        None,
+        ReadingOrder::Content,
+    );
+    let Ok((mut spans, mut rulings, report)) = block_on(extraction) else {
+        return Sheet { is_damaged: true, ..Sheet::default() };
+    };
     retain_spans_on_page(&mut spans, page);
     retain_rulings_on_page(&mut rulings, page);
     let known: usize = spans.iter().map(|span| letters(&span.text)).sum();
@@ -125,5 +146,6 @@ fn is_picture(document: &Document, page: &Page, letters: usize) -> bool {
     let covered: f32 = images.iter().map(|image| image.bbox.width() * image.bbox.height()).sum();
     let share = covered / (page.crop_box.width() * page.crop_box.height());
     // Text that was turned into outlines leaves a long content stream, and no image.
-    share > 0.6 || (letters == 0 && (share > 0.02 || page.content(document).is_ok_and(|content| content.len() > 10_000)))
+    share > 0.6
+        || (letters == 0 && (share > 0.02 || page.content(document).is_ok_and(|content| content.len() > 10_000)))
 }

@@ -40,16 +40,32 @@ impl Tesseract {
     /// The text of each of these pages, read in parallel.
     pub(super) fn read_pages(&self, document: &Document, pages: &[usize]) -> Result<Vec<String>> {
         let seed = document.seed();
-        let read = |document: &mut Document, &index: &usize| draw(document, index).map_or(Ok(String::new()), |(picture, dpi)| self.read(&picture, dpi));
+        let read = |document: &mut Document, &index: &usize| {
+            draw(document, index).map_or(Ok(String::new()), |(picture, dpi)| self.read(&picture, dpi))
+        };
         pages.par_iter().with_max_len(1).map_init(|| Document::from_seed(seed.clone()), read).collect()
     }
 
     fn read(&self, picture: &[u8], dpi: f32) -> Result<String> {
         let mut command = Command::new(&self.program);
         // Mode 1 finds which way up the page is. Its own threads only slow it beside ours.
-        command.args(["stdin", "stdout", "--psm", "1", "--dpi", &format!("{dpi:.0}"), "-l", &self.languages, "-c", "tessedit_create_tsv=1"]);
+        command.args([
+            "stdin",
+            "stdout",
+            "--psm",
+            "1",
+            "--dpi",
+            &format!("{dpi:.0}"),
+            "-l",
+            &self.languages,
+            "-c",
+            "tessedit_create_tsv=1",
+        ]);
         let table = pipe_through(command.env("OMP_THREAD_LIMIT", "1"), picture).map_err(|_| {
-            Error::unreadable(format!("This PDF has no text layer, and OCR failed. Tesseract may lack the languages {}.", self.languages))
+            Error::unreadable(format!(
+                "This PDF has no text layer, and OCR failed. Tesseract may lack the languages {}.",
+                self.languages
+            ))
         })?;
         Ok(text_of(&String::from_utf8_lossy(&table)))
     }
@@ -60,10 +76,18 @@ fn draw(document: &Document, index: usize) -> Option<(Vec<u8>, f32)> {
     let page = document.page(index).ok()?;
     let (width, height) = page.size();
     let scale = (DPI / 72.0).min((MAX_PIXELS / (width * height)).sqrt());
-    let options = RenderOptions { glyph_painting: GlyphPainting::Full, substitutes: SubstituteSource::Builtin, ..RenderOptions::default() };
+    let options = RenderOptions {
+        glyph_painting: GlyphPainting::Full,
+        substitutes: SubstituteSource::Builtin,
+        ..RenderOptions::default()
+    };
     let drawn = render_page_with_options(document, &page, scale, &options).ok()?;
     let mut picture = format!("P5 {} {} 255\n", drawn.width, drawn.height).into_bytes();
-    picture.extend(drawn.data.chunks_exact(4).map(|pixel| ((77 * u32::from(pixel[0]) + 150 * u32::from(pixel[1]) + 29 * u32::from(pixel[2])) >> 8) as u8));
+    picture.extend(
+        drawn.data.chunks_exact(4).map(|pixel| {
+            ((77 * u32::from(pixel[0]) + 150 * u32::from(pixel[1]) + 29 * u32::from(pixel[2])) >> 8) as u8
+        }),
+    );
     // A page far larger than paper is a picture that was placed at one point a pixel.
     Some((picture, if scale < 2.0 { DPI } else { 72.0 * scale }))
 }
@@ -86,8 +110,13 @@ fn text_of(table: &str) -> String {
             _ => None,
         })
         .collect();
-    let is_sure = |words: &&[Word<'_>]| words.iter().map(|word| word.confidence).sum::<f32>() >= MIN_CONFIDENCE * words.len() as f32;
+    let is_sure = |words: &&[Word<'_>]| {
+        words.iter().map(|word| word.confidence).sum::<f32>() >= MIN_CONFIDENCE * words.len() as f32
+    };
     let line = |words: &[Word<'_>]| words.iter().map(|word| word.text).collect::<Vec<_>>().join(" ") + "\n";
     let paragraphs = words.chunk_by(|a, b| a.paragraph == b.paragraph).filter(is_sure);
-    paragraphs.map(|words| words.chunk_by(|a, b| a.line == b.line).map(line).collect::<String>()).collect::<Vec<_>>().join("\n")
+    paragraphs
+        .map(|words| words.chunk_by(|a, b| a.line == b.line).map(line).collect::<String>())
+        .collect::<Vec<_>>()
+        .join("\n")
 }

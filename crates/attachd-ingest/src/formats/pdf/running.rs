@@ -13,7 +13,8 @@ const MAX_OFFSET: i64 = 30;
 
 /// Keeps the first of the lines that recur in the margins, the same but for the page's number.
 pub(super) fn drop_repeats(pages: &mut [&mut Vec<Piece>]) {
-    let keys: Vec<Vec<Vec<String>>> = pages.iter().zip(1..).map(|(pieces, number)| keys_of_page(pieces, number)).collect();
+    let keys: Vec<Vec<Vec<String>>> =
+        pages.iter().zip(1..).map(|(pieces, number)| keys_of_page(pieces, number)).collect();
     let mut found: HashMap<&str, Vec<usize>> = HashMap::new();
     for (index, page) in keys.iter().enumerate() {
         for key in page.iter().flatten() {
@@ -24,7 +25,9 @@ pub(super) fn drop_repeats(pages: &mut [&mut Vec<Piece>]) {
     let is_repeat = |key: &String, index: usize| {
         let on = &found[key.as_str()];
         // On every page, or every other, from its first to its last.
-        on.len() >= REPEATS && 3 * on.len() > on[on.len() - 1] - on[0] && (on[0] < index || !key.contains(char::is_alphabetic))
+        on.len() >= REPEATS
+            && 3 * on.len() > on[on.len() - 1] - on[0]
+            && (on[0] < index || !key.contains(char::is_alphabetic))
     };
     for (index, (pieces, keys)) in pages.iter_mut().zip(&keys).enumerate() {
         let mut keys = keys.iter();
@@ -42,7 +45,8 @@ fn keys_of_page(pieces: &[Piece], number: i64) -> Vec<Vec<String>> {
 /// The text itself, and the text with one of its numbers written as its distance from the page's.
 fn keys(text: &str, page: i64) -> Vec<String> {
     let numbered = text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| {
-        let offset = digits.parse::<i64>().ok().map(|number| number - page).filter(|offset| offset.abs() <= MAX_OFFSET)?;
+        let offset =
+            digits.parse::<i64>().ok().map(|number| number - page).filter(|offset| offset.abs() <= MAX_OFFSET)?;
         Some(text.replacen(digits, &format!("\0{offset}"), 1))
     });
     numbered.chain(text.contains(char::is_alphabetic).then(|| text.to_owned())).collect()

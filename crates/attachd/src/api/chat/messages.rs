@@ -25,6 +25,7 @@ const MAX_TEXT_BYTES: usize = 500_000;
 const MAX_ALT_BYTES: usize = 10_000;
 
 #[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub(super) struct NewMessage {
     /// Text parts, and the parts that uploads returned.
     parts: Vec<Part>,
@@ -35,6 +36,7 @@ pub(super) struct NewMessage {
 }
 
 #[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 struct Generation {
     model: Option<ModelRef>,
 }

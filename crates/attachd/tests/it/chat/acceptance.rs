@@ -148,7 +148,7 @@ async fn sweep_removes_old_unreferenced_blobs_and_keeps_referenced_ones() {
     let (sent, unsent) = (me.attach("a.pdf", pdf(&["sent"])).await, me.attach("b.pdf", pdf(&["unsent"])).await);
     chat.keep(&[&sent]).await;
     assert_has(server.run(&["sweep"]).await, "Removed 0 blobs");
-    assert_has(server.run(&["sweep", "--older-than", "0s", "--dry-run"]).await, "Would remove 1 blobs");
+    assert_has(server.run(&["sweep", "--older-than", "0s", "--dry-run"]).await, "Would remove 2 blobs");
     assert_has(server.run(&["sweep", "--older-than", "0s"]).await, "Removed 2 blobs");
     chat.send(json!({"parts": [unsent]})).await.refused(400, "You have no blob");
     assert_eq!(chat.blob(cid_of(&sent)).await.body, pdf(&["sent"]));
