@@ -24,6 +24,9 @@ pub trait Files: Send + Sync {
     /// A copy of an image of at most `side` pixels a side and `bytes` bytes.
     async fn image(&self, blob: &BlobRef, side: u32, bytes: u64) -> Result<Fitted>;
 
+    /// Whether the files may be put on this server's disk, as a sandbox needs.
+    fn may_stage(&self) -> bool;
+
     /// Stores a file that the agent made.
     async fn save(&self, name: FileName, body: ByteStream) -> Result<Part>;
 }

@@ -6,6 +6,10 @@ mod prompt;
 mod providers;
 mod reply;
 mod request;
+mod sandbox;
+mod shelf;
+mod text;
+mod tools;
 mod turn;
 
 pub use self::{
@@ -14,5 +18,7 @@ pub use self::{
     providers::discover_ollama,
     reply::{Event, Reply},
     request::{Sampling, Tool},
+    sandbox::{Bubblewrap, Ran, Sandbox, SandboxSettings, Session},
+    shelf::staged_paths,
     turn::{Agent, Finish, Settings, Turn},
 };

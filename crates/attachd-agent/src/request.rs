@@ -73,11 +73,17 @@ impl Request {
 
     /// Every text that came from the user or their files.
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().flat_map(|entry| match entry {
-            Entry::User(content) => content.iter().filter_map(Content::as_text).collect(),
-            Entry::Assistant { text, .. } => vec![text.as_str()],
-            Entry::Answers(answers) => answers.iter().map(|answer| answer.output.as_str()).collect(),
-        })
+        self.entries.iter().flat_map(Entry::texts)
+    }
+}
+
+impl Entry {
+    pub(crate) fn texts(&self) -> Vec<&str> {
+        match self {
+            Self::User(content) => content.iter().filter_map(Content::as_text).collect(),
+            Self::Assistant { text, .. } => vec![text],
+            Self::Answers(answers) => answers.iter().map(|answer| answer.output.as_str()).collect(),
+        }
     }
 }
 

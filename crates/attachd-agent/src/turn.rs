@@ -2,14 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
-use attachd_core::{Error, Message, Notice, Result};
+use attachd_core::{Cid, Error, Message, Notice, Part, Result};
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Files, Model, ModelSettings, ProviderKind, Reply, Sampling, Tool, prompt,
+    Files, Model, ModelSettings, ProviderKind, Reply, Sampling, Sandbox, SandboxSettings, Tool,
+    prompt::Prompter,
     providers::{Chunk, End, Fault, Stop},
-    request::Request,
+    request::{Call, Request},
+    sandbox::Sessions,
+    tools::Toolbox,
 };
 
 /// The most text that one step of a model may write.
@@ -22,11 +25,13 @@ pub struct Settings {
     pub timeout_seconds: u64,
     /// Further tries of a request that a provider answers with 429 or 5xx, or not at all.
     pub retries: u32,
+    /// Requests to the model in one turn.
+    pub max_steps: usize,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { timeout_seconds: 600, retries: 3 }
+        Self { timeout_seconds: 600, retries: 3, max_steps: 16 }
     }
 }
 
@@ -41,6 +46,12 @@ pub struct Turn<'a> {
     pub sampling: Sampling,
     /// Tools that the caller runs. A call of one ends the turn.
     pub caller_tools: Vec<Tool>,
+    /// Whether a model that takes tools is given attachd's own.
+    pub own_tools: bool,
+    /// Names the conversation, whose sandbox lasts from turn to turn.
+    pub session: Option<String>,
+    /// Attachments in the history that the user may no longer read.
+    pub withheld: Vec<Cid>,
 }
 
 /// Why a turn that did not fail ended.
@@ -55,11 +66,17 @@ pub enum Finish {
 pub struct Agent {
     models: Vec<Arc<Model>>,
     preview: Arc<Model>,
+    sessions: Sessions,
     settings: Settings,
 }
 
 impl Agent {
-    pub fn new(models: &[ModelSettings], settings: Settings) -> Result<Self> {
+    pub fn new(
+        models: &[ModelSettings],
+        settings: Settings,
+        limits: SandboxSettings,
+        sandbox: Box<dyn Sandbox>,
+    ) -> Result<Self> {
         // A redirect would take the key and the files to a host that the operator did not name.
         let http = reqwest::Client::builder()
             .connect_timeout(Duration::from_secs(10))
@@ -73,7 +90,7 @@ impl Agent {
         if models.is_empty() {
             models.push(preview.clone());
         }
-        Ok(Self { models, preview, settings })
+        Ok(Self { models, preview, sessions: Sessions::new(limits, sandbox), settings })
     }
 
     /// The models on offer. The first is the default.
@@ -94,15 +111,75 @@ impl Agent {
         Duration::from_secs(self.settings.timeout_seconds)
     }
 
+    /// The data libraries that the sandbox has, or why there is no sandbox.
+    pub async fn sandbox_libraries(&self) -> Result<&[String]> {
+        self.sessions.libraries().await
+    }
+
+    /// Ends the sandbox of a conversation that is gone.
+    pub fn end_session(&self, session: &str) {
+        self.sessions.end(session);
+    }
+
+    pub fn end_idle_sessions(&self) {
+        self.sessions.end_idle();
+    }
+
     /// Writes the reply. To cancel, drop the future.
     pub async fn run(&self, mut turn: Turn<'_>, reply: &mut Reply<'_>) -> Result<Finish> {
         turn.model.check_key()?;
         if let (Some(most), None) = (turn.model.max_output_tokens, Request::max_tokens(&turn.sampling)) {
             turn.sampling.insert("max_tokens".to_owned(), most.into());
         }
-        let request = prompt::build(&turn).await?;
-        let end = self.ask(turn.model, &request, reply).await.map_err(|fault| fault.explain(turn.model, &request))?;
-        Ok(finish(end.stop, reply))
+        let mut toolbox = Toolbox::new(&turn, &self.sessions).await;
+        let mut prompter = Prompter::new(&turn, toolbox.offered.clone())?;
+        for steps_left in (0..self.settings.max_steps).rev() {
+            let End { mut calls, stop, .. } = self.step(turn.model, &mut prompter, reply).await?;
+            if calls.is_empty() || stop != Stop::Natural {
+                return Ok(finish(stop, reply));
+            }
+            // The caller cannot send back the answers of our tools, so the model must ask for those again.
+            let is_callers = |call: &Call| turn.caller_tools.iter().any(|tool| tool.name == call.name);
+            let for_caller = calls.iter().any(is_callers);
+            calls.retain(|call| is_callers(call) == for_caller);
+            if steps_left == 0 && !for_caller {
+                break;
+            }
+            for call in &mut calls {
+                give_id(call, turn.history.iter().flat_map(|message| &message.parts).chain(reply.parts()));
+                prompter.signatures.extend(call.signatures.take().map(|signatures| (call.id.clone(), signatures)));
+                let input = call.arguments.as_str().map_or_else(|| call.arguments.to_string(), str::to_owned);
+                reply.push(Part::tool_call(call.id.clone(), call.name.clone(), input));
+            }
+            if for_caller {
+                return Ok(Finish::CallerTools);
+            }
+            for call in calls {
+                let mut outcome = toolbox.run(&call, reply).await;
+                if steps_left == 1 {
+                    outcome.output += "\n[No more tool calls are allowed. Answer with what you have.]";
+                }
+                reply.push(Part::tool_result(call.id, outcome.output, outcome.failed));
+                outcome.files.into_iter().for_each(|file| reply.push(file));
+            }
+        }
+        let message = format!(
+            "The reply stops here: the model was still calling tools at the limit of {} steps.",
+            self.settings.max_steps
+        );
+        reply.notice(Notice::new("step_limit", message));
+        Ok(Finish::Length)
+    }
+
+    /// One request. If the provider counts more tokens than were estimated, it is made again, smaller.
+    async fn step(&self, model: &Model, prompter: &mut Prompter<'_>, reply: &mut Reply<'_>) -> Result<End> {
+        loop {
+            let request = prompter.build(reply).await?;
+            match self.ask(model, &request, reply).await {
+                Err(fault) if fault.is_overflow() && prompter.shrink() => {}
+                other => return other.map_err(|fault| fault.explain(model, &request)),
+            }
+        }
     }
 
     /// Streams one step into the reply. A failed request is tried again only while nothing has been written.
@@ -155,5 +232,14 @@ fn finish(stop: Stop, reply: &mut Reply<'_>) -> Finish {
             reply.notice(Notice::new("reply_filtered", "The provider's content filter stopped the reply."));
             Finish::Filtered
         }
+    }
+}
+
+/// Gives a call an id that every provider takes back, and that no earlier call has.
+fn give_id<'a>(call: &mut Call, mut earlier: impl Iterator<Item = &'a Part>) {
+    let is_plain =
+        (1..=40).contains(&call.id.len()) && call.id.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b));
+    if !is_plain || earlier.any(|part| matches!(part, Part::ToolCall(other) if other.call_id == call.id)) {
+        call.id = format!("call_{:016x}", rand::random::<u64>());
     }
 }

@@ -36,9 +36,10 @@ impl Deref for App {
 
 impl App {
     pub(crate) async fn open(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<Self> {
+        let store = Store::open(&config.store_options()).await?;
         Ok(Self(Arc::new(Parts {
-            agent: Agent::new(&config.models_or_usual().await, config.turns.clone())?,
-            store: Store::open(&config.store_options()).await?,
+            agent: config.agent(store.scratch()).await?,
+            store,
             ingest: Ingest::new(config.ingest.clone(), ingesters)?,
             turns: Turns::default(),
             flights: Flights::default(),

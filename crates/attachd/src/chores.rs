@@ -19,6 +19,7 @@ pub(crate) async fn start(app: &App) -> Result<()> {
     app.ingest.warm().await?;
     every(app, Duration::from_secs(3), move |app| {
         let _held = &claim;
+        app.agent.end_idle_sessions();
         async move { app.bury_turns(SILENCE).await }
     });
     every(app, Duration::from_secs(600), sweep);

@@ -62,9 +62,16 @@ fn sniff(text: &str) -> u8 {
     let sniffed = csv_nose::Sniffer::new().sniff_bytes(sample.as_bytes()).map(|found| found.dialect.delimiter);
     let rows_split = |delimiter: &u8| sample.lines().filter(|line| line.contains(char::from(*delimiter))).count();
     let commonest = DELIMITERS.into_iter().rev().max_by_key(rows_split).unwrap_or(b',');
+    // Decimal commas split every row but the header.
+    let header = sample.lines().find(|line| line.contains(char::from(commonest))).unwrap_or_default();
+    let splits_header = |found: &u8| {
+        header.contains(char::from(*found)) || sample.lines().take(1).any(|line| line.contains(char::from(*found)))
+    };
     sniffed
         .ok()
-        .filter(|found| DELIMITERS.contains(found) && 2 * rows_split(found) > rows_split(&commonest))
+        .filter(|found| {
+            DELIMITERS.contains(found) && splits_header(found) && 2 * rows_split(found) > rows_split(&commonest)
+        })
         .unwrap_or(commonest)
 }
 

@@ -24,13 +24,25 @@ pub(super) fn to_markdown(html: &str) -> Result<String> {
         .skip_tags(vec!["script", "style", "template", "svg", "iframe"])
         .scripting_enabled(false)
         .add_handler(vec!["table"], table)
-        .add_handler(vec!["img"], image);
+        .add_handler(vec!["img"], image)
+        .add_handler(vec!["sup", "del", "s", "strike"], marked);
     converter.build().convert(html).map_err(|_| Error::unreadable("The HTML cannot be parsed."))
 }
 
 /// Only the description: an address is of no use to a model, and a data URL is very long.
 fn image(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     element.node.attr("alt").filter(|alt| !alt.trim().is_empty()).map(|alt| format!("[Image: {}]", alt.trim()).into())
+}
+
+/// Without its mark, 10^6 would read as 106, and a price that is struck out as one that holds.
+fn marked(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let text = handlers.walk_children_content(element.node, element.context);
+    let is_figure = text.starts_with(|c: char| c.is_alphanumeric() || "-−+".contains(c));
+    Some(match element.node.tag_name() {
+        Some("sup") if is_figure => format!("^{text}").into(),
+        Some("sup") => text.into(),
+        _ => format!("~~{}~~", text.trim()).into(),
+    })
 }
 
 /// The library drops the columns of a table that has no header cells, and ignores spans.
@@ -57,7 +69,8 @@ fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
         rows.push(cells);
     }
     // Old pages and mail are laid out with tables, whose cells hold whole articles and other tables.
-    let holds_blocks = |cell: &String| cell.contains("| --- |") || (cell.len() > 2000 && cell.contains("\n\n"));
+    let holds_blocks =
+        |cell: &String| (cell.len() > 500 && cell.contains("| --- |")) || (cell.len() > 2000 && cell.contains("\n\n"));
     let is_layout = rows.iter().all(|row| row.len() < 2) || rows.iter().flatten().any(holds_blocks);
     let body = if is_layout { rows.concat().join("\n\n") } else { table::render(&rows) };
     let captions: String =

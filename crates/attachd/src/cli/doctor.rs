@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use attachd_agent::{Agent, ProviderKind};
+use attachd_agent::ProviderKind;
 use attachd_core::{Error, Ingester, Result};
 use attachd_ingest::{Ingest, Ocr, Settings, tesseract_languages};
 use attachd_store::Store;
@@ -47,7 +47,16 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
             .map_err(|_| Error::invalid("Not found. Install it, or correct ingest.programs."));
         healthy &= Finding::of(found, "installed").report(&format!("program {program}"))?;
     }
-    let agent = Agent::new(&config.models_or_usual().await, config.turns.clone())?;
+    let agent = config.agent(&std::env::temp_dir()).await?;
+    let sandbox = match agent.sandbox_libraries().await {
+        Ok([]) => Finding::Lacking(
+            "code runs, with no data libraries. Point sandbox.python at a Python with pandas and matplotlib."
+                .to_owned(),
+        ),
+        Ok(libraries) => Finding::Fine(format!("code runs, with {}", libraries.join(", "))),
+        Err(error) => Finding::Lacking(format!("no code will run. {error}")),
+    };
+    healthy &= sandbox.report("sandbox")?;
     for model in agent.models() {
         let finding = match model.kind {
             ProviderKind::Preview => Finding::Lacking(

@@ -25,6 +25,7 @@ pub(crate) struct Config {
     pub(crate) models: Vec<ModelSettings>,
     pub(crate) turns: attachd_agent::Settings,
     pub(crate) ingest: attachd_ingest::Settings,
+    pub(crate) sandbox: attachd_agent::SandboxSettings,
     pub(crate) storage: Storage,
     pub(crate) limits: Limits,
 }
@@ -38,6 +39,7 @@ impl Default for Config {
             models: Vec::new(),
             turns: Default::default(),
             ingest: Default::default(),
+            sandbox: Default::default(),
             storage: Default::default(),
             limits: Default::default(),
         }
@@ -112,6 +114,9 @@ impl Config {
                 "models: each needs an id of its own",
             ),
             (self.turns.timeout_seconds > 0, "turns.timeout_seconds must be above 0"),
+            (self.turns.max_steps > 0, "turns.max_steps must be above 0"),
+            (self.sandbox.timeout_seconds > 0, "sandbox.timeout_seconds must be above 0"),
+            (self.sandbox.disk_mb > 0, "sandbox.disk_mb must be above 0"),
             (self.ingest.workers > 0, "ingest.workers must be above 0"),
             (self.ingest.timeout_seconds > 0, "ingest.timeout_seconds must be above 0"),
             (self.ingest.memory_mb >= 32, "ingest.memory_mb must be at least 32"),

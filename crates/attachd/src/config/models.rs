@@ -1,6 +1,9 @@
-//! The models to use when the configuration names none.
+//! The agent, and the models that it gets when the configuration names none.
 
-use attachd_agent::{ModelSettings, ProviderKind, discover_ollama};
+use std::path::Path;
+
+use attachd_agent::{Agent, Bubblewrap, ModelSettings, ProviderKind, discover_ollama};
+use attachd_core::Result;
 
 use super::Config;
 
@@ -12,8 +15,14 @@ const USUAL: &[(ProviderKind, &str, &str)] = &[
 ];
 
 impl Config {
+    /// The agent, whose sandboxes stage their inputs in `scratch`.
+    pub(crate) async fn agent(&self, scratch: &Path) -> Result<Agent> {
+        let sandbox = Box::new(Bubblewrap::new(self.sandbox.clone(), scratch, &self.data_dir));
+        Agent::new(&self.models_or_usual().await, self.turns.clone(), self.sandbox.clone(), sandbox)
+    }
+
     /// The configured models, or else those of the providers whose usual variables are set.
-    pub(crate) async fn models_or_usual(&self) -> Vec<ModelSettings> {
+    async fn models_or_usual(&self) -> Vec<ModelSettings> {
         if !self.models.is_empty() {
             return self.models.clone();
         }

@@ -24,6 +24,10 @@ impl Files for TurnFiles {
         self.0.fitted(blob, Fit { side, bytes }).await
     }
 
+    fn may_stage(&self) -> bool {
+        true
+    }
+
     async fn save(&self, name: FileName, body: ByteStream) -> Result<Part> {
         // The sandbox has bounded the size.
         let received = self.0.receive(Incoming { name, label: None, body }, u64::MAX).await?;

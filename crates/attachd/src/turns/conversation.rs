@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use attachd_agent::{Event, Model, Reply, Turn};
-use attachd_core::{Error, ErrorKind, Message, Part, Result, Role, Status};
+use attachd_core::{Cid, Error, ErrorKind, Message, Part, Result, Role, Status};
 use attachd_store::{Record, clock};
 use futures::TryStreamExt;
 
@@ -21,6 +21,8 @@ pub(crate) struct Outgoing {
     pub(crate) parent: Option<String>,
     /// The model that is to reply, if any is.
     pub(crate) model: Option<Arc<Model>>,
+    /// Earlier attachments that the user may no longer read.
+    pub(crate) withheld: Vec<Cid>,
 }
 
 pub(crate) struct Sent {
@@ -35,7 +37,11 @@ impl Account {
         self.app.detached(async move { account.store_and_start(skey, outgoing).await }).await
     }
 
-    async fn store_and_start(self, skey: String, Outgoing { parts, parent, model }: Outgoing) -> Result<Sent> {
+    async fn store_and_start(
+        self,
+        skey: String,
+        Outgoing { parts, parent, model, withheld }: Outgoing,
+    ) -> Result<Sent> {
         let records = self.records();
         let mut earlier = records.messages(&skey).await?;
         if earlier.len() >= MAX_MESSAGES {
@@ -74,12 +80,19 @@ impl Account {
         let reply_rkey = turn.as_ref().map(|(_, _, reply)| reply.rkey.clone());
         if let Some((running, model, reply)) = turn {
             earlier.push(question);
-            self.app.work.clone().spawn(self.answer(running, model, earlier, reply));
+            self.app.work.clone().spawn(self.answer(running, model, earlier, withheld, reply));
         }
         Ok(Sent { rkey, reply_rkey })
     }
 
-    async fn answer(self, running: Running, model: Arc<Model>, records: Vec<Record>, mut record: Record) {
+    async fn answer(
+        self,
+        running: Running,
+        model: Arc<Model>,
+        records: Vec<Record>,
+        withheld: Vec<Cid>,
+        mut record: Record,
+    ) {
         let skey = &running.key.skey;
         let mut emit = |event| running.emit(event);
         let mut reply = Reply::new(&mut emit);
@@ -94,6 +107,9 @@ impl Account {
                 instructions: None,
                 sampling: Default::default(),
                 caller_tools: Vec::new(),
+                own_tools: true,
+                session: Some(self.session(skey)),
+                withheld,
             };
             running.generate(turn, &mut reply).await
         };
@@ -160,7 +176,12 @@ impl Account {
     pub(crate) async fn delete_conversation(&self, skey: &str) -> Result<()> {
         self.records().conversation(skey).await?;
         self.cancel_turns(skey).await?;
+        self.app.agent.end_session(&self.session(skey));
         self.records().delete(skey).await
+    }
+
+    fn session(&self, skey: &str) -> String {
+        format!("{} {skey}", self.user.did)
     }
 }
 

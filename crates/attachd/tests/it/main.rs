@@ -1,9 +1,11 @@
 //! Every test here drives the built program, over HTTP or its command line.
 
+mod budget;
 mod chat;
 mod cli;
 mod formats;
 mod harness;
 mod images;
 mod providers;
+mod tools;
 mod workers;

@@ -47,7 +47,11 @@ pub(super) fn read(input: Input<'_>) -> Result<String> {
         (Format::Odp, Some(package)) => slides::read_odp(package),
         (Format::Ppt, _) => legacy_slides::read(bytes),
         (Format::Docx, Some(package)) => Ok(word::margins_of_docx(package).around(&convert(bytes, Format::Docx)?)),
-        (Format::Odt, Some(package)) => Ok(word::margins_of_odt(package).around(&convert(bytes, Format::Odt)?)),
+        (Format::Odt, Some(package)) => {
+            let body = word::without_annotations(package.text("content.xml").ok_or_else(damaged)?);
+            let body = convert(&package.with(&[("content.xml".to_owned(), body)])?, Format::Odt)?;
+            Ok(word::margins_of_odt(package).around(&body))
+        }
         (Format::Doc, _) => Ok(legacy_word::margins(bytes).unwrap_or_default().around(&convert(bytes, Format::Doc)?)),
         (format, _) => convert(bytes, format),
     }

@@ -101,9 +101,22 @@ pub(super) fn margins_of_odt(package: &mut Package<'_>) -> Margins {
 
 /// The OpenDocument comments under `node`.
 pub(super) fn annotations(node: Node<'_, '_>) -> Vec<String> {
-    let is_comment =
-        |node: &Node<'_, '_>| node.tag_name().namespace().is_some_and(|namespace| namespace.contains("office"));
     let author = |node| named(node, "creator").find_map(|creator| creator.text());
     let text = |node: Node<'_, '_>| named(node, "p").map(words).collect::<Vec<_>>().join(" ");
     named(node, "annotation").filter(is_comment).map(|node| comment(author(node), None, &text(node))).collect()
+}
+
+fn is_comment(node: &Node<'_, '_>) -> bool {
+    node.tag_name().namespace().is_some_and(|namespace| namespace.contains(":office:"))
+}
+
+/// The converter would run a comment into the sentence that it is on.
+pub(super) fn without_annotations(mut xml: String) -> String {
+    let places = |document: roxmltree::Document<'_>| {
+        named(document.root(), "annotation").filter(is_comment).map(|node| node.range()).collect()
+    };
+    let mut places: Vec<std::ops::Range<usize>> = roxmltree::Document::parse(&xml).map(places).unwrap_or_default();
+    places.dedup_by(|inner, outer| inner.start < outer.end);
+    places.into_iter().rev().for_each(|place| xml.replace_range(place, ""));
+    xml
 }

@@ -64,7 +64,8 @@ pub(super) async fn send(
     let model = generation
         .map(|generation| account.app.agent.model(generation.model.as_ref().map(|model| model.id.as_str())))
         .transpose()?;
-    let turns::Sent { rkey, reply_rkey } = account.send(&skey, Outgoing { parts, parent, model }).await?;
+    let turns::Sent { rkey, reply_rkey } =
+        account.send(&skey, Outgoing { parts, parent, model, ..Outgoing::default() }).await?;
     Ok((StatusCode::CREATED, Json(Sent { rkey, reply_rkey })))
 }
 

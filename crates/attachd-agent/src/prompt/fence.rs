@@ -1,0 +1,26 @@
+//! File text as data.
+
+use attachd_core::BlobRef;
+
+use crate::text::Passage;
+
+/// `text` between tags that the file cannot close: they hold the end of its own hash.
+pub(crate) fn fence(blob: &BlobRef, text: &str) -> String {
+    let cid = blob.cid.to_string();
+    let tag = &cid[cid.len() - 12..];
+    format!("<file-{tag}>\n{}\n</file-{tag}>", text.trim_end())
+}
+
+/// The text with a marker at the start of each page, if it has pages.
+pub(super) fn with_page_markers(blob: &BlobRef, text: &str) -> String {
+    if !text.contains('\u{c}') && blob.mime_type != attachd_core::MediaType::PDF {
+        return text.to_owned();
+    }
+    text.split('\u{c}').zip(1..).map(|(page, number)| format!("[page {number}]\n{}\n", page.trim_end())).collect()
+}
+
+/// Where a passage is.
+pub(crate) fn place(passage: &Passage<'_>, is_paged: bool) -> String {
+    let line = passage.first_line();
+    if is_paged { format!("[page {}] [line {line}]", passage.page) } else { format!("[line {line}]") }
+}

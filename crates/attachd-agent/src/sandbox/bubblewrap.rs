@@ -1,0 +1,232 @@
+//! A sandbox of Linux namespaces, made by the `bwrap` program, with `driver.py` in it.
+//!
+//! The working directory exists only inside. Files leave it as bytes down a pipe, so the server
+//! follows no link and opens nothing that the code made.
+
+use std::{
+    fs::Permissions,
+    io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use attachd_core::{ByteStream, Error, Result};
+use futures::{StreamExt, TryStreamExt};
+use rustix::process::Signal;
+use serde::Deserialize;
+use serde_json::json;
+use tempfile::TempDir;
+use tokio::{
+    fs::File,
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt, BufReader},
+    process::{Child, ChildStdin, ChildStdout, Command},
+    sync::OnceCell,
+};
+use tokio_util::io::ReaderStream;
+
+use super::{Ran, Sandbox, SandboxSettings, Session, interpreter::Interpreter, processes};
+
+const DRIVER: &str = include_str!("driver.py");
+/// The driver interrupts code at the time limit. Code that resists has this much longer.
+const GRACE: Duration = Duration::from_secs(2);
+const ENVIRONMENT: &[(&str, &str)] = &[
+    ("HOME", "/tmp"),
+    ("LANG", "C.UTF-8"),
+    ("MPLBACKEND", "Agg"),
+    ("OMP_NUM_THREADS", "1"),
+    ("OPENBLAS_NUM_THREADS", "1"),
+    ("PATH", "/usr/local/bin:/usr/bin:/bin"),
+];
+
+pub struct Bubblewrap {
+    settings: SandboxSettings,
+    /// Where inputs are staged.
+    scratch: PathBuf,
+    /// Hidden even if it lies under a system directory.
+    data_dir: PathBuf,
+    interpreter: OnceCell<Interpreter>,
+}
+
+impl Bubblewrap {
+    pub fn new(settings: SandboxSettings, scratch: &Path, data_dir: &Path) -> Self {
+        let data_dir = data_dir.canonicalize().unwrap_or_else(|_| data_dir.to_owned());
+        Self { settings, scratch: scratch.to_owned(), data_dir, interpreter: OnceCell::new() }
+    }
+
+    fn command(&self, bwrap: &Path, python: &Interpreter, dir: &Path) -> Command {
+        let mut command = Command::new(bwrap);
+        command.env_clear().envs(ENVIRONMENT.iter().copied());
+        command.args([
+            "--unshare-pid",
+            "--unshare-net",
+            "--unshare-ipc",
+            "--unshare-uts",
+            "--unshare-cgroup-try",
+            "--hostname",
+            "sandbox",
+        ]);
+        command.args(["--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
+        // Root in a user namespace is still root to the kernel's limits. So under root the driver
+        // becomes a real user, of its own, before it reads any code.
+        let become_user = rustix::process::geteuid().is_root().then(|| rand::random_range(0x7000_0000..0x7100_0000u32));
+        match become_user {
+            Some(_) => command.args(["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]),
+            None => command.args(["--unshare-user", "--disable-userns"]),
+        };
+        command.args(["--proc", "/proc", "--dev", "/dev"]);
+        for (path, megabytes) in
+            [("/dev/shm", 64), ("/tmp", self.settings.disk_mb), (WORKING_DIR, self.settings.disk_mb)]
+        {
+            command.args(["--perms", "1777", "--size", &(megabytes << 20).to_string(), "--tmpfs", path]);
+        }
+        for path in python.needs.iter().filter(|path| path.exists()) {
+            for parent in path.ancestors().skip(1).collect::<Vec<_>>().into_iter().rev() {
+                command.arg("--dir").arg(parent);
+            }
+            command.arg("--ro-bind").args([path, path]);
+        }
+        if python.needs.iter().any(|path| self.data_dir.starts_with(path)) {
+            command.arg("--tmpfs").arg(&self.data_dir).arg("--remount-ro").arg(&self.data_dir);
+        }
+        command.arg("--ro-bind").arg(dir.join("attachments")).arg(format!("{WORKING_DIR}/attachments"));
+        command.arg("--ro-bind").arg(dir.join("returned")).arg("/returned");
+        command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKING_DIR]);
+        let limits = json!({"user": become_user, "limits": self.settings});
+        command.arg(&python.program).args(["-I", "-B", "-u", "-X", "utf8", "-c", DRIVER, &limits.to_string()]);
+        command
+    }
+}
+
+const WORKING_DIR: &str = "/session";
+
+#[async_trait]
+impl Sandbox for Bubblewrap {
+    async fn start(&self) -> Result<Box<dyn Session>> {
+        let bwrap = which::which("bwrap").map_err(|_| {
+            Error::invalid("bubblewrap is not installed. Install it (Linux only): apt install bubblewrap")
+        })?;
+        let python = self.interpreter.get_or_try_init(|| Interpreter::locate(&self.settings.python)).await?;
+        let dir = tempfile::Builder::new()
+            .prefix("sandbox-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir_in(&self.scratch)?;
+        for name in ["attachments", "returned"] {
+            std::fs::create_dir(dir.path().join(name))?;
+            std::fs::set_permissions(dir.path().join(name), Permissions::from_mode(0o755))?;
+        }
+        let mut child = self
+            .command(&bwrap, python, dir.path())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()?;
+        let (input, output) =
+            child.stdin.take().zip(child.stdout.take()).ok_or_else(|| Error::internal("The sandbox has no pipes."))?;
+        let mut output = BufReader::new(output);
+        if output.read_line(&mut String::new()).await? == 0 {
+            let said = child.wait_with_output().await?.stderr;
+            let said = String::from_utf8_lossy(&said);
+            return Err(Error::invalid(format!(
+                "The sandbox does not start. It needs bubblewrap 0.8 and user namespaces. It said: {}",
+                said.trim()
+            )));
+        }
+        let pid = child.id().ok_or_else(|| Error::internal("The sandbox has ended."))?;
+        Ok(Box::new(Jail { _child: child, pid, input, output, dir, settings: self.settings.clone() }))
+    }
+}
+
+struct Jail {
+    _child: Child,
+    pid: u32,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+    dir: TempDir,
+    settings: SandboxSettings,
+}
+
+/// The driver's line of JSON. The bytes of the files follow it.
+#[derive(Deserialize)]
+struct Report {
+    output: String,
+    failed: bool,
+    files: Vec<(String, u64)>,
+    skipped: Vec<String>,
+}
+
+impl Jail {
+    /// Copies, never links: nothing that the code does can reach a stored blob.
+    async fn copy_in(&self, under: &str, name: &str, mut body: ByteStream) -> Result<()> {
+        let mut file = File::create(self.dir.path().join(under).join(name)).await?;
+        while let Some(chunk) = body.try_next().await? {
+            file.write_all(&chunk).await?;
+        }
+        file.flush().await?;
+        Ok(file.set_permissions(Permissions::from_mode(0o444)).await?)
+    }
+
+    /// The code shares the driver's process, so every limit in its answer is checked again here.
+    async fn exchange(&mut self, code: &str, most_files: usize) -> io::Result<Ran> {
+        self.input.write_all(format!("{}\n", json!({"code": code, "most_files": most_files})).as_bytes()).await?;
+        let mut line = String::new();
+        (&mut self.output).take(8 * self.settings.output_bytes + (1 << 20)).read_line(&mut line).await?;
+        let Report { output, failed, files: announced, skipped } = serde_json::from_str(&line)?;
+        if announced.len() > most_files
+            || announced.iter().any(|(path, size)| *size > self.settings.max_file_bytes || path.len() > 4096)
+        {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let mut files = Vec::new();
+        for (path, size) in announced {
+            let mut file = File::from_std(tempfile::tempfile_in(self.dir.path())?);
+            if tokio::io::copy_buf(&mut (&mut self.output).take(size), &mut file).await? != size {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+            file.rewind().await?;
+            files.push((path, ReaderStream::with_capacity(file, 256 << 10).map_err(Error::from).boxed()));
+        }
+        Ok(Ran { output, failed, files, skipped })
+    }
+}
+
+#[async_trait]
+impl Session for Jail {
+    async fn stage(&mut self, name: &str, body: ByteStream) -> Result<()> {
+        self.copy_in("attachments", name, body).await
+    }
+
+    async fn restore(&mut self, name: &str, body: ByteStream) -> Result<()> {
+        self.copy_in("returned", name, body).await
+    }
+
+    async fn run(&mut self, code: &str, most_files: usize) -> Result<Ran> {
+        let (pid, seconds, megabytes) = (self.pid, self.settings.timeout_seconds, self.settings.memory_mb);
+        let outgrown = async {
+            while processes::resident_bytes(pid) <= megabytes << 20 {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        let lost = |what: String| {
+            Error::invalid(format!("The code {what}. The sandbox was ended, and its variables are gone."))
+        };
+        processes::signal(pid, Signal::CONT);
+        let ran = tokio::select! {
+            ran = self.exchange(code, most_files) => ran.map_err(|_| lost("ended the interpreter, or crashed it".to_owned())),
+            () = outgrown => Err(lost(format!("ran past the memory limit of {megabytes} MB"))),
+            () = tokio::time::sleep(Duration::from_secs(seconds) + GRACE) => Err(lost(format!("ran past the time limit of {seconds} seconds"))),
+        };
+        // Threads that the code has left behind get no time between calls.
+        processes::signal(pid, Signal::STOP);
+        ran
+    }
+}
+
+impl Drop for Jail {
+    fn drop(&mut self) {
+        processes::signal(self.pid, Signal::KILL);
+    }
+}

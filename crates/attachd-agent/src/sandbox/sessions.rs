@@ -1,0 +1,147 @@
+//! Sandboxes that last between the calls and turns of a conversation.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use attachd_core::{Cid, Error, ErrorKind, Result};
+use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
+
+use super::{Ran, Sandbox, SandboxSettings, Session};
+use crate::{Files, shelf::Item};
+
+const PROBE: &str = "import importlib.util\n\
+    print(*filter(importlib.util.find_spec, 'pandas numpy matplotlib scipy sklearn statsmodels seaborn polars pyarrow duckdb sympy \
+    openpyxl xlrd docx pptx pypdf reportlab PIL bs4 lxml yaml'.split()))";
+
+#[derive(Clone)]
+pub(crate) struct Sessions {
+    pub(crate) settings: SandboxSettings,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    sandbox: Box<dyn Sandbox>,
+    libraries: OnceCell<Result<Vec<String>>>,
+    idle: Mutex<HashMap<String, (Instant, Open)>>,
+    places: Arc<Semaphore>,
+}
+
+struct Open {
+    session: Box<dyn Session>,
+    staged: HashSet<(String, Cid)>,
+    /// The conversation's runs so far. If it has more, they ran elsewhere and this one is stale.
+    runs: usize,
+    _place: OwnedSemaphorePermit,
+}
+
+/// A turn's hold on its conversation's sandbox.
+pub(crate) struct Lease {
+    sessions: Sessions,
+    key: Option<String>,
+    open: Option<Open>,
+    runs: usize,
+}
+
+impl Sessions {
+    pub(crate) fn new(settings: SandboxSettings, sandbox: Box<dyn Sandbox>) -> Self {
+        let places = Arc::new(Semaphore::new(settings.sessions));
+        Self {
+            settings,
+            shared: Arc::new(Shared { sandbox, libraries: OnceCell::new(), idle: Mutex::default(), places }),
+        }
+    }
+
+    /// The data libraries that the sandbox has, or why there is no sandbox.
+    pub(crate) async fn libraries(&self) -> Result<&[String]> {
+        let probe = async || {
+            if !self.settings.enabled {
+                return Err(Error::invalid("It is turned off by sandbox.enabled."));
+            }
+            let ran = self.shared.sandbox.start().await?.run(PROBE, 0).await?;
+            Ok(ran.output.split_whitespace().filter(|_| !ran.failed).map(str::to_owned).collect())
+        };
+        self.shared.libraries.get_or_init(probe).await.as_deref().map_err(Error::clone)
+    }
+
+    fn idle(&self) -> MutexGuard<'_, HashMap<String, (Instant, Open)>> {
+        self.shared.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Without a `key`, the sandbox ends with the turn.
+    pub(crate) fn lease(&self, key: Option<&str>, runs: usize) -> Lease {
+        let open = key.and_then(|key| self.idle().remove(key)).map(|(_, open)| open).filter(|open| open.runs == runs);
+        Lease { sessions: self.clone(), key: key.map(str::to_owned), open, runs }
+    }
+
+    pub(crate) fn end(&self, key: &str) {
+        self.idle().remove(key);
+    }
+
+    pub(crate) fn end_idle(&self) {
+        self.idle().retain(|_, (since, _)| since.elapsed().as_secs() < self.settings.idle_seconds);
+    }
+
+    /// When all places are taken, the sandbox that has been idle longest gives way.
+    async fn start(&self, runs: usize) -> Result<Open> {
+        for _ in 0..300 {
+            if let Ok(place) = self.shared.places.clone().try_acquire_owned() {
+                return Ok(Open {
+                    session: self.shared.sandbox.start().await?,
+                    staged: HashSet::new(),
+                    runs,
+                    _place: place,
+                });
+            }
+            let oldest = self.idle().iter().min_by_key(|(_, (since, _))| *since).map(|(key, _)| key.clone());
+            match oldest {
+                Some(key) => self.end(&key),
+                None => tokio::time::sleep(Duration::from_millis(100)).await,
+            }
+        }
+        Err(Error::new(ErrorKind::Unavailable, "Every sandbox is busy."))
+    }
+}
+
+impl Lease {
+    /// Runs code over these items, and says whether the sandbox is new. Cancelled, it ends the sandbox.
+    pub(crate) async fn run(
+        &mut self,
+        items: &[&Item],
+        files: &dyn Files,
+        code: &str,
+        most_files: usize,
+    ) -> Result<(bool, Ran)> {
+        self.runs += 1;
+        let inputs: HashSet<(String, Cid)> =
+            items.iter().filter(|item| !item.is_output).map(|item| (item.handle.clone(), item.blob.cid)).collect();
+        // A file that is no longer the conversation's may be in any variable.
+        let kept = self.open.take().filter(|open| open.staged.is_subset(&inputs));
+        let is_new = kept.is_none();
+        let mut open = match kept {
+            Some(open) => open,
+            None => self.sessions.start(self.runs).await?,
+        };
+        for item in items {
+            if item.is_output && is_new {
+                open.session.restore(&item.handle, files.read(&item.blob).await?).await?;
+            } else if !item.is_output && open.staged.insert((item.handle.clone(), item.blob.cid)) {
+                open.session.stage(&item.handle, files.read(&item.blob).await?).await?;
+            }
+        }
+        let ran = open.session.run(code, most_files).await?;
+        open.runs = self.runs;
+        self.open = Some(open);
+        Ok((is_new, ran))
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some((key, open)) = self.key.take().zip(self.open.take()) {
+            self.sessions.idle().insert(key, (Instant::now(), open));
+        }
+    }
+}

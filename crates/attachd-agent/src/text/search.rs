@@ -1,0 +1,164 @@
+//! The passages that best match a question, by BM25.
+
+use std::collections::HashSet;
+
+use bm25::{EmbedderBuilder, Scorer, Tokenizer};
+use rust_stemmers::{Algorithm, Stemmer};
+
+use super::Passage;
+
+/// A long question is searched for by its start and its end.
+const MAX_TERMS: usize = 128;
+/// Passages that match are kept up to this many, and ranked exactly. Past it the pool is thinned.
+const POOL: usize = 3000;
+
+/// Scripts that put no spaces between words, and Korean, which joins its particles on.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..)
+}
+
+/// Shows `visit` each word in lower case, and each character and pair of characters of unspaced text.
+fn each_word(text: &str, mut visit: impl FnMut(&str)) {
+    let (mut word, mut pair_from) = (String::new(), None);
+    for (at, c) in text.char_indices().chain([(text.len(), ' ')]) {
+        if c.is_ascii_alphanumeric() {
+            word.push(c.to_ascii_lowercase());
+        } else if !c.is_ascii() && !is_unspaced(c) && c.is_alphanumeric() {
+            word.extend(c.to_lowercase());
+        } else if !word.is_empty() {
+            visit(&word);
+            word.clear();
+        }
+        if let Some(from) = std::mem::replace(&mut pair_from, is_unspaced(c).then_some(at)).filter(|_| is_unspaced(c)) {
+            visit(&text[from..at + c.len_utf8()]);
+        }
+        if is_unspaced(c) {
+            visit(&text[at..at + c.len_utf8()]);
+        }
+    }
+}
+
+/// The question's terms. To the ranker, every other word is one filler that only gives a passage its length.
+struct Terms {
+    stems: Vec<String>,
+    /// Stemming is slow, so it is done only for words that start as a term does.
+    may_match: Vec<bool>,
+    stemmer: Stemmer,
+}
+
+impl Terms {
+    fn of(query: &str) -> Self {
+        let mut terms =
+            Self { stems: Vec::new(), may_match: vec![false; 1 << 16], stemmer: Stemmer::create(Algorithm::English) };
+        let (mut stems, mut seen) = (Vec::new(), HashSet::new());
+        each_word(query, |word| {
+            stems.extend(
+                Some(terms.stem(word)).filter(|stem| seen.insert(stem.clone())).map(|stem| (Self::start(word), stem)),
+            )
+        });
+        if stems.len() > MAX_TERMS {
+            stems.drain(MAX_TERMS / 2..stems.len() - MAX_TERMS / 2);
+        }
+        for (start, stem) in stems {
+            terms.may_match[start] = true;
+            terms.stems.push(stem);
+        }
+        terms
+    }
+
+    fn start(word: &str) -> usize {
+        word.bytes().take(3).fold(0u16, |hash, byte| hash.wrapping_mul(251).wrapping_add(byte.into())).into()
+    }
+
+    /// In other alphabets, the first letters stand in for a stem.
+    fn stem(&self, word: &str) -> String {
+        match word {
+            _ if word.contains(|c: char| c.is_ascii_digit()) => word.to_owned(),
+            _ if word.is_ascii() => self.stemmer.stem(word).into_owned(),
+            _ => word.chars().take(5).collect(),
+        }
+    }
+
+    fn find(&self, word: &str) -> Option<usize> {
+        let stem = self.may_match[Self::start(word)].then(|| self.stem(word))?;
+        self.stems.iter().position(|term| *term == stem)
+    }
+}
+
+impl Tokenizer for &Terms {
+    fn tokenize(&self, text: &str) -> Vec<String> {
+        let mut tokens = Vec::new();
+        each_word(text, |word| tokens.push(self.find(word).map_or_else(String::new, |term| self.stems[term].clone())));
+        tokens
+    }
+}
+
+struct Candidate {
+    file: usize,
+    passage: Passage<'static>,
+    /// A bit for each term that it has.
+    terms: u128,
+}
+
+/// A search over the passages of any number of files, in bounded memory.
+pub(crate) struct Search {
+    terms: Terms,
+    pool: Vec<Candidate>,
+    /// For each term, the passages that have it.
+    counts: [f32; MAX_TERMS],
+}
+
+impl Search {
+    pub(crate) fn new(query: &str) -> Self {
+        Self { terms: Terms::of(query), pool: Vec::new(), counts: [1.0; MAX_TERMS] }
+    }
+
+    pub(crate) fn offer(&mut self, file: usize, passage: &Passage<'_>) {
+        let mut terms = 0u128;
+        each_word(&passage.text, |word| terms |= self.terms.find(word).map_or(0, |term| 1 << term));
+        if terms == 0 {
+            return;
+        }
+        bits(terms).for_each(|term| self.counts[term] += 1.0);
+        self.pool.push(Candidate { file, passage: passage.to_owned(), terms });
+        if self.pool.len() >= POOL {
+            self.thin();
+        }
+    }
+
+    /// Keeps the passages with the rarest terms, and a sample of the rest, from which the ranker
+    /// learns which terms are common.
+    fn thin(&mut self) {
+        let commonest = self.counts.into_iter().fold(1.0, f32::max);
+        let rarity = |candidate: &Candidate| {
+            bits(candidate.terms).map(|term| (1.0 + commonest / self.counts[term]).ln()).sum::<f32>()
+        };
+        self.pool.sort_by_cached_key(|candidate| std::cmp::Reverse(rarity(candidate).to_bits()));
+        let mut place = 0..;
+        self.pool.retain(|_| place.next().is_some_and(|place| place < POOL / 30 || place % 2 == 0));
+    }
+
+    /// The passages that match, each with its file, best first.
+    pub(crate) fn ranked(self) -> Vec<(usize, Passage<'static>)> {
+        let texts: Vec<&str> = self.pool.iter().map(|candidate| &*candidate.passage.text).collect();
+        let embedder = EmbedderBuilder::<u32, _>::with_tokenizer_and_fit_to_corpus(&self.terms, &texts).build();
+        let mut scorer = Scorer::<usize, u32>::new();
+        texts.iter().enumerate().for_each(|(index, text)| scorer.upsert(&index, embedder.embed(text)));
+        let query = self
+            .terms
+            .stems
+            .iter()
+            .map(|stem| bm25::TokenEmbedding { index: <u32 as bm25::TokenEmbedder>::embed(stem), value: 1.0 });
+        let mut scored = scorer.matches(&bm25::Embedding(query.collect()));
+        scored.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
+        scored.iter().map(|found| (self.pool[found.id].file, self.pool[found.id].passage.clone())).collect()
+    }
+}
+
+fn bits(mut set: u128) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as usize)?;
+        set &= set - 1;
+        Some(lowest)
+    })
+}

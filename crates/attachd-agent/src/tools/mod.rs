@@ -1,0 +1,107 @@
+//! The tools that attachd gives a model. They reach this conversation's files and nothing else.
+
+mod python;
+mod reading;
+
+use attachd_core::{Error, Message, Part, Result, Role};
+use serde_json::{Value, json};
+
+use crate::{
+    Reply, Tool, Turn,
+    request::Call,
+    sandbox::{Lease, Sessions},
+    shelf,
+};
+
+pub(crate) struct Toolbox<'a> {
+    turn: &'a Turn<'a>,
+    sessions: &'a Sessions,
+    /// This turn's hold on its sandbox, once code has run.
+    lease: Option<Lease>,
+    pub(crate) offered: Vec<Tool>,
+    files_made: usize,
+}
+
+/// What a call gave.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub(crate) output: String,
+    pub(crate) failed: bool,
+    pub(crate) files: Vec<Part>,
+}
+
+fn tool(name: &str, description: String, properties: Value, required: &str) -> Tool {
+    let parameters = json!({"type": "object", "properties": properties, "required": [required]});
+    Tool { name: name.to_owned(), description: Some(description), parameters: Some(parameters), strict: None }
+}
+
+impl<'a> Toolbox<'a> {
+    pub(crate) async fn new(turn: &'a Turn<'a>, sessions: &'a Sessions) -> Self {
+        let mut offered = Vec::new();
+        if turn.own_tools && turn.model.tools {
+            let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
+            let read = "Read an attached file's text, from a page or a line on. Both count from 1.";
+            offered.push(tool(
+                "read_file",
+                read.to_owned(),
+                json!({"name": text, "page": number, "line": number}),
+                "name",
+            ));
+            let search = "Find the passages of the attached files that best match some words.";
+            offered.push(tool("search_files", search.to_owned(), json!({"query": text}), "query"));
+            if turn.files.may_stage()
+                && let Ok(libraries) = sessions.libraries().await
+            {
+                offered.push(tool("run_python", python::description(libraries), json!({"code": text}), "code"));
+            }
+        }
+        offered.retain(|ours| turn.caller_tools.iter().all(|theirs| theirs.name != ours.name));
+        Self { turn, sessions, lease: None, offered, files_made: 0 }
+    }
+
+    /// The most that one call may put into the context.
+    fn output_tokens(&self) -> usize {
+        (self.turn.model.context_tokens / 5).min(8000)
+    }
+
+    /// Runs a call. Its failure goes back to the model.
+    pub(crate) async fn run(&mut self, call: &Call, reply: &mut Reply<'_>) -> Outcome {
+        self.dispatch(call, reply).await.unwrap_or_else(|error| {
+            let is_ours = error.kind() == attachd_core::ErrorKind::Internal;
+            if is_ours {
+                tracing::error!(%error, "a tool failed");
+            }
+            Outcome {
+                output: if is_ours { "Error: the tool failed.".to_owned() } else { format!("Error: {error}") },
+                failed: true,
+                files: Vec::new(),
+            }
+        })
+    }
+
+    async fn dispatch(&mut self, call: &Call, reply: &mut Reply<'_>) -> Result<Outcome> {
+        let so_far = Message::new(Role::Assistant, reply.parts().to_vec());
+        let messages: Vec<&Message> = self.turn.history.iter().chain([&so_far]).collect();
+        let items = shelf::items(messages.iter().copied(), &self.turn.withheld);
+        let items = shelf::reachable(&items);
+        let text = |key: &str| {
+            call.arguments[key]
+                .as_str()
+                .ok_or_else(|| Error::invalid(format!("{} needs a JSON object with the string `{key}`.", call.name)))
+        };
+        // Small models quote their numbers.
+        let number = |key: &str| {
+            call.arguments[key]
+                .as_f64()
+                .or_else(|| call.arguments[key].as_str()?.parse().ok())
+                .map(|number| number as usize)
+        };
+        let output = match self.offered.iter().find(|tool| tool.name == call.name).map(|_| call.name.as_str()) {
+            Some("read_file") => self.read_file(&items, text("name")?, number("page"), number("line")).await?,
+            Some("search_files") => self.search_files(&items, text("query")?).await?,
+            Some(_) => return self.run_python(&items, &messages, text("code")?, reply).await,
+            None => return Err(Error::invalid("There is no such tool.")),
+        };
+        Ok(Outcome { output, ..Outcome::default() })
+    }
+}

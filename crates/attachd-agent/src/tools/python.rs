@@ -1,0 +1,81 @@
+//! `run_python`.
+
+use attachd_core::{Message, Notice, Part, Result};
+
+use super::{Outcome, Toolbox};
+use crate::{
+    Reply,
+    shelf::Item,
+    text::{clip, estimate},
+};
+
+const FRESH: &str = "[This is a new sandbox: the variables of earlier calls are gone. Attachments and the files that were returned are here again.]\n";
+
+pub(super) fn description(libraries: &[String]) -> String {
+    let libraries = if libraries.is_empty() { "none".to_owned() } else { libraries.join(", ") };
+    format!(
+        "Run Python in a sandbox with no network, and get what it prints. Variables and files last between calls. Attached files are \
+         read-only at attachments/NAME. Every file that you write in the working directory is given to the user. \
+         Libraries beyond the standard ones: {libraries}."
+    )
+}
+
+impl Toolbox<'_> {
+    pub(super) async fn run_python(
+        &mut self,
+        items: &[&Item],
+        messages: &[&Message],
+        code: &str,
+        reply: &mut Reply<'_>,
+    ) -> Result<Outcome> {
+        let (sessions, turn, tokens) = (self.sessions, self.turn, self.output_tokens());
+        let answered = |message: &&Message| message.parts.iter().filter(|part| is_answered_run(part, message)).count();
+        let earlier_runs = messages.iter().map(answered).sum();
+        let lease = self.lease.get_or_insert_with(|| sessions.lease(turn.session.as_deref(), earlier_runs));
+        let most_files = sessions.settings.max_files.saturating_sub(self.files_made);
+        let (is_new, ran) = lease.run(items, turn.files, code, most_files).await?;
+
+        let mut output =
+            if is_new && earlier_runs > 0 { FRESH.to_owned() } else { String::new() } + &shorten(&ran.output, tokens);
+        let (mut files, mut skipped) = (Vec::new(), ran.skipped);
+        for (path, body) in ran.files {
+            match async { turn.files.save(path.parse()?, body).await }.await {
+                Ok(part) => {
+                    output += &format!("\n[Given to the user: {path}]");
+                    files.push(part);
+                }
+                Err(error) => skipped.push(format!("{path}: {error}")),
+            }
+        }
+        self.files_made += files.len();
+        if !skipped.is_empty() {
+            let list = skipped.join("; ");
+            output += &format!("\n[Not given to the user: {}]", clip(&list, 200));
+            reply.notice(Notice::new(
+                "output_left_out",
+                format!("Some files that the code made were not returned. {}", clip(&list, 200)),
+            ));
+        }
+        Ok(Outcome {
+            output: if output.trim().is_empty() { "(no output)".to_owned() } else { output },
+            failed: ran.failed,
+            files,
+        })
+    }
+}
+
+fn is_answered_run(part: &Part, message: &Message) -> bool {
+    let Part::ToolCall(call) = part else { return false };
+    call.tool == "run_python"
+        && message.parts.iter().any(|part| matches!(part, Part::ToolResult(result) if result.call_id == call.call_id))
+}
+
+/// The start and the end, where a traceback is.
+fn shorten(output: &str, tokens: usize) -> String {
+    if estimate(output) <= tokens {
+        return output.to_owned();
+    }
+    let backwards: String = output.chars().rev().collect();
+    let end = &output[output.len() - clip(&backwards, tokens / 2).len()..];
+    format!("{}\n[The middle of the output is left out.]\n{end}", clip(output, tokens / 2))
+}

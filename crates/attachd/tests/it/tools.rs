@@ -1,0 +1,68 @@
+//! The tool loop, `read_file` and `search_files`. The sandbox needs bubblewrap, and is in `e2e/`.
+
+use crate::harness::{fixtures::*, *};
+
+async fn server() -> Server {
+    Server::with(json!({"mock": {"tools": true, "context_tokens": 8000}, "sandbox": {"enabled": false}, "turns": {"max_steps": 3}})).await
+}
+
+/// What the model is told when it makes this call.
+async fn call(server: &Server, chat: &Chat, tool: &'static str, arguments: Value) -> String {
+    server.model.script([Step::Call(tool, arguments)]);
+    chat.ask(&[&text("Go on")]).await;
+    text_of(server.model.last()["messages"].as_array().unwrap().last().unwrap())
+}
+
+#[tokio::test]
+async fn tools_reach_the_last_row_of_a_large_csv_in_bounded_output() {
+    let server = server().await;
+    let chat = server.me().chat().await;
+    chat.keep(&[&server
+        .me()
+        .attach("big.csv", format!("city,sales\n{}Tromsø,42\n", "Oslo,1000\n".repeat(100_000)))
+        .await])
+        .await;
+    assert_has(call(&server, &chat, "search_files", json!({"query": "tromsø"})).await, "| Tromsø | 42 |");
+    assert_has(
+        call(&server, &chat, "read_file", json!({"name": "big.csv", "line": 100_003})).await,
+        ">\n| Tromsø | 42 |\n</",
+    );
+    let start = call(&server, &chat, "read_file", json!({"name": "attachments/big.csv"})).await;
+    assert_has(&start, "The file goes on");
+    assert!(start.len() < 8000);
+}
+
+#[tokio::test]
+async fn tools_see_only_this_conversation_and_tell_files_of_one_name_apart() {
+    let server = server().await;
+    let (me, chat) = (server.me(), server.me().chat().await);
+    me.chat().await.keep(&[&me.attach("other.txt", "elsewhere").await]).await;
+    chat.keep(&[&me.attach("a.pdf", pdf(&["first"])).await, &me.attach("a.pdf", pdf(&["cover", "second"])).await])
+        .await;
+    assert_has(call(&server, &chat, "read_file", json!({"name": "a_1.pdf", "page": 2})).await, ">\n[page 2]\nsecond");
+    assert_has(
+        call(&server, &chat, "read_file", json!({"name": "other.txt"})).await,
+        "no such file. This conversation has: a.pdf, a_1.pdf",
+    );
+    assert_has(call(&server, &chat, "search_files", json!({"query": "elsewhere"})).await, "Nothing");
+}
+
+#[tokio::test]
+async fn tool_errors_go_back_to_the_model_and_no_code_runs_without_a_sandbox() {
+    let server = server().await;
+    let chat = server.me().chat().await;
+    assert_has(call(&server, &chat, "read_file", json!({})).await, "`name`");
+    assert_has(call(&server, &chat, "run_python", json!({"code": "print(1)"})).await, "no such tool");
+    assert_eq!(server.model.last()["tools"].as_array().unwrap().len(), 2);
+    chat.ask_of("blind", &[&text("A model without tools goes on")]).await.completed();
+    assert_lacks(server.model.last().to_string(), "tool_calls");
+}
+
+#[tokio::test]
+async fn loop_has_a_step_limit() {
+    let server = server().await;
+    server.model.script(vec![Step::Call("search_files", json!({"query": "x"})); 9]);
+    let reply = server.me().chat().await.ask(&[&text("Loop")]).await;
+    assert_has(reply.notices(), "limit of 3 steps");
+    assert_eq!((server.model.requests().len(), reply.parts().len()), (3, 4));
+}
