@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# PraisonAI's own GatewayClient against /ws, with a real sandbox. Arguments go to pytest.
+
+# shellcheck source=.ci/lib.sh
+source "$(dirname "$0")/../lib.sh"
+
+suite_install() {
+  apt_install bubblewrap python3
+  PIP_NO_DEPS=1 venv gateway pytest
+}
+
+suite_test() {
+  PRAISONAI_TELEMETRY_DISABLED=true run_pytest gateway e2e/test_gateway.py "$@"
+}
+
+suite_main "$@"
