@@ -12,7 +12,10 @@ use sqlx::{
 use crate::data_dir::DataDir;
 
 /// A released migration is never edited: add another.
-const MIGRATIONS: &[(&str, &str)] = &[("core", include_str!("../migrations/0001_core.sql"))];
+const MIGRATIONS: &[(&str, &str)] = &[
+    ("core", include_str!("../migrations/0001_core.sql")),
+    ("sessions", include_str!("../migrations/0002_sessions.sql")),
+];
 
 /// How long a request waits for a PostgreSQL that does not answer.
 const PATIENCE: Duration = Duration::from_secs(5);

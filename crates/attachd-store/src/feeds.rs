@@ -1,22 +1,48 @@
 //! Numbered events of a conversation, for a reader on another connection or node.
 
-use attachd_core::Result;
+use attachd_core::{Did, Result};
 
-use crate::{Owned, catalog::sql, clock};
+use crate::{
+    Owned,
+    catalog::{Tx, sql},
+    clock,
+};
 
-const PAGE: i64 = 200;
+const PAGE: i64 = 100;
+/// What a trimmed feed keeps.
+const KEPT: u64 = 4000;
+const SPAN: &str = "SELECT COALESCE((SELECT MAX(seq) FROM feeds WHERE owner = $1 AND skey = $2 AND feed = $3), 0),
+                           COALESCE((SELECT MIN(seq) FROM feeds WHERE owner = $1 AND skey = $2 AND feed = $3), 0)";
+
+pub(crate) async fn append(tx: &mut Tx, did: &Did, skey: &str, feed: &str, events: &[String]) -> Result<()> {
+    let last = tx.number(sql!(SPAN, did, skey, feed)).await?;
+    for (event, seq) in events.iter().zip(last + 1..) {
+        tx.run(sql!("INSERT INTO feeds VALUES ($1, $2, $3, $4, $5, $6)", did, skey, feed, seq, event, clock::now()))
+            .await?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn trim(tx: &mut Tx, did: &Did, skey: &str, feed: &str) -> Result<()> {
+    let floor = tx.number(sql!(SPAN, did, skey, feed)).await?.saturating_sub(KEPT);
+    tx.run(sql!("DELETE FROM feeds WHERE owner = $1 AND skey = $2 AND feed = $3 AND seq <= $4", did, skey, feed, floor))
+        .await
+        .map(drop)
+}
 
 impl Owned {
     /// Adds events to the end of a feed. The first event of a feed is number 1.
     pub async fn append_feed(&self, skey: &str, feed: &str, events: &[String]) -> Result<()> {
         let (mut tx, _) = self.store.db.begin_for(&self.did).await?;
-        let last = "SELECT COALESCE(MAX(seq), 0) FROM feeds WHERE owner = $1 AND skey = $2 AND feed = $3";
-        let last = tx.number(sql!(last, self.did, skey, feed)).await?;
-        for (event, seq) in events.iter().zip(last + 1..) {
-            let insert = "INSERT INTO feeds VALUES ($1, $2, $3, $4, $5, $6)";
-            tx.run(sql!(insert, self.did, skey, feed, seq, event, clock::now())).await?;
-        }
+        append(&mut tx, &self.did, skey, feed, events).await?;
         tx.commit().await
+    }
+
+    /// The numbers of a feed's oldest and newest events, or zeros.
+    pub async fn feed_span(&self, skey: &str, feed: &str) -> Result<(u64, u64)> {
+        let (newest, oldest): (i64, i64) =
+            self.store.db.first(sql!(SPAN, self.did, skey, feed)).await?.unwrap_or_default();
+        Ok((oldest as u64, newest as u64))
     }
 
     /// A page of the events that follow number `after`.

@@ -13,9 +13,11 @@ mod files;
 mod objects;
 mod records;
 mod refs;
+mod sessions;
 mod spool;
 mod sweep;
 mod turns;
+mod uploads;
 mod users;
 
 use std::{path::PathBuf, sync::Arc};
@@ -27,9 +29,11 @@ pub use self::{
     derived::Derived,
     files::{File, FileId, Keep},
     records::{Conversation, Door, Record, RecordStore},
+    sessions::{Job, Session},
     spool::{Spool, collect, once},
     sweep::Swept,
     turns::TurnKey,
+    uploads::{Checksum, Place, Plan, Upload, UploadState},
     users::{Storage, User},
 };
 use self::{catalog::Catalog, data_dir::DataDir, objects::Objects};

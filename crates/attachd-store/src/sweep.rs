@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use attachd_core::{Error, ErrorKind, Result};
 
-use crate::{FileId, Owned, Store, blobs, catalog::sql, clock, refs::Holder};
+use crate::{FileId, Owned, RecordStore, Store, blobs, catalog::sql, clock, refs::Holder};
 
 const BATCH: i64 = 500;
 /// A blob that has been pending this long has lost its writer.
@@ -26,6 +26,7 @@ impl Store {
         let cutoff = clock::ago(age);
         if !dry_run {
             self.expire().await?;
+            self.sweep_uploads(age).await?;
         }
         let mut swept = Swept::default();
         for user in self.users().await? {
@@ -43,6 +44,9 @@ impl Store {
         self.db.run(sql!("DELETE FROM tokens WHERE expires_at < $1", clock::now())).await?;
         let replies = "DELETE FROM feeds WHERE feed LIKE '%.r%' AND created_at < $1";
         self.db.run(sql!(replies, clock::ago(Duration::from_secs(86_400)))).await?;
+        for (owner, door, skey) in self.expired_sessions().await? {
+            unless_gone(self.owned_by(&owner).records(door).delete(&skey).await)?;
+        }
         let expired = sql!("SELECT owner, id FROM files WHERE expires_at < $1", clock::now());
         for (owner, id) in self.db.all::<(String, i64)>(expired).await? {
             unless_gone(self.owned_by(&owner.parse()?).delete_file(FileId(id)).await)?;

@@ -141,7 +141,8 @@ impl Store {
         tx.run(sql!("INSERT INTO removed_users VALUES ($1) ON CONFLICT DO NOTHING", did)).await?;
         tx.run(sql!("DELETE FROM users WHERE did = $1", did)).await?;
         tx.commit().await?;
-        self.finish_removals().await
+        self.finish_removals().await?;
+        self.delete_stray_pieces().await
     }
 
     pub(crate) async fn finish_removals(&self) -> Result<()> {

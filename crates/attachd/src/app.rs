@@ -8,7 +8,7 @@ use attachd_ingest::Ingest;
 use attachd_store::Store;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Config, pipeline::Flights, turns::Turns};
+use crate::{Config, api::gateway::Bells, pipeline::Flights, turns::Turns};
 
 #[derive(Clone)]
 pub(crate) struct App(Arc<Parts>);
@@ -20,6 +20,7 @@ pub(crate) struct Parts {
     pub(crate) agent: Agent,
     pub(crate) turns: Turns,
     pub(crate) flights: Flights,
+    pub(crate) gateway_bells: Bells,
     /// Cancelled when the server starts to drain.
     pub(crate) draining: CancellationToken,
     /// What a draining server waits for.
@@ -43,6 +44,7 @@ impl App {
             ingest: Ingest::new(config.ingest.clone(), ingesters)?,
             turns: Turns::default(),
             flights: Flights::default(),
+            gateway_bells: Bells::default(),
             draining: CancellationToken::new(),
             work: TaskTracker::new(),
             config,

@@ -44,12 +44,19 @@ struct Terms {
     /// Stemming is slow, so it is done only for words that start as a term does.
     may_match: Vec<bool>,
     stemmer: Stemmer,
+    /// Terms that follow each other in the question. Each pair is a term too, numbered after the stems,
+    /// or a table with the two words in different rows would rank as high as the row that has both.
+    pairs: Vec<(usize, usize)>,
 }
 
 impl Terms {
     fn of(query: &str) -> Self {
-        let mut terms =
-            Self { stems: Vec::new(), may_match: vec![false; 1 << 16], stemmer: Stemmer::create(Algorithm::English) };
+        let mut terms = Self {
+            stems: Vec::new(),
+            pairs: Vec::new(),
+            may_match: vec![false; 1 << 16],
+            stemmer: Stemmer::create(Algorithm::English),
+        };
         let (mut stems, mut seen) = (Vec::new(), HashSet::new());
         each_word(query, |word| {
             stems.extend(
@@ -63,7 +70,28 @@ impl Terms {
             terms.may_match[start] = true;
             terms.stems.push(stem);
         }
-        terms
+        let (mut pairs, mut before) = (Vec::new(), None);
+        each_word(query, |word| {
+            let term = terms.find(word).filter(|_| !word.starts_with(is_unspaced));
+            pairs.extend(std::mem::replace(&mut before, term).zip(term).filter(|pair| !pairs.contains(pair)));
+        });
+        pairs.truncate(MAX_TERMS - terms.stems.len());
+        Self { pairs, ..terms }
+    }
+
+    /// Shows `visit` the term that each word is, if any, and each pair that it ends.
+    fn each(&self, text: &str, mut visit: impl FnMut(Option<usize>)) {
+        let mut before = None;
+        each_word(text, |word| {
+            let term = self.find(word);
+            visit(term);
+            if let Some(pair) = std::mem::replace(&mut before, term)
+                .zip(term)
+                .and_then(|pair| self.pairs.iter().position(|known| *known == pair))
+            {
+                visit(Some(self.stems.len() + pair));
+            }
+        });
     }
 
     fn start(word: &str) -> usize {
@@ -88,7 +116,7 @@ impl Terms {
 impl Tokenizer for &Terms {
     fn tokenize(&self, text: &str) -> Vec<String> {
         let mut tokens = Vec::new();
-        each_word(text, |word| tokens.push(self.find(word).map_or_else(String::new, |term| self.stems[term].clone())));
+        self.each(text, |term| tokens.push(term.map_or_else(String::new, |term| term.to_string())));
         tokens
     }
 }
@@ -115,7 +143,7 @@ impl Search {
 
     pub(crate) fn offer(&mut self, file: usize, passage: &Passage<'_>) {
         let mut terms = 0u128;
-        each_word(&passage.text, |word| terms |= self.terms.find(word).map_or(0, |term| 1 << term));
+        self.terms.each(&passage.text, |term| terms |= term.map_or(0, |term| 1 << term));
         if terms == 0 {
             return;
         }
@@ -144,11 +172,10 @@ impl Search {
         let embedder = EmbedderBuilder::<u32, _>::with_tokenizer_and_fit_to_corpus(&self.terms, &texts).build();
         let mut scorer = Scorer::<usize, u32>::new();
         texts.iter().enumerate().for_each(|(index, text)| scorer.upsert(&index, embedder.embed(text)));
-        let query = self
-            .terms
-            .stems
-            .iter()
-            .map(|stem| bm25::TokenEmbedding { index: <u32 as bm25::TokenEmbedder>::embed(stem), value: 1.0 });
+        let query = (0..self.terms.stems.len() + self.terms.pairs.len()).map(|term| bm25::TokenEmbedding {
+            index: <u32 as bm25::TokenEmbedder>::embed(&term.to_string()),
+            value: 1.0,
+        });
         let mut scored = scorer.matches(&bm25::Embedding(query.collect()));
         scored.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
         scored.iter().map(|found| (self.pool[found.id].file, self.pool[found.id].passage.clone())).collect()

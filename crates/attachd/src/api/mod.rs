@@ -6,6 +6,7 @@ mod chat;
 mod download;
 mod error;
 mod frame;
+pub(crate) mod gateway;
 mod health;
 
 use axum::{Router, extract::DefaultBodyLimit, middleware};
@@ -15,6 +16,7 @@ use crate::App;
 pub(crate) fn router(app: App) -> Router {
     Router::new()
         .merge(chat::routes())
+        .merge(gateway::routes())
         .merge(health::routes())
         // Each route states its own limit.
         .layer(DefaultBodyLimit::disable())

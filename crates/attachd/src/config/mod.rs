@@ -28,6 +28,7 @@ pub(crate) struct Config {
     pub(crate) sandbox: attachd_agent::SandboxSettings,
     pub(crate) storage: Storage,
     pub(crate) limits: Limits,
+    pub(crate) gateway: crate::api::gateway::Settings,
 }
 
 impl Default for Config {
@@ -42,6 +43,7 @@ impl Default for Config {
             sandbox: Default::default(),
             storage: Default::default(),
             limits: Default::default(),
+            gateway: Default::default(),
         }
     }
 }
@@ -59,6 +61,8 @@ pub(crate) struct Storage {
 pub(crate) struct Limits {
     /// For each user.
     pub(crate) concurrent_turns: u64,
+    /// For each user.
+    pub(crate) open_uploads: u64,
     pub(crate) header_timeout_seconds: u64,
     /// The longest silence in the middle of a body, in either direction.
     pub(crate) stall_timeout_seconds: u64,
@@ -68,7 +72,13 @@ pub(crate) struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { concurrent_turns: 64, header_timeout_seconds: 20, stall_timeout_seconds: 30, drain_seconds: 25 }
+        Self {
+            concurrent_turns: 64,
+            open_uploads: 64,
+            header_timeout_seconds: 20,
+            stall_timeout_seconds: 30,
+            drain_seconds: 25,
+        }
     }
 }
 
@@ -117,6 +127,15 @@ impl Config {
             (self.turns.max_steps > 0, "turns.max_steps must be above 0"),
             (self.sandbox.timeout_seconds > 0, "sandbox.timeout_seconds must be above 0"),
             (self.sandbox.disk_mb > 0, "sandbox.disk_mb must be above 0"),
+            (
+                (1..=64 << 20).contains(&self.gateway.attachments.chunk_bytes),
+                "gateway.attachments.chunk_bytes must be above 0, and at most 64 MiB",
+            ),
+            (
+                self.gateway.attachments.allowed_types.iter().all(|pattern| pattern.contains('/')),
+                "gateway.attachments.allowed_types: each is a type such as application/pdf, or a prefix such as image/",
+            ),
+            (self.gateway.heartbeat_ms > 0, "gateway.heartbeat_ms must be above 0"),
             (self.ingest.workers > 0, "ingest.workers must be above 0"),
             (self.ingest.timeout_seconds > 0, "ingest.timeout_seconds must be above 0"),
             (self.ingest.memory_mb >= 32, "ingest.memory_mb must be at least 32"),

@@ -1,6 +1,6 @@
 //! Taking a file in: its size, its real type, and its place in the store.
 
-use attachd_core::{BlobRef, ByteStream, Error, ErrorKind, FileName, MediaType, Part, Result};
+use attachd_core::{BlobRef, ByteStream, Error, ErrorKind, FileName, MediaType, Message, Part, Result};
 use attachd_store::{Charge, File, FileId, Keep, Spool};
 use futures::StreamExt;
 
@@ -19,6 +19,13 @@ pub(crate) struct Received {
     pub(crate) name: FileName,
     pub(crate) mime_type: MediaType,
     pub(crate) spool: Spool,
+}
+
+impl Received {
+    /// What it will be in the store.
+    pub(crate) fn blob(&self) -> BlobRef {
+        BlobRef::new(self.spool.cid, self.mime_type.clone(), self.spool.size)
+    }
 }
 
 pub(crate) fn too_large(what: &str, most: u64) -> Error {
@@ -82,6 +89,19 @@ impl Account {
 
     pub(crate) async fn store(&self, received: &Received) -> Result<BlobRef> {
         self.local()?.commit(&received.spool, &received.mime_type, Charge::Checked).await
+    }
+
+    /// Gives ids to the files that the agent made in a reply.
+    pub(crate) async fn files_made(&self, reply: &Message, keep: Option<Keep>) -> Result<Vec<File>> {
+        let mut files = Vec::new();
+        for (blob, name) in reply.parts.iter().filter_map(Part::attachment) {
+            files.push(
+                self.local()?
+                    .add_file(FileId::random(), name.cloned().unwrap_or_default(), blob.clone(), keep.clone())
+                    .await?,
+            );
+        }
+        Ok(files)
     }
 
     /// Stores a file, and gives it an id.

@@ -5,6 +5,7 @@ mod images;
 mod intake;
 mod reading;
 mod turn_files;
+mod uploads;
 
 /// The largest file that any door or command takes.
 pub(crate) const MAX_FILE_BYTES: u64 = 512 << 20;

@@ -4,7 +4,7 @@ use attachd_core::{
     BlobRef, ByteStream, Error, ErrorKind, Extracted, FileName, FilePart, MediaType, Method, Part, Result,
 };
 use attachd_store::{Charge, Derived, Spool, once};
-use futures::{FutureExt, StreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use crate::account::Account;
@@ -49,6 +49,15 @@ impl Account {
             }
             other => other,
         }
+    }
+
+    /// [`Self::part_or_bare`] for each of a message's files, a few at a time.
+    pub(crate) async fn parts_or_bare(&self, files: Vec<(BlobRef, FileName)>) -> Result<Vec<Part>> {
+        stream::iter(files)
+            .map(|(blob, name)| async move { self.part_or_bare(&blob, &name).await })
+            .buffered(2)
+            .try_collect()
+            .await
     }
 
     /// The blob with all of a part's text, or the reason that there is none.

@@ -180,7 +180,8 @@ impl Account {
         self.records().delete(skey).await
     }
 
-    fn session(&self, skey: &str) -> String {
+    /// Names a conversation among all users'.
+    pub(crate) fn session(&self, skey: &str) -> String {
         format!("{} {skey}", self.user.did)
     }
 }

@@ -4,6 +4,7 @@ mod budget;
 mod chat;
 mod cli;
 mod formats;
+mod gateway;
 mod harness;
 mod images;
 mod providers;

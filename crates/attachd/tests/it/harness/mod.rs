@@ -2,12 +2,13 @@ mod client;
 pub(crate) mod fixtures;
 mod model;
 mod server;
+mod socket;
 
 use std::time::Duration;
 
 pub(crate) use serde_json::{Value, json};
 
-pub(crate) use self::{client::*, model::*, server::*};
+pub(crate) use self::{client::*, model::*, server::*, socket::*};
 
 /// Waits, for 30 seconds at most, until `check` holds.
 pub(crate) async fn eventually(what: &str, mut check: impl AsyncFnMut() -> bool) {

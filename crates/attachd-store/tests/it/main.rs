@@ -1,0 +1,28 @@
+//! The store through its own interface. The doors' tests run it on PostgreSQL and S3 too.
+
+mod conformance;
+mod uploads;
+
+use attachd_store::{Options, Owned, Store};
+
+struct Place {
+    store: Store,
+    dir: tempfile::TempDir,
+}
+
+impl Place {
+    async fn new() -> Self {
+        Self::open(tempfile::tempdir().unwrap()).await
+    }
+
+    async fn open(dir: tempfile::TempDir) -> Self {
+        Self {
+            store: Store::open(&Options { data_dir: dir.path().to_owned(), ..Options::default() }).await.unwrap(),
+            dir,
+        }
+    }
+
+    async fn user(&self, name: &str) -> Owned {
+        self.store.owned_by(&self.store.add_user(name).await.unwrap().did)
+    }
+}

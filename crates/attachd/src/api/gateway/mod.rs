@@ -1,0 +1,78 @@
+//! The gateway door: PraisonAI's protocol at `/ws`.
+
+mod attachments;
+mod connection;
+mod frames;
+mod handshake;
+mod messages;
+mod relay;
+
+use attachd_core::{AttachmentPolicy, ErrorKind};
+use attachd_store::Door;
+use axum::{
+    Router,
+    extract::{Query, State, WebSocketUpgrade},
+    http::HeaderMap,
+    response::Response,
+    routing::get,
+};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::relay::Bells;
+use super::auth;
+use crate::App;
+
+/// Frames up to this much over `max_payload` are read, so that they can be refused with the socket open.
+const OVERSIZE_BYTES: usize = 15 << 20;
+
+/// The `gateway` section of the configuration.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub(crate) attachments: AttachmentPolicy,
+    max_payload: usize,
+    pub(crate) heartbeat_ms: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { attachments: AttachmentPolicy::default(), max_payload: 1 << 20, heartbeat_ms: 30_000 }
+    }
+}
+
+impl Settings {
+    /// A chunk of the advertised size must always fit a frame.
+    fn max_payload(&self) -> usize {
+        let chunk = if self.attachments.enabled() { self.attachments.chunk_bytes as usize / 3 * 4 + 1024 } else { 0 };
+        self.max_payload.max(chunk)
+    }
+}
+
+pub(super) fn routes() -> Router<App> {
+    Router::new().route("/ws", get(upgrade))
+}
+
+#[derive(Deserialize)]
+struct Credential {
+    token: Option<String>,
+}
+
+/// The upgrade succeeds even for a bad token: the client stops at a refusal in a frame, and would
+/// retry one by HTTP for ever.
+async fn upgrade(
+    State(app): State<App>,
+    Query(given): Query<Credential>,
+    headers: HeaderMap,
+    socket: WebSocketUpgrade,
+) -> Response {
+    let account = async {
+        let token = given.token.map_or_else(|| auth::credential(&app, &headers, true), |token| Ok(Some(token)))?;
+        let account = auth::sign_in(&app, token.as_deref(), Door::Gateway).await?;
+        account.local().map_err(|error| attachd_core::Error::new(ErrorKind::Unauthorized, error))?;
+        Ok((account, token.unwrap_or_default()))
+    };
+    let account = account.await;
+    let most = if account.is_ok() { app.config.gateway.max_payload() + OVERSIZE_BYTES } else { 64 << 10 };
+    let socket = socket.max_message_size(most).max_frame_size(most).read_buffer_size(16 << 10).write_buffer_size(0);
+    socket.on_upgrade(move |socket| app.work.track_future(connection::run(socket, account)))
+}
