@@ -80,6 +80,7 @@ CREATE TABLE files (
 );
 CREATE INDEX files_by_blob ON files (owner, cid);
 CREATE INDEX files_by_age ON files (owner, created_at, id);
+CREATE INDEX files_by_expiry ON files (expires_at) WHERE expires_at IS NOT NULL;
 
 CREATE TABLE conversations (
     owner TEXT NOT NULL REFERENCES users ON DELETE CASCADE,

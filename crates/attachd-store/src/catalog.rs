@@ -15,6 +15,7 @@ use crate::data_dir::DataDir;
 const MIGRATIONS: &[(&str, &str)] = &[
     ("core", include_str!("../migrations/0001_core.sql")),
     ("sessions", include_str!("../migrations/0002_sessions.sql")),
+    ("sharing", include_str!("../migrations/0003_sharing.sql")),
 ];
 
 /// How long a request waits for a PostgreSQL that does not answer.

@@ -48,6 +48,11 @@ pub fn tid(previous: Option<&str>) -> String {
     (0..13).rev().map(|place| TID_ALPHABET[(value >> (5 * place)) as usize & 31] as char).collect()
 }
 
+/// Whether this has the form of a key from [`tid`].
+pub fn is_tid(key: &str) -> bool {
+    key.len() == 13 && key.bytes().all(|byte| TID_ALPHABET.contains(&byte))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -15,7 +15,7 @@ const SPAN: &str = "SELECT COALESCE((SELECT MAX(seq) FROM feeds WHERE owner = $1
                            COALESCE((SELECT MIN(seq) FROM feeds WHERE owner = $1 AND skey = $2 AND feed = $3), 0)";
 
 pub(crate) async fn append(tx: &mut Tx, did: &Did, skey: &str, feed: &str, events: &[String]) -> Result<()> {
-    let last = tx.number(sql!(SPAN, did, skey, feed)).await?;
+    let last = if events.is_empty() { 0 } else { tx.number(sql!(SPAN, did, skey, feed)).await? };
     for (event, seq) in events.iter().zip(last + 1..) {
         tx.run(sql!("INSERT INTO feeds VALUES ($1, $2, $3, $4, $5, $6)", did, skey, feed, seq, event, clock::now()))
             .await?;

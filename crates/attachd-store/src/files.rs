@@ -115,10 +115,18 @@ impl Owned {
     /// Deletes a file, and its bytes unless something else has them.
     pub async fn delete_file(&self, id: FileId) -> Result<()> {
         let (mut tx, _) = self.store.db.begin_for(&self.did).await?;
-        let delete = "DELETE FROM files WHERE owner = $1 AND id = $2 RETURNING cid";
-        let (cid,): (String,) =
+        let delete = "DELETE FROM files WHERE owner = $1 AND id = $2 RETURNING cid, created_at";
+        let (cid, created_at): (String, i64) =
             tx.first(sql!(delete, self.did, id.0)).await?.ok_or_else(|| Error::not_found("file"))?;
         tx.run(sql!("DELETE FROM refs WHERE owner = $1 AND holder = $2", self.did, Holder::File(id).key())).await?;
+        tx.run(sql!(
+            "INSERT INTO deleted_files VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+            id.0,
+            self.did,
+            created_at,
+            clock::now()
+        ))
+        .await?;
         let age = "UPDATE blobs SET touched_at = 0 WHERE owner = $1 AND cid = $2
                    AND NOT EXISTS (SELECT 1 FROM files WHERE owner = $1 AND cid = $2)";
         tx.run(sql!(age, self.did, cid)).await?;

@@ -3,6 +3,7 @@
 //! [`Store`] is the whole installation. [`Store::owned_by`] gives an [`Owned`], through which only
 //! one user's data can be reached.
 
+mod audit;
 mod blobs;
 mod catalog;
 pub mod clock;
@@ -14,6 +15,8 @@ mod objects;
 mod records;
 mod refs;
 mod sessions;
+mod sharing;
+mod signing;
 mod spool;
 mod sweep;
 mod turns;
@@ -25,11 +28,13 @@ use std::{path::PathBuf, sync::Arc};
 use attachd_core::{Did, Result};
 
 pub use self::{
+    audit::AuditEntry,
     blobs::Charge,
     derived::Derived,
     files::{File, FileId, Keep},
     records::{Conversation, Door, Record, RecordStore},
     sessions::{Job, Session},
+    sharing::{Entity, Grant, Handle, Reached},
     spool::{Spool, collect, once},
     sweep::Swept,
     turns::TurnKey,
@@ -55,6 +60,8 @@ pub struct Store {
     db: Catalog,
     objects: Arc<dyn Objects>,
     dir: Arc<DataDir>,
+    audit: audit::Writer,
+    signing_key: Arc<tokio::sync::OnceCell<aws_lc_rs::hmac::Key>>,
     quota_bytes: Option<u64>,
 }
 
@@ -64,7 +71,14 @@ impl Store {
         let dir = Arc::new(DataDir::open(&options.data_dir)?);
         let objects = objects::open(&dir, options.blobs.as_deref())?;
         let db = Catalog::open(&dir, options.database.as_deref()).await?;
-        Ok(Self { db, objects, dir, quota_bytes: options.quota_bytes })
+        Ok(Self {
+            audit: audit::Writer::start(db.clone()),
+            signing_key: Arc::default(),
+            db,
+            objects,
+            dir,
+            quota_bytes: options.quota_bytes,
+        })
     }
 
     /// The part of the store that is this user's.

@@ -44,8 +44,18 @@ impl Store {
         self.db.run(sql!("DELETE FROM tokens WHERE expires_at < $1", clock::now())).await?;
         let replies = "DELETE FROM feeds WHERE feed LIKE '%.r%' AND created_at < $1";
         self.db.run(sql!(replies, clock::ago(Duration::from_secs(86_400)))).await?;
+        self.db
+            .run(sql!("DELETE FROM deleted_files WHERE deleted_at < $1", clock::ago(Duration::from_secs(30 * 86_400))))
+            .await?;
+        self.end_expired().await
+    }
+
+    /// Deletes the sessions and files whose time is up, with their bytes. It is cheap when there are none.
+    pub async fn end_expired(&self) -> Result<()> {
         for (owner, door, skey) in self.expired_sessions().await? {
-            unless_gone(self.owned_by(&owner).records(door).delete(&skey).await)?;
+            let owned = self.owned_by(&owner);
+            unless_gone(owned.records(door).delete(&skey).await)?;
+            owned.collect_released().await?;
         }
         let expired = sql!("SELECT owner, id FROM files WHERE expires_at < $1", clock::now());
         for (owner, id) in self.db.all::<(String, i64)>(expired).await? {

@@ -100,6 +100,10 @@ impl Store {
         self.db.first(sql!(find, did_or_name)).await?.map(User::from_row).transpose()
     }
 
+    pub async fn user_numbered(&self, number: i64) -> Result<Option<User>> {
+        self.db.first(sql!(select_users!("WHERE number = $1"), number)).await?.map(User::from_row).transpose()
+    }
+
     pub async fn has_users(&self) -> Result<bool> {
         Ok(self.db.first::<(String,)>(sql!("SELECT did FROM users LIMIT 1")).await?.is_some())
     }

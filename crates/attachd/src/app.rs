@@ -1,6 +1,10 @@
 //! Everything that a running attachd is made of.
 
-use std::{ops::Deref, sync::Arc};
+use std::{
+    ops::Deref,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use attachd_agent::Agent;
 use attachd_core::{Ingester, Result};
@@ -25,6 +29,7 @@ pub(crate) struct Parts {
     pub(crate) draining: CancellationToken,
     /// What a draining server waits for.
     pub(crate) work: TaskTracker,
+    http: OnceLock<reqwest::Client>,
 }
 
 impl Deref for App {
@@ -47,8 +52,21 @@ impl App {
             gateway_bells: Bells::default(),
             draining: CancellationToken::new(),
             work: TaskTracker::new(),
+            http: OnceLock::new(),
             config,
         })))
+    }
+
+    /// A client for the services that the operator has named. It follows no redirect to any other.
+    pub(crate) fn http(&self) -> Result<&reqwest::Client> {
+        if let Some(client) = self.http.get() {
+            return Ok(client);
+        }
+        let client = reqwest::Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(10));
+        let client = client.read_timeout(Duration::from_secs(30)).build().map_err(attachd_core::Error::internal)?;
+        Ok(self.http.get_or_init(|| client))
     }
 
     /// Runs `work` to its end even if the caller hangs up.

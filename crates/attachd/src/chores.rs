@@ -23,6 +23,7 @@ pub(crate) async fn start(app: &App) -> Result<()> {
         async move { app.bury_turns(SILENCE).await }
     });
     every(app, Duration::from_secs(600), sweep);
+    every(app, Duration::from_secs(60), async |app: App| app.store.end_expired().await);
     Ok(())
 }
 

@@ -13,6 +13,7 @@
 mod account;
 mod api;
 mod app;
+mod audit;
 mod chores;
 mod cli;
 mod config;

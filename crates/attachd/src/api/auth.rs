@@ -29,9 +29,8 @@ impl FromRequestParts<App> for Account {
 /// The request's token. A browser sends the cookie with any page's request, so where the request
 /// `acts`, the cookie counts only if the page is ours.
 pub(super) fn credential(app: &App, headers: &HeaderMap, acts: bool) -> Result<Option<String>> {
-    let bearer = header_text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-    if let Some((_, token)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-        return Ok(Some(token.trim().to_owned()));
+    if let Some(token) = bearer(headers) {
+        return Ok(Some(token.to_owned()));
     }
     let session = cookie(headers, SESSION_COOKIE);
     if session.is_some() && acts {
@@ -44,7 +43,21 @@ pub(super) async fn sign_in(app: &App, token: Option<&str>, door: Door) -> Resul
     let unauthorized = |message| Error::new(ErrorKind::Unauthorized, message);
     let token = token.ok_or_else(|| unauthorized("Sign in, or send the header Authorization: Bearer TOKEN."))?;
     let user = app.store.authenticate(token).await?.ok_or_else(|| unauthorized("The token is not valid."))?;
-    app.account(user, door)
+    admit(app, user, door)
+}
+
+/// The account of a user who has been identified, if they may use this door.
+pub(super) fn admit(app: &App, user: User, door: Door) -> Result<Account> {
+    let account = app.account(user, door)?;
+    if door != Door::Chat {
+        account.local()?;
+    }
+    Ok(account)
+}
+
+pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = header_text(headers, header::AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
 }
 
 /// Refuses a request that a page of another origin made. A client that is no browser names none.

@@ -1,6 +1,7 @@
 //! A blob as an HTTP response, with `ETag`, `Range` and `HEAD`.
 
 use attachd_core::{Blob, Error, FileName, MediaType, Result};
+use attachd_store::{File, Owned};
 use axum::{
     body::Body,
     http::{HeaderMap, Method, StatusCode, header},
@@ -74,4 +75,10 @@ fn disposition(mime_type: &MediaType, name: Option<&FileName>) -> String {
     let Some(name) = name.map(FileName::as_str) else { return kind.to_owned() };
     let plain = name.replace(|c: char| !c.is_ascii() || "\"\\/%;".contains(c), "_");
     format!("{kind}; filename=\"{plain}\"; filename*=UTF-8''{}", utf8_percent_encode(name, NOT_ATTRIBUTE))
+}
+
+/// A file under its own name and type.
+pub(super) async fn file(owned: &Owned, file: File, method: &Method, request: &HeaderMap) -> Result<Response> {
+    let blob = owned.blob(file.blob, Some(file.name));
+    respond(&*blob, &blob.reference().mime_type, method, request).await
 }

@@ -13,13 +13,16 @@ use axum::{
 };
 use tracing::Instrument;
 
-use super::{body, chat, error::ApiError};
+use super::{body, chat, error::ApiError, synapse};
 use crate::{App, turns::public_message};
 
 const REQUEST_ID: &str = "x-request-id";
 
-fn door_of(_path: &str) -> Door {
-    Door::Chat
+fn door_of(path: &str) -> Door {
+    match path.split('/').skip(1).take(2).collect::<Vec<_>>()[..] {
+        ["repo" | "file" | "auth", "v1"] => Door::Synapse,
+        _ => Door::Chat,
+    }
 }
 
 pub(super) async fn around(State(app): State<App>, request: Request, next: Next) -> Response {
@@ -45,7 +48,7 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
 }
 
 /// Puts any failure, the framework's own included, in the door's envelope.
-async fn enveloped(response: Response, _door: Door) -> Response {
+async fn enveloped(response: Response, door: Door) -> Response {
     let status = response.status();
     let has_own_body =
         response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| !kind.as_bytes().starts_with(b"text/plain"));
@@ -63,7 +66,10 @@ async fn enveloped(response: Response, _door: Door) -> Response {
         }
     };
     let message = public_message(&failure.error);
-    let envelope = chat::envelope(&failure, message);
+    let envelope = match door {
+        Door::Synapse => synapse::envelope(&failure, message),
+        _ => chat::envelope(&failure, message),
+    };
     parts.headers.remove(header::CONTENT_LENGTH);
     parts.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     Response::from_parts(parts, Body::from(envelope.to_string()))

@@ -8,6 +8,7 @@ mod error;
 mod frame;
 pub(crate) mod gateway;
 mod health;
+pub(crate) mod synapse;
 
 use axum::{Router, extract::DefaultBodyLimit, middleware};
 
@@ -17,6 +18,7 @@ pub(crate) fn router(app: App) -> Router {
     Router::new()
         .merge(chat::routes())
         .merge(gateway::routes())
+        .merge(synapse::routes())
         .merge(health::routes())
         // Each route states its own limit.
         .layer(DefaultBodyLimit::disable())

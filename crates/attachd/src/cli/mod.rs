@@ -51,6 +51,8 @@ enum Command {
     Extract(extract::Args),
     /// Remove the blobs that nothing refers to, as the server does daily. Safe while it runs
     Sweep(upkeep::SweepArgs),
+    /// Print the record of downloads, stagings and refusals, as JSON lines
+    Audit(upkeep::AuditArgs),
     /// Check models, OCR, the sandbox and storage, and say how to mend each fault
     Doctor,
 }
@@ -79,6 +81,7 @@ async fn run(cli: Cli, builder: Builder) -> Result<bool> {
         Command::Ask(args) => ask::run(args, config, builder.ingesters).await.map(|()| true),
         Command::Extract(args) => extract::run(args, config, builder.ingesters).await,
         Command::Sweep(args) => upkeep::sweep(args, config).await.map(|()| true),
+        Command::Audit(args) => upkeep::audit(args, config).await.map(|()| true),
         Command::Doctor => doctor::run(config, builder.ingesters).await,
     }
 }

@@ -28,6 +28,7 @@ pub(crate) struct Config {
     pub(crate) sandbox: attachd_agent::SandboxSettings,
     pub(crate) storage: Storage,
     pub(crate) limits: Limits,
+    pub(crate) synapse: crate::api::synapse::Settings,
     pub(crate) gateway: crate::api::gateway::Settings,
 }
 
@@ -43,6 +44,7 @@ impl Default for Config {
             sandbox: Default::default(),
             storage: Default::default(),
             limits: Default::default(),
+            synapse: Default::default(),
             gateway: Default::default(),
         }
     }

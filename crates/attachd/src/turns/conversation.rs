@@ -23,6 +23,8 @@ pub(crate) struct Outgoing {
     pub(crate) model: Option<Arc<Model>>,
     /// Earlier attachments that the user may no longer read.
     pub(crate) withheld: Vec<Cid>,
+    /// The door has counted this turn against the limit, and recorded its files, while it staged them.
+    pub(crate) is_admitted: bool,
 }
 
 pub(crate) struct Sent {
@@ -40,7 +42,7 @@ impl Account {
     async fn store_and_start(
         self,
         skey: String,
-        Outgoing { parts, parent, model, withheld }: Outgoing,
+        Outgoing { parts, parent, model, withheld, is_admitted }: Outgoing,
     ) -> Result<Sent> {
         let records = self.records();
         let mut earlier = records.messages(&skey).await?;
@@ -62,9 +64,14 @@ impl Account {
                 Record { rkey: format!("{rkey}.r1"), value: dated(Role::Assistant, Vec::new(), Some(rkey.clone())) };
             (reply.value.model, reply.value.status) = (Some(model.reference()), Some(Status::Pending));
             written.push(reply.clone());
-            turn = Some((self.begin_turn(&skey, &reply.rkey).await?, model, reply));
+            let most = if is_admitted { u64::MAX } else { self.app.config.limits.concurrent_turns };
+            turn = Some((self.register(&skey, &reply.rkey, most).await?, model, reply));
         }
-        if let Err(error) = records.put(&skey, &written).await {
+        let stored = records.put(&skey, &written).await;
+        if !is_admitted {
+            self.audit_staging(&question.value.parts, Some(&skey), stored.as_ref().err()).await;
+        }
+        if let Err(error) = stored {
             // After any other failure the reply may be on record, pending, and must be left for burial.
             if let Some((running, ..)) =
                 turn.filter(|_| matches!(error.kind(), ErrorKind::InvalidRequest | ErrorKind::NotFound))

@@ -60,12 +60,16 @@ impl Account {
 
     /// Registers the turn that will write the reply `rkey`, within the user's limit.
     pub(crate) async fn begin_turn(&self, skey: &str, rkey: &str) -> Result<Running> {
+        self.register(skey, rkey, self.app.config.limits.concurrent_turns).await
+    }
+
+    async fn register(&self, skey: &str, rkey: &str, most: u64) -> Result<Running> {
         let (app, key, live) = (self.app.clone(), self.turn_key(skey, rkey), Arc::<Live>::default());
         if app.draining.is_cancelled() {
             return Err(Error::new(ErrorKind::Unavailable, "The server is restarting.")
                 .with_retry_after(Duration::from_secs(1)));
         }
-        app.store.begin_turn(&key, &app.turns.node, app.config.limits.concurrent_turns).await?;
+        app.store.begin_turn(&key, &app.turns.node, most).await?;
         app.turns.live().insert(key.clone(), live.clone());
         let heartbeat = tokio::spawn(beat(app.clone(), key.clone(), live.cancelled.clone())).abort_handle();
         Ok(Running { app, key, live, heartbeat })

@@ -8,5 +8,6 @@ mod gateway;
 mod harness;
 mod images;
 mod providers;
+mod synapse;
 mod tools;
 mod workers;

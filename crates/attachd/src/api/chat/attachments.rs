@@ -16,6 +16,7 @@ use super::Problem;
 use crate::{
     account::Account,
     api::{body, error::ApiResult},
+    audit::{self, Action},
     pipeline::{Incoming, too_large},
 };
 
@@ -59,20 +60,24 @@ pub(super) async fn upload(
     headers: HeaderMap,
     body: Body,
 ) -> ApiResult<(StatusCode, Json<Attachment>)> {
-    let label = body::header_text(&headers, header::CONTENT_TYPE).map(str::to_owned);
+    let (part, id) = account.audit_refusal(Action::Upload, None, admit(&account, &headers, body)).await?;
+    Ok((StatusCode::CREATED, Json(Attachment { part, file_id: id.map(|id| id.spelled("att_")) })))
+}
+
+async fn admit(account: &Account, headers: &HeaderMap, body: Body) -> Result<(Part, Option<FileId>)> {
+    let label = body::header_text(headers, header::CONTENT_TYPE).map(str::to_owned);
     let labelled = label.as_deref().and_then(|label| label.parse().ok()).unwrap_or(MediaType::BINARY);
     if labelled.as_str() == "multipart/form-data" {
         let message = "Send the file as the raw body (curl --data-binary @FILE), not as a multipart form.";
-        return Err(attachd_core::Error::new(attachd_core::ErrorKind::UnsupportedMediaType, message).into());
+        return Err(attachd_core::Error::new(attachd_core::ErrorKind::UnsupportedMediaType, message));
     }
     let (what, most) = limit(&labelled);
-    body::check_length(&headers, what, most)?;
+    body::check_length(headers, what, most)?;
     let received = account
-        .receive(Incoming { name: file_name(&headers)?, label, body: body::stream(body) }, MAX_FILE_BYTES)
+        .receive(Incoming { name: file_name(headers)?, label, body: body::stream(body) }, MAX_FILE_BYTES)
         .await?;
     check_size(&received.mime_type, received.spool.size)?;
-    let (part, id) = account.attach(received).await?;
-    Ok((StatusCode::CREATED, Json(Attachment { part, file_id: id.map(|id| id.spelled("att_")) })))
+    account.attach(received).await
 }
 
 fn file_name(headers: &HeaderMap) -> Result<FileName> {
@@ -87,7 +92,8 @@ fn file_name(headers: &HeaderMap) -> Result<FileName> {
     responses((status = 200, body = Attachment), (status = 404, body = Problem), (status = 413, body = Problem)),
 )]
 pub(super) async fn part(account: Account, Path(id): Path<String>) -> ApiResult<Json<Attachment>> {
-    let file = account.file(id.parse::<FileId>()?).await?;
+    let file =
+        account.audit_refusal(Action::Stage, audit::file_id(&id), async { account.file(id.parse()?).await }).await?;
     check_size(&file.blob.mime_type, file.blob.size)?;
     let part = account.part_or_bare(&file.blob, &file.name).await?;
     Ok(Json(Attachment { part, file_id: Some(file.id.spelled("att_")) }))

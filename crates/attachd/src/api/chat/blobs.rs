@@ -1,6 +1,7 @@
 //! Serving a conversation's blobs.
 
 use attachd_core::{Error, MediaType};
+use attachd_store::clock;
 use axum::{
     extract::{Path, Query},
     http::{HeaderMap, HeaderValue, Method, header},
@@ -13,6 +14,7 @@ use super::Problem;
 use crate::{
     account::Account,
     api::{download, error::ApiResult},
+    audit::Action,
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -37,7 +39,9 @@ pub(super) async fn download(
     headers: HeaderMap,
 ) -> ApiResult<Response> {
     let cid = cid.parse().map_err(|_| Error::not_found("blob"))?;
-    let blob = account.blobs().get(&account.records().uri(&skey).await?, &cid).await?;
+    let blob = async { account.blobs().get(&account.records().uri(&skey).await?, &cid).await }.await;
+    let blob =
+        account.audited(Action::Download, Some(cid.to_string()), clock::is_tid(&skey).then_some(skey), blob).await?;
     let wanted = wanted.r#type.and_then(|name| name.parse::<MediaType>().ok()).filter(download::is_viewable);
     let mut response =
         download::respond(&*blob, wanted.as_ref().unwrap_or(&blob.reference().mime_type), &method, &headers).await?;

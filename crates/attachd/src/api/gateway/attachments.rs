@@ -14,7 +14,10 @@ use super::{
     connection::Connection,
     frames::{Frame, refusal},
 };
-use crate::account::Account;
+use crate::{
+    account::Account,
+    audit::{self, Action},
+};
 
 /// In base64 this stays under the 1 MiB at which the client hangs up.
 const MAX_FETCH_BYTES: u64 = 512 << 10;
@@ -160,9 +163,12 @@ impl Connection {
         let shelf = Shelf(&self.account);
         let chunk_bytes = shelf.policy().chunk_bytes;
         if frame.kind() == "attachment_reserve" {
-            let ref_id = shelf
-                .reserve(frame.text("filename")?.parse()?, frame.text("mime")?, frame.field("size", "an integer >= 0")?)
-                .await?;
+            let reserve = shelf.reserve(
+                frame.text("filename")?.parse()?,
+                frame.text("mime")?,
+                frame.field("size", "an integer >= 0")?,
+            );
+            let ref_id = self.account.audit_refusal(Action::Upload, None, reserve).await?;
             return Ok(json!({"type": "attachment_reserved", "ref_id": ref_id, "chunk_bytes": chunk_bytes}));
         }
         let ref_id = frame.text("ref_id")?;
@@ -177,11 +183,16 @@ impl Connection {
                     hex::FromHex::from_hex(text).map_err(|_| Error::invalid("sha256 must be 64 hex digits."))
                 };
                 let sha256 = frame.field::<Option<String>>("sha256", "64 hex digits")?.map(digest).transpose()?;
-                Ok(json!({"type": "attachment_closed", "attachment": shelf.close(ref_id, sha256).await?}))
+                Ok(
+                    json!({"type": "attachment_closed", "attachment": self.account.audit_refusal(Action::Upload, audit::file_id(ref_id), shelf.close(ref_id, sha256)).await?}),
+                )
             }
             _ => {
-                let (blob, offset) =
-                    (shelf.open(ref_id).await?, frame.field::<Option<u64>>("offset", "an integer >= 0")?.unwrap_or(0));
+                let offset = frame.field::<Option<u64>>("offset", "an integer >= 0")?.unwrap_or(0);
+                let blob = self
+                    .account
+                    .audited(Action::Download, audit::file_id(ref_id), None, shelf.open(ref_id).await)
+                    .await?;
                 let size = blob.reference().size;
                 if offset > size {
                     return Err(Error::invalid(format!("The offset is past the file's size of {size} bytes.")));

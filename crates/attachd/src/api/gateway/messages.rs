@@ -12,7 +12,7 @@ use super::{
     handshake::{Joined, SESSION_IDLE},
     relay::{self, FEED},
 };
-use crate::{account::Account, turns::Outgoing};
+use crate::{account::Account, audit::Action, turns::Outgoing};
 
 const STOP_WORDS: &[&str] = &["stop", "/stop", "/stop all", "/cancel"];
 
@@ -34,7 +34,7 @@ impl Connection {
                         json!({"type": "response", "status": "duplicate", "content": content, "session_id": joined.session.id}),
                     ));
                 }
-                let mut parts = Shelf(account).parts(attachments).await?;
+                let mut parts = account.audit_refusal(Action::Stage, None, Shelf(account).parts(attachments)).await?;
                 parts.push(Part::text(content));
                 let is_queued = !account.local()?.open_jobs::<()>(&joined.session.skey).await?.is_empty();
                 accept(account, joined, frame, id, parts, is_queued).await?;

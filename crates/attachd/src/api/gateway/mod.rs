@@ -7,7 +7,7 @@ mod handshake;
 mod messages;
 mod relay;
 
-use attachd_core::{AttachmentPolicy, ErrorKind};
+use attachd_core::AttachmentPolicy;
 use attachd_store::Door;
 use axum::{
     Router,
@@ -68,7 +68,7 @@ async fn upgrade(
     let account = async {
         let token = given.token.map_or_else(|| auth::credential(&app, &headers, true), |token| Ok(Some(token)))?;
         let account = auth::sign_in(&app, token.as_deref(), Door::Gateway).await?;
-        account.local().map_err(|error| attachd_core::Error::new(ErrorKind::Unauthorized, error))?;
+
         Ok((account, token.unwrap_or_default()))
     };
     let account = account.await;

@@ -3,12 +3,13 @@ pub(crate) mod fixtures;
 mod model;
 mod server;
 mod socket;
+mod synapse;
 
 use std::time::Duration;
 
 pub(crate) use serde_json::{Value, json};
 
-pub(crate) use self::{client::*, model::*, server::*, socket::*};
+pub(crate) use self::{client::*, model::*, server::*, socket::*, synapse::*};
 
 /// Waits, for 30 seconds at most, until `check` holds.
 pub(crate) async fn eventually(what: &str, mut check: impl AsyncFnMut() -> bool) {
