@@ -64,7 +64,7 @@ pub(crate) fn detect(
         }
         _ if known(format.media_type()) != MediaType::BINARY => known(format.media_type()),
         // Every real image has a signature.
-        _ => claimed.or(hints.into_iter().find(|hint| !hint.is_image())).unwrap_or(MediaType::BINARY),
+        _ => claimed.or(hints.into_iter().find(|hint| !hint.matches("image/"))).unwrap_or(MediaType::BINARY),
     })
 }
 

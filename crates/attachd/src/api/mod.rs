@@ -9,6 +9,7 @@ mod frame;
 pub(crate) mod gateway;
 mod health;
 pub(crate) mod synapse;
+mod web;
 
 use axum::{Router, extract::DefaultBodyLimit, middleware};
 
@@ -19,6 +20,7 @@ pub(crate) fn router(app: App) -> Router {
         .merge(chat::routes())
         .merge(gateway::routes())
         .merge(synapse::routes())
+        .merge(web::routes())
         .merge(health::routes())
         // Each route states its own limit.
         .layer(DefaultBodyLimit::disable())

@@ -44,7 +44,7 @@ pub(super) fn routes() -> Router<App> {
         .routes(routes!(attachments::part))
         .routes(routes!(session::me))
         .routes(routes!(session::models))
-        .routes(routes!(session::start, session::end))
+        .routes(routes!(session::read, session::start, session::end))
         .routes(routes!(conversations::create, conversations::list))
         .routes(routes!(conversations::read, conversations::delete))
         .routes(routes!(messages::send))
@@ -54,5 +54,5 @@ pub(super) fn routes() -> Router<App> {
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
-    router.route("/api/openapi.json", get(Json(document))).route("/", get(session::follow_link))
+    router.route("/api/openapi.json", get(Json(document)))
 }

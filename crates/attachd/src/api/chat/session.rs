@@ -6,9 +6,9 @@ use attachd_core::Did;
 use attachd_store::Door;
 use axum::{
     Json,
-    extract::{Query, State},
+    extract::State,
     http::{HeaderMap, StatusCode},
-    response::{IntoResponse, Redirect},
+    response::IntoResponse,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -89,7 +89,20 @@ pub(super) async fn end(State(app): State<App>, headers: HeaderMap) -> ApiResult
     Ok((StatusCode::NO_CONTENT, auth::set_cookie(&app, auth::SESSION_COOKIE, "", Duration::ZERO)))
 }
 
-pub(super) async fn follow_link(State(app): State<App>, Query(link): Query<SignIn>) -> ApiResult<impl IntoResponse> {
-    let account = auth::sign_in(&app, Some(&link.token), Door::Chat).await?;
-    Ok((auth::start_session(&app, &account.user).await?, Redirect::to("/api/me")))
+#[derive(Serialize, ToSchema)]
+pub(super) struct Visit {
+    /// Null unless signed in.
+    user: Option<Me>,
+    /// Whether `/auth/atproto/login` is open.
+    atproto: bool,
+}
+
+/// Who is signed in, if anyone, and how else one may sign in.
+#[utoipa::path(get, path = "/api/session", security(()), responses((status = 200, body = Visit)))]
+pub(super) async fn read(State(app): State<App>, account: ApiResult<Account>) -> ApiResult<Json<Visit>> {
+    let user = match account {
+        Err(refusal) if refusal.error.kind() == attachd_core::ErrorKind::Unauthorized => None,
+        account => Some(me(account?).await.0),
+    };
+    Ok(Json(Visit { user, atproto: app.store.is_shared() && false }))
 }

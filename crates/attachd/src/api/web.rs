@@ -1,0 +1,62 @@
+//! The web UI's files, and the sign-in link.
+
+use attachd_core::{Error, ErrorKind};
+use attachd_store::Door;
+use axum::{
+    Router,
+    extract::{Path, Query, State},
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Redirect, Response},
+    routing::get,
+};
+use serde::Deserialize;
+
+use super::{auth, body::header_text, error::ApiResult};
+use crate::App;
+
+pub(super) const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
+                                 form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+/// In the binary of a release build. A debug build reads them from the source tree.
+#[derive(rust_embed::Embed)]
+#[folder = "web"]
+struct Assets;
+
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route("/", get(home))
+        .route("/assets/{*path}", get(async |Path(path): Path<String>, headers: HeaderMap| asset(&path, &headers)))
+}
+
+#[derive(Deserialize)]
+struct Link {
+    token: Option<String>,
+}
+
+/// The redirect takes the token out of the address bar.
+async fn home(State(app): State<App>, Query(link): Query<Link>, headers: HeaderMap) -> ApiResult<Response> {
+    let Some(token) = link.token else { return asset("index.html", &headers) };
+    match auth::sign_in(&app, Some(&token), Door::Chat).await {
+        Err(error) if error.kind() == ErrorKind::Unauthorized => Ok(Redirect::to("/#bad-link").into_response()),
+        account => Ok((auth::start_session(&app, &account?.user).await?, Redirect::to("/")).into_response()),
+    }
+}
+
+fn asset(path: &str, request: &HeaderMap) -> ApiResult<Response> {
+    let file = Assets::get(path).ok_or_else(|| Error::not_found("page"))?;
+    let etag = format!("\"{}\"", hex::encode(&file.metadata.sha256_hash()[..16]));
+    let status = if header_text(request, header::IF_NONE_MATCH) == Some(&etag) {
+        StatusCode::NOT_MODIFIED
+    } else {
+        StatusCode::OK
+    };
+    let headers = [
+        (header::CONTENT_TYPE, format!("{}; charset=utf-8", file.metadata.mimetype())),
+        (header::CONTENT_SECURITY_POLICY, POLICY.to_owned()),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
+        (header::REFERRER_POLICY, "same-origin".to_owned()),
+        (header::CACHE_CONTROL, "no-cache".to_owned()),
+        (header::ETAG, etag),
+    ];
+    Ok((status, headers, file.data).into_response())
+}
