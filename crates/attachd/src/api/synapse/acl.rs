@@ -29,20 +29,16 @@ pub(super) async fn benefactor(caller: Caller, Path(id): Path<String>) -> ApiRes
 }
 
 pub(super) async fn permissions(caller: Caller, Path(id): Path<String>) -> ApiResult<Json<Value>> {
-    let Reached { access, .. } = reach(&caller, &id, "READ").await?;
-    let names = [
-        "canView",
-        "canDownload",
-        "canAddChild",
-        "canEdit",
-        "canDelete",
-        "canChangePermissions",
-        "canChangeSettings",
-        "canModerate",
-    ];
-    Ok(Json(
-        names.into_iter().zip(ALL).map(|(name, kind)| (name, access.iter().any(|granted| granted == kind))).collect(),
-    ))
+    let Reached { access, entity, .. } = reach(&caller, &id, "READ").await?;
+    let can = |kind: &str| access.iter().any(|granted| granted == kind);
+    Ok(Json(json!({
+        "canView": true, "canDownload": can("DOWNLOAD"), "canAddChild": can("CREATE"), "canCertifiedUserAddChild": can("CREATE"),
+        "canEdit": can("UPDATE"), "canCertifiedUserEdit": can("UPDATE"), "canDelete": can("DELETE"), "canModerate": can("MODERATE"),
+        "canChangePermissions": can(CHANGE), "canChangeSettings": can("CHANGE_SETTINGS"), "canMove": false, "canUpload": true,
+        "canEnableInheritance": can(CHANGE) && entity.parent.is_some(), "canPublicRead": false, "isEntityOpenData": false,
+        "isCertifiedUser": true, "isCertificationRequired": false,
+        "ownerPrincipalId": entity.document["createdBy"].as_str().and_then(|number| number.parse::<i64>().ok()),
+    })))
 }
 
 /// An entity that inherits has no list of its own.

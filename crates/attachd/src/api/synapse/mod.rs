@@ -135,7 +135,9 @@ impl Caller {
 
     async fn signed_url(&self, path: &str, claims: &impl Serialize) -> Result<String, Error> {
         let token = self.account.app.store.sign(claims, Duration::from_secs(self.settings().url_seconds)).await?;
-        Ok(format!("{}/file/v1/signed/{path}?signature={token}", self.origin))
+        // The client reads S3's two parameters to know when to ask for a new URL.
+        let (date, seconds) = (jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"), self.settings().url_seconds);
+        Ok(format!("{}/file/v1/signed/{path}?X-Amz-Date={date}&X-Amz-Expires={seconds}&signature={token}", self.origin))
     }
 }
 
@@ -161,6 +163,9 @@ pub(super) fn routes() -> Router<App> {
         .route("/userProfile/", get(profile::own))
         .route("/userProfile/{id}", get(profile::by_id))
         .route("/userGroupHeaders", get(profile::by_name))
+        .route("/user/{id}/team", get(async |_: Caller| Json(json!({"results": []}))))
+        .route("/user/{id}/bundle", get(profile::bundle))
+        .route("/entity/{id}/version/{version}/bundle2", post(entities::bundle_of_version))
         .route("/entity", post(entities::create))
         .route("/entity/child", post(entities::child))
         .route("/entity/{id}", get(entities::read).put(entities::update).delete(entities::delete))

@@ -35,3 +35,8 @@ pub(super) async fn by_name(caller: Caller, Query(search): Query<Search>) -> Api
     let found = Vec::from_iter(caller.account.app.store.user(&search.prefix).await?.as_ref().map(profile));
     Ok(Json(json!({"totalNumberOfResults": found.len(), "children": found})))
 }
+
+pub(super) async fn bundle(caller: Caller, number: Path<i64>) -> ApiResult<Json<Value>> {
+    let Json(profile) = by_id(caller, number).await?;
+    Ok(Json(json!({"userId": profile["ownerId"], "userProfile": profile})))
+}
