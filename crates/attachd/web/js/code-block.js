@@ -1,0 +1,27 @@
+// Preformatted text, with a label and a button that copies it.
+
+import { el } from "./dom.js";
+import { showProblem } from "./problem.js";
+
+/** Browsers offer the clipboard only over HTTPS and on loopback. @param {() => string} text @param {string} what */
+export function copyButton(text, what) {
+  const button = el("button", { className: "link", ariaLabel: `Copy ${what}`, hidden: !isSecureContext }, "Copy");
+  button.onclick = () =>
+    navigator.clipboard.writeText(text()).then(() => {
+      button.textContent = "Copied";
+      setTimeout(() => (button.textContent = "Copy"), 1500);
+    }, showProblem);
+  return button;
+}
+
+/** @param {string} text @param {string} label */
+export function codeBlock(text, label) {
+  const bar = el(
+    "div",
+    { className: "bar" },
+    el("span", {}, label),
+    copyButton(() => text, label),
+  );
+  const wraps = ["text", "output", "error"].includes(label);
+  return el("div", { className: "code" }, bar, el("pre", { className: wraps ? "verbatim" : "" }, el("code", {}, text)));
+}

@@ -1,0 +1,52 @@
+// Finding and building elements. Strings only ever become text nodes, never markup.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
+ * @param {(Node | string | false | undefined)[]} children
+ */
+export function el(tag, properties, ...children) {
+  const element = document.createElement(tag);
+  Object.assign(element, properties);
+  for (const child of children) if (child) element.append(child);
+  return element;
+}
+
+/**
+ * An element of index.html.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag @param {string} id
+ */
+export function find(tag, id) {
+  const element = document.querySelector(`${tag}#${id}`);
+  if (!element) throw new Error(`The page has no ${tag}#${id}.`);
+  return /** @type {HTMLElementTagNameMap[Tag]} */ (element);
+}
+
+/** @param {string} name A symbol of index.html. */
+export function icon(name) {
+  const namespace = "http://www.w3.org/2000/svg";
+  const svg = document.createElementNS(namespace, "svg");
+  svg.classList.add("icon");
+  svg.ariaHidden = "true";
+  svg.appendChild(document.createElementNS(namespace, "use")).setAttribute("href", `#i-${name}`);
+  return svg;
+}
+
+/** @param {string} name @param {string} label @param {() => void} onclick */
+export function iconButton(name, label, onclick) {
+  return el(
+    "button",
+    { type: "button", className: "icon-button", ariaLabel: label, title: label, onclick },
+    icon(name),
+  );
+}
+
+/** @param {string} text @param {"warn" | "bad"} tone */
+export function note(text, tone) {
+  return el("p", { className: `note ${tone}` }, icon("info"), el("span", {}, text));
+}
+
+/** @param {string} href */
+export const newTab = (href) => ({ href, target: "_blank", rel: "noopener noreferrer" });
