@@ -72,6 +72,8 @@ pub struct Model {
     pub kind: ProviderKind,
     pub vision: bool,
     pub tools: bool,
+ /// The configuration says that it takes none, rather than not saying.
+ pub refuses_tools: bool,
     pub context_tokens: usize,
     pub(crate) max_output_tokens: Option<usize>,
     pub(crate) max_images: usize,
@@ -140,7 +142,7 @@ impl Model {
             vision: settings.vision.unwrap_or(!is_open),
             tools: settings.tools.unwrap_or(!is_open && kind != ProviderKind::Preview),
             context_tokens,
-            max_output_tokens: settings.max_output_tokens,
+            max_output_tokens: settings.max_output_tokens, refuses_tools: settings.tools == Some(false),
             // These four are within the published limits of all five providers.
             max_images: settings.max_images.unwrap_or(20),
             max_image_side: settings.max_image_side.unwrap_or(2000).max(1),
@@ -149,6 +151,11 @@ impl Model {
             provider: providers::open(endpoint.clone(), context_tokens)?,
             endpoint,
         })
+    }
+
+    /// Whether the provider can be sent this setting, under OpenAI's name for it.
+    pub fn honours(&self, setting: &str, value: &serde_json::Value) -> bool {
+        self.provider.honours(setting, value)
     }
 
     pub fn reference(&self) -> ModelRef {

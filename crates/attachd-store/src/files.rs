@@ -58,6 +58,15 @@ pub struct Keep {
     pub md5: Option<String>,
 }
 
+/// A page of the files that have a purpose.
+pub struct Listing {
+    pub purpose: Option<String>,
+    /// The last file of the page before. It may have been deleted since.
+    pub after: Option<FileId>,
+    pub oldest_first: bool,
+    pub limit: usize,
+}
+
 pub(crate) type FileRow = (i64, String, String, String, String, i64, Option<String>, Option<String>, i64, Option<i64>);
 
 /// A query of the files that have not expired by `$1`.
@@ -110,6 +119,19 @@ impl Owned {
         let row =
             self.store.db.first(sql!(select_files!("owner = $2 AND id = $3"), clock::now(), self.did, id.0)).await?;
         File::from_row(row.ok_or_else(|| Error::not_found("file"))?)
+    }
+
+    pub async fn files(&self, Listing { purpose, after, oldest_first, limit }: Listing) -> Result<Vec<File>> {
+        let mut from = (if oldest_first { 0 } else { i64::MAX }, 0);
+        if let Some(id) = after {
+            let find = "SELECT created_at, id FROM files WHERE owner = $1 AND id = $2 UNION ALL SELECT created_at, id FROM deleted_files WHERE owner = $1 AND id = $2";
+            from = self.store.db.first::<(i64, i64)>(sql!(find, self.did, id.0)).await?.ok_or_else(|| Error::not_found("file"))?;
+        }
+        let page = match oldest_first {
+            true => select_files!("owner = $2 AND purpose = COALESCE($3, purpose) AND (created_at, id) > ($4, $5) ORDER BY created_at, id LIMIT $6"),
+            false => select_files!("owner = $2 AND purpose = COALESCE($3, purpose) AND (created_at, id) < ($4, $5) ORDER BY created_at DESC, id DESC LIMIT $6"),
+        };
+        self.store.db.all(sql!(page, clock::now(), self.did, purpose, from.0, from.1, limit)).await?.into_iter().map(File::from_row).collect()
     }
 
     /// Deletes a file, and its bytes unless something else has them.

@@ -31,7 +31,7 @@ pub use self::{
     audit::AuditEntry,
     blobs::Charge,
     derived::Derived,
-    files::{File, FileId, Keep},
+    files::{File, FileId, Keep, Listing},
     records::{Conversation, Door, Record, RecordStore},
     sessions::{Job, Session},
     sharing::{Entity, Grant, Handle, Reached},

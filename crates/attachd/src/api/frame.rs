@@ -13,7 +13,7 @@ use axum::{
 };
 use tracing::Instrument;
 
-use super::{body, chat, error::ApiError, synapse};
+use super::{body, chat, error::ApiError, openai, synapse};
 use crate::{App, turns::public_message};
 
 const REQUEST_ID: &str = "x-request-id";
@@ -21,7 +21,8 @@ const REQUEST_ID: &str = "x-request-id";
 fn door_of(path: &str) -> Door {
     match path.split('/').skip(1).take(2).collect::<Vec<_>>()[..] {
         ["repo" | "file" | "auth", "v1"] => Door::Synapse,
-        _ => Door::Chat,
+        ["v1", ..] => Door::OpenAi,
+_ => Door::Chat,
     }
 }
 
@@ -68,7 +69,8 @@ async fn enveloped(response: Response, door: Door) -> Response {
     let message = public_message(&failure.error);
     let envelope = match door {
         Door::Synapse => synapse::envelope(&failure, message),
-        _ => chat::envelope(&failure, message),
+        Door::OpenAi => openai::envelope(&failure, message),
+_ => chat::envelope(&failure, message),
     };
     parts.headers.remove(header::CONTENT_LENGTH);
     parts.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));

@@ -8,6 +8,7 @@ mod error;
 mod frame;
 pub(crate) mod gateway;
 mod health;
+mod openai;
 pub(crate) mod synapse;
 mod web;
 
@@ -21,9 +22,9 @@ pub(crate) fn router(app: App) -> Router {
         .merge(gateway::routes())
         .merge(synapse::routes())
         .merge(web::routes())
-        .merge(health::routes())
-        // Each route states its own limit.
-        .layer(DefaultBodyLimit::disable())
+        .merge(openai::routes()).merge(health::routes())
+        // For forms. Every other route states a limit of its own.
+        .layer(DefaultBodyLimit::max(crate::pipeline::MAX_FILE_BYTES as usize + (1 << 20)))
         .layer(middleware::from_fn_with_state(app.clone(), frame::around))
         .with_state(app)
 }

@@ -75,7 +75,7 @@ impl Account {
         self.local().map_err(|_| Error::not_found("file"))?.file(id).await
     }
 
-    async fn check_readable(&self, received: &Received) -> Result<()> {
+    pub(crate) async fn check_readable(&self, received: &Received) -> Result<()> {
         if received.spool.size == 0 {
             return Err(Error::unreadable("The file is empty."));
         }

@@ -7,6 +7,7 @@ mod formats;
 mod gateway;
 mod harness;
 mod images;
+mod openai;
 mod providers;
 mod synapse;
 mod tools;
