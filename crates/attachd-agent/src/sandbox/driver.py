@@ -52,7 +52,11 @@ def listing() -> Listing:
             with contextlib.suppress(OSError):
                 about = os.lstat(path)
                 if stat.S_ISREG(about.st_mode):
-                    found[os.path.relpath(path, HOME)] = (about.st_size, about.st_mtime_ns, about.st_ino)
+                    found[os.path.relpath(path, HOME)] = (
+                        about.st_size,
+                        about.st_mtime_ns,
+                        about.st_ino,
+                    )
     return found
 
 
@@ -61,7 +65,7 @@ def interrupt(*_: object) -> None:
 
 
 def execute(code: str, variables: dict[str, Any]) -> str:
-    """Runs code as a notebook does, showing a last expression. Returns the traceback, if it fails."""
+    """Runs code as a notebook does, showing a last expression. Returns any traceback."""
     signal.signal(signal.SIGALRM, interrupt)
     signal.alarm(LIMITS["timeout_seconds"])
     try:
@@ -125,7 +129,13 @@ def collect(before: Listing, most: int) -> tuple[list[tuple[str, int, int]], lis
             skipped.append(f"{name} is over the limit of {LIMITS['max_files']} files a reply")
         else:
             try:
-                files.append((name, about[0], os.open(os.path.join(HOME, path), os.O_NOFOLLOW | os.O_NONBLOCK)))
+                files.append(
+                    (
+                        name,
+                        about[0],
+                        os.open(os.path.join(HOME, path), os.O_NOFOLLOW | os.O_NONBLOCK),
+                    )
+                )
             except OSError:
                 skipped.append(f"{name} cannot be opened")
     return files, skipped[:100]
@@ -156,7 +166,12 @@ def serve() -> None:
         save_figures(before)
         files, skipped = collect(before, request["most_files"])
         output = take_output(log) + failure.encode(errors="replace").decode()
-        report = {"output": output, "failed": bool(failure), "files": [file[:2] for file in files], "skipped": skipped}
+        report = {
+            "output": output,
+            "failed": bool(failure),
+            "files": [file[:2] for file in files],
+            "skipped": skipped,
+        }
         answers.write(json.dumps(report).encode() + b"\n")
         for _, size, descriptor in files:
             for start in range(0, size, 1 << 20):
