@@ -17,6 +17,7 @@ from harness import HttpError
 from harness.sandbox import python_call, sandbox_config
 
 CHAT_REQUEST = "org.sagebionetworks.repo.model.agent.AgentChatRequest"
+MAX_BYTES = 104_857_600
 SECRET = "heliotrope"
 COHORT = f"subject,marker\n17,{SECRET}\n".encode()
 # Past 8 MiB, the client moves a file in parallel parts, both up and down.
@@ -179,8 +180,22 @@ def test_a_failed_reply_raises(alice, model):
 def test_each_attachment_fails_alone(alice, model, cohort):
     deleted = alice.upload("old.txt", b"old")
     alice.syn.restDELETE(f"/fileHandle/{deleted}", endpoint=alice.syn.fileHandleEndpoint)
-    handles = [alice.upload("log.txt", LARGE), alice.upload("a.png", b"\x89PNG\r\n\x1a\n"), deleted]
-    attachments = [by_entity(cohort), *map(by_handle, [*handles, "424242"])]
+    external = {
+        "concreteType": "org.sagebionetworks.repo.model.file.ExternalFileHandle",
+        "fileName": "elsewhere.txt",
+        "externalURL": f"{model.base_url}/elsewhere.txt",
+    }
+    handles = [
+        alice.upload("limit.txt", bytes(MAX_BYTES)),
+        alice.upload("over.txt", bytes(MAX_BYTES + 1)),
+        alice.upload("a.png", b"\x89PNG\r\n\x1a\n"),
+        deleted,
+        "424242",
+        alice.syn.restPOST(
+            "/externalFileHandle", json.dumps(external), endpoint=alice.syn.fileHandleEndpoint
+        )["id"],
+    ]
+    attachments = [by_entity(cohort), *map(by_handle, handles)]
 
     response = alice.ask(alice.session(), *attachments)
 
@@ -188,9 +203,11 @@ def test_each_attachment_fails_alone(alice, model, cohort):
     assert outcomes(response) == [
         "STAGED",
         "STAGED",
+        "EXCEEDS_SIZE_LIMIT",
         "UNSUPPORTED_TYPE",
         "NOT_FOUND",
         "UNAUTHORIZED",
+        "UNKNOWN_ERROR",
     ]
     assert [each["fileHandleId"] for each in statuses] == [a["fileHandleId"] for a in attachments]
     assert statuses[0] == by_entity(cohort) | {
@@ -200,7 +217,7 @@ def test_each_attachment_fails_alone(alice, model, cohort):
         "contentType": "text/csv",
         "contentSizeBytes": len(COHORT),
     }
-    for told in [SECRET, "attachments/log.txt", "UNSUPPORTED_TYPE", "424242"]:
+    for told in [SECRET, "attachments/limit.txt", "EXCEEDS_SIZE_LIMIT", "424242"]:
         assert told in model.prompt()
 
 
