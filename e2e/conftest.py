@@ -41,6 +41,29 @@ def chat(server):
     return server.client()
 
 
+@pytest.fixture
+def connect_openai():
+    """`connect_openai(server, user)` adds a user, and returns the official SDK signed in as them.
+
+    A reply that does not fit the SDK's own types raises.
+    """
+    from openai import OpenAI  # only its own suite installs it
+
+    with ExitStack() as cleanup:
+
+        def connect(server, user="alice"):
+            client = OpenAI(
+                base_url=f"{server.url}/v1",
+                api_key=server.add_user(user),
+                max_retries=0,
+                timeout=120,
+                _strict_response_validation=True,
+            )
+            return cleanup.enter_context(client)
+
+        yield connect
+
+
 @pytest.fixture(scope="session")
 def ollama(tmp_path_factory):
     """A running Ollama with its model. The suite's script must call `install_ollama`."""
