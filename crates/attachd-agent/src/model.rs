@@ -72,8 +72,8 @@ pub struct Model {
     pub kind: ProviderKind,
     pub vision: bool,
     pub tools: bool,
- /// The configuration says that it takes none, rather than not saying.
- pub refuses_tools: bool,
+    /// The configuration says that it takes none, rather than not saying.
+    pub refuses_tools: bool,
     pub context_tokens: usize,
     pub(crate) max_output_tokens: Option<usize>,
     pub(crate) max_images: usize,
@@ -142,7 +142,8 @@ impl Model {
             vision: settings.vision.unwrap_or(!is_open),
             tools: settings.tools.unwrap_or(!is_open && kind != ProviderKind::Preview),
             context_tokens,
-            max_output_tokens: settings.max_output_tokens, refuses_tools: settings.tools == Some(false),
+            max_output_tokens: settings.max_output_tokens,
+            refuses_tools: settings.tools == Some(false),
             // These four are within the published limits of all five providers.
             max_images: settings.max_images.unwrap_or(20),
             max_image_side: settings.max_image_side.unwrap_or(2000).max(1),

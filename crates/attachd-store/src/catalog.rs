@@ -16,6 +16,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("core", include_str!("../migrations/0001_core.sql")),
     ("sessions", include_str!("../migrations/0002_sessions.sql")),
     ("sharing", include_str!("../migrations/0003_sharing.sql")),
+    ("atproto", include_str!("../migrations/0004_atproto.sql")),
 ];
 
 /// How long a request waits for a PostgreSQL that does not answer.
@@ -158,6 +159,11 @@ impl Catalog {
     pub(crate) async fn close(&self) {
         self.read.close().await;
         self.write.close().await;
+    }
+
+    /// Empties SQLite's log, which still holds what has been deleted.
+    pub(crate) async fn scrub(&self) -> Result<()> {
+        if self.shared { Ok(()) } else { self.run(sql!("PRAGMA wal_checkpoint(TRUNCATE)")).await.map(drop) }
     }
 
     /// Runs a statement that writes, and counts the rows that it changed.

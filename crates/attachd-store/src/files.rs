@@ -125,13 +125,28 @@ impl Owned {
         let mut from = (if oldest_first { 0 } else { i64::MAX }, 0);
         if let Some(id) = after {
             let find = "SELECT created_at, id FROM files WHERE owner = $1 AND id = $2 UNION ALL SELECT created_at, id FROM deleted_files WHERE owner = $1 AND id = $2";
-            from = self.store.db.first::<(i64, i64)>(sql!(find, self.did, id.0)).await?.ok_or_else(|| Error::not_found("file"))?;
+            from = self
+                .store
+                .db
+                .first::<(i64, i64)>(sql!(find, self.did, id.0))
+                .await?
+                .ok_or_else(|| Error::not_found("file"))?;
         }
         let page = match oldest_first {
-            true => select_files!("owner = $2 AND purpose = COALESCE($3, purpose) AND (created_at, id) > ($4, $5) ORDER BY created_at, id LIMIT $6"),
-            false => select_files!("owner = $2 AND purpose = COALESCE($3, purpose) AND (created_at, id) < ($4, $5) ORDER BY created_at DESC, id DESC LIMIT $6"),
+            true => select_files!(
+                "owner = $2 AND purpose = COALESCE($3, purpose) AND (created_at, id) > ($4, $5) ORDER BY created_at, id LIMIT $6"
+            ),
+            false => select_files!(
+                "owner = $2 AND purpose = COALESCE($3, purpose) AND (created_at, id) < ($4, $5) ORDER BY created_at DESC, id DESC LIMIT $6"
+            ),
         };
-        self.store.db.all(sql!(page, clock::now(), self.did, purpose, from.0, from.1, limit)).await?.into_iter().map(File::from_row).collect()
+        self.store
+            .db
+            .all(sql!(page, clock::now(), self.did, purpose, from.0, from.1, limit))
+            .await?
+            .into_iter()
+            .map(File::from_row)
+            .collect()
     }
 
     /// Deletes a file, and its bytes unless something else has them.

@@ -12,6 +12,7 @@ mod derived;
 mod feeds;
 mod files;
 mod objects;
+pub mod pds;
 mod records;
 mod refs;
 mod sessions;

@@ -71,6 +71,10 @@ impl Store {
         Ok(self.db.run(sql!(take, name, clock::after(span), clock::now())).await? > 0)
     }
 
+    pub(crate) async fn end_lease(&self, name: &str) -> Result<()> {
+        self.db.run(sql!("DELETE FROM leases WHERE name = $1", name)).await.map(drop)
+    }
+
     /// Makes a lease that the caller has last for `span` from now.
     pub async fn set_lease(&self, name: &str, span: Duration) -> Result<()> {
         self.db.run(sql!("UPDATE leases SET until = $2 WHERE name = $1", name, clock::after(span))).await.map(drop)

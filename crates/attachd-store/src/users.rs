@@ -146,7 +146,8 @@ impl Store {
         tx.run(sql!("DELETE FROM users WHERE did = $1", did)).await?;
         tx.commit().await?;
         self.finish_removals().await?;
-        self.delete_stray_pieces().await
+        self.delete_stray_pieces().await?;
+        self.db.scrub().await
     }
 
     pub(crate) async fn finish_removals(&self) -> Result<()> {

@@ -9,7 +9,7 @@ use std::{
 use attachd_agent::Agent;
 use attachd_core::{Ingester, Result};
 use attachd_ingest::Ingest;
-use attachd_store::Store;
+use attachd_store::{Store, pds::Atproto};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{Config, api::gateway::Bells, pipeline::Flights, turns::Turns};
@@ -20,6 +20,7 @@ pub(crate) struct App(Arc<Parts>);
 pub(crate) struct Parts {
     pub(crate) config: Config,
     pub(crate) store: Store,
+    pub(crate) atproto: Option<Arc<Atproto>>,
     pub(crate) ingest: Ingest,
     pub(crate) agent: Agent,
     pub(crate) turns: Turns,
@@ -45,6 +46,7 @@ impl App {
         let store = Store::open(&config.store_options()).await?;
         Ok(Self(Arc::new(Parts {
             agent: config.agent(store.scratch()).await?,
+            atproto: config.atproto.enabled.then(|| Atproto::new(&store, &config.atproto)).transpose()?,
             store,
             ingest: Ingest::new(config.ingest.clone(), ingesters)?,
             turns: Turns::default(),

@@ -6,7 +6,10 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use super::{Chunk, Chunks, End, Fault, Provider};
-use crate::{request::{Content, Entry, Request}, text::estimate};
+use crate::{
+    request::{Content, Entry, Request},
+    text::estimate,
+};
 
 const PREFACE: &str = "This is attachd's `preview` model. It is not a language model: it shows what one would have been sent. \
                        To connect a real one, set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or OLLAMA_HOST, and restart.";
@@ -47,7 +50,10 @@ impl Provider for Preview {
         }
         let input = request.texts().chain(request.system.as_deref()).map(estimate).sum::<usize>();
         let usage = Some(Usage::new(input as u64, sections.iter().map(|section| estimate(section) as u64).sum()));
-        Ok(stream::iter(sections.into_iter().map(Chunk::Text).chain([Chunk::End(End { usage, ..End::default() })]).map(Ok)).boxed())
+        Ok(stream::iter(
+            sections.into_iter().map(Chunk::Text).chain([Chunk::End(End { usage, ..End::default() })]).map(Ok),
+        )
+        .boxed())
     }
 }
 

@@ -1,6 +1,5 @@
-//! The store through its own interface. The doors' tests run it on PostgreSQL and S3 too.
+//! The upload engine through its own interface. The stores' conformance suites are among the program's tests.
 
-mod conformance;
 mod uploads;
 
 use attachd_store::{Options, Owned, Store};

@@ -22,7 +22,7 @@ fn door_of(path: &str) -> Door {
     match path.split('/').skip(1).take(2).collect::<Vec<_>>()[..] {
         ["repo" | "file" | "auth", "v1"] => Door::Synapse,
         ["v1", ..] => Door::OpenAi,
-_ => Door::Chat,
+        _ => Door::Chat,
     }
 }
 
@@ -70,7 +70,7 @@ async fn enveloped(response: Response, door: Door) -> Response {
     let envelope = match door {
         Door::Synapse => synapse::envelope(&failure, message),
         Door::OpenAi => openai::envelope(&failure, message),
-_ => chat::envelope(&failure, message),
+        _ => chat::envelope(&failure, message),
     };
     parts.headers.remove(header::CONTENT_LENGTH);
     parts.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));

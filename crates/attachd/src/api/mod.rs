@@ -1,5 +1,6 @@
 //! The doors, and what they share of HTTP. A door only translates, and imports no other.
 
+mod atproto;
 mod auth;
 mod body;
 mod chat;
@@ -22,7 +23,9 @@ pub(crate) fn router(app: App) -> Router {
         .merge(gateway::routes())
         .merge(synapse::routes())
         .merge(web::routes())
-        .merge(openai::routes()).merge(health::routes())
+        .merge(atproto::routes())
+        .merge(openai::routes())
+        .merge(health::routes())
         // For forms. Every other route states a limit of its own.
         .layer(DefaultBodyLimit::max(crate::pipeline::MAX_FILE_BYTES as usize + (1 << 20)))
         .layer(middleware::from_fn_with_state(app.clone(), frame::around))

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::{auth, body::header_text, error::ApiResult};
 use crate::App;
 
-pub(super) const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
                                  form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 /// In the binary of a release build. A debug build reads them from the source tree.
@@ -59,4 +59,14 @@ fn asset(path: &str, request: &HeaderMap) -> ApiResult<Response> {
         (header::ETAG, etag),
     ];
     Ok((status, headers, file.data).into_response())
+}
+
+/// A failure, for a person who came by a redirect.
+pub(super) fn error_page(title: &str, error: &Error) -> Response {
+    let message = html_escape::encode_text(&crate::turns::public_message(error)).into_owned();
+    let page =
+        Assets::get("error.html").map(|file| String::from_utf8_lossy(&file.data).into_owned()).unwrap_or_default();
+    let page = page.replace("{title}", title).replace("{message}", &message);
+    (super::error::status(error.kind()), [(header::CONTENT_SECURITY_POLICY, POLICY)], axum::response::Html(page))
+        .into_response()
 }

@@ -1,9 +1,9 @@
 //! `attachd user`
 
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_store::{Store, User};
+use attachd_store::{Storage, Store, User, pds::Atproto};
 
-use super::print;
+use super::{print, progress};
 use crate::Config;
 
 #[derive(clap::Subcommand)]
@@ -22,6 +22,17 @@ pub(super) enum Command {
         /// First end all their other tokens and browser sessions
         #[arg(long)]
         revoke_others: bool,
+    },
+    /// Move a local user's conversations and their files to a PDS with spaces. Run it again to resume
+    Migrate {
+        /// The user's name or DID
+        name: String,
+        /// The user whose PDS takes them, who must have signed in with atproto [default: the same user]
+        #[arg(long, value_name = "NAME")]
+        to: Option<String>,
+        /// Go on though this puts what they keep through other doors out of their reach
+        #[arg(long)]
+        force: bool,
     },
     /// Remove a user, with all their conversations and files
     Remove {
@@ -53,6 +64,37 @@ pub(super) async fn run(command: Command, config: Config) -> Result<()> {
             }
             print(store.add_token(&user.did, None).await? + "\n")
         }
+        Command::Migrate { name, to, force } => {
+            migrate(&store, &config, &name, to.as_deref().unwrap_or(&name), force).await
+        }
         Command::Remove { name } => store.remove_user(&find(&store, &name).await?.did).await,
     }
+}
+
+async fn migrate(store: &Store, config: &Config, name: &str, to: &str, force: bool) -> Result<()> {
+    if !config.atproto.enabled {
+        return Err(Error::invalid("Set atproto.enabled in the configuration first."));
+    }
+    let (from, to) = (find(store, name).await?, find(store, to).await?);
+    if from != to && to.storage == Storage::Local {
+        return Err(Error::invalid(format!("{0} is a local user too. First run: attachd user migrate {0}", to.name)));
+    }
+    let owned = store.owned_by(&from.did);
+    let others = owned.held_by_other_doors().await?;
+    if from == to && to.storage == Storage::Local && others > 0 && !force {
+        return Err(Error::invalid(format!(
+            "{name} has {others} files or sessions at the OpenAI, Synapse or gateway door, which spaces users cannot use. Delete them, or give --force."
+        )));
+    }
+    let (repo, bar) = (Atproto::new(store, &config.atproto)?.repo(&to.did), progress::bar("Moving", None));
+    let moved = owned.migrate(&repo, &|skey| bar.set_message(format!("Moving {skey}"))).await.map_err(|error| {
+        match error.kind() {
+            ErrorKind::Unauthorized => {
+                Error::invalid(format!("{} must first sign in with atproto, from a PDS with spaces.", to.name))
+            }
+            _ => error,
+        }
+    })?;
+    drop(bar);
+    print(format!("Moved {} conversations and {} blobs to the PDS of {}.\n", moved.conversations, moved.blobs, to.name))
 }

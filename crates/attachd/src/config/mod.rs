@@ -28,6 +28,7 @@ pub(crate) struct Config {
     pub(crate) sandbox: attachd_agent::SandboxSettings,
     pub(crate) storage: Storage,
     pub(crate) limits: Limits,
+    pub(crate) atproto: attachd_store::pds::Settings,
     pub(crate) synapse: crate::api::synapse::Settings,
     pub(crate) gateway: crate::api::gateway::Settings,
 }
@@ -44,6 +45,7 @@ impl Default for Config {
             sandbox: Default::default(),
             storage: Default::default(),
             limits: Default::default(),
+            atproto: Default::default(),
             synapse: Default::default(),
             gateway: Default::default(),
         }
@@ -138,6 +140,12 @@ impl Config {
                 "gateway.attachments.allowed_types: each is a type such as application/pdf, or a prefix such as image/",
             ),
             (self.gateway.heartbeat_ms > 0, "gateway.heartbeat_ms must be above 0"),
+            (
+                self.atproto.secret.is_empty() || self.atproto.secret.len() >= 32,
+                "atproto.secret must have at least 32 characters",
+            ),
+            (self.atproto.memory_mb > 0, "atproto.memory_mb must be above 0"),
+            (self.atproto.timeout_seconds > 0, "atproto.timeout_seconds must be above 0"),
             (self.ingest.workers > 0, "ingest.workers must be above 0"),
             (self.ingest.timeout_seconds > 0, "ingest.timeout_seconds must be above 0"),
             (self.ingest.memory_mb >= 32, "ingest.memory_mb must be at least 32"),

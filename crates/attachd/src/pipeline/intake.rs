@@ -4,7 +4,7 @@ use attachd_core::{BlobRef, ByteStream, Error, ErrorKind, FileName, MediaType, M
 use attachd_store::{Charge, File, FileId, Keep, Spool};
 use futures::StreamExt;
 
-use crate::account::Account;
+use crate::account::{Account, Home};
 
 /// A file as a client sends it.
 pub(crate) struct Incoming {
@@ -52,7 +52,11 @@ impl Incoming {
 impl Account {
     /// Receives a file of at most `most` bytes.
     pub(crate) async fn receive(&self, incoming: Incoming, most: u64) -> Result<Received> {
-        let spool = self.local()?.spool(Incoming::limit(incoming.body, "file", most)).await?;
+        let body = Incoming::limit(incoming.body, "file", most);
+        let spool = match &self.home {
+            Home::Local(owned) => owned.spool(body).await?,
+            Home::Pds(repo) => repo.spool(body).await?,
+        };
         self.identify(spool, incoming.name, incoming.label).await
     }
 
@@ -65,6 +69,9 @@ impl Account {
     /// Stores and reads a file, and refuses one that no model could be given.
     pub(crate) async fn attach(&self, received: Received) -> Result<(Part, Option<FileId>)> {
         self.check_readable(&received).await?;
+        if let Home::Pds(repo) = &self.home {
+            return Ok((super::spaces::attach(&self.app, repo, received).await?, None));
+        }
         let blob = self.store(&received).await?;
         let part = self.part(&blob, &received.name).await?;
         Ok((part, Some(self.local()?.add_file(FileId::random(), received.name, blob, None).await?.id)))

@@ -4,6 +4,7 @@ mod flights;
 mod images;
 mod intake;
 mod reading;
+mod spaces;
 mod turn_files;
 mod uploads;
 
@@ -13,5 +14,4 @@ pub(crate) const MAX_FILE_BYTES: u64 = 512 << 20;
 pub(crate) use self::{
     flights::Flights,
     intake::{Incoming, Received, too_large},
-    turn_files::TurnFiles,
 };

@@ -5,10 +5,22 @@ use attachd_agent::{Files, Fitted};
 use attachd_core::{BlobRef, ByteStream, FileName, FilePart, Part, Result};
 use attachd_ingest::Fit;
 
-use super::Incoming;
-use crate::account::Account;
+use super::{Incoming, spaces::SpaceFiles};
+use crate::account::{Account, Home};
 
-pub(crate) struct TurnFiles(pub(crate) Account);
+impl Account {
+    /// The files that a turn in the conversation `skey` can reach.
+    pub(crate) fn turn_files(&self, skey: &str) -> Box<dyn Files> {
+        match &self.home {
+            Home::Local(_) => Box::new(TurnFiles(self.clone())),
+            Home::Pds(repo) => {
+                Box::new(SpaceFiles { app: self.app.clone(), repo: repo.clone(), skey: skey.to_owned() })
+            }
+        }
+    }
+}
+
+struct TurnFiles(Account);
 
 #[async_trait]
 impl Files for TurnFiles {

@@ -8,7 +8,7 @@ use attachd_store::{Record, clock};
 use futures::TryStreamExt;
 
 use super::{Running, public_message};
-use crate::{account::Account, pipeline::TurnFiles};
+use crate::account::Account;
 
 const MAX_MESSAGES: usize = 20_000;
 const TITLE_CHARS: usize = 60;
@@ -73,9 +73,9 @@ impl Account {
         }
         if let Err(error) = stored {
             // After any other failure the reply may be on record, pending, and must be left for burial.
-            if let Some((running, ..)) =
-                turn.filter(|_| matches!(error.kind(), ErrorKind::InvalidRequest | ErrorKind::NotFound))
-            {
+            if let Some((running, ..)) = turn.filter(|_| {
+                matches!(error.kind(), ErrorKind::InvalidRequest | ErrorKind::NotFound | ErrorKind::PayloadTooLarge)
+            }) {
                 running.end().await;
             }
             return Err(error);
@@ -106,10 +106,10 @@ impl Account {
         let relay = self.relay(&running);
         let work = async {
             let history = self.history(skey, records).await?;
-            let files = TurnFiles(self.clone());
+            let files = self.turn_files(skey);
             let turn = Turn {
                 model: &model,
-                files: &files,
+                files: &*files,
                 history,
                 instructions: None,
                 sampling: Default::default(),

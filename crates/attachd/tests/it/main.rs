@@ -1,14 +1,16 @@
-//! Every test here drives the built program, over HTTP or its command line.
+//! The tests drive the built program, over HTTP or its command line. `conformance` calls the stores themselves.
 
 mod budget;
 mod chat;
 mod cli;
+mod conformance;
 mod formats;
 mod gateway;
 mod harness;
 mod images;
 mod openai;
 mod providers;
+mod spaces;
 mod synapse;
 mod tools;
 mod workers;

@@ -6,12 +6,17 @@ use crate::harness::{fixtures::*, *};
 
 impl Client {
     pub(crate) async fn create_file(&self, name: &str, bytes: impl Into<Vec<u8>>) -> Answer {
-        let form = Form::new().part("file", Part::bytes(bytes.into()).file_name(name.to_owned())).text("purpose", "user_data");
+        let form =
+            Form::new().part("file", Part::bytes(bytes.into()).file_name(name.to_owned())).text("purpose", "user_data");
         Answer::of(self.request("POST", "/v1/files").multipart(form)).await
     }
 
     pub(crate) async fn complete(&self, content: Value, settings: Value) -> Answer {
-        self.post("/v1/chat/completions", merged(json!({"model": "mock", "messages": [{"role": "user", "content": content}]}), settings)).await
+        self.post(
+            "/v1/chat/completions",
+            merged(json!({"model": "mock", "messages": [{"role": "user", "content": content}]}), settings),
+        )
+        .await
     }
 }
 
@@ -20,7 +25,10 @@ async fn any_file_is_kept_through_a_sweep_until_it_is_deleted() {
     let server = Server::with(on_disk()).await;
     let me = server.me();
     let file = me.create_file("a.gz", *b"\x1f\x8b\x08\0\0\0\0\0\0\x03").await.json(200);
-    assert_eq!((&file["status"], &file["status_details"]), (&json!("error"), &json!("Files of type application/gzip are not supported.")));
+    assert_eq!(
+        (&file["status"], &file["status_details"]),
+        (&json!("error"), &json!("Files of type application/gzip are not supported."))
+    );
     server.run(&["sweep", "--older-than", "0s"]).await;
     let path = format!("/v1/files/{}", str_of(&file["id"]));
     assert_eq!(me.get(&format!("{path}/content")).await.body.len(), 10);
@@ -31,7 +39,9 @@ async fn any_file_is_kept_through_a_sweep_until_it_is_deleted() {
 #[tokio::test]
 async fn upload_does_not_wait_for_a_long_extraction_and_a_turn_does() {
     let script = "echo run >> runs; while [ ! -e go ]; do sleep 0.1; done; cat";
-    let server = Server::with(json!({"ingest": {"programs": [{"types": ["text/markdown"], "command": ["sh", "-c", script]}]}})).await;
+    let server =
+        Server::with(json!({"ingest": {"programs": [{"types": ["text/markdown"], "command": ["sh", "-c", script]}]}}))
+            .await;
     let file = server.me().create_file("a.md", "slow text").await.json(200);
     assert_eq!(file["status"], "uploaded");
     std::fs::write(server.dir.path().join("go"), "").unwrap();
@@ -57,20 +67,35 @@ async fn request_without_files_reaches_the_provider_as_it_was_written() {
     });
     server.model.script([Step::Call("f", json!({"a": 2}))]);
     let choice = server.me().post("/v1/chat/completions", request.clone()).await.json(200)["choices"][0].take();
-    assert_eq!([&choice["finish_reason"], &choice["message"]["tool_calls"][0]["function"]["arguments"]], ["tool_calls", "{\"a\":2}"]);
-    assert_eq!(server.model.last(), merged(request, json!({"stream": true, "stream_options": {"include_usage": true}})));
+    assert_eq!(
+        [&choice["finish_reason"], &choice["message"]["tool_calls"][0]["function"]["arguments"]],
+        ["tool_calls", "{\"a\":2}"]
+    );
+    assert_eq!(
+        server.model.last(),
+        merged(request, json!({"stream": true, "stream_options": {"include_usage": true}}))
+    );
 }
 
 #[tokio::test]
 async fn what_cannot_be_honoured_is_refused_by_name_with_no_call() {
     let server = Server::with(json!({"mock": {"provider": "anthropic", "tools": false}})).await;
     let me = server.me();
-    for (name, value) in [("n", json!(2)), ("seed", json!(1)), ("logprobs", json!(true)), ("tools", json!([{"function": {"name": "f"}}]))] {
+    for (name, value) in [
+        ("n", json!(2)),
+        ("seed", json!(1)),
+        ("logprobs", json!(true)),
+        ("tools", json!([{"function": {"name": "f"}}])),
+    ] {
         assert_eq!(me.complete(json!("Hi"), json!({name: value})).await.json(400)["error"]["param"], name);
     }
-    me.complete(json!([{"type": "image_url", "image_url": {"url": server.model.url}}]), json!({})).await.refused(400, "Upload the file");
+    me.complete(json!([{"type": "image_url", "image_url": {"url": server.model.url}}]), json!({}))
+        .await
+        .refused(400, "Upload the file");
     me.complete(json!([{"type": "input_audio"}]), json!({})).await.refused(400, "input_audio");
-    me.complete(json!([{"type": "file", "file": {"file_id": "file-1"}}]), json!({"stream": true})).await.refused(404, "No such file");
+    me.complete(json!([{"type": "file", "file": {"file_id": "file-1"}}]), json!({"stream": true}))
+        .await
+        .refused(404, "No such file");
     me.complete(json!("Hi"), json!({"model": "other"})).await.refused(404, "model_not_found");
     assert!(server.model.requests().is_empty());
     me.complete(json!("Hi"), json!({"n": 1, "presence_penalty": 0, "seed": null})).await.json(200);
@@ -92,6 +117,12 @@ async fn file_from_any_door_is_attached_by_any_other() {
         me.socket().await.turn(json!([{"filename": "a.pdf", "mime": "application/pdf", "ref_id": id}])).await;
         me.prompt(&me.session().await, json!([association(&id, &json!("syn1"))])).await;
         me.complete(json!([{"type": "file", "file": {"file_id": id}}]), json!({})).await.json(200);
-        assert_eq!(server.model.requests()[before..].iter().filter(|request| request.to_string().contains(&format!("From {door}."))).count(), 4);
+        assert_eq!(
+            server.model.requests()[before..]
+                .iter()
+                .filter(|request| request.to_string().contains(&format!("From {door}.")))
+                .count(),
+            4
+        );
     }
 }

@@ -104,5 +104,5 @@ pub(super) async fn read(State(app): State<App>, account: ApiResult<Account>) ->
         Err(refusal) if refusal.error.kind() == attachd_core::ErrorKind::Unauthorized => None,
         account => Some(me(account?).await.0),
     };
-    Ok(Json(Visit { user, atproto: app.store.is_shared() && false }))
+    Ok(Json(Visit { user, atproto: app.atproto.is_some() }))
 }

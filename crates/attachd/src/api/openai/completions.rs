@@ -15,7 +15,6 @@ use super::{envelope, files, request::Request};
 use crate::{
     account::Account,
     api::{body::JsonBody, error::ApiResult},
-    pipeline::TurnFiles,
     turns::{Running, public_message},
 };
 
@@ -37,7 +36,10 @@ struct Ending {
     extra: Value,
 }
 
-pub(super) async fn create(account: Account, JsonBody(body): JsonBody<Sampling, MAX_REQUEST_BYTES>) -> ApiResult<Response> {
+pub(super) async fn create(
+    account: Account,
+    JsonBody(body): JsonBody<Sampling, MAX_REQUEST_BYTES>,
+) -> ApiResult<Response> {
     let request = Request::parse(&account, body).await?;
     let id = format!("chatcmpl-{}", hex::encode(rand::random::<[u8; 12]>()));
     let (is_streamed, wants_usage) = (request.is_streamed, request.wants_usage);
@@ -54,8 +56,10 @@ pub(super) async fn create(account: Account, JsonBody(body): JsonBody<Sampling, 
             first => {
                 let opening = choice(&head, json!({"role": "assistant", "content": ""}), None).to_string();
                 let rest = stream::iter([first]).chain(stream::poll_fn(move |cx| updates.poll_recv(cx)));
-                let lines = stream::iter([opening]).chain(rest.flat_map(move |update| stream::iter(chunks(&head, update, wants_usage))));
-                let events = Sse::new(lines.map(|line| Ok::<_, Error>(sse::Event::default().data(line)))).keep_alive(sse::KeepAlive::default());
+                let lines = stream::iter([opening])
+                    .chain(rest.flat_map(move |update| stream::iter(chunks(&head, update, wants_usage))));
+                let events = Sse::new(lines.map(|line| Ok::<_, Error>(sse::Event::default().data(line))))
+                    .keep_alive(sse::KeepAlive::default());
                 return Ok(([("x-accel-buffering", "no")], events).into_response());
             }
         }
@@ -76,15 +80,31 @@ async fn start(account: Account, id: String, request: Request, updates: mpsc::Un
     Ok(())
 }
 
-async fn run(account: &Account, running: &Running, request: Request, updates: &mpsc::UnboundedSender<Update>) -> Result<Ending> {
+async fn run(
+    account: &Account,
+    running: &Running,
+    request: Request,
+    updates: &mpsc::UnboundedSender<Update>,
+) -> Result<Ending> {
     let Request { model, instructions, history, tools, sampling, .. } = request;
-    let attached: Vec<Part> = history.iter().flat_map(|message| &message.parts).filter(|part| part.attachment().is_some()).cloned().collect();
+    let attached: Vec<Part> =
+        history.iter().flat_map(|message| &message.parts).filter(|part| part.attachment().is_some()).cloned().collect();
     account.audit_staging(&attached, None, None).await;
     // A caller who forces or forbids a call means their own tools.
     let own_tools = !attached.is_empty() && sampling.get("tool_choice").is_none_or(|choice| choice == "auto");
     let callers: Vec<String> = tools.iter().map(|tool| tool.name.clone()).collect();
-    let files = TurnFiles(account.clone());
-    let turn = Turn { model: &model, files: &files, history, instructions, sampling, caller_tools: tools, own_tools, session: None, withheld: Vec::new() };
+    let files = account.turn_files("");
+    let turn = Turn {
+        model: &model,
+        files: &*files,
+        history,
+        instructions,
+        sampling,
+        caller_tools: tools,
+        own_tools,
+        session: None,
+        withheld: Vec::new(),
+    };
     let mut has_text = false;
     let mut emit = |event| {
         let text = match event {
@@ -96,17 +116,25 @@ async fn run(account: &Account, running: &Running, request: Request, updates: &m
         let _ = updates.send(Update::Text(text));
     };
     let mut reply = Reply::new(&mut emit);
-    let finish = running.guard(running.generate(turn, &mut reply)).await.unwrap_or_else(|| Err(Error::invalid("The reply was cancelled.")))?;
+    let finish = running
+        .guard(running.generate(turn, &mut reply))
+        .await
+        .unwrap_or_else(|| Err(Error::invalid("The reply was cancelled.")))?;
     ending(account, &reply.finish(), finish, &callers).await
 }
 
 async fn ending(account: &Account, reply: &Message, finish: Finish, callers: &[String]) -> Result<Ending> {
     let mut made = Vec::new();
-    for file in account.files_made(reply, Some(Keep { purpose: Some("assistants_output".to_owned()), ..Keep::default() })).await? {
+    for file in account
+        .files_made(reply, Some(Keep { purpose: Some("assistants_output".to_owned()), ..Keep::default() }))
+        .await?
+    {
         made.push(files::describe(account, &file).await?);
     }
     let tool_calls = reply.parts.iter().filter_map(|part| match part {
-        Part::ToolCall(call) if callers.contains(&call.tool) => Some(json!({"id": call.call_id, "type": "function", "function": {"name": call.tool, "arguments": call.input}})),
+        Part::ToolCall(call) if callers.contains(&call.tool) => Some(
+            json!({"id": call.call_id, "type": "function", "function": {"name": call.tool, "arguments": call.input}}),
+        ),
         _ => None,
     });
     let reason = match finish {
@@ -116,7 +144,13 @@ async fn ending(account: &Account, reply: &Message, finish: Finish, callers: &[S
         Finish::CallerTools => "tool_calls",
     };
     let usage = reply.usage.map(|it| json!({"prompt_tokens": it.input_tokens, "completion_tokens": it.output_tokens, "total_tokens": it.input_tokens + it.output_tokens}));
-    Ok(Ending { content: reply.text(), tool_calls: tool_calls.collect(), reason, usage: usage.into(), extra: json!({"files": made, "notices": reply.notices}) })
+    Ok(Ending {
+        content: reply.text(),
+        tool_calls: tool_calls.collect(),
+        reason,
+        usage: usage.into(),
+        extra: json!({"files": made, "notices": reply.notices}),
+    })
 }
 
 fn completion(mut head: Value, Ending { content, tool_calls, reason, usage, extra }: Ending) -> Value {
@@ -137,7 +171,11 @@ fn choice(head: &Value, delta: Value, reason: Option<&str>) -> Value {
 
 fn chunks(head: &Value, update: Update, wants_usage: bool) -> Vec<String> {
     let ending = match update {
-        Update::Text(text) => return Vec::from_iter((!text.is_empty()).then(|| choice(head, json!({"content": text}), None).to_string())),
+        Update::Text(text) => {
+            return Vec::from_iter(
+                (!text.is_empty()).then(|| choice(head, json!({"content": text}), None).to_string()),
+            );
+        }
         Update::End(Err(error)) => return vec![envelope(&error.clone().into(), public_message(&error)).to_string()],
         Update::End(Ok(ending)) => ending,
     };
@@ -148,5 +186,10 @@ fn chunks(head: &Value, update: Update, wants_usage: bool) -> Vec<String> {
     }
     let (mut last, mut totals) = (choice(head, json!({}), Some(ending.reason)), head.clone());
     (last["attachd"], totals["choices"], totals["usage"]) = (ending.extra, json!([]), ending.usage);
-    all.into_iter().chain([last]).chain(wants_usage.then_some(totals)).map(|chunk| chunk.to_string()).chain(["[DONE]".to_owned()]).collect()
+    all.into_iter()
+        .chain([last])
+        .chain(wants_usage.then_some(totals))
+        .map(|chunk| chunk.to_string())
+        .chain(["[DONE]".to_owned()])
+        .collect()
 }

@@ -22,12 +22,19 @@ pub(super) struct Form {
 }
 
 /// The fields may come before the file or after it.
-pub(super) async fn read(account: &Account, headers: &HeaderMap, mut form: Multipart, file_field: &str, most: u64) -> Result<Form> {
+pub(super) async fn read(
+    account: &Account,
+    headers: &HeaderMap,
+    mut form: Multipart,
+    file_field: &str,
+    most: u64,
+) -> Result<Form> {
     body::check_length(headers, "file", most + OVERHEAD_BYTES).map_err(|_| crate::pipeline::too_large("file", most))?;
     let (mut file, mut fields) = (None, HashMap::new());
     for _ in 0..MAX_FIELDS {
         let Some(mut field) = form.next_field().await.map_err(|error| body::broken(&error))? else {
-            let (spool, name, label) = file.ok_or_else(|| Error::invalid(format!("The form has no field `{file_field}`.")))?;
+            let (spool, name, label) =
+                file.ok_or_else(|| Error::invalid(format!("The form has no field `{file_field}`.")))?;
             return Ok(Form { spool, name, label, fields });
         };
         let key = field.name().unwrap_or_default().to_owned();
@@ -36,14 +43,19 @@ pub(super) async fn read(account: &Account, headers: &HeaderMap, mut form: Multi
             while let Some(chunk) = field.chunk().await.map_err(|error| body::broken(&error))? {
                 value.extend(chunk);
                 if value.len() > MAX_FIELD_BYTES || key == file_field {
-                    return Err(Error::invalid(format!("The form may have one file, and other fields of at most {MAX_FIELD_BYTES} bytes.")));
+                    return Err(Error::invalid(format!(
+                        "The form may have one file, and other fields of at most {MAX_FIELD_BYTES} bytes."
+                    )));
                 }
             }
             fields.insert(key, String::from_utf8_lossy(&value).into_owned());
             continue;
         }
         // Browsers and HTTP clients escape a quote in the name this way.
-        let (name, label) = (field.file_name().unwrap_or_default().replace("%22", "\"").parse()?, field.content_type().map(str::to_owned));
+        let (name, label) = (
+            field.file_name().unwrap_or_default().replace("%22", "\"").parse()?,
+            field.content_type().map(str::to_owned),
+        );
         // A field borrows its form, and a spool wants a stream of its own.
         let (mut sender, chunks) = mpsc::channel(1);
         let feed = async move { sender.send_all(&mut field.map_err(|error| body::broken(&error)).map(Ok)).await };

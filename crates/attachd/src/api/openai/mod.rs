@@ -28,7 +28,12 @@ pub(super) fn routes() -> Router<App> {
         .route("/v1/uploads/{id}/complete", post(uploads::complete))
         .route("/v1/uploads/{id}/cancel", post(uploads::cancel))
         .route("/v1/models", get(models))
-        .route("/v1/models/{*id}", get(async |account: Account, Path(id): Path<String>| find_model(&account, Some(&id)).map(|model| Json(describe(&model)))))
+        .route(
+            "/v1/models/{*id}",
+            get(async |account: Account, Path(id): Path<String>| {
+                find_model(&account, Some(&id)).map(|model| Json(describe(&model)))
+            }),
+        )
         .route("/v1/chat/completions", post(completions::create))
 }
 
@@ -50,7 +55,11 @@ fn refuse(field: impl Into<String>, message: impl std::fmt::Display) -> ApiError
 }
 
 fn find_model(account: &Account, id: Option<&str>) -> ApiResult<std::sync::Arc<Model>> {
-    let unknown = |error| ApiError { error: Error::new(ErrorKind::NotFound, error), code: Some("model_not_found"), field: Some("model".to_owned()) };
+    let unknown = |error| ApiError {
+        error: Error::new(ErrorKind::NotFound, error),
+        code: Some("model_not_found"),
+        field: Some("model".to_owned()),
+    };
     account.app.agent.model(id).map_err(unknown)
 }
 
@@ -59,5 +68,7 @@ fn describe(model: &Model) -> Value {
 }
 
 async fn models(account: Account) -> Json<Value> {
-    Json(json!({"object": "list", "data": account.app.agent.models().iter().map(|model| describe(model)).collect::<Value>()}))
+    Json(
+        json!({"object": "list", "data": account.app.agent.models().iter().map(|model| describe(model)).collect::<Value>()}),
+    )
 }

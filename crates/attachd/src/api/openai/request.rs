@@ -18,7 +18,8 @@ use crate::{
 
 const MAX_FILES: usize = 500;
 /// Settings that ask for something in the reply that is not relayed.
-const NOT_RELAYED: &[&str] = &["n", "logprobs", "top_logprobs", "audio", "modalities", "functions", "function_call", "web_search_options"];
+const NOT_RELAYED: &[&str] =
+    &["n", "logprobs", "top_logprobs", "audio", "modalities", "functions", "function_call", "web_search_options"];
 /// These label a request for a provider that takes labels, and change no reply.
 const LABELS: &[&str] = &["user", "safety_identifier", "prompt_cache_key"];
 
@@ -49,21 +50,35 @@ fn is_default(name: &str, value: &Value) -> bool {
 impl Request {
     pub(super) async fn parse(account: &Account, mut body: Sampling) -> ApiResult<Self> {
         body.retain(|_, value| !value.is_null());
-        let [model, messages, stream, options, tools] = ["model", "messages", "stream", "stream_options", "tools"].map(|key| body.shift_remove(key).unwrap_or_default());
+        let [model, messages, stream, options, tools] = ["model", "messages", "stream", "stream_options", "tools"]
+            .map(|key| body.shift_remove(key).unwrap_or_default());
         let model = find_model(account, model.as_str())?;
         let is_honoured = |name: &str, value: &Value| !NOT_RELAYED.contains(&name) && model.honours(name, value);
-        body.retain(|name, value| is_honoured(name, value) || !(is_default(name, value) || LABELS.contains(&name.as_str())));
+        body.retain(|name, value| {
+            is_honoured(name, value) || !(is_default(name, value) || LABELS.contains(&name.as_str()))
+        });
         if let Some((name, _)) = body.iter().find(|(name, value)| !is_honoured(name, value)) {
-            return Err(ApiError { code: Some("unsupported_parameter"), ..refuse(name, format!("this is not supported with the model {}.", model.id)) });
+            return Err(ApiError {
+                code: Some("unsupported_parameter"),
+                ..refuse(name, format!("this is not supported with the model {}.", model.id))
+            });
         }
         let tools: Vec<Tool> = list(&tools, "tools")?.iter().enumerate().map(tool).collect::<ApiResult<_>>()?;
         if !tools.is_empty() && model.refuses_tools {
             return Err(refuse("tools", format!("the model {} takes no tools.", model.id)));
         }
         let (is_streamed, wants_usage) = (stream == true, options["include_usage"] == true);
-        let mut request = Self { model, is_streamed, wants_usage, instructions: None, history: Vec::new(), tools, sampling: body };
+        let mut request =
+            Self { model, is_streamed, wants_usage, instructions: None, history: Vec::new(), tools, sampling: body };
         let messages = list(&messages, "messages")?;
-        if messages.iter().filter_map(|message| message["content"].as_array()).flatten().filter(|part| part["type"] != "text").count() > MAX_FILES {
+        if messages
+            .iter()
+            .filter_map(|message| message["content"].as_array())
+            .flatten()
+            .filter(|part| part["type"] != "text")
+            .count()
+            > MAX_FILES
+        {
             return Err(refuse("messages", format!("a request may have at most {MAX_FILES} files and images.")));
         }
         for (index, message) in messages.iter().enumerate() {
@@ -83,14 +98,20 @@ impl Request {
             Value::String(text) => parts.push(Part::text(text)),
             content => {
                 for (index, part) in list(content, &format!("{at}.content"))?.iter().enumerate() {
-                    parts.push(content_part(account, part, message["role"] == "user", format!("{at}.content[{index}]")).await?);
+                    parts.push(
+                        content_part(account, part, message["role"] == "user", format!("{at}.content[{index}]"))
+                            .await?,
+                    );
                 }
             }
         }
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let joined = |parts: Vec<Part>| Message::new(Role::User, parts).text();
         match (message["role"].as_str(), self.history.last_mut()) {
-            (Some("system" | "developer"), _) => self.instructions = Some(self.instructions.take().into_iter().chain([joined(parts)]).collect::<Vec<_>>().join("\n\n")),
+            (Some("system" | "developer"), _) => {
+                self.instructions =
+                    Some(self.instructions.take().into_iter().chain([joined(parts)]).collect::<Vec<_>>().join("\n\n"))
+            }
             (Some("user"), _) => {
                 // Only OpenAI has a field for who is speaking.
                 parts.splice(..0, message["name"].as_str().map(|name| Part::text(format!("{name}:"))));
@@ -98,13 +119,26 @@ impl Request {
             }
             (Some("assistant"), _) => {
                 let calls = list(&message["tool_calls"], &format!("{at}.tool_calls"))?.iter();
-                parts.extend(calls.map(|call| Part::tool_call(text(&call["id"]), text(&call["function"]["name"]), text(&call["function"]["arguments"]))));
+                parts.extend(calls.map(|call| {
+                    Part::tool_call(
+                        text(&call["id"]),
+                        text(&call["function"]["name"]),
+                        text(&call["function"]["arguments"]),
+                    )
+                }));
                 self.history.push(Message::new(Role::Assistant, parts));
             }
-            (Some("tool"), Some(asked)) if asked.parts.iter().any(|part| matches!(part, Part::ToolCall(call) if message["tool_call_id"] == call.call_id)) => {
+            (Some("tool"), Some(asked))
+                if asked
+                    .parts
+                    .iter()
+                    .any(|part| matches!(part, Part::ToolCall(call) if message["tool_call_id"] == call.call_id)) =>
+            {
                 asked.parts.push(Part::tool_result(text(&message["tool_call_id"]), joined(parts), false));
             }
-            (Some("tool"), _) => return Err(refuse(format!("{at}.tool_call_id"), "this answers no call of the message before.")),
+            (Some("tool"), _) => {
+                return Err(refuse(format!("{at}.tool_call_id"), "this answers no call of the message before."));
+            }
             _ => return Err(refuse(format!("{at}.role"), "must be system, developer, user, assistant or tool.")),
         }
         Ok(())
@@ -117,8 +151,11 @@ fn list<'a>(value: &'a Value, at: &str) -> ApiResult<&'a [Value]> {
 
 fn tool((index, tool): (usize, &Value)) -> ApiResult<Tool> {
     let function = &tool["function"];
-    let name = function["name"].as_str().ok_or_else(|| refuse(format!("tools[{index}]"), "only function tools, with a name, are supported."))?;
-    let (description, parameters) = (function["description"].as_str().map(str::to_owned), function.get("parameters").cloned());
+    let name = function["name"]
+        .as_str()
+        .ok_or_else(|| refuse(format!("tools[{index}]"), "only function tools, with a name, are supported."))?;
+    let (description, parameters) =
+        (function["description"].as_str().map(str::to_owned), function.get("parameters").cloned());
     Ok(Tool { name: name.to_owned(), description, parameters, strict: function["strict"].as_bool() })
 }
 
@@ -126,9 +163,13 @@ async fn content_part(account: &Account, part: &Value, is_users: bool, at: Strin
     let name = part["file"]["filename"].as_str().map(str::parse::<FileName>).transpose()?;
     let url = part["image_url"].as_str().or(part["image_url"]["url"].as_str());
     match (part["type"].as_str(), part["file"]["file_id"].as_str(), part["file"]["file_data"].as_str().or(url)) {
-        (Some(kind @ ("text" | "refusal")), ..) => part[kind].as_str().map(Part::text).ok_or_else(|| refuse(at, "its text must be a string.")),
+        (Some(kind @ ("text" | "refusal")), ..) => {
+            part[kind].as_str().map(Part::text).ok_or_else(|| refuse(at, "its text must be a string."))
+        }
         (Some("file"), Some(id), None) if is_users => {
-            let file = account.audit_refusal(Action::Stage, audit::file_id(id), async { account.file(id.parse()?).await }).await;
+            let file = account
+                .audit_refusal(Action::Stage, audit::file_id(id), async { account.file(id.parse()?).await })
+                .await;
             let file = file.map_err(|error| ApiError { field: Some(at), ..error.into() })?;
             Ok(account.part_or_bare(&file.blob, &name.unwrap_or(file.name)).await?)
         }
@@ -139,10 +180,16 @@ async fn content_part(account: &Account, part: &Value, is_users: bool, at: Strin
         (Some("image_url"), _, Some(data)) if is_users => {
             let received = inline(account, data, FileName::default(), &at).await?;
             let readable = account.check_readable(&received).await;
-            readable.and_then(|()| received.mime_type.is_image().then_some(()).ok_or_else(|| Error::invalid("this is no image."))).map_err(|error| refuse(at, error))?;
+            readable
+                .and_then(|()| {
+                    received.mime_type.is_image().then_some(()).ok_or_else(|| Error::invalid("this is no image."))
+                })
+                .map_err(|error| refuse(at, error))?;
             Ok(Part::image(account.store(&received).await?, None))
         }
-        (Some("file" | "image_url"), ..) => Err(refuse(at, "files go in user messages, with one of file_id, file_data and image_url.url.")),
+        (Some("file" | "image_url"), ..) => {
+            Err(refuse(at, "files go in user messages, with one of file_id, file_data and image_url.url."))
+        }
         (kind, ..) => Err(refuse(at, format!("parts of type {:.40} are not supported.", kind.unwrap_or("null")))),
     }
 }
@@ -151,9 +198,17 @@ async fn content_part(account: &Account, part: &Value, is_users: bool, at: Strin
 async fn inline(account: &Account, data: &str, name: FileName, at: &str) -> ApiResult<Received> {
     let (label, encoded) = match data.strip_prefix("data:").and_then(|url| url.split_once(',')) {
         Some((label, encoded)) => (Some(label.to_owned()), encoded),
-        None if data.contains("://") => return Err(refuse(at, "remote URLs are not fetched. Upload the file to /v1/files, or send it as a data URL.")),
+        None if data.contains("://") => {
+            return Err(refuse(
+                at,
+                "remote URLs are not fetched. Upload the file to /v1/files, or send it as a data URL.",
+            ));
+        }
         None => (None, data),
     };
-    let bytes = BASE64.decode(encoded).or_else(|_| BASE64.decode(encoded.replace(['\r', '\n'], ""))).map_err(|_| refuse(at, "the data must be base64."))?;
+    let bytes = BASE64
+        .decode(encoded)
+        .or_else(|_| BASE64.decode(encoded.replace(['\r', '\n'], "")))
+        .map_err(|_| refuse(at, "the data must be base64."))?;
     Ok(account.identify(Spool::in_memory(bytes.into()), name, label).await?)
 }

@@ -44,12 +44,20 @@ pub(super) async fn create(account: Account, JsonBody(new): JsonBody<NewUpload, 
     Ok(describe(&account.audit_refusal(Action::Upload, None, account.begin_upload(plan)).await?, "pending", None))
 }
 
-pub(super) async fn add_part(account: Account, Path(id): Path<String>, headers: HeaderMap, body: Multipart) -> ApiResult<Json<Value>> {
+pub(super) async fn add_part(
+    account: Account,
+    Path(id): Path<String>,
+    headers: HeaderMap,
+    body: Multipart,
+) -> ApiResult<Json<Value>> {
     let upload = account.upload(&id).await?;
     upload.check_open()?;
-    let part = upload.add(Place::Listed, form::read(&account, &headers, body, "data", MAX_PART_BYTES).await?.spool).await?;
+    let part =
+        upload.add(Place::Listed, form::read(&account, &headers, body, "data", MAX_PART_BYTES).await?.spool).await?;
     let (id, upload_id) = (part.spelled("part_"), upload.id.spelled("upload_"));
-    Ok(Json(json!({"id": id, "object": "upload.part", "created_at": clock::seconds(clock::now()), "upload_id": upload_id})))
+    Ok(Json(
+        json!({"id": id, "object": "upload.part", "created_at": clock::seconds(clock::now()), "upload_id": upload_id}),
+    ))
 }
 
 #[derive(Deserialize)]
@@ -58,10 +66,21 @@ pub(super) struct Completion {
     md5: Option<String>,
 }
 
-pub(super) async fn complete(account: Account, Path(id): Path<String>, JsonBody(given): JsonBody<Completion, 1_000_000>) -> ApiResult<Json<Value>> {
+pub(super) async fn complete(
+    account: Account,
+    Path(id): Path<String>,
+    JsonBody(given): JsonBody<Completion, 1_000_000>,
+) -> ApiResult<Json<Value>> {
     let mut upload = account.upload(&id).await?;
-    let parts: Vec<FileId> = given.part_ids.iter().map(|id| id.parse()).collect::<Result<_, _>>().map_err(|_| refuse("part_ids", "one is no part's id."))?;
-    let file = account.complete_upload(&mut upload, Some(&parts), &given.md5.map_or(Checksum::None, Checksum::Md5), |_| Ok(())).await?;
+    let parts: Vec<FileId> = given
+        .part_ids
+        .iter()
+        .map(|id| id.parse())
+        .collect::<Result<_, _>>()
+        .map_err(|_| refuse("part_ids", "one is no part's id."))?;
+    let file = account
+        .complete_upload(&mut upload, Some(&parts), &given.md5.map_or(Checksum::None, Checksum::Md5), |_| Ok(()))
+        .await?;
     Ok(describe(&upload, "completed", Some(files::read_and_describe(&account, &file).await?)))
 }
 

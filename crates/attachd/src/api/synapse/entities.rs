@@ -152,7 +152,10 @@ pub(super) async fn upload_destination(caller: Caller, Path(id): Path<String>) -
 }
 
 /// Only the newest version is kept.
-pub(super) async fn bundle_of_version(caller: Caller, Path((id, version)): Path<(String, u64)>) -> ApiResult<Json<Value>> {
+pub(super) async fn bundle_of_version(
+    caller: Caller,
+    Path((id, version)): Path<(String, u64)>,
+) -> ApiResult<Json<Value>> {
     let found = bundle(caller, Path(id)).await?;
     if found["entity"]["versionNumber"] == version { Ok(found) } else { Err(Error::not_found("version").into()) }
 }

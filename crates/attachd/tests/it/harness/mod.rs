@@ -1,6 +1,7 @@
 mod client;
 pub(crate) mod fixtures;
 mod model;
+mod pds;
 mod server;
 mod socket;
 mod synapse;
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 pub(crate) use serde_json::{Value, json};
 
-pub(crate) use self::{client::*, model::*, server::*, socket::*, synapse::*};
+pub(crate) use self::{client::*, model::*, pds::*, server::*, socket::*, synapse::*};
 
 /// Waits, for 30 seconds at most, until `check` holds.
 pub(crate) async fn eventually(what: &str, mut check: impl AsyncFnMut() -> bool) {

@@ -26,7 +26,8 @@ pub(crate) fn on_disk() -> Value {
     json!({"storage": {"database": null, "blobs": null}})
 }
 
-fn storage() -> Value {
+/// New, empty storage of the kind under test.
+pub(crate) fn storage() -> Value {
     let name = format!("t{:x}", rand::random::<u64>());
     let database = std::env::var("ATTACHD_TEST_DATABASE").ok().map(|url| {
         assert!(
@@ -116,6 +117,14 @@ impl Server {
 
     pub(crate) fn log(&self) -> String {
         fs::read_to_string(self.dir.path().join("log")).unwrap()
+    }
+
+    /// Whether these bytes are anywhere in the data directory or the log.
+    pub(crate) fn has_written(&self, marker: &str) -> bool {
+        let has = |path: PathBuf| {
+            fs::read(path).unwrap_or_default().windows(marker.len()).any(|bytes| bytes == marker.as_bytes())
+        };
+        self.log().contains(marker) || self.files("").into_iter().any(has)
     }
 
     /// Every file under this path of the data directory.

@@ -1,12 +1,12 @@
 //! What every blob store and record store must do. Each pair is of one user.
 
 use attachd_core::{BlobRef, BlobStore, Cid, Error, ErrorKind, MediaType, Message, Part, Role};
-use attachd_store::{Door, Record, RecordStore, clock, collect, once};
+use attachd_store::{Door, Options, Record, RecordStore, Store, clock, collect, once, pds::Atproto};
 use futures::{StreamExt, stream};
 
-use crate::Place;
+use crate::harness::{Pds, Server, json, on_disk, storage};
 
-pub(crate) type Stores<'a> = (&'a dyn BlobStore, &'a dyn RecordStore);
+type Stores<'a> = (&'a dyn BlobStore, &'a dyn RecordStore);
 
 fn record(rkey: &str, part: Part) -> Record {
     Record { rkey: rkey.to_owned(), value: Message::new(Role::User, vec![part]) }
@@ -16,7 +16,7 @@ fn kind<T>(result: Result<T, Error>) -> Option<ErrorKind> {
     result.err().map(|error| error.kind())
 }
 
-pub(crate) async fn blob_store((blobs, records): Stores<'_>, (others_blobs, _): Stores<'_>) {
+async fn blob_store((blobs, records): Stores<'_>, (others_blobs, _): Stores<'_>) {
     let (here, there) =
         (records.create(&clock::tid(None), "").await.unwrap(), records.create(&clock::tid(None), "").await.unwrap());
     let blob = blobs.put(once("hello ").chain(once("world\n")).boxed(), &MediaType::TEXT).await.unwrap();
@@ -48,7 +48,7 @@ pub(crate) async fn blob_store((blobs, records): Stores<'_>, (others_blobs, _): 
     assert_eq!(kind(blobs.get(&here.uri, &blob.cid).await), Some(ErrorKind::NotFound));
 }
 
-pub(crate) async fn record_store((_, records): Stores<'_>, (_, others): Stores<'_>) {
+async fn record_store((_, records): Stores<'_>, (_, others): Stores<'_>) {
     let keys = [(); 3].map(|()| clock::tid(None));
     for skey in keys.iter().chain(&keys) {
         records.create(skey, "2026-01-01T00:00:00.000Z").await.unwrap();
@@ -80,12 +80,27 @@ pub(crate) async fn record_store((_, records): Stores<'_>, (_, others): Stores<'
 /// On SQLite and disk, or on `ATTACHD_TEST_DATABASE` and `ATTACHD_TEST_BLOBS` where those are set.
 #[tokio::test]
 async fn servers_own_store_conforms() {
-    let (dir, variable) = (tempfile::tempdir().unwrap(), |name| std::env::var(name).ok());
-    let (database, blobs) = (variable("ATTACHD_TEST_DATABASE"), variable("ATTACHD_TEST_BLOBS"));
-    let options = attachd_store::Options { data_dir: dir.path().to_owned(), database, blobs, quota_bytes: None };
-    let place = Place { store: attachd_store::Store::open(&options).await.unwrap(), dir };
-    let (a, b) = (place.user(&clock::tid(None)).await, place.user(&clock::tid(None)).await);
+    let (dir, storage) = (tempfile::tempdir().unwrap(), storage());
+    let [database, blobs] = ["database", "blobs"].map(|key| storage[key].as_str().map(str::to_owned));
+    let store =
+        Store::open(&Options { data_dir: dir.path().to_owned(), database, blobs, quota_bytes: None }).await.unwrap();
+    let user = async |name| store.owned_by(&store.add_user(name).await.unwrap().did);
+    let (a, b) = (user("a").await, user("b").await);
     let stores: [Stores<'_>; 2] = [(&a, &a.records(Door::Chat)), (&b, &b.records(Door::Chat))];
     blob_store(stores[0], stores[1]).await;
     record_store(stores[0], stores[1]).await;
+}
+
+#[tokio::test]
+async fn pds_store_conforms() {
+    let pds = Pds::start().await;
+    let server = Server::with(crate::harness::merged(on_disk(), json!({"atproto": pds.settings()}))).await;
+    for name in ["a", "b"] {
+        pds.sign_in(&server, &format!("did:plc:{name}")).await;
+    }
+    let store = Store::open(&Options { data_dir: server.dir.path().join("data"), ..Options::default() }).await.unwrap();
+    let atproto = Atproto::new(&store, &serde_json::from_value(pds.settings()).unwrap()).unwrap();
+    let [a, b] = ["did:plc:a", "did:plc:b"].map(|did| atproto.repo(&did.parse().unwrap()));
+    blob_store((&a, &a), (&b, &b)).await;
+    record_store((&a, &a), (&b, &b)).await;
 }

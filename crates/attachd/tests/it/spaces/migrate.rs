@@ -1,0 +1,44 @@
+use super::*;
+
+#[tokio::test]
+async fn a_migration_resumes_keeps_every_cid_and_then_removes_local_data() {
+    let (pds, server) = start(json!({})).await;
+    pds.world().lacks_spaces = true;
+    let alice = pds.sign_in(&server, "alice.test").await;
+    let (chat, file) = (alice.chat().await, alice.attach("a.pdf", fixtures::pdf(&["BMW MARKER"])).await);
+    chat.ask(&[&text("MARKER?"), &file, &alice.attach("a.png", fixtures::png(4, 4)).await]).await;
+    let before = alice.get(&chat.path).await.json(200);
+    let fails = async |words| {
+        assert_has(String::from_utf8_lossy(&server.output(&["user", "migrate", "alice.test"]).await.stderr), words);
+        assert_eq!(alice.get("/api/me").await.json(200)["storage"], "local");
+        assert_eq!(chat.blob(cid_of(&file)).await.status, 200);
+    };
+    fails("must first sign in").await;
+    pds.world().lacks_spaces = false;
+    pds.sign_in(&server, "alice.test").await;
+    for method in ["uploadBlob", "getBlob"] {
+        pds.world().fault = Some((method, 500));
+        fails("was not moved").await;
+    }
+    pds.world().fault = None;
+    pds.world().calls.clear();
+    assert_has(server.run(&["user", "migrate", "alice.test"]).await, "Moved 1 conversations and 3 blobs");
+    assert_lacks(pds.world().calls.concat(), "uploadBlob");
+
+    assert_eq!(alice.get("/api/me").await.json(200)["storage"], "pds");
+    assert_eq!(alice.get(&chat.path).await.json(200), before);
+    assert!(server.files("blobs").is_empty() && !server.has_written("MARKER"));
+    chat.ask(&[&text("Again.")]).await;
+    assert_has(server.model.prompt(), "BMW MARKER");
+}
+
+#[tokio::test]
+async fn a_token_users_chats_move_to_a_named_spaces_user() {
+    let (pds, server) = start(json!({})).await;
+    let (alice, chat) = (pds.sign_in(&server, "alice.test").await, server.me().chat().await);
+    let part = server.me().attach("a.txt", "Some notes.").await;
+    chat.keep(&[&part]).await;
+    server.run(&["user", "migrate", "me", "--to", "did:plc:alice"]).await;
+    assert_eq!(server.me().get(&chat.path).await.status, 404);
+    assert_eq!(Chat { client: alice, path: chat.path }.blob(cid_of(&part)).await.text(), "Some notes.");
+}
