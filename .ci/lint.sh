@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints the shell scripts and the Python. With --install, only installs the linters.
+# Lints the shell scripts, the Python and the web UI. With --install, only installs the linters.
 
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -7,7 +7,7 @@ source "$(dirname "$0")/lib.sh"
 apt_install shellcheck
 venv lint
 if [[ ${1:-} == --install ]]; then
-  exit
+  exec bash .ci/web/lint.sh --install
 fi
 bin=$CACHE/venv/lint/bin
 
@@ -25,3 +25,5 @@ shellcheck --external-sources .ci/run "${scripts[@]}"
 
 mapfile -t modules < <(sources -name '*.py' ! -name 'test_*' ! -name conftest.py ! -path '*/tests/*')
 "$bin/mypy" --strict --cache-dir "$CACHE/mypy" "${modules[@]}"
+
+bash .ci/web/lint.sh

@@ -1,8 +1,9 @@
 // Every request that the page makes.
 
-/** @import { BlobRef, Conversation, Limits, MessageRecord, Model, Part, ReplyEvent, Session } from "./types.js" */
+/** @import { BlobRef, Conversation, Limits, Model, Part, ReplyEvent, Session, Thread } from "./types.js" */
 
 const UNREACHABLE = "The server could not be reached. Check the connection and try again.";
+const UNREADABLE = "This is a folder, or a file that has changed or moved. Attach the file itself.";
 
 /** Fires `expired` when the server no longer accepts the cookie. */
 export const auth = new EventTarget();
@@ -53,7 +54,7 @@ export const conversations = (cursor) => call("GET", `/conversations?cursor=${en
 /** @returns {Promise<Conversation>} */
 export const createConversation = () => call("POST", "/conversations");
 
-/** @param {string} skey @returns {Promise<Conversation & { messages: MessageRecord[] }>} */
+/** @param {string} skey @returns {Promise<Thread>} */
 export const conversation = (skey) => call("GET", `/conversations/${skey}`);
 
 /** @param {string} skey */
@@ -85,7 +86,12 @@ export async function blobText(url, bytes) {
  * @param {File} file @param {(fraction: number) => void} onProgress @param {AbortSignal} signal
  * @returns {Promise<Part>}
  */
-export function upload(file, onProgress, signal) {
+export async function upload(file, onProgress, signal) {
+  // A dropped folder arrives as a File, whose failed upload would look like a network fault.
+  const reader = file.stream().getReader();
+  await reader.read().catch(() => Promise.reject(new Error(UNREADABLE)));
+  await reader.cancel();
+  signal.throwIfAborted();
   return new Promise((resolve, reject) => {
     const xhr = new XMLHttpRequest();
     xhr.open("POST", "/api/attachments");

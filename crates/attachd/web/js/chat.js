@@ -76,6 +76,8 @@ export function startChat(models, limits) {
   }
 
   addEventListener("hashchange", () => (opened = open()));
+  // On a new conversation the link changes no address.
+  find("a", "new").onclick = () => composer.enter();
   opened = open();
   sidebar.refresh().catch(showProblem);
 }

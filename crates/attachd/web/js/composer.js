@@ -44,6 +44,7 @@ export class Composer {
       this.#text.focus();
     };
     picker.addEventListener("change", () => {
+      clearProblem();
       for (const upload of this.#uploads) upload.setModel(picker.current);
       this.#update();
     });

@@ -18,8 +18,7 @@ export class Reply {
   #texts = new Map();
   /** @type {Map<string | undefined, ToolCall>} */
   #calls = new Map();
-  /** @type {number | undefined} */
-  #redraw;
+  #redrawDue = false;
   #skey;
   #files;
   #model;
@@ -47,15 +46,31 @@ export class Reply {
   apply(event) {
     if (event.type === "part") this.#addPart(event.index, event.part);
     else if (event.type === "notice") this.#notices.append(note(event.message, "warn"));
-    else if (event.type === "status") this.#end(event.status, event.error);
-    else {
-      const growing = this.#text(event.index);
-      growing.text += event.text;
-      this.#redraw ??= setTimeout(() => {
-        this.#redraw = undefined;
-        growing.view.set(growing.text);
+    else if (event.type === "status") {
+      this.#end(event.status, event.error);
+      this.#retryImages();
+    } else {
+      this.#text(event.index).text += event.text;
+      if (this.#redrawDue) return;
+      this.#redrawDue = true;
+      setTimeout(() => {
+        this.#redrawDue = false;
+        this.#drawLastText();
       }, REDRAW_MS);
     }
+  }
+
+  /** Gives an image that failed to load in mid-reply another try. */
+  #retryImages() {
+    for (const image of this.element.querySelectorAll("img")) {
+      image.decode().catch(() => image.setAttribute("src", image.src));
+    }
+  }
+
+  /** Only the last text can still grow. */
+  #drawLastText() {
+    const last = [...this.#texts.values()].at(-1);
+    last?.view.set(last.text);
   }
 
   /** @param {number} index */

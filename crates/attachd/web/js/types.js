@@ -9,6 +9,7 @@
  * @typedef {{ images: string[], maxImageBytes: number, maxFileBytes: number }} Limits
  * @typedef {{ user: { did: string, name: string } | null, atproto: boolean }} Session
  * @typedef {{ rkey: string, value: Message }} MessageRecord
+ * @typedef {Conversation & { messages: MessageRecord[] }} Thread
  */
 
 /**

@@ -1,0 +1,159 @@
+"""Each state of the page fits a desktop and a phone, light and dark, and labels its controls.
+
+With E2E_SHOTS set to a directory, each is also saved there as a picture.
+"""
+
+import io
+import os
+import re
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from playwright.sync_api import expect
+
+from harness import HttpError, make_pdf
+from harness.sandbox import python_call, sandbox_config
+
+SIZES = {"desktop": {"width": 1280, "height": 940}, "phone": {"width": 375, "height": 740}}
+UNNAMED = re.compile(r"- (button|link|textbox|combobox|progressbar|dialog)(:.*| \[.*)?$", re.M)
+OVERFLOWING = """() => [...document.querySelectorAll("html, #scroller, #tray, dialog")]
+    .filter(box => box.scrollWidth > box.clientWidth).map(box => box.id || box.tagName)"""
+
+REPORT = make_pdf(
+    "Third-quarter report\n\nRevenue grew in every region but the south.",
+    "Revenue by region, in thousands\n\nNorth: 412 (Q2: 371)\nWest: 356 (Q2: 298)\n"
+    "South: 231 (Q2: 244)",
+    "Outlook\n\nThe southern warehouse was closed for five weeks, and reopens in October.",
+)
+CHART = """
+import matplotlib.pyplot as plt, pandas as pd
+
+table = pd.DataFrame({"Q3": [412, 356, 231], "Target": [400, 320, 260]}, ["North", "West", "South"])
+axes = table.plot.bar(rot=0, color=["#0f766e", "#c5d3d0"], figsize=(5.6, 2.1), fontsize=9)
+axes.spines[["top", "right"]].set_visible(False)
+axes.legend(frameon=False, ncols=2, fontsize=9)
+plt.tight_layout()
+plt.savefig("revenue-vs-target.png", dpi=200)
+print(table.Q3 / table.Target - 1)
+"""
+ANSWER = """**North and West beat their targets** [q3-report.pdf, p. 2]. South fell short while \
+its warehouse was closed for five weeks [q3-report.pdf, p. 3].
+
+| Region | Q3 revenue | Target | Difference |
+|---|--:|--:|--:|
+| North | $412k | $400k | +3.0% |
+| West | $356k | $320k | +11.3% |
+| South | $231k | $260k | -11.2% |
+"""
+FOLLOW_UP = """## Next steps
+
+1. Ask for the *southern* order book
+2. Run this on the export:
+
+```python
+orders = pd.read_csv("orders.csv", parse_dates=["placed"]).query("region == 'South'").resample("W")
+```
+
+> The scan is hard to read <pause> in places.
+"""
+
+
+def slide():
+    figure = Figure(figsize=(3, 3), facecolor="#fdf3dc")
+    shares = {"North 400": 400, "West 320": 320, "South 260": 260}
+    colours = ["#e9a23b", "#3569c4", "#0f766e"]
+    figure.add_axes((0, 0, 1, 1)).pie(
+        shares.values(), labels=shares, colors=colours, labeldistance=0.3
+    )
+    file = io.BytesIO()
+    figure.savefig(file, format="png")
+    return file.getvalue()
+
+
+def look(ui, state, sizes=("phone", "desktop")):
+    for size in sizes:
+        ui.page.set_viewport_size(SIZES[size])
+        assert ui.page.evaluate(OVERFLOWING) == [], (state, size)
+        assert not UNNAMED.search(ui.page.locator("body").aria_snapshot()), (state, size)
+        for scheme in ("dark", "light") if os.environ.get("E2E_SHOTS") else ():
+            ui.page.emulate_media(color_scheme=scheme)
+            ui.page.screenshot(path=Path(os.environ["E2E_SHOTS"], f"{state}-{size}-{scheme}.png"))
+
+
+def test_the_first_visit(visit, start_attachd):
+    ui = visit(start_attachd())
+    ui.page.route("**/api/session", lambda r: r.fulfill(json={"user": None, "atproto": True}))
+    ui.page.goto(f"{ui.server.url}/#bad-link")
+    expect(ui.page.get_by_label("Token")).to_be_visible()
+    look(ui, "sign-in")
+    ui.page.unroute("**/api/session")
+    ui.sign_in("demo")
+    look(ui, "welcome")
+    for scheme, colour in [("dark", "rgb(23, 25, 27)"), ("light", "rgb(255, 255, 255)")]:
+        ui.page.emulate_media(color_scheme=scheme)
+        expect(ui.page.locator("body")).to_have_css("background-color", colour)
+    ui.attach("q3-report.pdf", REPORT)
+    ui.ask("What happened in the south?")
+    look(ui, "preview")
+
+
+def test_uploads(visit, start_attachd, model, slow_reader):
+    models = [model.config(), model.config(id="text-only", vision=False)]
+    ui = visit(start_attachd({"models": models, "ingest": slow_reader.ingest})).sign_in("demo")
+    ui.expect_errors("status of 4(15|22)")
+    expect(ui.attach("q3-report.pdf", REPORT)).to_contain_text("Ready")
+    expect(ui.attach("targets.png", slide())).to_contain_text("Ready")
+    expect(ui.attach("orders.csv", b"region,amount\nnorth,1\n")).to_contain_text("Reading")
+    full_speed = ui.slow_uploads()
+    ui.attach("minutes of the " + "very " * 20 + "long meeting.txt", b"words " * 300_000)
+    look(ui, "uploading")
+    full_speed()
+    slow_reader.release()
+    ui.page.reload()
+
+    ui.page.get_by_label("Model", exact=True).select_option("text-only")
+    ui.attach("targets.png", slide(), "image/png")
+    ui.attach("setup.bin", b"\x7fELF\x02\x01\x01" + bytes(200))
+    ui.attach("contract.pdf", REPORT[:200])
+    expect(ui.page.get_by_role("button", name="Retry")).to_have_count(2)
+    ui.text.press("Enter")
+    look(ui, "refused")
+
+
+def test_a_conversation(visit, start_attachd, model, scan):
+    server = start_attachd(sandbox_config(model))
+    ui = visit(server, device_scale_factor=1.5).sign_in("demo")
+    for title in ["Summarise the lease", "Why does this build log fail?", "Total these receipts"]:
+        ui.chat.send(ui.chat.new_conversation(), [title])
+    model.script(python_call(CHART), ANSWER)
+    ui.attach("q3-report.pdf", REPORT)
+    ui.attach("targets.png", slide())
+    ui.ask("Chart Q3 revenue against the targets on this slide")
+    expect(ui.reply.locator("img")).to_have_js_property("naturalWidth", 1120)
+    expect(ui.conversations).to_have_count(4)
+    look(ui, "conversation")
+
+    ui.reply.get_by_text("Ran Python").click()
+    look(ui, "code")
+    model.script(python_call("open('south.csv', 'w').write('week,orders\\n')"), FOLLOW_UP)
+    ui.attach("timetable-scan.pdf", scan)
+    ui.attach("orders.log", b"An order was placed and shipped.\n" * 30_000)
+    ui.send("What should I do next?")
+    expect(ui.reply).to_contain_text("hard to read")
+    look(ui, "streaming")
+    ui.button("Stop").click()
+    ui.finish()
+    model.script(HttpError(400, "The account has no credit left."))
+    ui.ask("Go on.")
+    look(ui, "failed")
+
+    ui.button("What the model sees").nth(1).click()
+    expect(ui.page.get_by_role("dialog")).to_contain_text("ferry")
+    look(ui, "extracted")
+    ui.button("Close").click()
+    ui.button("Delete Summarise the lease").click()
+    look(ui, "delete")
+    ui.button("Cancel").click()
+    ui.page.set_viewport_size(SIZES["phone"])
+    ui.button("Show conversations").click()
+    look(ui, "drawer", ["phone"])
