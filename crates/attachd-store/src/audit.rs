@@ -1,6 +1,5 @@
 //! The audit record. Nothing changes or deletes an entry.
 
-use std::fmt::Write;
 
 use attachd_core::{Error, Result};
 use serde::Serialize;
@@ -49,22 +48,7 @@ impl Writer {
 }
 
 fn insert(batch: &[Pending]) -> Sql {
-    let mut text = String::from("INSERT INTO audit VALUES ");
-    for place in 0..7 * batch.len() {
-        let _ = write!(
-            text,
-            "{}${}",
-            if place == 0 {
-                "("
-            } else if place % 7 == 0 {
-                "), ("
-            } else {
-                ", "
-            },
-            place + 1
-        );
-    }
-    batch.iter().fold(Sql::new(sqlx::AssertSqlSafe(text + ")")), |sql, (it, _)| {
+batch.iter().fold(Sql::insert("audit", 7, batch.len()), |sql, (it, _)| {
         sql.bind(&it.at)
             .bind(&it.actor)
             .bind(&it.door)

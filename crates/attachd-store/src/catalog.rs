@@ -21,6 +21,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
 
 /// How long a request waits for a PostgreSQL that does not answer.
 const PATIENCE: Duration = Duration::from_secs(5);
+const STATEMENT_TIME: Duration = Duration::from_secs(60);
 
 /// A statement and its arguments: `sql!("… WHERE id = $1", id)`.
 macro_rules! sql {
@@ -40,17 +41,23 @@ impl Sql {
         Self { text: text.into_sql_str(), args: AnyArguments::default() }
     }
 
-    pub(crate) fn bind<A: Arg + ?Sized>(mut self, arg: &A) -> Self {
+    /// Inserts several rows into a table of ours. Their values are to be bound, row by row.
+pub(crate) fn insert(table: &str, columns: usize, rows: usize) -> Self {
+    let row = |row| (1..=columns).map(|column| format!("${}", row * columns + column)).collect::<Vec<_>>().join(", ");
+    Self::new(sqlx::AssertSqlSafe(format!("INSERT INTO {table} VALUES ({})", (0..rows).map(row).collect::<Vec<_>>().join("), ("))))
+}
+
+pub(crate) fn bind<A: Arg + ?Sized>(mut self, arg: &A) -> Self {
         A::add(Some(arg), &mut self.args);
         self
     }
 
     async fn run(self, on: impl Executor<'_, Database = Any>) -> Result<u64> {
-        Ok(sqlx::query_with(self.text, self.args).execute(on).await.map_err(failure)?.rows_affected())
+        Ok(in_time(sqlx::query_with(self.text, self.args).execute(on)).await?.rows_affected())
     }
 
     async fn all<T: Row>(self, on: impl Executor<'_, Database = Any>) -> Result<Vec<T>> {
-        sqlx::query_as_with(self.text, self.args).fetch_all(on).await.map_err(failure)
+        in_time(sqlx::query_as_with(self.text, self.args).fetch_all(on)).await
     }
 }
 
@@ -117,7 +124,10 @@ impl Catalog {
         if !url.starts_with("postgres") {
             return Err(Error::invalid("storage.database must be a postgres:// URL."));
         }
-        let pool = AnyPoolOptions::new().max_connections(16).acquire_timeout(PATIENCE).connect(url).await;
+        // A node that freezes must not keep a user's lock from the others.
+const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '30s'";
+let pool = AnyPoolOptions::new().max_connections(16).acquire_timeout(PATIENCE)
+.after_connect(|connection, _| Box::pin(async move { connection.execute(SETTINGS).await.map(drop) })).connect(url).await;
         let pool =
             pool.map_err(|error| Error::new(ErrorKind::Unavailable, format!("Cannot reach PostgreSQL: {error}")))?;
         Ok(Self { read: pool.clone(), write: pool, shared: true })
@@ -227,8 +237,13 @@ impl Tx {
     }
 
     pub(crate) async fn commit(self) -> Result<()> {
-        self.0.commit().await.map_err(failure)
+        in_time(self.0.commit()).await
     }
+}
+
+/// A database that is cut off in the middle of a statement never answers it.
+async fn in_time<T>(statement: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
+    tokio::time::timeout(STATEMENT_TIME, statement).await.unwrap_or(Err(sqlx::Error::PoolTimedOut)).map_err(failure)
 }
 
 fn failure(error: sqlx::Error) -> Error {

@@ -7,6 +7,7 @@ mod audit;
 mod blobs;
 mod catalog;
 pub mod clock;
+mod copy;
 mod data_dir;
 mod derived;
 mod feeds;
@@ -23,6 +24,7 @@ mod sweep;
 mod turns;
 mod uploads;
 mod users;
+mod verify;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -40,7 +42,7 @@ pub use self::{
     sweep::Swept,
     turns::TurnKey,
     uploads::{Checksum, Place, Plan, Upload, UploadState},
-    users::{Storage, User},
+    users::{Storage, User}, verify::Verified,
 };
 use self::{catalog::Catalog, data_dir::DataDir, objects::Objects};
 

@@ -1,7 +1,7 @@
 //! Conversations and their messages.
 
 use async_trait::async_trait;
-use attachd_core::{Did, Error, Message, Result};
+use attachd_core::{Did, Error, Message, Part, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{Owned, catalog::sql, from_json, refs::Holder, to_json};
@@ -71,8 +71,8 @@ pub trait RecordStore: Send + Sync {
 
     async fn message(&self, skey: &str, rkey: &str) -> Result<Message>;
 
-    /// Writes or replaces messages. A blob that the user doesn't have, or has with another size or
-    /// type, is `InvalidRequest`.
+    /// Writes or replaces messages. A blob that the user doesn't have, or has with another size,
+/// is `InvalidRequest`. A wrong type is refused so too, or corrected.
     async fn put(&self, skey: &str, records: &[Record]) -> Result<()>;
 }
 
@@ -85,6 +85,14 @@ impl Owned {
     pub fn records(&self, door: Door) -> impl RecordStore + use<> {
         LocalRecords { owned: self.clone(), door: door.as_str() }
     }
+
+/// Lets a conversation serve a part's blobs ahead of the message that will carry it.
+pub async fn hold_part(&self, skey: &str, part: &Part) -> Result<()> {
+    let (mut tx, _) = self.store.db.begin_for(&self.did).await?;
+    found(tx.number(sql!("SELECT COUNT(*) FROM conversations WHERE owner = $1 AND skey = $2", self.did, skey)).await?)?;
+    Holder::Conversation(skey).hold_part(&mut tx, &self.did, part).await?;
+    tx.commit().await
+}
 }
 
 struct LocalRecords {
@@ -166,12 +174,7 @@ impl RecordStore for LocalRecords {
         let holder = Holder::Conversation(skey);
         for Record { rkey, value } in records {
             for part in &value.parts {
-                if let Some((blob, name)) = part.attachment() {
-                    holder.hold(&mut tx, did, blob, name).await?;
-                }
-                if let Some(extracted) = part.extracted() {
-                    holder.hold(&mut tx, did, &extracted.text, None).await?;
-                }
+                holder.hold_part(&mut tx, did, part).await?;
             }
             let upsert = "INSERT INTO messages VALUES ($1, $2, $3, $4) ON CONFLICT (owner, skey, rkey) DO UPDATE SET record = $4";
             tx.run(sql!(upsert, did, skey, rkey, to_json(value))).await?;

@@ -1,6 +1,6 @@
 //! References: who holds a blob. A blob that nobody holds is the sweep's to take.
 
-use attachd_core::{BlobRef, Did, Error, FileName, Result};
+use attachd_core::{BlobRef, Did, Error, FileName, Part, Result};
 
 use crate::{
     FileId,
@@ -44,7 +44,14 @@ impl Holder<'_> {
         }
     }
 
-    /// Lets go of everything held. A blob that has not been uploaded again since needs no more grace:
+    pub(crate) async fn hold_part(&self, tx: &mut Tx, did: &Did, part: &Part) -> Result<()> {
+    for (blob, name) in part.attachment().into_iter().chain(part.extracted().map(|it| (&it.text, None))) {
+        self.hold(tx, did, blob, name).await?;
+    }
+    Ok(())
+}
+
+/// Lets go of everything held. A blob that has not been uploaded again since needs no more grace:
     /// the next sweep takes it, whatever its age.
     pub(crate) async fn release(&self, tx: &mut Tx, did: &Did) -> Result<()> {
         let drop = "DELETE FROM refs WHERE owner = $1 AND holder = $2 RETURNING cid, created_at";

@@ -46,10 +46,8 @@ impl Account {
         object: Option<String>,
         result: Result<T>,
     ) -> Result<T> {
-        match result.as_ref().map(drop).map_err(|error| format!("{:?}", error.kind())) {
-            Ok(()) => self.audit(action, subject, object, "ok").await,
-            Err(kind) => self.audit(action, subject, object, &kind).await,
-        }
+        let outcome = crate::metrics::outcome(&result);
+self.audit(action, subject, object, &outcome).await;
         result
     }
 

@@ -17,7 +17,10 @@ mod audit;
 mod chores;
 mod cli;
 mod config;
+mod jwt;
+mod metrics;
 mod pipeline;
+mod rate;
 mod server;
 mod turns;
 

@@ -118,7 +118,11 @@ impl<'a> Prompter<'a> {
         if let Some(Entry::User(newest)) = entries.iter_mut().rfind(|entry| matches!(entry, Entry::User(_))) {
             newest.extend(plan.closing.into_iter().map(Content::Text));
         }
-        Ok(Request { system: self.system.clone(), entries, tools: self.tools.clone(), sampling: turn.sampling.clone() })
+        let mut sampling = turn.sampling.clone();
+// Providers refuse these where there are no tools, and then they mean nothing.
+let is_idle = |name: &str, value: &serde_json::Value| name == "parallel_tool_calls" || (name == "tool_choice" && (value == "none" || value == "auto"));
+sampling.retain(|name, value| has_calls || !is_idle(name, value));
+Ok(Request { system: self.system.clone(), entries, tools: self.tools.clone(), sampling })
     }
 
     /// What to search the files for: the newest question, and the one before if it is very short.

@@ -105,7 +105,7 @@ impl Hosted {
             }
         }
         let tools = request.tools.iter().map(|tool| chat::Tool {
-            description: tool.description.clone(),
+            description: Some(tool.description.clone().unwrap_or_default()),
             schema: Some(tool.parameters.clone().unwrap_or_else(|| json!({"type": "object", "properties": {}}))),
             strict: tool.strict,
             ..chat::Tool::new(tool.name.as_str())

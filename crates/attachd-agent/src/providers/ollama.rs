@@ -42,7 +42,9 @@ impl Ollama {
         body["messages"] = messages.into();
         if !request.tools.is_empty() && request.sampling.get("tool_choice").is_none_or(|choice| choice != "none") {
             let tools = request.tools.iter().map(|tool| {
-                json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.parameters}})
+                let parameters = tool.parameters.clone().unwrap_or_else(|| json!({"type": "object", "properties": {}}));
+let description = tool.description.as_deref().unwrap_or_default();
+json!({"type": "function", "function": {"name": tool.name, "description": description, "parameters": parameters}})
             });
             body["tools"] = tools.collect();
         }

@@ -20,7 +20,14 @@ pub(crate) trait Objects: Send + Sync {
     /// A missing object is `NotFound`.
     async fn read(&self, key: &str, range: Range<u64>) -> Result<ByteStream>;
 
-    /// Deletes those of the keys that exist.
+    /// As [`Self::read`], whatever the object's length has become.
+async fn read_all(&self, key: &str) -> Result<ByteStream> {
+    self.read(key, 0..self.size(key).await?).await
+}
+
+async fn size(&self, key: &str) -> Result<u64>;
+
+/// Deletes those of the keys that exist.
     async fn delete(&self, keys: Vec<String>) -> Result<()>;
 
     /// Deletes everything under `dir`.

@@ -91,12 +91,12 @@ impl Objects for S3 {
             return Ok(stream::empty().boxed());
         }
         let options = GetOptions { range: Some(range.into()), ..GetOptions::default() };
-        match self.bucket.get_opts(&self.path(key), options).await {
-            Ok(found) => Ok(found.into_stream().map_err(failure).boxed()),
-            Err(object_store::Error::NotFound { .. }) => Err(Error::not_found("blob")),
-            Err(error) => Err(failure(error)),
-        }
-    }
+        Ok(self.bucket.get_opts(&self.path(key), options).await.map_err(read_failure)?.into_stream().map_err(failure).boxed())
+}
+
+async fn size(&self, key: &str) -> Result<u64> {
+    Ok(self.bucket.head(&self.path(key)).await.map_err(read_failure)?.size)
+}
 
     async fn delete(&self, keys: Vec<String>) -> Result<()> {
         let paths: Vec<_> = keys.iter().map(|key| Ok(self.path(key))).collect();
@@ -115,6 +115,10 @@ impl Objects for S3 {
     async fn ping(&self) -> Result<()> {
         self.dirs("ping").await.map(drop)
     }
+}
+
+fn read_failure(error: object_store::Error) -> Error {
+    if matches!(error, object_store::Error::NotFound { .. }) { Error::not_found("blob") } else { failure(error) }
 }
 
 fn failure(error: object_store::Error) -> Error {

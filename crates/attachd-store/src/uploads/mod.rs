@@ -41,7 +41,7 @@ pub struct Upload {
 
 type UploadRow = (i64, String, String, i64, i64);
 
-fn dir(id: FileId) -> String {
+pub(crate) fn dir(id: FileId) -> String {
     format!("uploads/{id}")
 }
 

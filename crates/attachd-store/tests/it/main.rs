@@ -2,7 +2,7 @@
 
 mod uploads;
 
-use attachd_store::{Options, Owned, Store};
+use attachd_store::{Options, Store};
 
 struct Place {
     store: Store,
@@ -21,7 +21,5 @@ impl Place {
         }
     }
 
-    async fn user(&self, name: &str) -> Owned {
-        self.store.owned_by(&self.store.add_user(name).await.unwrap().did)
-    }
+    
 }

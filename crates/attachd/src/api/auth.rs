@@ -22,7 +22,9 @@ impl FromRequestParts<App> for Account {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
         let door = parts.extensions.get().copied().unwrap_or(Door::Chat);
         let token = credential(app, &parts.headers, !parts.method.is_safe())?;
-        Ok(sign_in(app, token.as_deref(), door).await?)
+        let account = sign_in(app, token.as_deref(), door).await?;
+account.count_request()?;
+Ok(account)
     }
 }
 
@@ -42,7 +44,10 @@ pub(super) fn credential(app: &App, headers: &HeaderMap, acts: bool) -> Result<O
 pub(super) async fn sign_in(app: &App, token: Option<&str>, door: Door) -> Result<Account> {
     let unauthorized = |message| Error::new(ErrorKind::Unauthorized, message);
     let token = token.ok_or_else(|| unauthorized("Sign in, or send the header Authorization: Bearer TOKEN."))?;
-    let user = app.store.authenticate(token).await?.ok_or_else(|| unauthorized("The token is not valid."))?;
+    let user = match app.config.jwt.is_claimed_by(token) {
+true => app.jwt_user(token).await?,
+false => app.store.authenticate(token).await?.ok_or_else(|| unauthorized("The token is not valid."))?,
+};
     admit(app, user, door)
 }
 
@@ -96,4 +101,14 @@ pub(super) fn set_cookie(app: &App, name: &str, value: &str, lifetime: Duration)
 /// Starts a browser's session. It has a token of its own, so that signing out ends it alone.
 pub(super) async fn start_session(app: &App, user: &User) -> Result<[(header::HeaderName, String); 1]> {
     Ok(set_cookie(app, SESSION_COOKIE, &app.store.add_token(&user.did, Some(SESSION_TIME)).await?, SESSION_TIME))
+}
+
+/// Trades a token for a browser's session. A JWT is its own cookie, so that no session outlasts it.
+pub(super) async fn trade(app: &App, token: &str) -> Result<[(header::HeaderName, String); 1]> {
+    let account = sign_in(app, Some(token), Door::Chat).await?;
+    account.count_request()?;
+    match app.config.jwt.is_claimed_by(token) {
+        true => Ok(set_cookie(app, SESSION_COOKIE, token, SESSION_TIME)),
+        false => start_session(app, &account.user).await,
+    }
 }

@@ -1,7 +1,7 @@
 //! The web UI's files, and the sign-in link.
 
 use attachd_core::{Error, ErrorKind};
-use attachd_store::Door;
+
 use axum::{
     Router,
     extract::{Path, Query, State},
@@ -36,9 +36,9 @@ struct Link {
 /// The redirect takes the token out of the address bar.
 async fn home(State(app): State<App>, Query(link): Query<Link>, headers: HeaderMap) -> ApiResult<Response> {
     let Some(token) = link.token else { return asset("index.html", &headers) };
-    match auth::sign_in(&app, Some(&token), Door::Chat).await {
+    match auth::trade(&app, &token).await {
         Err(error) if error.kind() == ErrorKind::Unauthorized => Ok(Redirect::to("/#bad-link").into_response()),
-        account => Ok((auth::start_session(&app, &account?.user).await?, Redirect::to("/")).into_response()),
+        cookie => Ok((cookie?, Redirect::to("/")).into_response()),
     }
 }
 

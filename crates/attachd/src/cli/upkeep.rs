@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use attachd_core::Result;
-use attachd_store::{Store, clock};
+use attachd_core::{Error, Result};
+use attachd_store::{Options, Store, clock};
 use indicatif::DecimalBytes;
 
 use super::{print, progress, user};
@@ -57,4 +57,64 @@ pub(super) async fn audit(args: AuditArgs, config: Config) -> Result<()> {
             print(format!("{line}\n"))?;
         }
     }
+}
+
+/// False if it found a fault.
+pub(super) async fn verify(store: &Store) -> Result<bool> {
+    let bar = progress::bar("Verifying", None);
+    let verified = store
+        .verify(&|so_far, fault| match fault {
+            Some(fault) => drop(bar.suspend(|| print(format!("{fault}\n")))),
+            None => bar.set_message(format!("Verifying: {} blobs", so_far.blobs)),
+        })
+        .await?;
+    drop(bar);
+    let outcome = if verified.faults == 0 { "all sound".to_owned() } else { format!("{} faults", verified.faults) };
+    print(format!("Checked {} blobs ({}) and {} messages: {outcome}.\n", verified.blobs, DecimalBytes(verified.bytes), verified.messages))?;
+    Ok(verified.faults == 0)
+}
+
+#[derive(clap::Args)]
+pub(super) struct CopyArgs {
+    /// An empty PostgreSQL database [default: storage.database]
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
+    /// s3://BUCKET/PREFIX [default: storage.blobs]
+    #[arg(long, value_name = "URL")]
+    blobs: Option<String>,
+}
+
+pub(super) async fn copy(args: CopyArgs, config: Config) -> Result<bool> {
+    let local = Options { data_dir: config.data_dir.clone(), ..Options::default() };
+    let target = Options { database: args.database.or(config.storage.database), blobs: args.blobs.or(config.storage.blobs), ..local.clone() };
+    if target.database.is_none() && target.blobs.is_none() {
+        return Err(Error::invalid("Say where to: give --database, --blobs or both."));
+    }
+    let from = open(&local).await?;
+    let _claim = from.claim().map_err(|_| Error::invalid("Stop the server first, so that the copy is whole."))?;
+    let to = Store::open(&target).await?;
+    from.may_copy_to(&to).await?;
+    let bar = progress::bar("Copying", None);
+    if target.blobs.is_some() {
+        from.copy_objects(&to, &|| {
+            bar.inc(1);
+            bar.set_message(format!("Copying: {} objects", bar.position()));
+        })
+        .await?;
+    }
+    from.copy_rows(&to).await?;
+    drop(bar);
+    let is_sound = verify(&to).await?;
+    if is_sound {
+        print("Copied. Point `storage` at the copy, and start the server. The data directory is as it was.\n")?;
+    }
+    Ok(is_sound)
+}
+
+/// The store, which must exist: a mistyped directory is not made, and reported as sound.
+pub(super) async fn open(options: &Options) -> Result<Store> {
+    if options.database.is_none() && !options.data_dir.join("catalog.db").exists() {
+        return Err(Error::invalid(format!("There is no installation in {}. Check --data-dir.", options.data_dir.display())));
+    }
+    Store::open(options).await
 }

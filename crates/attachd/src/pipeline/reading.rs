@@ -7,7 +7,7 @@ use attachd_store::{Charge, Derived, Spool, once};
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use crate::account::Account;
+use crate::{App, account::Account, metrics};
 
 /// The lexicon's cap on a part's `extracted.text`.
 const MAX_PART_TEXT_BYTES: u64 = 20_000_000;
@@ -96,7 +96,7 @@ impl Account {
     async fn extract(&self, blob: &BlobRef, name: &FileName) -> Result<Text> {
         let owned = self.local()?;
         let (method, body) =
-            self.app.ingest.text(&|| owned.read(blob).boxed(), blob.size, &blob.mime_type, name).await?;
+            self.app.read_text(&|| owned.read(blob).boxed(), blob.size, &blob.mime_type, name).await?;
         let spool = owned.spool(body).await?;
         let whole = owned.commit(&spool, &MediaType::TEXT, Charge::Unchecked).await?;
         let capped = match cap(&spool).await? {
@@ -104,6 +104,16 @@ impl Account {
             None => None,
         };
         Ok(Text { whole, capped, method })
+    }
+}
+
+impl App {
+    /// Has a worker read a file, and counts that.
+    pub(super) async fn read_text(&self, source: attachd_ingest::Source<'_>, size: u64, mime_type: &MediaType, name: &FileName) -> Result<(Method, ByteStream)> {
+        let began = std::time::Instant::now();
+        let read = self.ingest.text(source, size, mime_type, name).await;
+        self.metrics.extractions.observe(vec![("outcome", metrics::outcome(&read))], began.elapsed());
+        read
     }
 }
 

@@ -16,7 +16,7 @@ pub(super) async fn attach(app: &App, repo: &Repo, Received { name, mime_type, s
         return Ok(Part::image(repo.commit(&spool, &mime_type).await?, Some(name)));
     }
     let source = || std::future::ready(spool.stream()).boxed();
-    let (method, text) = app.ingest.text(&source, spool.size, &mime_type, &name).await?;
+    let (method, text) = app.read_text(&source, spool.size, &mime_type, &name).await?;
     let text = repo.spool(text).await?;
     let file = repo.commit(&spool, &mime_type).await?;
     // A file that is its own text has one type on the PDS, which is that of its first upload.

@@ -12,7 +12,7 @@ impl Account {
     /// The files that a turn in the conversation `skey` can reach.
     pub(crate) fn turn_files(&self, skey: &str) -> Box<dyn Files> {
         match &self.home {
-            Home::Local(_) => Box::new(TurnFiles(self.clone())),
+            Home::Local(_) => Box::new(TurnFiles { account: self.clone(), skey: skey.to_owned() }),
             Home::Pds(repo) => {
                 Box::new(SpaceFiles { app: self.app.clone(), repo: repo.clone(), skey: skey.to_owned() })
             }
@@ -20,20 +20,24 @@ impl Account {
     }
 }
 
-struct TurnFiles(Account);
+struct TurnFiles {
+account: Account,
+/// Empty for a turn that belongs to no conversation.
+skey: String,
+}
 
 #[async_trait]
 impl Files for TurnFiles {
     async fn read(&self, blob: &BlobRef) -> Result<ByteStream> {
-        self.0.local()?.read(blob).await
+        self.account.local()?.read(blob).await
     }
 
     async fn text(&self, part: &FilePart) -> Result<BlobRef> {
-        self.0.whole_text(part).await
+        self.account.whole_text(part).await
     }
 
     async fn image(&self, blob: &BlobRef, side: u32, bytes: u64) -> Result<Fitted> {
-        self.0.fitted(blob, Fit { side, bytes }).await
+        self.account.fitted(blob, Fit { side, bytes }).await
     }
 
     fn may_stage(&self) -> bool {
@@ -42,7 +46,10 @@ impl Files for TurnFiles {
 
     async fn save(&self, name: FileName, body: ByteStream) -> Result<Part> {
         // The sandbox has bounded the size.
-        let received = self.0.receive(Incoming { name, label: None, body }, u64::MAX).await?;
-        self.0.part_or_bare(&self.0.store(&received).await?, &received.name).await
+        let received = self.account.receive(Incoming { name, label: None, body }, u64::MAX).await?;
+        let part = self.account.part_or_bare(&self.account.store(&received).await?, &received.name).await?;
+// A client asks for it as soon as it hears of it, which is before the reply is stored.
+if !self.skey.is_empty() { self.account.local()?.hold_part(&self.skey, &part).await?; }
+Ok(part)
     }
 }

@@ -72,7 +72,8 @@ impl Account {
         app.store.begin_turn(&key, &app.turns.node, most).await?;
         app.turns.live().insert(key.clone(), live.clone());
         let heartbeat = tokio::spawn(beat(app.clone(), key.clone(), live.cancelled.clone())).abort_handle();
-        Ok(Running { app, key, live, heartbeat })
+        app.metrics.running_turns.inc();
+Ok(Running { app, key, live, heartbeat })
     }
 
     /// Stops a reply, on whichever node it runs. False if it was not under way.
@@ -112,12 +113,16 @@ async fn beat(app: App, key: TurnKey, cancelled: CancellationToken) {
 impl Running {
     /// Runs `work` until it ends or the turn is stopped. `None` if the user cancelled.
     pub(crate) async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Option<Result<T>> {
-        tokio::select! {
-            biased;
+        let began = std::time::Instant::now();
+let outcome = tokio::select! {
+biased;
             () = self.live.cancelled.cancelled() => None,
             () = self.app.turns.halted.cancelled() => Some(Err(Error::new(ErrorKind::Unavailable, burial::CUT_OFF))),
             outcome = work => Some(outcome),
-        }
+        };
+let label = outcome.as_ref().map_or_else(|| "cancelled".to_owned(), crate::metrics::outcome);
+self.app.metrics.turns.observe(vec![("door", self.key.door.as_str().to_owned()), ("outcome", label)], began.elapsed());
+outcome
     }
 
     /// Has the agent write the reply, within the time limit.
@@ -144,6 +149,7 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         self.heartbeat.abort();
+self.app.metrics.running_turns.dec();
         self.app.turns.live().remove(&self.key);
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use attachd_core::Did;
-use attachd_store::Door;
+
 use axum::{
     Json,
     extract::State,
@@ -75,8 +75,7 @@ pub(super) async fn start(
     JsonBody(given): JsonBody<SignIn, 16_384>,
 ) -> ApiResult<impl IntoResponse> {
     auth::check_origin(&app, &headers)?;
-    let account = auth::sign_in(&app, Some(given.token.trim()), Door::Chat).await?;
-    Ok((StatusCode::NO_CONTENT, auth::start_session(&app, &account.user).await?))
+    Ok((StatusCode::NO_CONTENT, auth::trade(&app, given.token.trim()).await?))
 }
 
 /// Signs the browser out.

@@ -1,0 +1,70 @@
+//! Quota, rate, turns and timeouts, each refused in its door's envelope.
+
+use futures::future::join_all;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::harness::{fixtures::*, *};
+
+#[tokio::test]
+async fn quota_holds_under_concurrent_uploads_and_frees_with_a_deletion() {
+    let server = Server::with(json!({"storage": {"quota_bytes": 50_000}})).await;
+    let me = server.me();
+    let answers = join_all((1..=16).map(|width| me.create_file("a.png", padded(png(width, 1), 10_000)))).await;
+    let (taken, refused): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer.status == 200);
+    assert_eq!(taken.len(), 5);
+    assert_eq!(refused[0].json(413)["error"]["code"], "storage_quota_exceeded");
+    assert_eq!(me.upload("a.txt", "text/plain", "x").await.json(413)["error"], "QuotaExceeded");
+    let reserve = json!({"type": "attachment_reserve", "filename": "a", "mime": "text/plain", "size": 1});
+    me.socket().await.refuses(reserve, "storage quota").await;
+    let start = json!({"fileName": "a", "contentMD5Hex": md5_hex(b"x"), "fileSizeBytes": 1, "partSizeBytes": 1});
+    assert_has(str_of(&me.post("/file/v1/file/multipart", start).await.json(413)["reason"]), "storage quota");
+    server.user("other").await.attach("a.txt", "x").await;
+    me.call("DELETE", &format!("/v1/files/{}", str_of(&taken[0].json(200)["id"])), json!({})).await.json(200);
+    me.attach("a.txt", "x").await;
+}
+
+#[tokio::test]
+async fn request_rate_is_limited_for_each_user() {
+    let server = Server::with(json!({"limits": {"requests_per_minute": 2}})).await;
+    let (me, mut socket) = (server.me(), server.me().socket().await);
+    me.get("/api/me").await.json(200);
+    let refusal = me.get("/api/me").await;
+    assert_eq!(refusal.json(429)["error"], "TooManyRequests");
+    assert!((1..=30).contains(&refusal.header("retry-after").parse::<u64>().unwrap()));
+    assert_eq!(me.get("/v1/models").await.json(429)["error"]["code"], "rate_limit_exceeded");
+    assert_has(str_of(&me.get("/repo/v1/userProfile").await.json(429)["reason"]), "2 requests a minute");
+    assert_eq!(socket.ask(json!({"type": "message", "content": "Hi"})).await["code"], "rate_limited");
+    assert_eq!(me.hello(json!({})).await.1["code"], "rate_limited");
+    server.user("other").await.get("/api/me").await.json(200);
+}
+
+#[tokio::test]
+async fn concurrent_turns_are_counted_across_doors() {
+    let server = Server::with(json!({"limits": {"concurrent_turns": 1}})).await;
+    let (me, chat) = (server.me(), server.me().chat().await);
+    server.model.script([Step::Hang]);
+    let running = chat.begin("mock", &[&text("Hi")]).await;
+    server.model.called(1).await;
+    me.chat().await.send(json!({"parts": [text("Hi")], "generation": {}})).await.refused(429, "under way");
+    assert_eq!(me.complete(json!("Hi"), json!({})).await.json(429)["error"]["type"], "rate_limit_error");
+    assert_has(str_of(&me.start_job(&me.session().await, json!([])).await.json(429)["reason"]), "under way");
+    assert_eq!(me.socket().await.ask(json!({"type": "message", "content": "Hi"})).await["code"], "rate_limited");
+    chat.cancel(&running).await;
+    chat.follow(&running).await;
+    me.complete(json!("Hi"), json!({})).await.json(200);
+}
+
+#[tokio::test]
+async fn slow_headers_and_stalled_bodies_are_cut_off() {
+    let server = Server::with(json!({"limits": {"header_timeout_seconds": 1, "stall_timeout_seconds": 1}})).await;
+    let head = format!("POST /api/attachments HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {}\r\ncontent-length: 900000\r\n", server.token);
+    let answer_to = async |sent: String| {
+        let (mut stream, mut answer) = (tokio::net::TcpStream::connect(&server.url["http://".len()..]).await.unwrap(), String::new());
+        stream.write_all(sent.as_bytes()).await.unwrap();
+        tokio::time::timeout(std::time::Duration::from_secs(30), stream.read_to_string(&mut answer)).await.unwrap().unwrap();
+        answer
+    };
+    assert_eq!(answer_to(head.clone()).await, "");
+    assert_has(answer_to(format!("{head}\r\n{}", "x".repeat(600_000))).await, "HTTP/1.1 408");
+    eventually("the spool's removal", async || server.files("tmp").is_empty()).await;
+}
