@@ -80,6 +80,7 @@ export class Composer {
       this.#update();
     });
     find("ul", "tray").append(upload.element);
+    upload.element.scrollIntoView({ block: "nearest" });
     this.#update();
   }
 
