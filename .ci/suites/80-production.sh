@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# The Rust conformance and door tests again, on a real PostgreSQL and a real S3 (SeaweedFS).
+# ATTACHD_IT_COMMAND replaces the command that runs them. Arguments go to the test program.
+
+# shellcheck source=.ci/services.sh
+source "$(dirname "$0")/../services.sh"
+
+suite_install() {
+  install_services
+}
+
+suite_test() {
+  local command
+  read -ra command <<<"${ATTACHD_IT_COMMAND:-cargo test --locked --test it --}"
+  PYTHONPATH=$ROOT/e2e python3 -m production.with_services "${command[@]}" "$@"
+}
+
+suite_main "$@"

@@ -1,0 +1,1 @@
+"""attachd on PostgreSQL and S3, on several nodes, and under faults."""
