@@ -149,6 +149,13 @@ def server(start_attachd, model):
 
 
 @pytest.fixture
+def atproto_server(start_attachd, neighbour):
+    """Offers atproto sign-in, with directories that are on loopback and know nobody."""
+    directories = {"handle_resolver_url": neighbour.url, "plc_url": neighbour.url}
+    return start_attachd({"atproto": {"enabled": True, **directories}})
+
+
+@pytest.fixture
 def visit(browser, start_attachd):  # named, so that the tabs close before the servers stop
     """`visit(server, **options)` opens a blank tab in a new browser profile."""
     tabs = []

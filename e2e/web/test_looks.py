@@ -80,13 +80,16 @@ def look(ui, state, sizes=("phone", "desktop")):
             ui.page.screenshot(path=Path(os.environ["E2E_SHOTS"], f"{state}-{size}-{scheme}.png"))
 
 
-def test_the_first_visit(visit, start_attachd):
-    ui = visit(start_attachd())
-    ui.page.route("**/api/session", lambda r: r.fulfill(json={"user": None, "atproto": True}))
-    ui.page.goto(f"{ui.server.url}/#bad-link")
+def test_the_first_visit(visit, atproto_server):
+    ui = visit(atproto_server)
+    ui.expect_errors("status of 400")
+    ui.page.goto(ui.server.url)
     expect(ui.page.get_by_label("Token")).to_be_visible()
     look(ui, "sign-in")
-    ui.page.unroute("**/api/session")
+    ui.page.get_by_label("handle or DID").fill("no handle")
+    ui.button("Continue").click()
+    expect(ui.page.get_by_role("heading")).to_have_text("Sign-in failed")
+    look(ui, "error-page")
     ui.sign_in("demo")
     look(ui, "welcome")
     for scheme, colour in [("dark", "rgb(23, 25, 27)"), ("light", "rgb(255, 255, 255)")]:

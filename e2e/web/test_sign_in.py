@@ -53,20 +53,51 @@ def test_an_ended_session_returns_to_the_form(ui):
     ui.page.context.clear_cookies()
     ui.text.fill("Hello?")
     ui.text.press("Enter")
-    expect(ui.page.get_by_label("Token")).to_be_visible()
+    expect(ui.page.get_by_label("Token")).to_be_focused()
+    expect(ui.page.get_by_role("alert")).to_have_text("Your session has ended. Sign in again.")
+    ui.page.get_by_label("Token").fill(ui.chat.token)
+    ui.page.keyboard.press("Enter")
+    expect(ui.text).to_be_focused()
 
 
-def test_the_atproto_form_follows_a_redirect_to_another_origin(visit, server, neighbour):
-    """The server's two answers are stand-ins."""
-    ui, asked = visit(server), []
+def test_an_ended_pds_session_returns_to_the_form(ui):
+    """The cookie is still good, and only the PDS refuses. Its refusal is a stand-in."""
+    ui.expect_errors("status of 401")
+    ui.page.route("**/api/conversations?*", lambda route: route.fulfill(status=401))
+    ui.page.reload()
+    expect(ui.page.get_by_role("alert")).to_have_text("Your session has ended. Sign in again.")
+    expect(ui.text).to_be_hidden()
+
+
+def test_a_bad_link_says_who_is_still_signed_in(ui):
+    ui.page.goto(f"{ui.server.url}/?token=wrong")
+    expect(ui.page.get_by_role("alert")).to_contain_text("still signed in as alice")
+    assert ui.page.url == ui.server.url + "/"
+
+
+def test_a_refused_handle_gets_a_page_that_leads_back(visit, atproto_server):
+    ui = visit(atproto_server)
+    ui.expect_errors("status of 400")
+    ui.page.goto(ui.server.url)
+    ui.page.get_by_label("handle or DID").fill("no handle")
+    ui.button("Continue").click()
+
+    expect(ui.page.get_by_role("heading")).to_have_text("Sign-in failed")
+    expect(ui.page.get_by_role("alert")).to_contain_text("Give a handle")
+    ui.page.get_by_role("link", name="Back to attachd").click()
+    expect(ui.page.get_by_label("handle or DID")).to_be_visible()
+
+
+def test_the_atproto_form_follows_a_redirect_to_another_origin(visit, atproto_server, neighbour):
+    """The server's redirect is a stand-in."""
+    ui, asked = visit(atproto_server), []
 
     def login(route):
         asked.append(parse_qs(urlsplit(route.request.url).query))
         route.fulfill(status=302, headers={"Location": f"{neighbour.url}/authorize"})
 
-    ui.page.route("**/api/session", lambda r: r.fulfill(json={"user": None, "atproto": True}))
     ui.page.route("**/auth/atproto/login?*", login)
-    ui.page.goto(server.url)
+    ui.page.goto(ui.server.url)
     ui.page.get_by_label("handle or DID").fill(" @alice.test ")
     ui.page.keyboard.press("Enter")
 

@@ -10,13 +10,13 @@ export const auth = new EventTarget();
 
 /** @param {number} status @param {string} body */
 function refusal(status, body) {
-  if (status === 401) auth.dispatchEvent(new Event("expired"));
   let message;
   try {
     message = JSON.parse(body).message;
   } catch {
     // A proxy's error page is not JSON.
   }
+  if (status === 401) auth.dispatchEvent(new Event("expired"));
   return new Error(message ?? `The server answered with status ${status}.`);
 }
 

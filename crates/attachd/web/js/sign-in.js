@@ -4,18 +4,16 @@ import * as api from "./api.js";
 import { find } from "./dom.js";
 import { showProblem } from "./problem.js";
 
-/** @param {boolean} atproto Whether the server takes atproto accounts. */
-export function showSignIn(atproto) {
+/** @param {boolean} atproto Whether the server takes atproto accounts. @param {string} reason Shown unless empty. */
+export function showSignIn(atproto, reason) {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  find("div", "app").hidden = true;
   const token = find("input", "token");
   const handleForm = find("form", "handle-form");
   find("section", "sign-in").hidden = false;
   handleForm.hidden = !atproto;
   token.focus();
-
-  if (location.hash === "#bad-link") {
-    showProblem("That sign-in link is not valid. Its token may have been revoked.", "sign-in-error");
-    history.replaceState(null, "", "/");
-  }
+  if (reason) showProblem(reason, "sign-in-error");
 
   find("form", "token-form").onsubmit = (event) => {
     event.preventDefault();
