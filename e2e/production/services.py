@@ -53,6 +53,9 @@ class Postgres(Service):
     def sql(self, url: str, statement: str) -> str:
         return run([self.bin / "psql", url, "-XqAtc", statement], self.env).strip()
 
+    def dump(self, url: str) -> str:
+        return run([self.bin / "pg_dump", url], self.env)
+
     def stop(self, timeout: float = 30) -> None:
         """Stops at once and without a checkpoint, so that the next start recovers from a crash."""
         if self._process and self.running:
@@ -116,7 +119,11 @@ class Seaweed(Service):
         path = quote(f"/{BUCKET}/{key}".rstrip("/"))
         search = urlencode(sorted((query or {}).items()), quote_via=quote)
         now, digest = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()), hashlib.sha256(body)
-        headers = {"host": self._host, "x-amz-content-sha256": digest.hexdigest(), "x-amz-date": now}
+        headers = {
+            "host": self._host,
+            "x-amz-content-sha256": digest.hexdigest(),
+            "x-amz-date": now,
+        }
         names, scope = ";".join(headers), f"{now[:8]}/{REGION}/s3/aws4_request"
         lines = [f"{name}:{value}" for name, value in headers.items()]
         canonical = "\n".join([method, path, search, *lines, "", names, digest.hexdigest()])

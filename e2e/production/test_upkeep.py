@@ -1,0 +1,90 @@
+"""`copy`, `verify` and `user remove`, on PostgreSQL and S3."""
+
+import subprocess
+
+import pytest
+
+from harness import ChatClient, make_pdf, make_png
+from production import clients
+from production.clients import text_file
+from production.services import prefix_of
+
+
+def test_copy_of_a_local_installation_is_served(server, chat, model, services, storage, start_node):
+    pdf, large = make_pdf("The harbour opens in May."), text_file(6 << 20)
+    part = chat.upload("a.pdf", pdf)["part"]
+    turn = chat.ask(part, chat.upload("a.png", make_png())["part"], "When? \0 ünïcode")
+    records = chat.messages(turn.skey)
+    file = clients.create_file(chat, large)
+    upload = clients.begin_upload(chat, 11)
+    first = clients.add_part(chat, upload, b"hello ")
+    project = {"concreteType": "org.sagebionetworks.repo.model.Project", "name": "Sales"}
+    project = chat.call("POST", "/repo/v1/entity", project)
+
+    server.env |= services.s3.variables
+    copy = ["copy", "--database", storage["database"], "--blobs", storage["blobs"]]
+    with pytest.raises(RuntimeError, match="Stop the server"):
+        server.cli(*copy)
+    server.stop()
+    audit = server.cli("audit")
+    assert "all sound" in server.cli(*copy)
+    assert "all sound" in server.cli(*copy), "a second run is harmless"
+
+    node = start_node()
+    assert audit and node.cli("audit") == audit
+    moved = ChatClient(node.url, chat.token)
+    assert moved.messages(turn.skey) == records
+    assert clients.attached(moved, turn.skey, part) == pdf
+    assert clients.content(moved, file) == large
+    assert moved.call("GET", f"/repo/v1/entity/{project['id']}") == project
+    parts = [first, clients.add_part(moved, upload, b"world")]
+    assert clients.content(moved, clients.complete_upload(moved, upload, parts)) == b"hello world"
+    assert moved.ask("Are you sure?", skey=turn.skey).status == "complete"
+    assert "The harbour opens in May." in model.prompt()
+
+
+def test_copy_refuses_a_database_with_other_users(server, services, storage, start_node):
+    start_node()
+    server.stop()
+    server.env |= services.s3.variables
+    with pytest.raises(RuntimeError, match="already has other users"):
+        server.cli("copy", "--database", storage["database"], "--blobs", storage["blobs"])
+
+
+def test_verify_names_a_missing_object_and_a_changed_one(start_node, services, storage):
+    node = start_node()
+    chat = node.client()
+    lost, changed = (
+        chat.upload("a.txt", text_file(99))["part"]["file"]["ref"]["$link"] for _ in "ab"
+    )
+    folder = f"{prefix_of(storage)}blobs/{chat.call('GET', '/api/me')['did']}"
+    services.s3.request("DELETE", f"{folder}/{lost}")
+    services.s3.request("PUT", f"{folder}/{changed}", text_file(99))
+
+    done = subprocess.run(node.command("verify"), env=node.env, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert f"{lost} is missing" in done.stdout and f"{changed} is damaged" in done.stdout
+
+
+def test_removed_user_leaves_no_object_and_no_row_but_the_audit(nodes, user, services, storage):
+    bob = nodes[1].client("bob")
+    shared = text_file(500)
+    kept = clients.create_file(bob, shared)
+    bobs = set(services.s3.keys(prefix_of(storage)))
+
+    did = user.call("GET", "/api/me")["did"]
+    files = {"payroll.pdf": make_pdf("Payroll"), "payroll.png": make_png(3000, 9), "b.txt": shared}
+    parts = [user.upload(name, data)["part"] for name, data in files.items()]
+    assert user.ask(*parts, "Sum the payroll.").status == "complete"
+    clients.create_file(user, text_file(6 << 20))
+    clients.add_part(user, clients.begin_upload(user, 99), b"payroll")
+    assert set(services.s3.keys(prefix_of(storage))) > bobs
+
+    nodes[0].cli("user", "remove", "alice")
+    assert set(services.s3.keys(prefix_of(storage))) == bobs
+    assert [user.request("GET", "/api/me").status for _ in nodes] == [401, 401]
+    assert clients.content(bob, kept) == shared
+    dump = services.postgres.dump(storage["database"]).lower()
+    assert "payroll" not in dump and "alice" not in dump
+    tables = [table.split()[0] for table in dump.split("\ncopy public.") if did in table]
+    assert tables == ["audit"]
