@@ -1,6 +1,5 @@
 //! The audit record. Nothing changes or deletes an entry.
 
-
 use attachd_core::{Error, Result};
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
@@ -48,7 +47,7 @@ impl Writer {
 }
 
 fn insert(batch: &[Pending]) -> Sql {
-batch.iter().fold(Sql::insert("audit", 7, batch.len()), |sql, (it, _)| {
+    batch.iter().fold(Sql::insert("audit", 7, batch.len()), |sql, (it, _)| {
         sql.bind(&it.at)
             .bind(&it.actor)
             .bind(&it.door)

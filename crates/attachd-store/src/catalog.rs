@@ -42,12 +42,16 @@ impl Sql {
     }
 
     /// Inserts several rows into a table of ours. Their values are to be bound, row by row.
-pub(crate) fn insert(table: &str, columns: usize, rows: usize) -> Self {
-    let row = |row| (1..=columns).map(|column| format!("${}", row * columns + column)).collect::<Vec<_>>().join(", ");
-    Self::new(sqlx::AssertSqlSafe(format!("INSERT INTO {table} VALUES ({})", (0..rows).map(row).collect::<Vec<_>>().join("), ("))))
-}
+    pub(crate) fn insert(table: &str, columns: usize, rows: usize) -> Self {
+        let row =
+            |row| (1..=columns).map(|column| format!("${}", row * columns + column)).collect::<Vec<_>>().join(", ");
+        Self::new(sqlx::AssertSqlSafe(format!(
+            "INSERT INTO {table} VALUES ({})",
+            (0..rows).map(row).collect::<Vec<_>>().join("), (")
+        )))
+    }
 
-pub(crate) fn bind<A: Arg + ?Sized>(mut self, arg: &A) -> Self {
+    pub(crate) fn bind<A: Arg + ?Sized>(mut self, arg: &A) -> Self {
         A::add(Some(arg), &mut self.args);
         self
     }
@@ -125,9 +129,13 @@ impl Catalog {
             return Err(Error::invalid("storage.database must be a postgres:// URL."));
         }
         // A node that freezes must not keep a user's lock from the others.
-const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '30s'";
-let pool = AnyPoolOptions::new().max_connections(16).acquire_timeout(PATIENCE)
-.after_connect(|connection, _| Box::pin(async move { connection.execute(SETTINGS).await.map(drop) })).connect(url).await;
+        const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '30s'";
+        let pool = AnyPoolOptions::new()
+            .max_connections(16)
+            .acquire_timeout(PATIENCE)
+            .after_connect(|connection, _| Box::pin(async move { connection.execute(SETTINGS).await.map(drop) }))
+            .connect(url)
+            .await;
         let pool =
             pool.map_err(|error| Error::new(ErrorKind::Unavailable, format!("Cannot reach PostgreSQL: {error}")))?;
         Ok(Self { read: pool.clone(), write: pool, shared: true })

@@ -27,12 +27,20 @@ impl Store {
             progress();
             Ok::<_, Error>(())
         };
-        let copy_all = async |keys: Vec<(String, String)>| stream::iter(keys).map(Ok).try_for_each_concurrent(AT_ONCE, &copy).await;
+        let copy_all = async |keys: Vec<(String, String)>| {
+            stream::iter(keys).map(Ok).try_for_each_concurrent(AT_ONCE, &copy).await
+        };
         for user in self.users().await? {
             let owned = self.owned_by(&user.did);
             let mut page = owned.ready_blobs("").await?;
             while let Some((last, _)) = page.last() {
-                copy_all(page.iter().flat_map(|(cid, _)| blobs::names(cid)).map(|name| (blobs::dir(&user.did), name)).collect()).await?;
+                copy_all(
+                    page.iter()
+                        .flat_map(|(cid, _)| blobs::names(cid))
+                        .map(|name| (blobs::dir(&user.did), name))
+                        .collect(),
+                )
+                .await?;
                 page = owned.ready_blobs(last).await?;
             }
         }
@@ -52,7 +60,8 @@ impl Store {
     /// Copies every row in one transaction, unless that has been done, and then compares the counts.
     pub async fn copy_rows(&self, to: &Store) -> Result<()> {
         // In the order of their making, which is that of their foreign keys.
-        let tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN ('_sqlx_migrations', 'leases')
+        let tables =
+            "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN ('_sqlx_migrations', 'leases')
                       AND name NOT LIKE 'sqlite%' ORDER BY rowid";
         let tables: Vec<(String,)> = self.db.all(sql!(tables)).await?;
         if self.may_copy_to(to).await? {
@@ -65,7 +74,9 @@ impl Store {
         for (table,) in tables {
             let count = || sql!(AssertSqlSafe(format!("SELECT COUNT(*) FROM {table}")));
             if self.db.first::<(i64,)>(count()).await? != to.db.first(count()).await? {
-                let message = format!("The copy of {table} differs: one side has changed since an earlier copy. Copy into an empty database.");
+                let message = format!(
+                    "The copy of {table} differs: one side has changed since an earlier copy. Copy into an empty database."
+                );
                 return Err(Error::new(ErrorKind::Conflict, message));
             }
         }
@@ -74,7 +85,8 @@ impl Store {
 
     /// Every column is TEXT or BIGINT, and every name is from our own migrations.
     async fn copy_table(&self, table: &str, tx: &mut Tx) -> Result<()> {
-        let columns: Vec<(String, String)> = self.db.all(sql!("SELECT name, type FROM pragma_table_info($1)", table)).await?;
+        let columns: Vec<(String, String)> =
+            self.db.all(sql!("SELECT name, type FROM pragma_table_info($1)", table)).await?;
         let names = columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
         let read = format!("SELECT rowid, json_array({names}) FROM {table} WHERE rowid > $1 ORDER BY rowid LIMIT $2");
         let mut after = 0;

@@ -42,7 +42,8 @@ pub use self::{
     sweep::Swept,
     turns::TurnKey,
     uploads::{Checksum, Place, Plan, Upload, UploadState},
-    users::{Storage, User}, verify::Verified,
+    users::{Storage, User},
+    verify::Verified,
 };
 use self::{catalog::Catalog, data_dir::DataDir, objects::Objects};
 

@@ -72,7 +72,7 @@ pub trait RecordStore: Send + Sync {
     async fn message(&self, skey: &str, rkey: &str) -> Result<Message>;
 
     /// Writes or replaces messages. A blob that the user doesn't have, or has with another size,
-/// is `InvalidRequest`. A wrong type is refused so too, or corrected.
+    /// is `InvalidRequest`. A wrong type is refused so too, or corrected.
     async fn put(&self, skey: &str, records: &[Record]) -> Result<()>;
 }
 
@@ -86,13 +86,16 @@ impl Owned {
         LocalRecords { owned: self.clone(), door: door.as_str() }
     }
 
-/// Lets a conversation serve a part's blobs ahead of the message that will carry it.
-pub async fn hold_part(&self, skey: &str, part: &Part) -> Result<()> {
-    let (mut tx, _) = self.store.db.begin_for(&self.did).await?;
-    found(tx.number(sql!("SELECT COUNT(*) FROM conversations WHERE owner = $1 AND skey = $2", self.did, skey)).await?)?;
-    Holder::Conversation(skey).hold_part(&mut tx, &self.did, part).await?;
-    tx.commit().await
-}
+    /// Lets a conversation serve a part's blobs ahead of the message that will carry it.
+    pub async fn hold_part(&self, skey: &str, part: &Part) -> Result<()> {
+        let (mut tx, _) = self.store.db.begin_for(&self.did).await?;
+        found(
+            tx.number(sql!("SELECT COUNT(*) FROM conversations WHERE owner = $1 AND skey = $2", self.did, skey))
+                .await?,
+        )?;
+        Holder::Conversation(skey).hold_part(&mut tx, &self.did, part).await?;
+        tx.commit().await
+    }
 }
 
 struct LocalRecords {

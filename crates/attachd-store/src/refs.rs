@@ -45,13 +45,13 @@ impl Holder<'_> {
     }
 
     pub(crate) async fn hold_part(&self, tx: &mut Tx, did: &Did, part: &Part) -> Result<()> {
-    for (blob, name) in part.attachment().into_iter().chain(part.extracted().map(|it| (&it.text, None))) {
-        self.hold(tx, did, blob, name).await?;
+        for (blob, name) in part.attachment().into_iter().chain(part.extracted().map(|it| (&it.text, None))) {
+            self.hold(tx, did, blob, name).await?;
+        }
+        Ok(())
     }
-    Ok(())
-}
 
-/// Lets go of everything held. A blob that has not been uploaded again since needs no more grace:
+    /// Lets go of everything held. A blob that has not been uploaded again since needs no more grace:
     /// the next sweep takes it, whatever its age.
     pub(crate) async fn release(&self, tx: &mut Tx, did: &Did) -> Result<()> {
         let drop = "DELETE FROM refs WHERE owner = $1 AND holder = $2 RETURNING cid, created_at";

@@ -45,7 +45,8 @@ impl Store {
 impl Owned {
     /// A page of the CIDs and sizes of the blobs that must have their bytes.
     pub(crate) async fn ready_blobs(&self, after: &str) -> Result<Vec<(String, i64)>> {
-        let page = "SELECT cid, size FROM blobs WHERE owner = $1 AND cid > $2 AND state = 'ready' ORDER BY cid LIMIT $3";
+        let page =
+            "SELECT cid, size FROM blobs WHERE owner = $1 AND cid > $2 AND state = 'ready' ORDER BY cid LIMIT $3";
         self.store.db.all(sql!(page, self.did, after, PAGE)).await
     }
 
@@ -58,7 +59,9 @@ impl Owned {
             Ok(hasher) if Cid::from_sha256(hasher.clone().finalize().into()).to_string() == cid => return Ok(None),
             Ok(_) => "is damaged: its bytes hash to another CID".to_owned(),
             Err(error) if error.kind() == ErrorKind::NotFound => "is missing".to_owned(),
-            Err(error) => self.store.objects.ping().await.map(|()| format!("is damaged, or cannot be read: {error}"))?,
+            Err(error) => {
+                self.store.objects.ping().await.map(|()| format!("is damaged, or cannot be read: {error}"))?
+            }
         };
         // A sweep may have taken it meanwhile.
         let still = sql!("SELECT size FROM blobs WHERE owner = $1 AND cid = $2 AND state = 'ready'", self.did, cid);
@@ -78,7 +81,9 @@ impl Check<'_> {
             let page = owned.ready_blobs(&after).await?;
             let Some((last, _)) = page.last() else { return Ok(()) };
             after = last.clone();
-            let check = |(cid, size): (String, i64)| async move { owned.fault_in(&cid).await.map(|fault| (size as u64, fault)) };
+            let check = |(cid, size): (String, i64)| async move {
+                owned.fault_in(&cid).await.map(|fault| (size as u64, fault))
+            };
             let mut checked = stream::iter(page).map(check).buffered(AT_ONCE);
             while let Some((size, fault)) = checked.try_next().await? {
                 (self.so_far.blobs, self.so_far.bytes) = (self.so_far.blobs + 1, self.so_far.bytes + size);
@@ -101,10 +106,18 @@ impl Check<'_> {
             }
             for (skey, rkey, record) in rows {
                 self.so_far.messages += 1;
-                let message = from_json::<Message>(&record).inspect_err(|_| self.found(&format!("message {skey}/{rkey} is damaged")));
+                let message = from_json::<Message>(&record)
+                    .inspect_err(|_| self.found(&format!("message {skey}/{rkey} is damaged")));
                 for part in message.iter().flat_map(|message| &message.parts) {
-                    for blob in part.attachment().map(|(blob, _)| blob).into_iter().chain(part.extracted().map(|it| &it.text)) {
-                        if store.db.first::<(String,)>(sql!(unheld, did, skey, blob.cid, Holder::Conversation(&skey).key())).await?.is_some() {
+                    for blob in
+                        part.attachment().map(|(blob, _)| blob).into_iter().chain(part.extracted().map(|it| &it.text))
+                    {
+                        if store
+                            .db
+                            .first::<(String,)>(sql!(unheld, did, skey, blob.cid, Holder::Conversation(&skey).key()))
+                            .await?
+                            .is_some()
+                        {
                             self.found(&format!("message {skey}/{rkey} has lost blob {}", blob.cid));
                         }
                     }
@@ -121,7 +134,9 @@ impl Check<'_> {
             self.found(&format!("{holder} refers to blob {cid}, which is not stored"));
         }
         let usage = "SELECT used_bytes, (SELECT CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM blobs WHERE owner = $1) FROM users WHERE did = $1";
-        if let Some((counted, held)) = store.db.first::<(i64, i64)>(sql!(usage, did)).await?.filter(|(counted, held)| counted != held) {
+        if let Some((counted, held)) =
+            store.db.first::<(i64, i64)>(sql!(usage, did)).await?.filter(|(counted, held)| counted != held)
+        {
             self.found(&format!("the quota counts {counted} bytes, and the blobs have {held}"));
         }
         Ok(())

@@ -12,7 +12,7 @@ use attachd_ingest::Ingest;
 use attachd_store::{Store, pds::Atproto};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Config, api::gateway::Bells, jwt, metrics::Metrics, rate::Rate, pipeline::Flights, turns::Turns};
+use crate::{Config, api::gateway::Bells, jwt, metrics::Metrics, pipeline::Flights, rate::Rate, turns::Turns};
 
 #[derive(Clone)]
 pub(crate) struct App(Arc<Parts>);
@@ -24,9 +24,9 @@ pub(crate) struct Parts {
     pub(crate) ingest: Ingest,
     pub(crate) agent: Agent,
     pub(crate) turns: Turns,
-pub(crate) jwt_keys: jwt::Keys,
-pub(crate) rate: Option<Rate>,
-pub(crate) metrics: Metrics,
+    pub(crate) jwt_keys: jwt::Keys,
+    pub(crate) rate: Option<Rate>,
+    pub(crate) metrics: Metrics,
     pub(crate) flights: Flights,
     pub(crate) gateway_bells: Bells,
     /// Cancelled when the server starts to drain.
@@ -53,9 +53,9 @@ impl App {
             store,
             ingest: Ingest::new(config.ingest.clone(), ingesters)?,
             turns: Turns::default(),
-jwt_keys: jwt::Keys::default(),
-rate: config.limits.requests_per_minute.map(Rate::new),
-metrics: Metrics::default(),
+            jwt_keys: jwt::Keys::default(),
+            rate: config.limits.requests_per_minute.map(Rate::new),
+            metrics: Metrics::default(),
             flights: Flights::default(),
             gateway_bells: Bells::default(),
             draining: CancellationToken::new(),

@@ -47,7 +47,7 @@ impl Account {
         result: Result<T>,
     ) -> Result<T> {
         let outcome = crate::metrics::outcome(&result);
-self.audit(action, subject, object, &outcome).await;
+        self.audit(action, subject, object, &outcome).await;
         result
     }
 

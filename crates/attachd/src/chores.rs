@@ -24,8 +24,9 @@ pub(crate) async fn start(app: &App) -> Result<()> {
     });
     every(app, Duration::from_secs(600), sweep);
     every(app, Duration::from_secs(60), async |app: App| {
-app.rate.iter().for_each(crate::rate::Rate::forget_idle_users);
-app.store.end_expired().await });
+        app.rate.iter().for_each(crate::rate::Rate::forget_idle_users);
+        app.store.end_expired().await
+    });
     Ok(())
 }
 

@@ -37,7 +37,9 @@ pub(crate) struct Settings {
 impl Settings {
     /// Whether this token says that it is from the issuer. It may be lying.
     pub(crate) fn is_claimed_by(&self, token: &str) -> bool {
-        !self.issuer.is_empty() && jsonwebtoken::dangerous::insecure_decode_claims::<Value>(token).is_ok_and(|claims| claims["iss"] == self.issuer)
+        !self.issuer.is_empty()
+            && jsonwebtoken::dangerous::insecure_decode_claims::<Value>(token)
+                .is_ok_and(|claims| claims["iss"] == self.issuer)
     }
 }
 
@@ -56,13 +58,20 @@ struct KeySet {
 
 impl KeySet {
     fn named(&self, id: Option<&str>) -> impl Iterator<Item = &DecodingKey> {
-        self.keys.iter().filter(move |(name, _)| id.is_none() || name.is_none() || name.as_deref() == id).map(|(_, key)| key)
+        self.keys
+            .iter()
+            .filter(move |(name, _)| id.is_none() || name.is_none() || name.as_deref() == id)
+            .map(|(_, key)| key)
     }
 }
 
 impl Keys {
     fn known(&self) -> Option<Arc<KeySet>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner).clone().filter(|set| set.fetched_at.elapsed() < OUTAGE_TIME)
+        self.known
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+            .filter(|set| set.fetched_at.elapsed() < OUTAGE_TIME)
     }
 }
 
@@ -92,7 +101,8 @@ impl App {
             };
         }
         let claims = outcome?;
-        let subject = claims["sub"].as_str().filter(|it| (1..=255).contains(&it.len()) && !it.contains(char::is_control));
+        let subject =
+            claims["sub"].as_str().filter(|it| (1..=255).contains(&it.len()) && !it.contains(char::is_control));
         let subject = subject.ok_or_else(|| refusal("its sub must be one line of 1 to 255 bytes"))?;
         // A subject is often an address, and a DID is kept in the audit record for good.
         let digest = Cid::of(format!("{issuer}\n{subject}").as_bytes());
@@ -120,21 +130,26 @@ impl App {
                 Err(error) => tracing::warn!(%error, "the JWT issuer's keys could not be fetched"),
             }
         }
-        let unknown = || Error::new(ErrorKind::Unavailable, "The issuer's keys cannot be fetched, so the token cannot be checked.").with_retry_after(FETCH_TIME);
+        let unknown = || {
+            Error::new(ErrorKind::Unavailable, "The issuer's keys cannot be fetched, so the token cannot be checked.")
+                .with_retry_after(FETCH_TIME)
+        };
         keys.known().filter(|set| set.fetched_at >= arrived || set.named(id).next().is_some()).ok_or_else(unknown)
     }
 
     async fn fetch_keys(&self) -> Result<KeySet> {
         let http = self.http()?;
         let get = async |url: &str| {
-            let document = async { http.get(url).timeout(FETCH_TIME).send().await?.error_for_status()?.json::<Value>().await };
+            let document =
+                async { http.get(url).timeout(FETCH_TIME).send().await?.error_for_status()?.json::<Value>().await };
             document.await.map_err(|error| Error::internal(error.without_url()))
         };
         let Settings { issuer, jwks_url, .. } = &self.config.jwt;
         let document = match jwks_url {
             Some(url) => get(url.as_str()).await?,
             None => {
-                let described = get(&format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'))).await?;
+                let described =
+                    get(&format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'))).await?;
                 get(described["jwks_uri"].as_str().unwrap_or_default()).await?
             }
         };
@@ -142,6 +157,9 @@ impl App {
         let listed = document["keys"].as_array().ok_or_else(|| Error::internal("The document is no JWKS."))?;
         let signing = listed.iter().filter(|key| key["use"] != "enc").flat_map(Jwk::deserialize);
         let keys = signing.filter_map(|jwk| Some((jwk.common.key_id.clone(), DecodingKey::from_jwk(&jwk).ok()?)));
-        Ok(KeySet { keys: keys.filter(|(_, key)| key.family() != AlgorithmFamily::Hmac).collect(), fetched_at: Instant::now() })
+        Ok(KeySet {
+            keys: keys.filter(|(_, key)| key.family() != AlgorithmFamily::Hmac).collect(),
+            fetched_at: Instant::now(),
+        })
     }
 }

@@ -28,7 +28,8 @@ impl Account {
         let Some(Rate { per_minute, limiter }) = &self.app.rate else { return Ok(()) };
         limiter.check_key(&self.user.did).map_err(|refusal| {
             let message = format!("You are over the limit of {per_minute} requests a minute.");
-            Error::new(ErrorKind::TooManyRequests, message).with_retry_after(refusal.wait_time_from(limiter.clock().now()))
+            Error::new(ErrorKind::TooManyRequests, message)
+                .with_retry_after(refusal.wait_time_from(limiter.clock().now()))
         })
     }
 }

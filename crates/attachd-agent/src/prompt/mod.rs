@@ -119,10 +119,12 @@ impl<'a> Prompter<'a> {
             newest.extend(plan.closing.into_iter().map(Content::Text));
         }
         let mut sampling = turn.sampling.clone();
-// Providers refuse these where there are no tools, and then they mean nothing.
-let is_idle = |name: &str, value: &serde_json::Value| name == "parallel_tool_calls" || (name == "tool_choice" && (value == "none" || value == "auto"));
-sampling.retain(|name, value| has_calls || !is_idle(name, value));
-Ok(Request { system: self.system.clone(), entries, tools: self.tools.clone(), sampling })
+        // Providers refuse these where there are no tools, and then they mean nothing.
+        let is_idle = |name: &str, value: &serde_json::Value| {
+            name == "parallel_tool_calls" || (name == "tool_choice" && (value == "none" || value == "auto"))
+        };
+        sampling.retain(|name, value| has_calls || !is_idle(name, value));
+        Ok(Request { system: self.system.clone(), entries, tools: self.tools.clone(), sampling })
     }
 
     /// What to search the files for: the newest question, and the one before if it is very short.

@@ -50,11 +50,14 @@ impl Objects for Disk {
     }
 
     async fn size(&self, key: &str) -> Result<u64> {
-    let path = self.0.root().join(key);
-    blocking(move || if_present(fs::metadata(path))).await?.map(|file| file.len()).ok_or_else(|| Error::not_found("blob"))
-}
+        let path = self.0.root().join(key);
+        blocking(move || if_present(fs::metadata(path)))
+            .await?
+            .map(|file| file.len())
+            .ok_or_else(|| Error::not_found("blob"))
+    }
 
-async fn delete(&self, keys: Vec<String>) -> Result<()> {
+    async fn delete(&self, keys: Vec<String>) -> Result<()> {
         let data = self.0.clone();
         blocking(move || keys.iter().try_for_each(|key| if_present(fs::remove_file(data.root().join(key))).map(drop)))
             .await

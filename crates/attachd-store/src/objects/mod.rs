@@ -21,13 +21,13 @@ pub(crate) trait Objects: Send + Sync {
     async fn read(&self, key: &str, range: Range<u64>) -> Result<ByteStream>;
 
     /// As [`Self::read`], whatever the object's length has become.
-async fn read_all(&self, key: &str) -> Result<ByteStream> {
-    self.read(key, 0..self.size(key).await?).await
-}
+    async fn read_all(&self, key: &str) -> Result<ByteStream> {
+        self.read(key, 0..self.size(key).await?).await
+    }
 
-async fn size(&self, key: &str) -> Result<u64>;
+    async fn size(&self, key: &str) -> Result<u64>;
 
-/// Deletes those of the keys that exist.
+    /// Deletes those of the keys that exist.
     async fn delete(&self, keys: Vec<String>) -> Result<()>;
 
     /// Deletes everything under `dir`.

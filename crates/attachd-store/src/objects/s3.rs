@@ -91,12 +91,19 @@ impl Objects for S3 {
             return Ok(stream::empty().boxed());
         }
         let options = GetOptions { range: Some(range.into()), ..GetOptions::default() };
-        Ok(self.bucket.get_opts(&self.path(key), options).await.map_err(read_failure)?.into_stream().map_err(failure).boxed())
-}
+        Ok(self
+            .bucket
+            .get_opts(&self.path(key), options)
+            .await
+            .map_err(read_failure)?
+            .into_stream()
+            .map_err(failure)
+            .boxed())
+    }
 
-async fn size(&self, key: &str) -> Result<u64> {
-    Ok(self.bucket.head(&self.path(key)).await.map_err(read_failure)?.size)
-}
+    async fn size(&self, key: &str) -> Result<u64> {
+        Ok(self.bucket.head(&self.path(key)).await.map_err(read_failure)?.size)
+    }
 
     async fn delete(&self, keys: Vec<String>) -> Result<()> {
         let paths: Vec<_> = keys.iter().map(|key| Ok(self.path(key))).collect();

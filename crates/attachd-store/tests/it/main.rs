@@ -20,6 +20,4 @@ impl Place {
             dir,
         }
     }
-
-    
 }

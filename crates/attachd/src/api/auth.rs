@@ -23,8 +23,8 @@ impl FromRequestParts<App> for Account {
         let door = parts.extensions.get().copied().unwrap_or(Door::Chat);
         let token = credential(app, &parts.headers, !parts.method.is_safe())?;
         let account = sign_in(app, token.as_deref(), door).await?;
-account.count_request()?;
-Ok(account)
+        account.count_request()?;
+        Ok(account)
     }
 }
 
@@ -45,9 +45,9 @@ pub(super) async fn sign_in(app: &App, token: Option<&str>, door: Door) -> Resul
     let unauthorized = |message| Error::new(ErrorKind::Unauthorized, message);
     let token = token.ok_or_else(|| unauthorized("Sign in, or send the header Authorization: Bearer TOKEN."))?;
     let user = match app.config.jwt.is_claimed_by(token) {
-true => app.jwt_user(token).await?,
-false => app.store.authenticate(token).await?.ok_or_else(|| unauthorized("The token is not valid."))?,
-};
+        true => app.jwt_user(token).await?,
+        false => app.store.authenticate(token).await?.ok_or_else(|| unauthorized("The token is not valid."))?,
+    };
     admit(app, user, door)
 }
 

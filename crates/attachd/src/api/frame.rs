@@ -44,8 +44,8 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     response.headers_mut().extend(id.parse().ok().map(|id| (header::HeaderName::from_static(REQUEST_ID), id)));
     response.headers_mut().entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     let (status, ms) = (response.status().as_u16(), began.elapsed().as_millis() as u64);
-let labels = vec![("route", route.to_owned()), ("status", status.to_string())];
-app.metrics.requests.observe(labels, began.elapsed());
+    let labels = vec![("route", route.to_owned()), ("status", status.to_string())];
+    app.metrics.requests.observe(labels, began.elapsed());
     span.in_scope(|| tracing::info!(%method, route, status, ms));
     response
 }

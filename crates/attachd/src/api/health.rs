@@ -33,7 +33,8 @@ async fn ready(State(app): State<App>) -> ApiResult<&'static str> {
 async fn metrics(State(app): State<App>, headers: HeaderMap) -> ApiResult<impl IntoResponse> {
     let settings = &app.config.metrics;
     // Digests are compared, so that the time taken says nothing of the token.
-    let is_right = |given: &str| !settings.token.is_empty() && Cid::of(given.as_bytes()) == Cid::of(settings.token.as_bytes());
+    let is_right =
+        |given: &str| !settings.token.is_empty() && Cid::of(given.as_bytes()) == Cid::of(settings.token.as_bytes());
     if !settings.public && !auth::bearer(&headers).is_some_and(is_right) {
         return Err(Error::new(ErrorKind::Unauthorized, "Metrics need the token that metrics.token sets.").into());
     }

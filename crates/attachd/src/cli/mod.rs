@@ -54,15 +54,15 @@ enum Command {
     /// Print the record of downloads, stagings and refusals, as JSON lines
     Audit(upkeep::AuditArgs),
     /// Hash every blob again, and check every reference. Safe while the server runs
-Verify,
-/// Copy the installation in the data directory to PostgreSQL and S3, and verify the copy
-Copy(upkeep::CopyArgs),
-/// Print a shell's completions
-Completions {
-/// The shell
-shell: clap_complete::Shell,
-},
-/// Check models, OCR, the sandbox and storage, and say how to mend each fault
+    Verify,
+    /// Copy the installation in the data directory to PostgreSQL and S3, and verify the copy
+    Copy(upkeep::CopyArgs),
+    /// Print a shell's completions
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Check models, OCR, the sandbox and storage, and say how to mend each fault
     Doctor,
 }
 
@@ -92,13 +92,13 @@ async fn run(cli: Cli, builder: Builder) -> Result<bool> {
         Command::Sweep(args) => upkeep::sweep(args, config).await.map(|()| true),
         Command::Audit(args) => upkeep::audit(args, config).await.map(|()| true),
         Command::Verify => upkeep::verify(&upkeep::open(&config.store_options()).await?).await,
-Command::Copy(args) => upkeep::copy(args, config).await,
-Command::Completions { shell } => {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "attachd", &mut script);
-    print(script).map(|()| true)
-}
-Command::Doctor => doctor::run(config, builder.ingesters).await,
+        Command::Copy(args) => upkeep::copy(args, config).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "attachd", &mut script);
+            print(script).map(|()| true)
+        }
+        Command::Doctor => doctor::run(config, builder.ingesters).await,
     }
 }
 

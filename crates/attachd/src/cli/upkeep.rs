@@ -70,7 +70,12 @@ pub(super) async fn verify(store: &Store) -> Result<bool> {
         .await?;
     drop(bar);
     let outcome = if verified.faults == 0 { "all sound".to_owned() } else { format!("{} faults", verified.faults) };
-    print(format!("Checked {} blobs ({}) and {} messages: {outcome}.\n", verified.blobs, DecimalBytes(verified.bytes), verified.messages))?;
+    print(format!(
+        "Checked {} blobs ({}) and {} messages: {outcome}.\n",
+        verified.blobs,
+        DecimalBytes(verified.bytes),
+        verified.messages
+    ))?;
     Ok(verified.faults == 0)
 }
 
@@ -86,7 +91,11 @@ pub(super) struct CopyArgs {
 
 pub(super) async fn copy(args: CopyArgs, config: Config) -> Result<bool> {
     let local = Options { data_dir: config.data_dir.clone(), ..Options::default() };
-    let target = Options { database: args.database.or(config.storage.database), blobs: args.blobs.or(config.storage.blobs), ..local.clone() };
+    let target = Options {
+        database: args.database.or(config.storage.database),
+        blobs: args.blobs.or(config.storage.blobs),
+        ..local.clone()
+    };
     if target.database.is_none() && target.blobs.is_none() {
         return Err(Error::invalid("Say where to: give --database, --blobs or both."));
     }
@@ -114,7 +123,10 @@ pub(super) async fn copy(args: CopyArgs, config: Config) -> Result<bool> {
 /// The store, which must exist: a mistyped directory is not made, and reported as sound.
 pub(super) async fn open(options: &Options) -> Result<Store> {
     if options.database.is_none() && !options.data_dir.join("catalog.db").exists() {
-        return Err(Error::invalid(format!("There is no installation in {}. Check --data-dir.", options.data_dir.display())));
+        return Err(Error::invalid(format!(
+            "There is no installation in {}. Check --data-dir.",
+            options.data_dir.display()
+        )));
     }
     Store::open(options).await
 }

@@ -28,8 +28,8 @@ pub(crate) struct Config {
     pub(crate) sandbox: attachd_agent::SandboxSettings,
     pub(crate) storage: Storage,
     pub(crate) limits: Limits,
-pub(crate) jwt: crate::jwt::Settings,
-pub(crate) metrics: crate::metrics::Settings,
+    pub(crate) jwt: crate::jwt::Settings,
+    pub(crate) metrics: crate::metrics::Settings,
     pub(crate) atproto: attachd_store::pds::Settings,
     pub(crate) synapse: crate::api::synapse::Settings,
     pub(crate) gateway: crate::api::gateway::Settings,
@@ -47,8 +47,8 @@ impl Default for Config {
             sandbox: Default::default(),
             storage: Default::default(),
             limits: Default::default(),
-jwt: Default::default(),
-metrics: Default::default(),
+            jwt: Default::default(),
+            metrics: Default::default(),
             atproto: Default::default(),
             synapse: Default::default(),
             gateway: Default::default(),
@@ -67,8 +67,8 @@ pub(crate) struct Storage {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Limits {
-/// For each user, on each node.
-pub(crate) requests_per_minute: Option<std::num::NonZeroU32>,
+    /// For each user, on each node.
+    pub(crate) requests_per_minute: Option<std::num::NonZeroU32>,
     /// For each user.
     pub(crate) concurrent_turns: u64,
     /// For each user.
@@ -84,7 +84,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             requests_per_minute: None,
-concurrent_turns: 64,
+            concurrent_turns: 64,
             open_uploads: 64,
             header_timeout_seconds: 20,
             stall_timeout_seconds: 30,
@@ -153,8 +153,11 @@ impl Config {
             ),
             (self.atproto.memory_mb > 0, "atproto.memory_mb must be above 0"),
             (self.atproto.timeout_seconds > 0, "atproto.timeout_seconds must be above 0"),
-            (self.jwt.issuer.is_empty() == self.jwt.audience.is_empty(), "jwt.issuer and jwt.audience are set together"),
-(self.ingest.workers > 0, "ingest.workers must be above 0"),
+            (
+                self.jwt.issuer.is_empty() == self.jwt.audience.is_empty(),
+                "jwt.issuer and jwt.audience are set together",
+            ),
+            (self.ingest.workers > 0, "ingest.workers must be above 0"),
             (self.ingest.timeout_seconds > 0, "ingest.timeout_seconds must be above 0"),
             (self.ingest.memory_mb >= 32, "ingest.memory_mb must be at least 32"),
             (

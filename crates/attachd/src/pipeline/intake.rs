@@ -62,7 +62,7 @@ impl Account {
 
     pub(crate) async fn identify(&self, spool: Spool, name: FileName, label: Option<String>) -> Result<Received> {
         self.app.metrics.received_bytes.inc_by(spool.size);
-let (app, hint) = (self.app.clone(), name.clone());
+        let (app, hint) = (self.app.clone(), name.clone());
         let mime_type = spool.inspect(move |mut file| app.ingest.detect(&mut file, &hint, label.as_deref())).await?;
         Ok(Received { name, mime_type, spool })
     }

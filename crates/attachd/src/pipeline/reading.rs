@@ -95,8 +95,7 @@ impl Account {
 
     async fn extract(&self, blob: &BlobRef, name: &FileName) -> Result<Text> {
         let owned = self.local()?;
-        let (method, body) =
-            self.app.read_text(&|| owned.read(blob).boxed(), blob.size, &blob.mime_type, name).await?;
+        let (method, body) = self.app.read_text(&|| owned.read(blob).boxed(), blob.size, &blob.mime_type, name).await?;
         let spool = owned.spool(body).await?;
         let whole = owned.commit(&spool, &MediaType::TEXT, Charge::Unchecked).await?;
         let capped = match cap(&spool).await? {
@@ -109,7 +108,13 @@ impl Account {
 
 impl App {
     /// Has a worker read a file, and counts that.
-    pub(super) async fn read_text(&self, source: attachd_ingest::Source<'_>, size: u64, mime_type: &MediaType, name: &FileName) -> Result<(Method, ByteStream)> {
+    pub(super) async fn read_text(
+        &self,
+        source: attachd_ingest::Source<'_>,
+        size: u64,
+        mime_type: &MediaType,
+        name: &FileName,
+    ) -> Result<(Method, ByteStream)> {
         let began = std::time::Instant::now();
         let read = self.ingest.text(source, size, mime_type, name).await;
         self.metrics.extractions.observe(vec![("outcome", metrics::outcome(&read))], began.elapsed());

@@ -21,9 +21,9 @@ impl Account {
 }
 
 struct TurnFiles {
-account: Account,
-/// Empty for a turn that belongs to no conversation.
-skey: String,
+    account: Account,
+    /// Empty for a turn that belongs to no conversation.
+    skey: String,
 }
 
 #[async_trait]
@@ -48,8 +48,10 @@ impl Files for TurnFiles {
         // The sandbox has bounded the size.
         let received = self.account.receive(Incoming { name, label: None, body }, u64::MAX).await?;
         let part = self.account.part_or_bare(&self.account.store(&received).await?, &received.name).await?;
-// A client asks for it as soon as it hears of it, which is before the reply is stored.
-if !self.skey.is_empty() { self.account.local()?.hold_part(&self.skey, &part).await?; }
-Ok(part)
+        // A client asks for it as soon as it hears of it, which is before the reply is stored.
+        if !self.skey.is_empty() {
+            self.account.local()?.hold_part(&self.skey, &part).await?;
+        }
+        Ok(part)
     }
 }

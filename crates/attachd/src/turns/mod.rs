@@ -73,7 +73,7 @@ impl Account {
         app.turns.live().insert(key.clone(), live.clone());
         let heartbeat = tokio::spawn(beat(app.clone(), key.clone(), live.cancelled.clone())).abort_handle();
         app.metrics.running_turns.inc();
-Ok(Running { app, key, live, heartbeat })
+        Ok(Running { app, key, live, heartbeat })
     }
 
     /// Stops a reply, on whichever node it runs. False if it was not under way.
@@ -114,15 +114,18 @@ impl Running {
     /// Runs `work` until it ends or the turn is stopped. `None` if the user cancelled.
     pub(crate) async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Option<Result<T>> {
         let began = std::time::Instant::now();
-let outcome = tokio::select! {
-biased;
-            () = self.live.cancelled.cancelled() => None,
-            () = self.app.turns.halted.cancelled() => Some(Err(Error::new(ErrorKind::Unavailable, burial::CUT_OFF))),
-            outcome = work => Some(outcome),
-        };
-let label = outcome.as_ref().map_or_else(|| "cancelled".to_owned(), crate::metrics::outcome);
-self.app.metrics.turns.observe(vec![("door", self.key.door.as_str().to_owned()), ("outcome", label)], began.elapsed());
-outcome
+        let outcome = tokio::select! {
+        biased;
+                    () = self.live.cancelled.cancelled() => None,
+                    () = self.app.turns.halted.cancelled() => Some(Err(Error::new(ErrorKind::Unavailable, burial::CUT_OFF))),
+                    outcome = work => Some(outcome),
+                };
+        let label = outcome.as_ref().map_or_else(|| "cancelled".to_owned(), crate::metrics::outcome);
+        self.app
+            .metrics
+            .turns
+            .observe(vec![("door", self.key.door.as_str().to_owned()), ("outcome", label)], began.elapsed());
+        outcome
     }
 
     /// Has the agent write the reply, within the time limit.
@@ -149,7 +152,7 @@ outcome
 impl Drop for Running {
     fn drop(&mut self) {
         self.heartbeat.abort();
-self.app.metrics.running_turns.dec();
+        self.app.metrics.running_turns.dec();
         self.app.turns.live().remove(&self.key);
     }
 }

@@ -26,9 +26,11 @@ async fn blob_store((blobs, records): Stores<'_>, (others_blobs, _): Stores<'_>)
     let attach = async |blob: BlobRef| records.put(&here.skey, &[record("a", Part::file(blob, None, None))]).await;
     assert_eq!(kind(attach(BlobRef::new(blob.cid, MediaType::TEXT, 13)).await), Some(ErrorKind::InvalidRequest));
     match kind(attach(BlobRef::new(blob.cid, MediaType::PDF, 12)).await) {
-None => assert_eq!(records.message(&here.skey, "a").await.unwrap().parts, [Part::file(blob.clone(), None, None)]),
-refusal => assert_eq!(refusal, Some(ErrorKind::InvalidRequest)),
-}
+        None => {
+            assert_eq!(records.message(&here.skey, "a").await.unwrap().parts, [Part::file(blob.clone(), None, None)])
+        }
+        refusal => assert_eq!(refusal, Some(ErrorKind::InvalidRequest)),
+    }
     attach(blob.clone()).await.unwrap();
     let found = blobs.get(&here.uri, &blob.cid).await.unwrap();
     assert_eq!(

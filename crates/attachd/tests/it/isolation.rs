@@ -72,8 +72,10 @@ async fn belongings(user: &Client, secret: &str) -> Ids {
     chat.follow(&reply).await;
     let plan = json!({"filename": "a.txt", "purpose": "user_data", "bytes": 1});
     let upload = user.post("/v1/uploads", plan).await.json(200)["id"].take();
-    let piece = Answer::of(user.request("POST", &format!("/v1/uploads/{}/parts", str_of(&upload))).multipart(form())).await;
-    let (project, handle, session) = (user.entity("Project", json!({})).await, user.handle("a.txt", secret).await, user.session().await);
+    let piece =
+        Answer::of(user.request("POST", &format!("/v1/uploads/{}/parts", str_of(&upload))).multipart(form())).await;
+    let (project, handle, session) =
+        (user.entity("Project", json!({})).await, user.handle("a.txt", secret).await, user.session().await);
     let ids = [
         ("FILE", user.create_file("a.txt", secret).await.json(200)["id"].take()),
         ("CHAT", chat.path.rsplit('/').next().into()),
@@ -84,7 +86,10 @@ async fn belongings(user: &Client, secret: &str) -> Ids {
         ("UPLOAD", upload),
         ("PIECE", piece.json(200)["id"].take()),
         ("MULTIPART", user.start_multipart("b.txt", b"x", 1).await["uploadId"].take()),
-        ("ENTITY", user.entity("FileEntity", json!({"name": "a.txt", "parentId": project, "dataFileHandleId": handle})).await),
+        (
+            "ENTITY",
+            user.entity("FileEntity", json!({"name": "a.txt", "parentId": project, "dataFileHandleId": handle})).await,
+        ),
         ("PROJECT", project),
         ("HANDLE", handle),
         ("JOB", user.start_job(&session, json!([])).await.json(201)["token"].take()),
@@ -108,7 +113,8 @@ async fn ask(user: &Client, line: &str, ids: &Ids) -> (u16, String) {
     } else {
         let (path, body) = rest.split_once(' ').unwrap_or((rest, ""));
         let request = user.request(method, path);
-        let answer = Answer::of(if body == "FORM" { request.multipart(form()) } else { request.body(body.to_owned()) }).await;
+        let answer =
+            Answer::of(if body == "FORM" { request.multipart(form()) } else { request.body(body.to_owned()) }).await;
         (answer.status, answer.text())
     };
     (status, ids.iter().fold(answer, |answer, (_, id)| answer.replace(id, "ID")))
@@ -128,9 +134,11 @@ async fn another_users_id_is_answered_just_as_one_that_does_not_exist() {
         assert!(matches!(answer.0, 400 | 403 | 404), "{line}: {answer:?}");
         assert_eq!(answer, ask(&caller, &line, &gone).await, "{line}");
     }
-    let wanted = r#"[{"fileHandleId": "$HANDLE", "associateObjectId": "$ENTITY", "associateObjectType": "FileEntity"}]"#;
+    let wanted =
+        r#"[{"fileHandleId": "$HANDLE", "associateObjectId": "$ENTITY", "associateObjectType": "FileEntity"}]"#;
     let wanted: Value = serde_json::from_str(&fill(wanted, "$", &theirs)).unwrap();
-    let batch = caller.post("/file/v1/fileHandle/batch", json!({"requestedFiles": wanted, "includePreSignedURLs": true})).await;
+    let batch =
+        caller.post("/file/v1/fileHandle/batch", json!({"requestedFiles": wanted, "includePreSignedURLs": true})).await;
     assert_eq!(batch.json(201)["requestedFiles"][0]["failureCode"], "UNAUTHORIZED");
     assert_eq!(outcomes(&caller.prompt(&caller.session().await, wanted).await), ["UNAUTHORIZED"]);
     assert_lacks(json!(server.model.requests()[6..]).to_string(), "SECRET");

@@ -27,8 +27,12 @@ impl Issuer {
             let ours = json!({"kty": "OKP", "crv": "Ed25519", "kid": number.to_string(), "x": BASE64.encode(key(number).public_key())});
             Json(json!({"keys": [{"kty": "future"}, {"kty": "oct", "kid": "shared", "k": "c2VjcmV0"}, ours]}))
         };
-        let describe = async |headers: axum::http::HeaderMap| Json(json!({"jwks_uri": format!("http://{}/keys", headers["host"].to_str().unwrap())}));
-        let url = serve(Router::new().route("/keys", get(keys)).route("/.well-known/openid-configuration", get(describe))).await;
+        let describe = async |headers: axum::http::HeaderMap| {
+            Json(json!({"jwks_uri": format!("http://{}/keys", headers["host"].to_str().unwrap())}))
+        };
+        let url =
+            serve(Router::new().route("/keys", get(keys)).route("/.well-known/openid-configuration", get(describe)))
+                .await;
         let server = Server::with(json!({"jwt": {"issuer": url, "audience": "attachd"}})).await;
         (Self { url, key: published }, server)
     }
@@ -48,7 +52,8 @@ impl Issuer {
 #[tokio::test]
 async fn a_jwt_makes_its_user_and_opens_every_door() {
     let (issuer, server) = Issuer::start().await;
-    let [first, again, second] = ["u1", "u1", "u2"].map(|sub| Client::new(&server.url, &issuer.token((1, 1), json!({"sub": sub}))));
+    let [first, again, second] =
+        ["u1", "u1", "u2"].map(|sub| Client::new(&server.url, &issuer.token((1, 1), json!({"sub": sub}))));
     let path = format!("/v1/files/{}", str_of(&first.create_file("a.txt", "mine").await.json(200)["id"]));
     assert_eq!([again.get(&path).await.status, second.get(&path).await.status], [200, 404]);
     assert_eq!(first.get("/api/me").await.json(200)["name"], "jwt:u1");
@@ -62,7 +67,8 @@ async fn a_jwt_makes_its_user_and_opens_every_door() {
 async fn a_wrong_jwt_is_refused_with_its_reason() {
     let (issuer, server) = Issuer::start().await;
     let shared = issuer.unsigned(json!({"alg": "HS256", "kid": "shared"}), json!({}));
-    let mac = aws_lc_rs::hmac::sign(&aws_lc_rs::hmac::Key::new(aws_lc_rs::hmac::HMAC_SHA256, b"secret"), shared.as_bytes());
+    let mac =
+        aws_lc_rs::hmac::sign(&aws_lc_rs::hmac::Key::new(aws_lc_rs::hmac::HMAC_SHA256, b"secret"), shared.as_bytes());
     for (token, words) in [
         (issuer.token((1, 1), json!({"exp": 1_000_000})), "expired"),
         (issuer.token((1, 1), json!({"nbf": 99_000_000_000u64})), "has not come"),
@@ -82,7 +88,8 @@ async fn a_wrong_jwt_is_refused_with_its_reason() {
 #[tokio::test]
 async fn a_new_key_works_at_once_and_retires_the_old() {
     let (issuer, server) = Issuer::start().await;
-    let status = async |number| Client::new(&server.url, &issuer.token((number, number), json!({}))).get("/api/me").await.status;
+    let status =
+        async |number| Client::new(&server.url, &issuer.token((number, number), json!({}))).get("/api/me").await.status;
     assert_eq!([status(1).await, status(2).await], [200, 401]);
     *issuer.key.lock().unwrap() = 2;
     assert_eq!([status(2).await, status(1).await], [200, 401]);
@@ -92,5 +99,8 @@ async fn a_new_key_works_at_once_and_retires_the_old() {
 async fn an_issuer_that_is_down_is_503_and_not_a_bad_token() {
     let issuer = Issuer { url: serve(Router::new()).await, key: Arc::default() };
     let server = Server::with(json!({"jwt": {"issuer": issuer.url, "audience": "attachd"}})).await;
-    Client::new(&server.url, &issuer.token((1, 1), json!({}))).get("/api/me").await.refused(503, "keys cannot be fetched");
+    Client::new(&server.url, &issuer.token((1, 1), json!({})))
+        .get("/api/me")
+        .await
+        .refused(503, "keys cannot be fetched");
 }

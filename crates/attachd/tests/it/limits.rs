@@ -57,11 +57,18 @@ async fn concurrent_turns_are_counted_across_doors() {
 #[tokio::test]
 async fn slow_headers_and_stalled_bodies_are_cut_off() {
     let server = Server::with(json!({"limits": {"header_timeout_seconds": 1, "stall_timeout_seconds": 1}})).await;
-    let head = format!("POST /api/attachments HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {}\r\ncontent-length: 900000\r\n", server.token);
+    let head = format!(
+        "POST /api/attachments HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {}\r\ncontent-length: 900000\r\n",
+        server.token
+    );
     let answer_to = async |sent: String| {
-        let (mut stream, mut answer) = (tokio::net::TcpStream::connect(&server.url["http://".len()..]).await.unwrap(), String::new());
+        let (mut stream, mut answer) =
+            (tokio::net::TcpStream::connect(&server.url["http://".len()..]).await.unwrap(), String::new());
         stream.write_all(sent.as_bytes()).await.unwrap();
-        tokio::time::timeout(std::time::Duration::from_secs(30), stream.read_to_string(&mut answer)).await.unwrap().unwrap();
+        tokio::time::timeout(std::time::Duration::from_secs(30), stream.read_to_string(&mut answer))
+            .await
+            .unwrap()
+            .unwrap();
         answer
     };
     assert_eq!(answer_to(head.clone()).await, "");

@@ -8,7 +8,11 @@ async fn probes_are_open_and_metrics_need_their_token() {
     let me = server.me();
     me.chat().await.ask(&[&me.attach("a.txt", "12345").await]).await;
     for (path, status) in [("/healthz", 200), ("/readyz", 200), ("/metrics", 401)] {
-        assert_eq!([Client::new(&server.url, "").get(path).await.status, me.get(path).await.status], [status; 2], "{path}");
+        assert_eq!(
+            [Client::new(&server.url, "").get(path).await.status, me.get(path).await.status],
+            [status; 2],
+            "{path}"
+        );
     }
     let metrics = Client::new(&server.url, "scrape").get("/metrics").await.text();
     for line in [
@@ -28,7 +32,11 @@ async fn log_lines_are_json_with_the_requests_id() {
     assert_eq!((answer.status, answer.header("x-request-id")), (401, "abc-1"));
     eventually("the log line", async || server.log().contains("abc-1")).await;
     let lines: Vec<Value> = server.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert!(lines.iter().any(|line| line["span"]["request_id"] == "abc-1" && line["route"] == "/metrics" && line["status"] == 401));
+    assert!(
+        lines
+            .iter()
+            .any(|line| line["span"]["request_id"] == "abc-1" && line["route"] == "/metrics" && line["status"] == 401)
+    );
     assert_lacks(server.log(), "hidden");
 }
 
@@ -59,12 +67,20 @@ async fn sigterm_lets_an_upload_finish_and_ends_a_stuck_reply_on_record() {
 async fn removing_a_user_leaves_only_audit_records_of_ids() {
     let server = Server::with(on_disk()).await;
     let user = server.user("MARKER").await;
-    let (did, chat, part) = (user.get("/api/me").await.json(200)["did"].take(), user.chat().await, user.attach("MARKER.txt", "MARKER 1").await);
+    let (did, chat, part) = (
+        user.get("/api/me").await.json(200)["did"].take(),
+        user.chat().await,
+        user.attach("MARKER.txt", "MARKER 1").await,
+    );
     chat.ask(&[&text("MARKER"), &part]).await;
     chat.blob(cid_of(&part)).await;
     user.create_file("MARKER.txt", "MARKER 2").await.json(200);
     user.entity("Project", json!({"name": "MARKER"})).await;
-    user.prompt(&user.session().await, json!([association(&user.handle("MARKER.txt", "MARKER 3").await, &json!("syn1"))])).await;
+    user.prompt(
+        &user.session().await,
+        json!([association(&user.handle("MARKER.txt", "MARKER 3").await, &json!("syn1"))]),
+    )
+    .await;
     let mut socket = user.socket().await;
     let open = socket.reserve("MARKER.pdf", 100).await;
     assert_eq!(socket.ask(chunk(&open, 0, "MARKER 4")).await["type"], "attachment_ack");
@@ -83,13 +99,19 @@ async fn verify_names_each_damaged_blob() {
     let parts = futures::future::join_all((1..=4).map(|width| me.attach("a.png", png(width, 1)))).await;
     me.chat().await.keep(&parts.iter().collect::<Vec<_>>()).await;
     assert_has(server.run(&["verify"]).await, "and 1 messages: all sound");
-    let path = |index: usize| server.files("blobs").into_iter().find(|path| path.ends_with(cid_of(&parts[index]))).unwrap();
+    let path =
+        |index: usize| server.files("blobs").into_iter().find(|path| path.ends_with(cid_of(&parts[index]))).unwrap();
     std::fs::remove_file(path(0)).unwrap();
     std::fs::write(path(1), [png(2, 1), vec![0]].concat()).unwrap();
     std::fs::write(path(2), &png(3, 1)[..9]).unwrap();
     let output = server.output(&["verify"]).await;
     assert_eq!(output.status.code(), Some(1));
-    for fault in [format!("{} is missing", cid_of(&parts[0])), format!("{} is damaged", cid_of(&parts[1])), format!("{} is damaged", cid_of(&parts[2])), "3 faults".to_owned()] {
+    for fault in [
+        format!("{} is missing", cid_of(&parts[0])),
+        format!("{} is damaged", cid_of(&parts[1])),
+        format!("{} is damaged", cid_of(&parts[2])),
+        "3 faults".to_owned(),
+    ] {
         assert_has(String::from_utf8_lossy(&output.stdout), &fault);
     }
 }

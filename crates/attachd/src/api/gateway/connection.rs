@@ -170,9 +170,16 @@ impl Connection {
 
     async fn answer(&mut self, frame: &Frame) {
         // The rest only go on with a transfer, or stop something.
-let counted = if ["message", "attachment_reserve", "attachment_close", "attachment_status"].contains(&frame.kind()) || (self.joined.is_some() && ["hello", "join"].contains(&frame.kind())) { self.account.count_request() } else { Ok(()) };
-let answer = match frame.kind() {
-_ if counted.is_err() => counted.map(|()| None),
+        let counted = if ["message", "attachment_reserve", "attachment_close", "attachment_status"]
+            .contains(&frame.kind())
+            || (self.joined.is_some() && ["hello", "join"].contains(&frame.kind()))
+        {
+            self.account.count_request()
+        } else {
+            Ok(())
+        };
+        let answer = match frame.kind() {
+            _ if counted.is_err() => counted.map(|()| None),
             "hello" | "join" => self.greet(frame).await,
             kind @ ("message" | "abort" | "leave" | "attachment_reserve" | "attachment_chunk" | "attachment_status"
             | "attachment_close" | "attachment_fetch") => match self.joined.is_some() {

@@ -68,8 +68,8 @@ async fn upgrade(
     let account = async {
         let token = given.token.map_or_else(|| auth::credential(&app, &headers, true), |token| Ok(Some(token)))?;
         let account = auth::sign_in(&app, token.as_deref(), Door::Gateway).await?;
-account.count_request()?;
-Ok((account, token.unwrap_or_default()))
+        account.count_request()?;
+        Ok((account, token.unwrap_or_default()))
     };
     let account = account.await;
     let most = if account.is_ok() { app.config.gateway.max_payload() + OVERSIZE_BYTES } else { 64 << 10 };

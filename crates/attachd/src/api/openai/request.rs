@@ -67,8 +67,10 @@ impl Request {
         if !tools.is_empty() && model.refuses_tools {
             return Err(refuse("tools", format!("the model {} takes no tools.", model.id)));
         }
-        if !(stream.is_null() || stream.is_boolean()) { return Err(refuse("stream", "must be true or false.")); }
-let (is_streamed, wants_usage) = (stream == true, options["include_usage"] == true);
+        if !(stream.is_null() || stream.is_boolean()) {
+            return Err(refuse("stream", "must be true or false."));
+        }
+        let (is_streamed, wants_usage) = (stream == true, options["include_usage"] == true);
         let mut request =
             Self { model, is_streamed, wants_usage, instructions: None, history: Vec::new(), tools, sampling: body };
         let messages = list(&messages, "messages")?;
@@ -119,14 +121,14 @@ let (is_streamed, wants_usage) = (stream == true, options["include_usage"] == tr
                 self.history.push(Message::new(Role::User, parts));
             }
             (Some("assistant"), _) => {
-let calls = list(&message["tool_calls"], &format!("{at}.tool_calls"))?.iter();
-if let Some(field) = ["function_call", "audio"].into_iter().find(|field| !message[field].is_null()) {
-    return Err(refuse(format!("{at}.{field}"), "this is not supported."));
-}
-if !calls.clone().all(|call| call["function"]["name"].is_string()) {
-    return Err(refuse(format!("{at}.tool_calls"), "only calls of function tools are supported."));
-}
-parts.extend(message["refusal"].as_str().map(Part::text));
+                let calls = list(&message["tool_calls"], &format!("{at}.tool_calls"))?.iter();
+                if let Some(field) = ["function_call", "audio"].into_iter().find(|field| !message[field].is_null()) {
+                    return Err(refuse(format!("{at}.{field}"), "this is not supported."));
+                }
+                if !calls.clone().all(|call| call["function"]["name"].is_string()) {
+                    return Err(refuse(format!("{at}.tool_calls"), "only calls of function tools are supported."));
+                }
+                parts.extend(message["refusal"].as_str().map(Part::text));
                 parts.extend(calls.map(|call| {
                     Part::tool_call(
                         text(&call["id"]),

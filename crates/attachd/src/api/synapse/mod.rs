@@ -107,11 +107,13 @@ impl FromRequestParts<App> for Caller {
             Err(refusal) => refusal,
         };
         match app.config.synapse.upstream.as_ref().zip(auth::bearer(&parts.headers)) {
-            Some((base, token)) if refusal.error.kind() == ErrorKind::Unauthorized && !app.config.jwt.is_claimed_by(token) => {
+            Some((base, token))
+                if refusal.error.kind() == ErrorKind::Unauthorized && !app.config.jwt.is_claimed_by(token) =>
+            {
                 let (upstream, user) = Upstream::sign_in(app, base, token).await?;
                 let account = auth::admit(app, user, Door::Synapse)?;
-account.count_request()?;
-Ok(Self { account, upstream: Some(upstream), origin })
+                account.count_request()?;
+                Ok(Self { account, upstream: Some(upstream), origin })
             }
             _ => Err(refusal),
         }

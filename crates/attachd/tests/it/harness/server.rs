@@ -86,17 +86,17 @@ impl Server {
     }
 
     pub(crate) fn terminate(&self) {
-    let pid = rustix::process::Pid::from_child(self.child.as_ref().unwrap());
-    rustix::process::kill_process(pid, rustix::process::Signal::TERM).unwrap();
-}
+        let pid = rustix::process::Pid::from_child(self.child.as_ref().unwrap());
+        rustix::process::kill_process(pid, rustix::process::Signal::TERM).unwrap();
+    }
 
-pub(crate) async fn exited(&mut self) -> bool {
-    let child = self.child.as_mut().unwrap();
-    eventually("the server's exit", async || child.try_wait().unwrap().is_some()).await;
-    child.wait().unwrap().success()
-}
+    pub(crate) async fn exited(&mut self) -> bool {
+        let child = self.child.as_mut().unwrap();
+        eventually("the server's exit", async || child.try_wait().unwrap().is_some()).await;
+        child.wait().unwrap().success()
+    }
 
-pub(crate) fn command(&self, args: &[&str]) -> Command {
+    pub(crate) fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_attachd"));
         let passed = std::env::vars().filter(|(name, _)| {
             name == "PATH" || (name.starts_with("AWS_") && std::env::var("ATTACHD_TEST_BLOBS").is_ok())
