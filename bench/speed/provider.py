@@ -1,0 +1,54 @@
+"""A stand-in for a model's provider, which notes when each request has come whole."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from time import perf_counter
+from typing import Any
+
+from harness import ChatClient, Json, text_part
+
+from .rig import Rig
+
+CHOICE = {"index": 0, "delta": {"role": "assistant", "content": "Noted."}, "finish_reason": "stop"}
+REPLY = f"data: {json.dumps({'choices': [CHOICE]})}\n\ndata: [DONE]\n\n".encode()
+
+
+class Provider:
+    """Unlike the tests' scripted model it parses nothing, which would be charged to attachd."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.request = b""
+        self._arrived = 0.0
+        self._rig = rig
+        provider = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+
+            def do_POST(self) -> None:
+                body = self.rfile.read(int(self.headers["Content-Length"]))
+                provider._arrived, provider.request = perf_counter(), body
+                self.send_response(200)
+                self.send_header("Content-Type", "text/event-stream")
+                self.send_header("Connection", "close")
+                self.end_headers()
+                self.wfile.write(REPLY)
+
+            def log_message(self, format: str, *args: Any) -> None:
+                pass
+
+        server = rig.stack.enter_context(HTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        rig.stack.callback(server.shutdown)
+        url = f"http://127.0.0.1:{server.server_port}/v1"
+        abilities = {"vision": True, "tools": True, "context_tokens": 200_000}
+        self.config = {"models": [{"id": "m", "provider": "openai", "base_url": url, **abilities}]}
+
+    def turn(self, user: ChatClient, skey: str, *files: Json) -> float:
+        """Runs a turn. Returns the seconds from its message's first byte to the request's last."""
+        message = {"parts": [text_part("What does the log say?"), *files], "generation": {}}
+        sent = self._rig.connect(user).post(f"/api/conversations/{skey}/messages", message)
+        last = list(user.stream(skey, sent.json()["replyRkey"]))[-1]
+        assert last["status"] == "complete" and self._arrived > sent.began, last
+        return self._arrived - sent.began
