@@ -138,6 +138,10 @@ def test_a_conversation(visit, start_attachd, model, scan):
 
     ui.reply.get_by_text("Ran Python").click()
     look(ui, "code")
+    ui.button("What the model sees").click()
+    expect(ui.page.get_by_role("dialog")).to_contain_text("Outlook")
+    look(ui, "pages")
+    ui.button("Close").click()
     model.script(python_call("open('south.csv', 'w').write('week,orders\\n')"), FOLLOW_UP)
     ui.attach("timetable-scan.pdf", scan)
     ui.attach("orders.log", b"An order was placed and shipped.\n" * 30_000)
