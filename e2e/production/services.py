@@ -44,7 +44,8 @@ class Postgres(Service):
         options = ["--username=attachd", f"--pwfile={root}/password", "--auth=scram-sha-256"]
         run([*drop, self.bin / "initdb", data, "--no-sync", *options], env)
         listen = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "--max-connections=200"]
-        argv = [*drop, self.bin / "postgres", "-D", root / "data", *listen]
+        # Only processes crash here, and the kernel keeps what they wrote.
+        argv = [*drop, self.bin / "postgres", "-D", root / "data", "--fsync=off", *listen]
         super().__init__(argv, env, root / "postgres.log", self.url("postgres"))
 
     def url(self, database: str) -> str:
@@ -90,6 +91,8 @@ class Seaweed(Service):
             "dir": root,
             "ip": "127.0.0.1",
             "ip.bind": "127.0.0.1",
+            "master.electionTimeout": "500ms",
+            "master.heartbeatInterval": "100ms",
             "master.telemetry": "false",
             "master.volumeSizeLimitMB": 1024,
             "volume.max": 32,

@@ -24,6 +24,8 @@ from production import clients
 ROUNDS = int(os.environ.get("E2E_KILL_ROUNDS", 20))
 SEED = os.environ.get("E2E_KILL_SEED", "1")
 UNSETTLED = "SELECT state || ' ' || cid FROM blobs WHERE state <> 'ready'"
+DELETING = "SELECT 1 FROM blobs WHERE state = 'doomed' AND touched_at > {since}"
+AIM_SECONDS = 2
 
 
 def some_file(random):
@@ -41,7 +43,6 @@ class Workload:
         self.checks = []  # (kind, function)
         self.open_uploads = []
         self.killed = threading.Event()
-        self.sweeps_killed = 0
 
     def expect_bytes(self, kind, data, read):
         digest = sha256(data).digest()
@@ -108,7 +109,6 @@ class Workload:
             while sweep.poll() is None:
                 if self.killed.wait(0.01):
                     sweep.kill()
-                    self.sweeps_killed += 1
                     return
         assert sweep.returncode == 0
 
@@ -120,7 +120,7 @@ class Workload:
             if not self.killed.is_set():
                 raise
 
-    def run_until_killed(self, seed):
+    def run_until_killed(self, seed, aim=None):
         self.killed.clear()
         before = len(self.checks)
         jobs = [self.upload, self.upload_in_pieces, self.converse, self.discard, self.sweep]
@@ -131,6 +131,8 @@ class Workload:
             try:
                 wait_until(lambda: len(self.checks) > before, "an acknowledgement")
                 time.sleep(Random(seed).uniform(0, 1))
+                if aim:
+                    aim()
             finally:
                 self.killed.set()
                 self.server.kill()
@@ -138,33 +140,60 @@ class Workload:
             job.result()
 
 
+class SqliteCatalog:
+    def __init__(self, path):
+        self.path = path
+
+    def rows(self, query):
+        with closing(sqlite3.connect(self.path)) as catalog:
+            return [row for (row,) in catalog.execute(query)]
+
+    def wait_for(self, query):
+        deadline = time.monotonic() + AIM_SECONDS
+        with closing(sqlite3.connect(self.path)) as catalog:
+            while time.monotonic() < deadline and not catalog.execute(query).fetchall():
+                time.sleep(0.001)
+
+
+class PostgresCatalog:
+    def __init__(self, postgres, url):
+        self.sql = partial(postgres.sql, url)
+
+    def rows(self, query):
+        return self.sql(query).splitlines()
+
+    def wait_for(self, query):
+        self.sql(
+            f"DO $$ BEGIN WHILE clock_timestamp() < now() + '{AIM_SECONDS} s'"
+            f" AND NOT EXISTS ({query}) LOOP PERFORM pg_sleep(0.002); END LOOP; END $$"
+        )
+
+
 @pytest.fixture(params=["default", "postgres_s3"])
 def target(request, start_attachd, model):
-    """A server, and a function that lists its blobs that are half written or half deleted."""
-    config = {"sandbox": {"enabled": False}}
+    """A server, and a view of its catalog."""
+    config, fixture = {"sandbox": {"enabled": False}}, request.getfixturevalue
     if request.param == "postgres_s3":
-        postgres = request.getfixturevalue("services").postgres
-        url = request.getfixturevalue("storage")["database"]
-        server = request.getfixturevalue("start_node")(**config)
-        return server, lambda: postgres.sql(url, UNSETTLED).splitlines()
+        catalog = PostgresCatalog(fixture("services").postgres, fixture("storage")["database"])
+        return fixture("start_node")(**config), catalog
     server = start_attachd({"models": [model.config()], **config})
-
-    def unsettled():
-        with closing(sqlite3.connect(server.data_dir / "catalog.db")) as catalog:
-            return [row for (row,) in catalog.execute(UNSETTLED)]
-
-    return server, unsettled
+    return server, SqliteCatalog(server.data_dir / "catalog.db")
 
 
 def test_nothing_acknowledged_is_lost(target, capsys):
-    server, unsettled = target
+    server, catalog = target
+
+    def next_deletion():
+        """A sweep deletes for too short a time to be hit by chance."""
+        catalog.wait_for(DELETING.format(since=time.time_ns() // 1000))
+
     work, cut_off = Workload(server), set()
     for number in range(1, ROUNDS + 1):
         print(f"round {number} of seed {SEED}")
         checked = len(work.checks)
-        work.run_until_killed(f"{SEED} {number}")
+        work.run_until_killed(f"{SEED} {number}", next_deletion if number % 4 == 0 else None)
         server.start()
-        cut_off.update(unsettled())
+        cut_off.update(catalog.rows(UNSETTLED))
         work.finish_uploads()
         for _, check in work.checks[checked:]:
             check()
@@ -181,7 +210,7 @@ def test_nothing_acknowledged_is_lost(target, capsys):
     states = Counter(row.split()[0] for row in cut_off)
     with capsys.disabled():
         print(
-            f"\n{ROUNDS} kills, {work.sweeps_killed} with a sweep running, cut off"
+            f"\n{ROUNDS} kills cut off"
             f" {states['pending']} blob writes and {states['doomed']} deletions. Acknowledged and"
             f" found: {counts['files']} files, {counts['messages']} messages. {verdict}"
         )
