@@ -209,6 +209,24 @@ async def test_generated_file_is_fetched_byte_for_byte(server, model):
 
 
 @in_event_loop
+async def test_stagings_fetches_and_refusals_are_audited(server):
+    async with connect(server) as peer:
+        slot = await peer.call("attachment_reserve", filename="pay.txt", mime="text/plain", size=2)
+        await peer.put(slot["ref_id"], b"42", [0])
+        closed = await peer.call("attachment_close", ref_id=slot["ref_id"])
+        succeeded(await peer.turn("Read it.", AttachmentRef.from_dict(closed["attachment"])))
+        await peer.fetch(slot["ref_id"])
+        await peer.call("attachment_reserve", filename="pay.txt", mime="text/plain", size=11 * MIB)
+    audit = server.audit("alice")
+    assert [(each["door"], each["action"], each["outcome"]) for each in audit] == [
+        ("gateway", "stage", "ok"),
+        ("gateway", "download", "ok"),
+        ("gateway", "upload", "PayloadTooLarge"),
+    ]
+    assert "pay.txt" not in str(audit)
+
+
+@in_event_loop
 async def test_refused_attachment_leaves_the_client_connected(start_attachd, model):
     gateway = {"attachments": {"allowed_types": ["image/"]}}
     async with connect(start_attachd({"models": [model.config()], "gateway": gateway})) as peer:

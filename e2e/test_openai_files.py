@@ -193,3 +193,26 @@ def test_files_pass_between_this_api_and_the_chat_api(client, server, model):
 
     assert "The harbour froze in January." in model.prompt(0)
     assert "High water is at noon." in model.prompt(1)
+
+
+def test_stagings_downloads_and_refusals_are_audited(server, client, connect_openai):
+    file = create(client)
+    content = [{"type": "file", "file": {"file_id": file.id}}]
+    client.chat.completions.create(
+        model="scripted", messages=[{"role": "user", "content": content}]
+    )
+    client.files.content(file.id)
+    with pytest.raises(openai.APIStatusError):
+        begin(client, 1 << 30)
+    with pytest.raises(openai.NotFoundError):
+        connect_openai(server, "bob").files.content(file.id)
+
+    audit = server.audit("alice") + server.audit("bob")
+
+    assert [(each["door"], each["action"], each["outcome"]) for each in audit] == [
+        ("openai", "stage", "ok"),
+        ("openai", "download", "ok"),
+        ("openai", "upload", "PayloadTooLarge"),
+        ("openai", "download", "NotFound"),
+    ]
+    assert file.filename not in str(audit)

@@ -3,6 +3,8 @@
 import asyncio
 import hashlib
 import json
+import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,9 +15,11 @@ from synapseclient.core.upload.multipart_upload_async import multipart_upload_fi
 from synapseclient.models import AgentSession, AgentSessionAccessLevel, File, Folder, Project
 from synapseclient.models.mixins.asynchronous_job import send_job_and_wait_async
 
-from harness import HttpError
+from harness import HttpError, clean_env
+from harness.process import run
 from harness.sandbox import python_call, sandbox_config
 
+PAGE = Path(__file__).parents[1] / "docs/synapse.md"
 CHAT_REQUEST = "org.sagebionetworks.repo.model.agent.AgentChatRequest"
 MAX_BYTES = 104_857_600
 SECRET = "heliotrope"
@@ -123,6 +127,20 @@ def project(alice):
 def cohort(alice, project):
     folder = alice.call(Folder(name="Tables", parent_id=project.id).store)
     return alice.store(folder, "cohort.csv", COHORT)
+
+
+def test_the_documented_example_runs(server, model, tmp_path):
+    example = re.search(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
+    example = example.replace("http://127.0.0.1:7340", server.url)
+    assert f'url = "{server.url}"' in example
+    (tmp_path / "sales.csv").write_bytes(COHORT)
+    env = clean_env(tmp_path, {"TOKEN": server.add_user("ada"), "OTEL_SDK_DISABLED": "true"})
+
+    printed = run([sys.executable, "-c", example], env, cwd=tmp_path)
+
+    assert "Scripted reply." in printed
+    assert "STAGED" in printed
+    assert SECRET in model.prompt()
 
 
 def test_login_needs_a_valid_token(server, alice, tmp_path):
@@ -267,11 +285,27 @@ def test_a_grant_stages_a_file_until_it_is_revoked(request, server, alice, bob, 
     with pytest.raises(SynapseHTTPError, match="404"):
         bob.download(file)
 
-    audit = [json.loads(line) for line in server.cli("audit", "--user", "bob").splitlines()]
+    audit = server.audit("bob")
     assert [each["outcome"] for each in audit[:3]] == ["UNAUTHORIZED", "ok", "UNAUTHORIZED"]
     assert {(each["action"], each["subject"], each["object"]) for each in audit} == {
         ("stage", file.data_file_handle_id, file.id)
     }
+
+
+def test_a_staged_copy_goes_with_its_session(server, alice, bob, project, cohort):
+    def copies():
+        blobs = (server.data_dir / "blobs").glob("*/*")
+        return sum(SECRET.encode() in blob.read_bytes() for blob in blobs)
+
+    alice.call(project.set_permissions, bob.id, ["READ", "DOWNLOAD"])
+    session, before = bob.session(), copies()
+    assert outcomes(bob.ask(session, by_entity(cohort))) == ["STAGED"]
+    assert copies() > before
+
+    bob.syn.restDELETE(f"/agent/session/{session.id}")
+
+    assert copies() == before
+    assert alice.download(cohort) == COHORT
 
 
 def test_a_user_of_an_upstream_server_attaches_a_file_from_there(

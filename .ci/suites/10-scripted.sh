@@ -5,6 +5,7 @@
 source "$(dirname "$0")/../lib.sh"
 
 suite_install() {
+  apt_install curl jq
   venv pytest
 }
 

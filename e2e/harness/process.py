@@ -38,10 +38,21 @@ def wait_until(condition: Callable[[], object], what: str, timeout: float = 30) 
         time.sleep(0.05)
 
 
-def run(argv: Sequence[str | Path], env: Mapping[str, str], timeout: float = 120) -> str:
+def run(
+    argv: Sequence[str | Path],
+    env: Mapping[str, str],
+    timeout: float = 120,
+    cwd: Path | None = None,
+) -> str:
     """Runs a command and returns its stdout. A failure raises, quoting its stderr."""
     done = subprocess.run(
-        argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout
+        argv,
+        env=env,
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
     )
     if done.returncode != 0:
         raise RuntimeError(f"{argv} exited with {done.returncode}:\n{done.stderr}")

@@ -50,6 +50,10 @@ class Attachd(Service):
         """Adds a user and returns their token."""
         return self.cli("user", "add", name).strip()
 
+    def audit(self, user: str) -> list[Json]:
+        """A user's entries in the audit record, oldest first."""
+        return [json.loads(line) for line in self.cli("audit", "--user", user).splitlines()]
+
     def client(self, name: str = "alice") -> ChatClient:
         """Adds a user and returns a client that is signed in as them."""
         return ChatClient(self.url, self.add_user(name))

@@ -1,9 +1,13 @@
 """Turns through the built program, with a model that follows a script."""
 
+import re
 from contextlib import closing
+from pathlib import Path
 
-from harness import HttpError, Text, make_pdf, make_png
+from harness import HttpError, Text, clean_env, make_pdf, make_png
+from harness.process import run
 
+README = Path(__file__).parents[2] / "README.md"
 ENDLESS = Text("and on " * 1000, delay=0.1)
 
 
@@ -15,6 +19,34 @@ def start_endless_turn(chat, model):
     with closing(chat.stream(skey, rkey)) as events:
         assert any(event["type"] == "delta" for event in events)
     return skey, rkey
+
+
+def test_the_readmes_curl_example_runs(server, model, tmp_path):
+    example = re.search(r"## With curl\n.*?```sh\n(.*?)```", README.read_text(), re.DOTALL)[1]
+    example = example.replace("http://127.0.0.1:7340", server.url)
+    assert server.url in example
+    (tmp_path / "report.pdf").write_bytes(make_pdf("High water at noon."))
+    env = clean_env(tmp_path, {"TOKEN": server.add_user("alice")})
+
+    printed = run(["bash", "-e", "-o", "pipefail", "-c", example], env, cwd=tmp_path)
+
+    assert '"complete"' in printed
+    assert "High water at noon." in model.prompt()
+
+
+def test_stagings_downloads_and_refusals_are_audited(server, chat):
+    part = chat.upload("tides.txt", b"High water at noon.")["part"]
+    skey = chat.ask(part, "When?").skey
+    chat.request("GET", f"/api/conversations/{skey}/blobs/{part['file']['ref']['$link']}")
+    chat.request("POST", "/api/attachments", b"\x1f\x8b\x08\0\0\0\0\0\0\x03")
+
+    assert [
+        (each["action"], each["object"], each["outcome"]) for each in server.audit("alice")
+    ] == [
+        ("stage", skey, "ok"),
+        ("download", skey, "ok"),
+        ("upload", None, "UnsupportedMediaType"),
+    ]
 
 
 def test_a_pdf_and_an_image_reach_the_model_after_a_restart(server, chat, model):
