@@ -1,6 +1,7 @@
 """Runs attachd beside its peers, and prints a Markdown table. Details go to standard error."""
 
 import argparse
+import signal
 import sys
 import tempfile
 import time
@@ -70,6 +71,7 @@ def arguments() -> argparse.Namespace:
 def main() -> None:
     """Exits 1 if a case could not be measured. A missed target is a result, not a failure."""
     args = arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that servers and files go too
     print(machine.describe(args.scratch), HEADER, sep="\n\n", flush=True)
     failed = False
     for name in args.only:
