@@ -40,6 +40,15 @@ impl Event {
         }
     }
 
+    /// What this adds to the reply as plain text, in which a blank line parts one text from the next.
+    pub fn into_text(self, has_text: &mut bool) -> Option<String> {
+        match self {
+            Self::PartStart { .. } => std::mem::replace(has_text, true).then(|| "\n\n".to_owned()),
+            Self::Delta { text, .. } => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn is_last(&self) -> bool {
         matches!(self, Self::Status { .. })
     }
@@ -86,7 +95,7 @@ impl<'a> Reply<'a> {
     }
 
     /// Adds a notice, unless it has been given.
-    pub fn notice(&mut self, notice: Notice) {
+    pub(crate) fn notice(&mut self, notice: Notice) {
         if !self.message.notices.contains(&notice) {
             self.message.notices.push(notice.clone());
             (self.emit)(Event::Notice(notice));

@@ -1,6 +1,7 @@
 //! Internal to attachd, with no stable API: from bytes to something that a model can take.
 //!
-//! [`Ingest`] is the server's side. Every parser and decoder runs in a [`worker`] process.
+//! [`Ingest`] is the server's side. It reads headers and archive directories itself. All else is
+//! parsed and decoded in a [`worker`] process.
 
 mod detect;
 mod formats;
@@ -29,7 +30,7 @@ use self::{
 };
 
 /// The most text that one file may give.
-pub const MAX_TEXT_BYTES: u64 = 256 << 20;
+const MAX_TEXT_BYTES: u64 = 256 << 20;
 
 /// Opens a file's bytes, once for each ingester that tries it.
 pub type Source<'a> = &'a (dyn Fn() -> BoxFuture<'a, Result<ByteStream>> + Sync);

@@ -140,6 +140,9 @@ impl Pool {
             .process_group(0)
             .spawn()?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        // A wide pipe moves a file in few turns. The system may refuse one, and then it takes more.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::pipe::fcntl_setpipe_size(&input, 1 << 20);
         let mut worker = Worker { child, input, output: BufReader::new(output) };
         worker.input.write_all(&line(&self.settings)).await?;
         while worker.read_line().await?.trim_end() != ARGUMENT {}

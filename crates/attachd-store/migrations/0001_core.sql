@@ -34,6 +34,7 @@ CREATE TABLE blobs (
     touched_at BIGINT NOT NULL,
     PRIMARY KEY (owner, cid)
 );
+CREATE INDEX blobs_released ON blobs (owner, touched_at) WHERE touched_at = 0;
 
 -- The same bytes can be a.txt and a.csv.
 CREATE TABLE blob_types (

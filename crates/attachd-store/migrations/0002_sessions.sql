@@ -36,6 +36,8 @@ CREATE TABLE sessions (
     PRIMARY KEY (owner, door, id),
     FOREIGN KEY (owner, skey) REFERENCES conversations ON DELETE CASCADE
 );
+CREATE INDEX sessions_by_conversation ON sessions (owner, skey);
+CREATE INDEX sessions_by_expiry ON sessions (expires_at);
 
 -- A session's requests for a reply, under the ids by which their senders ask again.
 CREATE TABLE jobs (

@@ -9,11 +9,17 @@ use async_trait::async_trait;
 use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, Cid, Did, Error, ErrorKind, FileName, MediaType, Result};
 use serde_json::json;
 
-use crate::{Owned, Spool, catalog::sql, clock, refs::Holder};
+use crate::{
+    Owned, Spool,
+    catalog::{Tx, sql},
+    clock, detached,
+    refs::Holder,
+    sweep::unless_gone,
+};
 
 /// Whether a blob is refused when its owner is over quota.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Charge {
+pub(crate) enum Charge {
     Checked,
     /// For what is made from a file that was admitted: it counts, and is never refused.
     Unchecked,
@@ -41,14 +47,64 @@ impl Owned {
     }
 
     /// Stores a received body. The work goes on to its end even if the caller hangs up.
-    pub async fn commit(&self, spool: &Spool, mime_type: &MediaType, charge: Charge) -> Result<BlobRef> {
-        let blob = BlobRef::new(spool.cid, mime_type.clone(), spool.size);
-        let (owned, spool) = (self.clone(), spool.clone());
-        let work = async move { owned.store_blob(spool, &blob, charge).await.map(|()| blob) };
-        tokio::spawn(work).await.map_err(Error::internal)?
+    pub async fn commit(&self, spool: &Spool, mime_type: &MediaType) -> Result<BlobRef> {
+        let (owned, spool, mime_type) = (self.clone(), spool.clone(), mime_type.clone());
+        detached(async move {
+            let blob = owned.write(spool, &mime_type, Charge::Checked).await?;
+            let mut tx = owned.begin_after_write().await?;
+            owned.mark_ready(&mut tx, &blob).await?;
+            tx.commit().await.map(|()| blob)
+        })
+        .await
     }
 
-    async fn store_blob(&self, spool: Spool, blob: &BlobRef, charge: Charge) -> Result<()> {
+    /// Puts a blob's bytes on stable storage. It stays pending until [`Self::mark_ready`], which can share
+    /// its commit with whatever is to refer to the blob.
+    pub(crate) async fn write(&self, spool: Spool, mime_type: &MediaType, charge: Charge) -> Result<BlobRef> {
+        let blob = BlobRef::new(spool.cid, mime_type.clone(), spool.size);
+        let about = json!({"mimeType": blob.mime_type, "size": blob.size}).to_string().into_bytes();
+        let objects = self.store.objects.clone();
+        let prepared =
+            tokio::spawn(async move { tokio::try_join!(objects.prepare(spool.into()), objects.prepare(about.into())) });
+        let version = self.claim_patiently(&blob, charge).await?;
+        // Bytes that the storage has lost come back when they are uploaded again.
+        if version.is_none() && unless_gone(self.store.objects.size(&self.key(&blob.cid)).await)?.is_some() {
+            return Ok(blob);
+        }
+        let put = async {
+            let contents: [_; 2] = prepared.await.map_err(Error::internal)??.into();
+            self.store
+                .objects
+                .put(&dir(&self.did), names(&blob.cid.to_string()).into_iter().zip(contents).collect())
+                .await
+        };
+        if let Err(error) = put.await {
+            // If this fails too, the row stays pending, and a sweep takes it.
+            let _ = self.collect(&Vec::from_iter(version.map(|version| (blob.cid.to_string(), version)))).await;
+            return Err(error);
+        }
+        Ok(blob)
+    }
+
+    /// A user who was removed during a write has no row by which a sweep could find its bytes.
+    pub(crate) async fn begin_after_write(&self) -> Result<Tx> {
+        let begun = self.store.db.begin_for(&self.did).await;
+        if begun.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            self.store.objects.delete_dir(&dir(&self.did)).await?;
+        }
+        begun.map(|(tx, _)| tx)
+    }
+
+    pub(crate) async fn mark_ready(&self, tx: &mut Tx, blob: &BlobRef) -> Result<()> {
+        let ready = "UPDATE blobs SET state = 'ready', version = version + 1 WHERE owner = $1 AND cid = $2 AND state <> 'doomed'";
+        match tx.run(sql!(ready, self.did, blob.cid)).await? {
+            0 => Err(being_deleted()),
+            _ => Ok(()),
+        }
+    }
+
+    /// The version of the blob's row, if its bytes are still to be written.
+    async fn claim_patiently(&self, blob: &BlobRef, charge: Charge) -> Result<Option<i64>> {
         const WAIT: Duration = Duration::from_millis(100);
         for _ in 0..100 {
             let claim = match self.claim(blob, charge).await {
@@ -59,10 +115,10 @@ impl Owned {
                 other => other?,
             };
             match claim {
-                Claim::Stored => return Ok(()),
-                Claim::ToWrite { version } => return self.write(spool, blob, version).await,
+                Claim::Stored => return Ok(None),
+                Claim::ToWrite { version } => return Ok(Some(version)),
                 Claim::BeingDeleted => {
-                    self.collect_released().await?;
+                    self.take_over_deletion(&blob.cid).await?;
                     tokio::time::sleep(WAIT).await;
                 }
             }
@@ -84,10 +140,12 @@ impl Owned {
                 if charge == Charge::Checked {
                     self.check_quota(used, blob.size)?;
                 }
-                let insert = "INSERT INTO blobs (owner, cid, mime, size, state, touched_at) VALUES ($1, $2, $3, $4, 'pending', $5)";
-                tx.run(sql!(insert, did, cid, blob.mime_type, blob.size, clock::now())).await?;
+                let insert = "INSERT INTO blobs (owner, cid, mime, size, state, version, touched_at) VALUES ($1, $2, $3, $4, 'pending', $5, $5)";
+                // Versions start at the time, so that none of an earlier copy of these bytes comes again.
+                let now = clock::now();
+                tx.run(sql!(insert, did, cid, blob.mime_type, blob.size, now)).await?;
                 tx.run(sql!("UPDATE users SET used_bytes = used_bytes + $2 WHERE did = $1", did, blob.size)).await?;
-                Claim::ToWrite { version: 0 }
+                Claim::ToWrite { version: now }
             }
         };
         tx.run(sql!("INSERT INTO blob_types VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", did, cid, blob.mime_type))
@@ -108,21 +166,6 @@ impl Owned {
         }
     }
 
-    async fn write(&self, spool: Spool, blob: &BlobRef, version: i64) -> Result<()> {
-        let about = Spool::in_memory(json!({"mimeType": blob.mime_type, "size": blob.size}).to_string().into());
-        let objects = names(&blob.cid.to_string()).into_iter().zip([spool, about]).collect();
-        if let Err(error) = self.store.objects.put(&dir(&self.did), objects).await {
-            // If this fails too, the row stays pending, and a sweep takes it.
-            let _ = self.collect(&[(blob.cid.to_string(), version)]).await;
-            return Err(error);
-        }
-        let ready = "UPDATE blobs SET state = 'ready' WHERE owner = $1 AND cid = $2 AND state <> 'doomed'";
-        match self.store.db.run(sql!(ready, self.did, blob.cid)).await? {
-            0 => Err(being_deleted()),
-            _ => Ok(()),
-        }
-    }
-
     /// A blob that the catalog has named to this user.
     pub fn blob(&self, reference: BlobRef, name: Option<FileName>) -> Box<dyn Blob> {
         Box::new(StoredBlob { owned: self.clone(), reference, name })
@@ -134,7 +177,11 @@ impl Owned {
     }
 
     async fn read_range(&self, cid: &Cid, range: Range<u64>) -> Result<ByteStream> {
-        self.store.objects.read(&format!("{}/{cid}", dir(&self.did)), range).await
+        self.store.objects.read(&self.key(cid), range).await
+    }
+
+    pub(crate) fn key(&self, cid: &impl std::fmt::Display) -> String {
+        format!("{}/{cid}", dir(&self.did))
     }
 }
 
@@ -146,13 +193,13 @@ fn being_deleted() -> Error {
 #[async_trait]
 impl BlobStore for Owned {
     async fn put(&self, body: ByteStream, mime_type: &MediaType) -> Result<BlobRef> {
-        self.commit(&self.spool(body).await?, mime_type, Charge::Checked).await
+        self.commit(&self.spool(body).await?, mime_type).await
     }
 
     async fn get(&self, conversation_uri: &str, cid: &Cid) -> Result<Box<dyn Blob>> {
         let skey = conversation_uri.strip_prefix(&crate::records::uri(&self.did, "")).unwrap_or_default();
         let find = "SELECT mime, size, name FROM refs JOIN blobs USING (owner, cid) WHERE owner = $1 AND cid = $2 AND holder = $3";
-        let row = self.store.db.first(sql!(find, self.did, cid, Holder::Conversation(skey).key())).await?;
+        let row = self.store.db.lookup(sql!(find, self.did, cid, Holder::Conversation(skey).key())).await?;
         let (mime, size, name): (String, i64, Option<String>) = row.ok_or_else(|| Error::not_found("blob"))?;
         Ok(self.blob(BlobRef::new(*cid, mime.parse()?, size as u64), name.and_then(|name| name.parse().ok())))
     }

@@ -22,7 +22,7 @@ impl Store {
             let named = |error: Error| Error::new(error.kind(), format!("{key}: {error}"));
             if to.objects.size(&key).await.ok() != Some(self.objects.size(&key).await.map_err(named)?) {
                 let spool = Spool::receive(self.scratch(), self.objects.read_all(&key).await?).await?;
-                to.objects.put(&dir, vec![(name, spool)]).await?;
+                to.objects.put(&dir, vec![(name, spool.into())]).await?;
             }
             progress();
             Ok::<_, Error>(())

@@ -1,9 +1,9 @@
 //! What has been made from a blob, such as its text. It lives as long as the blob does.
 
-use attachd_core::{BlobRef, Cid, Result};
+use attachd_core::{BlobRef, Cid, MediaType, Result};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Owned, catalog::sql, from_json, refs::Holder, to_json};
+use crate::{Owned, Spool, blobs::Charge, catalog::sql, from_json, refs::Holder, to_json};
 
 /// The outcome of some work on a blob.
 pub trait Derived: Serialize + DeserializeOwned {
@@ -15,18 +15,24 @@ impl Owned {
     /// The outcome of the work called `kind` on a blob, if it has been done.
     pub async fn derived<D: Derived>(&self, source: &Cid, kind: &str) -> Result<Option<D>> {
         let find = "SELECT outcome FROM derived WHERE owner = $1 AND cid = $2 AND kind = $3";
-        let row: Option<(String,)> = self.store.db.first(sql!(find, self.did, source, kind)).await?;
+        let row: Option<(String,)> = self.store.db.lookup(sql!(find, self.did, source, kind)).await?;
         row.map(|(outcome,)| from_json(&outcome)).transpose()
+    }
+
+    /// Stores what some work has made, for [`Self::set_derived`] to complete.
+    pub async fn write_derived(&self, spool: Spool, mime_type: &MediaType) -> Result<BlobRef> {
+        self.write(spool, mime_type, Charge::Unchecked).await
     }
 
     /// Records an outcome, and ties the blobs that it made to their source.
     pub async fn set_derived(&self, source: &Cid, kind: &str, outcome: &impl Derived) -> Result<()> {
-        let (mut tx, _) = self.store.db.begin_for(&self.did).await?;
+        let mut tx = self.begin_after_write().await?;
         let upsert =
             "INSERT INTO derived VALUES ($1, $2, $3, $4) ON CONFLICT (owner, cid, kind) DO UPDATE SET outcome = $4";
         tx.run(sql!(upsert, self.did, source, kind, to_json(outcome))).await?;
         // Plain text is its own extraction, and must not keep itself alive.
         for blob in outcome.blobs().into_iter().filter(|blob| blob.cid != *source) {
+            self.mark_ready(&mut tx, blob).await?;
             Holder::Source(&source.to_string()).hold(&mut tx, &self.did, blob, None).await?;
         }
         tx.commit().await

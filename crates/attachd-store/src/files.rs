@@ -2,9 +2,15 @@
 
 use std::{fmt, str::FromStr, time::Duration};
 
-use attachd_core::{BlobRef, Did, Error, FileName, Result};
+use attachd_core::{BlobRef, Did, Error, FileName, MediaType, Result};
 
-use crate::{Owned, catalog::sql, clock, refs::Holder};
+use crate::{
+    Owned, Spool,
+    blobs::Charge,
+    catalog::{Tx, sql},
+    clock, detached,
+    refs::Holder,
+};
 
 /// A random 63-bit id. It displays in decimal, and parses from any door's spelling.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -98,9 +104,43 @@ impl File {
 }
 
 impl Owned {
+    /// As [`Self::commit`] and then [`Self::add_file`], with one sync fewer.
+    pub async fn commit_file(
+        &self,
+        id: FileId,
+        name: FileName,
+        spool: Spool,
+        mime_type: MediaType,
+        keep: Option<Keep>,
+    ) -> Result<File> {
+        let owned = self.clone();
+        detached(async move {
+            let blob = owned.write(spool, &mime_type, Charge::Checked).await?;
+            let mut tx = owned.begin_after_write().await?;
+            owned.mark_ready(&mut tx, &blob).await?;
+            owned.insert_file(tx, id, name, blob, keep).await
+        })
+        .await
+    }
+
     /// Names a stored blob.
     pub async fn add_file(&self, id: FileId, name: FileName, blob: BlobRef, keep: Option<Keep>) -> Result<File> {
         let (mut tx, _) = self.store.db.begin_for(&self.did).await?;
+        let touch = "UPDATE blobs SET version = version + 1 WHERE owner = $1 AND cid = $2 AND state = 'ready'";
+        if tx.run(sql!(touch, self.did, blob.cid)).await? == 0 {
+            return Err(Error::not_found("blob"));
+        }
+        self.insert_file(tx, id, name, blob, keep).await
+    }
+
+    async fn insert_file(
+        &self,
+        mut tx: Tx,
+        id: FileId,
+        name: FileName,
+        blob: BlobRef,
+        keep: Option<Keep>,
+    ) -> Result<File> {
         if keep.is_some() {
             Holder::File(id).hold(&mut tx, &self.did, &blob, None).await?;
         }
@@ -117,7 +157,7 @@ impl Owned {
     /// One of this user's files. Another user's is as an unknown one.
     pub async fn file(&self, id: FileId) -> Result<File> {
         let row =
-            self.store.db.first(sql!(select_files!("owner = $2 AND id = $3"), clock::now(), self.did, id.0)).await?;
+            self.store.db.lookup(sql!(select_files!("owner = $2 AND id = $3"), clock::now(), self.did, id.0)).await?;
         File::from_row(row.ok_or_else(|| Error::not_found("file"))?)
     }
 
@@ -164,9 +204,10 @@ impl Owned {
             clock::now()
         ))
         .await?;
-        let age = "UPDATE blobs SET touched_at = 0 WHERE owner = $1 AND cid = $2
-                   AND NOT EXISTS (SELECT 1 FROM files WHERE owner = $1 AND cid = $2)";
-        tx.run(sql!(age, self.did, cid)).await?;
+        // The blob is now as old as its newest other file, unless it has been uploaded again since.
+        let age = "UPDATE blobs SET touched_at = (SELECT COALESCE(MAX(created_at), 0) FROM files WHERE owner = $1 AND cid = $2)
+                   WHERE owner = $1 AND cid = $2 AND touched_at <= $3";
+        tx.run(sql!(age, self.did, cid, created_at)).await?;
         tx.commit().await?;
         self.collect_released().await.map(drop)
     }

@@ -12,6 +12,7 @@ mod data_dir;
 mod derived;
 mod feeds;
 mod files;
+mod locks;
 mod objects;
 pub mod pds;
 mod records;
@@ -32,9 +33,9 @@ use attachd_core::{Did, Result};
 
 pub use self::{
     audit::AuditEntry,
-    blobs::Charge,
     derived::Derived,
     files::{File, FileId, Keep, Listing},
+    locks::Locks,
     records::{Conversation, Door, Record, RecordStore},
     sessions::{Job, Session},
     sharing::{Entity, Grant, Handle, Reached},
@@ -127,6 +128,11 @@ pub struct Owned {
 /// Runs file work off the async threads.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> std::io::Result<T> + Send + 'static) -> Result<T> {
     Ok(tokio::task::spawn_blocking(work).await.map_err(attachd_core::Error::internal)??)
+}
+
+/// Runs `work` to its end even if the caller hangs up.
+async fn detached<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+    tokio::spawn(work).await.map_err(attachd_core::Error::internal)?
 }
 
 fn to_json(value: &impl serde::Serialize) -> String {

@@ -69,6 +69,12 @@ pub trait RecordStore: Send + Sync {
     /// All its messages, in the order of their keys.
     async fn messages(&self, skey: &str) -> Result<Vec<Record>>;
 
+    /// How many messages it has, and the last of their keys.
+    async fn extent(&self, skey: &str) -> Result<(usize, Option<String>)> {
+        let mut all = self.messages(skey).await?;
+        Ok((all.len(), all.pop().map(|record| record.rkey)))
+    }
+
     async fn message(&self, skey: &str, rkey: &str) -> Result<Message>;
 
     /// Writes or replaces messages. A blob that the user doesn't have, or has with another size,
@@ -130,7 +136,7 @@ impl RecordStore for LocalRecords {
 
     async fn conversation(&self, skey: &str) -> Result<Conversation> {
         let find = "SELECT skey, title, created_at FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3";
-        let row = self.owned.store.db.first(sql!(find, self.owned.did, skey, self.door)).await?;
+        let row = self.owned.store.db.lookup(sql!(find, self.owned.did, skey, self.door)).await?;
         row.map(|row| self.conversation_of(row)).ok_or_else(|| Error::not_found("conversation"))
     }
 
@@ -159,6 +165,18 @@ impl RecordStore for LocalRecords {
         // PostgreSQL's order of text depends on its locale.
         rows.sort();
         rows.into_iter().map(|(rkey, record)| Ok(Record { rkey, value: from_json(&record)? })).collect()
+    }
+
+    async fn extent(&self, skey: &str) -> Result<(usize, Option<String>)> {
+        self.conversation(skey).await?;
+        let db = &self.owned.store.db;
+        let find = match db.is_shared() {
+            true => r#"SELECT COUNT(*), MAX(rkey COLLATE "C") FROM messages WHERE owner = $1 AND skey = $2"#,
+            false => "SELECT COUNT(*), MAX(rkey) FROM messages WHERE owner = $1 AND skey = $2",
+        };
+        let (count, last): (i64, Option<String>) =
+            db.first(sql!(find, self.owned.did, skey)).await?.unwrap_or_default();
+        Ok((count as usize, last))
     }
 
     async fn message(&self, skey: &str, rkey: &str) -> Result<Message> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use attachd_core::{Did, Error, Result};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Door, Owned, Store, catalog::sql, clock, feeds, from_json, to_json};
+use crate::{Door, Owned, Store, catalog::sql, clock, feeds, from_json, refs::Holder, to_json};
 
 /// `S` is whatever the door keeps about it.
 #[derive(Debug, Clone)]
@@ -111,13 +111,23 @@ impl Owned {
         }
         tx.commit().await
     }
+
+    pub(crate) async fn end_unless_renewed(&self, skey: &str) -> Result<()> {
+        let (mut tx, _) = self.store.db.begin_for(&self.did).await?;
+        let end = "DELETE FROM sessions WHERE owner = $1 AND skey = $2 AND expires_at < $3";
+        if tx.run(sql!(end, self.did, skey, clock::now())).await? > 0 {
+            tx.run(sql!("DELETE FROM conversations WHERE owner = $1 AND skey = $2", self.did, skey)).await?;
+            Holder::Conversation(skey).release(&mut tx, &self.did).await?;
+        }
+        tx.commit().await
+    }
 }
 
 impl Store {
-    /// The owner, door and conversation of each session that has been idle for too long.
-    pub(crate) async fn expired_sessions(&self) -> Result<Vec<(Did, Door, String)>> {
-        let rows: Vec<(String, String, String)> =
-            self.db.all(sql!("SELECT owner, door, skey FROM sessions WHERE expires_at < $1", clock::now())).await?;
-        rows.into_iter().map(|(owner, door, skey)| Ok((owner.parse()?, Door::parse(&door)?, skey))).collect()
+    /// The owner and conversation of each session that has been idle for too long.
+    pub(crate) async fn expired_sessions(&self) -> Result<Vec<(Did, String)>> {
+        let rows: Vec<(String, String)> =
+            self.db.all(sql!("SELECT owner, skey FROM sessions WHERE expires_at < $1", clock::now())).await?;
+        rows.into_iter().map(|(owner, skey)| Ok((owner.parse()?, skey))).collect()
     }
 }

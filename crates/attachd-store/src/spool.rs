@@ -17,6 +17,8 @@ use crate::{blocking, objects::read_range};
 
 /// One batch is hashed while the one before it is written, so an upload holds two at most.
 const BATCH_BYTES: usize = 256 << 10;
+/// The disk is set to work after each stretch of this much, so that the last sync has little left to do.
+const FLUSH_BYTES: u64 = 2 << 20;
 
 /// A received body. Its temporary file goes when the last clone is dropped.
 #[derive(Clone)]
@@ -26,10 +28,39 @@ pub struct Spool {
     pub(crate) content: Content,
 }
 
+/// Bytes to be stored.
 #[derive(Clone)]
-pub(crate) enum Content {
+pub enum Content {
     Memory(Bytes),
-    File(Arc<NamedTempFile>),
+    File { file: Arc<NamedTempFile>, size: u64, is_synced: bool },
+}
+
+impl Content {
+    pub(crate) fn size(&self) -> u64 {
+        match self {
+            Self::Memory(bytes) => bytes.len() as u64,
+            Self::File { size, .. } => *size,
+        }
+    }
+
+    pub(crate) fn stream(&self) -> Result<ByteStream> {
+        Ok(match self {
+            Self::Memory(bytes) => once(bytes.clone()),
+            Self::File { file, size, .. } => read_range(file.as_file().try_clone()?, 0..*size),
+        })
+    }
+}
+
+impl From<Spool> for Content {
+    fn from(spool: Spool) -> Self {
+        spool.content
+    }
+}
+
+impl From<Vec<u8>> for Content {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Memory(bytes.into())
+    }
 }
 
 /// A source for [`Spool::inspect`].
@@ -43,10 +74,11 @@ impl Spool {
     }
 
     /// Receives `body` into a temporary file in `dir`, or into memory if it is small.
-    pub async fn receive(dir: &Path, mut body: ByteStream) -> Result<Self> {
+    pub(crate) async fn receive(dir: &Path, mut body: ByteStream) -> Result<Self> {
         let (mut hasher, mut size) = (Sha256::new(), 0);
         let (mut batch, mut batched) = (Vec::new(), 0);
         let mut writing: Option<JoinHandle<io::Result<NamedTempFile>>> = None;
+        let (mut flushed, mut flushing) = (0, None::<JoinHandle<io::Result<()>>>);
         loop {
             let chunk = body.try_next().await?;
             let ended = chunk.is_none();
@@ -61,6 +93,11 @@ impl Spool {
                     Some(write) => write.await.map_err(Error::internal)??,
                     None => NamedTempFile::new_in(dir)?,
                 };
+                if !ended && size - flushed >= FLUSH_BYTES && flushing.as_ref().is_none_or(JoinHandle::is_finished) {
+                    // A failure to write back is told once to each open file, so the last sync still hears of it.
+                    let reopened = file.reopen()?;
+                    (flushed, flushing) = (size, Some(tokio::task::spawn_blocking(move || reopened.sync_data())));
+                }
                 let chunks = std::mem::take(&mut batch);
                 batched = 0;
                 writing = Some(tokio::task::spawn_blocking(move || append(file, &chunks)));
@@ -70,7 +107,9 @@ impl Spool {
             }
         }
         let content = match writing {
-            Some(write) => Content::File(Arc::new(write.await.map_err(Error::internal)??)),
+            Some(write) => {
+                Content::File { file: Arc::new(write.await.map_err(Error::internal)??), size, is_synced: false }
+            }
             None => Content::Memory(batch.concat().into()),
         };
         Ok(Self { cid: Cid::from_sha256(hasher.finalize().into()), size, content })
@@ -78,10 +117,7 @@ impl Spool {
 
     /// The bytes, from the start.
     pub fn stream(&self) -> Result<ByteStream> {
-        Ok(match &self.content {
-            Content::Memory(bytes) => once(bytes.clone()),
-            Content::File(file) => read_range(file.as_file().try_clone()?, 0..self.size),
-        })
+        self.content.stream()
     }
 
     /// Runs `inspect` over the bytes, off the async threads.
@@ -92,7 +128,7 @@ impl Spool {
         let content = self.content.clone();
         blocking(move || match content {
             Content::Memory(bytes) => inspect(&mut Cursor::new(bytes)),
-            Content::File(file) => inspect(&mut file.reopen()?),
+            Content::File { file, .. } => inspect(&mut file.reopen()?),
         })
         .await
     }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use attachd_core::{Error, ErrorKind, Result};
+use attachd_core::{Cid, Error, ErrorKind, Result};
 
-use crate::{FileId, Owned, RecordStore, Store, blobs, catalog::sql, clock, refs::Holder};
+use crate::{FileId, Owned, Store, blobs, catalog::sql, clock, refs::Holder};
 
 const BATCH: i64 = 500;
 /// A blob that has been pending this long has lost its writer.
@@ -52,9 +52,9 @@ impl Store {
 
     /// Deletes the sessions and files whose time is up, with their bytes. It is cheap when there are none.
     pub async fn end_expired(&self) -> Result<()> {
-        for (owner, door, skey) in self.expired_sessions().await? {
+        for (owner, skey) in self.expired_sessions().await? {
             let owned = self.owned_by(&owner);
-            unless_gone(owned.records(door).delete(&skey).await)?;
+            unless_gone(owned.end_unless_renewed(&skey).await)?;
             owned.collect_released().await?;
         }
         let expired = sql!("SELECT owner, id FROM files WHERE expires_at < $1", clock::now());
@@ -82,16 +82,31 @@ impl Store {
 }
 
 /// For work that someone else may have done first.
-pub(crate) fn unless_gone(result: Result<()>) -> Result<()> {
-    result.or_else(|error: Error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+pub(crate) fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
+    result.map(Some).or_else(|error: Error| if error.kind() == ErrorKind::NotFound { Ok(None) } else { Err(error) })
 }
 
 impl Owned {
     /// Deletes now the blobs that this user has let go of, and counts them.
     pub async fn collect_released(&self) -> Result<u64> {
+        let released = "SELECT cid, version FROM blobs WHERE owner = $1 AND touched_at = 0
+                        AND NOT EXISTS (SELECT 1 FROM refs WHERE refs.owner = $1 AND refs.cid = blobs.cid) LIMIT $2";
         let mut count = 0;
-        self.sweep(1, false, &mut |batch| count += batch.blobs).await?;
-        Ok(count)
+        // Deleting a blob lets go of what was made from it, so go round again.
+        loop {
+            let rows = self.store.db.all(sql!(released, self.did, BATCH)).await?;
+            if rows.is_empty() {
+                return Ok(count);
+            }
+            count += self.collect(&rows).await?.blobs;
+        }
+    }
+
+    /// Finishes deleting a blob, if whoever began has stopped.
+    pub(crate) async fn take_over_deletion(&self, cid: &Cid) -> Result<()> {
+        let stalled =
+            "SELECT cid, version FROM blobs WHERE owner = $1 AND cid = $2 AND state = 'doomed' AND touched_at < $3";
+        self.collect(&self.store.db.all(sql!(stalled, self.did, cid, clock::ago(DELETE_TIME))).await?).await.map(drop)
     }
 
     async fn sweep(&self, cutoff: i64, dry_run: bool, seen: &mut (dyn FnMut(Swept) + Send)) -> Result<()> {
@@ -135,6 +150,9 @@ impl Owned {
 
     /// Deletes those of these blobs that are still at the version at which they were found unheld.
     pub(crate) async fn collect(&self, blobs: &[(String, i64)]) -> Result<Swept> {
+        if blobs.is_empty() {
+            return Ok(Swept::default());
+        }
         let did = &self.did;
         let mut doomed = Vec::new();
         let (mut tx, _) = self.store.db.begin_for(did).await?;
@@ -143,25 +161,30 @@ impl Owned {
                         WHERE owner = $1 AND cid = $2 AND version = $3";
             if tx.run(sql!(doom, did, cid, version, clock::now())).await? > 0 {
                 tx.run(sql!("DELETE FROM files WHERE owner = $1 AND cid = $2", did, cid)).await?;
-                doomed.push(cid);
+                doomed.push((cid, version + 1));
             }
         }
         tx.commit().await?;
 
-        let keys = doomed.iter().flat_map(|cid| blobs::names(cid)).map(|name| format!("{}/{name}", blobs::dir(did)));
+        let keys =
+            doomed.iter().flat_map(|(cid, _)| blobs::names(cid)).map(|name| format!("{}/{name}", blobs::dir(did)));
         let deleted = self.store.objects.delete(keys.collect()).await;
 
         let mut swept = Swept::default();
         let (mut tx, _) = self.store.db.begin_for(did).await?;
-        for cid in doomed {
+        // Another may have taken over meanwhile, and the bytes may even be back.
+        for (cid, version) in doomed {
             if deleted.is_err() {
                 // Nothing is deleting it now, so whoever comes next may take over at once.
-                tx.run(sql!("UPDATE blobs SET touched_at = 0 WHERE owner = $1 AND cid = $2", did, cid)).await?;
+                let free = "UPDATE blobs SET touched_at = 0 WHERE owner = $1 AND cid = $2 AND version = $3";
+                tx.run(sql!(free, did, cid, version)).await?;
                 continue;
             }
-            let delete = "DELETE FROM blobs WHERE owner = $1 AND cid = $2 AND state = 'doomed' RETURNING size";
-            swept = Swept { blobs: swept.blobs + 1, bytes: swept.bytes + tx.number(sql!(delete, did, cid)).await? };
-            Holder::Source(cid).release(&mut tx, did).await?;
+            let delete = "DELETE FROM blobs WHERE owner = $1 AND cid = $2 AND version = $3 RETURNING size";
+            if let Some((size,)) = tx.first::<(i64,)>(sql!(delete, did, cid, version)).await? {
+                swept = Swept { blobs: swept.blobs + 1, bytes: swept.bytes + size as u64 };
+                Holder::Source(cid).release(&mut tx, did).await?;
+            }
         }
         tx.run(sql!("UPDATE users SET used_bytes = used_bytes - $2 WHERE did = $1", did, swept.bytes)).await?;
         tx.commit().await?;

@@ -97,7 +97,7 @@ impl Store {
         } else {
             select_users!("WHERE name = $1")
         };
-        self.db.first(sql!(find, did_or_name)).await?.map(User::from_row).transpose()
+        self.db.lookup(sql!(find, did_or_name)).await?.map(User::from_row).transpose()
     }
 
     pub async fn user_numbered(&self, number: i64) -> Result<Option<User>> {
@@ -136,7 +136,7 @@ impl Store {
     pub async fn authenticate(&self, token: &str) -> Result<Option<User>> {
         let find =
             select_users!("JOIN tokens ON owner = did WHERE hash = $1 AND (expires_at IS NULL OR expires_at > $2)");
-        self.db.first(sql!(find, hash(token), clock::now())).await?.map(User::from_row).transpose()
+        self.db.lookup(sql!(find, hash(token), clock::now())).await?.map(User::from_row).transpose()
     }
 
     /// Removes a user and everything of theirs.

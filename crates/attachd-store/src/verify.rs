@@ -4,7 +4,7 @@ use attachd_core::{Cid, ErrorKind, Message, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 use sha2::{Digest, Sha256};
 
-use crate::{Owned, Store, blobs, catalog::sql, from_json, refs::Holder};
+use crate::{Owned, Store, catalog::sql, from_json, refs::Holder};
 
 const PAGE: i64 = 500;
 const AT_ONCE: usize = 8;
@@ -52,7 +52,7 @@ impl Owned {
 
     async fn fault_in(&self, cid: &str) -> Result<Option<String>> {
         let hashed = async {
-            let body = self.store.objects.read_all(&format!("{}/{cid}", blobs::dir(&self.did))).await?;
+            let body = self.store.objects.read_all(&self.key(&cid)).await?;
             body.try_fold(Sha256::new(), async |hasher, chunk| Ok(hasher.chain_update(chunk))).await
         };
         let fault = match hashed.await {

@@ -20,7 +20,17 @@ pub(crate) async fn start(app: &App) -> Result<()> {
     every(app, Duration::from_secs(3), move |app| {
         let _held = &claim;
         app.agent.end_idle_sessions();
-        async move { app.bury_turns(SILENCE).await }
+        async move {
+            let buried = app.bury_turns(SILENCE).await;
+            if buried.is_err() {
+                // No node could beat while the catalog was away, so the living get time to show it.
+                while app.store.has_users().await.is_err() {
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+                tokio::time::sleep(SILENCE).await;
+            }
+            buried
+        }
     });
     every(app, Duration::from_secs(600), sweep);
     every(app, Duration::from_secs(60), async |app: App| {

@@ -16,6 +16,7 @@ const NOTE_TOKENS: usize = 56;
 const UNLISTED_TOKENS: usize = 24;
 /// The request's JSON, system prompt and tools.
 const ENVELOPE_BYTES: usize = 8 << 10;
+const NO_ROOM: &str = "The request has no room for it.";
 
 /// What has been fetched of an item.
 pub(super) enum Loaded {
@@ -38,6 +39,8 @@ struct Room {
     tokens: usize,
     bytes: usize,
     images: usize,
+    /// Once one does not fit, older ones are not even read.
+    is_full_for_images: bool,
 }
 
 impl Room {
@@ -69,7 +72,12 @@ impl Prompter<'_> {
     pub(super) async fn plan(&mut self, items: &[Item], tokens: usize, text_bytes: usize) -> Result<Plan> {
         let model = self.turn.model;
         let bytes = (model.max_request_bytes * self.share / 100).saturating_sub(text_bytes + ENVELOPE_BYTES);
-        let mut room = Room { tokens: tokens.saturating_sub(UNLISTED_TOKENS), bytes, images: model.max_images };
+        let mut room = Room {
+            tokens: tokens.saturating_sub(UNLISTED_TOKENS),
+            bytes,
+            images: model.max_images,
+            is_full_for_images: false,
+        };
         let mut plan = Plan { shown: vec![Vec::new(); items.len()], ..Plan::default() };
 
         // First a heading and a note for each, so that the model at least knows what there is.
@@ -136,6 +144,8 @@ impl Prompter<'_> {
             ("image_left_out", "This model cannot read images.".to_owned())
         } else if is_image && room.images == 0 {
             ("image_left_out", format!("The model takes at most {} images.", self.turn.model.max_images))
+        } else if is_image && room.is_full_for_images {
+            ("image_left_out", NO_ROOM.to_owned())
         } else {
             self.load(index, item, room.tokens + NOTE_TOKENS).await?;
             match &self.loaded[&index] {
@@ -149,7 +159,10 @@ impl Prompter<'_> {
                     room.images -= 1;
                     return Ok(Ok(self.label(item).into_iter().chain([Content::Image(image.clone())]).collect()));
                 }
-                Loaded::Image(_) => ("image_left_out", "The request has no room for it.".to_owned()),
+                Loaded::Image(_) => {
+                    room.is_full_for_images = true;
+                    ("image_left_out", NO_ROOM.to_owned())
+                }
                 Loaded::Unreadable(reason) => {
                     notices.extend(
                         is_new.then(|| {

@@ -12,6 +12,7 @@ use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 use super::{Ran, Sandbox, SandboxSettings, Session};
 use crate::{Files, shelf::Item};
 
+const PROBE_PERIOD: Duration = Duration::from_secs(60);
 const PROBE: &str = "import importlib.util\n\
     print(*filter(importlib.util.find_spec, 'pandas numpy matplotlib scipy sklearn statsmodels seaborn polars pyarrow duckdb sympy \
     openpyxl xlrd docx pptx pypdf reportlab PIL bs4 lxml yaml'.split()))";
@@ -24,7 +25,9 @@ pub(crate) struct Sessions {
 
 struct Shared {
     sandbox: Box<dyn Sandbox>,
-    libraries: OnceCell<Result<Vec<String>>>,
+    libraries: OnceCell<Vec<String>>,
+    /// Why the last probe failed, which may pass.
+    fault: Mutex<Option<(Instant, Error)>>,
     idle: Mutex<HashMap<String, (Instant, Open)>>,
     places: Arc<Semaphore>,
 }
@@ -50,7 +53,13 @@ impl Sessions {
         let places = Arc::new(Semaphore::new(settings.sessions));
         Self {
             settings,
-            shared: Arc::new(Shared { sandbox, libraries: OnceCell::new(), idle: Mutex::default(), places }),
+            shared: Arc::new(Shared {
+                sandbox,
+                libraries: OnceCell::new(),
+                fault: Mutex::default(),
+                idle: Mutex::default(),
+                places,
+            }),
         }
     }
 
@@ -60,10 +69,15 @@ impl Sessions {
             if !self.settings.enabled {
                 return Err(Error::invalid("It is turned off by sandbox.enabled."));
             }
-            let ran = self.shared.sandbox.start().await?.run(PROBE, 0).await?;
+            let fault = || self.shared.fault.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Some((_, error)) = fault().as_ref().filter(|(when, _)| when.elapsed() < PROBE_PERIOD) {
+                return Err(error.clone());
+            }
+            let ran = async { self.shared.sandbox.start().await?.run(PROBE, 0).await }.await;
+            let ran = ran.inspect_err(|error| *fault() = Some((Instant::now(), error.clone())))?;
             Ok(ran.output.split_whitespace().filter(|_| !ran.failed).map(str::to_owned).collect())
         };
-        self.shared.libraries.get_or_init(probe).await.as_deref().map_err(Error::clone)
+        self.shared.libraries.get_or_try_init(probe).await.map(Vec::as_slice)
     }
 
     fn idle(&self) -> MutexGuard<'_, HashMap<String, (Instant, Open)>> {

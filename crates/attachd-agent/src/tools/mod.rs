@@ -66,16 +66,10 @@ impl<'a> Toolbox<'a> {
 
     /// Runs a call. Its failure goes back to the model.
     pub(crate) async fn run(&mut self, call: &Call, reply: &mut Reply<'_>) -> Outcome {
-        self.dispatch(call, reply).await.unwrap_or_else(|error| {
-            let is_ours = error.kind() == attachd_core::ErrorKind::Internal;
-            if is_ours {
-                tracing::error!(%error, "a tool failed");
-            }
-            Outcome {
-                output: if is_ours { "Error: the tool failed.".to_owned() } else { format!("Error: {error}") },
-                failed: true,
-                files: Vec::new(),
-            }
+        self.dispatch(call, reply).await.unwrap_or_else(|error| Outcome {
+            output: format!("Error: {}", for_model(&error)),
+            failed: true,
+            files: Vec::new(),
         })
     }
 
@@ -104,4 +98,13 @@ impl<'a> Toolbox<'a> {
         };
         Ok(Outcome { output, ..Outcome::default() })
     }
+}
+
+/// The server's own faults go to the log, and not into the conversation.
+fn for_model(error: &attachd_core::Error) -> String {
+    if error.kind() != attachd_core::ErrorKind::Internal {
+        return error.to_string();
+    }
+    tracing::error!(%error, "a tool failed");
+    "the tool failed.".to_owned()
 }

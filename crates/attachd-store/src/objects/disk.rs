@@ -12,11 +12,11 @@ use std::{
 use async_trait::async_trait;
 use attachd_core::{ByteStream, Error, Result};
 use bytes::Bytes;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, future::try_join_all, stream};
 use tempfile::NamedTempFile;
 
 use super::Objects;
-use crate::{Spool, blocking, data_dir::DataDir, spool::Content};
+use crate::{blocking, data_dir::DataDir, spool::Content};
 
 const READ_BYTES: u64 = 256 << 10;
 
@@ -24,14 +24,14 @@ pub(super) struct Disk(pub(super) Arc<DataDir>);
 
 #[async_trait]
 impl Objects for Disk {
-    async fn put(&self, dir: &str, objects: Vec<(String, Spool)>) -> Result<()> {
-        let (data, dir) = (self.0.clone(), self.0.root().join(dir));
+    async fn put(&self, dir: &str, objects: Vec<(String, Content)>) -> Result<()> {
+        let dir = self.0.root().join(dir);
+        let files =
+            objects.into_iter().map(async |(name, content)| self.synced(content).await.map(|file| (name, file)));
+        let files = try_join_all(files).await?;
         blocking(move || {
-            let files =
-                objects.iter().map(|(_, spool)| on_disk(spool, data.scratch())).collect::<io::Result<Vec<_>>>()?;
-            files.iter().try_for_each(|file| file.as_file().sync_all())?;
             make_dir(&dir)?;
-            for ((name, _), file) in objects.iter().zip(&files) {
+            for (name, file) in files {
                 // A link leaves the spool readable. A name that exists has these very bytes.
                 match fs::hard_link(file.path(), dir.join(name)) {
                     Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
@@ -43,9 +43,16 @@ impl Objects for Disk {
         .await
     }
 
+    async fn prepare(&self, content: Content) -> Result<Content> {
+        Ok(Content::File { size: content.size(), file: self.synced(content).await?, is_synced: true })
+    }
+
     async fn read(&self, key: &str, range: Range<u64>) -> Result<ByteStream> {
         let path = self.0.root().join(key);
-        let file = blocking(move || if_present(File::open(path))).await?;
+        let file = match cached::open(&path) {
+            Some(file) => Some(file),
+            None => blocking(move || if_present(File::open(path))).await?,
+        };
         Ok(read_range(file.ok_or_else(|| Error::not_found("blob"))?, range))
     }
 
@@ -83,13 +90,21 @@ impl Objects for Disk {
     }
 }
 
-fn on_disk(spool: &Spool, scratch: &Path) -> io::Result<Arc<NamedTempFile>> {
-    match &spool.content {
-        Content::File(file) => Ok(file.clone()),
-        Content::Memory(bytes) => {
-            let file = NamedTempFile::new_in(scratch)?;
-            file.as_file().write_all(bytes)?;
-            Ok(Arc::new(file))
+impl Disk {
+    /// A temporary file whose bytes are on stable storage.
+    async fn synced(&self, content: Content) -> Result<Arc<NamedTempFile>> {
+        let data = self.0.clone();
+        match content {
+            Content::File { file, is_synced: true, .. } => Ok(file),
+            Content::File { file, .. } => blocking(move || file.as_file().sync_all().map(|()| file)).await,
+            Content::Memory(bytes) => {
+                blocking(move || {
+                    let file = NamedTempFile::new_in(data.scratch())?;
+                    file.as_file().write_all(&bytes)?;
+                    file.as_file().sync_all().map(|()| Arc::new(file))
+                })
+                .await
+            }
         }
     }
 }
@@ -117,7 +132,43 @@ pub(crate) fn read_range(file: File, range: Range<u64>) -> ByteStream {
         .then(move |start| {
             let file = file.clone();
             let mut buffer = vec![0; READ_BYTES.min(end - start) as usize];
-            blocking(move || file.read_exact_at(&mut buffer, start).map(|()| Bytes::from(buffer)))
+            async move {
+                tokio::task::coop::consume_budget().await;
+                if cached::fill(&file, &mut buffer, start) {
+                    return Ok(buffer.into());
+                }
+                blocking(move || file.read_exact_at(&mut buffer, start).map(|()| Bytes::from(buffer))).await
+            }
         })
         .boxed()
+}
+
+/// What the kernel has in memory needs no thread to wait for it.
+#[cfg(target_os = "linux")]
+mod cached {
+    use std::{fs::File, io::IoSliceMut, path::Path};
+
+    use rustix::{
+        fs::{CWD, Mode, OFlags, ResolveFlags, openat2},
+        io::{ReadWriteFlags, preadv2},
+    };
+
+    pub(super) fn open(path: &Path) -> Option<File> {
+        openat2(CWD, path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::CACHED).ok().map(File::from)
+    }
+
+    pub(super) fn fill(file: &File, buffer: &mut [u8], start: u64) -> bool {
+        Ok(buffer.len()) == preadv2(file, &mut [IoSliceMut::new(buffer)], start, ReadWriteFlags::NOWAIT)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod cached {
+    pub(super) fn open(_: &std::path::Path) -> Option<std::fs::File> {
+        None
+    }
+
+    pub(super) fn fill(_: &std::fs::File, _: &mut [u8], _: u64) -> bool {
+        false
+    }
 }

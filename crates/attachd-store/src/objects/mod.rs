@@ -9,13 +9,18 @@ use async_trait::async_trait;
 use attachd_core::{ByteStream, Result};
 
 pub(crate) use self::disk::read_range;
-use crate::{Spool, data_dir::DataDir};
+use crate::{data_dir::DataDir, spool::Content};
 
 /// Keys are made by this crate from checked types, with `/` between their segments.
 #[async_trait]
 pub(crate) trait Objects: Send + Sync {
     /// Stores these objects of one directory, each whole or not at all, on stable storage.
-    async fn put(&self, dir: &str, objects: Vec<(String, Spool)>) -> Result<()>;
+    async fn put(&self, dir: &str, objects: Vec<(String, Content)>) -> Result<()>;
+
+    /// Does what it can of [`Self::put`] without making an object.
+    async fn prepare(&self, content: Content) -> Result<Content> {
+        Ok(content)
+    }
 
     /// A missing object is `NotFound`.
     async fn read(&self, key: &str, range: Range<u64>) -> Result<ByteStream>;

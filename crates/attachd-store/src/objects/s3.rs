@@ -12,7 +12,7 @@ use object_store::{
 };
 
 use super::Objects;
-use crate::{Spool, collect};
+use crate::{collect, spool::Content};
 
 /// The smallest part that S3 takes.
 const PART_BYTES: usize = 5 << 20;
@@ -44,9 +44,9 @@ impl S3 {
         Path::from(format!("{}/{key}", self.prefix))
     }
 
-    async fn put_one(&self, path: Path, spool: Spool) -> Result<()> {
-        let mut body = spool.stream()?;
-        if spool.size <= PART_BYTES as u64 {
+    async fn put_one(&self, path: Path, content: Content) -> Result<()> {
+        let mut body = content.stream()?;
+        if content.size() <= PART_BYTES as u64 {
             return self.bucket.put(&path, collect(body).await?.into()).await.map(drop).map_err(failure);
         }
         let upload = self.bucket.put_multipart(&path).await.map_err(failure)?;
@@ -81,8 +81,9 @@ impl S3 {
 
 #[async_trait]
 impl Objects for S3 {
-    async fn put(&self, dir: &str, objects: Vec<(String, Spool)>) -> Result<()> {
-        let puts = objects.into_iter().map(|(name, spool)| self.put_one(self.path(&format!("{dir}/{name}")), spool));
+    async fn put(&self, dir: &str, objects: Vec<(String, Content)>) -> Result<()> {
+        let puts =
+            objects.into_iter().map(|(name, content)| self.put_one(self.path(&format!("{dir}/{name}")), content));
         try_join_all(puts).await.map(drop)
     }
 

@@ -77,7 +77,7 @@ impl Owned {
     pub async fn upload(&self, door: Door, id: FileId) -> Result<Upload> {
         let find =
             "SELECT id, plan, state, created_at, touched_at FROM uploads WHERE owner = $1 AND door = $2 AND id = $3";
-        let row = self.store.db.first(sql!(find, self.did, door.as_str(), id.0)).await?;
+        let row = self.store.db.lookup(sql!(find, self.did, door.as_str(), id.0)).await?;
         self.upload_of(row.ok_or_else(|| Error::not_found("upload"))?)
     }
 

@@ -6,9 +6,10 @@ use attachd_core::{Error, Result};
 
 use super::{Checksum, Upload, dir};
 use crate::{
-    FileId, Spool,
+    FileId,
     catalog::{Tx, sql},
     clock,
+    spool::Content,
 };
 
 const MAX_PIECES: u64 = 20_000;
@@ -35,7 +36,7 @@ pub(super) struct Piece {
 
 impl Upload {
     /// Refuses a range that is not within the file.
-    pub fn check_range(&self, start: u64, length: u64) -> Result<()> {
+    fn check_range(&self, start: u64, length: u64) -> Result<()> {
         if start.saturating_add(length) > self.plan.size {
             return Err(Error::invalid(format!(
                 "{length} bytes at offset {start} run past the file's size of {} bytes.",
@@ -46,16 +47,17 @@ impl Upload {
     }
 
     /// Stores a piece durably, and gives its id.
-    pub async fn add(&self, place: Place, spool: Spool) -> Result<FileId> {
+    pub async fn add(&self, place: Place, content: impl Into<Content>) -> Result<FileId> {
+        let content = content.into();
         let (start, slot) = match place {
             Place::At(start) => (Some(start), None),
             Place::Slot(slot) => (None, Some(slot)),
             Place::Listed => (None, None),
         };
-        let (store, id, size) = (&self.owned.store, FileId::random(), spool.size);
+        let (store, id, size) = (&self.owned.store, FileId::random(), content.size());
         self.check_open()?;
         self.check_range(start.unwrap_or(0), size)?;
-        store.objects.put(&dir(self.id), vec![(id.to_string(), spool)]).await?;
+        store.objects.put(&dir(self.id), vec![(id.to_string(), content)]).await?;
         let recorded = async {
             let mut tx = self.begin().await?;
             // What the new piece wholly covers is of no more use.

@@ -31,6 +31,7 @@ impl<S: Sync, T: DeserializeOwned, const MOST: u64> FromRequest<S> for JsonBody<
     async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
         check_length(request.headers(), "request", MOST)?;
         let bytes = collect(Incoming::limit(stream(request.into_body()), "request", MOST)).await?;
+        check_values(&bytes, 1_000_000)?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         let mut json = serde_json::Deserializer::from_slice(if json.is_empty() { b"{}" } else { json });
         let value = serde_path_to_error::deserialize(&mut json).map_err(|error| {
@@ -43,6 +44,26 @@ impl<S: Sync, T: DeserializeOwned, const MOST: u64> FromRequest<S> for JsonBody<
         json.end().map_err(|error| Error::invalid(format!("The request's JSON is wrong: {error}")))?;
         Ok(Self(value))
     }
+}
+
+/// Refuses JSON with more than about `most` values. Parsed, two bytes of it can take a hundred.
+pub(super) fn check_values(json: &[u8], most: usize) -> Result<()> {
+    let opens_value = |byte: u8| matches!(byte, b',' | b'[' | b'{');
+    if json.len() <= most || memchr::memchr3_iter(b',', b'[', b'{', json).nth(most).is_none() {
+        return Ok(());
+    }
+    let (mut values, mut in_string, mut bytes) = (0, false, json.iter());
+    while let Some(&byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => drop(bytes.next()),
+            _ => values += usize::from(!in_string && opens_value(byte)),
+        }
+    }
+    if values > most {
+        return Err(Error::new(ErrorKind::PayloadTooLarge, format!("The JSON may have at most {most} values.")));
+    }
+    Ok(())
 }
 
 pub(super) fn header_text(headers: &HeaderMap, name: impl header::AsHeaderName) -> Option<&str> {

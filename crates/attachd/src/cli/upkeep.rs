@@ -20,7 +20,7 @@ pub(super) struct SweepArgs {
 }
 
 pub(super) async fn sweep(args: SweepArgs, config: Config) -> Result<()> {
-    let store = Store::open(&config.store_options()).await?;
+    let store = open(&config.store_options()).await?;
     let bar = progress::bar("Sweeping", None);
     let swept = store
         .sweep(args.older_than, args.dry_run, &|so_far| bar.set_message(format!("Sweeping: {} blobs", so_far.blobs)))
@@ -41,7 +41,7 @@ pub(super) struct AuditArgs {
 }
 
 pub(super) async fn audit(args: AuditArgs, config: Config) -> Result<()> {
-    let store = Store::open(&config.store_options()).await?;
+    let store = open(&config.store_options()).await?;
     let actor = match args.user {
         Some(name) if !name.starts_with("did:") => Some(user::find(&store, &name).await?.did.to_string()),
         did => did,
@@ -104,7 +104,8 @@ pub(super) async fn copy(args: CopyArgs, config: Config) -> Result<bool> {
     let to = Store::open(&target).await?;
     from.may_copy_to(&to).await?;
     let bar = progress::bar("Copying", None);
-    if target.blobs.is_some() {
+    // SQLite with S3 has nothing on disk to copy.
+    if target.blobs.is_some() && config.data_dir.join("blobs").exists() {
         from.copy_objects(&to, &|| {
             bar.inc(1);
             bar.set_message(format!("Copying: {} objects", bar.position()));

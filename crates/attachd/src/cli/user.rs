@@ -49,7 +49,11 @@ pub(super) async fn find(store: &Store, name: &str) -> Result<User> {
 }
 
 pub(super) async fn run(command: Command, config: Config) -> Result<()> {
-    let store = Store::open(&config.store_options()).await?;
+    let options = config.store_options();
+    let store = match command {
+        Command::Add { .. } => Store::open(&options).await?,
+        _ => super::upkeep::open(&options).await?,
+    };
     match command {
         Command::Add { name } => print(store.add_token(&store.add_user(&name).await?.did, None).await? + "\n"),
         Command::List => store

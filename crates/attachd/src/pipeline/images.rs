@@ -3,7 +3,7 @@
 use attachd_agent::Fitted;
 use attachd_core::{BlobRef, Result};
 use attachd_ingest::Fit;
-use attachd_store::{Charge, Derived, collect};
+use attachd_store::{Derived, collect};
 use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +34,7 @@ impl Account {
     async fn fit(&self, image: &BlobRef, fit: Fit) -> Result<Copy> {
         let owned = self.local()?;
         let (picture, body) = self.app.ingest.fit(&|| owned.read(image).boxed(), image.size, fit).await?;
-        let blob = owned.commit(&owned.spool(body).await?, &picture.mime_type, Charge::Unchecked).await?;
+        let blob = owned.write_derived(owned.spool(body).await?, &picture.mime_type).await?;
         Ok(Copy { blob, width: picture.width, height: picture.height })
     }
 }

@@ -1,10 +1,13 @@
 //! Taking a file in: its size, its real type, and its place in the store.
 
 use attachd_core::{BlobRef, ByteStream, Error, ErrorKind, FileName, MediaType, Message, Part, Result};
-use attachd_store::{Charge, File, FileId, Keep, Spool};
-use futures::StreamExt;
+use attachd_store::{File, FileId, Keep, Spool};
+use futures::{FutureExt, StreamExt};
 
-use crate::account::{Account, Home};
+use crate::{
+    account::{Account, Home},
+    audit::{self, Action},
+};
 
 /// A file as a client sends it.
 pub(crate) struct Incoming {
@@ -15,6 +18,7 @@ pub(crate) struct Incoming {
 }
 
 /// A file that has come whole and has its real type, for a door's policy to judge. It is not stored yet.
+#[derive(Clone)]
 pub(crate) struct Received {
     pub(crate) name: FileName,
     pub(crate) mime_type: MediaType,
@@ -73,14 +77,30 @@ impl Account {
         if let Home::Pds(repo) = &self.home {
             return Ok((super::spaces::attach(&self.app, repo, received).await?, None));
         }
-        let blob = self.store(&received).await?;
-        let part = self.part(&blob, &received.name).await?;
-        Ok((part, Some(self.local()?.add_file(FileId::random(), received.name, blob, None).await?.id)))
+        let (account, kept, id) = (self.clone(), received.clone(), FileId::random());
+        let stored = async move { account.store_file(id, kept, None).await.map(drop) }.boxed().shared();
+        let (stored, read) = tokio::join!(stored.clone(), self.read_ahead(&received, stored));
+        stored?;
+        match async {
+            read?;
+            self.part(&received.blob(), &received.name).await
+        }
+        .await
+        {
+            Ok(part) => Ok((part, Some(id))),
+            // The user gets no id to delete it by, so it must not stay in their quota.
+            Err(refusal) => self.local()?.delete_file(id).await.and(Err(refusal)),
+        }
     }
 
     /// One of the user's files, whichever door it came by.
     pub(crate) async fn file(&self, id: FileId) -> Result<File> {
         self.local().map_err(|_| Error::not_found("file"))?.file(id).await
+    }
+
+    /// A file that a client names for a turn, by its id in any spelling.
+    pub(crate) async fn file_to_stage(&self, id: &str) -> Result<File> {
+        self.audit_refusal(Action::Stage, audit::file_id(id), async { self.file(id.parse()?).await }).await
     }
 
     pub(crate) async fn check_readable(&self, received: &Received) -> Result<()> {
@@ -96,7 +116,7 @@ impl Account {
     }
 
     pub(crate) async fn store(&self, received: &Received) -> Result<BlobRef> {
-        self.local()?.commit(&received.spool, &received.mime_type, Charge::Checked).await
+        self.local()?.commit(&received.spool, &received.mime_type).await
     }
 
     /// Gives ids to the files that the agent made in a reply.
@@ -114,7 +134,6 @@ impl Account {
 
     /// Stores a file, and gives it an id.
     pub(crate) async fn store_file(&self, id: FileId, received: Received, keep: Option<Keep>) -> Result<File> {
-        let blob = self.store(&received).await?;
-        self.local()?.add_file(id, received.name, blob, keep).await
+        self.local()?.commit_file(id, received.name, received.spool, received.mime_type, keep).await
     }
 }

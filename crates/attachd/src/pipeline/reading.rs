@@ -3,10 +3,11 @@
 use attachd_core::{
     BlobRef, ByteStream, Error, ErrorKind, Extracted, FileName, FilePart, MediaType, Method, Part, Result,
 };
-use attachd_store::{Charge, Derived, Spool, once};
+use attachd_store::{Derived, Spool, once};
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
+use super::intake::Received;
 use crate::{App, account::Account, metrics};
 
 /// The lexicon's cap on a part's `extracted.text`.
@@ -90,16 +91,45 @@ impl Account {
     async fn text(&self, blob: &BlobRef, name: &FileName) -> Result<Text> {
         self.app.ingest.check_type(&blob.mime_type)?;
         let (account, source, name) = (self.clone(), blob.clone(), name.clone());
-        self.derive(blob.cid, self.text_kind(blob), async move { account.extract(&source, &name).await }).await
+        let extract = async move {
+            let owned = account.local()?;
+            let (method, body) =
+                account.app.read_text(&|| owned.read(&source).boxed(), source.size, &source.mime_type, &name).await?;
+            account.keep_text(owned.spool(body).await?, method).await
+        };
+        self.derive(blob.cid, self.text_kind(blob), extract).await
     }
 
-    async fn extract(&self, blob: &BlobRef, name: &FileName) -> Result<Text> {
+    /// Reads a file while it is being `stored`, so that [`Self::part`] finds that done.
+    pub(super) async fn read_ahead(
+        &self,
+        received: &Received,
+        stored: impl Future<Output = Result<()>> + Send + 'static,
+    ) -> Result<()> {
+        let blob = received.blob();
+        let kind = self.text_kind(&blob);
+        if blob.mime_type.is_image() || self.recorded::<Text>(&blob.cid, &kind).await?.is_some() {
+            return Ok(());
+        }
+        let (account, Received { name, mime_type, spool }) = (self.clone(), received.clone());
+        let extract = async move {
+            let read = async {
+                let source = || std::future::ready(spool.stream()).boxed();
+                let (method, body) = account.app.read_text(&source, spool.size, &mime_type, &name).await?;
+                Ok::<_, Error>((account.local()?.spool(body).await?, method))
+            };
+            let (stored, read) = tokio::join!(stored, read);
+            let (text, method) = stored.and(read)?;
+            account.keep_text(text, method).await
+        };
+        self.derive(blob.cid, kind, extract).await.map(drop)
+    }
+
+    async fn keep_text(&self, spool: Spool, method: Method) -> Result<Text> {
         let owned = self.local()?;
-        let (method, body) = self.app.read_text(&|| owned.read(blob).boxed(), blob.size, &blob.mime_type, name).await?;
-        let spool = owned.spool(body).await?;
-        let whole = owned.commit(&spool, &MediaType::TEXT, Charge::Unchecked).await?;
+        let whole = owned.write_derived(spool.clone(), &MediaType::TEXT).await?;
         let capped = match cap(&spool).await? {
-            Some(body) => Some(owned.commit(&owned.spool(body).await?, &MediaType::TEXT, Charge::Unchecked).await?),
+            Some(body) => Some(owned.write_derived(owned.spool(body).await?, &MediaType::TEXT).await?),
             None => None,
         };
         Ok(Text { whole, capped, method })

@@ -44,17 +44,26 @@ impl Account {
         skey: String,
         Outgoing { parts, parent, model, withheld, is_admitted }: Outgoing,
     ) -> Result<Sent> {
+        // Two messages that took the same parent would leave one of them out of every later turn.
+        let _place = self.app.turns.senders.lock(&self.session(&skey)).await;
         let records = self.records();
-        let mut earlier = records.messages(&skey).await?;
-        if earlier.len() >= MAX_MESSAGES {
+        // Only a reply needs the earlier messages themselves.
+        let mut earlier = if model.is_some() { records.messages(&skey).await? } else { Vec::new() };
+        let (count, newest) = match model {
+            Some(_) => (earlier.len(), earlier.last().map(|record| record.rkey.clone())),
+            None => records.extent(&skey).await?,
+        };
+        if count >= MAX_MESSAGES {
             return Err(Error::invalid(format!(
                 "A conversation holds at most {MAX_MESSAGES} messages. Start a new one."
             )));
         }
-        if parent.as_ref().is_some_and(|parent| earlier.iter().all(|record| record.rkey != *parent)) {
-            return Err(Error::invalid("The parent is no message of this conversation."));
+        if let Some(parent) = &parent {
+            records.message(&skey, parent).await.map_err(|error| match error.kind() {
+                ErrorKind::NotFound => Error::invalid("The parent is no message of this conversation."),
+                _ => error,
+            })?;
         }
-        let newest = earlier.last().map(|record| record.rkey.clone());
         let rkey = clock::tid(newest.as_deref());
         let question = Record { rkey: rkey.clone(), value: dated(Role::User, parts, parent.or(newest)) };
         let mut written = vec![question.clone()];
@@ -80,7 +89,7 @@ impl Account {
             }
             return Err(error);
         }
-        if earlier.is_empty() {
+        if count == 0 {
             // The message is stored, so its sender must hear of success even without a title.
             let _ = records.set_title(&skey, &title(&question.value)).await;
         }
@@ -165,7 +174,10 @@ impl Account {
         loop {
             match self.records().put(skey, std::slice::from_ref(record)).await {
                 // Its conversation has been deleted.
-                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    self.app.agent.end_session(&self.session(skey));
+                    return Ok(());
+                }
                 Err(error)
                     if error.retry_after().is_some()
                         && wait.as_secs() < 16
@@ -183,8 +195,9 @@ impl Account {
     pub(crate) async fn delete_conversation(&self, skey: &str) -> Result<()> {
         self.records().conversation(skey).await?;
         self.cancel_turns(skey).await?;
+        self.records().delete(skey).await?;
         self.app.agent.end_session(&self.session(skey));
-        self.records().delete(skey).await
+        Ok(())
     }
 
     /// Names a conversation among all users'.

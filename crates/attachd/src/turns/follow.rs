@@ -11,7 +11,7 @@ use futures::{
 use tokio::{sync::watch, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
-use super::Running;
+use super::{Running, burial::cut_off};
 use crate::account::Account;
 
 /// Copies a reply's events into the catalog, for followers on other nodes.
@@ -81,8 +81,12 @@ impl Account {
 
     /// The next events of a reply that another node writes.
     async fn poll(&self, skey: &str, rkey: &str, seen: &mut Seen) -> Result<Vec<Event>> {
-        // The feed is complete before the record is, so the record is read first.
-        let message = self.records().message(skey, rkey).await?;
+        // The feed is complete before the record is, and the record before the turn leaves the register.
+        let is_running = self.app.store.running_turns(&self.user.did, skey).await?.iter().any(|turn| turn == rkey);
+        let mut message = self.records().message(skey, rkey).await?;
+        if !is_running {
+            cut_off(&mut message);
+        }
         let (rows, pause) = match self.local() {
             Ok(owned) => (owned.read_feed(skey, rkey, seen.events).await?, 100),
             Err(_) => (Vec::new(), 1000),

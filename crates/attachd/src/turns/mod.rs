@@ -12,7 +12,7 @@ use std::{
 
 use attachd_agent::{Event, Finish, Reply, Turn};
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_store::TurnKey;
+use attachd_store::{Locks, TurnKey};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -23,6 +23,7 @@ use crate::{App, account::Account};
 pub(crate) struct Turns {
     node: String,
     live: Mutex<HashMap<TurnKey, Arc<Live>>>,
+    senders: Locks,
     /// Cancelled when a draining server can wait no longer.
     pub(crate) halted: CancellationToken,
 }
@@ -43,7 +44,12 @@ pub(crate) struct Running {
 
 impl Default for Turns {
     fn default() -> Self {
-        Self { node: hex::encode(rand::random::<[u8; 8]>()), live: Mutex::default(), halted: CancellationToken::new() }
+        Self {
+            node: hex::encode(rand::random::<[u8; 8]>()),
+            live: Mutex::default(),
+            senders: Locks::default(),
+            halted: CancellationToken::new(),
+        }
     }
 }
 

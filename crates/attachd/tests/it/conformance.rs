@@ -69,6 +69,8 @@ async fn record_store((_, records): Stores<'_>, (_, others): Stores<'_>) {
     records.put(&keys[0], std::slice::from_ref(&reply)).await.unwrap();
     assert_eq!(records.message(&keys[0], "a.r1").await.unwrap(), reply.value);
     assert_eq!(records.messages(&keys[0]).await.unwrap(), [first.clone(), reply, second]);
+    assert_eq!(records.extent(&keys[0]).await.unwrap(), (3, Some("b".to_owned())));
+    assert_eq!(records.extent(&keys[2]).await.unwrap(), (0, None));
     assert_eq!(kind(records.message(&keys[0], "c").await), Some(ErrorKind::NotFound));
 
     records.delete(&keys[1]).await.unwrap();

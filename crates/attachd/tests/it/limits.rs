@@ -75,3 +75,22 @@ async fn slow_headers_and_stalled_bodies_are_cut_off() {
     assert_has(answer_to(format!("{head}\r\n{}", "x".repeat(600_000))).await, "HTTP/1.1 408");
     eventually("the spool's removal", async || server.files("tmp").is_empty()).await;
 }
+
+#[tokio::test]
+async fn json_is_limited_by_its_values_and_not_by_its_text() {
+    let server = Server::start().await;
+    let me = server.me();
+    me.complete(json!("Hi"), json!({"stop": vec![0; 1_000_001]})).await.refused(413, "at most 1000000 values");
+    me.complete(json!("Hi"), json!({"user": "\",[".repeat(600_000)})).await.json(200);
+    let messages = vec![json!({"role": "system", "content": "a"}); 20_001];
+    me.complete(json!("Hi"), json!({"messages": messages})).await.refused(400, "at most 20000 items");
+    me.socket().await.refuses(json!({"type": "message", "content": vec![0; 20_001]}), "at most 20000 values").await;
+}
+
+#[tokio::test]
+async fn chat_checks_the_size_of_a_part_that_it_did_not_make() {
+    let server = Server::start().await;
+    let mut part = server.me().attach("a.png", png(1, 1)).await;
+    part["image"]["size"] = 20_000_001.into();
+    server.me().chat().await.send(json!({"parts": [part]})).await.refused(413, "20 MB");
+}

@@ -126,3 +126,16 @@ async fn file_from_any_door_is_attached_by_any_other() {
         );
     }
 }
+
+#[tokio::test]
+async fn tool_settings_are_passed_on_only_in_forms_that_providers_take() {
+    let server = Server::start().await;
+    let me = server.me();
+    me.complete(json!("Hi"), json!({"tools": [{"type": "function", "function": {"name": "f"}}]})).await.json(200);
+    assert_eq!(server.model.last()["tools"][0]["function"]["description"], "");
+    me.complete(json!("Hi"), json!({"tool_choice": "none", "parallel_tool_calls": false})).await.json(200);
+    assert_eq!([server.model.last().get("tool_choice"), server.model.last().get("parallel_tool_calls")], [None; 2]);
+    me.complete(json!("Hi"), json!({"stream": "yes"})).await.refused(400, "true or false");
+    let called = json!([{"role": "assistant", "function_call": {"name": "f"}}]);
+    me.complete(json!("Hi"), json!({"messages": called})).await.refused(400, "function_call");
+}

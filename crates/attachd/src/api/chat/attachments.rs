@@ -16,7 +16,7 @@ use super::Problem;
 use crate::{
     account::Account,
     api::{body, error::ApiResult},
-    audit::{self, Action},
+    audit::Action,
     pipeline::{Incoming, too_large},
 };
 
@@ -27,7 +27,7 @@ fn limit(mime_type: &MediaType) -> (&'static str, u64) {
     if mime_type.is_image() { ("image", MAX_IMAGE_BYTES) } else { ("file", MAX_FILE_BYTES) }
 }
 
-fn check_size(mime_type: &MediaType, size: u64) -> Result<()> {
+pub(super) fn check_size(mime_type: &MediaType, size: u64) -> Result<()> {
     let (what, most) = limit(mime_type);
     if size > most { Err(too_large(what, most)) } else { Ok(()) }
 }
@@ -92,8 +92,7 @@ fn file_name(headers: &HeaderMap) -> Result<FileName> {
     responses((status = 200, body = Attachment), (status = 404, body = Problem), (status = 413, body = Problem)),
 )]
 pub(super) async fn part(account: Account, Path(id): Path<String>) -> ApiResult<Json<Attachment>> {
-    let file =
-        account.audit_refusal(Action::Stage, audit::file_id(&id), async { account.file(id.parse()?).await }).await?;
+    let file = account.file_to_stage(&id).await?;
     check_size(&file.blob.mime_type, file.blob.size)?;
     let part = account.part_or_bare(&file.blob, &file.name).await?;
     Ok(Json(Attachment { part, file_id: Some(file.id.spelled("att_")) }))

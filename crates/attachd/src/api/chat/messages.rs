@@ -76,6 +76,9 @@ fn check(parts: &[Part]) -> Result<()> {
     if parts.iter().all(|part| part.as_text().is_some_and(|text| text.trim().is_empty())) {
         return Err(Error::invalid("The message is empty."));
     }
+    for (blob, _) in parts.iter().filter_map(Part::attachment) {
+        super::attachments::check_size(&blob.mime_type, blob.size)?;
+    }
     let fault = |part: &Part| match part {
         Part::Text(part) => (part.text.len() > MAX_TEXT_BYTES)
             .then_some("A text part may have at most 500,000 bytes. Attach it as a file."),

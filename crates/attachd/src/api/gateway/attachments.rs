@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use async_trait::async_trait;
 use attachd_core::{AttachmentPolicy, AttachmentRef, AttachmentStore, Blob, Carrier, Error, FileName, Part, Result};
-use attachd_store::{Checksum, File, Place, Plan, Spool, UploadState, collect, once};
+use attachd_store::{Checksum, File, Place, Plan, Spool, UploadState, collect};
 use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64};
 use bytes::Bytes;
-use futures::{StreamExt, stream};
+
 use serde_json::{Value, json};
 
 use super::{
@@ -68,9 +68,7 @@ impl Shelf<'_> {
 
     /// Stores chunks that follow each other as one piece, which takes one sync for them all.
     async fn put_run(&self, ref_id: &str, offset: u64, chunks: Vec<Bytes>) -> Result<()> {
-        let upload = self.0.upload(ref_id).await?;
-        let spool = self.0.local()?.spool(stream::iter(chunks).flat_map(once).boxed()).await?;
-        upload.add(Place::At(offset), spool).await.map(drop)
+        self.0.upload(ref_id).await?.add(Place::At(offset), chunks.concat()).await.map(drop)
     }
 }
 

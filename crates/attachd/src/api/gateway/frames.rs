@@ -7,12 +7,14 @@ use serde_json::{Value, json};
 use crate::turns::public_message;
 
 const MAX_ID_BYTES: usize = 256;
+const MAX_VALUES: usize = 20_000;
 
 /// A frame from the client. A field that is null is absent.
 pub(super) struct Frame(pub(super) Value);
 
 impl Frame {
     pub(super) fn parse(text: &str) -> Result<Self> {
+        crate::api::body::check_values(text.as_bytes(), MAX_VALUES)?;
         let value: Value = serde_json::from_str(text).map_err(|_| Error::invalid("The frame is not valid JSON."))?;
         if !value["type"].is_string() {
             return Err(Error::invalid("A frame must be a JSON object with a type."));

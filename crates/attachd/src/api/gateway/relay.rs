@@ -6,7 +6,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use attachd_agent::Event;
 use attachd_core::{AttachmentRef, Message, Result, Status};
 use attachd_store::{Job, Session, clock};
 use futures::StreamExt;
@@ -87,11 +86,7 @@ async fn relay(account: &Account, session: &Session<()>, job: &Job<()>, source: 
     while let Some(batch) = batches.next().await {
         let mut frames = Vec::new();
         for happened in batch {
-            let mut text = match happened? {
-                Event::PartStart { .. } if std::mem::replace(&mut has_text, true) => "\n\n".to_owned(),
-                Event::Delta { text, .. } => text,
-                _ => continue,
-            };
+            let mut text = happened?.into_text(&mut has_text).unwrap_or_default();
             while !text.is_empty() {
                 let rest = text.split_off(text.floor_char_boundary(MAX_TOKEN_BYTES));
                 frames.push(

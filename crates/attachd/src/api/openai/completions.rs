@@ -106,14 +106,11 @@ async fn run(
         withheld: Vec::new(),
     };
     let mut has_text = false;
-    let mut emit = |event| {
-        let text = match event {
-            Event::PartStart { .. } if std::mem::replace(&mut has_text, true) => "\n\n".to_owned(),
-            Event::Delta { text, .. } => text,
-            Event::Part { .. } => String::new(),
-            _ => return,
-        };
-        let _ = updates.send(Update::Text(text));
+    let mut emit = |event: Event| {
+        let sign_of_life = matches!(event, Event::Part { .. }).then(String::new);
+        if let Some(text) = event.into_text(&mut has_text).or(sign_of_life) {
+            let _ = updates.send(Update::Text(text));
+        }
     };
     let mut reply = Reply::new(&mut emit);
     let finish = running

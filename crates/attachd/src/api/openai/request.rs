@@ -12,11 +12,13 @@ use super::{find_model, refuse};
 use crate::{
     account::Account,
     api::error::{ApiError, ApiResult},
-    audit::{self, Action},
     pipeline::Received,
 };
 
 const MAX_FILES: usize = 500;
+/// For messages, tools, and the parts of a message.
+const MAX_ITEMS: usize = 20_000;
+const MAX_CALLS: usize = 1000;
 /// Settings that ask for something in the reply that is not relayed.
 const NOT_RELAYED: &[&str] =
     &["n", "logprobs", "top_logprobs", "audio", "modalities", "functions", "function_call", "web_search_options"];
@@ -112,8 +114,8 @@ impl Request {
         let joined = |parts: Vec<Part>| Message::new(Role::User, parts).text();
         match (message["role"].as_str(), self.history.last_mut()) {
             (Some("system" | "developer"), _) => {
-                self.instructions =
-                    Some(self.instructions.take().into_iter().chain([joined(parts)]).collect::<Vec<_>>().join("\n\n"))
+                let earlier = self.instructions.take().map(|earlier| earlier + "\n\n");
+                self.instructions = Some(earlier.unwrap_or_default() + &joined(parts));
             }
             (Some("user"), _) => {
                 // Only OpenAI has a field for who is speaking.
@@ -156,7 +158,13 @@ impl Request {
 }
 
 fn list<'a>(value: &'a Value, at: &str) -> ApiResult<&'a [Value]> {
-    value.as_array().map(Vec::as_slice).or(value.is_null().then_some(&[])).ok_or_else(|| refuse(at, "must be a list."))
+    let list = value
+        .as_array()
+        .map(Vec::as_slice)
+        .or(value.is_null().then_some(&[]))
+        .ok_or_else(|| refuse(at, "must be a list."))?;
+    let most = if at.ends_with("tool_calls") { MAX_CALLS } else { MAX_ITEMS };
+    if list.len() > most { Err(refuse(at, format!("may have at most {most} items."))) } else { Ok(list) }
 }
 
 fn tool((index, tool): (usize, &Value)) -> ApiResult<Tool> {
@@ -177,9 +185,7 @@ async fn content_part(account: &Account, part: &Value, is_users: bool, at: Strin
             part[kind].as_str().map(Part::text).ok_or_else(|| refuse(at, "its text must be a string."))
         }
         (Some("file"), Some(id), None) if is_users => {
-            let file = account
-                .audit_refusal(Action::Stage, audit::file_id(id), async { account.file(id.parse()?).await })
-                .await;
+            let file = account.file_to_stage(id).await;
             let file = file.map_err(|error| ApiError { field: Some(at), ..error.into() })?;
             Ok(account.part_or_bare(&file.blob, &name.unwrap_or(file.name)).await?)
         }

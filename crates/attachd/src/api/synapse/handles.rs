@@ -99,8 +99,9 @@ impl OwnHandles<'_> {
             return Ok(Err(Failure::Unauthorized));
         };
         let handle = account.app.store.handle(id).await?;
-        let is_shared = self.is_shared(wanted, id).await?;
-        if !is_shared && handle.as_ref().is_none_or(|handle| *handle.owner() != account.user.did) {
+        if handle.as_ref().is_none_or(|handle| *handle.owner() != account.user.did)
+            && !self.is_shared(wanted, id).await?
+        {
             return Ok(Err(Failure::Unauthorized));
         }
         Ok(match handle {

@@ -108,7 +108,9 @@ impl FromRequestParts<App> for Caller {
         };
         match app.config.synapse.upstream.as_ref().zip(auth::bearer(&parts.headers)) {
             Some((base, token))
-                if refusal.error.kind() == ErrorKind::Unauthorized && !app.config.jwt.is_claimed_by(token) =>
+                if refusal.error.kind() == ErrorKind::Unauthorized
+                    && !app.config.jwt.is_claimed_by(token)
+                    && app.store.authenticate(token).await?.is_none() =>
             {
                 let (upstream, user) = Upstream::sign_in(app, base, token).await?;
                 let account = auth::admit(app, user, Door::Synapse)?;

@@ -114,3 +114,14 @@ async fn another_apps_part_does_not_break_the_chat() {
     chat.ask(&[&text("Go on.")]).await;
     assert_has(server.model.prompt(), "First.\n\n[This part of the message is in a form");
 }
+
+#[tokio::test]
+async fn reply_left_pending_on_the_pds_holds_up_no_later_turn() {
+    let (pds, server) = start(json!({})).await;
+    let chat = pds.sign_in(&server, "alice.test").await.chat().await;
+    chat.ask(&[&text("First.")]).await;
+    pds.world().records.values_mut().next_back().unwrap()["status"] = "pending".into();
+    assert_eq!(chat.messages().await[1]["value"]["status"], "pending");
+    chat.ask(&[&text("Go on.")]).await;
+    assert_has(server.model.prompt(), "Go on.");
+}

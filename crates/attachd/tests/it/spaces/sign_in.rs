@@ -76,3 +76,14 @@ async fn client_metadata_is_served_for_the_public_url() {
     assert_eq!(metadata["redirect_uris"], json!(["https://chat.example.com/auth/atproto/callback"]));
     assert_eq!(Server::start().await.me().get("/auth/atproto/login?handle=a.test").await.status, 404);
 }
+
+#[tokio::test]
+async fn a_spaces_users_token_is_not_sent_to_an_upstream_synapse() {
+    let ((pds, mut server), upstream) = (start(json!({})).await, Server::start().await);
+    let did = pds.sign_in(&server, "alice.test").await.get("/api/me").await.json(200)["did"].take();
+    let token = server.run(&["user", "token", str_of(&did)]).await;
+    std::fs::write(server.dir.path().join("config.yaml"), json!({"synapse": {"upstream": upstream.url}}).to_string())
+        .unwrap();
+    server.restart();
+    Client::new(&server.url, token.trim()).get("/repo/v1/userProfile").await.refused(401, "atproto turned off");
+}

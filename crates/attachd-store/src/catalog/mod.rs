@@ -1,109 +1,41 @@
 //! The catalog: one set of queries over SQLite or PostgreSQL.
 
-use std::{path::Path, time::Duration};
+mod lookup;
+mod statement;
 
-use attachd_core::{Cid, Did, Error, ErrorKind, FileName, MediaType, Result};
+use std::{path::Path, sync::Arc, time::Duration};
+
+use attachd_core::{Did, Error, ErrorKind, Result};
 use sqlx::{
-    Any, AnyPool, Arguments, Executor, FromRow, SqlSafeStr, Transaction,
-    any::{AnyArguments, AnyPoolOptions, AnyRow},
+    Any, AnyPool, Executor, SqlSafeStr, Transaction,
+    any::AnyPoolOptions,
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
+use tokio::sync::OwnedMutexGuard;
 
-use crate::data_dir::DataDir;
+pub(crate) use self::statement::{Sql, sql};
+use self::{lookup::Lookups, statement::Row};
+use crate::{Locks, data_dir::DataDir};
 
 /// A released migration is never edited: add another.
 const MIGRATIONS: &[(&str, &str)] = &[
-    ("core", include_str!("../migrations/0001_core.sql")),
-    ("sessions", include_str!("../migrations/0002_sessions.sql")),
-    ("sharing", include_str!("../migrations/0003_sharing.sql")),
-    ("atproto", include_str!("../migrations/0004_atproto.sql")),
+    ("core", include_str!("../../migrations/0001_core.sql")),
+    ("sessions", include_str!("../../migrations/0002_sessions.sql")),
+    ("sharing", include_str!("../../migrations/0003_sharing.sql")),
+    ("atproto", include_str!("../../migrations/0004_atproto.sql")),
 ];
 
 /// How long a request waits for a PostgreSQL that does not answer.
 const PATIENCE: Duration = Duration::from_secs(5);
 const STATEMENT_TIME: Duration = Duration::from_secs(60);
 
-/// A statement and its arguments: `sql!("… WHERE id = $1", id)`.
-macro_rules! sql {
-    ($text:expr $(, $arg:expr)* $(,)?) => {
-        $crate::catalog::Sql::new($text)$(.bind(&$arg))*
-    };
-}
-pub(crate) use sql;
-
-pub(crate) struct Sql {
-    text: sqlx::SqlStr,
-    args: AnyArguments,
-}
-
-impl Sql {
-    pub(crate) fn new(text: impl SqlSafeStr) -> Self {
-        Self { text: text.into_sql_str(), args: AnyArguments::default() }
-    }
-
-    /// Inserts several rows into a table of ours. Their values are to be bound, row by row.
-    pub(crate) fn insert(table: &str, columns: usize, rows: usize) -> Self {
-        let row =
-            |row| (1..=columns).map(|column| format!("${}", row * columns + column)).collect::<Vec<_>>().join(", ");
-        Self::new(sqlx::AssertSqlSafe(format!(
-            "INSERT INTO {table} VALUES ({})",
-            (0..rows).map(row).collect::<Vec<_>>().join("), (")
-        )))
-    }
-
-    pub(crate) fn bind<A: Arg + ?Sized>(mut self, arg: &A) -> Self {
-        A::add(Some(arg), &mut self.args);
-        self
-    }
-
-    async fn run(self, on: impl Executor<'_, Database = Any>) -> Result<u64> {
-        Ok(in_time(sqlx::query_with(self.text, self.args).execute(on)).await?.rows_affected())
-    }
-
-    async fn all<T: Row>(self, on: impl Executor<'_, Database = Any>) -> Result<Vec<T>> {
-        in_time(sqlx::query_as_with(self.text, self.args).fetch_all(on)).await
-    }
-}
-
-/// A value that goes into a TEXT or BIGINT column.
-pub(crate) trait Arg {
-    fn add(value: Option<&Self>, args: &mut AnyArguments);
-}
-
-macro_rules! args {
-    ($($kind:ty),* => |$value:ident| $column:expr) => {$(
-        impl Arg for $kind {
-            fn add(value: Option<&Self>, args: &mut AnyArguments) {
-                args.add(value.map(|$value| $column)).expect("text and integers always encode");
-            }
-        }
-    )*};
-}
-// PostgreSQL takes no NUL in text.
-args!(str, String => |text| text.replace('\0', "\u{fffd}"));
-args!(Cid, Did, FileName, MediaType => |value| value.to_string());
-args!(i64, u64, usize => |number| i64::try_from(i128::try_from(*number).unwrap_or_default()).unwrap_or(i64::MAX));
-
-impl<A: Arg + ?Sized> Arg for &A {
-    fn add(value: Option<&Self>, args: &mut AnyArguments) {
-        A::add(value.copied(), args);
-    }
-}
-
-impl<A: Arg> Arg for Option<A> {
-    fn add(value: Option<&Self>, args: &mut AnyArguments) {
-        A::add(value.and_then(Option::as_ref), args);
-    }
-}
-
-pub(crate) trait Row: for<'r> FromRow<'r, AnyRow> + Send + Unpin {}
-impl<T: for<'r> FromRow<'r, AnyRow> + Send + Unpin> Row for T {}
-
 #[derive(Clone)]
 pub(crate) struct Catalog {
     read: AnyPool,
     /// For SQLite this is one connection, so that writers queue here and never spin on its lock.
     write: AnyPool,
+    lookups: Option<Arc<Lookups>>,
+    users: Locks,
     shared: bool,
 }
 
@@ -138,7 +70,7 @@ impl Catalog {
             .await;
         let pool =
             pool.map_err(|error| Error::new(ErrorKind::Unavailable, format!("Cannot reach PostgreSQL: {error}")))?;
-        Ok(Self { read: pool.clone(), write: pool, shared: true })
+        Ok(Self { read: pool.clone(), write: pool, lookups: None, users: Locks::default(), shared: true })
     }
 
     async fn sqlite(path: &Path) -> Result<Self> {
@@ -154,7 +86,13 @@ impl Catalog {
                 .after_connect(|connection, _| Box::pin(async move { connection.execute(PRAGMAS).await.map(drop) }))
                 .connect(&url)
         };
-        Ok(Self { write: pool(1).await.map_err(failure)?, read: pool(4).await.map_err(failure)?, shared: false })
+        Ok(Self {
+            write: pool(1).await.map_err(failure)?,
+            read: pool(4).await.map_err(failure)?,
+            lookups: Some(Arc::new(Lookups::new(path))),
+            users: Locks::default(),
+            shared: false,
+        })
     }
 
     async fn migrate(self) -> Result<Self> {
@@ -175,6 +113,7 @@ impl Catalog {
     }
 
     pub(crate) async fn close(&self) {
+        self.lookups.iter().for_each(|lookups| lookups.close());
         self.read.close().await;
         self.write.close().await;
     }
@@ -202,18 +141,38 @@ impl Catalog {
         Ok(self.all(sql).await?.into_iter().next())
     }
 
+    /// As [`Self::first`], for a small row that an index finds at once.
+    pub(crate) async fn lookup<T>(&self, sql: Sql) -> Result<Option<T>>
+    where
+        T: Row + for<'r> TryFrom<&'r rusqlite::Row<'r>, Error = rusqlite::Error>,
+    {
+        match &self.lookups {
+            Some(lookups) => lookups.first(&sql).map_err(|error| Error::internal(format!("Catalog: {error}"))),
+            None => self.first(sql).await,
+        }
+    }
+
     pub(crate) async fn begin(&self) -> Result<Tx> {
         let begin = if self.shared { "BEGIN" } else { "BEGIN IMMEDIATE" };
         // A future that is dropped just after BEGIN would leave its connection in the transaction.
         let pool = self.write.clone();
         let begun = tokio::spawn(async move { pool.begin_with(begin).await }).await.map_err(Error::internal)?;
-        begun.map(Tx).map_err(failure)
+        begun.map(|inner| Tx { inner, _place: None }).map_err(failure)
     }
 
     /// Begins a transaction that no other of this user's overlaps, and gives the bytes that they store.
     /// With one lock for each user, counts and quotas hold and transactions cannot deadlock.
     pub(crate) async fn begin_for(&self, did: &Did) -> Result<(Tx, u64)> {
-        let mut tx = self.begin().await?;
+        // A user's requests queue here, so that they take one connection and not the whole pool.
+        let place = match self.shared {
+            true => Some(
+                tokio::time::timeout(2 * PATIENCE, self.users.lock(did.as_str()))
+                    .await
+                    .map_err(|_| failure(sqlx::Error::PoolTimedOut))?,
+            ),
+            false => None,
+        };
+        let mut tx = Tx { _place: place, ..self.begin().await? };
         let lock = match self.shared {
             true => "SELECT used_bytes FROM users WHERE did = $1 FOR NO KEY UPDATE",
             false => "SELECT used_bytes FROM users WHERE did = $1",
@@ -224,15 +183,18 @@ impl Catalog {
 }
 
 /// A transaction. Dropping it rolls it back.
-pub(crate) struct Tx(Transaction<'static, Any>);
+pub(crate) struct Tx {
+    inner: Transaction<'static, Any>,
+    _place: Option<OwnedMutexGuard<()>>,
+}
 
 impl Tx {
     pub(crate) async fn run(&mut self, sql: Sql) -> Result<u64> {
-        sql.run(&mut *self.0).await
+        sql.run(&mut *self.inner).await
     }
 
     pub(crate) async fn all<T: Row>(&mut self, sql: Sql) -> Result<Vec<T>> {
-        sql.all(&mut *self.0).await
+        sql.all(&mut *self.inner).await
     }
 
     pub(crate) async fn first<T: Row>(&mut self, sql: Sql) -> Result<Option<T>> {
@@ -245,7 +207,7 @@ impl Tx {
     }
 
     pub(crate) async fn commit(self) -> Result<()> {
-        in_time(self.0.commit()).await
+        in_time(self.inner.commit()).await
     }
 }
 

@@ -1,0 +1,102 @@
+//! A statement and its arguments.
+
+use attachd_core::{Cid, Did, Error, FileName, MediaType, Result};
+use sqlx::{
+    Any, Arguments, Executor, FromRow, SqlSafeStr,
+    any::{AnyArguments, AnyRow},
+};
+
+use super::in_time;
+
+/// `sql!("… WHERE id = $1", id)`
+macro_rules! sql {
+    ($text:expr $(, $arg:expr)* $(,)?) => {
+        $crate::catalog::Sql::new($text)$(.bind(&$arg))*
+    };
+}
+pub(crate) use sql;
+
+pub(crate) struct Sql {
+    pub(super) text: sqlx::SqlStr,
+    pub(super) args: Vec<Value>,
+}
+
+/// PostgreSQL wants to know the type even of a NULL.
+pub(crate) enum Value {
+    Text(Option<String>),
+    Number(Option<i64>),
+}
+
+impl Sql {
+    pub(crate) fn new(text: impl SqlSafeStr) -> Self {
+        Self { text: text.into_sql_str(), args: Vec::new() }
+    }
+
+    /// Inserts several rows into a table of ours. Their values are to be bound, row by row.
+    pub(crate) fn insert(table: &str, columns: usize, rows: usize) -> Self {
+        let row =
+            |row| (1..=columns).map(|column| format!("${}", row * columns + column)).collect::<Vec<_>>().join(", ");
+        let rows = (0..rows).map(row).collect::<Vec<_>>().join("), (");
+        Self::new(sqlx::AssertSqlSafe(format!("INSERT INTO {table} VALUES ({rows})")))
+    }
+
+    pub(crate) fn bind<A: Arg + ?Sized>(mut self, arg: &A) -> Self {
+        self.args.push(A::value(Some(arg)));
+        self
+    }
+
+    pub(super) async fn run(self, on: impl Executor<'_, Database = Any>) -> Result<u64> {
+        Ok(in_time(sqlx::query_with(self.text, encoded(self.args)?).execute(on)).await?.rows_affected())
+    }
+
+    pub(super) async fn all<T: Row>(self, on: impl Executor<'_, Database = Any>) -> Result<Vec<T>> {
+        in_time(sqlx::query_as_with(self.text, encoded(self.args)?).fetch_all(on)).await
+    }
+}
+
+fn encoded(values: Vec<Value>) -> Result<AnyArguments> {
+    let mut args = AnyArguments::default();
+    for value in values {
+        match value {
+            Value::Text(text) => args.add(text),
+            Value::Number(number) => args.add(number),
+        }
+        .map_err(Error::internal)?;
+    }
+    Ok(args)
+}
+
+/// What goes into a TEXT or BIGINT column.
+pub(crate) trait Arg {
+    fn value(arg: Option<&Self>) -> Value;
+}
+
+macro_rules! args {
+    ($($kind:ty),* => $column:ident |$arg:ident| $value:expr) => {$(
+        impl Arg for $kind {
+            fn value(arg: Option<&Self>) -> Value {
+                Value::$column(arg.map(|$arg| $value))
+            }
+        }
+    )*};
+}
+// PostgreSQL takes no NUL in text.
+args!(str, String => Text |text| text.replace('\0', "\u{fffd}"));
+args!(Cid, Did, FileName, MediaType => Text |value| value.to_string());
+args!(i64 => Number |number| *number);
+args!(u64, usize => Number |number| i64::try_from(*number).unwrap_or(i64::MAX));
+
+impl<A: Arg + ?Sized> Arg for &A {
+    fn value(arg: Option<&Self>) -> Value {
+        A::value(arg.copied())
+    }
+}
+
+impl<A: Arg> Arg for Option<A> {
+    fn value(arg: Option<&Self>) -> Value {
+        A::value(arg.and_then(Option::as_ref))
+    }
+}
+
+pub(crate) trait Row: for<'r> FromRow<'r, AnyRow> + Send + Unpin {}
+impl<T: for<'r> FromRow<'r, AnyRow> + Send + Unpin> Row for T {}

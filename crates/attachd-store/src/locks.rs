@@ -1,0 +1,28 @@
+//! Locks by name, within this process.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError, Weak},
+};
+
+use tokio::sync::{Mutex as Queue, OwnedMutexGuard};
+
+#[derive(Clone, Default)]
+pub struct Locks(Arc<Mutex<HashMap<String, Weak<Queue<()>>>>>);
+
+impl Locks {
+    pub async fn lock(&self, name: &str) -> OwnedMutexGuard<()> {
+        self.queue(name).lock_owned().await
+    }
+
+    fn queue(&self, name: &str) -> Arc<Queue<()>> {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if all.len() == all.capacity() {
+            all.retain(|_, queue| queue.strong_count() > 0);
+        }
+        let known = all.entry(name.to_owned()).or_default();
+        let queue = known.upgrade().unwrap_or_default();
+        *known = Arc::downgrade(&queue);
+        queue
+    }
+}
