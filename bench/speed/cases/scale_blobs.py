@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Iterator
 from functools import partial
+from statistics import median
 from time import perf_counter
 
 from harness import Attachd, ChatClient
@@ -34,8 +35,9 @@ def sweep(rig: Rig) -> Iterator[Row]:
         return seconds
 
     work = f"`attachd sweep` of {BLOBS[1]:,} blobs"
-    sides = [partial(once, count) for count in BLOBS]
-    yield time_growth(f"{work}, half of them removed", rig.medians(3, *sides, warm=0))
+    # A sweep uses its store up, and a large one is slow to make.
+    sides = [lambda: median(once(BLOBS[0]) for _ in range(3)), lambda: once(BLOBS[1])]
+    yield time_growth(f"{work}, half of them removed", rig.medians(1, *sides, warm=0))
     yield memory_growth(f"{work}: its peak", list(peaks.values()))
 
 
