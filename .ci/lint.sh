@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints the shell scripts, the Python and the web UI. With --install, only installs the linters.
+# Lints the shell scripts, the Python and the JavaScript. With --install, only installs the linters.
 
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -27,3 +27,4 @@ mapfile -t modules < <(sources -name '*.py' ! -name 'test_*' ! -name conftest.py
 "$bin/mypy" --strict --cache-dir "$CACHE/mypy" "${modules[@]}"
 
 bash .ci/web/lint.sh
+bash bench/run.sh --lint

@@ -15,10 +15,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::account::Account;
 
+/// An owner, a blob, and a kind of work.
+type Key = (Did, Cid, String);
 type Flight = Shared<BoxFuture<'static, Result<()>>>;
 
 #[derive(Default)]
-pub(crate) struct Flights(Arc<Mutex<HashMap<(Did, Cid, String), Flight>>>);
+pub(crate) struct Flights(Arc<Mutex<HashMap<Key, Flight>>>);
 
 /// What is recorded of some work on a blob. A failure is kept too, so that no turn waits for it again.
 #[derive(Serialize, Deserialize)]
