@@ -42,7 +42,7 @@ async fn doctor_names_the_fix() {
 #[tokio::test]
 async fn data_directory_of_a_newer_format_is_refused() {
     let place = Server::prepare(json!({})).await;
-    place.run(&["user", "list"]).await;
+    place.run(&["user", "add", "ada"]).await;
     fs::write(place.dir.path().join("data/format"), "99\n").unwrap();
     assert_has(String::from_utf8_lossy(&place.output(&["user", "list"]).await.stderr), "from a newer attachd");
 }
