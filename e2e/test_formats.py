@@ -189,6 +189,16 @@ def test_pptx(chat):
     assert (three[0], three[-1]) == ("# Slide 3", ROWS_MARKDOWN)
 
 
+def test_pptx_marks_a_raised_figure(chat):
+    deck = pptx.Presentation()
+    title = deck.slides.add_slide(deck.slide_layouts[5]).shapes.title.text_frame.paragraphs[0]
+    for text, shift in [("10", "0"), ("6", "30000"), (" t of CO", "0"), ("2", "-25000")]:
+        run = title.add_run()
+        run.text = text
+        run.font._element.set("baseline", shift)
+    assert "10^6 t of CO2" in read(chat, "talk.pptx", saved(deck.save))[1]
+
+
 SHEETS = {
     "Orders": [["Item", "Due", "Cost"], ["Rope", DAY, 12.5], ["Tar", None, 3]],
     "Überblick": [["Total", "Open"], [15.5, 2]],

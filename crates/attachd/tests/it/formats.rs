@@ -58,6 +58,27 @@ async fn word_keeps_headers_and_comments() {
 }
 
 #[tokio::test]
+async fn word_marks_a_raised_figure() {
+    let runs: String = [
+        ("10", "baseline"),
+        ("-", "superscript"),
+        ("6", "superscript"),
+        (" on the 1", "baseline"),
+        ("st", "superscript"),
+    ]
+    .map(|(text, align)| {
+        format!(r#"<w:r><w:rPr><w:vertAlign w:val="{align}"/></w:rPr><w:t xml:space="preserve">{text}</w:t></w:r>"#)
+    })
+    .concat();
+    let body = format!(
+        r#"<w:document xmlns:w="{OOXML}/wordprocessingml/2006/main"><w:body><w:p>{runs}</w:p></w:body></w:document>"#
+    );
+    let file =
+        zip(&[("_rels/.rels", &links(&[("officeDocument", "word/document.xml")])), ("word/document.xml", &body)]);
+    assert_eq!(extract("a.docx", file).await, "10^-6 on the 1st\n");
+}
+
+#[tokio::test]
 async fn excel_keeps_hidden_rows_dates_and_formulas_without_values() {
     let main =
         format!(r#"xmlns="{OOXML}/spreadsheetml/2006/main" xmlns:r="{OOXML}/officeDocument/2006/relationships""#);

@@ -3,6 +3,7 @@
 mod legacy_slides;
 mod legacy_word;
 mod package;
+mod raised;
 mod sheets;
 mod slides;
 mod word;
@@ -46,7 +47,12 @@ pub(super) fn read(input: Input<'_>) -> Result<String> {
         (Format::Pptx, Some(package)) => slides::read_pptx(package),
         (Format::Odp, Some(package)) => slides::read_odp(package),
         (Format::Ppt, _) => legacy_slides::read(bytes),
-        (Format::Docx, Some(package)) => Ok(word::margins_of_docx(package).around(&convert(bytes, Format::Docx)?)),
+        (Format::Docx, Some(package)) => {
+            let mut marked = |name: &str| Some((name.to_owned(), raised::marked(&package.text(name)?)?));
+            let parts = Vec::from_iter(["word/document.xml", "word/footnotes.xml"].into_iter().filter_map(&mut marked));
+            let copy = (!parts.is_empty()).then(|| package.with(&parts)).transpose()?;
+            Ok(word::margins_of_docx(package).around(&convert(copy.as_deref().unwrap_or(bytes), Format::Docx)?))
+        }
         (Format::Odt, Some(package)) => {
             let body = word::without_annotations(package.text("content.xml").ok_or_else(damaged)?);
             let body = convert(&package.with(&[("content.xml".to_owned(), body)])?, Format::Odt)?;

@@ -12,6 +12,7 @@ use roxmltree::{Document, Node};
 use super::{
     convert, damaged,
     package::{Package, attribute, named, words},
+    raised,
     word::{annotations, comment, comment_list},
 };
 
@@ -78,7 +79,8 @@ pub(super) fn read_pptx(package: &mut Package<'_>) -> Result<String> {
     );
     let (mut marked, mut comments) = (Vec::new(), Vec::new());
     for path in order {
-        marked.push((path.clone(), mark(&package.text(&path).ok_or_else(damaged)?, "spTree", &shape)?));
+        let slide = mark(&package.text(&path).ok_or_else(damaged)?, "spTree", &shape)?;
+        marked.push((path.clone(), raised::marked(&slide).unwrap_or(slide)));
         let parts = package.related(&path, "/comments");
         comments.push(
             parts.iter().flat_map(|(_, part)| package.xml(part, |root| slide_comments(root, &authors))).collect(),
