@@ -104,7 +104,13 @@ class Seaweed(Service):
         }
         argv = [os.environ["E2E_WEED_BIN"], "server", "-s3"]
         argv += [f"-{flag}={value}" for flag, value in flags.items()]
-        super().__init__(argv, clean_env(root), root / "weed.log", f"http://{self._host}")
+        env = clean_env(root, {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"})
+        super().__init__(argv, env, root / "weed.log", f"http://{self._host}")
+
+    def start(self) -> None:
+        super().start()
+        # For this long its master waits for volume servers, and writes that overlap stall or fail.
+        time.sleep(16)
 
     @property
     def variables(self) -> dict[str, str]:
