@@ -62,8 +62,8 @@ impl DataDir {
         self.scratch.path()
     }
 
-    /// Writes a private file unless it exists, and returns what it then holds.
-    pub(crate) fn create_once(&self, name: &str, content: &[u8]) -> io::Result<Vec<u8>> {
+    /// Writes a private file unless it exists, and gives its path.
+    pub(crate) fn create_once(&self, name: &str, content: &[u8]) -> io::Result<PathBuf> {
         let path = self.root.join(name);
         if !path.exists() {
             let mut file = NamedTempFile::new_in(self.scratch())?;
@@ -74,7 +74,7 @@ impl DataDir {
                 _ => File::open(&self.root)?.sync_all()?,
             }
         }
-        fs::read(path)
+        Ok(path)
     }
 
     pub(crate) fn lock(&self) -> Result<File> {

@@ -48,8 +48,7 @@ impl Catalog {
                 // sqlx locks only PostgreSQL while it migrates.
                 let gate = std::fs::File::open(dir.root())?;
                 let _gate = crate::blocking(move || gate.lock().map(|()| gate)).await?;
-                dir.create_once("catalog.db", b"")?;
-                let catalog = Self::sqlite(&dir.root().join("catalog.db")).await?;
+                let catalog = Self::sqlite(&dir.create_once("catalog.db", b"")?).await?;
                 return catalog.migrate().await;
             }
         };

@@ -13,7 +13,7 @@ pub(super) struct Seal(RandomizedNonceKey);
 impl Seal {
     pub(super) fn new(dir: &DataDir, secret: &str) -> Result<Self> {
         let secret = match secret {
-            "" => dir.create_once("atproto.key", hex::encode(rand::random::<[u8; 32]>()).as_bytes())?,
+            "" => std::fs::read(dir.create_once("atproto.key", hex::encode(rand::random::<[u8; 32]>()).as_bytes())?)?,
             given => given.into(),
         };
         RandomizedNonceKey::new(&AES_256_GCM, &Sha256::digest(secret.trim_ascii())).map(Self).map_err(Error::internal)

@@ -55,3 +55,12 @@ async fn second_server_on_one_sqlite_directory_is_refused() {
         "Another server",
     );
 }
+
+#[tokio::test]
+async fn starting_does_not_read_the_whole_catalog_into_memory() {
+    let mut server = Server::prepare(on_disk()).await;
+    server.run(&["user", "add", "ada"]).await;
+    fs::File::options().write(true).open(server.dir.path().join("data/catalog.db")).unwrap().set_len(1 << 30).unwrap();
+    server.restart();
+    assert!(server.peak_kilobytes() < 500_000, "{} kB", server.peak_kilobytes());
+}

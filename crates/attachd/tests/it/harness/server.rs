@@ -117,6 +117,11 @@ impl Server {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    pub(crate) fn peak_kilobytes(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.as_ref().unwrap().id())).unwrap();
+        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+    }
+
     /// The first user.
     pub(crate) fn me(&self) -> Client {
         Client::new(&self.url, &self.token)
