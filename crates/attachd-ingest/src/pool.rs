@@ -133,6 +133,8 @@ impl Pool {
             .arg(ARGUMENT)
             .env_clear()
             .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+            // Otherwise the allocator maps a gigabyte at its start, before the limit on memory is set.
+            .env("MIMALLOC_ARENA_EAGER_COMMIT", "0")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             // A parser's panic may quote the file.

@@ -38,7 +38,7 @@ impl Writer {
         tokio::spawn(async move {
             let mut batch = Vec::new();
             while queue.recv_many(&mut batch, BATCH).await > 0 {
-                let written = db.run(insert(&batch)).await.map(drop);
+                let written = db.run(insert(&db, &batch)).await.map(drop);
                 batch.drain(..).for_each(|(_, waiter)| drop(waiter.send(written.clone())));
             }
         });
@@ -46,8 +46,8 @@ impl Writer {
     }
 }
 
-fn insert(batch: &[Pending]) -> Sql {
-    batch.iter().fold(Sql::insert("audit", 7, batch.len()), |sql, (it, _)| {
+fn insert(db: &Catalog, batch: &[Pending]) -> Sql {
+    batch.iter().fold(Sql::insert(db, "audit", 7, batch.len()), |sql, (it, _)| {
         sql.bind(&it.at)
             .bind(&it.actor)
             .bind(&it.door)

@@ -67,7 +67,7 @@ impl Store {
         if self.may_copy_to(to).await? {
             let mut tx = to.db.begin().await?;
             for (table,) in &tables {
-                self.copy_table(table, &mut tx).await?;
+                self.copy_table(table, to, &mut tx).await?;
             }
             tx.commit().await?;
         }
@@ -84,7 +84,7 @@ impl Store {
     }
 
     /// Every column is TEXT or BIGINT, and every name is from our own migrations.
-    async fn copy_table(&self, table: &str, tx: &mut Tx) -> Result<()> {
+    async fn copy_table(&self, table: &str, to: &Store, tx: &mut Tx) -> Result<()> {
         let columns: Vec<(String, String)> =
             self.db.all(sql!("SELECT name, type FROM pragma_table_info($1)", table)).await?;
         let names = columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
@@ -94,7 +94,7 @@ impl Store {
             let rows: Vec<(i64, String)> = self.db.all(sql!(AssertSqlSafe(read.clone()), after, PAGE)).await?;
             let Some((last, _)) = rows.last() else { return Ok(()) };
             after = *last;
-            let mut insert = Sql::insert(table, columns.len(), rows.len());
+            let mut insert = Sql::insert(&to.db, table, columns.len(), rows.len());
             for (_, row) in &rows {
                 for (value, (_, kind)) in from_json::<Vec<Value>>(row)?.iter().zip(&columns) {
                     insert = if kind == "BIGINT" { insert.bind(&value.as_i64()) } else { insert.bind(&value.as_str()) };

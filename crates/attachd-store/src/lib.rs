@@ -61,12 +61,23 @@ pub struct Options {
 
 /// An installation's catalog and blobs.
 #[derive(Clone)]
-pub struct Store {
+pub struct Store(Arc<StoreParts>);
+
+impl std::ops::Deref for Store {
+    type Target = StoreParts;
+
+    fn deref(&self) -> &StoreParts {
+        &self.0
+    }
+}
+
+/// What the clones of a [`Store`] share.
+pub struct StoreParts {
     db: Catalog,
     objects: Arc<dyn Objects>,
     dir: Arc<DataDir>,
     audit: audit::Writer,
-    signing_key: Arc<tokio::sync::OnceCell<aws_lc_rs::hmac::Key>>,
+    signing_key: tokio::sync::OnceCell<aws_lc_rs::hmac::Key>,
     quota_bytes: Option<u64>,
 }
 
@@ -76,14 +87,14 @@ impl Store {
         let dir = Arc::new(DataDir::open(&options.data_dir)?);
         let objects = objects::open(&dir, options.blobs.as_deref())?;
         let db = Catalog::open(&dir, options.database.as_deref()).await?;
-        Ok(Self {
+        Ok(Self(Arc::new(StoreParts {
             audit: audit::Writer::start(db.clone()),
-            signing_key: Arc::default(),
+            signing_key: tokio::sync::OnceCell::new(),
             db,
             objects,
             dir,
             quota_bytes: options.quota_bytes,
-        })
+        })))
     }
 
     /// The part of the store that is this user's.

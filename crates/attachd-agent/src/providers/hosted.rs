@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use attachd_core::{Error, Result, Usage};
-use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
+use base64_simd::STANDARD as BASE64;
 use futures::StreamExt;
 use genai::{
     Client, ModelIden, ServiceTarget,
@@ -120,9 +120,11 @@ fn message(entry: &Entry) -> ChatMessage {
         Entry::User(content) => {
             ChatMessage::user(MessageContent::from_parts(Vec::from_iter(content.iter().map(|item| match item {
                 Content::Text(text) => ContentPart::from_text(text),
-                Content::Image(image) => {
-                    ContentPart::from_binary_base64(image.mime_type.as_str(), BASE64.encode(&image.bytes), None)
-                }
+                Content::Image(image) => ContentPart::from_binary_base64(
+                    image.mime_type.as_str(),
+                    BASE64.encode_to_string(&image.bytes),
+                    None,
+                ),
             }))))
         }
         Entry::Assistant { text, calls } => {

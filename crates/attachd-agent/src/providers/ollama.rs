@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use attachd_core::{Error, ErrorKind, Result, Usage};
-use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
+use base64_simd::STANDARD as BASE64;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Map, Value, json};
 use tokio::io::AsyncBufReadExt;
@@ -60,7 +60,7 @@ fn messages(entry: &Entry) -> Vec<Value> {
         Entry::User(content) => {
             let text = content.iter().filter_map(Content::as_text).collect::<Vec<_>>().join("\n\n");
             let mut message = json!({"role": "user", "content": text});
-            let images = content.iter().filter_map(|item| if let Content::Image(image) = item { Some(BASE64.encode(&image.bytes)) } else { None });
+            let images = content.iter().filter_map(|item| if let Content::Image(image) = item { Some(BASE64.encode_to_string(&image.bytes)) } else { None });
             if let Some(images) = Some(images.collect::<Vec<_>>()).filter(|images| !images.is_empty()) {
                 message["images"] = images.into();
             }

@@ -8,7 +8,7 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use rusqlite::{Connection, Error, OpenFlags, Result, Row};
+use rusqlite::{Connection, Error, OpenFlags, Result, Row, config::DbConfig};
 
 use super::statement::{Sql, Value};
 
@@ -27,10 +27,17 @@ impl Lookups {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn connect(&self) -> Result<Connection> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(&self.path, flags)?;
+        // Without this, SQLite compiles a statement again whenever its values change.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        Ok(connection)
+    }
+
     pub(super) fn first<T: for<'r> TryFrom<&'r Row<'r>, Error = Error>>(&self, sql: &Sql) -> Result<Option<T>> {
         let idle = self.idle().pop();
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = idle.map_or_else(|| Connection::open_with_flags(&self.path, flags), Ok)?;
+        let connection = idle.map_or_else(|| self.connect(), Ok)?;
         let row = {
             let mut statement = connection.prepare_cached(sql.text.as_str())?;
             for (value, number) in sql.args.iter().zip(1..) {

@@ -6,7 +6,7 @@ use sqlx::{
     any::{AnyArguments, AnyRow},
 };
 
-use super::in_time;
+use super::{Catalog, in_time};
 
 /// `sql!("… WHERE id = $1", id)`
 macro_rules! sql {
@@ -33,9 +33,12 @@ impl Sql {
     }
 
     /// Inserts several rows into a table of ours. Their values are to be bound, row by row.
-    pub(crate) fn insert(table: &str, columns: usize, rows: usize) -> Self {
-        let row =
-            |row| (1..=columns).map(|column| format!("${}", row * columns + column)).collect::<Vec<_>>().join(", ");
+    pub(crate) fn insert(db: &Catalog, table: &str, columns: usize, rows: usize) -> Self {
+        let row = |row| match db.is_shared() {
+            true => (1..=columns).map(|column| format!("${}", row * columns + column)).collect::<Vec<_>>().join(", "),
+            // SQLite finds a numbered parameter by a search through them all.
+            false => "?, ".repeat(columns - 1) + "?",
+        };
         let rows = (0..rows).map(row).collect::<Vec<_>>().join("), (");
         Self::new(sqlx::AssertSqlSafe(format!("INSERT INTO {table} VALUES ({rows})")))
     }

@@ -1,6 +1,7 @@
 //! Objects as files in the data directory.
 
 use std::{
+    collections::VecDeque,
     fs::{self, DirBuilder, File},
     io::{self, Write},
     ops::Range,
@@ -11,7 +12,7 @@ use std::{
 
 use async_trait::async_trait;
 use attachd_core::{ByteStream, Error, Result};
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use futures::{StreamExt, future::try_join_all, stream};
 use tempfile::NamedTempFile;
 
@@ -19,6 +20,7 @@ use super::Objects;
 use crate::{blocking, data_dir::DataDir, spool::Content};
 
 const READ_BYTES: u64 = 256 << 10;
+const LENT_BUFFERS: usize = 3;
 
 pub(super) struct Disk(pub(super) Arc<DataDir>);
 
@@ -126,21 +128,26 @@ fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// A range of a file, read as it is asked for. A file that ends early is an error.
 pub(crate) fn read_range(file: File, range: Range<u64>) -> ByteStream {
-    let file = Arc::new(file);
-    let end = range.end;
-    stream::iter(range.step_by(READ_BYTES as usize))
-        .then(move |start| {
+    let next = async |(file, range, mut lent): (Arc<File>, Range<u64>, VecDeque<Bytes>)| {
+        if range.is_empty() {
+            return Ok(None);
+        }
+        tokio::task::coop::consume_budget().await;
+        let length = READ_BYTES.min(range.end - range.start) as usize;
+        // A buffer that the reader has dropped is still in the processor's cache, and needs no clearing.
+        let spent = lent.pop_front_if(|oldest| oldest.is_unique()).and_then(|oldest| oldest.try_into_mut().ok());
+        let mut buffer = spent.unwrap_or_else(|| BytesMut::zeroed(length));
+        buffer.truncate(length);
+        if !cached::fill(&file, &mut buffer, range.start) {
             let file = file.clone();
-            let mut buffer = vec![0; READ_BYTES.min(end - start) as usize];
-            async move {
-                tokio::task::coop::consume_budget().await;
-                if cached::fill(&file, &mut buffer, start) {
-                    return Ok(buffer.into());
-                }
-                blocking(move || file.read_exact_at(&mut buffer, start).map(|()| Bytes::from(buffer))).await
-            }
-        })
-        .boxed()
+            buffer = blocking(move || file.read_exact_at(&mut buffer, range.start).map(|()| buffer)).await?;
+        }
+        let chunk = buffer.freeze();
+        lent.truncate(LENT_BUFFERS - 1);
+        lent.push_back(chunk.clone());
+        Ok(Some((chunk, (file, range.start + length as u64..range.end, lent))))
+    };
+    stream::try_unfold((Arc::new(file), range, VecDeque::new()), next).boxed()
 }
 
 /// What the kernel has in memory needs no thread to wait for it.

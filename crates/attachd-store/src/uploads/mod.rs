@@ -119,8 +119,9 @@ impl Upload {
         tx.run(sql!("DELETE FROM pieces WHERE upload = $1", self.id.0)).await?;
         tx.commit().await?;
         self.state = state;
-        // What this leaves, the sweep takes.
-        let _ = store.objects.delete_dir(&dir(self.id)).await;
+        // Nobody need wait for this. What it leaves, the sweep takes.
+        let (objects, dir) = (store.objects.clone(), dir(self.id));
+        tokio::spawn(async move { objects.delete_dir(&dir).await });
         Ok(())
     }
 

@@ -5,9 +5,8 @@ use std::ops::Range;
 use async_trait::async_trait;
 use attachd_core::{AttachmentPolicy, AttachmentRef, AttachmentStore, Blob, Carrier, Error, FileName, Part, Result};
 use attachd_store::{Checksum, File, Place, Plan, Spool, UploadState, collect};
-use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64};
+use base64_simd::{STANDARD as BASE64, forgiving_decode_to_vec};
 use bytes::Bytes;
-
 use serde_json::{Value, json};
 
 use super::{
@@ -21,6 +20,7 @@ use crate::{
 
 /// In base64 this stays under the 1 MiB at which the client hangs up.
 const MAX_FETCH_BYTES: u64 = 512 << 10;
+const CHUNKS_A_PIECE: usize = 4;
 
 pub(super) struct Shelf<'a>(pub(super) &'a Account);
 
@@ -66,9 +66,17 @@ impl Shelf<'_> {
         self.0.parts_or_bare(admitted.into_iter().map(|(name, blob, _)| (blob, name)).collect()).await
     }
 
-    /// Stores chunks that follow each other as one piece, which takes one sync for them all.
-    async fn put_run(&self, ref_id: &str, offset: u64, chunks: Vec<Bytes>) -> Result<()> {
-        self.0.upload(ref_id).await?.add(Place::At(offset), chunks.concat()).await.map(drop)
+    /// Stores chunks that follow each other. Several share a piece and so a sync, and one piece is
+    /// written while another is synced.
+    async fn put_run(&self, ref_id: &str, mut offset: u64, chunks: Vec<Bytes>) -> Result<()> {
+        let upload = self.0.upload(ref_id).await?;
+        let adding = chunks.chunks(CHUNKS_A_PIECE).map(|chunks| {
+            let start = offset;
+            offset = offset.saturating_add(chunks.iter().map(|chunk| chunk.len() as u64).sum());
+            let upload = &upload;
+            async move { upload.add(Place::At(start), chunks.concat()).await.map(drop) }
+        });
+        futures::future::join_all(adding.collect::<Vec<_>>()).await.into_iter().collect()
     }
 }
 
@@ -122,7 +130,7 @@ impl<'a> Chunk<'a> {
     fn of(frame: &'a Frame) -> Result<Self> {
         let data = frame.0["data"]
             .as_str()
-            .and_then(|data| BASE64.decode(data).ok())
+            .and_then(|data| forgiving_decode_to_vec(data.as_bytes()).ok())
             .ok_or_else(|| Error::invalid("data must be base64."))?;
         Ok(Self { ref_id: frame.text("ref_id")?, offset: frame.field("offset", "an integer >= 0")?, data: data.into() })
     }
@@ -196,7 +204,7 @@ impl Connection {
                     return Err(Error::invalid(format!("The offset is past the file's size of {size} bytes.")));
                 }
                 let end = size.min(offset + chunk_bytes.min(MAX_FETCH_BYTES));
-                let data = BASE64.encode(collect(blob.read(offset..end).await?).await?);
+                let data = BASE64.encode_to_string(collect(blob.read(offset..end).await?).await?);
                 Ok(
                     json!({"type": "attachment_data", "ref_id": ref_id, "offset": offset, "data": data, "eof": end == size}),
                 )

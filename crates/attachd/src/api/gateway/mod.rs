@@ -73,6 +73,6 @@ async fn upgrade(
     };
     let account = account.await;
     let most = if account.is_ok() { app.config.gateway.max_payload() + OVERSIZE_BYTES } else { 64 << 10 };
-    let socket = socket.max_message_size(most).max_frame_size(most).read_buffer_size(16 << 10).write_buffer_size(0);
+    let socket = socket.max_message_size(most).max_frame_size(most).read_buffer_size(32 << 10).write_buffer_size(0);
     socket.on_upgrade(move |socket| app.work.track_future(connection::run(socket, account)))
 }

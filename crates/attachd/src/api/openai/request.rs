@@ -5,7 +5,7 @@ use std::sync::Arc;
 use attachd_agent::{Model, Sampling, Tool};
 use attachd_core::{Error, FileName, Message, Part, Role};
 use attachd_store::Spool;
-use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64};
+
 use serde_json::{Value, json};
 
 use super::{find_model, refuse};
@@ -222,9 +222,7 @@ async fn inline(account: &Account, data: &str, name: FileName, at: &str) -> ApiR
         }
         None => (None, data),
     };
-    let bytes = BASE64
-        .decode(encoded)
-        .or_else(|_| BASE64.decode(encoded.replace(['\r', '\n'], "")))
-        .map_err(|_| refuse(at, "the data must be base64."))?;
+    let bytes =
+        base64_simd::forgiving_decode_to_vec(encoded.as_bytes()).map_err(|_| refuse(at, "the data must be base64."))?;
     Ok(account.identify(Spool::in_memory(bytes.into()), name, label).await?)
 }
