@@ -120,11 +120,10 @@ impl Store {
         self.reach(user, id, "READ").await.map(|_| id)
     }
 
-    pub async fn update_entity(&self, id: i64, name: &str, document: &Value) -> Result<()> {
-        self.db
-            .run(sql!("UPDATE entities SET name = $2, document = $3 WHERE id = $1", id, name, to_json(document)))
-            .await
-            .map(drop)
+    /// False if the entity is no longer as it `was`, and then nothing changes.
+    pub async fn update_entity(&self, was: &Entity, name: &str, document: &Value) -> Result<bool> {
+        let update = "UPDATE entities SET name = $2, document = $3 WHERE id = $1 AND document = $4";
+        Ok(self.db.run(sql!(update, was.id, name, to_json(document), to_json(&was.document))).await? > 0)
     }
 
     pub async fn set_acl(&self, id: i64, acl: Option<&[Grant]>) -> Result<()> {

@@ -144,3 +144,14 @@ async fn nobody_can_put_anothers_handle_in_an_entity() {
     let draft = json!({"concreteType": format!("{MODEL}.FileEntity"), "name": "a", "parentId": other.entity("Project", json!({})).await, "dataFileHandleId": handle});
     other.post("/repo/v1/entity", draft).await.refused(404, "No such file");
 }
+
+#[tokio::test]
+async fn of_updates_that_race_with_one_etag_only_one_wins() {
+    let server = Server::start().await;
+    let me = server.me();
+    let path = format!("/repo/v1/entity/{}", str_of(&me.entity("Project", json!({})).await));
+    let fetched = me.get(&path).await.json(200);
+    let updates = (0..16).map(|n| me.call("PUT", &path, merged(fetched.clone(), json!({"name": format!("n{n}")}))));
+    let answers = futures::future::join_all(updates).await;
+    assert_eq!(answers.iter().filter(|answer| !answer.text().contains("has changed")).count(), 1);
+}

@@ -99,16 +99,18 @@ pub(super) async fn update(
     Path(id): Path<String>,
     JsonBody(draft): JsonBody<Draft, 65_536>,
 ) -> ApiResult<Json<Value>> {
-    let Entity { id, parent, mut document, .. } = reach(&caller, &id, "UPDATE").await?.entity;
+    let was = reach(&caller, &id, "UPDATE").await?.entity;
+    let (parent, mut document) = (was.parent, was.document.clone());
+    let changed = || Error::new(ErrorKind::Conflict, "The entity has changed since it was fetched.").into();
     if draft.etag.as_ref().is_some_and(|etag| document["etag"] != *etag) {
-        return Err(Error::new(ErrorKind::Conflict, "The entity has changed since it was fetched.").into());
+        return Err(changed());
     }
     if parent.is_some() && draft.parent_id.as_deref().is_some_and(|given| parse_id(given).ok() != parent) {
         return Err(Error::invalid("An entity cannot be moved on this server.").into());
     }
     draft.apply(&caller, &mut document).await?;
-    caller.account.app.store.update_entity(id, &draft.name, &document).await?;
-    Ok(Json(document))
+    let is_updated = caller.account.app.store.update_entity(&was, &draft.name, &document).await?;
+    if is_updated { Ok(Json(document)) } else { Err(changed()) }
 }
 
 pub(super) async fn delete(caller: Caller, Path(id): Path<String>) -> ApiResult<StatusCode> {
