@@ -158,7 +158,14 @@ async fn pdf_keeps_accents_stacked_figures_and_one_running_header() {
         .concat()
     };
     let text = extract("a.pdf", pdf_of(&pdf_objects(&[1, 2, 3].map(page)), "")).await;
-    assert_eq!(["Report, page", "café", "412 34"].map(|wanted| text.matches(wanted).count()), [1, 3, 3], "{text}");
+    assert_eq!(["Report, page", "café", "4^12 34"].map(|wanted| text.matches(wanted).count()), [1, 3, 3], "{text}");
+}
+
+#[tokio::test]
+async fn pdf_marks_a_figure_that_is_raised_after_another() {
+    let line =
+        "BT /F1 12 Tf 72 720 Td (10) Tj /F1 8 Tf 13.4 4 Td (6) Tj /F1 12 Tf 8 -4 Td (m) Tj /F1 8 Tf 10 4 Td (2) Tj ET";
+    assert_eq!(extract("a.pdf", pdf_of(&pdf_objects(&[line.to_owned()]), "")).await, "10^6 m2\n");
 }
 
 #[tokio::test]

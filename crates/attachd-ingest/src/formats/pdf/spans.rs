@@ -51,6 +51,16 @@ pub(super) fn mend(spans: Vec<TextSpan>) -> Vec<TextSpan> {
                 append(before, &span, if gap.abs() > 0.15 * span.size { " " } else { "" });
                 continue;
             }
+            // Without a mark, 10^6 would read as 106.
+            if is_script
+                && span.y - before.y > 0.2 * size
+                && gap < 0.25 * size
+                && before.text.ends_with(|c: char| c.is_ascii_digit())
+                && span.text.starts_with(|c: char| c.is_ascii_digit() || "-−–".contains(c))
+            {
+                span.text.insert(0, '^');
+                span.glyph_x = Box::default();
+            }
         }
         mended.push(span);
     }
