@@ -42,7 +42,7 @@ pub use self::{
     spool::{Spool, collect, once},
     sweep::Swept,
     turns::TurnKey,
-    uploads::{Checksum, Place, Plan, Upload, UploadState},
+    uploads::{Checksum, HeadStart, Place, Plan, Upload, UploadState},
     users::{Storage, User},
     verify::Verified,
 };

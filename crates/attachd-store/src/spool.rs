@@ -16,7 +16,7 @@ use tokio::task::JoinHandle;
 use crate::{blocking, objects::read_range};
 
 /// One batch is hashed while the one before it is written, so an upload holds two at most.
-const BATCH_BYTES: usize = 256 << 10;
+pub(crate) const BATCH_BYTES: usize = 256 << 10;
 /// The disk is set to work after each stretch of this much, so that the last sync has little left to do.
 const FLUSH_BYTES: u64 = 2 << 20;
 

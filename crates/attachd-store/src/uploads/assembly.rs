@@ -19,7 +19,7 @@ pub enum Checksum {
 }
 
 /// A range of the bytes of a piece.
-type Stretch = (FileId, Range<u64>);
+pub(super) type Stretch = (FileId, Range<u64>);
 
 impl Checksum {
     /// Reads `body`, into a spool if there is a `dir` for one, and refuses it if it hashes to another.
@@ -38,9 +38,13 @@ impl Checksum {
         let md5 = md5.lock().map_err(Error::internal)?.take().map(|md5| hex::encode(md5.finalize()));
         match self {
             Self::Md5(given) if md5 != Some(given.to_ascii_lowercase()) => Err(mismatch("MD5")),
-            Self::Sha256(given) if spool.as_ref().is_some_and(|spool| spool.cid.sha256() != given) => {
-                Err(mismatch("sha256"))
-            }
+            _ => spool.map(|spool| self.check_sha256(spool)).transpose(),
+        }
+    }
+
+    fn check_sha256(&self, spool: Spool) -> Result<Spool> {
+        match self {
+            Self::Sha256(given) if spool.cid.sha256() != given => Err(mismatch("sha256")),
             _ => Ok(spool),
         }
     }
@@ -96,15 +100,19 @@ impl Upload {
                 )));
             }
         };
-        match stretches.iter().map(|(_, range)| range.end - range.start).sum::<u64>() {
-            total if total == size => checksum
-                .verify(self.read(stretches), Some(self.owned.store.scratch()))
-                .await?
-                .ok_or_else(|| Error::internal("No spool.")),
-            total => {
-                Err(Error::invalid(format!("The parts add up to {total} bytes, not the {size} that were announced.")))
-            }
+        let total: u64 = stretches.iter().map(|(_, range)| range.end - range.start).sum();
+        if total != size {
+            return Err(Error::invalid(format!(
+                "The parts add up to {total} bytes, not the {size} that were announced."
+            )));
         }
+        if let Some(head_start) = self.head_start.as_ref().filter(|_| !matches!(checksum, Checksum::Md5(_)))
+            && let Some(spool) = head_start.take(&stretches).await
+        {
+            return checksum.check_sha256(spool);
+        }
+        let spool = checksum.verify(self.read(stretches), Some(self.owned.store.scratch())).await?;
+        spool.ok_or_else(|| Error::internal("No spool."))
     }
 
     pub(super) fn read(&self, stretches: Vec<Stretch>) -> ByteStream {

@@ -1,6 +1,7 @@
 //! The one engine for uploads that come in pieces. An upload outlives its connection and its process.
 
 mod assembly;
+mod head_start;
 mod pieces;
 
 use std::time::Duration;
@@ -8,7 +9,7 @@ use std::time::Duration;
 use attachd_core::{Error, ErrorKind, FileName, Result};
 use serde::{Deserialize, Serialize};
 
-pub use self::{assembly::Checksum, pieces::Place};
+pub use self::{assembly::Checksum, head_start::HeadStart, pieces::Place};
 use crate::{Door, FileId, Keep, Owned, Store, catalog::sql, clock, from_json, to_json};
 
 /// What an upload is to become.
@@ -32,6 +33,7 @@ pub enum UploadState {
 #[derive(Clone)]
 pub struct Upload {
     owned: Owned,
+    head_start: Option<HeadStart>,
     pub id: FileId,
     pub plan: Plan,
     pub state: UploadState,
@@ -63,7 +65,15 @@ impl Owned {
         let insert = "INSERT INTO uploads VALUES ($1, $2, $3, $4, $5, 'open', $6, $6)";
         tx.run(sql!(insert, id.0, self.did, door.as_str(), plan.size, to_json(&plan), now)).await?;
         tx.commit().await?;
-        Ok(Upload { owned: self.clone(), id, plan, state: UploadState::Open, created_at: now, touched_at: now })
+        Ok(Upload {
+            owned: self.clone(),
+            head_start: None,
+            id,
+            plan,
+            state: UploadState::Open,
+            created_at: now,
+            touched_at: now,
+        })
     }
 
     async fn release_quota_for(&self, size: u64) -> Result<()> {
@@ -99,7 +109,15 @@ impl Owned {
             "done" => UploadState::Done,
             _ => UploadState::Cancelled,
         };
-        Ok(Upload { owned: self.clone(), id: FileId(id), plan: from_json(&plan)?, state, created_at, touched_at })
+        Ok(Upload {
+            owned: self.clone(),
+            head_start: None,
+            id: FileId(id),
+            plan: from_json(&plan)?,
+            state,
+            created_at,
+            touched_at,
+        })
     }
 }
 

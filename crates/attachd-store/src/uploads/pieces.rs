@@ -57,6 +57,9 @@ impl Upload {
         let (store, id, size) = (&self.owned.store, FileId::random(), content.size());
         self.check_open()?;
         self.check_range(start.unwrap_or(0), size)?;
+        if let (Some(head_start), Some(start), Content::Memory(bytes)) = (&self.head_start, start, &content) {
+            head_start.offer(self, id, start, bytes.clone()).await;
+        }
         store.objects.put(&dir(self.id), vec![(id.to_string(), content)]).await?;
         let recorded = async {
             let mut tx = self.begin().await?;

@@ -1,5 +1,5 @@
 use attachd_core::Cid;
-use attachd_store::{Checksum, Door, Plan, Spool};
+use attachd_store::{Checksum, Door, HeadStart, Plan, Spool};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 
 use crate::Place;
@@ -34,6 +34,22 @@ async fn send(file: &[u8], chunks: Vec<(usize, usize, bool)>) -> Cid {
     upload.assemble(None, &Checksum::None).await.unwrap().cid
 }
 
+/// One sender has a head start. The other's piece, if there is one, comes later and wins.
+async fn send_in_order(file: &[u8], step: usize, others: Option<(usize, u8)>) -> Cid {
+    let place = Place::new().await;
+    let owned = place.store.owned_by(&place.store.add_user("a").await.unwrap().did);
+    let plan = Plan { size: file.len() as u64, ..Plan::default() };
+    let other = owned.begin_upload(Door::Gateway, plan, 1).await.unwrap();
+    let upload = other.clone().with(&HeadStart::default());
+    for (chunk, start) in file.chunks(step).zip((0..).step_by(step)) {
+        upload.add(attachd_store::Place::At(start), chunk.to_vec()).await.unwrap();
+    }
+    if let Some((at, byte)) = others {
+        other.add(attachd_store::Place::At(at as u64), vec![byte]).await.unwrap();
+    }
+    upload.assemble(None, &Checksum::None).await.unwrap().cid
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 32, failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -43,5 +59,18 @@ proptest! {
         chunks in vec((0..200usize, 0..80usize, prop::bool::weighted(0.1)), 0..16),
     ) {
         prop_assert_eq!(tokio::runtime::Runtime::new().unwrap().block_on(send(&file, chunks)), Cid::of(&file));
+    }
+
+    #[test]
+    fn head_start_gives_what_the_stored_pieces_do(
+        mut file in vec(any::<u8>(), 50..200),
+        step in 20..80usize,
+        others in prop::option::of((0..50usize, any::<u8>())),
+    ) {
+        let cid = tokio::runtime::Runtime::new().unwrap().block_on(send_in_order(&file, step, others));
+        if let Some((at, byte)) = others {
+            file[at] = byte;
+        }
+        prop_assert_eq!(cid, Cid::of(&file));
     }
 }

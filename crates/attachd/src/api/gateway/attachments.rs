@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use async_trait::async_trait;
 use attachd_core::{AttachmentPolicy, AttachmentRef, AttachmentStore, Blob, Carrier, Error, FileName, Part, Result};
-use attachd_store::{Checksum, File, Place, Plan, Spool, UploadState, collect};
+use attachd_store::{Checksum, File, HeadStart, Place, Plan, Spool, Upload, UploadState, collect};
 use base64_simd::{STANDARD as BASE64, forgiving_decode_to_vec};
 use bytes::Bytes;
 use serde_json::{Value, json};
@@ -20,9 +20,11 @@ use crate::{
 
 /// In base64 this stays under the 1 MiB at which the client hangs up.
 const MAX_FETCH_BYTES: u64 = 512 << 10;
-const CHUNKS_A_PIECE: usize = 4;
 
-pub(super) struct Shelf<'a>(pub(super) &'a Account);
+pub(super) struct Shelf<'a> {
+    pub(super) account: &'a Account,
+    pub(super) head_start: &'a HeadStart,
+}
 
 pub(super) fn reference(file: &File) -> AttachmentRef {
     AttachmentRef::stored(file.name.clone(), file.blob.mime_type.to_string(), file.blob.size, file.id.spelled("att_"))
@@ -30,12 +32,12 @@ pub(super) fn reference(file: &File) -> AttachmentRef {
 
 impl Shelf<'_> {
     fn policy(&self) -> &AttachmentPolicy {
-        &self.0.app.config.gateway.attachments
+        &self.account.app.config.gateway.attachments
     }
 
     async fn file(&self, ref_id: &str) -> Result<File> {
-        match async { self.0.file(ref_id.parse()?).await }.await {
-            Err(_) if self.0.upload(ref_id).await.is_ok_and(|upload| upload.state == UploadState::Open) => {
+        match async { self.account.file(ref_id.parse()?).await }.await {
+            Err(_) if self.upload(ref_id).await.is_ok_and(|upload| upload.state == UploadState::Open) => {
                 Err(Error::invalid("That upload is not closed yet. Send attachment_close first."))
             }
             Err(error) if error.kind() == attachd_core::ErrorKind::NotFound => Err(Error::not_found("ref_id")),
@@ -50,7 +52,7 @@ impl Shelf<'_> {
         for AttachmentRef { filename, mime, carrier, .. } in attachments {
             let (blob, inline) = match carrier {
                 Carrier::Inline(data) => {
-                    let received = self.0.identify(Spool::in_memory(data), filename.clone(), Some(mime)).await?;
+                    let received = self.account.identify(Spool::in_memory(data), filename.clone(), Some(mime)).await?;
                     (received.blob(), Some(received))
                 }
                 Carrier::Stored(ref_id) => (self.file(&ref_id).await?.blob, None),
@@ -61,22 +63,18 @@ impl Shelf<'_> {
             admitted.push((filename, blob, inline));
         }
         for received in admitted.iter().filter_map(|(.., inline)| inline.as_ref()) {
-            self.0.store(received).await?;
+            self.account.store(received).await?;
         }
-        self.0.parts_or_bare(admitted.into_iter().map(|(name, blob, _)| (blob, name)).collect()).await
+        self.account.parts_or_bare(admitted.into_iter().map(|(name, blob, _)| (blob, name)).collect()).await
     }
 
-    /// Stores chunks that follow each other. Several share a piece and so a sync, and one piece is
-    /// written while another is synced.
-    async fn put_run(&self, ref_id: &str, mut offset: u64, chunks: Vec<Bytes>) -> Result<()> {
-        let upload = self.0.upload(ref_id).await?;
-        let adding = chunks.chunks(CHUNKS_A_PIECE).map(|chunks| {
-            let start = offset;
-            offset = offset.saturating_add(chunks.iter().map(|chunk| chunk.len() as u64).sum());
-            let upload = &upload;
-            async move { upload.add(Place::At(start), chunks.concat()).await.map(drop) }
-        });
-        futures::future::join_all(adding.collect::<Vec<_>>()).await.into_iter().collect()
+    async fn upload(&self, ref_id: &str) -> Result<Upload> {
+        Ok(self.account.upload(ref_id).await?.with(self.head_start))
+    }
+
+    /// Stores chunks that follow each other as one piece, which takes one sync for them all.
+    async fn put_run(&self, ref_id: &str, offset: u64, chunks: Vec<Bytes>) -> Result<()> {
+        self.upload(ref_id).await?.add(Place::At(offset), chunks.concat()).await.map(drop)
     }
 }
 
@@ -86,7 +84,7 @@ impl AttachmentStore for Shelf<'_> {
         self.policy().check_count(1)?;
         self.policy().check_size(size)?;
         let label = mime.parse::<attachd_core::MediaType>().ok().map(|label| label.to_string());
-        Ok(self.0.begin_upload(Plan { name, label, size, ..Plan::default() }).await?.id.spelled("att_"))
+        Ok(self.account.begin_upload(Plan { name, label, size, ..Plan::default() }).await?.id.spelled("att_"))
     }
 
     async fn put_chunk(&self, ref_id: &str, offset: u64, data: Bytes) -> Result<()> {
@@ -97,15 +95,15 @@ impl AttachmentStore for Shelf<'_> {
         if let Ok(file) = self.file(ref_id).await {
             return Ok((file.blob.size, Vec::new()));
         }
-        let upload = self.0.upload(ref_id).await?;
+        let upload = self.upload(ref_id).await?;
         upload.check_open()?;
         Ok((upload.plan.size, upload.missing().await?))
     }
 
     async fn close(&self, ref_id: &str, sha256: Option<[u8; 32]>) -> Result<AttachmentRef> {
-        let (mut upload, checksum) = (self.0.upload(ref_id).await?, sha256.map_or(Checksum::None, Checksum::Sha256));
+        let (mut upload, checksum) = (self.upload(ref_id).await?, sha256.map_or(Checksum::None, Checksum::Sha256));
         let file = self
-            .0
+            .account
             .complete_upload(&mut upload, None, &checksum, |mime_type| self.policy().check_type(mime_type))
             .await?;
         if sha256.is_some_and(|given| given != *file.blob.cid.sha256()) {
@@ -116,7 +114,7 @@ impl AttachmentStore for Shelf<'_> {
 
     async fn open(&self, ref_id: &str) -> Result<Box<dyn Blob>> {
         let file = self.file(ref_id).await?;
-        Ok(self.0.local()?.blob(file.blob, Some(file.name)))
+        Ok(self.account.local()?.blob(file.blob, Some(file.name)))
     }
 }
 
@@ -141,8 +139,12 @@ impl<'a> Chunk<'a> {
 }
 
 impl Connection {
+    fn shelf(&self) -> Shelf<'_> {
+        Shelf { account: &self.account, head_start: &self.head_start }
+    }
+
     pub(super) async fn put_chunks(&self, frames: Vec<&Frame>) {
-        let shelf = Shelf(&self.account);
+        let shelf = self.shelf();
         let chunks: Vec<(&Frame, Result<Chunk<'_>>)> =
             frames.into_iter().map(|frame| (frame, Chunk::of(frame))).collect();
         for run in chunks.chunk_by(|(_, a), (_, b)| matches!((a, b), (Ok(a), Ok(b)) if a.is_followed_by(b))) {
@@ -166,7 +168,7 @@ impl Connection {
     }
 
     pub(super) async fn use_store(&self, frame: &Frame) -> Result<Value> {
-        let shelf = Shelf(&self.account);
+        let shelf = self.shelf();
         let chunk_bytes = shelf.policy().chunk_bytes;
         if frame.kind() == "attachment_reserve" {
             let reserve = shelf.reserve(

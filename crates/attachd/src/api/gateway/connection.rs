@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_store::Door;
+use attachd_store::{Door, HeadStart};
 use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use futures::{SinkExt, StreamExt, stream::SplitStream};
 use serde_json::{Value, json};
@@ -47,6 +47,7 @@ pub(super) struct Connection {
     pub(super) account: Account,
     pub(super) out: Outbox,
     pub(super) joined: Option<Joined>,
+    pub(super) head_start: HeadStart,
 }
 
 pub(super) async fn run(socket: WebSocket, account: Result<(Account, String)>) {
@@ -65,7 +66,12 @@ pub(super) async fn run(socket: WebSocket, account: Result<(Account, String)>) {
         match account {
             Ok((account, token)) => {
                 let (queue, queued) = mpsc::channel(QUEUE);
-                let connection = Connection { account: account.clone(), out: out.clone(), joined: None };
+                let connection = Connection {
+                    account: account.clone(),
+                    out: out.clone(),
+                    joined: None,
+                    head_start: HeadStart::default(),
+                };
                 tokio::join!(read(&mut source, &account, &token, queue, &out), Box::pin(connection.serve(queued)));
             }
             Err(error) => {

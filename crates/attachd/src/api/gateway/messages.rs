@@ -34,7 +34,8 @@ impl Connection {
                         json!({"type": "response", "status": "duplicate", "content": content, "session_id": joined.session.id}),
                     ));
                 }
-                let mut parts = account.audit_refusal(Action::Stage, None, Shelf(account).parts(attachments)).await?;
+                let shelf = Shelf { account, head_start: &self.head_start };
+                let mut parts = account.audit_refusal(Action::Stage, None, shelf.parts(attachments)).await?;
                 parts.push(Part::text(content));
                 let is_queued = !account.local()?.open_jobs::<()>(&joined.session.skey).await?.is_empty();
                 accept(account, joined, frame, id, parts, is_queued).await?;
