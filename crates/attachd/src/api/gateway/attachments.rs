@@ -5,7 +5,7 @@ use std::ops::Range;
 use async_trait::async_trait;
 use attachd_core::{AttachmentPolicy, AttachmentRef, AttachmentStore, Blob, Carrier, Error, FileName, Part, Result};
 use attachd_store::{Checksum, File, HeadStart, Place, Plan, Spool, Upload, UploadState, collect};
-use base64_simd::{STANDARD as BASE64, forgiving_decode_to_vec};
+use base64_simd::STANDARD as BASE64;
 use bytes::Bytes;
 use serde_json::{Value, json};
 
@@ -126,11 +126,8 @@ struct Chunk<'a> {
 
 impl<'a> Chunk<'a> {
     fn of(frame: &'a Frame) -> Result<Self> {
-        let data = frame.0["data"]
-            .as_str()
-            .and_then(|data| forgiving_decode_to_vec(data.as_bytes()).ok())
-            .ok_or_else(|| Error::invalid("data must be base64."))?;
-        Ok(Self { ref_id: frame.text("ref_id")?, offset: frame.field("offset", "an integer >= 0")?, data: data.into() })
+        let data = frame.data.clone().ok_or_else(|| Error::invalid("data must be base64."))?;
+        Ok(Self { ref_id: frame.text("ref_id")?, offset: frame.field("offset", "an integer >= 0")?, data })
     }
 
     fn is_followed_by(&self, next: &Self) -> bool {

@@ -130,7 +130,7 @@ async fn read(
             Ok(Some(Ok(Message::Text(text)))) if text.len() > most => Err(frames::oversize(most)),
             Ok(Some(Ok(Message::Text(text)))) => Frame::parse(&text),
             Ok(Some(Ok(Message::Binary(_)))) => Err(Error::invalid("Frames must be JSON text, not binary.")),
-            Ok(Some(Ok(_))) => Ok(Frame(json!({"type": "pong"}))),
+            Ok(Some(Ok(_))) => Ok(Frame { fields: json!({"type": "pong"}), data: None }),
         };
         (silent_beats, has_spoken) = (0, true);
         match frame.as_ref().map(|frame| (frame.kind(), frame)) {

@@ -1,6 +1,7 @@
 //! The frames that come in, and the envelope of a refusal.
 
 use attachd_core::{Error, ErrorKind, Result};
+use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -10,28 +11,35 @@ const MAX_ID_BYTES: usize = 256;
 const MAX_VALUES: usize = 20_000;
 
 /// A frame from the client. A field that is null is absent.
-pub(super) struct Frame(pub(super) Value);
+pub(super) struct Frame {
+    pub(super) fields: Value,
+    /// A chunk's `data`, if it is base64. It is decoded on arrival, while earlier chunks wait for the disk.
+    pub(super) data: Option<Bytes>,
+}
 
 impl Frame {
     pub(super) fn parse(text: &str) -> Result<Self> {
         crate::api::body::check_values(text.as_bytes(), MAX_VALUES)?;
-        let value: Value = serde_json::from_str(text).map_err(|_| Error::invalid("The frame is not valid JSON."))?;
+        let mut value: Value =
+            serde_json::from_str(text).map_err(|_| Error::invalid("The frame is not valid JSON."))?;
         if !value["type"].is_string() {
             return Err(Error::invalid("A frame must be a JSON object with a type."));
         }
-        Ok(Self(value))
+        let encoded = if value["type"] == "attachment_chunk" { value["data"].take() } else { Value::Null };
+        let data = encoded.as_str().and_then(|data| base64_simd::forgiving_decode_to_vec(data.as_bytes()).ok());
+        Ok(Self { fields: value, data: data.map(Bytes::from) })
     }
 
     pub(super) fn kind(&self) -> &str {
-        self.0["type"].as_str().unwrap_or_default()
+        self.fields["type"].as_str().unwrap_or_default()
     }
 
     pub(super) fn field<T: DeserializeOwned>(&self, name: &str, must_be: &str) -> Result<T> {
-        T::deserialize(&self.0[name]).map_err(|_| Error::invalid(format!("{name} must be {must_be}.")))
+        T::deserialize(&self.fields[name]).map_err(|_| Error::invalid(format!("{name} must be {must_be}.")))
     }
 
     pub(super) fn text(&self, name: &str) -> Result<&str> {
-        self.0[name]
+        self.fields[name]
             .as_str()
             .filter(|text| !text.is_empty())
             .ok_or_else(|| Error::invalid(format!("{name} must be a non-empty string.")))
@@ -39,7 +47,7 @@ impl Frame {
 
     /// An id that the client chose, if it gave one.
     pub(super) fn id(&self, name: &str) -> Result<Option<String>> {
-        let id = match &self.0[name] {
+        let id = match &self.fields[name] {
             Value::Null => return Ok(None),
             Value::String(id) => id.clone(),
             other => other.to_string(),
@@ -53,7 +61,7 @@ impl Frame {
     /// `answer`, with this frame's `request_id` if it has one.
     pub(super) fn answered(&self, mut answer: Value) -> Value {
         if let Ok(Some(_)) = self.id("request_id") {
-            answer["request_id"] = self.0["request_id"].clone();
+            answer["request_id"] = self.fields["request_id"].clone();
         }
         answer
     }

@@ -70,8 +70,11 @@ fn features(settings: &Settings) -> Value {
 /// The refusal of a client that does not speak our version.
 fn version_refusal(frame: &Frame) -> Option<Value> {
     let version = |end: &str| {
-        let spellings =
-            [&frame.0[format!("protocol_{end}")], &frame.0["protocol"][end], &frame.0[format!("{end}_version")]];
+        let spellings = [
+            &frame.fields[format!("protocol_{end}")],
+            &frame.fields["protocol"][end],
+            &frame.fields[format!("{end}_version")],
+        ];
         spellings.into_iter().find_map(Value::as_i64).unwrap_or(PROTOCOL)
     };
     let (step, next) = match (version("min"), version("max")) {

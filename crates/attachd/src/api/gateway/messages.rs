@@ -51,14 +51,14 @@ impl Connection {
 }
 
 fn decode(frame: &Frame) -> Result<(String, Vec<AttachmentRef>)> {
-    let attachments = match &frame.0["attachments"] {
+    let attachments = match &frame.fields["attachments"] {
         Value::Null => Vec::new(),
         Value::Array(entries) => {
             entries.iter().map(AttachmentRef::deserialize).collect::<Result<_, _>>().map_err(Error::invalid)?
         }
         _ => return Err(Error::invalid("attachments must be a list.")),
     };
-    match [&frame.0["content"], &frame.0["text"]].into_iter().find(|content| !content.is_null()) {
+    match [&frame.fields["content"], &frame.fields["text"]].into_iter().find(|content| !content.is_null()) {
         Some(Value::String(text)) if !text.is_empty() => Ok((text.clone(), attachments)),
         Some(object @ Value::Object(fields)) if !fields.is_empty() => Ok((object.to_string(), attachments)),
         _ => Err(Error::invalid("content must be a non-empty string or object.")),
