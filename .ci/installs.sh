@@ -11,6 +11,8 @@ trap 'rm -rf "$work"' EXIT
 git clone --quiet "$ROOT" "$work/source"
 
 step "cargo install"
+# Dependencies may be reused, but cargo would take an earlier build of this checkout for the clone's.
+cargo clean --quiet --release --workspace
 cargo install --locked --git "file://$work/source" --root "$work/cargo" attachd
 
 step "the wheel"
