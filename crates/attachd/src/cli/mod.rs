@@ -16,7 +16,10 @@ use std::{
 
 use attachd_core::Result;
 use clap::{Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::{
+    filter::{LevelFilter, Targets},
+    prelude::*,
+};
 
 use crate::{Builder, Config};
 
@@ -105,16 +108,16 @@ async fn run(cli: Cli, builder: Builder) -> Result<bool> {
 /// A server's log is for a machine unless a person is watching.
 fn start_logging(is_server: bool) {
     // Libraries log the URLs and bodies that they handle, so only our own lines pass.
-    let level = std::env::var("ATTACHD_LOG").unwrap_or_else(|_| if is_server { "info" } else { "warn" }.to_owned());
-    let log = tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::new(format!("off,attachd={level}")))
-        .with_writer(std::io::stderr)
-        .with_target(false);
+    let usual = if is_server { LevelFilter::INFO } else { LevelFilter::WARN };
+    let asked = std::env::var("ATTACHD_LOG").ok().filter(|level| !level.is_empty());
+    let level = asked.and_then(|level| level.parse().ok()).unwrap_or(usual);
+    let ours = tracing_subscriber::registry().with(Targets::new().with_target("attachd", level));
+    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let is_watched = std::io::stderr().is_terminal();
     let _ = match is_server {
-        true if !is_watched => log.json().flatten_event(true).with_span_list(false).try_init(),
-        true => log.compact().try_init(),
-        false => log.without_time().with_ansi(is_watched).try_init(),
+        true if !is_watched => ours.with(log.json().flatten_event(true).with_span_list(false)).try_init(),
+        true => ours.with(log.compact()).try_init(),
+        false => ours.with(log.without_time().with_ansi(is_watched)).try_init(),
     };
 }
 
