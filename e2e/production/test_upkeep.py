@@ -43,6 +43,23 @@ def test_copy_of_a_local_installation_is_served(server, chat, model, services, s
     assert "The harbour opens in May." in model.prompt()
 
 
+def test_copy_takes_open_uploads_and_what_is_in_the_bucket_already(
+    server, chat, services, storage, start_node
+):
+    upload = clients.begin_upload(chat, 11)
+    first = clients.add_part(chat, upload, b"hello ")
+    server.stop()
+    server.env |= services.s3.variables | {"ATTACHD_STORAGE_BLOBS": storage["blobs"]}
+    server.cli("copy")
+
+    server.start()
+    chat = ChatClient(server.url, chat.token)
+    file = clients.complete_upload(chat, upload, [first, clients.add_part(chat, upload, b"world")])
+    server.stop()
+    assert "all sound" in server.cli("copy", "--database", storage["database"])
+    assert clients.content(ChatClient(start_node().url, chat.token), file) == b"hello world"
+
+
 def test_copy_refuses_a_database_with_other_users(server, services, storage, start_node):
     start_node()
     server.stop()

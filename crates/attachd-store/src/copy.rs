@@ -15,12 +15,17 @@ const PAGE: i64 = 200;
 const AT_ONCE: usize = 8;
 
 impl Store {
-    /// Copies every blob, and the pieces of open uploads. What a run that was cut off has copied is skipped.
+    /// Copies every blob, and the pieces of open uploads. What `to` has already is skipped: an
+    /// earlier run may have copied it, or the installation may keep its blobs there.
     pub async fn copy_objects(&self, to: &Store, progress: &(dyn Fn() + Sync)) -> Result<()> {
         let copy = async |(dir, name): (String, String)| {
             let key = format!("{dir}/{name}");
             let named = |error: Error| Error::new(error.kind(), format!("{key}: {error}"));
-            if to.objects.size(&key).await.ok() != Some(self.objects.size(&key).await.map_err(named)?) {
+            let is_there = match (self.objects.size(&key).await, to.objects.size(&key).await.ok()) {
+                (Err(error), Some(_)) if error.kind() == ErrorKind::NotFound => true,
+                (ours, theirs) => Some(ours.map_err(named)?) == theirs,
+            };
+            if !is_there {
                 let spool = Spool::receive(self.scratch(), self.objects.read_all(&key).await?).await?;
                 to.objects.put(&dir, vec![(name, spool.into())]).await?;
             }

@@ -104,8 +104,7 @@ pub(super) async fn copy(args: CopyArgs, config: Config) -> Result<bool> {
     let to = Store::open(&target).await?;
     from.may_copy_to(&to).await?;
     let bar = progress::bar("Copying", None);
-    // SQLite with S3 has nothing on disk to copy.
-    if target.blobs.is_some() && config.data_dir.join("blobs").exists() {
+    if target.blobs.is_some() {
         from.copy_objects(&to, &|| {
             bar.inc(1);
             bar.set_message(format!("Copying: {} objects", bar.position()));
