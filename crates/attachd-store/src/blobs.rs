@@ -50,12 +50,18 @@ impl Owned {
     pub async fn commit(&self, spool: &Spool, mime_type: &MediaType) -> Result<BlobRef> {
         let (owned, spool, mime_type) = (self.clone(), spool.clone(), mime_type.clone());
         detached(async move {
-            let blob = owned.write(spool, &mime_type, Charge::Checked).await?;
-            let mut tx = owned.begin_after_write().await?;
-            owned.mark_ready(&mut tx, &blob).await?;
+            let (tx, blob) = owned.write_ready(spool, &mime_type).await?;
             tx.commit().await.map(|()| blob)
         })
         .await
+    }
+
+    /// Writes a user's blob, and gives the transaction that makes it ready.
+    pub(crate) async fn write_ready(&self, spool: Spool, mime_type: &MediaType) -> Result<(Tx, BlobRef)> {
+        let blob = self.write(spool, mime_type, Charge::Checked).await?;
+        let mut tx = self.begin_after_write().await?;
+        self.mark_ready(&mut tx, &blob).await?;
+        Ok((tx, blob))
     }
 
     /// Puts a blob's bytes on stable storage. It stays pending until [`Self::mark_ready`], which can share

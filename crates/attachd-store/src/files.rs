@@ -6,7 +6,6 @@ use attachd_core::{BlobRef, Did, Error, FileName, MediaType, Result};
 
 use crate::{
     Owned, Spool,
-    blobs::Charge,
     catalog::{Tx, sql},
     clock, detached,
     refs::Holder,
@@ -115,9 +114,7 @@ impl Owned {
     ) -> Result<File> {
         let owned = self.clone();
         detached(async move {
-            let blob = owned.write(spool, &mime_type, Charge::Checked).await?;
-            let mut tx = owned.begin_after_write().await?;
-            owned.mark_ready(&mut tx, &blob).await?;
+            let (tx, blob) = owned.write_ready(spool, &mime_type).await?;
             owned.insert_file(tx, id, name, blob, keep).await
         })
         .await

@@ -81,12 +81,11 @@ impl Account {
         let stored = async move { account.store_file(id, kept, None).await.map(drop) }.boxed().shared();
         let (stored, read) = tokio::join!(stored.clone(), self.read_ahead(&received, stored));
         stored?;
-        match async {
-            read?;
-            self.part(&received.blob(), &received.name).await
-        }
-        .await
-        {
+        let part = match read {
+            Ok(()) => self.part(&received.blob(), &received.name).await,
+            Err(refusal) => Err(refusal),
+        };
+        match part {
             Ok(part) => Ok((part, Some(id))),
             // The user gets no id to delete it by, so it must not stay in their quota.
             Err(refusal) => self.local()?.delete_file(id).await.and(Err(refusal)),

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use attachd_agent::{Model, Sampling, Tool};
 use attachd_core::{Error, FileName, Message, Part, Role};
 use attachd_store::Spool;
-
 use serde_json::{Value, json};
 
 use super::{find_model, refuse};
@@ -65,7 +64,8 @@ impl Request {
                 ..refuse(name, format!("this is not supported with the model {}.", model.id))
             });
         }
-        let tools: Vec<Tool> = list(&tools, "tools")?.iter().enumerate().map(tool).collect::<ApiResult<_>>()?;
+        let tools: Vec<Tool> =
+            list(&tools, "tools", MAX_ITEMS)?.iter().enumerate().map(tool).collect::<ApiResult<_>>()?;
         if !tools.is_empty() && model.refuses_tools {
             return Err(refuse("tools", format!("the model {} takes no tools.", model.id)));
         }
@@ -75,7 +75,7 @@ impl Request {
         let (is_streamed, wants_usage) = (stream == true, options["include_usage"] == true);
         let mut request =
             Self { model, is_streamed, wants_usage, instructions: None, history: Vec::new(), tools, sampling: body };
-        let messages = list(&messages, "messages")?;
+        let messages = list(&messages, "messages", MAX_ITEMS)?;
         if messages
             .iter()
             .filter_map(|message| message["content"].as_array())
@@ -102,7 +102,7 @@ impl Request {
         match &message["content"] {
             Value::String(text) => parts.push(Part::text(text)),
             content => {
-                for (index, part) in list(content, &format!("{at}.content"))?.iter().enumerate() {
+                for (index, part) in list(content, &format!("{at}.content"), MAX_ITEMS)?.iter().enumerate() {
                     parts.push(
                         content_part(account, part, message["role"] == "user", format!("{at}.content[{index}]"))
                             .await?,
@@ -123,7 +123,7 @@ impl Request {
                 self.history.push(Message::new(Role::User, parts));
             }
             (Some("assistant"), _) => {
-                let calls = list(&message["tool_calls"], &format!("{at}.tool_calls"))?.iter();
+                let calls = list(&message["tool_calls"], &format!("{at}.tool_calls"), MAX_CALLS)?.iter();
                 if let Some(field) = ["function_call", "audio"].into_iter().find(|field| !message[field].is_null()) {
                     return Err(refuse(format!("{at}.{field}"), "this is not supported."));
                 }
@@ -157,13 +157,12 @@ impl Request {
     }
 }
 
-fn list<'a>(value: &'a Value, at: &str) -> ApiResult<&'a [Value]> {
+fn list<'a>(value: &'a Value, at: &str, most: usize) -> ApiResult<&'a [Value]> {
     let list = value
         .as_array()
         .map(Vec::as_slice)
         .or(value.is_null().then_some(&[]))
         .ok_or_else(|| refuse(at, "must be a list."))?;
-    let most = if at.ends_with("tool_calls") { MAX_CALLS } else { MAX_ITEMS };
     if list.len() > most { Err(refuse(at, format!("may have at most {most} items."))) } else { Ok(list) }
 }
 
