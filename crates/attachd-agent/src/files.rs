@@ -13,6 +13,16 @@ pub struct Fitted {
     pub height: u32,
 }
 
+impl Fitted {
+    pub(crate) fn base64(&self) -> String {
+        base64_simd::STANDARD.encode_to_string(&self.bytes)
+    }
+
+    pub(crate) fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.mime_type, self.base64())
+    }
+}
+
 /// One user's files, as one turn reaches them.
 #[async_trait]
 pub trait Files: Send + Sync {

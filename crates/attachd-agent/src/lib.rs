@@ -1,24 +1,34 @@
 //! Internal to attachd, with no stable API: one turn of a conversation, from prompt to reply.
 
+mod agent;
+mod ask;
+mod carried;
+mod cause;
 mod files;
 mod model;
+mod options;
 mod prompt;
 mod providers;
 mod reply;
 mod request;
 mod sandbox;
 mod shelf;
+mod step;
 mod text;
 mod tools;
 mod turn;
 
 pub use self::{
+    agent::{Agent, Settings},
+    carried::Carried,
+    cause::Cause,
     files::{Files, Fitted, path_segment},
     model::{Model, ModelSettings, ProviderKind},
-    providers::discover_ollama,
+    options::{LimitName, Options, ToolChoice},
+    providers::{Standing, discover_ollama},
     reply::{Event, Reply},
-    request::{Sampling, Tool},
+    request::Tool,
     sandbox::{Bubblewrap, Ran, Sandbox, SandboxSettings, Session},
     shelf::staged_paths,
-    turn::{Agent, Finish, Settings, Turn},
+    turn::{Finish, Turn},
 };

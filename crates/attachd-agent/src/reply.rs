@@ -26,8 +26,13 @@ pub enum Event {
         status: Status,
         #[serde(skip_serializing_if = "Option::is_none")]
         error: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error_code: Option<String>,
     },
 }
+
+/// The code of the one notice that tells of the moment, and is not kept with the reply.
+const WAITING: &str = "provider_waiting";
 
 impl Event {
     pub fn name(&self) -> &'static str {
@@ -55,7 +60,24 @@ impl Event {
 
     /// The event that ends a finished message.
     pub fn status_of(message: &Message) -> Self {
-        Self::Status { status: message.status.unwrap_or(Status::Complete), error: message.error.clone() }
+        Self::Status {
+            status: message.status.unwrap_or(Status::Complete),
+            error: message.error.clone(),
+            error_code: message.error_code.clone(),
+        }
+    }
+
+    /// The event that ends a reply which the server itself has failed.
+    pub fn failure(error: String) -> Self {
+        Self::Status { status: Status::Error, error: Some(error), error_code: None }
+    }
+
+    /// What to tell the user, if this says that the model is being waited for.
+    pub fn as_waiting(&self) -> Option<&str> {
+        match self {
+            Self::Notice(notice) if notice.code == WAITING => Some(&notice.message),
+            _ => None,
+        }
     }
 
     /// The events of a finished message, as if it were written again.
@@ -102,6 +124,10 @@ impl<'a> Reply<'a> {
         }
     }
 
+    pub(crate) fn waiting(&mut self, message: String) {
+        (self.emit)(Event::Notice(Notice::new(WAITING, message)));
+    }
+
     pub(crate) fn parts(&self) -> &[Part] {
         &self.message.parts
     }
@@ -129,7 +155,7 @@ impl<'a> Reply<'a> {
 
     pub(crate) fn count(&mut self, usage: Usage) {
         let total = self.message.usage.get_or_insert_default();
-        total.input_tokens += usage.input_tokens;
-        total.output_tokens += usage.output_tokens;
+        total.input_tokens = total.input_tokens.saturating_add(usage.input_tokens);
+        total.output_tokens = total.output_tokens.saturating_add(usage.output_tokens);
     }
 }

@@ -1,11 +1,8 @@
 //! What a provider is sent, before any provider's spelling.
 
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 
-use crate::Fitted;
-
-/// Sampling and output settings, under the names that OpenAI gives them.
-pub type Sampling = Map<String, Value>;
+use crate::{Fitted, Options, providers::Concessions, step::Step};
 
 #[derive(Debug, Clone)]
 pub struct Tool {
@@ -16,36 +13,18 @@ pub struct Tool {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Call {
-    pub(crate) id: String,
-    pub(crate) name: String,
-    pub(crate) arguments: Value,
-    /// Gemini wants these back with the call.
-    pub(crate) signatures: Option<Vec<String>>,
-}
-
-#[derive(Debug, Clone)]
 pub(crate) enum Content {
     Text(String),
     Image(Fitted),
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Answer {
-    pub(crate) call_id: String,
-    pub(crate) name: String,
-    pub(crate) output: String,
+    /// A later request is likely to be the same up to here.
+    CacheMark,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) enum Entry {
     User(Vec<Content>),
-    Assistant {
-        text: String,
-        calls: Vec<Call>,
-    },
-    /// The answers to all the calls of the entry before.
-    Answers(Vec<Answer>),
+    /// With the answer to each of its calls.
+    Assistant(Step),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -53,36 +32,57 @@ pub(crate) struct Request {
     pub(crate) system: Option<String>,
     pub(crate) entries: Vec<Entry>,
     pub(crate) tools: Vec<Tool>,
-    pub(crate) sampling: Sampling,
+    pub(crate) options: Options,
+    pub(crate) concessions: Concessions,
+}
+
+impl Tool {
+    /// The schema of its arguments. Providers insist that it is an object's.
+    pub(crate) fn schema(&self) -> Value {
+        match &self.parameters {
+            Some(Value::Object(schema)) if !schema.is_empty() => {
+                let mut schema = schema.clone();
+                schema.entry("type").or_insert_with(|| "object".into());
+                schema.into()
+            }
+            _ => json!({"type": "object", "properties": {}}),
+        }
+    }
+
+    /// Its description, unless that is blank.
+    pub(crate) fn about(&self) -> Option<&str> {
+        self.description.as_deref().filter(|description| !crate::step::is_blank(description))
+    }
 }
 
 impl Request {
-    /// The cap on the reply, under either of its names.
-    pub(crate) fn max_tokens(sampling: &Sampling) -> Option<usize> {
-        ["max_completion_tokens", "max_tokens"]
-            .iter()
-            .find_map(|name| sampling.get(*name)?.as_u64())
-            .map(|most| most as usize)
-    }
-
-    pub(crate) fn stops(&self) -> Vec<String> {
-        let stop = self.sampling.get("stop");
-        let each = stop.and_then(Value::as_array).map_or_else(|| Vec::from_iter(stop), |all| all.iter().collect());
-        each.into_iter().filter_map(Value::as_str).map(str::to_owned).collect()
-    }
-
-    /// Every text that came from the user or their files.
+    /// Every text that came from the user, their files or the model.
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().flat_map(Entry::texts)
+        self.system.as_deref().into_iter().chain(self.entries.iter().flat_map(Entry::texts))
     }
+
+    /// Where the steps after the newest user message begin.
+    pub(crate) fn turn_start(&self) -> usize {
+        self.entries.iter().rposition(|entry| matches!(entry, Entry::User(_))).map_or(0, |newest| newest + 1)
+    }
+}
+
+/// The steps among `entries`.
+pub(crate) fn steps_mut(entries: &mut [Entry]) -> impl Iterator<Item = &mut Step> {
+    entries.iter_mut().filter_map(|entry| match entry {
+        Entry::Assistant(step) => Some(step),
+        Entry::User(_) => None,
+    })
 }
 
 impl Entry {
     pub(crate) fn texts(&self) -> Vec<&str> {
         match self {
             Self::User(content) => content.iter().filter_map(Content::as_text).collect(),
-            Self::Assistant { text, .. } => vec![text],
-            Self::Answers(answers) => answers.iter().map(|answer| answer.output.as_str()).collect(),
+            Self::Assistant(step) => {
+                let of_calls = step.calls().flat_map(|call| [call.arguments.as_str(), call.answer()]);
+                step.texts().chain(of_calls).collect()
+            }
         }
     }
 }
@@ -91,7 +91,14 @@ impl Content {
     pub(crate) fn as_text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
-            Self::Image(_) => None,
+            _ => None,
+        }
+    }
+
+    pub(crate) fn as_image(&self) -> Option<&Fitted> {
+        match self {
+            Self::Image(image) => Some(image),
+            _ => None,
         }
     }
 }

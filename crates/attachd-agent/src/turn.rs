@@ -1,39 +1,22 @@
 //! The turn: ask the model, run the tools that it calls, and ask again.
 
-use std::{sync::Arc, time::Duration};
+use std::collections::{HashMap, HashSet};
 
 use attachd_core::{Cid, Error, Message, Notice, Part, Result};
-use futures::TryStreamExt;
-use serde::{Deserialize, Serialize};
 
 use crate::{
-    Files, Model, ModelSettings, ProviderKind, Reply, Sampling, Sandbox, SandboxSettings, Tool,
+    Carried, Cause, Files, LimitName, Model, Options, Reply, Settings, Tool,
+    ask::Asker,
     prompt::Prompter,
-    providers::{Chunk, End, Fault, Stop},
-    request::{Call, Request},
+    providers::{Fault, Generated, Provider, Stop, ignored, safe_detail},
+    request::Request,
     sandbox::Sessions,
+    step::{Call, Step},
     tools::Toolbox,
 };
 
-/// The most text that one step of a model may write.
-const MAX_REPLY_BYTES: usize = 8 << 20;
-
-/// The `turns` section of the configuration.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    pub timeout_seconds: u64,
-    /// Further tries of a request that a provider answers with 429 or 5xx, or not at all.
-    pub retries: u32,
-    /// Requests to the model in one turn.
-    pub max_steps: usize,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { timeout_seconds: 600, retries: 3, max_steps: 16 }
-    }
-}
+const LAST_CALL: &str = "\n[No more tool calls are allowed. Answer with what you have.]";
+const ONE_AT_A_TIME: &str = "Not run: only one call at a time is allowed. Call it again if you still need it.";
 
 /// What a turn works from.
 pub struct Turn<'a> {
@@ -41,9 +24,11 @@ pub struct Turn<'a> {
     pub files: &'a dyn Files,
     /// Oldest first, ending with what is to be answered.
     pub history: Vec<Message>,
+    /// What came back with a message of the history, by its index.
+    pub carried: HashMap<usize, Carried>,
     /// The caller's system prompt.
     pub instructions: Option<String>,
-    pub sampling: Sampling,
+    pub options: Options,
     /// Tools that the caller runs. A call of one ends the turn.
     pub caller_tools: Vec<Tool>,
     /// Whether a model that takes tools is given attachd's own.
@@ -52,194 +37,215 @@ pub struct Turn<'a> {
     pub session: Option<String>,
     /// Attachments in the history that the user may no longer read.
     pub withheld: Vec<Cid>,
+    /// Whether the caller is shown the [`Finish`]. If not, a reply that was stopped before it answered fails.
+    pub shows_finish: bool,
 }
 
 /// Why a turn that did not fail ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub enum Finish {
     Stop,
     Length,
     Filtered,
-    CallerTools,
+    /// The model declined, in these words.
+    Refused(String),
+    CallerTools(Option<Carried>),
 }
 
-pub struct Agent {
-    models: Vec<Arc<Model>>,
-    preview: Arc<Model>,
-    sessions: Sessions,
-    settings: Settings,
+/// A turn under way.
+struct Runner<'a> {
+    turn: &'a Turn<'a>,
+    settings: &'a Settings,
+    provider: &'a dyn Provider,
+    prompter: Prompter<'a>,
+    toolbox: Toolbox<'a>,
+    call_ids: HashSet<String>,
 }
 
-impl Agent {
-    pub fn new(
-        models: &[ModelSettings],
-        settings: Settings,
-        limits: SandboxSettings,
-        sandbox: Box<dyn Sandbox>,
-    ) -> Result<Self> {
-        // A redirect would take the key and the files to a host that the operator did not name.
-        let http = reqwest::Client::builder()
-            .connect_timeout(Duration::from_secs(10))
-            .redirect(reqwest::redirect::Policy::none());
-        let http = http.build().map_err(Error::internal)?;
-        let preview =
-            ModelSettings { id: "preview".to_owned(), provider: ProviderKind::Preview, ..ModelSettings::default() };
-        let preview = Arc::new(Model::new(&preview, &http)?);
-        let mut models =
-            models.iter().map(|model| Model::new(model, &http).map(Arc::new)).collect::<Result<Vec<_>>>()?;
-        if models.is_empty() {
-            models.push(preview.clone());
+impl Turn<'_> {
+    pub(crate) async fn run(&self, settings: &Settings, sessions: &Sessions, reply: &mut Reply<'_>) -> Result<Finish> {
+        self.model.check_variables()?;
+        let toolbox = Toolbox::new(self, sessions).await;
+        let mut request = self.blank_request(&toolbox.offered);
+        let provider = self.model.provider(&request.options, !request.tools.is_empty());
+        for setting in provider.adapt(&mut request) {
+            reply.notice(ignored(setting, self.model));
         }
-        Ok(Self { models, preview, sessions: Sessions::new(limits, sandbox), settings })
-    }
-
-    /// The models on offer. The first is the default.
-    pub fn models(&self) -> &[Arc<Model>] {
-        &self.models
-    }
-
-    /// The model with this id, or the default. `preview` is always there to be asked for.
-    pub fn model(&self, id: Option<&str>) -> Result<Arc<Model>> {
-        let found = self.models.iter().chain([&self.preview]).find(|model| id.is_none_or(|id| model.id == id));
-        found.cloned().ok_or_else(|| {
-            let known: Vec<&str> = self.models.iter().map(|model| model.id.as_str()).collect();
-            Error::invalid(format!("There is no such model. This server has: {}.", known.join(", ")))
-        })
-    }
-
-    pub fn timeout(&self) -> Duration {
-        Duration::from_secs(self.settings.timeout_seconds)
-    }
-
-    /// The data libraries that the sandbox has, or why there is no sandbox.
-    pub async fn sandbox_libraries(&self) -> Result<&[String]> {
-        self.sessions.libraries().await
-    }
-
-    /// Ends the sandbox of a conversation that is gone.
-    pub fn end_session(&self, session: &str) {
-        self.sessions.end(session);
-    }
-
-    pub fn end_idle_sessions(&self) {
-        self.sessions.end_idle();
-    }
-
-    /// Writes the reply. To cancel, drop the future.
-    pub async fn run(&self, mut turn: Turn<'_>, reply: &mut Reply<'_>) -> Result<Finish> {
-        turn.model.check_key()?;
-        if let (Some(most), None) = (turn.model.max_output_tokens, Request::max_tokens(&turn.sampling)) {
-            turn.sampling.insert("max_tokens".to_owned(), most.into());
+        if request.tools.is_empty() {
+            // Providers refuse these where there are no tools, and then they mean nothing.
+            request.options.parallel_calls = None;
+            request.options.tool_choice.take_if(|choice| !choice.forces_a_call());
         }
-        let mut toolbox = Toolbox::new(&turn, &self.sessions).await;
-        let mut prompter = Prompter::new(&turn, toolbox.offered.clone())?;
+        let mut prompter = Prompter::new(self, provider, request, &toolbox.offered)?;
+        prompter.plan_request(reply).await?;
+        Runner { turn: self, settings, provider, prompter, toolbox, call_ids: self.call_ids() }.run(reply).await
+    }
+
+    /// A request with its tools and options, and no messages yet.
+    fn blank_request(&self, own_tools: &[Tool]) -> Request {
+        let mut options = self.options.clone();
+        options.output_limit = options.output_limit.into_iter().chain(self.model.max_output_tokens).min();
+        if self.model.max_output_tokens.is_some() {
+            // A compatible server may ignore the newer name in silence, which would lift the cap.
+            options.limit_name = LimitName::MaxTokens;
+        }
+        Request { tools: [&self.caller_tools, own_tools].concat(), options, ..Request::default() }
+    }
+
+    fn call_ids(&self) -> HashSet<String> {
+        let parts = self.history.iter().flat_map(|message| &message.parts);
+        let ids = parts.filter_map(|part| match part {
+            Part::ToolCall(call) => Some(call.call_id.clone()),
+            _ => None,
+        });
+        ids.collect()
+    }
+
+    fn is_callers(&self, call: &Call) -> bool {
+        self.caller_tools.iter().any(|tool| tool.name == call.name)
+    }
+
+    /// Whether a model may rightly have nothing to say: it stopped at once at a text of the caller's,
+    /// or it has already spoken, or made a file, beside its calls.
+    fn may_end_in_silence(&self, reply: &Reply<'_>) -> bool {
+        let is_answer = |part: &Part| part.as_text().is_some() || part.attachment().is_some();
+        !self.options.stops().is_empty() || reply.parts().iter().any(is_answer)
+    }
+}
+
+impl Runner<'_> {
+    async fn run(mut self, reply: &mut Reply<'_>) -> Result<Finish> {
         for steps_left in (0..self.settings.max_steps).rev() {
-            let End { mut calls, stop, .. } = self.step(turn.model, &mut prompter, reply).await?;
-            if calls.is_empty() || stop != Stop::Natural {
-                return Ok(finish(stop, reply));
+            let Generated { mut step, stop } = self.step(reply).await?;
+            if stop != Stop::Natural || !step.has_calls() {
+                return self.finish(&step, stop, reply);
             }
-            // The caller cannot send back the answers of our tools, so the model must ask for those again.
-            let is_callers = |call: &Call| turn.caller_tools.iter().any(|tool| tool.name == call.name);
-            let for_caller = calls.iter().any(is_callers);
-            calls.retain(|call| is_callers(call) == for_caller);
-            if steps_left == 0 && !for_caller {
+            self.admit_calls(&mut step);
+            let is_for_caller = step.calls().any(|call| call.output.is_none() && self.turn.is_callers(call));
+            if steps_left == 0 && !is_for_caller {
                 break;
             }
-            for call in &mut calls {
-                give_id(call, turn.history.iter().flat_map(|message| &message.parts).chain(reply.parts()));
-                prompter.signatures.extend(call.signatures.take().map(|signatures| (call.id.clone(), signatures)));
-                let input = call.arguments.as_str().map_or_else(|| call.arguments.to_string(), str::to_owned);
-                reply.push(Part::tool_call(call.id.clone(), call.name.clone(), input));
-            }
-            if for_caller {
-                return Ok(Finish::CallerTools);
-            }
-            for call in calls {
-                let mut outcome = toolbox.run(&call, reply).await;
-                if steps_left == 1 {
-                    outcome.output += "\n[No more tool calls are allowed. Answer with what you have.]";
-                }
-                reply.push(Part::tool_result(call.id, outcome.output, outcome.failed));
-                outcome.files.into_iter().for_each(|file| reply.push(file));
+            self.run_calls(&mut step, steps_left == 1, reply).await;
+            self.prompter.append(step);
+            if is_for_caller {
+                return Ok(Finish::CallerTools(self.prompter.into_carried()));
             }
         }
-        let message = format!(
-            "The reply stops here: the model was still calling tools at the limit of {} steps.",
-            self.settings.max_steps
-        );
+        let limit = self.settings.max_steps;
+        let message = format!("The reply stops here: the model was still calling tools at the limit of {limit} steps.");
         reply.notice(Notice::new("step_limit", message));
         Ok(Finish::Length)
     }
 
-    /// One request. If the provider counts more tokens than were estimated, it is made again, smaller.
-    async fn step(&self, model: &Model, prompter: &mut Prompter<'_>, reply: &mut Reply<'_>) -> Result<End> {
+    /// One step. A request that the provider will not take is changed, if a change can mend it.
+    async fn step(&mut self, reply: &mut Reply<'_>) -> Result<Generated> {
+        let model = self.turn.model;
+        let mut asker = Asker::new(model, self.provider, self.settings);
         loop {
-            let request = prompter.build(reply).await?;
-            match self.ask(model, &request, reply).await {
-                Err(fault) if fault.is_overflow() && prompter.shrink() => {}
-                other => return other.map_err(|fault| fault.explain(model, &request)),
-            }
-        }
-    }
-
-    /// Streams one step into the reply. A failed request is tried again only while nothing has been written.
-    async fn ask(&self, model: &Model, request: &Request, reply: &mut Reply<'_>) -> Result<End, Fault> {
-        let mut attempt = 0;
-        loop {
-            let mut written = 0;
-            let step = async {
-                let mut chunks = model.provider.stream(request).await?;
-                while let Some(chunk) = chunks.try_next().await? {
-                    match chunk {
-                        Chunk::End(end) => return Ok(end),
-                        Chunk::Text(_) if written > MAX_REPLY_BYTES => {
-                            return Ok(End { stop: Stop::Length, ..End::default() });
-                        }
-                        Chunk::Text(text) if text.is_empty() => {}
-                        Chunk::Text(text) => {
-                            written += text.len();
-                            reply.write(&text);
-                        }
-                    }
-                }
-                Err(Fault::Broken)
-            };
-            let fault = match step.await {
-                Ok(end) => {
-                    reply.end_text();
-                    end.usage.into_iter().for_each(|usage| reply.count(usage));
-                    return Ok(end);
-                }
+            let fault = match asker.ask(&self.prompter.request, reply).await {
+                Ok(generated) => return Ok(generated),
                 Err(fault) => fault,
             };
-            match fault.backoff(attempt).filter(|_| written == 0 && attempt < self.settings.retries) {
-                Some(wait) => tokio::time::sleep(wait).await,
-                None => return Err(fault),
+            let is_mended = match &fault {
+                _ if asker.has_written => false,
+                Fault::Refused(refusal) if refusal.cause == Cause::TooLong => self.prompter.shrink(reply).await?,
+                Fault::Refused(refusal) => refusal.concede(model, &mut self.prompter.request, reply),
+                _ => false,
+            };
+            if !is_mended {
+                return Err(self.explain(fault));
             }
-            attempt += 1;
         }
+    }
+
+    fn explain(&self, fault: Fault) -> Error {
+        fault.explain(self.turn.model, &self.prompter.request)
+    }
+
+    /// Gives each call an id of its own, and answers those that the caller's options forbid.
+    fn admit_calls(&mut self, step: &mut Step) {
+        let is_one_at_a_time = self.turn.options.parallel_calls == Some(false);
+        for (index, call) in step.calls_mut().enumerate() {
+            let is_plain = (1..=40).contains(&call.id.len()) && call.id.bytes().all(|byte| byte.is_ascii_graphic());
+            if !is_plain || self.call_ids.contains(&call.id) {
+                call.id = format!("call_{:016x}", rand::random::<u64>());
+            }
+            self.call_ids.insert(call.id.clone());
+            if is_one_at_a_time && index > 0 {
+                call.output = Some(ONE_AT_A_TIME.to_owned());
+            }
+        }
+    }
+
+    /// Shows the step's calls, and runs those that are not the caller's.
+    async fn run_calls(&mut self, step: &mut Step, is_last_chance: bool, reply: &mut Reply<'_>) {
+        for call in step.calls().filter(|call| call.output.is_none()) {
+            reply.push(Part::tool_call(call.id.clone(), call.name.clone(), call.arguments.clone()));
+        }
+        let room = self.prompter.room_for_outputs(step);
+        let turn = self.turn;
+        let own: Vec<&mut Call> =
+            step.calls_mut().filter(|call| call.output.is_none() && !turn.is_callers(call)).collect();
+        let share = room / own.len().max(1);
+        for call in own {
+            let mut outcome = self.toolbox.run(call, share, reply).await;
+            if is_last_chance {
+                outcome.output += LAST_CALL;
+            }
+            reply.push(Part::tool_result(call.id.clone(), outcome.output.clone(), outcome.failed));
+            outcome.files.into_iter().for_each(|file| reply.push(file));
+            call.output = Some(outcome.output);
+        }
+    }
+
+    /// Tells of the way in which the last step ended.
+    fn finish(&self, step: &Step, stop: Stop, reply: &mut Reply<'_>) -> Result<Finish> {
+        let (model, request) = (self.turn.model, &self.prompter.request);
+        let said = |words: &str| safe_detail(words, model, request);
+        let stopped = match stop {
+            Stop::Natural if step.has_text() => return Ok(Finish::Stop),
+            Stop::Natural if self.turn.may_end_in_silence(reply) => {
+                reply.notice(Notice::new("reply_empty", "The model ended its reply without a further word."));
+                return Ok(Finish::Stop);
+            }
+            Stop::Natural => return Err(self.explain(Fault::Empty)),
+            Stop::Length if step.has_text() => {
+                Stopped::cut(Cause::Empty, "The reply stops here because it reached the model's output limit.")
+            }
+            Stop::Length => {
+                Stopped::cut(Cause::Empty, "The model reached its output limit before it had written an answer.")
+            }
+            Stop::ContextFull => {
+                Stopped::cut(Cause::TooLong, "The reply stops here because the model's context is full.")
+            }
+            Stop::Filtered(reason) => {
+                let message = format!("The provider's content filter stopped the reply.{}", said(&reason));
+                let notice = Notice::new("reply_filtered", message);
+                Stopped { finish: Finish::Filtered, cause: Cause::Filtered, notice }
+            }
+            Stop::Refused(words) => {
+                let notice = Notice::new("reply_refused", format!("The model refused to answer.{}", said(&words)));
+                Stopped { finish: Finish::Refused(words), cause: Cause::Refused, notice }
+            }
+        };
+        if !self.turn.shows_finish && !step.has_text() {
+            return Err(stopped.cause.error(stopped.notice.message));
+        }
+        reply.notice(stopped.notice);
+        Ok(stopped.finish)
     }
 }
 
-fn finish(stop: Stop, reply: &mut Reply<'_>) -> Finish {
-    match stop {
-        Stop::Natural => Finish::Stop,
-        Stop::Length => {
-            reply.notice(Notice::new("reply_cut", "The reply stops here because it reached the model's output limit."));
-            Finish::Length
-        }
-        Stop::Filtered => {
-            reply.notice(Notice::new("reply_filtered", "The provider's content filter stopped the reply."));
-            Finish::Filtered
-        }
-    }
+/// A reply that something stopped before its end.
+struct Stopped {
+    finish: Finish,
+    /// What it fails with, if it has no answer to show.
+    cause: Cause,
+    notice: Notice,
 }
 
-/// Gives a call an id that every provider takes back, and that no earlier call has.
-fn give_id<'a>(call: &mut Call, mut earlier: impl Iterator<Item = &'a Part>) {
-    let is_plain =
-        (1..=40).contains(&call.id.len()) && call.id.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b));
-    if !is_plain || earlier.any(|part| matches!(part, Part::ToolCall(other) if other.call_id == call.id)) {
-        call.id = format!("call_{:016x}", rand::random::<u64>());
+impl Stopped {
+    fn cut(cause: Cause, message: &str) -> Self {
+        Self { finish: Finish::Length, cause, notice: Notice::new("reply_cut", message) }
     }
 }

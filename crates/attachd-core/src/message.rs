@@ -57,6 +57,12 @@ pub struct Message {
     /// Why a reply failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// A stable name for the cause of `error`, such as `rate_limit_exceeded`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<String>,
+    /// How long the provider of a reply that failed asked to be left alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_after_seconds: Option<u64>,
     /// The tokens that a reply took, where the provider says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,

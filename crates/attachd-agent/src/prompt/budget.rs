@@ -4,10 +4,10 @@ use attachd_core::{BlobRef, ErrorKind, Notice, Part, Result};
 use futures::TryStreamExt;
 
 use super::{
-    Prompter,
+    Prompter, cost,
     fence::{fence, with_page_markers},
 };
-use crate::{Fitted, request::Content, shelf::Item, text::estimate};
+use crate::{Fitted, Model, request::Content, shelf::Item, text::estimate};
 
 /// No real text has more bytes to a token, so a longer file is not even read.
 const MAX_BYTES_A_TOKEN: usize = 8;
@@ -54,18 +54,13 @@ impl Room {
 }
 
 /// Roughly the tokens that an item would take whole, without reading it.
-pub(super) fn guess(item: &Item) -> usize {
+pub(super) fn guess(item: &Item, model: &Model) -> usize {
     3 * NOTE_TOKENS
         + if matches!(item.part, Part::Image(_)) {
-            1600
+            model.max_image_tokens
         } else {
             item.part.extracted().map_or(0, |it| it.text.size as usize / 2)
         }
-}
-
-/// By Anthropic's rule, which is the dearest. Providers scale larger images down themselves.
-fn image_tokens(image: &Fitted) -> usize {
-    (image.width as usize * image.height as usize / 750).clamp(260, 1600)
 }
 
 impl Prompter<'_> {
@@ -110,7 +105,7 @@ impl Prompter<'_> {
         let mut partial = Vec::new();
         for (place, &index) in order.iter().enumerate() {
             // Whatever is cut needs room for its passages.
-            let older: usize = order[place + 1..].iter().map(|&index| guess(&items[index])).sum();
+            let older: usize = order[place + 1..].iter().map(|&index| guess(&items[index], model)).sum();
             let spare = if partial.is_empty() { older.min(tokens / 8).min(2000) } else { (tokens / 3).min(8000) }
                 .min(room.tokens);
             room.tokens -= spare;
@@ -120,7 +115,9 @@ impl Prompter<'_> {
             }
             room.tokens += spare;
         }
-        self.excerpt(items, &partial, room.tokens.min(room.bytes / MAX_BYTES_A_TOKEN), &mut plan).await?;
+        // A model that can read on needs room for what it reads.
+        let for_excerpts = if self.can_read { room.tokens / 2 } else { room.tokens };
+        self.excerpt(items, &partial, for_excerpts.min(room.bytes / MAX_BYTES_A_TOKEN), &mut plan).await?;
         Ok(plan)
     }
 
@@ -155,7 +152,9 @@ impl Prompter<'_> {
                     return Ok(Ok(vec![Content::Text(self.heading(item) + text)]));
                 }
                 Loaded::Text { blob, .. } => return Ok(Err(blob.clone())),
-                Loaded::Image(image) if room.take(image_tokens(image), image.bytes.len() * 4 / 3) => {
+                Loaded::Image(image)
+                    if room.take(cost::of_image(image, self.turn.model), image.bytes.len() * 4 / 3) =>
+                {
                     room.images -= 1;
                     return Ok(Ok(self.label(item).into_iter().chain([Content::Image(image.clone())]).collect()));
                 }

@@ -1,103 +1,281 @@
-//! A provider's failure, and how to tell the user of it.
+//! A provider's failure: what kind it is, and whether to try again.
 
-use std::time::Duration;
+use std::{
+    io,
+    time::{Duration, SystemTime},
+};
 
-use attachd_core::{Error, ErrorKind};
-use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::{Model, request::Request};
+use super::framing::start_of_body;
+use crate::Cause;
+
+const MAX_ERROR_BYTES: usize = 64 << 10;
+/// The body of an error follows its status at once, or is not worth waiting for.
+const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_DETAIL_CHARS: usize = 1000;
+/// A provider that asks for a longer wait is not waited for. The user is told of it instead.
+const MAX_WAIT: Duration = Duration::from_secs(30);
+const FIRST_WAIT: Duration = Duration::from_millis(400);
 
 #[derive(Debug)]
 pub(crate) enum Fault {
     Unreachable,
-    /// The reply broke off, or could not be parsed.
+    NoCredentials,
+    /// It sent nothing for this long.
+    Silent(Duration),
+    /// The stream ended before the step did.
     Broken,
-    /// The provider said no: by status, or in the stream, for which the status is 500.
-    Refused {
-        status: u16,
-        detail: String,
-        retry_after: Option<Duration>,
-    },
+    /// It does not speak the API.
+    Unparsable,
+    /// The provider says that its model failed, for this reason.
+    Malformed(String),
+    /// It sent this, which is past a limit.
+    TooLarge(&'static str),
+    Empty,
+    Refused(Box<Refusal>),
+}
+
+/// The provider said no, by its status or in its stream.
+#[derive(Debug)]
+pub(crate) struct Refusal {
+    pub(crate) cause: Cause,
+    /// `None` inside a stream.
+    pub(super) status: Option<u16>,
+    /// In the provider's words, which may quote a key or the prompt.
+    pub(super) detail: String,
+    pub(super) code: Option<String>,
+    pub(super) param: Option<String>,
+    pub(super) retry_after: Option<Duration>,
+    /// It says that another try is of no use.
+    is_final: bool,
 }
 
 impl Fault {
-    pub(super) fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
-        let seconds = headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-        let detail = detail(&serde_json::from_str(body).unwrap_or_default());
-        Self::Refused {
-            status,
-            detail,
-            retry_after: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
-        }
+    pub(super) async fn of_response(response: reqwest::Response) -> Self {
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let body = tokio::time::timeout(ERROR_BODY_TIMEOUT, start_of_body(response, MAX_ERROR_BYTES)).await;
+        let body = serde_json::from_slice(&body.unwrap_or_default()).unwrap_or_default();
+        let mut refusal = Refusal::new(Some(status), &body, header(&headers, "x-amzn-errortype"));
+        refusal.retry_after = wait_in(&headers).or(refusal.retry_after);
+        refusal.is_final = header(&headers, "x-should-retry") == Some("false") || matches!(status, ..400 | 501 | 505);
+        Self::Refused(Box::new(refusal))
     }
 
-    pub(super) fn in_stream(body: &Value) -> Self {
-        Self::Refused { status: 500, detail: detail(body), retry_after: None }
+    /// An error event. `kind` is its type, where that stands outside its body.
+    pub(super) fn in_stream(body: &Value, kind: Option<&str>) -> Self {
+        Self::Refused(Box::new(Refusal::new(None, body, kind)))
     }
 
     /// How long to wait before trying again, if that may help.
-    pub(crate) fn backoff(&self, attempt: u32) -> Option<Duration> {
-        let doubling = Duration::from_millis(400 << attempt.min(6));
+    pub(crate) fn backoff(&self, retries: u32) -> Option<Duration> {
+        let doubling = FIRST_WAIT * (1 << retries.min(6));
         match self {
             Self::Unreachable | Self::Broken => Some(doubling),
-            Self::Refused { status: 408 | 429 | 500.., retry_after, .. } => {
-                Some(retry_after.unwrap_or(doubling)).filter(|wait| wait.as_secs() <= 30)
+            Self::Refused(refusal) if refusal.cause.may_pass() && !refusal.is_final => {
+                Some(refusal.retry_after.unwrap_or(doubling)).filter(|wait| *wait <= MAX_WAIT)
             }
-            Self::Refused { .. } => None,
+            _ => None,
         }
-    }
-
-    /// Whether the provider counted more tokens than the model takes.
-    pub(crate) fn is_overflow(&self) -> bool {
-        const SIGNS: &[&str] =
-            &["context length", "context window", "context size", "too long", "too many tokens", "token count"];
-        matches!(self, Self::Refused { status: 413, .. })
-            || matches!(self, Self::Refused { status: 400, detail, .. } if SIGNS.iter().any(|sign| detail.to_lowercase().contains(sign)))
-    }
-
-    pub(crate) fn explain(self, model: &Model, request: &Request) -> Error {
-        let provider = format!("The provider of the model {}", model.id);
-        let (status, detail, retry_after) = match self {
-            Self::Unreachable => {
-                return Error::new(
-                    ErrorKind::BadGateway,
-                    format!("{provider} cannot be reached. Check that it is running."),
-                );
-            }
-            Self::Broken => return Error::new(ErrorKind::BadGateway, format!("{provider} broke off its reply.")),
-            Self::Refused { status, detail, retry_after } => (status, detail, retry_after),
-        };
-        let (kind, what) = match status {
-            401 | 403 => (ErrorKind::BadGateway, "refused the server's API key"),
-            404 => (ErrorKind::BadGateway, "does not know the model, or is not at that base_url"),
-            429 => (ErrorKind::TooManyRequests, "is over its rate limit or quota"),
-            400 | 413 | 422 => (ErrorKind::InvalidRequest, "refused the request"),
-            _ => (ErrorKind::BadGateway, "failed"),
-        };
-        let mut message = format!("{provider} {what} (HTTP {status}).");
-        let detail: String = detail.chars().take(300).collect();
-        // Providers quote keys, in part or whole, and some quote the prompt.
-        let has_key = matches!(status, 401 | 403)
-            || model.endpoint.key.as_ref().is_some_and(|key| detail.contains(key.get(..12).unwrap_or(key)));
-        if !detail.is_empty() && !has_key && !quotes(&detail, request) {
-            message += &format!(" It said: {detail}");
-        }
-        let error = Error::new(kind, message);
-        if let Some(wait) = retry_after { error.with_retry_after(wait) } else { error }
     }
 }
 
-fn detail(body: &Value) -> String {
-    let body = body.get(0).unwrap_or(body);
-    [&body["error"]["message"], &body["error"], &body["message"]]
-        .into_iter()
-        .find_map(Value::as_str)
-        .unwrap_or_default()
-        .to_owned()
+impl From<reqwest::Error> for Fault {
+    fn from(error: reqwest::Error) -> Self {
+        match error {
+            _ if error.is_connect() || error.is_builder() => Self::Unreachable,
+            _ if error.is_timeout() => Self::Silent(Duration::ZERO),
+            _ => Self::Broken,
+        }
+    }
 }
 
-fn quotes(detail: &str, request: &Request) -> bool {
-    let mut runs = (0..detail.len()).step_by(8).filter_map(|start| detail.get(start..start + 24));
-    runs.any(|run| request.texts().any(|text| text.contains(run)))
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        error.downcast::<reqwest::Error>().map_or(Self::Broken, Self::from)
+    }
+}
+
+impl Refusal {
+    /// Reads any provider's error body.
+    fn new(status: Option<u16>, body: &Value, kind: Option<&str>) -> Self {
+        let body = body.get(0).unwrap_or(body);
+        let error = body.get("error").filter(|error| error.is_object()).unwrap_or(body);
+        let places = [&error["message"], &error["Message"], &error["error"], &error["detail"], error];
+        let detail = places.into_iter().find_map(Value::as_str).unwrap_or_default();
+        let detail: String = detail.chars().take(MAX_DETAIL_CHARS).collect();
+        let details = error["details"].as_array().map(Vec::as_slice).unwrap_or_default();
+
+        let reasons = details.iter().map(|detail| &detail["reason"]);
+        let names = [&error["code"], &error["type"], &error["status"]].into_iter().chain(reasons);
+        let names = names.filter_map(Value::as_str).chain(kind);
+        // AWS puts a namespace after the name.
+        let mut codes: Vec<String> = names.filter_map(|name| Some(name.split(':').next()?.to_lowercase())).collect();
+        if details.iter().any(is_daily_quota) {
+            codes.push("insufficient_quota".to_owned());
+        }
+        let inner_status = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+        let signs = Signs { status: status.or(inner_status), codes, words: detail.to_lowercase() };
+        Self {
+            cause: signs.cause(),
+            status,
+            detail,
+            code: error["code"].as_str().map(str::to_owned),
+            param: error["param"].as_str().map(str::to_owned),
+            retry_after: details.iter().find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?)),
+            is_final: false,
+        }
+    }
+}
+
+/// Gemini words a day's quota as it does a minute's, and asks for the same short wait.
+fn is_daily_quota(detail: &Value) -> bool {
+    let violations = detail["violations"].as_array().into_iter().flatten();
+    violations.filter_map(|violation| violation["quotaId"].as_str()).any(|quota| quota.contains("PerDay"))
+}
+
+/// What there is to tell a refusal's cause by, in lower case. No provider has a code for every cause.
+struct Signs {
+    status: Option<u16>,
+    codes: Vec<String>,
+    words: String,
+}
+
+impl Signs {
+    fn cause(&self) -> Cause {
+        match self.status {
+            _ if self.is_no_credit() => Cause::NoCredit,
+            _ if self.is_bad_key() => Cause::BadKey,
+            // One request that is over a minute's tokens will never pass as it is.
+            _ if self.says(&["request too large"]) => Cause::TooLong,
+            _ if self.is_rate_limit() => Cause::RateLimit,
+            _ if self.is_too_long() => Cause::TooLong,
+            _ if self.is_filtered() => Cause::Filtered,
+            _ if self.is_no_model() => Cause::NoModel,
+            Some(403) => Cause::Denied,
+            Some(400 | 422) => Cause::Invalid,
+            Some(408 | 409 | 424 | 500..) => Cause::Failed,
+            // Nothing but a wrong address explains the rest.
+            Some(300..) => Cause::NoModel,
+            _ if self.has(&["permission_error", "accessdeniedexception"]) => Cause::Denied,
+            _ if self.has(&["invalid_request_error", "validationexception"]) => Cause::Invalid,
+            _ => Cause::Failed,
+        }
+    }
+
+    fn has(&self, codes: &[&str]) -> bool {
+        self.codes.iter().any(|code| codes.contains(&code.as_str()))
+    }
+
+    fn says(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.words.contains(phrase))
+    }
+
+    fn is_no_credit(&self) -> bool {
+        const CODES: &[&str] = &[
+            "insufficient_quota",
+            "billing_error",
+            "billing_hard_limit_reached",
+            "billing_not_active",
+            "billing_disabled",
+            "budget_exceeded",
+        ];
+        const PHRASES: &[&str] = &[
+            "credit balance",
+            "insufficient balance",
+            "insufficient credit",
+            "credits are depleted",
+            "api usage limits",
+            "spending cap",
+            "key limit exceeded",
+            "invalid_payment_instrument",
+        ];
+        self.status == Some(402) || self.has(CODES) || self.says(PHRASES)
+    }
+
+    fn is_bad_key(&self) -> bool {
+        const CODES: &[&str] = &[
+            "invalid_api_key",
+            "authentication_error",
+            "api_key_invalid",
+            "unauthenticated",
+            "unrecognizedclientexception",
+            "invalidsignatureexception",
+            "incompletesignatureexception",
+            "expiredtokenexception",
+            "missingauthenticationtokenexception",
+        ];
+        const PHRASES: &[&str] = &[
+            "api key not valid",
+            "api key expired",
+            "invalid api key",
+            "incorrect api key",
+            "reported as leaked",
+            "authentication failed",
+            "security token",
+            "bearer token has expired",
+            "signature we calculated",
+        ];
+        self.status == Some(401) || self.has(CODES) || self.says(PHRASES)
+    }
+
+    fn is_rate_limit(&self) -> bool {
+        const CODES: &[&str] = &[
+            "rate_limit_exceeded",
+            "rate_limit_error",
+            "too_many_requests",
+            "resource_exhausted",
+            "throttlingexception",
+            "servicequotaexceededexception",
+        ];
+        self.status == Some(429) || self.has(CODES)
+    }
+
+    fn is_too_long(&self) -> bool {
+        const CODES: &[&str] = &["context_length_exceeded", "exceed_context_size_error", "request_too_large"];
+        const PHRASES: &[&str] = &[
+            "context length",
+            "context window",
+            "context size",
+            "context limit",
+            "prompt length",
+            "too long",
+            "too many tokens",
+            "too many input tokens",
+            "token count",
+            "tokens exceed",
+            "payload size exceeds",
+        ];
+        let is_of_one_field = self.says(&["string too long", "array too long"]);
+        self.status == Some(413) || self.has(CODES) || (self.says(PHRASES) && !is_of_one_field)
+    }
+
+    fn is_filtered(&self) -> bool {
+        let is_policy = |code: &String| code.ends_with("_policy") || code.ends_with("_policy_violation");
+        self.has(&["content_filter", "invalid_prompt"]) || self.codes.iter().any(is_policy)
+    }
+
+    fn is_no_model(&self) -> bool {
+        const CODES: &[&str] = &["model_not_found", "model_decommissioned", "not_found_error", "deploymentnotfound"];
+        const PHRASES: &[&str] = &["model identifier is invalid", "end of its life", "not a valid model"];
+        matches!(self.status, Some(404 | 410)) || self.has(CODES) || self.says(PHRASES)
+    }
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn wait_in(headers: &HeaderMap) -> Option<Duration> {
+    if let Some(wait) = header(headers, "retry-after-ms").and_then(seconds) {
+        return Some(wait / 1000);
+    }
+    let value = header(headers, "retry-after")?;
+    let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
+    seconds(value).or_else(|| httpdate::parse_http_date(value).ok().map(until))
+}
+
+fn seconds(number: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(number.trim().parse().ok()?).ok()
 }

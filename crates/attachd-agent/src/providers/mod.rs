@@ -1,77 +1,105 @@
-//! The services that run models, behind one trait.
+//! The services that run models, behind one trait. Each API has a module in [`wires`].
 
+mod aws;
+mod concessions;
+mod draft;
+mod endpoint;
+mod explain;
+mod family;
 mod fault;
-mod hosted;
-mod ollama;
-mod preview;
-
-use std::{sync::Arc, time::Duration};
+mod framing;
+mod generation;
+mod standing;
+mod wires;
 
 use async_trait::async_trait;
-use attachd_core::{Error, ErrorKind, Result, Usage};
-use futures::stream::BoxStream;
 
-pub(crate) use self::fault::Fault;
-pub use self::ollama::discover as discover_ollama;
-use crate::{
-    ProviderKind,
-    model::Endpoint,
-    request::{Call, Request},
+use self::wires::{Anthropic, Bedrock, Chat, Gemini, Ollama, Preview, Responses};
+pub(crate) use self::{
+    concessions::{Concessions, ignored},
+    draft::{Generated, Stop},
+    endpoint::Endpoint,
+    explain::safe_detail,
+    family::Family,
+    fault::Fault,
+    generation::Generation,
 };
+pub use self::{standing::Standing, wires::discover_ollama};
+use crate::{ModelSettings, Options, ProviderKind, model::Api, request::Request};
 
-pub(crate) enum Chunk {
-    Text(String),
-    End(End),
-}
-
-#[derive(Default)]
-pub(crate) struct End {
-    pub(crate) calls: Vec<Call>,
-    pub(crate) usage: Option<Usage>,
-    pub(crate) stop: Stop,
-}
-
-#[derive(Default, PartialEq)]
-pub(crate) enum Stop {
-    #[default]
-    Natural,
-    Length,
-    Filtered,
-}
-
-pub(crate) type Chunks = BoxStream<'static, Result<Chunk, Fault>>;
-
+/// One model, called by one API.
 #[async_trait]
 pub(crate) trait Provider: Send + Sync {
-    /// Whether it can honour this sampling setting with this value.
-    fn honours(&self, setting: &str, value: &serde_json::Value) -> bool;
+    /// The API's name.
+    fn name(&self) -> &'static str;
 
-    /// A whole reply ends with [`Chunk::End`].
-    async fn stream(&self, request: &Request) -> Result<Chunks, Fault>;
+    /// Whether it is sent this one of [`Options::extras`].
+    fn takes_extra(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// A setting that the API has no way to honour, under OpenAI's name for it.
+    fn unsupported(&self, options: &Options) -> Option<&'static str>;
+
+    /// Takes out of a turn's tools and options what this model would refuse, and names the settings that are lost.
+    fn adapt(&self, _request: &mut Request) -> Vec<&'static str> {
+        Vec::new()
+    }
+
+    /// Whether the model refuses its own thinking once anything before it has changed.
+    fn binds_thinking(&self) -> bool {
+        false
+    }
+
+    async fn generate(&self, request: &Request) -> Result<Generation, Fault>;
+
+    /// Asks whether the model exists, and when it ends.
+    async fn standing(&self) -> Result<Standing, Fault>;
 }
 
-pub(crate) fn open(endpoint: Endpoint, context_tokens: usize) -> Result<Arc<dyn Provider>> {
-    Ok(match endpoint.kind {
-        ProviderKind::Preview => Arc::new(preview::Preview),
-        ProviderKind::Ollama => Arc::new(ollama::Ollama { endpoint, context_tokens }),
-        _ => Arc::new(hosted::Hosted::new(endpoint)?),
-    })
+/// The APIs by which one model can be called.
+pub(crate) enum Providers {
+    One(Box<dyn Provider>),
+    /// Responses, unless a caller needs what only Chat Completions has.
+    OpenAi {
+        responses: Box<Responses>,
+        chat: Box<Chat>,
+    },
 }
 
-/// Checks that something answers at the endpoint.
-pub(crate) async fn reach(endpoint: &Endpoint) -> Result<()> {
-    let unreachable =
-        || Error::new(ErrorKind::BadGateway, "Nothing answers at its base_url. Start the service, or correct the URL.");
-    match endpoint.kind {
-        ProviderKind::Preview => Ok(()),
-        ProviderKind::Ollama => ollama::show(&endpoint.http, &endpoint.base_url, &endpoint.model).await.map(drop),
-        _ => endpoint
-            .http
-            .get(&endpoint.base_url)
-            .timeout(Duration::from_secs(5))
-            .send()
-            .await
-            .map(drop)
-            .map_err(|_| unreachable()),
+impl Providers {
+    pub(crate) fn new(settings: &ModelSettings, endpoint: &Endpoint, context_tokens: usize) -> Self {
+        let endpoint = endpoint.clone();
+        let api = settings.api.unwrap_or(if endpoint.is_home { Api::Responses } else { Api::Chat });
+        Self::One(match settings.provider {
+            ProviderKind::OpenAi if api == Api::Responses => {
+                let responses = Box::new(Responses::new(endpoint.clone()));
+                return Self::OpenAi { responses, chat: Box::new(Chat::new(endpoint)) };
+            }
+            ProviderKind::OpenAi => Box::new(Chat::new(endpoint)),
+            ProviderKind::Anthropic => Box::new(Anthropic::new(endpoint)),
+            ProviderKind::Gemini => Box::new(Gemini::new(endpoint)),
+            ProviderKind::Bedrock => Box::new(Bedrock::new(endpoint)),
+            ProviderKind::Ollama => Box::new(Ollama::new(endpoint, context_tokens)),
+            ProviderKind::Preview => Box::new(Preview),
+        })
+    }
+
+    /// The API that takes the most settings.
+    pub(crate) fn widest(&self) -> &dyn Provider {
+        match self {
+            Self::One(provider) => &**provider,
+            Self::OpenAi { chat, .. } => &**chat,
+        }
+    }
+
+    pub(crate) fn choose(&self, options: &Options, has_tools: bool) -> &dyn Provider {
+        match self {
+            Self::One(provider) => &**provider,
+            Self::OpenAi { responses, chat } => {
+                let needs_chat = responses.unsupported(options).is_some();
+                if needs_chat && (!has_tools || chat.takes_tools(options)) { &**chat } else { &**responses }
+            }
+        }
     }
 }

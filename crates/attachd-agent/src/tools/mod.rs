@@ -3,15 +3,21 @@
 mod python;
 mod reading;
 
-use attachd_core::{Error, Message, Part, Result, Role};
+use attachd_core::{Error, Message, Notice, Part, Result, Role};
 use serde_json::{Value, json};
 
 use crate::{
     Reply, Tool, Turn,
-    request::Call,
     sandbox::{Lease, Sessions},
     shelf,
+    step::Call,
 };
+
+/// What an output takes beside the file's own text: its heading, its tags, and how to go on.
+const FRAME_TOKENS: usize = 80;
+/// Less of an output than this is of no use.
+const MIN_OUTPUT_TOKENS: usize = 100;
+const CONTEXT_FULL: &str = "Your context is full, so no more can be read. Answer with what you have, and say so.";
 
 pub(crate) struct Toolbox<'a> {
     turn: &'a Turn<'a>,
@@ -20,6 +26,8 @@ pub(crate) struct Toolbox<'a> {
     lease: Option<Lease>,
     pub(crate) offered: Vec<Tool>,
     files_made: usize,
+    /// The most that the current call may put into the context.
+    output_tokens: usize,
 }
 
 /// What a call gave.
@@ -56,16 +64,20 @@ impl<'a> Toolbox<'a> {
             }
         }
         offered.retain(|ours| turn.caller_tools.iter().all(|theirs| theirs.name != ours.name));
-        Self { turn, sessions, lease: None, offered, files_made: 0 }
+        Self { turn, sessions, lease: None, offered, files_made: 0, output_tokens: 0 }
     }
 
-    /// The most that one call may put into the context.
-    fn output_tokens(&self) -> usize {
-        (self.turn.model.context_tokens / 5).min(8000)
-    }
-
-    /// Runs a call. Its failure goes back to the model.
-    pub(crate) async fn run(&mut self, call: &Call, reply: &mut Reply<'_>) -> Outcome {
+    /// Runs a call, whose output has `room` tokens of the context. Its failure goes back to the model.
+    pub(crate) async fn run(&mut self, call: &Call, room: usize, reply: &mut Reply<'_>) -> Outcome {
+        let room = room.saturating_sub(FRAME_TOKENS);
+        let usual = (self.turn.model.context_tokens / 5).min(8000);
+        self.output_tokens = room.max(MIN_OUTPUT_TOKENS).min(usual);
+        // Code is run for the files that it makes too.
+        if room < MIN_OUTPUT_TOKENS && matches!(call.name.as_str(), "read_file" | "search_files") {
+            let message = "The model's context is full, so it could not read all that it asked for.";
+            reply.notice(Notice::new("context_full", message));
+            return Outcome { output: CONTEXT_FULL.to_owned(), failed: true, files: Vec::new() };
+        }
         self.dispatch(call, reply).await.unwrap_or_else(|error| Outcome {
             output: format!("Error: {}", for_model(&error)),
             failed: true,
@@ -78,18 +90,15 @@ impl<'a> Toolbox<'a> {
         let messages: Vec<&Message> = self.turn.history.iter().chain([&so_far]).collect();
         let items = shelf::items(messages.iter().copied(), &self.turn.withheld);
         let items = shelf::reachable(&items);
+        let input = call.input();
         let text = |key: &str| {
-            call.arguments[key]
+            input[key]
                 .as_str()
                 .ok_or_else(|| Error::invalid(format!("{} needs a JSON object with the string `{key}`.", call.name)))
         };
         // Small models quote their numbers.
-        let number = |key: &str| {
-            call.arguments[key]
-                .as_f64()
-                .or_else(|| call.arguments[key].as_str()?.parse().ok())
-                .map(|number| number as usize)
-        };
+        let number =
+            |key: &str| input[key].as_f64().or_else(|| input[key].as_str()?.parse().ok()).map(|number| number as usize);
         let output = match self.offered.iter().find(|tool| tool.name == call.name).map(|_| call.name.as_str()) {
             Some("read_file") => self.read_file(&items, text("name")?, number("page"), number("line")).await?,
             Some("search_files") => self.search_files(&items, text("query")?).await?,

@@ -28,7 +28,7 @@ impl Toolbox<'_> {
         code: &str,
         reply: &mut Reply<'_>,
     ) -> Result<Outcome> {
-        let (sessions, turn, tokens) = (self.sessions, self.turn, self.output_tokens());
+        let (sessions, turn, tokens) = (self.sessions, self.turn, self.output_tokens);
         let answered = |message: &&Message| message.parts.iter().filter(|part| is_answered_run(part, message)).count();
         let earlier_runs = messages.iter().map(answered).sum();
         let lease = self.lease.get_or_insert_with(|| sessions.lease(turn.session.as_deref(), earlier_runs));

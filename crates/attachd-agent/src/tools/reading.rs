@@ -36,11 +36,11 @@ impl Toolbox<'_> {
                 let names = items.iter().map(|item| item.handle.as_str()).collect::<Vec<_>>().join(", ");
                 Error::invalid(format!(
                     "There is no such file. This conversation has: {}",
-                    clip(&names, self.output_tokens())
+                    clip(&names, self.output_tokens)
                 ))
             })?;
         let (first_page, line) = (page.unwrap_or(1).max(1), line.unwrap_or(1).max(1));
-        let (mut text, mut left, mut next) = (String::new(), self.output_tokens(), None);
+        let (mut text, mut left, mut next) = (String::new(), self.output_tokens, None);
         let (mut first_line, mut shown_page, mut end) =
             (None, usize::from(item.blob.mime_type != MediaType::PDF), (1, 1));
         let visit = |passage: &Passage<'_>| {
@@ -94,7 +94,7 @@ impl Toolbox<'_> {
             };
             walk(self.turn.files.read(&text).await?, visit).await?;
         }
-        let (mut output, mut left) = (String::new(), self.output_tokens());
+        let (mut output, mut left) = (String::new(), self.output_tokens);
         for (index, passage) in search.ranked().into_iter().take(MAX_MATCHES) {
             let text = if output.is_empty() { clip(&passage.text, left) } else { &passage.text };
             let found = format!(

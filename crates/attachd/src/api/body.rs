@@ -39,7 +39,11 @@ impl<S: Sync, T: DeserializeOwned, const MOST: u64> FromRequest<S> for JsonBody<
             let place = field.as_ref().map(|field| format!(" at {field}")).unwrap_or_default();
             // serde quotes the value, which may be a whole file.
             let cause: String = error.inner().to_string().chars().take(200).collect();
-            ApiError { field, ..Error::invalid(format!("The request's JSON is wrong{place}: {cause}")).into() }
+            let error = Error::invalid(format!("The request's JSON is wrong{place}: {cause}"));
+            ApiError::from(match field {
+                Some(field) => error.with_field(field),
+                None => error,
+            })
         })?;
         json.end().map_err(|error| Error::invalid(format!("The request's JSON is wrong: {error}")))?;
         Ok(Self(value))

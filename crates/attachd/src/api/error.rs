@@ -1,5 +1,6 @@
 //! The one place where an error becomes an HTTP status. Each door adds its own envelope.
 
+use attachd_agent::Cause;
 use attachd_core::{Error, ErrorKind};
 use axum::{
     http::{HeaderValue, StatusCode, header},
@@ -12,15 +13,11 @@ pub(super) type ApiResult<T> = Result<T, ApiError>;
 #[derive(Debug, Clone)]
 pub(crate) struct ApiError {
     pub(super) error: Error,
-    /// A code that the door's protocol has for just this case.
-    pub(super) code: Option<&'static str>,
-    /// The field of the request that is at fault.
-    pub(super) field: Option<String>,
 }
 
 impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
-        Self { error, code: None, field: None }
+        Self { error }
     }
 }
 
@@ -52,6 +49,11 @@ impl IntoResponse for ApiError {
         }
         if self.error.kind() == ErrorKind::Unauthorized {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        // OpenAI's and Anthropic's SDKs retry every 429 and 5xx, unless they are told not to.
+        let is_retried = response.status() == StatusCode::TOO_MANY_REQUESTS || response.status().is_server_error();
+        if is_retried && self.error.code().is_some_and(|code| !Cause::of(code).may_pass()) {
+            response.headers_mut().insert("x-should-retry", HeaderValue::from_static("false"));
         }
         response.extensions_mut().insert(self);
         response

@@ -75,7 +75,7 @@ async fn ask(account: &Account, args: &Args) -> Result<()> {
                 (Part::Text(_), _) => print("\n")?,
                 _ => {}
             },
-            Event::Status { status, error } if status != Status::Complete => {
+            Event::Status { status, error, .. } if status != Status::Complete => {
                 return Err(Error::invalid(error.unwrap_or_default()));
             }
             _ => {}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use attachd_agent::ProviderKind;
+use attachd_agent::{Model, ProviderKind, Standing};
 use attachd_core::{Error, Ingester, Result};
 use attachd_ingest::{Ingest, Ocr, Settings, tesseract_languages};
 use attachd_store::Store;
@@ -57,16 +57,30 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
         Err(error) => Finding::Lacking(format!("no code will run. {error}")),
     };
     healthy &= sandbox.report("sandbox")?;
-    for model in agent.models() {
-        let finding = match model.kind {
-            ProviderKind::Preview => Finding::Lacking(
-                "this is no language model. Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or OLLAMA_HOST, or list `models` in the configuration.".to_owned(),
-            ),
-            kind => Finding::of(model.check().await, format!("{} answers; {} tokens, vision {}, tools {}", kind.as_str(), model.context_tokens, model.vision, model.tools)),
-        };
+    let findings = futures::future::join_all(agent.models().iter().map(|each| model(each))).await;
+    for (model, finding) in agent.models().iter().zip(findings) {
         healthy &= finding.report(&format!("model {}", model.id))?;
     }
     Ok(healthy)
+}
+
+async fn model(model: &Model) -> Finding {
+    if model.kind == ProviderKind::Preview {
+        let advice = "this is no language model. Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or OLLAMA_HOST, \
+                      or list `models` in the configuration.";
+        return Finding::Lacking(advice.to_owned());
+    }
+    let Model { context_tokens, vision, tools, .. } = model;
+    let facts = format!("{} answers; {context_tokens} tokens, vision {vision}, tools {tools}", model.kind.as_str());
+    match model.standing().await {
+        Ok(Standing::Current) => Finding::Fine(facts),
+        Ok(Standing::Ending(day) | Standing::Retired(day)) => {
+            let when = day.map(|day| format!(" on {day}")).unwrap_or_default();
+            Finding::Lacking(format!("{facts}. The model will be retired{when}: change {}.", model.chosen_by))
+        }
+        Ok(Standing::Unknown(reason)) => Finding::Lacking(format!("{facts}. The model is not confirmed: {reason}.")),
+        Err(error) => Finding::Broken(error.to_string()),
+    }
 }
 
 async fn storage(config: &Config) -> Finding {

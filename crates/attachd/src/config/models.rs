@@ -7,18 +7,61 @@ use attachd_core::Result;
 
 use super::Config;
 
-/// A provider, the start of its variables' names, and its everyday model.
-const USUAL: &[(ProviderKind, &str, &str)] = &[
-    (ProviderKind::OpenAi, "OPENAI", "gpt-5-mini"),
-    (ProviderKind::Anthropic, "ANTHROPIC", "claude-sonnet-4-6"),
-    (ProviderKind::Gemini, "GEMINI", "gemini-flash-latest"),
+/// A provider that needs no configuration but its key.
+struct Usual {
+    provider: ProviderKind,
+    /// The start of its variables' names.
+    prefix: &'static str,
+    /// Its everyday model.
+    model: &'static str,
+    /// The defaults of earlier releases, which clients and stored sessions may still name.
+    former_models: &'static [&'static str],
+}
+
+const USUAL: &[Usual] = &[
+    Usual { provider: ProviderKind::OpenAi, prefix: "OPENAI", model: "gpt-6.1-terra", former_models: &["gpt-5-mini"] },
+    Usual {
+        provider: ProviderKind::Anthropic,
+        prefix: "ANTHROPIC",
+        model: "claude-sonnet-5-6",
+        former_models: &["claude-sonnet-4-6"],
+    },
+    Usual { provider: ProviderKind::Gemini, prefix: "GEMINI", model: "gemini-flash-latest", former_models: &[] },
 ];
+
+impl Usual {
+    /// None, unless its key is set.
+    fn models(&self) -> Vec<ModelSettings> {
+        let [key, model, base_url] = ["API_KEY", "MODEL", "BASE_URL"].map(|name| format!("{}_{name}", self.prefix));
+        if variable(&key).is_none() {
+            return Vec::new();
+        }
+        let settings = |id: &str, is_unlisted: bool| ModelSettings {
+            id: id.to_owned(),
+            provider: self.provider,
+            base_url: variable(&base_url),
+            api_key_env: Some(key.clone()),
+            chosen_by: Some(model.clone()),
+            is_unlisted,
+            ..ModelSettings::default()
+        };
+        if let Some(chosen) = variable(&model) {
+            return vec![settings(&chosen, false)];
+        }
+        let former = self.former_models.iter().map(|id| settings(id, true));
+        [settings(self.model, false)].into_iter().chain(former).collect()
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
 
 impl Config {
     /// The agent, whose sandboxes stage their inputs in `scratch`.
     pub(crate) async fn agent(&self, scratch: &Path) -> Result<Agent> {
         let sandbox = Box::new(Bubblewrap::new(self.sandbox.clone(), scratch, &self.data_dir));
-        Agent::new(&self.models_or_usual().await, self.turns.clone(), self.sandbox.clone(), sandbox)
+        Agent::new(&self.models_or_usual().await, self.turns.clone(), self.sandbox.clone(), sandbox).await
     }
 
     /// The configured models, or else those of the providers whose usual variables are set.
@@ -26,17 +69,7 @@ impl Config {
         if !self.models.is_empty() {
             return self.models.clone();
         }
-        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let keyed = USUAL.iter().filter(|(_, prefix, _)| variable(&format!("{prefix}_API_KEY")).is_some());
-        let mut models: Vec<ModelSettings> = keyed
-            .map(|&(provider, prefix, model)| ModelSettings {
-                id: variable(&format!("{prefix}_MODEL")).unwrap_or_else(|| model.to_owned()),
-                provider,
-                base_url: variable(&format!("{prefix}_BASE_URL")),
-                api_key_env: Some(format!("{prefix}_API_KEY")),
-                ..ModelSettings::default()
-            })
-            .collect();
+        let mut models: Vec<ModelSettings> = USUAL.iter().flat_map(Usual::models).collect();
         if let Some(host) = variable("OLLAMA_HOST") {
             match discover_ollama(&host).await {
                 Ok(found) if found.is_empty() => tracing::warn!("Ollama has no models. Get one with `ollama pull`."),

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use attachd_agent::{Event, Model, Reply, Turn};
+use attachd_agent::{Event, Model, Options, Reply, Turn};
 use attachd_core::{Cid, Error, ErrorKind, Message, Part, Result, Role, Status};
 use attachd_store::{Record, clock};
 use futures::TryStreamExt;
@@ -120,23 +120,25 @@ impl Account {
                 model: &model,
                 files: &*files,
                 history,
+                carried: HashMap::new(),
                 instructions: None,
-                sampling: Default::default(),
+                options: Options::default(),
                 caller_tools: Vec::new(),
                 own_tools: true,
                 session: Some(self.session(skey)),
                 withheld,
+                shows_finish: false,
             };
             running.generate(turn, &mut reply).await
         };
         let outcome = running.guard(work).await;
         let (written, message) = (reply.finish(), &mut record.value);
         (message.parts, message.notices, message.usage) = (written.parts, written.notices, written.usage);
-        (message.status, message.error) = match outcome {
-            Some(Ok(_)) => (Some(Status::Complete), None),
-            Some(Err(error)) => (Some(Status::Error), Some(public_message(&error))),
-            None => (Some(Status::Cancelled), None),
-        };
+        match outcome {
+            Some(Ok(_)) => message.status = Some(Status::Complete),
+            Some(Err(error)) => fail(message, &error),
+            None => message.status = Some(Status::Cancelled),
+        }
         relay.finish().await;
         match self.save(skey, &record).await {
             Ok(()) => {
@@ -144,8 +146,7 @@ impl Account {
                 running.emit(Event::status_of(&record.value));
             }
             Err(error) => {
-                let error = Some(format!("The reply could not be saved. {}", public_message(&error)));
-                running.emit(Event::Status { status: Status::Error, error });
+                running.emit(Event::failure(format!("The reply could not be saved. {}", public_message(&error))));
             }
         }
     }
@@ -204,6 +205,13 @@ impl Account {
     pub(crate) fn session(&self, skey: &str) -> String {
         format!("{} {skey}", self.user.did)
     }
+}
+
+fn fail(reply: &mut Message, error: &Error) {
+    reply.status = Some(Status::Error);
+    reply.error = Some(public_message(error));
+    reply.error_code = error.code().map(str::to_owned);
+    reply.retry_after_seconds = error.retry_after().map(|wait| wait.as_secs_f64().ceil() as u64);
 }
 
 fn dated(role: Role, parts: Vec<Part>, parent: Option<String>) -> Message {

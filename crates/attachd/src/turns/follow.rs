@@ -79,6 +79,12 @@ impl Account {
         Ok(batches.try_flatten().boxed())
     }
 
+    /// What to tell of a reply on this node whose model is being waited for.
+    pub(crate) fn waiting_message(&self, skey: &str, rkey: &str) -> Option<String> {
+        let live = self.app.turns.live().get(&self.turn_key(skey, rkey))?.clone();
+        live.events.borrow().last()?.as_waiting().map(str::to_owned)
+    }
+
     /// The next events of a reply that another node writes.
     async fn poll(&self, skey: &str, rkey: &str, seen: &mut Seen) -> Result<Vec<Event>> {
         // The feed is complete before the record is, and the record before the turn leaves the register.
@@ -118,10 +124,7 @@ fn follow_here(events: watch::Receiver<Vec<Event>>) -> BoxStream<'static, Result
     stream::unfold(Some((events, 0)), async |state| {
         let (mut events, seen) = state?;
         let next = events.wait_for(|events| events.len() > seen).await.map(|events| events[seen].clone());
-        let event = next.unwrap_or_else(|_| Event::Status {
-            status: Status::Error,
-            error: Some(super::burial::CUT_OFF.to_owned()),
-        });
+        let event = next.unwrap_or_else(|_| Event::failure(super::burial::CUT_OFF.to_owned()));
         let state = (!event.is_last()).then_some((events, seen + 1));
         Some((Ok(event), state))
     })

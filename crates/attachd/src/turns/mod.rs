@@ -1,6 +1,7 @@
 //! Turns, for every door: started, followed, cancelled, and ended on record whatever happens.
 
 mod burial;
+mod carrying;
 mod conversation;
 mod follow;
 
@@ -10,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use attachd_agent::{Event, Finish, Reply, Turn};
+use attachd_agent::{Cause, Event, Finish, Reply, Turn};
 use attachd_core::{Error, ErrorKind, Result};
 use attachd_store::{Locks, TurnKey};
 use tokio::sync::watch;
@@ -139,7 +140,7 @@ impl Running {
         let limit = self.app.agent.timeout();
         tokio::time::timeout(limit, self.app.agent.run(turn, reply)).await.unwrap_or_else(|_| {
             let message = format!("The reply timed out: it took longer than the limit of {} seconds.", limit.as_secs());
-            Err(Error::new(ErrorKind::GatewayTimeout, message))
+            Err(Cause::Timeout.error(message))
         })
     }
 

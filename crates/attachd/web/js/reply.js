@@ -9,6 +9,8 @@ import { ToolCall } from "./tool-call.js";
 /** @import { Message, Part, ReplyEvent, SentFile } from "./types.js" */
 
 const REDRAW_MS = 50;
+/** The one notice that is true only until the next event. */
+const WAITING = "provider_waiting";
 
 export class Reply {
   element = el("article", { className: "reply", ariaLabel: "Reply", ariaBusy: "true" });
@@ -18,6 +20,8 @@ export class Reply {
   #texts = new Map();
   /** @type {Map<string | undefined, ToolCall>} */
   #calls = new Map();
+  /** @type {HTMLElement | undefined} */
+  #waiting;
   #redrawDue = false;
   #skey;
   #files;
@@ -36,6 +40,7 @@ export class Reply {
   }
 
   reset() {
+    this.#waiting?.remove();
     this.#texts.clear();
     this.#calls.clear();
     this.#notices.replaceChildren();
@@ -44,8 +49,11 @@ export class Reply {
 
   /** @param {ReplyEvent} event */
   apply(event) {
+    this.#waiting?.remove();
     if (event.type === "part") this.#addPart(event.index, event.part);
-    else if (event.type === "notice") this.#notices.append(note(event.message, "warn"));
+    else if (event.type === "notice" && event.code === WAITING) {
+      this.#waiting = this.element.appendChild(note(event.message, "warn"));
+    } else if (event.type === "notice") this.#notices.append(note(event.message, "warn"));
     else if (event.type === "status") {
       this.#end(event.status, event.error);
       this.#retryImages();

@@ -44,7 +44,7 @@
  * @typedef {{ type: "delta", index: number, text: string }
  *   | { type: "part", index: number, part: Part }
  *   | { type: "notice", code: string, message: string }
- *   | { type: "status", status: string, error?: string }} ReplyEvent
+ *   | { type: "status", status: string, error?: string, errorCode?: string }} ReplyEvent
  */
 
 /**

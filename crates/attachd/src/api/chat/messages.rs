@@ -1,7 +1,7 @@
 //! Sending a message, and streaming or stopping the reply.
 
 use attachd_agent::Event;
-use attachd_core::{Error, MediaType, ModelRef, Part, Result, Status};
+use attachd_core::{Error, MediaType, ModelRef, Part, Result};
 use axum::{
     Json,
     extract::Path,
@@ -109,8 +109,7 @@ pub(super) async fn stream(
     Path((skey, rkey)): Path<(String, String)>,
 ) -> ApiResult<impl IntoResponse> {
     let events = account.follow(&skey, &rkey).await?.map(|event| {
-        let event =
-            event.unwrap_or_else(|error| Event::Status { status: Status::Error, error: Some(public_message(&error)) });
+        let event = event.unwrap_or_else(|error| Event::failure(public_message(&error)));
         sse::Event::default().event(event.name()).json_data(event)
     });
     // nginx would hold the events back.

@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use attachd_agent::Cause;
 use attachd_core::{AttachmentRef, Message, Result, Status};
 use attachd_store::{Job, Session, clock};
 use futures::StreamExt;
@@ -86,7 +87,11 @@ async fn relay(account: &Account, session: &Session<()>, job: &Job<()>, source: 
     while let Some(batch) = batches.next().await {
         let mut frames = Vec::new();
         for happened in batch {
-            let mut text = happened?.into_text(&mut has_text).unwrap_or_default();
+            let happened = happened?;
+            if let Some(message) = happened.as_waiting() {
+                frames.push(json!({"type": "status", "source": source, "message": message}).to_string());
+            }
+            let mut text = happened.into_text(&mut has_text).unwrap_or_default();
             while !text.is_empty() {
                 let rest = text.split_off(text.floor_char_boundary(MAX_TOKEN_BYTES));
                 frames.push(
@@ -137,8 +142,26 @@ fn outcome(reply: &Message) -> Value {
         Some(Status::Complete) => json!({"status": "ok"}),
         Some(Status::Cancelled) => json!({"status": "aborted"}),
         _ => {
-            let message = reply.error.as_deref().unwrap_or("The reply could not be saved.");
-            json!({"status": "error", "error": {"code": "internal", "retryable": false, "retry_after_seconds": null, "message": message}})
+            let cause = reply.error_code.as_deref().map(Cause::of);
+            let error = json!({
+                "code": cause.map_or("internal", error_code),
+                "retryable": cause.is_some_and(Cause::may_pass),
+                "retry_after_seconds": reply.retry_after_seconds,
+                "message": reply.error.as_deref().unwrap_or("The reply could not be saved."),
+            });
+            json!({"status": "error", "error": error})
         }
+    }
+}
+
+/// The protocol's word for a cause. It has none for an empty account, so `billing` is attachd's own.
+fn error_code(cause: Cause) -> &'static str {
+    match cause {
+        Cause::BadKey | Cause::Denied => "auth",
+        Cause::NoCredit => "billing",
+        Cause::RateLimit => "rate_limit",
+        Cause::TooLong => "context_overflow",
+        Cause::NoModel | Cause::Invalid | Cause::Filtered | Cause::Refused => "invalid_request",
+        Cause::Empty | Cause::Malformed | Cause::Unreachable | Cause::Timeout | Cause::Failed => "transient",
     }
 }

@@ -1,6 +1,6 @@
 //! `/v1/chat/completions`
 
-use attachd_agent::{Event, Finish, Reply, Sampling, Turn};
+use attachd_agent::{Event, Finish, Reply, ToolChoice, Turn};
 use attachd_core::{Error, Message, Part, Result};
 use attachd_store::{Keep, clock};
 use axum::{
@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Response, Sse, sse},
 };
 use futures::{StreamExt, stream};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::sync::mpsc;
 
 use super::{envelope, files, request::Request};
@@ -29,6 +29,7 @@ enum Update {
 
 struct Ending {
     content: String,
+    refusal: Option<String>,
     tool_calls: Vec<Value>,
     reason: &'static str,
     usage: Value,
@@ -38,7 +39,7 @@ struct Ending {
 
 pub(super) async fn create(
     account: Account,
-    JsonBody(body): JsonBody<Sampling, MAX_REQUEST_BYTES>,
+    JsonBody(body): JsonBody<Map<String, Value>, MAX_REQUEST_BYTES>,
 ) -> ApiResult<Response> {
     let request = Request::parse(&account, body).await?;
     let id = format!("chatcmpl-{}", hex::encode(rand::random::<[u8; 12]>()));
@@ -86,24 +87,26 @@ async fn run(
     request: Request,
     updates: &mpsc::UnboundedSender<Update>,
 ) -> Result<Ending> {
-    let Request { model, instructions, history, tools, sampling, .. } = request;
+    let Request { model, instructions, history, carried, tools, options, .. } = request;
     let attached: Vec<Part> =
         history.iter().flat_map(|message| &message.parts).filter(|part| part.attachment().is_some()).cloned().collect();
     account.audit_staging(&attached, None, None).await;
     // A caller who forces or forbids a call means their own tools.
-    let own_tools = !attached.is_empty() && sampling.get("tool_choice").is_none_or(|choice| choice == "auto");
+    let own_tools = !attached.is_empty() && matches!(options.tool_choice, None | Some(ToolChoice::Auto));
     let callers: Vec<String> = tools.iter().map(|tool| tool.name.clone()).collect();
     let files = account.turn_files("");
     let turn = Turn {
         model: &model,
         files: &*files,
         history,
+        carried,
         instructions,
-        sampling,
+        options,
         caller_tools: tools,
         own_tools,
         session: None,
         withheld: Vec::new(),
+        shows_finish: true,
     };
     let mut has_text = false;
     let mut emit = |event: Event| {
@@ -128,30 +131,51 @@ async fn ending(account: &Account, reply: &Message, finish: Finish, callers: &[S
     {
         made.push(files::describe(account, &file).await?);
     }
-    let tool_calls = reply.parts.iter().filter_map(|part| match part {
-        Part::ToolCall(call) if callers.contains(&call.tool) => Some(
-            json!({"id": call.call_id, "type": "function", "function": {"name": call.tool, "arguments": call.input}}),
-        ),
-        _ => None,
-    });
+    let mut tool_calls = callers_calls(reply, callers);
+    let mut refusal = None;
     let reason = match finish {
         Finish::Stop => "stop",
         Finish::Length => "length",
         Finish::Filtered => "content_filter",
-        Finish::CallerTools => "tool_calls",
+        Finish::Refused(words) => {
+            refusal = Some(words);
+            "stop"
+        }
+        Finish::CallerTools(carried) => {
+            // Clients keep a call's unknown fields, since Gemini's compatible route needs this one too.
+            if let (Some(carried), Some(first)) = (carried, tool_calls.first_mut()) {
+                first["extra_content"] = json!({"attachd": {"state": account.hand_out(carried).await?}});
+            }
+            "tool_calls"
+        }
     };
-    let usage = reply.usage.map(|it| json!({"prompt_tokens": it.input_tokens, "completion_tokens": it.output_tokens, "total_tokens": it.input_tokens + it.output_tokens}));
+    let usage = reply.usage.map(|usage| {
+        let (input, output) = (usage.input_tokens, usage.output_tokens);
+        json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input.saturating_add(output)})
+    });
     Ok(Ending {
         content: reply.text(),
-        tool_calls: tool_calls.collect(),
+        refusal,
+        tool_calls,
         reason,
         usage: usage.into(),
         extra: json!({"files": made, "notices": reply.notices}),
     })
 }
 
-fn completion(mut head: Value, Ending { content, tool_calls, reason, usage, extra }: Ending) -> Value {
-    let mut message = json!({"role": "assistant", "content": Some(content).filter(|text| !text.is_empty() || tool_calls.is_empty()), "refusal": null});
+fn callers_calls(reply: &Message, callers: &[String]) -> Vec<Value> {
+    let calls = reply.parts.iter().filter_map(|part| match part {
+        Part::ToolCall(call) if callers.contains(&call.tool) => Some(
+            json!({"id": call.call_id, "type": "function", "function": {"name": call.tool, "arguments": call.input}}),
+        ),
+        _ => None,
+    });
+    calls.collect()
+}
+
+fn completion(mut head: Value, Ending { content, refusal, tool_calls, reason, usage, extra }: Ending) -> Value {
+    let has_content = !content.is_empty() || (tool_calls.is_empty() && refusal.is_none());
+    let mut message = json!({"role": "assistant", "content": has_content.then_some(content), "refusal": refusal});
     if !tool_calls.is_empty() {
         message["tool_calls"] = tool_calls.into();
     }
@@ -176,7 +200,7 @@ fn chunks(head: &Value, update: Update, wants_usage: bool) -> Vec<String> {
         Update::End(Err(error)) => return vec![envelope(&error.clone().into(), public_message(&error)).to_string()],
         Update::End(Ok(ending)) => ending,
     };
-    let mut all = Vec::new();
+    let mut all = Vec::from_iter(ending.refusal.map(|words| choice(head, json!({"refusal": words}), None)));
     for (index, mut call) in ending.tool_calls.into_iter().enumerate() {
         call["index"] = index.into();
         all.push(choice(head, json!({"tool_calls": [call]}), None));

@@ -40,7 +40,9 @@ pub(super) fn keep(purpose: Option<&str>, expiry: Option<Expiry>) -> ApiResult<K
     let seconds = match expiry {
         Some(Expiry { anchor, seconds: seconds @ 3600..=2_592_000 }) if anchor == "created_at" => Some(seconds),
         Some(_) => {
-            return Err(refuse("expires_after", "needs the anchor created_at, and from 3600 to 2592000 seconds."));
+            return Err(
+                refuse("expires_after", "needs the anchor created_at, and from 3600 to 2592000 seconds.").into()
+            );
         }
         None => None,
     };
@@ -99,7 +101,7 @@ pub(super) async fn list(account: Account, Query(paging): Query<Paging>) -> ApiR
     let oldest_first = match paging.order.as_deref() {
         None | Some("desc") => false,
         Some("asc") => true,
-        Some(_) => return Err(refuse("order", "must be asc or desc.")),
+        Some(_) => return Err(refuse("order", "must be asc or desc.").into()),
     };
     let after = paging.after.as_deref().map(str::parse).transpose()?;
     let mut files =

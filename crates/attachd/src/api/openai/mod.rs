@@ -4,10 +4,11 @@ mod completions;
 mod files;
 mod form;
 mod request;
+mod settings;
 mod uploads;
 
-use attachd_agent::Model;
-use attachd_core::{Error, ErrorKind};
+use attachd_agent::{Cause, Model};
+use attachd_core::{Error, ErrorKind, Result};
 use axum::{
     Json, Router,
     extract::Path,
@@ -31,35 +32,33 @@ pub(super) fn routes() -> Router<App> {
         .route(
             "/v1/models/{*id}",
             get(async |account: Account, Path(id): Path<String>| {
-                find_model(&account, Some(&id)).map(|model| Json(describe(&model)))
+                ApiResult::Ok(Json(describe(&*find_model(&account, Some(&id))?)))
             }),
         )
         .route("/v1/chat/completions", post(completions::create))
 }
 
 pub(super) fn envelope(failure: &ApiError, message: String) -> Value {
-    let (kind, code) = match failure.error.kind() {
+    let error = &failure.error;
+    let (kind, code) = match error.kind() {
+        _ if error.code() == Some(Cause::NoCredit.code()) => ("insufficient_quota", None),
         ErrorKind::Unauthorized => ("invalid_request_error", Some("invalid_api_key")),
         ErrorKind::TooManyRequests => ("rate_limit_error", Some("rate_limit_exceeded")),
         ErrorKind::QuotaExceeded => ("invalid_request_error", Some("storage_quota_exceeded")),
         kind if super::error::status(kind).is_server_error() => ("server_error", None),
         _ => ("invalid_request_error", None),
     };
-    json!({"error": {"message": message, "type": kind, "param": failure.field, "code": failure.code.or(code)}})
+    json!({"error": {"message": message, "type": kind, "param": error.field(), "code": error.code().or(code)}})
 }
 
 /// A 400 that names the field at fault.
-fn refuse(field: impl Into<String>, message: impl std::fmt::Display) -> ApiError {
+fn refuse(field: impl Into<String>, message: impl std::fmt::Display) -> Error {
     let field = field.into();
-    ApiError { error: Error::invalid(format!("{field}: {message}")), code: None, field: Some(field) }
+    Error::invalid(format!("{field}: {message}")).with_field(field)
 }
 
-fn find_model(account: &Account, id: Option<&str>) -> ApiResult<std::sync::Arc<Model>> {
-    let unknown = |error| ApiError {
-        error: Error::new(ErrorKind::NotFound, error),
-        code: Some("model_not_found"),
-        field: Some("model".to_owned()),
-    };
+fn find_model(account: &Account, id: Option<&str>) -> Result<std::sync::Arc<Model>> {
+    let unknown = |error| Error::new(ErrorKind::NotFound, error).with_code("model_not_found").with_field("model");
     account.app.agent.model(id).map_err(unknown)
 }
 

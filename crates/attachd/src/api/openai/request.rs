@@ -1,28 +1,19 @@
-//! A chat completion request as a turn. What cannot be honoured is refused by name.
+//! A chat completion request as a turn.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
-use attachd_agent::{Model, Sampling, Tool};
-use attachd_core::{Error, FileName, Message, Part, Role};
+use attachd_agent::{Carried, Model, Options, Tool};
+use attachd_core::{Error, FileName, Message, Part, Result, Role};
 use attachd_store::Spool;
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 
-use super::{find_model, refuse};
-use crate::{
-    account::Account,
-    api::error::{ApiError, ApiResult},
-    pipeline::Received,
-};
+use super::{find_model, refuse, settings};
+use crate::{account::Account, pipeline::Received};
 
 const MAX_FILES: usize = 500;
 /// For messages, tools, and the parts of a message.
 const MAX_ITEMS: usize = 20_000;
 const MAX_CALLS: usize = 1000;
-/// Settings that ask for something in the reply that is not relayed.
-const NOT_RELAYED: &[&str] =
-    &["n", "logprobs", "top_logprobs", "audio", "modalities", "functions", "function_call", "web_search_options"];
-/// These label a request for a provider that takes labels, and change no reply.
-const LABELS: &[&str] = &["user", "safety_identifier", "prompt_cache_key"];
 
 pub(super) struct Request {
     pub(super) model: Arc<Model>,
@@ -30,51 +21,37 @@ pub(super) struct Request {
     pub(super) wants_usage: bool,
     pub(super) instructions: Option<String>,
     pub(super) history: Vec<Message>,
+    pub(super) carried: HashMap<usize, Carried>,
     pub(super) tools: Vec<Tool>,
-    pub(super) sampling: Sampling,
-}
-
-/// Whether a setting only spells out what happens without it.
-fn is_default(name: &str, value: &Value) -> bool {
-    match name {
-        "n" => *value == 1,
-        "presence_penalty" | "frequency_penalty" | "top_logprobs" => value.as_f64() == Some(0.0),
-        "logprobs" | "store" => *value == false,
-        "parallel_tool_calls" => *value == true,
-        "tool_choice" | "service_tier" => *value == "auto",
-        "modalities" => *value == json!(["text"]),
-        "response_format" => value["type"] == "text",
-        _ => *value == json!({}) || *value == json!([]),
-    }
+    pub(super) options: Options,
 }
 
 impl Request {
-    pub(super) async fn parse(account: &Account, mut body: Sampling) -> ApiResult<Self> {
+    pub(super) async fn parse(account: &Account, mut body: Map<String, Value>) -> Result<Self> {
         body.retain(|_, value| !value.is_null());
-        let [model, messages, stream, options, tools] = ["model", "messages", "stream", "stream_options", "tools"]
-            .map(|key| body.shift_remove(key).unwrap_or_default());
+        let [model, messages, stream, stream_options, tools] =
+            ["model", "messages", "stream", "stream_options", "tools"]
+                .map(|key| body.shift_remove(key).unwrap_or_default());
         let model = find_model(account, model.as_str())?;
-        let is_honoured = |name: &str, value: &Value| !NOT_RELAYED.contains(&name) && model.honours(name, value);
-        body.retain(|name, value| {
-            is_honoured(name, value) || !(is_default(name, value) || LABELS.contains(&name.as_str()))
-        });
-        if let Some((name, _)) = body.iter().find(|(name, value)| !is_honoured(name, value)) {
-            return Err(ApiError {
-                code: Some("unsupported_parameter"),
-                ..refuse(name, format!("this is not supported with the model {}.", model.id))
-            });
-        }
-        let tools: Vec<Tool> =
-            list(&tools, "tools", MAX_ITEMS)?.iter().enumerate().map(tool).collect::<ApiResult<_>>()?;
+        let mut tools: Vec<Tool> =
+            list(&tools, "tools", MAX_ITEMS)?.iter().enumerate().map(tool).collect::<Result<_>>()?;
+        let options = settings::options(body, &model, &mut tools)?;
         if !tools.is_empty() && model.refuses_tools {
             return Err(refuse("tools", format!("the model {} takes no tools.", model.id)));
         }
         if !(stream.is_null() || stream.is_boolean()) {
             return Err(refuse("stream", "must be true or false."));
         }
-        let (is_streamed, wants_usage) = (stream == true, options["include_usage"] == true);
-        let mut request =
-            Self { model, is_streamed, wants_usage, instructions: None, history: Vec::new(), tools, sampling: body };
+        let mut request = Self {
+            model,
+            is_streamed: stream == true,
+            wants_usage: stream_options["include_usage"] == true,
+            instructions: None,
+            history: Vec::new(),
+            carried: HashMap::new(),
+            tools,
+            options,
+        };
         let messages = list(&messages, "messages", MAX_ITEMS)?;
         if messages
             .iter()
@@ -86,8 +63,12 @@ impl Request {
         {
             return Err(refuse("messages", format!("a request may have at most {MAX_FILES} files and images.")));
         }
+        // What the system says last, after the model's own words, is what there is to answer.
+        let last_spoken = messages.iter().rposition(|message| !is_system(message));
+        let reply_at = last_spoken.filter(|&last| messages[last]["role"] == "assistant").unwrap_or(usize::MAX);
         for (index, message) in messages.iter().enumerate() {
-            request.add(account, message, &format!("messages[{index}]")).await?;
+            let role = if index > reply_at { Some("user") } else { message["role"].as_str() };
+            request.add(account, message, role, &format!("messages[{index}]")).await?;
         }
         if request.history.is_empty() {
             // A provider needs something to answer.
@@ -97,7 +78,7 @@ impl Request {
         Ok(request)
     }
 
-    async fn add(&mut self, account: &Account, message: &Value, at: &str) -> ApiResult<()> {
+    async fn add(&mut self, account: &Account, message: &Value, role: Option<&str>, at: &str) -> Result<()> {
         let mut parts = Vec::new();
         match &message["content"] {
             Value::String(text) => parts.push(Part::text(text)),
@@ -112,7 +93,7 @@ impl Request {
         }
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let joined = |parts: Vec<Part>| Message::new(Role::User, parts).text();
-        match (message["role"].as_str(), self.history.last_mut()) {
+        match (role, self.history.last_mut()) {
             (Some("system" | "developer"), _) => {
                 let earlier = self.instructions.take().map(|earlier| earlier + "\n\n");
                 self.instructions = Some(earlier.unwrap_or_default() + &joined(parts));
@@ -138,6 +119,9 @@ impl Request {
                         text(&call["function"]["arguments"]),
                     )
                 }));
+                if let Some(carried) = carried(account, message).await {
+                    self.carried.insert(self.history.len(), carried);
+                }
                 self.history.push(Message::new(Role::Assistant, parts));
             }
             (Some("tool"), Some(asked))
@@ -157,7 +141,16 @@ impl Request {
     }
 }
 
-fn list<'a>(value: &'a Value, at: &str, most: usize) -> ApiResult<&'a [Value]> {
+fn is_system(message: &Value) -> bool {
+    matches!(message["role"].as_str(), Some("system" | "developer"))
+}
+
+/// The state that went out with a message's first call.
+async fn carried(account: &Account, message: &Value) -> Option<Carried> {
+    account.take_back(message["tool_calls"][0]["extra_content"]["attachd"]["state"].as_str()?).await
+}
+
+fn list<'a>(value: &'a Value, at: &str, most: usize) -> Result<&'a [Value]> {
     let list = value
         .as_array()
         .map(Vec::as_slice)
@@ -166,7 +159,7 @@ fn list<'a>(value: &'a Value, at: &str, most: usize) -> ApiResult<&'a [Value]> {
     if list.len() > most { Err(refuse(at, format!("may have at most {most} items."))) } else { Ok(list) }
 }
 
-fn tool((index, tool): (usize, &Value)) -> ApiResult<Tool> {
+fn tool((index, tool): (usize, &Value)) -> Result<Tool> {
     let function = &tool["function"];
     let name = function["name"]
         .as_str()
@@ -176,7 +169,7 @@ fn tool((index, tool): (usize, &Value)) -> ApiResult<Tool> {
     Ok(Tool { name: name.to_owned(), description, parameters, strict: function["strict"].as_bool() })
 }
 
-async fn content_part(account: &Account, part: &Value, is_users: bool, at: String) -> ApiResult<Part> {
+async fn content_part(account: &Account, part: &Value, is_users: bool, at: String) -> Result<Part> {
     let name = part["file"]["filename"].as_str().map(str::parse::<FileName>).transpose()?;
     let url = part["image_url"].as_str().or(part["image_url"]["url"].as_str());
     match (part["type"].as_str(), part["file"]["file_id"].as_str(), part["file"]["file_data"].as_str().or(url)) {
@@ -185,12 +178,12 @@ async fn content_part(account: &Account, part: &Value, is_users: bool, at: Strin
         }
         (Some("file"), Some(id), None) if is_users => {
             let file = account.file_to_stage(id).await;
-            let file = file.map_err(|error| ApiError { field: Some(at), ..error.into() })?;
-            Ok(account.part_or_bare(&file.blob, &name.unwrap_or(file.name)).await?)
+            let file = file.map_err(|error| error.with_field(at))?;
+            account.part_or_bare(&file.blob, &name.unwrap_or(file.name)).await
         }
         (Some("file"), None, Some(data)) if is_users => {
             let received = inline(account, data, name.unwrap_or_default(), &at).await?;
-            Ok(account.part_or_bare(&account.store(&received).await?, &received.name).await?)
+            account.part_or_bare(&account.store(&received).await?, &received.name).await
         }
         (Some("image_url"), _, Some(data)) if is_users => {
             let received = inline(account, data, FileName::default(), &at).await?;
@@ -210,7 +203,7 @@ async fn content_part(account: &Account, part: &Value, is_users: bool, at: Strin
 }
 
 /// A file in a data URL, or in bare base64.
-async fn inline(account: &Account, data: &str, name: FileName, at: &str) -> ApiResult<Received> {
+async fn inline(account: &Account, data: &str, name: FileName, at: &str) -> Result<Received> {
     let (label, encoded) = match data.strip_prefix("data:").and_then(|url| url.split_once(',')) {
         Some((label, encoded)) => (Some(label.to_owned()), encoded),
         None if data.contains("://") => {
@@ -223,5 +216,5 @@ async fn inline(account: &Account, data: &str, name: FileName, at: &str) -> ApiR
     };
     let bytes =
         base64_simd::forgiving_decode_to_vec(encoded.as_bytes()).map_err(|_| refuse(at, "the data must be base64."))?;
-    Ok(account.identify(Spool::in_memory(bytes.into()), name, label).await?)
+    account.identify(Spool::in_memory(bytes.into()), name, label).await
 }

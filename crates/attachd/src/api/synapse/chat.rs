@@ -13,10 +13,7 @@ use super::{
     staging::{self, Held},
 };
 use crate::{
-    api::{
-        body::JsonBody,
-        error::{ApiError, ApiResult},
-    },
+    api::{body::JsonBody, error::ApiResult},
     audit::Action,
     turns::{Outgoing, public_message},
 };
@@ -46,7 +43,7 @@ pub(super) async fn start(caller: Caller, JsonBody(request): JsonBody<ChatReques
     if let Err(error) = caller.settings().policy().check_count(request.attachments.as_ref().map_or(0, Vec::len)) {
         const CODE: &str = "TOO_MANY_ATTACHMENTS";
         account.audit(Action::Stage, None, Some(session.skey), CODE).await;
-        return Err(ApiError { code: Some(CODE), ..error.into() });
+        return Err(error.with_code(CODE).into());
     }
     if request.chat_text.trim().is_empty() {
         return Err(Error::invalid("chatText must not be empty.").into());
@@ -134,15 +131,21 @@ pub(super) async fn poll(caller: Caller, Path(token): Path<String>) -> ApiResult
     match reply.status {
         Some(Status::Complete) => {}
         Some(Status::Pending) => {
-            return Ok((StatusCode::ACCEPTED, Json(json!({"jobId": token, "jobState": "PROCESSING"}))));
+            let mut status = json!({"jobId": token, "jobState": "PROCESSING"});
+            if let Some(message) = caller.account.waiting_message(&job.skey, &job.rkey) {
+                // The Python client takes a message only with both counts.
+                status["progressMessage"] = message.into();
+                status["progressCurrent"] = 0.into();
+                status["progressTotal"] = 1.into();
+            }
+            return Ok((StatusCode::ACCEPTED, Json(status)));
         }
         // Given as an HTTP error, a failure that mentions a timeout would be retried for twenty minutes.
         _ => {
             let message = reply.error.as_deref().unwrap_or("The reply was cancelled.");
-            return Ok((
-                StatusCode::OK,
-                Json(json!({"jobId": token, "jobState": "FAILED", "errorMessage": message, "errorDetails": ""})),
-            ));
+            let code = reply.error_code.as_deref().unwrap_or_default();
+            let status = json!({"jobId": token, "jobState": "FAILED", "errorMessage": message, "errorDetails": code});
+            return Ok((StatusCode::OK, Json(status)));
         }
     }
     if job.state.outputs.is_none() && reply.parts.iter().any(|part| part.attachment().is_some()) {

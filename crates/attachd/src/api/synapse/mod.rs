@@ -76,7 +76,7 @@ fn created(body: Value) -> Created {
 
 pub(super) fn envelope(failure: &ApiError, reason: String) -> Value {
     let mut body = json!({"concreteType": concrete("ErrorResponse"), "reason": reason});
-    if let Some(code) = failure.code {
+    if let Some(code) = failure.error.code() {
         body["errorCode"] = code.into();
     }
     body

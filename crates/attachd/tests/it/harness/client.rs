@@ -177,6 +177,15 @@ impl Chat {
         )
     }
 
+    /// Follows a reply until its stream has these words.
+    pub(crate) async fn stream_until(&self, rkey: &str, words: &str) {
+        let request = self.client.request("GET", &format!("{}/messages/{rkey}/stream", self.path));
+        let (mut response, mut seen) = (request.send().await.unwrap(), Vec::new());
+        while !String::from_utf8_lossy(&seen).contains(words) {
+            seen.extend(response.chunk().await.unwrap().expect("the stream ended"));
+        }
+    }
+
     pub(crate) async fn ask_of(&self, model: &str, parts: &[&Value]) -> Reply {
         self.follow(&self.begin(model, parts).await).await
     }

@@ -18,6 +18,8 @@ pub(crate) struct Server {
     pub(crate) model: Model,
     /// The token of the first start's sign-in link.
     pub(crate) token: String,
+    /// Further variables, for commands and the next start.
+    pub(crate) env: Vec<(&'static str, String)>,
     child: Option<Child>,
 }
 
@@ -59,7 +61,7 @@ impl Server {
         let mock = merged(merged(blind.clone(), json!({"id": "mock", "vision": true})), changes);
         let config = merged(json!({"models": [mock, blind], "storage": storage(), "ingest": {"ocr": "off"}}), config);
         fs::write(dir.path().join("config.yaml"), config.to_string().replace("MODEL_URL", &model.url)).unwrap();
-        Self { url: String::new(), dir, model, token: String::new(), child: None }
+        Self { url: String::new(), dir, model, token: String::new(), env: Vec::new(), child: None }
     }
 
     /// Kills the server if it runs, and starts it.
@@ -102,6 +104,7 @@ impl Server {
             name == "PATH" || (name.starts_with("AWS_") && std::env::var("ATTACHD_TEST_BLOBS").is_ok())
         });
         command.env_clear().envs(passed).env("MOCK_KEY", "sk-mock-secret-key").current_dir(self.dir.path());
+        command.env("AWS_EC2_METADATA_DISABLED", "true").envs(self.env.clone());
         command.args(args).args(["--data-dir", "data", "--config", "config.yaml"]);
         command
     }

@@ -102,4 +102,16 @@ impl Client {
         }
         panic!("the job never ended");
     }
+
+    /// Polls a job that has `started` until its status has these words, and gives that status.
+    pub(crate) async fn poll_until(&self, started: &Answer, words: &str) -> Value {
+        let path = format!("/repo/v1/agent/chat/async/get/{}", str_of(&started.json(201)["token"]));
+        let mut status = String::new();
+        eventually(words, async || {
+            status = self.get(&path).await.text();
+            status.contains(words)
+        })
+        .await;
+        serde_json::from_str(&status).unwrap()
+    }
 }

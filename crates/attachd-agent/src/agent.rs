@@ -1,0 +1,109 @@
+//! The models and sandboxes that turns share.
+
+use std::{sync::Arc, time::Duration};
+
+use attachd_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{Finish, Model, ModelSettings, ProviderKind, Reply, Sandbox, SandboxSettings, Turn, sandbox::Sessions};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The `turns` section of the configuration.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub timeout_seconds: u64,
+    /// The longest that a provider may send nothing at all.
+    pub silence_seconds: Option<u64>,
+    /// Further tries of a request whose failure may pass.
+    pub retries: u32,
+    /// Requests to the model in one turn.
+    pub max_steps: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { timeout_seconds: 600, silence_seconds: None, retries: 3, max_steps: 16 }
+    }
+}
+
+impl Settings {
+    /// An operator who allows long turns has a slow model, which may be slow to begin.
+    pub(crate) fn silence(&self) -> Duration {
+        Duration::from_secs(self.silence_seconds.unwrap_or((self.timeout_seconds / 2).max(300)))
+    }
+}
+
+pub struct Agent {
+    offered: Vec<Arc<Model>>,
+    unlisted: Vec<Arc<Model>>,
+    sessions: Sessions,
+    settings: Settings,
+}
+
+impl Agent {
+    pub async fn new(
+        models: &[ModelSettings],
+        settings: Settings,
+        limits: SandboxSettings,
+        sandbox: Box<dyn Sandbox>,
+    ) -> Result<Self> {
+        let http = reqwest::Client::builder()
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(settings.silence())
+            // A redirect would take the key and the files to a host that the operator did not name.
+            .redirect(reqwest::redirect::Policy::none())
+            .build()
+            .map_err(Error::internal)?;
+        let preview = ModelSettings {
+            id: "preview".to_owned(),
+            provider: ProviderKind::Preview,
+            is_unlisted: !models.is_empty(),
+            ..ModelSettings::default()
+        };
+        let (mut offered, mut unlisted) = (Vec::new(), Vec::new());
+        for model in models.iter().chain([&preview]) {
+            let list = if model.is_unlisted { &mut unlisted } else { &mut offered };
+            list.push(Arc::new(Model::new(model, &http).await?));
+        }
+        Ok(Self { offered, unlisted, sessions: Sessions::new(limits, sandbox), settings })
+    }
+
+    /// The models on offer. The first is the default.
+    pub fn models(&self) -> &[Arc<Model>] {
+        &self.offered
+    }
+
+    /// The model with this id, or the default. `preview` is always there to be asked for.
+    pub fn model(&self, id: Option<&str>) -> Result<Arc<Model>> {
+        let found = self.offered.iter().chain(&self.unlisted).find(|model| id.is_none_or(|id| model.id == id));
+        found.cloned().ok_or_else(|| {
+            let known: Vec<&str> = self.offered.iter().map(|model| model.id.as_str()).collect();
+            Error::invalid(format!("There is no such model. This server has: {}.", known.join(", ")))
+        })
+    }
+
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(self.settings.timeout_seconds)
+    }
+
+    /// The data libraries that the sandbox has, or why there is no sandbox.
+    pub async fn sandbox_libraries(&self) -> Result<&[String]> {
+        self.sessions.libraries().await
+    }
+
+    /// Ends the sandbox of a conversation that is gone.
+    pub fn end_session(&self, session: &str) {
+        self.sessions.end(session);
+    }
+
+    pub fn end_idle_sessions(&self) {
+        self.sessions.end_idle();
+    }
+
+    /// Writes the reply. To cancel, drop the future.
+    pub async fn run(&self, turn: Turn<'_>, reply: &mut Reply<'_>) -> Result<Finish> {
+        turn.run(&self.settings, &self.sessions, reply).await
+    }
+}

@@ -1,0 +1,75 @@
+//! One request to a provider: streamed into the reply, and tried again while that can help.
+
+use std::{pin::pin, time::Duration};
+
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::{
+    Model, Reply, Settings,
+    providers::{Fault, Generated, Provider},
+    request::Request,
+};
+
+/// How long a model may write nothing before the user is told that it is waited for.
+const QUIET_TIME: Duration = Duration::from_secs(10);
+
+pub(crate) struct Asker<'a> {
+    model: &'a Model,
+    provider: &'a dyn Provider,
+    settings: &'a Settings,
+    /// When to tell the user of the wait, unless they have been told.
+    tell_at: Option<Instant>,
+    /// Text has reached the user, so the request cannot be made again.
+    pub(crate) has_written: bool,
+}
+
+impl<'a> Asker<'a> {
+    pub(crate) fn new(model: &'a Model, provider: &'a dyn Provider, settings: &'a Settings) -> Self {
+        Self { model, provider, settings, tell_at: Some(Instant::now() + QUIET_TIME), has_written: false }
+    }
+
+    pub(crate) async fn ask(&mut self, request: &Request, reply: &mut Reply<'_>) -> Result<Generated, Fault> {
+        let mut retries = 0;
+        loop {
+            let fault = match self.attempt(request, reply).await {
+                Ok(generated) => return Ok(generated),
+                Err(Fault::Silent(_)) => return Err(Fault::Silent(self.settings.silence())),
+                Err(fault) => fault,
+            };
+            let may_retry = !self.has_written && retries < self.settings.retries;
+            match fault.backoff(retries) {
+                Some(wait) if may_retry => self.wait_for(sleep(wait), reply).await,
+                _ => return Err(fault),
+            }
+            retries += 1;
+        }
+    }
+
+    async fn attempt(&mut self, request: &Request, reply: &mut Reply<'_>) -> Result<Generated, Fault> {
+        let mut generation = self.wait_for(self.provider.generate(request), reply).await?;
+        while let Some(text) = self.wait_for(generation.next_text(), reply).await? {
+            reply.write(&text);
+            self.has_written = true;
+            self.tell_at = Some(Instant::now() + QUIET_TIME);
+        }
+        reply.end_text();
+        if let Some(usage) = generation.usage() {
+            reply.count(usage);
+        }
+        generation.finish()
+    }
+
+    async fn wait_for<T>(&mut self, work: impl Future<Output = T>, reply: &mut Reply<'_>) -> T {
+        let mut work = pin!(work);
+        if let Some(tell_at) = self.tell_at {
+            tokio::select! {
+                biased;
+                done = &mut work => return done,
+                () = sleep_until(tell_at) => self.tell_at = None,
+            }
+            let (model, seconds) = (&self.model.id, QUIET_TIME.as_secs());
+            reply.waiting(format!("Waiting for the model {model}, which has written nothing for {seconds} seconds."));
+        }
+        work.await
+    }
+}

@@ -1,0 +1,158 @@
+//! What a caller asks of a reply. Each provider translates it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Number, Value};
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// The most tokens that one step may write.
+    pub output_limit: Option<u64>,
+    pub limit_name: LimitName,
+    pub effort: Option<Effort>,
+    pub parallel_calls: Option<bool>,
+    pub tool_choice: Option<ToolChoice>,
+    pub format: Option<Format>,
+    pub stop: Option<Stops>,
+    pub temperature: Option<Number>,
+    pub top_p: Option<Number>,
+    pub seed: Option<Number>,
+    pub presence_penalty: Option<Number>,
+    pub frequency_penalty: Option<Number>,
+    /// Settings that attachd does not interpret. Only those that [`crate::Model::takes_extra`] belong here.
+    pub extras: Map<String, Value>,
+}
+
+/// Chat Completions has two names for the output limit, and a server may know only one.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum LimitName {
+    #[default]
+    MaxTokens,
+    MaxCompletionTokens,
+}
+
+/// How hard a model thinks before it writes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    XHigh,
+    Max,
+    /// A compatible server's own level.
+    #[serde(untagged)]
+    Other(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ToolChoice {
+    Auto,
+    None,
+    Required,
+    Named(String),
+}
+
+/// The form of the reply, as Chat Completions spells it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Format {
+    Text,
+    /// Some compatible servers take further keys here.
+    JsonObject(Map<String, Value>),
+    JsonSchema {
+        json_schema: Schema,
+    },
+    /// A compatible server's own kind, such as a grammar.
+    #[serde(untagged)]
+    Other(Map<String, Value>),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Schema {
+    #[serde(default = "Schema::usual_name")]
+    pub(crate) name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) description: Option<String>,
+    pub(crate) schema: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) strict: Option<bool>,
+}
+
+/// The texts at which the model stops.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged, expecting = "must be a string or a list of strings")]
+pub enum Stops {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Schema {
+    fn usual_name() -> String {
+        "reply".to_owned()
+    }
+}
+
+impl Effort {
+    /// The tokens of thinking that it stands for, for models that take a number.
+    pub(crate) fn budget(&self) -> u64 {
+        match self {
+            Self::None => 0,
+            Self::Minimal | Self::Low => 1024,
+            Self::Medium | Self::Other(_) => 8192,
+            Self::High | Self::XHigh | Self::Max => 24_576,
+        }
+    }
+}
+
+impl ToolChoice {
+    pub(crate) fn forces_a_call(&self) -> bool {
+        matches!(self, Self::Required | Self::Named(_))
+    }
+}
+
+impl Options {
+    pub(crate) fn stops(&self) -> &[String] {
+        match &self.stop {
+            Some(Stops::One(stop)) => std::slice::from_ref(stop),
+            Some(Stops::Many(stops)) => stops,
+            None => &[],
+        }
+    }
+
+    pub(crate) fn schema(&self) -> Option<&Schema> {
+        match &self.format {
+            Some(Format::JsonSchema { json_schema }) => Some(json_schema),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn wants_any_json(&self) -> bool {
+        matches!(self.format, Some(Format::JsonObject(_)))
+    }
+
+    pub(crate) fn forces_a_call(&self) -> bool {
+        self.tool_choice.as_ref().is_some_and(ToolChoice::forces_a_call)
+    }
+
+    /// Those of `seed` and the two penalties that would change a reply. Several APIs lack all three.
+    pub(crate) fn seed_and_penalties(&self) -> Vec<&'static str> {
+        let is_set = |penalty: &Option<Number>| penalty.as_ref().is_some_and(|number| number.as_f64() != Some(0.0));
+        let settings = [
+            ("seed", self.seed.is_some()),
+            ("presence_penalty", is_set(&self.presence_penalty)),
+            ("frequency_penalty", is_set(&self.frequency_penalty)),
+        ];
+        settings.into_iter().filter(|(_, is_given)| *is_given).map(|(name, _)| name).collect()
+    }
+
+    /// A setting whose value only a compatible server could understand.
+    pub(crate) fn untranslatable(&self) -> Option<&'static str> {
+        match self {
+            Self { effort: Some(Effort::Other(_)), .. } => Some("reasoning_effort"),
+            Self { format: Some(Format::Other(_)), .. } => Some("response_format"),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The tokens that the parts of a request take, erring high.
+
+use crate::{
+    Fitted, Model, Tool,
+    request::{Content, Entry},
+    step::Step,
+    text::estimate,
+};
+
+/// What a provider's own framing takes for each message.
+const MESSAGE_TOKENS: usize = 8;
+const CALL_TOKENS: usize = 5 * MESSAGE_TOKENS;
+const TOOL_TOKENS: usize = 16;
+/// Thinking comes signed or encrypted, in several times the bytes of its text.
+const THINKING_BYTES_A_TOKEN: usize = 8;
+
+/// By Anthropic's rule, which is the dearest.
+pub(super) fn of_image(image: &Fitted, model: &Model) -> usize {
+    (image.width as usize * image.height as usize / 750).clamp(260, model.max_image_tokens)
+}
+
+pub(super) fn of_tool(tool: &Tool) -> usize {
+    let schema = tool.parameters.as_ref().map_or(0, |schema| estimate(&schema.to_string()));
+    TOOL_TOKENS + estimate(tool.about().unwrap_or_default()) + schema
+}
+
+pub(super) fn of_step(step: &Step) -> usize {
+    let texts: usize = step.texts().map(estimate).sum();
+    let calls: usize = step.calls().map(|call| CALL_TOKENS + estimate(&call.arguments) + estimate(call.answer())).sum();
+    let thinking: usize = step.thinking().map(|thinking| thinking.to_string().len()).sum();
+    MESSAGE_TOKENS + texts + calls + thinking / THINKING_BYTES_A_TOKEN
+}
+
+pub(super) fn of_entries(entries: &[Entry], model: &Model) -> usize {
+    let of_content = |content: &Content| match content {
+        Content::Text(text) => estimate(text),
+        Content::Image(image) => of_image(image, model),
+        Content::CacheMark => 0,
+    };
+    let of_entry = |entry: &Entry| match entry {
+        Entry::User(content) => MESSAGE_TOKENS + content.iter().map(of_content).sum::<usize>(),
+        Entry::Assistant(step) => of_step(step),
+    };
+    entries.iter().map(of_entry).sum()
+}

@@ -1,0 +1,59 @@
+//! An earlier reply, as the steps in which it was written.
+
+use attachd_core::{Message, Part};
+
+use crate::{
+    request::{Content, Entry},
+    step::{Block, Call, Step},
+};
+
+/// What stands for a tool's output that is no longer sent.
+pub(super) const ELIDED: &str = "[This output is left out. Call the tool again if you need it.]";
+
+pub(super) fn of_message(message: &Message) -> Vec<Step> {
+    // A preview repeats the whole prompt, and would double it at every turn.
+    if message.model.as_ref().is_some_and(|model| model.provider == "preview") {
+        return vec![Step::saying("[An earlier preview.]")];
+    }
+    let parts: Vec<&Part> = message.parts.iter().filter(|part| part.attachment().is_none()).collect();
+    let is_result = |part: &Part| matches!(part, Part::ToolResult(_));
+    let steps = parts.chunk_by(|before, next| !is_result(before) || is_result(next)).map(of_parts);
+    steps.filter(|step| step.has_text() || step.has_calls()).collect()
+}
+
+fn of_parts(parts: &[&Part]) -> Step {
+    let texts: Vec<&str> = parts.iter().filter_map(|part| part.as_text()).collect();
+    let mut step = Step::saying(texts.join("\n\n"));
+    for part in parts {
+        match part {
+            Part::ToolCall(call) => step.blocks.push(Block::Call(Call {
+                id: call.call_id.clone(),
+                name: call.tool.clone(),
+                arguments: call.input.clone(),
+                ..Call::default()
+            })),
+            Part::ToolResult(result) => {
+                if let Some(call) = step.calls_mut().find(|call| call.id == result.call_id && call.output.is_none()) {
+                    call.output = Some(result.output.clone());
+                }
+            }
+            _ => {}
+        }
+    }
+    step
+}
+
+/// A step for a request that defines no tools, in which providers take no calls.
+pub(super) fn as_text(step: &Step) -> Vec<Entry> {
+    let mut text = step.text();
+    let mut outputs = Vec::new();
+    for call in step.calls() {
+        text += &format!("\n[Called {}: {}]", call.name, call.input());
+        outputs.push(Content::Text(format!("[Output of {}]\n{}", call.name, call.answer())));
+    }
+    let mut entries = vec![Entry::Assistant(Step::saying(text))];
+    if !outputs.is_empty() {
+        entries.push(Entry::User(outputs));
+    }
+    entries
+}

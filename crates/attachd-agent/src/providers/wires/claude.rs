@@ -1,0 +1,121 @@
+//! What each generation of Claude takes, from Anthropic or from Bedrock.
+
+use serde::Serialize;
+
+use super::messages::Prefill;
+use crate::{
+    Options, ToolChoice,
+    options::Effort,
+    providers::{Family, Fault, Stop},
+    request::{Entry, Request},
+};
+
+const MIN_THINKING_BUDGET: u64 = 1024;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum Thinking {
+    Adaptive,
+    Enabled { budget_tokens: u64 },
+    Disabled,
+}
+
+/// A model whose name tells nothing is taken for a current one, until it refuses something.
+#[derive(Clone, Copy)]
+pub(super) struct Claude(pub(super) Family);
+
+impl Claude {
+    /// Takes out what this generation refuses, and names it.
+    pub(super) fn adapt(self, request: &mut Request) -> Vec<&'static str> {
+        let (family, mut lost) = (self.0, Vec::new());
+        let options = &mut request.options;
+        if options.forces_a_call() && family.is_claude_from((5, 1)) {
+            // The nearest thing is to offer nothing else.
+            if let Some(ToolChoice::Named(name)) = options.tool_choice.take() {
+                request.tools.retain(|tool| tool.name == name);
+            }
+            lost.push("tool_choice");
+        }
+        let wants_thinking = options.effort.as_ref().is_some_and(|effort| *effort != Effort::None);
+        let has_no_room = options.output_limit.is_some_and(|limit| limit <= MIN_THINKING_BUDGET);
+        let cannot_think = family.is_claude_before((3, 7))
+            || (family.is_claude_before((4, 6)) && has_no_room)
+            || (family.is_claude_before((5, 0)) && options.forces_a_call());
+        if wants_thinking && cannot_think {
+            options.effort = None;
+            lost.push("reasoning_effort");
+        }
+        let takes_no_sampling = family.is_claude_from((4, 7)) || (wants_thinking && !cannot_think);
+        if takes_no_sampling && options.temperature.take().is_some() {
+            lost.push("temperature");
+        }
+        let takes_one_only = family.is_claude_from((4, 1)) && options.temperature.is_some();
+        if (takes_no_sampling || takes_one_only) && options.top_p.take().is_some() {
+            lost.push("top_p");
+        }
+        lost
+    }
+
+    /// The limit to send when there is none, which is the lowest of the generation's models.
+    pub(super) fn usual_output_limit(self) -> u64 {
+        match self.0 {
+            Family::Claude((3, 0)) => 4096,
+            Family::Claude((3, 5)) => 8192,
+            Family::Claude((4, 0 | 1)) => 32_000,
+            _ => 64_000,
+        }
+    }
+
+    pub(super) fn prefill(self) -> Prefill {
+        if self.0.is_claude_before((4, 6)) { Prefill::Taken } else { Prefill::Refused }
+    }
+
+    pub(super) fn thinking(self, request: &Request, output_limit: u64) -> Option<Thinking> {
+        match request.options.effort.as_ref()? {
+            Effort::None if self.always_thinks() || self.0.is_claude_before((3, 7)) => None,
+            Effort::None => Some(Thinking::Disabled),
+            _ if !self.0.is_claude_before((4, 6)) => Some(Thinking::Adaptive),
+            // With a budget, a tool loop must have begun with thinking, and this one's is lost.
+            _ if begins_without_thinking(request) => None,
+            effort => {
+                let budget_tokens = effort.budget().min(output_limit / 2).max(MIN_THINKING_BUDGET);
+                Some(Thinking::Enabled { budget_tokens })
+            }
+        }
+    }
+
+    pub(super) fn effort(self, request: &Request) -> Option<Effort> {
+        match request.options.effort.clone()? {
+            _ if self.0.is_claude_before((4, 6)) => None,
+            Effort::None if !self.always_thinks() => None,
+            Effort::None | Effort::Minimal => Some(Effort::Low),
+            Effort::XHigh if self.0.is_claude_before((4, 7)) => Some(Effort::High),
+            effort => Some(effort),
+        }
+    }
+
+    fn always_thinks(self) -> bool {
+        self.0.is_claude_from((5, 1))
+    }
+}
+
+fn begins_without_thinking(request: &Request) -> bool {
+    matches!(request.entries.get(request.turn_start()), Some(Entry::Assistant(step)) if !step.has_state())
+}
+
+/// How a step ended, by Anthropic's name for it or Bedrock's.
+pub(super) fn stop(reason: &str) -> Result<Stop, Fault> {
+    match reason {
+        "end_turn" | "stop_sequence" | "tool_use" => Ok(Stop::Natural),
+        "max_tokens" | "pause_turn" => Ok(Stop::Length),
+        "model_context_window_exceeded" => Ok(Stop::ContextFull),
+        "refusal" | "content_filtered" | "guardrail_intervened" => Ok(Stop::Filtered(reason.to_owned())),
+        other => Err(Fault::Malformed(other.to_owned())),
+    }
+}
+
+/// A setting that neither Anthropic's API nor Bedrock's has.
+pub(super) fn unsupported(options: &Options) -> Option<&'static str> {
+    let any_json = options.wants_any_json().then_some("response_format");
+    options.seed_and_penalties().pop().or(any_json).or(options.untranslatable())
+}
