@@ -6,6 +6,7 @@ source "$(dirname "$0")/lib.sh"
 
 apt_install shellcheck
 venv lint
+venv providers pytest
 if [[ ${1:-} == --install ]]; then
   exec bash .ci/web/lint.sh --install
 fi
@@ -24,7 +25,9 @@ shellcheck --external-sources .ci/run "${scripts[@]}"
 "$bin/ruff" format --no-cache --check .
 
 mapfile -t modules < <(sources -name '*.py' ! -name 'test_*' ! -name conftest.py ! -path '*/tests/*')
-"$bin/mypy" --strict --cache-dir "$CACHE/mypy" "${modules[@]}"
+# e2e/providers imports the makers' SDKs, so mypy reads their types from that suite's environment.
+"$bin/mypy" --strict --cache-dir "$CACHE/mypy" \
+  --python-executable "$CACHE/venv/providers/bin/python" "${modules[@]}"
 
 bash .ci/web/lint.sh
 bash bench/run.sh --lint

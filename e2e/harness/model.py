@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from typing import Any, Self
 
+from .structure import faults
 from .wire import Json
 
 
@@ -42,7 +43,8 @@ class ScriptedModel:
     """Serves on loopback inside a `with` block.
 
     Each request's body is added to `requests`, and is answered by the next reply given to
-    `script`, or by `default` when there is none left.
+    `script`, or by `default` when there is none left. A request whose structure OpenAI would refuse
+    gets a 400 instead, and uses no reply.
     """
 
     def __init__(self, default: Reply = "Scripted reply.") -> None:
@@ -112,9 +114,10 @@ class ScriptedModel:
             _refuse(http, HttpError(404, f"no route {http.path}"))
             return
         body = json.loads(raw)
+        fault = next(faults(body), None)
         with self._lock:
             self.requests.append(body)
-            scripted = self._script.popleft() if self._script else self.default
+            scripted = HttpError(400, fault) if fault else self._next_reply()
         reply = scripted(body) if callable(scripted) else scripted
         if isinstance(reply, HttpError):
             _refuse(http, reply)
@@ -148,6 +151,9 @@ class ScriptedModel:
         usage = {"prompt_tokens": read, "completion_tokens": sent, "total_tokens": read + sent}
         emit(choices=[], usage=usage)
         http.wfile.write(b"data: [DONE]\n\n")
+
+    def _next_reply(self) -> Reply | Callable[[Json], Reply]:
+        return self._script.popleft() if self._script else self.default
 
     def _words(self, reply: Text) -> Iterator[Json]:
         for word in re.findall(r"\s*\S+|\s+", reply.text):

@@ -154,7 +154,7 @@ impl Model {
     pub async fn standing(&self) -> Result<Standing> {
         self.check_variables()?;
         let explain = |fault: crate::providers::Fault| fault.explain(self, &Request::default());
-        self.providers.widest().standing().await.map_err(explain)?.as_of_today(self)
+        self.providers.widest().standing().await.map_err(explain)?.unless_ended(self)
     }
 
     pub(crate) fn provider(&self, options: &Options, has_tools: bool) -> &dyn Provider {

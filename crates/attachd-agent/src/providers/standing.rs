@@ -19,7 +19,7 @@ pub enum Standing {
 
 impl Standing {
     /// The error for a model that has ended.
-    pub(crate) fn as_of_today(self, model: &Model) -> Result<Self> {
+    pub(crate) fn unless_ended(self, model: &Model) -> Result<Self> {
         let day = match self {
             Self::Ending(Some(day)) if day <= day_of(Timestamp::now()) => Some(day),
             Self::Retired(day) => day,

@@ -195,7 +195,8 @@ struct Part<'a> {
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 enum Data<'a> {
     Text(&'a str),
-    InlineData {
+    #[serde(rename = "inlineData")]
+    Inline {
         mime_type: &'a str,
         data: String,
     },
@@ -251,7 +252,7 @@ fn content(message: messages::Message<'_>) -> Content<'_> {
             Piece::CacheMark => return None,
             Piece::Text(text) => Part::unsigned(Data::Text(text)),
             Piece::Image(image) => {
-                Part::unsigned(Data::InlineData { mime_type: image.mime_type.as_str(), data: image.base64() })
+                Part::unsigned(Data::Inline { mime_type: image.mime_type.as_str(), data: image.base64() })
             }
             Piece::Thinking(thought) => Part::unsigned(Data::Thought(thought)),
             Piece::Said(said) => Part { data: Data::Text(&said.text), thought_signature: tag(&said.tags, SIGNATURE) },

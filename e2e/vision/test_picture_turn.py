@@ -1,0 +1,68 @@
+"""An uploaded picture reaches a real vision model, which `.ci/vision.sh` installs."""
+
+import io
+import os
+import re
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from harness import Service, clean_env, free_port
+
+QUESTION = "What number is written in this image?"
+
+
+@pytest.fixture(scope="module")
+def vision_model(tmp_path_factory):
+    """An entry for the configuration's `models`, served by a running `transformers serve`."""
+    root = tmp_path_factory.mktemp("transformers")
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    argv = [Path(sys.executable).with_name("transformers"), "serve"]
+    argv += ["--host", "127.0.0.1", "--port", str(port)]
+    argv += ["--device", "cpu", "--dtype", "float32"]
+    env = {
+        "HF_HUB_CACHE": os.environ["E2E_VISION_HUB"],
+        "HF_HUB_OFFLINE": "1",
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HF_HUB_DISABLE_UPDATE_CHECK": "1",
+    }
+    service = Service(argv, clean_env(root, env), root / "transformers.log", f"{url}/health")
+    service.start()
+    yield {
+        "id": "smolvlm",
+        "provider": "openai",
+        "model": os.environ["E2E_VISION_MODEL"],
+        "base_url": f"{url}/v1",
+        "vision": True,
+        "tools": False,
+        "context_tokens": 8192,
+        "max_output_tokens": 20,
+    }
+    service.stop()
+    print(service.log())  # pytest shows it if the test failed
+
+
+def picture_of(number):
+    picture = Image.new("RGB", (512, 256), "white")
+    font = ImageFont.load_default(size=140)
+    ImageDraw.Draw(picture).text((256, 128), number, fill="black", font=font, anchor="mm")
+    png = io.BytesIO()
+    picture.save(png, "PNG")
+    return png.getvalue()
+
+
+def test_a_real_model_reads_the_number_in_a_picture(vision_model, start_attachd):
+    chat = start_attachd({"models": [vision_model]}).client()
+    part = chat.upload("picture.png", picture_of("4729"), "image/png")["part"]
+
+    started = time.monotonic()
+    turn = chat.ask(part, QUESTION)
+    print(f"{turn.text!r} in {time.monotonic() - started:.1f} s")
+
+    assert turn.status == "complete", turn.events[-1]
+    assert turn.record["status"] == "complete"
+    assert re.findall(r"\d+", turn.text) == ["4729"]
