@@ -25,7 +25,7 @@ pub use self::{
     files::{Files, Fitted, path_segment},
     model::{Model, ModelSettings, ProviderKind},
     options::{LimitName, Options, ToolChoice},
-    providers::{Standing, discover_ollama},
+    providers::{Standing, count_values, discover_ollama},
     reply::{Event, Reply},
     request::Tool,
     sandbox::{Bubblewrap, Ran, Sandbox, SandboxSettings, Session},

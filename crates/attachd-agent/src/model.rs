@@ -161,6 +161,10 @@ impl Model {
         self.providers.choose(options, has_tools)
     }
 
+    pub(crate) fn rules_out_tools(&self, options: &Options) -> bool {
+        self.providers.rules_out_tools(options)
+    }
+
     pub(crate) fn check_variables(&self) -> Result<()> {
         match &self.endpoint.unset {
             Some(unset) => {

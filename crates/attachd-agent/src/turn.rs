@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use attachd_core::{Cid, Error, Message, Notice, Part, Result};
+use attachd_core::{Cid, Error, Message, Notice, Part, Result, Role};
 
 use crate::{
     Carried, Cause, Files, LimitName, Model, Options, Reply, Settings, Tool,
@@ -11,7 +11,7 @@ use crate::{
     providers::{Fault, Generated, Provider, Stop, ignored, safe_detail},
     request::Request,
     sandbox::Sessions,
-    step::{Call, Step},
+    step::{Call, Step, is_blank},
     tools::Toolbox,
 };
 
@@ -108,8 +108,10 @@ impl Turn<'_> {
     /// Whether a model may rightly have nothing to say: it stopped at once at a text of the caller's,
     /// or it has already spoken, or made a file, beside its calls.
     fn may_end_in_silence(&self, reply: &Reply<'_>) -> bool {
-        let is_answer = |part: &Part| part.as_text().is_some() || part.attachment().is_some();
-        !self.options.stops().is_empty() || reply.parts().iter().any(is_answer)
+        let is_answer = |part: &Part| part.as_text().is_some_and(|text| !is_blank(text)) || part.attachment().is_some();
+        let since_question = self.history.iter().rev().take_while(|message| message.role != Role::User);
+        let mut parts = since_question.flat_map(|message| &message.parts).chain(reply.parts());
+        !self.options.stops().is_empty() || parts.any(is_answer)
     }
 }
 

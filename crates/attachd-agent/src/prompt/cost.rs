@@ -11,8 +11,6 @@ use crate::{
 const MESSAGE_TOKENS: usize = 8;
 const CALL_TOKENS: usize = 5 * MESSAGE_TOKENS;
 const TOOL_TOKENS: usize = 16;
-/// Thinking comes signed or encrypted, in several times the bytes of its text.
-const THINKING_BYTES_A_TOKEN: usize = 8;
 
 /// By Anthropic's rule, which is the dearest.
 pub(super) fn of_image(image: &Fitted, model: &Model) -> usize {
@@ -24,11 +22,11 @@ pub(super) fn of_tool(tool: &Tool) -> usize {
     TOOL_TOKENS + estimate(tool.about().unwrap_or_default()) + schema
 }
 
+/// Thinking is not counted: its size says little of its cost, and it has the room that its reply had.
 pub(super) fn of_step(step: &Step) -> usize {
     let texts: usize = step.texts().map(estimate).sum();
     let calls: usize = step.calls().map(|call| CALL_TOKENS + estimate(&call.arguments) + estimate(call.answer())).sum();
-    let thinking: usize = step.thinking().map(|thinking| thinking.to_string().len()).sum();
-    MESSAGE_TOKENS + texts + calls + thinking / THINKING_BYTES_A_TOKEN
+    MESSAGE_TOKENS + texts + calls
 }
 
 pub(super) fn of_entries(entries: &[Entry], model: &Model) -> usize {

@@ -122,7 +122,9 @@ impl<'a> Prompter<'a> {
         if self.share < 25 {
             return Ok(false);
         }
-        self.forget_bound_state();
+        if self.share == 25 || self.provider.binds_thinking() {
+            self.steps.iter_mut().for_each(Step::forget_state);
+        }
         self.plan_request(reply).await?;
         Ok(true)
     }
@@ -224,7 +226,8 @@ impl<'a> Prompter<'a> {
         self.steps.iter().map(cost::of_step).sum()
     }
 
-    /// Leaves out the oldest outputs that the model has already seen, until the question has room too.
+    /// Leaves out the oldest outputs that the model has already seen, and then the ends of the newest, until
+    /// the question has room too.
     fn make_room_for_steps(&mut self, window: usize, reply: &mut Reply<'_>) {
         let mut tokens = self.step_tokens();
         let seen = self.steps.len() - 1;
@@ -235,6 +238,13 @@ impl<'a> Prompter<'a> {
                 let message = "Earlier outputs of tools were left out: the model's context is full.";
                 reply.notice(Notice::new("context_full", message));
             }
+        }
+        if tokens > window * 7 / 8
+            && let Some(newest) = self.steps.last_mut()
+            && steps::shorten_outputs(newest, tokens - window * 3 / 4)
+        {
+            let message = "The newest outputs of tools were cut short: they are longer than the model's context.";
+            reply.notice(Notice::new("context_full", message));
         }
     }
 

@@ -5,10 +5,12 @@ use attachd_core::{Message, Part};
 use crate::{
     request::{Content, Entry},
     step::{Block, Call, Step},
+    text::{clip, estimate},
 };
 
 /// What stands for a tool's output that is no longer sent.
 pub(super) const ELIDED: &str = "[This output is left out. Call the tool again if you need it.]";
+const CUT: &str = "\n[The rest of this output is left out: it is too long for your context.]";
 
 pub(super) fn of_message(message: &Message) -> Vec<Step> {
     // A preview repeats the whole prompt, and would double it at every turn.
@@ -41,6 +43,24 @@ fn of_parts(parts: &[&Part]) -> Step {
         }
     }
     step
+}
+
+/// Cuts a step's longest outputs to one length, which saves `excess` tokens. False if none was cut.
+pub(super) fn shorten_outputs(step: &mut Step, excess: usize) -> bool {
+    let mut outputs: Vec<&mut String> = step.calls_mut().filter_map(|call| call.output.as_mut()).collect();
+    outputs.sort_by_cached_key(|output| estimate(output));
+    let mut room = outputs.iter().map(|output| estimate(output)).sum::<usize>().saturating_sub(excess);
+    let mut has_cut = false;
+    for (left, output) in (1..=outputs.len()).rev().zip(outputs) {
+        let share = room / left;
+        if estimate(output) > share {
+            output.truncate(clip(output, share.saturating_sub(estimate(CUT))).len());
+            output.push_str(CUT);
+            has_cut = true;
+        }
+        room = room.saturating_sub(estimate(output));
+    }
+    has_cut
 }
 
 /// A step for a request that defines no tools, in which providers take no calls.

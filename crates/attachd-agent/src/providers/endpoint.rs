@@ -20,6 +20,8 @@ use crate::{ModelSettings, ProviderKind};
 /// For a question about a model, rather than to it.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_LOOKUP_BYTES: usize = 16 << 20;
+/// A shorter value of a header or a query is a label.
+const MIN_SECRET_BYTES: usize = 8;
 const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Clone)]
@@ -30,7 +32,7 @@ pub(crate) struct Endpoint {
     pub(crate) is_home: bool,
     /// A variable that is needed, and is not set.
     pub(crate) unset: Option<Unset>,
-    /// The key, and the values of `headers_env`.
+    /// The key, and whatever else of the configuration may be one.
     pub(super) secrets: Vec<String>,
     pub(super) base_url: Url,
     headers: HeaderMap,
@@ -73,6 +75,10 @@ impl Endpoint {
             let value = endpoint.secret(variable, &format!("value for its header {name}"));
             endpoint.set_header(name, &value.unwrap_or_default()).ok_or_else(|| wrong(name))?;
         }
+        let in_query = endpoint.base_url.query_pairs().filter(|(name, _)| name != "api-version");
+        let in_query: Vec<String> = in_query.map(|(_, value)| value.into_owned()).collect();
+        let written_out = settings.headers.values().cloned().chain(in_query).chain(variable("AWS_SESSION_TOKEN"));
+        endpoint.secrets.extend(written_out.filter(|value| value.len() >= MIN_SECRET_BYTES));
         if kind == ProviderKind::Bedrock && !endpoint.headers.contains_key(AUTHORIZATION) {
             endpoint.signer = Some(AwsSigner::new(&endpoint.base_url, http).await);
         }
@@ -142,7 +148,7 @@ impl Endpoint {
             None => self.http.get(url),
         };
         let response = self.send(request.timeout(LOOKUP_TIMEOUT)).await.map_err(|fault| match fault {
-            Fault::Silent(_) => Fault::Silent(LOOKUP_TIMEOUT),
+            Fault::Silent(_) => Fault::Unreachable,
             other => other,
         })?;
         framing::parse(&framing::start_of_body(response, MAX_LOOKUP_BYTES).await)

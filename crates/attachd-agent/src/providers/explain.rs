@@ -7,7 +7,7 @@ use crate::{Cause, Model, ProviderKind, request::Request};
 
 const MAX_SAID_CHARS: usize = 300;
 /// This much of a secret or of the prompt makes a quotation.
-const SECRET_RUN: usize = 12;
+const SECRET_RUN: usize = 8;
 const PROMPT_RUN: usize = 24;
 
 impl Fault {
@@ -20,7 +20,8 @@ impl Fault {
                 (Cause::BadKey, format!("needs credentials, and none were found. {mend}"))
             }
             Self::Silent(time) => {
-                (Cause::Timeout, format!("timed out: it sent nothing for the limit of {} seconds.", time.as_secs()))
+                let limit = format!("the limit of {} seconds (turns.silence_seconds)", time.as_secs());
+                (Cause::Timeout, format!("timed out: it sent nothing for {limit}."))
             }
             Self::Broken => (Cause::Failed, "broke off its reply.".to_owned()),
             Self::Unparsable => {
@@ -96,7 +97,7 @@ impl Refusal {
 /// A provider's words as a sentence to append, or nothing if they quote a secret or the prompt.
 pub(crate) fn safe_detail(detail: &str, model: &Model, request: &Request) -> String {
     let said: String = detail.trim().chars().take(MAX_SAID_CHARS).collect();
-    if said.is_empty() || has_secret(&said, model) || quotes(&said, request) {
+    if said.is_empty() || has_secret(detail, model) || quotes(&said, request) {
         return String::new();
     }
     format!(" It said: {said}")
@@ -105,7 +106,9 @@ pub(crate) fn safe_detail(detail: &str, model: &Model, request: &Request) -> Str
 fn has_secret(text: &str, model: &Model) -> bool {
     let is_quoted = |secret: &String| {
         let mut runs = secret.as_bytes().windows(SECRET_RUN.min(secret.len()));
-        runs.any(|run| text.as_bytes().windows(run.len()).any(|window| window == run))
+        let end = secret.get(secret.len().saturating_sub(4)..).unwrap_or(secret);
+        let is_masked = ["*", ".", "…"].iter().any(|mask| text.contains(&format!("{mask}{end}")));
+        is_masked || runs.any(|run| text.as_bytes().windows(run.len()).any(|window| window == run))
     };
     model.endpoint.secrets.iter().any(is_quoted)
 }

@@ -148,7 +148,7 @@ impl Signs {
             _ if self.is_no_credit() => Cause::NoCredit,
             _ if self.is_bad_key() => Cause::BadKey,
             // One request that is over a minute's tokens will never pass as it is.
-            _ if self.says(&["request too large"]) => Cause::TooLong,
+            _ if self.blames_request(&["request too large"]) => Cause::TooLong,
             _ if self.is_rate_limit() => Cause::RateLimit,
             _ if self.is_too_long() => Cause::TooLong,
             _ if self.is_filtered() => Cause::Filtered,
@@ -172,6 +172,11 @@ impl Signs {
         phrases.iter().any(|phrase| self.words.contains(phrase))
     }
 
+    /// The same words from a gateway or a server in trouble are about something else.
+    fn blames_request(&self, phrases: &[&str]) -> bool {
+        self.status.is_none_or(|status| status < 500 && status != 408) && self.says(phrases)
+    }
+
     fn is_no_credit(&self) -> bool {
         const CODES: &[&str] = &[
             "insufficient_quota",
@@ -191,7 +196,7 @@ impl Signs {
             "key limit exceeded",
             "invalid_payment_instrument",
         ];
-        self.status == Some(402) || self.has(CODES) || self.says(PHRASES)
+        self.status == Some(402) || self.has(CODES) || self.blames_request(PHRASES)
     }
 
     fn is_bad_key(&self) -> bool {
@@ -217,7 +222,7 @@ impl Signs {
             "bearer token has expired",
             "signature we calculated",
         ];
-        self.status == Some(401) || self.has(CODES) || self.says(PHRASES)
+        self.status == Some(401) || self.has(CODES) || self.blames_request(PHRASES)
     }
 
     fn is_rate_limit(&self) -> bool {
@@ -234,11 +239,8 @@ impl Signs {
 
     fn is_too_long(&self) -> bool {
         const CODES: &[&str] = &["context_length_exceeded", "exceed_context_size_error", "request_too_large"];
-        const PHRASES: &[&str] = &[
-            "context length",
-            "context window",
-            "context size",
-            "context limit",
+        const OF_CONTEXT: &[&str] = &["context length", "context window", "context size", "context limit"];
+        const OF_SIZE: &[&str] = &[
             "prompt length",
             "too long",
             "too many tokens",
@@ -247,8 +249,19 @@ impl Signs {
             "tokens exceed",
             "payload size exceeds",
         ];
-        let is_of_one_field = self.says(&["string too long", "array too long"]);
-        self.status == Some(413) || self.has(CODES) || (self.says(PHRASES) && !is_of_one_field)
+        const OF_ANOTHER_THING: &[&str] = &[
+            "string too long",
+            "array too long",
+            "took too long",
+            "name",
+            "max_tokens",
+            "output",
+            "completion_tokens",
+        ];
+        // Local servers say the first with a 500.
+        let is_of_context = self.status.is_none_or(|status| status <= 500) && self.says(OF_CONTEXT);
+        let is_of_size = self.blames_request(OF_SIZE) && !self.says(OF_ANOTHER_THING);
+        self.status == Some(413) || self.has(CODES) || is_of_context || is_of_size
     }
 
     fn is_filtered(&self) -> bool {
@@ -259,7 +272,7 @@ impl Signs {
     fn is_no_model(&self) -> bool {
         const CODES: &[&str] = &["model_not_found", "model_decommissioned", "not_found_error", "deploymentnotfound"];
         const PHRASES: &[&str] = &["model identifier is invalid", "end of its life", "not a valid model"];
-        matches!(self.status, Some(404 | 410)) || self.has(CODES) || self.says(PHRASES)
+        matches!(self.status, Some(404 | 410)) || self.has(CODES) || self.blames_request(PHRASES)
     }
 }
 

@@ -17,6 +17,7 @@ use tokio_util::{
 use super::Fault;
 
 const MAX_FRAME_BYTES: usize = 16 << 20;
+const MAX_FRAME_VALUES: usize = 100_000;
 const TOO_LARGE: &str = "one event of over 16 MiB";
 
 #[derive(Debug, Default, PartialEq)]
@@ -24,6 +25,32 @@ pub(super) struct Frame {
     /// The kind of event, where the framing has a place for it.
     pub(super) name: String,
     pub(super) data: Vec<u8>,
+}
+
+impl Frame {
+    /// Parsed, three bytes of JSON can take a hundred.
+    fn within_limit(self) -> Result<Self, Fault> {
+        if self.data.len() > MAX_FRAME_VALUES && count_values(&self.data) > MAX_FRAME_VALUES {
+            return Err(Fault::TooLarge("one event of over 100,000 values"));
+        }
+        Ok(self)
+    }
+}
+
+/// About how many values some JSON has, without parsing it.
+pub fn count_values(json: &[u8]) -> usize {
+    let mut values = 0;
+    let mut is_in_string = false;
+    let mut bytes = json.iter();
+    while let Some(&byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => drop(bytes.next()),
+            b',' | b'[' | b'{' if !is_in_string => values += 1,
+            _ => {}
+        }
+    }
+    values
 }
 
 pub(super) type Frames = BoxStream<'static, Result<Frame, Fault>>;
@@ -37,7 +64,8 @@ pub(super) enum Framing {
 
 impl Framing {
     pub(super) fn frames(self, response: reqwest::Response) -> Frames {
-        self.split(response.bytes_stream().map_err(io::Error::other))
+        let frames = self.split(response.bytes_stream().map_err(io::Error::other));
+        frames.map(|frame| frame.and_then(Frame::within_limit)).boxed()
     }
 
     fn split(self, body: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Frames {
@@ -66,12 +94,15 @@ impl Events {
         let line = line.trim_start_matches('\u{feff}');
         let data = match line.split_once(':') {
             _ if line.is_empty() => return Ok(self.take()),
-            Some(("" | "id" | "retry", _)) => return Ok(None),
             Some(("event", name)) => {
                 name.trim().clone_into(&mut self.frame.name);
                 return Ok(None);
             }
             Some(("data", data)) => data.strip_prefix(' ').unwrap_or(data),
+            // A comment, or a field that means nothing here.
+            Some((name, _)) if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)) => {
+                return Ok(None);
+            }
             // Gemini ends a stream that fails with bare JSON, and some servers ignore `stream`.
             _ => line,
         };
@@ -173,6 +204,7 @@ pub(super) async fn start_of_body(mut response: reqwest::Response, most: usize) 
 mod tests {
     use futures::{FutureExt, stream};
     use proptest::{
+        collection::vec,
         prelude::*,
         test_runner::{Config, RngSeed},
     };
@@ -190,7 +222,7 @@ mod tests {
 
         #[test]
         fn events_are_the_same_however_they_are_spelled_and_cut(
-            events in prop::collection::vec(("[a-z_.]{0,9}", prop::collection::vec("[a-zé漢{][ -~é漢]{0,20}", 1..4)), 0..6),
+            events in vec(("[a-z_.]{0,9}", vec("[a-zé漢{][ -~é漢]{0,20}", 1..4)), 0..6),
             newline in prop::sample::select(&["\n", "\r\n"][..]),
             space in prop::sample::select(&["", " "][..]),
             has_last_newlines: bool,

@@ -37,7 +37,7 @@ impl Generation {
     pub(crate) async fn next_text(&mut self) -> Result<Option<String>, Fault> {
         while !self.draft.is_over {
             match self.read_frame().await {
-                Err(Fault::Broken | Fault::Silent(_)) if self.draft.stop.is_some() => break,
+                Err(Fault::Broken | Fault::Silent(_) | Fault::Unparsable) if self.draft.stop.is_some() => break,
                 other => other?,
             }
             if let Some(text) = self.draft.take_unshown() {

@@ -24,7 +24,7 @@ pub(crate) use self::{
     fault::Fault,
     generation::Generation,
 };
-pub use self::{standing::Standing, wires::discover_ollama};
+pub use self::{framing::count_values, standing::Standing, wires::discover_ollama};
 use crate::{ModelSettings, Options, ProviderKind, model::Api, request::Request};
 
 /// One model, called by one API.
@@ -90,6 +90,14 @@ impl Providers {
         match self {
             Self::One(provider) => &**provider,
             Self::OpenAi { chat, .. } => &**chat,
+        }
+    }
+
+    /// Whether these options can be honoured only by an API that takes no tools.
+    pub(crate) fn rules_out_tools(&self, options: &Options) -> bool {
+        match self {
+            Self::One(_) => false,
+            Self::OpenAi { responses, chat } => responses.unsupported(options).is_some() && !chat.takes_tools(options),
         }
     }
 

@@ -46,7 +46,9 @@ fn tool(name: &str, description: String, properties: Value, required: &str) -> T
 impl<'a> Toolbox<'a> {
     pub(crate) async fn new(turn: &'a Turn<'a>, sessions: &'a Sessions) -> Self {
         let mut offered = Vec::new();
-        if turn.own_tools && turn.model.tools {
+        // The caller's settings come before attachd's tools.
+        let is_ruled_out = turn.caller_tools.is_empty() && turn.model.rules_out_tools(&turn.options);
+        if turn.own_tools && turn.model.tools && !is_ruled_out {
             let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
             let read = "Read an attached file's text, from a page or a line on. Both count from 1.";
             offered.push(tool(

@@ -52,19 +52,9 @@ impl<S: Sync, T: DeserializeOwned, const MOST: u64> FromRequest<S> for JsonBody<
 
 /// Refuses JSON with more than about `most` values. Parsed, two bytes of it can take a hundred.
 pub(super) fn check_values(json: &[u8], most: usize) -> Result<()> {
-    let opens_value = |byte: u8| matches!(byte, b',' | b'[' | b'{');
-    if json.len() <= most || memchr::memchr3_iter(b',', b'[', b'{', json).nth(most).is_none() {
-        return Ok(());
-    }
-    let (mut values, mut in_string, mut bytes) = (0, false, json.iter());
-    while let Some(&byte) = bytes.next() {
-        match byte {
-            b'"' => in_string = !in_string,
-            b'\\' => drop(bytes.next()),
-            _ => values += usize::from(!in_string && opens_value(byte)),
-        }
-    }
-    if values > most {
+    // Most bodies have too few of these bytes, even inside their strings, and that is quick to see.
+    let may_be_over = memchr::memchr3_iter(b',', b'[', b'{', json).nth(most).is_some();
+    if may_be_over && attachd_agent::count_values(json) > most {
         return Err(Error::new(ErrorKind::PayloadTooLarge, format!("The JSON may have at most {most} values.")));
     }
     Ok(())

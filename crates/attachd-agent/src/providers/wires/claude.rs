@@ -106,11 +106,14 @@ fn begins_without_thinking(request: &Request) -> bool {
 /// How a step ended, by Anthropic's name for it or Bedrock's.
 pub(super) fn stop(reason: &str) -> Result<Stop, Fault> {
     match reason {
-        "end_turn" | "stop_sequence" | "tool_use" => Ok(Stop::Natural),
-        "max_tokens" | "pause_turn" => Ok(Stop::Length),
+        "max_tokens" | "length" | "pause_turn" => Ok(Stop::Length),
         "model_context_window_exceeded" => Ok(Stop::ContextFull),
         "refusal" | "content_filtered" | "guardrail_intervened" => Ok(Stop::Filtered(reason.to_owned())),
-        other => Err(Fault::Malformed(other.to_owned())),
+        _ if ["malformed", "failed", "error"].iter().any(|word| reason.contains(word)) => {
+            Err(Fault::Malformed(reason.to_owned()))
+        }
+        // Compatible servers have their own words for a natural end.
+        _ => Ok(Stop::Natural),
     }
 }
 

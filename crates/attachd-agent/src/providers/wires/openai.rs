@@ -65,7 +65,7 @@ pub(super) async fn standing(endpoint: &Endpoint) -> Result<Standing, Fault> {
         Ok(about) if about["id"].is_string() => Ok(of_description(&about)),
         Ok(_) => listed(endpoint, None).await,
         Err(Fault::Refused(refusal)) if refusal.cause == Cause::BadKey => Err(Fault::Refused(refusal)),
-        Err(fault @ (Fault::Unreachable | Fault::Silent(_))) => Err(fault),
+        Err(Fault::Unreachable) => Err(Fault::Unreachable),
         Err(fault) if endpoint.is_home => Standing::unless_denied(fault),
         Err(fault) => listed(endpoint, Some(fault)).await,
     }

@@ -1,6 +1,6 @@
 //! A chat completion's settings as a turn's options. What cannot be honoured is refused by name.
 
-use attachd_agent::{LimitName, Model, Options, Tool, ToolChoice};
+use attachd_agent::{LimitName, Model, Options, ProviderKind, Tool, ToolChoice};
 use attachd_core::{Error, Result};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
@@ -71,7 +71,7 @@ pub(super) fn options(fields: Map<String, Value>, model: &Model, tools: &mut Vec
         extras: fields.extras(model)?,
     };
     match model.unsupported(&options) {
-        Some(name) => Err(unsupported(name, model)),
+        Some(name) => Err(unsupported(name, model, "")),
         None => Ok(options),
     }
 }
@@ -82,11 +82,11 @@ impl Fields {
         value.transpose().map_err(|_| refuse(name, format!("must be {must_be}.")))
     }
 
-    /// Some compatible servers take -1 for no limit.
+    /// Some compatible servers take -1 or 0 for no limit, which must not lift the operator's.
     fn limit(&mut self, name: &str) -> Result<Option<u64>> {
         match self.take::<f64>(name, "a whole number")? {
             Some(limit) if limit.fract() != 0.0 => Err(refuse(name, "must be a whole number.")),
-            limit => Ok(limit.filter(|limit| *limit >= 0.0).map(|limit| limit as u64)),
+            limit => Ok(limit.filter(|limit| *limit > 0.0).map(|limit| limit as u64)),
         }
     }
 
@@ -97,7 +97,9 @@ impl Fields {
             if model.takes_extra(&name) && !NOT_RELAYED.contains(&name.as_str()) {
                 extras.insert(name, value);
             } else if !is_default(&name, &value) && !LABELS.contains(&name.as_str()) {
-                return Err(unsupported(&name, model));
+                let may_be_allowed = model.kind == ProviderKind::OpenAi && !NOT_RELAYED.contains(&name.as_str());
+                let advice = if may_be_allowed { " The operator can allow it by models[].extra_settings." } else { "" };
+                return Err(unsupported(&name, model, advice));
             }
         }
         Ok(extras)
@@ -116,9 +118,10 @@ fn is_default(name: &str, value: &Value) -> bool {
     }
 }
 
-fn unsupported(name: &str, model: &Model) -> Error {
+fn unsupported(name: &str, model: &Model, advice: &str) -> Error {
     let name = &name[..name.floor_char_boundary(100)];
-    refuse(name, format!("this is not supported with the model {}.", model.id)).with_code("unsupported_parameter")
+    let message = format!("this is not supported with the model {}.{advice}", model.id);
+    refuse(name, message).with_code("unsupported_parameter")
 }
 
 fn tool_choice(choice: Choice, tools: &mut Vec<Tool>) -> Result<ToolChoice> {

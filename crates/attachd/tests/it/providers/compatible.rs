@@ -18,6 +18,9 @@ async fn whole_reply_is_never_called_broken() {
         finish("stop") + "\n\n",
         finish("eos_token"),
         finish("stop") + "\r\n\r\ndata: {\"usage\": {\"prompt_",
+        finish("tool_calls"),
+        finish("stop") + "\n\ndata: {\"usage\": {\"prompt_tokens\": 3.0, \"completion_tokens\": -1}}\n\n",
+        finish("stop") + "\nx-trace: 7\n\n",
         DONE.to_owned(),
         format!(": alive\n\ndata: {{\"choices\": null, \"error\": null}}\n\n{DONE}"),
     ] {
@@ -36,6 +39,7 @@ async fn calls_are_told_apart_with_no_index_or_with_one_for_all() {
     for (first, more, second) in [
         (json!({"id": "a"}), json!({}), json!({"id": "b"})),
         (json!({}), json!({}), json!({})),
+        (json!({"index": 0}), json!({"index": 0}), json!({"index": 0})),
         (json!({"index": 0, "id": "a"}), json!({"index": 0, "id": ""}), json!({"index": 0, "id": "b"})),
     ] {
         let deltas = [
@@ -55,7 +59,8 @@ async fn calls_are_told_apart_with_no_index_or_with_one_for_all() {
 #[tokio::test]
 async fn state_goes_back_under_the_names_by_which_it_came_and_only_for_its_user() {
     let server = Server::start().await;
-    let detail = |fields| json!({"reasoning_details": [merged(json!({"type": "reasoning.text", "index": 0}), fields)]});
+    let kind = json!({"type": "reasoning.text", "index": 0});
+    let detail = |fields| json!({"reasoning_details": [merged(kind.clone(), fields)]});
     let extra = json!({"google": {"thought_signature": "c2ln"}});
     let call = json!({"id": "a", "function": {"name": "f", "arguments": ""}, "extra_content": extra});
     let deltas = [
@@ -85,4 +90,28 @@ async fn operator_may_allow_a_further_setting() {
     server.model.script([stream(&[json!({"content": "Done."})], DONE)]);
     server.me().complete(json!("Hi"), json!({"priority": 3})).await.json(200);
     assert_eq!(server.model.last()["priority"], 3);
+}
+
+#[tokio::test]
+async fn long_thinking_takes_no_room_from_a_small_models_tool_loop() {
+    let server = Server::with(json!({"mock": {"context_tokens": 8192}})).await;
+    let call = json!({"id": "a", "function": {"name": "f", "arguments": "{}"}});
+    server.model.script([stream(&[json!({"reasoning_content": "Hmm. ".repeat(14_000), "tool_calls": [call]})], DONE)]);
+    let mut caller = Caller::new(&server, json!("Hi"), "f");
+    caller.ask("7").await;
+    assert_eq!(caller.ask("").await["content"], "Hello there.");
+    assert_eq!(str_of(&server.model.last()["messages"][1]["reasoning_content"]).len(), 70_000);
+}
+
+#[tokio::test]
+async fn model_that_spoke_beside_its_call_may_end_without_a_word() {
+    let server = Server::start().await;
+    let call = json!({"id": "a", "function": {"name": "f", "arguments": "{}"}});
+    server.model.script([stream(&[json!({"content": "Saving it.", "tool_calls": [call]})], DONE), Step::Say("")]);
+    let mut caller = Caller::new(&server, json!("Hi"), "f");
+    caller.ask("saved").await;
+    assert_eq!(
+        notice_codes(&server.me().post("/v1/chat/completions", caller.request).await.json(200)),
+        ["reply_empty"]
+    );
 }

@@ -62,6 +62,21 @@ async fn providers_own_param_and_code_are_passed_on() {
 }
 
 #[tokio::test]
+async fn words_about_something_else_are_not_taken_for_a_long_prompt() {
+    let server = Server::with(json!({"turns": {"retries": 0}})).await;
+    for (step, code) in [
+        (Step::Fail(504, "The upstream took too long to respond"), "provider_failed"),
+        (Step::Fail(503, "Authentication failed between our own services"), "provider_failed"),
+        (Step::Fail(400, "max_tokens exceeds the limit of 4096"), "invalid_request"),
+        (Step::Fail(400, "The function name is too long"), "invalid_request"),
+    ] {
+        server.model.script([step]);
+        let answer = server.me().complete(json!("Hi"), json!({})).await;
+        assert_eq!(answer.json(answer.status)["error"]["code"], code);
+    }
+}
+
+#[tokio::test]
 async fn retry_after_may_be_a_date() {
     let server = Server::start().await;
     let headers = vec![("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT".to_owned())];
@@ -110,11 +125,17 @@ async fn what_is_past_a_size_limit_ends_the_turn_in_bounded_memory() {
     let server = Server::with(json!({"turns": {"retries": 0}})).await;
     let function = json!({"name": "f", "arguments": "x".repeat(10_000)});
     let arguments = json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": function}]}}]});
+    let calls = |count: u32| {
+        let each: Vec<String> = (0..count).map(|index| format!(r#"{{"index":{index}}}"#)).collect();
+        format!(r#"{{"choices": [{{"delta": {{"tool_calls": [{}]}}}}]}}"#, each.join(","))
+    };
     let thinking = json!({"choices": [{"delta": {"reasoning_content": "x".repeat(10_000)}}]});
     for (step, words) in [
         (raw(200, format!("data: {}", "x".repeat(50_000_000))), "one event of over 16 MiB"),
         (raw(200, format!("data: {arguments}\n\n").repeat(2000)), "over 4 MiB of tool arguments"),
         (raw(200, format!("data: {thinking}\n\n").repeat(2000)), "over 16 MiB of thinking"),
+        (raw(200, format!("data: {}", calls(40_000))), "over 2,000 texts and tool calls"),
+        (raw(200, format!("data: {}", calls(900_000))), "one event of over 100,000 values"),
         (raw(500, vec![b'x'; 200_000_000]), "failed (HTTP 500)."),
     ] {
         server.model.script([step]);
@@ -144,11 +165,15 @@ async fn web_page_in_place_of_a_stream_is_not_asked_for_again() {
 
 #[tokio::test]
 async fn error_that_quotes_the_prompt_or_the_key_is_not_passed_on() {
-    let server = CHAT.server().await;
+    let server = Server::with(CHAT.config(json!({"mock": {"headers": {"X-Key": "written-out-4711"}}}))).await;
     server.model.script([Step::Fail(400, "bad input: the merger with the other firm closes on Friday")]);
     let part = server.me().attach("a.txt", "the merger with the other firm closes on Friday").await;
     assert_lacks(server.me().chat().await.ask_of("mock", &[&part]).await.error(), "merger");
 
+    for quoted in ["denied: sk-mock-...-key", "denied: ****-key", "denied: written-out-4711"] {
+        server.model.script([Step::Fail(403, quoted)]);
+        assert_lacks(server.me().chat().await.ask_of("mock", &[&text("Hi")]).await.error(), "It said");
+    }
     server.model.script([Step::Fail(401, "Incorrect key sk-mock-secret-key")]);
     let refused = server.me().chat().await.ask_of("mock", &[&text("Hi")]).await;
     assert_eq!(refused.error(), "The provider of the model mock refused the server's API key (HTTP 401).");

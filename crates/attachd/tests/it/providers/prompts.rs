@@ -86,6 +86,18 @@ async fn callers_outputs_that_outgrow_the_context_give_way_with_a_notice() {
 }
 
 #[tokio::test]
+async fn callers_parallel_outputs_that_are_too_long_together_are_each_cut_with_a_notice() {
+    let server = Server::with(json!({"mock": {"context_tokens": 8000}})).await;
+    server.model.script([Step::Calls(vec![("f", json!({})); 4])]);
+    let mut caller = Caller::new(&server, json!("Hi"), "f");
+    caller.ask(&"many words ".repeat(1000)).await;
+    let completion = server.me().post("/v1/chat/completions", caller.request).await.json(200);
+    assert_eq!(notice_codes(&completion), ["context_full"]);
+    assert_eq!(server.model.prompt().matches("[The rest of this output is left out").count(), 4);
+    assert!(server.model.prompt().matches("many words").count() > 1000);
+}
+
+#[tokio::test]
 async fn large_image_is_reckoned_at_what_the_newest_models_charge() {
     for (model, is_left_out) in [("claude-haiku-4-5", false), ("claude-opus-4-7", true)] {
         let server = Server::with(ANTHROPIC.of(model).config(json!({"mock": {"context_tokens": 5000}}))).await;

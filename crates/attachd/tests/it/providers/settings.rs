@@ -59,7 +59,9 @@ async fn each_provider_gets_its_own_spelling_and_the_operators_cap() {
         assert_fields(&body, &expected);
         assert_eq!((notice_codes(&completion), server.model.requests().len()), (vec![], 1), "{}", api.model);
         assert_has(send(&server, json!({"max_tokens": 1234})).await.1.to_string(), ":1234");
-        assert_has(send(&server, json!({"max_tokens": -1})).await.1.to_string(), ":5000");
+        for no_limit in [-1, 0] {
+            assert_has(send(&server, json!({"max_tokens": no_limit})).await.1.to_string(), ":5000");
+        }
     }
 }
 
@@ -141,7 +143,9 @@ async fn setting_that_only_chat_completions_has_goes_by_that_api() {
     assert_fields(&send(&server, idle).await.1, &json!({"/user": "u", "/text/verbosity": "low"}));
     assert_eq!(path(), "/v1/responses");
 
-    // There this model would refuse the tools.
+    // There this model would refuse tools, so attachd's own give way.
+    server.me().complete(json!([inline_file("a.txt", "A")]), json!({"stop": "END"})).await.json(200);
+    assert_fields(&server.model.last(), &json!({"/stop": "END", "/tools": null}));
     let (completion, _) = send(&server, json!({"seed": 7, "tools": [function("f")]})).await;
     assert_eq!((path(), notice_codes(&completion)), (json!("/v1/responses"), vec!["setting_ignored"]));
     assert_eq!(server.model.refusals(), [""; 0]);

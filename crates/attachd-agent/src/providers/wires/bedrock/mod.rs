@@ -46,7 +46,9 @@ impl Bedrock {
         let thinking = claude.and_then(|claude| claude.thinking(request, max_tokens?));
         let effort = Claude(self.family).effort(request);
         let text_format = options.schema().map(text_format);
-        let has_cache = self.family.is_claude_from((3, 7)) && !request.concessions.no_cache_marks;
+        // An application profile's ARN hides its model, so marks are tried.
+        let is_hidden = self.foundation_model().is_none();
+        let has_cache = (self.family.is_claude_from((3, 7)) || is_hidden) && !request.concessions.no_cache_marks;
         let messages = messages::alternating(request, Claude(self.family).prefill());
         let tools: Vec<ToolEntry<'a>> = request.tools.iter().map(tool).collect();
         Body {

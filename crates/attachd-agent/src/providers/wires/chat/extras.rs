@@ -8,6 +8,7 @@ pub(super) const OWN: &[&str] = &["logit_bias", "prediction", "store"];
 pub(super) const COMPATIBLE: &[&str] = &[
     // Sampling, in vLLM, SGLang, llama.cpp, Ollama and their like.
     "bad_words",
+    "do_sample",
     "dry_allowed_length",
     "dry_base",
     "dry_multiplier",
@@ -52,8 +53,10 @@ pub(super) const COMPATIBLE: &[&str] = &[
     "continue_final_message",
     "enable_thinking",
     "include_reasoning",
+    "mm_processor_kwargs",
     "reasoning",
     "reasoning_format",
+    "reasoning_split",
     "think",
     "thinking",
     "thinking_budget",
@@ -61,6 +64,7 @@ pub(super) const COMPATIBLE: &[&str] = &[
     "cache_control",
     "cache_prompt",
     "cache_salt",
+    "keep_alive",
     "provider",
     "safe_prompt",
     "session_id",

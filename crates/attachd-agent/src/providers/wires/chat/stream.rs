@@ -1,7 +1,7 @@
 //! The stream of a chat completion. Each compatible server leaves out, or adds, something of its own.
 
 use attachd_core::Usage;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value};
 
 use crate::providers::{
@@ -17,7 +17,8 @@ const FIRST: Slot = 0;
 #[derive(Deserialize)]
 struct Chunk {
     choices: Option<Vec<Choice>>,
-    usage: Option<Tokens>,
+    #[serde(default)]
+    usage: Value,
     error: Option<Value>,
     /// `error`, from a server that puts an error's fields at the top.
     object: Option<String>,
@@ -60,12 +61,6 @@ struct FunctionDelta {
     arguments: Value,
 }
 
-#[derive(Deserialize)]
-struct Tokens {
-    prompt_tokens: Option<u64>,
-    completion_tokens: Option<u64>,
-}
-
 #[derive(Default)]
 pub(super) struct Chunks {
     /// The `index` of each call so far, if it had one. A call's slot is its place here.
@@ -83,25 +78,26 @@ impl Reader for Chunks {
         if chunk.error.is_some() || chunk.object.as_deref() == Some("error") {
             return Err(Fault::in_stream(&parse(&frame.data)?, None));
         }
-        if let Some(Tokens { prompt_tokens: Some(input), completion_tokens }) = chunk.usage {
-            draft.usage = Some(Usage::new(input, completion_tokens.unwrap_or(0)));
+        let count = |name: &str| chunk.usage[name].as_f64().map(|tokens| tokens as u64);
+        if let Some(input) = count("prompt_tokens") {
+            draft.usage = Some(Usage::new(input, count("completion_tokens").unwrap_or(0)));
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
         if let Some(error) = choice.error {
             return Err(Fault::in_stream(&error, None));
         }
         if let Some(delta) = choice.delta.or(choice.message) {
-            self.add(delta, draft);
+            self.add(delta, draft)?;
         }
         if let Some(reason) = choice.finish_reason.filter(|reason| !reason.is_empty()) {
-            draft.stop = Some(self.stop(reason)?);
+            draft.stop = Some(self.stop(reason, draft)?);
         }
         Ok(())
     }
 }
 
 impl Chunks {
-    fn add(&mut self, delta: Delta, draft: &mut Draft) {
+    fn add(&mut self, delta: Delta, draft: &mut Draft) -> Result<(), Fault> {
         match &delta.content {
             Value::String(text) => draft.write(FIRST, text),
             // Mistral's reasoning models send parts.
@@ -118,13 +114,18 @@ impl Chunks {
             draft.add_thinking(FIRST, &["reasoning"], piece);
         }
         delta.reasoning_details.into_iter().flatten().for_each(|detail| add_detail(detail, draft));
-        delta.tool_calls.into_iter().flatten().for_each(|call| self.add_call(call, draft));
+        for call in delta.tool_calls.into_iter().flatten() {
+            self.add_call(call, draft);
+            draft.check_limits()?;
+        }
+        Ok(())
     }
 
     fn add_call(&mut self, delta: CallDelta, draft: &mut Draft) {
         let function = delta.function.unwrap_or_default();
         let (id, name) = (delta.id.unwrap_or_default(), function.name.unwrap_or_default());
-        let slot = self.continued(delta.index, &id, &name, draft).unwrap_or_else(|| {
+        let opens = function.arguments.as_str().is_none_or(|piece| piece.starts_with('{'));
+        let slot = self.continued(delta.index, &id, &name, opens, draft).unwrap_or_else(|| {
             let slot = self.indexes.len() as Slot;
             self.indexes.push(delta.index);
             draft.begin_call(slot, id, String::new());
@@ -144,17 +145,22 @@ impl Chunks {
     }
 
     /// The call that a delta goes on with. Some servers leave the index out, and some give every call the same.
-    fn continued(&self, index: Option<u32>, id: &str, name: &str, draft: &Draft) -> Option<Slot> {
+    /// `opens` says that its arguments could be the start of a call's.
+    fn continued(&self, index: Option<u32>, id: &str, name: &str, opens: bool, draft: &Draft) -> Option<Slot> {
         let slot = self.indexes.iter().rposition(|known| index.is_none() || *known == index)? as Slot;
         let call = draft.call(slot)?;
         let names_another = !name.is_empty() && !call.name.is_empty();
-        let is_new = if id.is_empty() { index.is_none() && names_another } else { id != call.id && names_another };
+        let is_whole = || call.arguments.ends_with('}') && parse::<IgnoredAny>(call.arguments.as_bytes()).is_ok();
+        let is_another = if id.is_empty() { index.is_none() || (opens && is_whole()) } else { id != call.id };
+        let is_new = names_another && is_another;
         (!is_new).then_some(slot)
     }
 
-    fn stop(&self, reason: String) -> Result<Stop, Fault> {
+    fn stop(&self, reason: String, draft: &Draft) -> Result<Stop, Fault> {
         match reason.to_lowercase().as_str() {
-            "tool_calls" if self.indexes.is_empty() => Err(Fault::Malformed("tool_calls, with no call".to_owned())),
+            "tool_calls" if self.indexes.is_empty() && !draft.has_text() => {
+                Err(Fault::Malformed("tool_calls, with no call".to_owned()))
+            }
             "length" | "max_tokens" => Ok(Stop::Length),
             "model_length" | "model_context_window_exceeded" => Ok(Stop::ContextFull),
             "content_filter" | "safety" | "sensitive" | "recitation" | "refusal" => Ok(Stop::Filtered(reason)),
