@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Lints the shell scripts, the Python and the JavaScript. With --install, only installs the linters.
+# Lints the shell scripts, the Python and the JavaScript, and checks two rules of the Rust.
+# With --install, only installs the linters.
 
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -17,6 +18,15 @@ sources() {
   find . \( -name .git -o -name .venv -o -name node_modules -o -name target \) -prune \
     -o -type f "$@" -print
 }
+
+# A door reaches data only through the services.
+if grep -rnE 'attachd_(store|ingest)|\.store\b[^(]' crates/attachd/src/api; then
+  die "a door names the store or the ingest crate"
+fi
+# rustfmt leaves alone any statement that it cannot fit.
+if LC_ALL=C.UTF-8 grep -rnE --include='*.rs' '^.{121}' crates examples; then
+  die "lines of Rust are over 120 columns"
+fi
 
 mapfile -t scripts < <(sources -name '*.sh')
 shellcheck --external-sources .ci/run "${scripts[@]}"

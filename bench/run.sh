@@ -37,7 +37,7 @@ if [[ ${1:-} == --lint ]]; then
   lint
   exit
 fi
-apt_install nginx-light wrk >&2
+apt_install nginx-light >&2
 venv bench >&2
 
 if [[ -z $given && ${1:-} != --help ]]; then

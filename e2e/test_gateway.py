@@ -233,6 +233,7 @@ async def test_refused_attachment_leaves_the_client_connected(start_attachd, mod
         assert peer.client.policy["allowed_attachment_types"] == ["image/"]
         [refusal] = await peer.turn("Look.", inline("a.png", "image/png", make_pdf("No image.")))
         assert (refusal["code"], refusal["next_step"]) == ("configuration_error", "do_not_retry")
+        assert "not allowed" in refusal["message"]
         succeeded(await peer.turn("Look.", inline("a.png", "image/png", make_png())))
         assert peer.states.count("connected") == 1
     assert len(model.requests) == 1
@@ -287,7 +288,7 @@ async def test_abort_ends_the_turn_and_the_next_one_runs(server, model):
         await peer.read(lambda frame: frame["type"] == "token_stream")
         await peer.client.send({"type": "abort"})
         frames = await peer.read(ends_turn)
-        assert frames[-1]["outcome"]["status"] != "ok"
+        assert frames[-1]["outcome"] == {"status": "aborted"}
         frames += await peer.turn("Something else.")
     assert [frame["turn_aborted"] for frame in frames if frame["type"] == "aborted"] == [True]
     assert succeeded(frames)["content"] == "Next."
@@ -299,7 +300,8 @@ async def test_model_failure_is_the_turns_outcome(server, model):
     async with connect(server) as peer:
         outcome = (await peer.turn("Hello."))[-1]["outcome"]
     assert outcome["status"] == "error"
-    assert outcome["error"]["message"]
+    assert (outcome["error"]["code"], outcome["error"]["retryable"]) == ("invalid_request", False)
+    assert "(HTTP 400). It said: scripted failure" in outcome["error"]["message"]
 
 
 @pytest.mark.parametrize(

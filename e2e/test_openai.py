@@ -276,6 +276,7 @@ def test_refusals_raise_the_usual_exceptions_and_call_no_model(
     assert refused(openai.AuthenticationError, stranger, "Hi").code == "invalid_api_key"
     assert refused(openai.NotFoundError, client, "Hi", model="absent").code == "model_not_found"
     unknown = refused(openai.NotFoundError, bob, by_id("file-abc123"))
+    assert unknown.body["message"] == "No such file."
     assert refused(openai.NotFoundError, bob, report).body == unknown.body
     assert refused(openai.BadRequestError, client, "Hi", n=2).param == "n"
     assert refused(openai.BadRequestError, client, "Hi", logprobs=True).param == "logprobs"
@@ -286,15 +287,16 @@ def test_refusals_raise_the_usual_exceptions_and_call_no_model(
 
 @pytest.mark.parametrize("stream", [False, True], ids=["create", "stream"])
 def test_a_providers_failure_raises_the_usual_exception(client, model, stream):
-    for status, exception in [
-        (400, openai.BadRequestError),
-        (429, openai.RateLimitError),
-        (401, openai.InternalServerError),
-        (500, openai.InternalServerError),
+    for status, exception, passed_on in [
+        (400, openai.BadRequestError, 400),
+        (429, openai.RateLimitError, 429),
+        (401, openai.InternalServerError, 502),
+        (500, openai.InternalServerError, 502),
     ]:
         model.script(HttpError(status))
-        with pytest.raises(exception, match=f"HTTP {status}"):
+        with pytest.raises(exception, match=f"HTTP {status}") as refusal:
             ask(client, "Hello.", stream=stream)
+        assert refusal.value.status_code == passed_on
 
 
 def test_a_failure_within_a_stream_raises(client, model, report):

@@ -47,7 +47,7 @@ def test_a_file_is_created_read_back_and_deleted(client):
     assert (deleted.id, deleted.deleted) == (file.id, True)
     assert client.files.list().data == []
     for call in (client.files.retrieve, client.files.content, client.files.delete):
-        with pytest.raises(openai.NotFoundError):
+        with pytest.raises(openai.NotFoundError, match="No such file"):
             call(file.id)
 
 
@@ -98,11 +98,11 @@ def test_another_users_files_and_uploads_are_not_found(client, connect_openai, s
 
     assert bob.files.list().data == []
     for call in (bob.files.retrieve, bob.files.content, bob.files.delete):
-        with pytest.raises(openai.NotFoundError):
+        with pytest.raises(openai.NotFoundError, match="No such file"):
             call(file.id)
-    with pytest.raises(openai.NotFoundError):
+    with pytest.raises(openai.NotFoundError, match="No such upload"):
         bob.uploads.parts.create(upload.id, data=b"x")
-    with pytest.raises(openai.NotFoundError):
+    with pytest.raises(openai.NotFoundError, match="No such upload"):
         bob.uploads.cancel(upload.id)
     assert client.files.content(file.id).content == b"Some notes."
 
@@ -143,7 +143,7 @@ def test_parts_outlast_a_restart_and_are_joined_in_the_order_given(client, serve
     parts = [first.id, second.id]
 
     assert (upload.status, upload.file, first.upload_id) == ("pending", None, upload.id)
-    with pytest.raises(openai.BadRequestError):
+    with pytest.raises(openai.BadRequestError, match="add up to 6 bytes, not the 11"):
         client.uploads.complete(upload.id, part_ids=parts[:1])
     with pytest.raises(openai.BadRequestError, match="MD5"):
         client.uploads.complete(upload.id, part_ids=parts, md5=hashlib.md5(b"other").hexdigest())
@@ -168,16 +168,16 @@ def test_a_cancelled_upload_takes_no_more(client):
     part = client.uploads.parts.create(upload.id, data=b"ab")
 
     assert client.uploads.cancel(upload.id).status == "cancelled"
-    with pytest.raises(openai.BadRequestError):
+    with pytest.raises(openai.BadRequestError, match="was cancelled"):
         client.uploads.parts.create(upload.id, data=b"c")
-    with pytest.raises(openai.BadRequestError):
+    with pytest.raises(openai.BadRequestError, match="was cancelled"):
         client.uploads.complete(upload.id, part_ids=[part.id])
     assert client.files.list().data == []
 
 
 def test_an_upload_may_have_512_mib_and_no_more(client):
     assert begin(client, 512 << 20).bytes == 512 << 20
-    with pytest.raises(openai.APIStatusError) as refusal:
+    with pytest.raises(openai.APIStatusError, match="the limit is 536870912 bytes") as refusal:
         begin(client, (512 << 20) + 1)
     assert refusal.value.status_code == 413
 
@@ -202,9 +202,9 @@ def test_stagings_downloads_and_refusals_are_audited(server, client, connect_ope
         model="scripted", messages=[{"role": "user", "content": content}]
     )
     client.files.content(file.id)
-    with pytest.raises(openai.APIStatusError):
+    with pytest.raises(openai.APIStatusError, match="413 .*The file is too large"):
         begin(client, 1 << 30)
-    with pytest.raises(openai.NotFoundError):
+    with pytest.raises(openai.NotFoundError, match="No such file"):
         connect_openai(server, "bob").files.content(file.id)
 
     audit = server.audit("alice") + server.audit("bob")

@@ -99,7 +99,8 @@ def test_code_cannot_reach_a_loopback_port(start):
 
         run = start().run(ATTEMPT + f"attempt(lambda: socket.create_connection({address}, 2))")
 
-        assert run.output in {"ECONNREFUSED", "ENETUNREACH"}
+        # The sandbox has a loopback interface of its own, on which nothing listens.
+        assert run.output == "ECONNREFUSED"
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()

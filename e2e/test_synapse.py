@@ -145,7 +145,7 @@ def test_the_documented_example_runs(server, model, tmp_path):
 
 def test_login_needs_a_valid_token(server, alice, tmp_path):
     assert alice.syn.credentials.username == "alice"
-    with pytest.raises(SynapseAuthenticationError):
+    with pytest.raises(SynapseAuthenticationError, match="The token is not valid"):
         User(server, "mistyped", tmp_path / "nobody")
 
 
@@ -184,13 +184,13 @@ def test_a_session_is_updated_and_prompted_by_its_owner_alone(alice, bob):
     assert alice.call(AgentSession(id=session.id).get).access_level == "READ_YOUR_PRIVATE_DATA"
     assert reply.response == "Scripted reply."
     assert reply.trace
-    with pytest.raises(SynapseHTTPError, match="404"):
+    with pytest.raises(SynapseHTTPError, match="(?s)404.*No such session"):
         bob.ask(session)
 
 
 def test_a_failed_reply_raises(alice, model):
     model.script(HttpError(400, "the request timed out"))
-    with pytest.raises(SynapseError):
+    with pytest.raises(SynapseError, match="HTTP 400"):
         alice.ask(alice.session())
     assert len(model.requests) == 1
 
@@ -282,7 +282,7 @@ def test_a_grant_stages_a_file_until_it_is_revoked(request, server, alice, bob, 
     assert "file_withheld" in [notice["code"] for notice in response["notices"]]
     assert outcomes(bob.ask(session, by_entity(file))) == ["UNAUTHORIZED"]
     assert SECRET not in json.dumps(model.requests)
-    with pytest.raises(SynapseHTTPError, match="404"):
+    with pytest.raises(SynapseHTTPError, match="(?s)404.*No such entity"):
         bob.download(file)
 
     audit = server.audit("bob")

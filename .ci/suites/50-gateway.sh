@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# PraisonAI's own GatewayClient against /ws, with a real sandbox. Arguments go to pytest.
+# PraisonAI's own GatewayClient against /ws, with a real sandbox; and a release's data on
+# SQLite, which takes a WebSocket client too. Arguments go to pytest.
 
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/../lib.sh"
@@ -10,7 +11,8 @@ suite_install() {
 }
 
 suite_test() {
-  PRAISONAI_TELEMETRY_DISABLED=true run_pytest gateway e2e/test_gateway.py "$@"
+  PRAISONAI_TELEMETRY_DISABLED=true run_pytest gateway e2e/test_gateway.py e2e/released \
+    -m 'not postgres' "$@"
 }
 
 suite_main "$@"

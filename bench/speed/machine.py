@@ -26,7 +26,6 @@ def describe(scratch: Path) -> str:
         **npm,
         "Node.js": first(number, "node", "--version"),
         "nginx": first(number, "nginx", "-v"),
-        "wrk": first(number, "wrk", "--version"),
     }
     processor = first(r"Model name:\s*(.+)", "lscpu")
     disk = first(r"(\S+)\s*$", "df", "--output=fstype", scratch)

@@ -63,7 +63,9 @@ def test_a_file_far_over_the_limit_is_refused_too(spaces_chat):
         spaces_chat.upload("over.png", make_png() + bytes(15_000_000))
 
     assert refused.value.response.status == 413
-    assert "PDS" in refused.value.response.json()["message"]
+    # The PDS's refusal races with its hanging up, after which the server asks it for its limit.
+    message = refused.value.response.json()["message"]
+    assert message.startswith(("Your PDS refused (413", "The file is too large: your PDS takes"))
     assert spaces_chat.upload("next.txt", b"Still here.")["part"]["file"]["size"] == 11
 
 
@@ -85,7 +87,7 @@ def test_a_migration_to_a_pds_without_spaces_loses_nothing(pds, server, browser,
     def migrate():
         command = server.command("user", "migrate", account.handle)
         done = subprocess.run(command, env=server.env, capture_output=True, text=True, timeout=120)
-        assert done.returncode != 0
+        assert done.returncode == 1
         return done.stderr
 
     assert "from a PDS with spaces" in migrate()

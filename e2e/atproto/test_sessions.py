@@ -80,5 +80,7 @@ def test_tokens_are_sealed_at_rest(pds, server, account, expiring_chat):
 def test_another_secret_ends_the_session(pds, server, account, spaces_chat):
     server.configure(pds.config(secret="s" * 32))
     server.restart()
-    assert upload(spaces_chat).status == 401
+    refusal = upload(spaces_chat)
+    assert refusal.status == 401
+    assert "Sign in again" in refusal.json()["message"]
     assert upload(Browser(server.url).sign_in(account)).status == 201

@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
@@ -54,8 +54,17 @@ class Postgres(Service):
     def sql(self, url: str, statement: str) -> str:
         return run([self.bin / "psql", url, "-XqAtc", statement], self.env).strip()
 
+    def new_database(self) -> str:
+        """The URL of an empty database."""
+        name = f"t{secrets.token_hex(6)}"
+        self.sql(self.url("postgres"), f"CREATE DATABASE {name}")
+        return self.url(name)
+
     def dump(self, url: str) -> str:
         return run([self.bin / "pg_dump", url], self.env)
+
+    def restore(self, url: str, dump: Path) -> None:
+        run([self.bin / "psql", url, "-Xq", "--set=ON_ERROR_STOP=1", f"--file={dump}"], self.env)
 
     def stop(self, timeout: float = 30) -> None:
         """Stops at once and without a checkpoint, so that the next start recovers from a crash."""
@@ -176,9 +185,8 @@ class Services:
 
     def new_storage(self) -> Json:
         """The `storage` settings for an empty database and an empty prefix."""
-        name = f"t{secrets.token_hex(6)}"
-        self.postgres.sql(self.postgres.url("postgres"), f"CREATE DATABASE {name}")
-        return {"database": self.postgres.url(name), "blobs": f"s3://{BUCKET}/{name}"}
+        database = self.postgres.new_database()
+        return {"database": database, "blobs": f"s3://{BUCKET}/{database.rpartition('/')[2]}"}
 
 
 def prefix_of(storage: Json) -> str:
@@ -186,15 +194,22 @@ def prefix_of(storage: Json) -> str:
 
 
 @contextmanager
+def running_postgres() -> Iterator[Postgres]:
+    with tempfile.TemporaryDirectory(prefix="attachd-") as root:
+        postgres = Postgres(Path(root))
+        try:
+            postgres.start()
+            yield postgres
+        finally:
+            postgres.stop()
+
+
+@contextmanager
 def running_services() -> Iterator[Services]:
-    with ExitStack() as cleanup:
-
-        def directory() -> Path:
-            return Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="attachd-")))
-
-        postgres, s3 = Postgres(directory()), Seaweed(directory())
-        cleanup.callback(postgres.stop)
-        postgres.start()
-        cleanup.callback(s3.kill)
-        s3.start()
-        yield Services(postgres, s3)
+    with running_postgres() as postgres, tempfile.TemporaryDirectory(prefix="attachd-") as root:
+        s3 = Seaweed(Path(root))
+        try:
+            s3.start()
+            yield Services(postgres, s3)
+        finally:
+            s3.kill()

@@ -33,7 +33,8 @@ def test_chat(user, model):
     assert "It opens in May." in model.prompt()
     assert [clients.attached(user, first.skey, part) for _ in range(2)] == [pdf, pdf]
     user.call("DELETE", f"/api/conversations/{first.skey}")
-    assert user.request("GET", f"/api/conversations/{first.skey}").status == 404
+    gone = user.request("GET", f"/api/conversations/{first.skey}")
+    assert (gone.status, gone.json()["message"]) == (404, "No such conversation.")
 
 
 def test_browser_session_begins_and_ends_on_either_node(user):
@@ -44,6 +45,7 @@ def test_browser_session_begins_and_ends_on_either_node(user):
     steps = [("GET", "me"), ("DELETE", "session"), ("GET", "me")]
     answers = [request(verb, f"{next(user.urls)}/api/{path}", None, cookie) for verb, path in steps]
     assert [answer.status for answer in answers] == [200, 204, 401]
+    assert answers[-1].json()["message"] == "The token is not valid."
 
 
 def test_model_is_told_whenever_a_change_of_node_loses_its_variables(nodes, model):
@@ -193,4 +195,5 @@ def test_openai(user, model):
         assert all(data[:64].decode() in model.prompt(index) for data in (whole, *pieces))
 
     assert user.call("DELETE", f"/v1/files/{first}")["deleted"]
-    assert user.request("GET", f"/v1/files/{first}").status == 404
+    gone = user.request("GET", f"/v1/files/{first}")
+    assert (gone.status, gone.json()["error"]["message"]) == (404, "No such file.")

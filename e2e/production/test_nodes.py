@@ -29,6 +29,11 @@ def first_words(events):
     return next(event["text"] for event in events if event["type"] == "delta")
 
 
+def assert_cut_off(ending):
+    assert ending["status"] == "error"
+    assert "The server stopped" in ending["error"]
+
+
 def test_reply_is_streamed_polled_and_cancelled_from_the_other_node(nodes, model):
     here, there = on_each(nodes)
     model.script(ENDLESS)
@@ -53,8 +58,8 @@ def test_turn_of_a_killed_node_ends_as_an_error_and_a_live_one_goes_on(nodes, mo
     first_words(events)
 
     nodes[0].kill()
-    assert list(events)[-1]["status"] == "error"
-    assert survivor.messages(dead[0])[dead[1]]["status"] == "error"
+    assert_cut_off(list(events)[-1])
+    assert_cut_off(survivor.messages(dead[0])[dead[1]])
     assert survivor.ask("Again.", skey=dead[0]).status == "complete"
     assert survivor.cancel(*live)
 
@@ -72,18 +77,22 @@ def test_quota_holds_under_concurrent_uploads_to_both_nodes(start_node):
     with ThreadPoolExecutor(24) as pool:
         answers = list(pool.map(upload, range(24)))
     assert sorted(answer.status for answer in answers) == [200] * room + [413] * (24 - room)
+    codes = {answer.json()["error"]["code"] for answer in answers if answer.status == 413}
+    assert codes == {"storage_quota_exceeded"}
     assert f"Checked {room} blobs" in nodes[0].cli("verify")
 
     stored = next(answer.json()["id"] for answer in answers if answer.status == 200)
     users[0].call("DELETE", f"/v1/files/{stored}")
-    assert [upload(1).status, upload(0).status] == [200, 413]
+    assert upload(1).status == 200
+    over = upload(0)
+    assert (over.status, over.json()["error"]["code"]) == (413, "storage_quota_exceeded")
 
 
 def test_limit_on_turns_counts_those_of_both_nodes(start_node, model):
     here, there = on_each([start_node(limits={"concurrent_turns": 1}) for _ in range(2)])
     model.script(ENDLESS)
     turn = begin(here)
-    with pytest.raises(ApiError, match="429"):
+    with pytest.raises(ApiError, match="^429: .*under way"):
         begin(there)
     assert there.cancel(*turn)
 
@@ -125,4 +134,4 @@ def test_reply_that_outlasts_the_drain_is_an_error_on_record(start_node, model):
     skey, rkey = begin(leaving)
     first_words(leaving.stream(skey, rkey))
     nodes[0].stop(timeout=10)
-    assert staying.messages(skey)[rkey]["status"] == "error"
+    assert_cut_off(staying.messages(skey)[rkey])

@@ -109,7 +109,8 @@ def test_full_disk_before_s3_gives_507(start_on_small_disk, services, storage):
     server = start_on_small_disk(storage, services.s3.variables)
     chat, data = server.client(), text_file(MIB)
     with server.full():
-        assert refusals(lambda: chat.upload("a.txt", data))[0].status == 507
+        (response,) = refusals(lambda: chat.upload("a.txt", data))
+        assert response.status == 507 and b"disk is full" in response.body, response
         assert services.s3.keys(prefix_of(storage)) == []
     assert clients.content(chat, chat.upload("a.txt", data)["fileId"]) == data
     assert "all sound" in server.cli("verify")

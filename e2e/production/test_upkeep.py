@@ -99,7 +99,8 @@ def test_removed_user_leaves_no_object_and_no_row_but_the_audit(nodes, user, ser
 
     nodes[0].cli("user", "remove", "alice")
     assert set(services.s3.keys(prefix_of(storage))) == bobs
-    assert [user.request("GET", "/api/me").status for _ in nodes] == [401, 401]
+    for refusal in [user.request("GET", "/api/me") for _ in nodes]:
+        assert (refusal.status, refusal.json()["message"]) == (401, "The token is not valid.")
     assert clients.content(bob, kept) == shared
     dump = services.postgres.dump(storage["database"]).lower()
     assert "payroll" not in dump and "alice" not in dump

@@ -87,5 +87,6 @@ def test_a_turn_cut_off_by_a_crash_ends_as_an_error(server, chat, model):
     server.kill()
     server.start()
 
-    assert list(chat.stream(skey, rkey))[-1]["status"] == "error"
-    assert chat.messages(skey)[rkey]["status"] == "error"
+    for ending in (list(chat.stream(skey, rkey))[-1], chat.messages(skey)[rkey]):
+        assert ending["status"] == "error"
+        assert "The server stopped" in ending["error"]

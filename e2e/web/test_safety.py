@@ -81,4 +81,5 @@ def test_another_origin_cannot_write_with_the_cookie(ui, neighbour):
         tab.evaluate(post, url)
 
     assert answer.value.status == 403
+    assert "another origin" in answer.value.json()["message"]
     assert ui.chat.call("GET", "/api/conversations")["conversations"] == []

@@ -44,7 +44,8 @@ def test_the_token_form_and_signing_out(visit, server):
     ui.button("Sign out").click()
     expect(token).to_be_visible()
     ui.page.context.add_cookies(cookies)
-    assert ui.page.request.get(f"{server.url}/api/me").status == 401
+    refusal = ui.page.request.get(f"{server.url}/api/me")
+    assert (refusal.status, refusal.json()["message"]) == (401, "The token is not valid.")
 
 
 def test_an_ended_session_returns_to_the_form(ui):

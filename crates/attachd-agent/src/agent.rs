@@ -5,7 +5,9 @@ use std::{sync::Arc, time::Duration};
 use attachd_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{Finish, Model, ModelSettings, ProviderKind, Reply, Sandbox, SandboxSettings, Turn, sandbox::Sessions};
+use crate::{
+    Finish, Model, ModelSettings, ProviderKind, Reply, SandboxProvider, SandboxSettings, Turn, sandbox::Sandboxes,
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -38,7 +40,7 @@ impl Settings {
 pub struct Agent {
     offered: Vec<Arc<Model>>,
     unlisted: Vec<Arc<Model>>,
-    sessions: Sessions,
+    sandboxes: Sandboxes,
     settings: Settings,
 }
 
@@ -47,7 +49,7 @@ impl Agent {
         models: &[ModelSettings],
         settings: Settings,
         limits: SandboxSettings,
-        sandbox: Box<dyn Sandbox>,
+        provider: Box<dyn SandboxProvider>,
     ) -> Result<Self> {
         let http = reqwest::Client::builder()
             .connect_timeout(CONNECT_TIMEOUT)
@@ -67,7 +69,7 @@ impl Agent {
             let list = if model.is_unlisted { &mut unlisted } else { &mut offered };
             list.push(Arc::new(Model::new(model, &http).await?));
         }
-        Ok(Self { offered, unlisted, sessions: Sessions::new(limits, sandbox), settings })
+        Ok(Self { offered, unlisted, sandboxes: Sandboxes::new(limits, provider), settings })
     }
 
     /// The models on offer. The first is the default.
@@ -90,20 +92,20 @@ impl Agent {
 
     /// The data libraries that the sandbox has, or why there is no sandbox.
     pub async fn sandbox_libraries(&self) -> Result<&[String]> {
-        self.sessions.libraries().await
+        self.sandboxes.libraries().await
     }
 
     /// Ends the sandbox of a conversation that is gone.
-    pub fn end_session(&self, session: &str) {
-        self.sessions.end(session);
+    pub fn end_sandbox(&self, conversation: &str) {
+        self.sandboxes.end(conversation);
     }
 
-    pub fn end_idle_sessions(&self) {
-        self.sessions.end_idle();
+    pub fn end_idle_sandboxes(&self) {
+        self.sandboxes.end_idle();
     }
 
     /// Writes the reply. To cancel, drop the future.
     pub async fn run(&self, turn: Turn<'_>, reply: &mut Reply<'_>) -> Result<Finish> {
-        turn.run(&self.settings, &self.sessions, reply).await
+        turn.run(&self.settings, &self.sandboxes, reply).await
     }
 }

@@ -2,9 +2,9 @@
 
 mod agent;
 mod ask;
+mod attachments;
 mod carried;
 mod cause;
-mod files;
 mod model;
 mod options;
 mod prompt;
@@ -12,23 +12,20 @@ mod providers;
 mod reply;
 mod request;
 mod sandbox;
-mod shelf;
 mod step;
-mod text;
 mod tools;
 mod turn;
 
 pub use self::{
     agent::{Agent, Settings},
+    attachments::{path_segment, staged_paths},
     carried::Carried,
     cause::Cause,
-    files::{Files, Fitted, path_segment},
     model::{Model, ModelSettings, ProviderKind},
     options::{LimitName, Options, ToolChoice},
     providers::{Standing, count_values, discover_ollama},
     reply::{Event, Reply},
     request::Tool,
-    sandbox::{Bubblewrap, Ran, Sandbox, SandboxSettings, Session},
-    shelf::staged_paths,
+    sandbox::{Bubblewrap, Ran, Sandbox, SandboxProvider, SandboxSettings},
     turn::{Finish, Turn},
 };

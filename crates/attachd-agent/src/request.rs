@@ -1,8 +1,33 @@
 //! What a provider is sent, before any provider's spelling.
 
+use std::ops::Deref;
+
+use attachd_documents::Fitted;
 use serde_json::{Value, json};
 
-use crate::{Fitted, Options, providers::Concessions, step::Step};
+use crate::{Options, providers::Concessions, step::Step};
+
+/// A fitted image, with the encodings in which providers take it.
+#[derive(Debug, Clone)]
+pub(crate) struct Image(pub(crate) Fitted);
+
+impl Deref for Image {
+    type Target = Fitted;
+
+    fn deref(&self) -> &Fitted {
+        &self.0
+    }
+}
+
+impl Image {
+    pub(crate) fn base64(&self) -> String {
+        base64_simd::STANDARD.encode_to_string(&self.bytes)
+    }
+
+    pub(crate) fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.mime_type, self.base64())
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct Tool {
@@ -15,7 +40,7 @@ pub struct Tool {
 #[derive(Debug, Clone)]
 pub(crate) enum Content {
     Text(String),
-    Image(Fitted),
+    Image(Image),
     /// A later request is likely to be the same up to here.
     CacheMark,
 }
@@ -95,7 +120,7 @@ impl Content {
         }
     }
 
-    pub(crate) fn as_image(&self) -> Option<&Fitted> {
+    pub(crate) fn as_image(&self) -> Option<&Image> {
         match self {
             Self::Image(image) => Some(image),
             _ => None,

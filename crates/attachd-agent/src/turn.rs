@@ -3,14 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use attachd_core::{Cid, Error, Message, Notice, Part, Result, Role};
+use attachd_documents::ConversationDocuments;
 
 use crate::{
-    Carried, Cause, Files, LimitName, Model, Options, Reply, Settings, Tool,
+    Carried, Cause, LimitName, Model, Options, Reply, Settings, Tool,
     ask::Asker,
     prompt::Prompter,
     providers::{Fault, Generated, Provider, Stop, ignored, safe_detail},
     request::Request,
-    sandbox::Sessions,
+    sandbox::Sandboxes,
     step::{Call, Step, is_blank},
     tools::Toolbox,
 };
@@ -21,7 +22,7 @@ const ONE_AT_A_TIME: &str = "Not run: only one call at a time is allowed. Call i
 /// What a turn works from.
 pub struct Turn<'a> {
     pub model: &'a Model,
-    pub files: &'a dyn Files,
+    pub documents: &'a ConversationDocuments,
     /// Oldest first, ending with what is to be answered.
     pub history: Vec<Message>,
     /// What came back with a message of the history, by its index.
@@ -34,7 +35,7 @@ pub struct Turn<'a> {
     /// Whether a model that takes tools is given attachd's own.
     pub own_tools: bool,
     /// Names the conversation, whose sandbox lasts from turn to turn.
-    pub session: Option<String>,
+    pub conversation: Option<String>,
     /// Attachments in the history that the user may no longer read.
     pub withheld: Vec<Cid>,
     /// Whether the caller is shown the [`Finish`]. If not, a reply that was stopped before it answered fails.
@@ -63,9 +64,14 @@ struct Runner<'a> {
 }
 
 impl Turn<'_> {
-    pub(crate) async fn run(&self, settings: &Settings, sessions: &Sessions, reply: &mut Reply<'_>) -> Result<Finish> {
+    pub(crate) async fn run(
+        &self,
+        settings: &Settings,
+        sandboxes: &Sandboxes,
+        reply: &mut Reply<'_>,
+    ) -> Result<Finish> {
         self.model.check_variables()?;
-        let toolbox = Toolbox::new(self, sessions).await;
+        let toolbox = Toolbox::new(self, sandboxes).await;
         let mut request = self.blank_request(&toolbox.offered);
         let provider = self.model.provider(&request.options, !request.tools.is_empty());
         for setting in provider.adapt(&mut request) {

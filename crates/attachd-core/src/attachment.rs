@@ -46,7 +46,8 @@ impl AttachmentRef {
             let value = entry[key].as_str().filter(|text| !text.is_empty());
             value.ok_or_else(|| Error::invalid(format!("An attachment's {key} must be a non-empty string.")))
         };
-        let (filename, mime) = (text("filename")?.parse()?, text("mime")?.to_owned());
+        let filename: FileName = text("filename")?.parse()?;
+        let mime = text("mime")?.to_owned();
         let size =
             size(&entry["size"]).ok_or_else(|| Error::invalid("An attachment's size must be an integer >= 0."))?;
         match (&entry["data"], &entry["ref_id"]) {

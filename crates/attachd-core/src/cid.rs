@@ -37,13 +37,15 @@ impl FromStr for Cid {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        cid::Cid::from_str(text)
-            .ok()
-            .and_then(|cid| cid.hash().digest().try_into().ok())
-            .map(Self)
-            // One spelling for each blob: this also rules out other codecs and hashes.
-            .filter(|cid| cid.to_string() == text)
-            .ok_or_else(|| Error::invalid("A blob's CID must be CIDv1, raw, SHA-256, in base32."))
+        let invalid = || Error::invalid("A blob's CID must be CIDv1, raw, SHA-256, in base32.");
+        let general = cid::Cid::from_str(text).map_err(|_| invalid())?;
+        let digest: [u8; 32] = general.hash().digest().try_into().map_err(|_| invalid())?;
+        let cid = Self(digest);
+        // One spelling for each blob: this also rules out other codecs and hashes.
+        if cid.to_string() != text {
+            return Err(invalid());
+        }
+        Ok(cid)
     }
 }
 

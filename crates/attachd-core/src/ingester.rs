@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{FileName, MediaType, Result};
+use crate::{FileName, Label, MediaType, Result, Sink};
 
 /// How a file's text was got.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +50,14 @@ pub trait Ingester: Send + Sync {
     ///
     /// An error's message is shown to the user: see [`Error::unreadable`](crate::Error::unreadable).
     fn ingest(&self, input: Input<'_>) -> Result<String>;
+
+    /// Writes the file's reading: its pages, what was not read, and progress on the way.
+    ///
+    /// This is what attachd calls. By default it writes what [`Self::ingest`] gives.
+    fn ingest_into(&self, input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
+        sink.page(Label::Page, &self.ingest(input)?);
+        Ok(())
+    }
 
     /// Higher runs first. The built-in ingesters have 0, and OCR has -10. On a tie, yours runs first.
     fn priority(&self) -> i32 {

@@ -17,8 +17,10 @@ mod ingester;
 mod media_type;
 mod message;
 mod names;
+mod outline;
 mod part;
 mod policy;
+mod sink;
 
 pub use attachment::{AttachmentRef, AttachmentStore, Carrier};
 pub use blob::{Blob, BlobRef, BlobStore, ByteStream};
@@ -28,8 +30,10 @@ pub use ingester::{Ingester, Input, Method};
 pub use media_type::MediaType;
 pub use message::{Message, ModelRef, Notice, Role, Status, Usage};
 pub use names::{Did, FileName};
+pub use outline::{Label, Omission, Omitted, Outline, Page};
 pub use part::{Extracted, FilePart, ImagePart, Part, TextPart, ToolCallPart, ToolResultPart};
 pub use policy::AttachmentPolicy;
+pub use sink::{Progress, Sink};
 
 /// Gives a checked string type its `Display`, serde and OpenAPI forms, from its `FromStr`.
 macro_rules! string_type {

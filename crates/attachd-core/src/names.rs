@@ -17,10 +17,12 @@ impl FromStr for Did {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let well_formed = text.len() <= 255
-            && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"._:%-".contains(&b))
-            && matches!(text.splitn(3, ':').collect::<Vec<_>>()[..], ["did", method, id] if !method.is_empty() && !id.is_empty());
-        well_formed.then(|| Self(text.to_owned())).ok_or_else(|| Error::invalid("That is not a valid DID."))
+        let is_safe = text.len() <= 255 && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"._:%-".contains(&b));
+        let method_and_id = text.strip_prefix("did:").and_then(|rest| rest.split_once(':'));
+        match method_and_id {
+            Some((method, id)) if is_safe && !method.is_empty() && !id.is_empty() => Ok(Self(text.to_owned())),
+            _ => Err(Error::invalid("That is not a valid DID.")),
+        }
     }
 }
 

@@ -14,19 +14,37 @@ const EMPTY_LABELS: &[&str] = &["application/octet-stream", "application/x-www-f
 pub trait ReadSeek: Read + Seek {}
 impl<T: Read + Seek> ReadSeek for T {}
 
-/// The kinds of text that have a type of their own: the type, its extensions, and other labels for it.
+/// A kind of text that has a type of its own.
+struct TextKind {
+    mime_type: &'static str,
+    extensions: &'static [&'static str],
+    other_labels: &'static [&'static str],
+}
+
 /// All other text, source code included, is `text/plain`.
-const TEXT_KINDS: &[(&str, &[&str], &[&str])] = &[
-    ("text/plain", &["txt", "text", "log"], &[]),
-    ("text/csv", &["csv"], &["application/csv", "text/x-csv", "text/comma-separated-values"]),
-    ("text/tab-separated-values", &["tsv", "tab"], &["text/tsv"]),
-    ("text/markdown", &["md", "markdown"], &["text/x-markdown"]),
-    ("text/html", &["html", "htm", "xhtml"], &["application/xhtml+xml"]),
-    ("application/json", &["json", "ipynb", "geojson"], &["text/json"]),
-    ("application/xml", &["xml"], &["text/xml"]),
-    ("application/yaml", &["yaml", "yml"], &["text/yaml", "text/x-yaml", "application/x-yaml"]),
-    ("image/svg+xml", &["svg"], &[]),
-    ("message/rfc822", &["eml", "mht", "mhtml"], &[]),
+const TEXT_KINDS: &[TextKind] = &[
+    TextKind { mime_type: "text/plain", extensions: &["txt", "text", "log"], other_labels: &[] },
+    TextKind {
+        mime_type: "text/csv",
+        extensions: &["csv"],
+        other_labels: &["application/csv", "text/x-csv", "text/comma-separated-values"],
+    },
+    TextKind { mime_type: "text/tab-separated-values", extensions: &["tsv", "tab"], other_labels: &["text/tsv"] },
+    TextKind { mime_type: "text/markdown", extensions: &["md", "markdown"], other_labels: &["text/x-markdown"] },
+    TextKind {
+        mime_type: "text/html",
+        extensions: &["html", "htm", "xhtml"],
+        other_labels: &["application/xhtml+xml"],
+    },
+    TextKind { mime_type: "application/json", extensions: &["json", "ipynb", "geojson"], other_labels: &["text/json"] },
+    TextKind { mime_type: "application/xml", extensions: &["xml"], other_labels: &["text/xml"] },
+    TextKind {
+        mime_type: "application/yaml",
+        extensions: &["yaml", "yml"],
+        other_labels: &["text/yaml", "text/x-yaml", "application/x-yaml"],
+    },
+    TextKind { mime_type: "image/svg+xml", extensions: &["svg"], other_labels: &[] },
+    TextKind { mime_type: "message/rfc822", extensions: &["eml", "mht", "mhtml"], other_labels: &[] },
 ];
 
 pub(crate) fn detect(
@@ -38,10 +56,7 @@ pub(crate) fn detect(
     let mut head = Vec::new();
     file.take(HEAD_BYTES).read_to_end(&mut head)?;
     let extension = name.extension().unwrap_or_default();
-    let by_name = mime_guess::from_ext(&extension).first_raw().map(known);
-    let by_label = label.and_then(|label| label.parse::<MediaType>().ok());
-    let hints: Vec<MediaType> =
-        by_name.into_iter().chain(by_label).filter(|hint| !EMPTY_LABELS.contains(&hint.as_str())).collect();
+    let hints = hints_of(&extension, label);
     let claimed = hints.iter().find(|hint| is_claimed(hint) && !has_signature(hint)).cloned();
 
     if is_pdf(&head, hints.contains(&MediaType::PDF)) {
@@ -68,6 +83,13 @@ pub(crate) fn detect(
     })
 }
 
+/// What the name, and then the label, say that the file is.
+fn hints_of(extension: &str, label: Option<&str>) -> Vec<MediaType> {
+    let by_name = mime_guess::from_ext(extension).first_raw().map(known);
+    let by_label = label.and_then(|label| label.parse::<MediaType>().ok());
+    by_name.into_iter().chain(by_label).filter(|hint| !EMPTY_LABELS.contains(&hint.as_str())).collect()
+}
+
 fn has_signature(mime_type: &MediaType) -> bool {
     *mime_type == MediaType::PDF || mime_type.is_image() || formats::is_document(mime_type)
 }
@@ -86,25 +108,29 @@ fn is_pdf(head: &[u8], is_called_one: bool) -> bool {
 }
 
 fn kind_of_text(head: &[u8], extension: &str, hints: &[MediaType]) -> &'static str {
-    if let Some((kind, ..)) = TEXT_KINDS.iter().find(|(_, extensions, _)| extensions.contains(&extension)) {
-        return kind;
+    if let Some(kind) = TEXT_KINDS.iter().find(|kind| kind.extensions.contains(&extension)) {
+        return kind.mime_type;
     }
     let is_labelled = |name: &str| hints.iter().any(|hint| hint.as_str() == name);
-    if let Some((kind, ..)) =
-        TEXT_KINDS.iter().find(|(kind, _, others)| is_labelled(kind) || others.iter().any(|other| is_labelled(other)))
-    {
-        return kind;
+    for kind in TEXT_KINDS {
+        if is_labelled(kind.mime_type) || kind.other_labels.iter().any(|other| is_labelled(other)) {
+            return kind.mime_type;
+        }
     }
     // Many programs export HTML or CSV under an Office name, and Windows labels CSV as Excel.
     let start = formats::decode(head).trim_start().to_ascii_lowercase();
     let is_excel = is_labelled("application/vnd.ms-excel");
     let is_source = !extension.is_empty() && !hints.iter().any(has_signature);
-    match start {
-        _ if is_source => "text/plain",
-        _ if ["<!doctype html", "<html", "<table"].iter().any(|tag| start.starts_with(tag)) => "text/html",
-        _ if start.starts_with("<?xml") => "application/xml",
-        _ if is_excel => "text/csv",
-        _ => "text/plain",
+    if is_source {
+        "text/plain"
+    } else if ["<!doctype html", "<html", "<table"].iter().any(|tag| start.starts_with(tag)) {
+        "text/html"
+    } else if start.starts_with("<?xml") {
+        "application/xml"
+    } else if is_excel {
+        "text/csv"
+    } else {
+        "text/plain"
     }
 }
 

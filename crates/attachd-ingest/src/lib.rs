@@ -12,10 +12,12 @@ mod settings;
 mod wire;
 pub mod worker;
 
-use std::{io::Read, sync::Arc, time::Duration};
+use std::{io::Read, path::PathBuf, sync::Arc, time::Duration};
 
-use attachd_core::{ByteStream, Error, ErrorKind, FileName, Ingester, MediaType, Method, Result};
-use futures::future::BoxFuture;
+use attachd_core::{
+    Blob, ByteStream, Error, ErrorKind, FileName, Ingester, MediaType, Method, Outline, Progress, Result,
+};
+use serde::{Deserialize, Serialize};
 
 pub use self::{
     detect::ReadSeek,
@@ -25,15 +27,31 @@ pub use self::{
 };
 use self::{
     pool::Pool,
-    registry::Registry,
+    registry::{IngesterName, Registry},
     wire::{Done, Job},
 };
 
 /// The most text that one file may give.
 const MAX_TEXT_BYTES: u64 = 256 << 20;
 
-/// Opens a file's bytes, once for each ingester that tries it.
-pub type Source<'a> = &'a (dyn Fn() -> BoxFuture<'a, Result<ByteStream>> + Sync);
+/// How far a job has got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Queued,
+    /// With its progress, once the ingester has told any.
+    Running(Option<Progress>),
+}
+
+/// Hears of each [`Stage`] of a job.
+pub type OnStage<'a> = &'a (dyn Fn(Stage) + Sync);
+
+/// What an ingester found in a file. Its worker is busy until the text has been taken.
+pub struct Extraction {
+    pub method: Method,
+    pub outline: Outline,
+    pub text: ByteStream,
+}
 
 /// Tells types, and has workers extract text and fit images.
 pub struct Ingest {
@@ -45,8 +63,17 @@ pub struct Ingest {
 impl Ingest {
     /// `custom` must be what this program gives to [`worker::run`].
     pub fn new(settings: Settings, custom: Vec<Arc<dyn Ingester>>) -> Result<Self> {
+        Ok(Self::with_program(settings, custom, std::env::current_exe()?))
+    }
+
+    /// As [`Self::new`], with workers that are another program.
+    pub fn with_program(settings: Settings, custom: Vec<Arc<dyn Ingester>>, program: PathBuf) -> Self {
         let registry = Registry::new(&settings, custom);
-        Ok(Self { pool: Pool::new(&settings)?, registry, settings })
+        Self { pool: Pool::new(&settings, program), registry, settings }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     /// Starts a worker, so that the first file does not wait for one.
@@ -90,45 +117,51 @@ impl Ingest {
 
     /// Changes whenever the text for a file of this type might.
     pub fn version(&self, mime_type: &MediaType) -> String {
-        let each =
-            self.registry.matching(mime_type).map(|(_, ingester)| format!(" {}@{}", ingester.id(), ingester.version()));
+        let each = self.registry.matching(mime_type).map(|ingester| format!(" {}", IngesterName::of(ingester)));
         format!("{mime_type}{}", each.collect::<String>())
     }
 
-    /// A file's text, from the first ingester that finds any.
-    pub async fn text(
-        &self,
-        source: Source<'_>,
-        size: u64,
-        mime_type: &MediaType,
-        name: &FileName,
-    ) -> Result<(Method, ByteStream)> {
+    /// A file's text and outline, from the first ingester that finds any text.
+    pub async fn extract(&self, file: &dyn Blob, on_stage: OnStage<'_>) -> Result<Extraction> {
+        let mime_type = &file.reference().mime_type;
         self.check_type(mime_type)?;
-        if size == 0 {
+        if file.reference().size == 0 {
             return Err(Error::unreadable("The file is empty."));
         }
-        for (index, ingester) in self.registry.matching(mime_type) {
-            let job = Job::Ingest { ingester: index, mime_type: mime_type.clone(), name: name.clone() };
-            let seconds = match ingester.method() {
+        for ingester in self.registry.matching(mime_type) {
+            let job = Job::Ingest {
+                ingester: IngesterName::of(ingester),
+                mime_type: mime_type.clone(),
+                name: file.name().cloned().unwrap_or_default(),
+            };
+            let method = ingester.method();
+            let seconds = match method {
                 Method::Ocr => self.settings.ocr_timeout_seconds,
                 _ => self.settings.timeout_seconds,
             };
-            if let (Done::Text, text) = self.pool.run(job, source, size, Duration::from_secs(seconds)).await? {
-                return Ok((ingester.method(), text));
+            let (done, text) = self.pool.run(job, file, Duration::from_secs(seconds), on_stage).await?;
+            if let Done::Text(outline) = done {
+                return Ok(Extraction { method, outline, text });
             }
         }
-        Err(Error::unreadable(match mime_type {
-            pdf if *pdf != MediaType::PDF => "The file has no text.",
-            _ if self.registry.has_ocr() => "This PDF has no text layer, and OCR found no text in it.",
-            _ => {
-                "This PDF has no text layer. It may be a scan, which needs OCR, and this server has OCR turned off or not installed."
-            }
-        }))
+        Err(Error::unreadable(self.why_no_text(mime_type)))
+    }
+
+    fn why_no_text(&self, mime_type: &MediaType) -> &'static str {
+        if *mime_type != MediaType::PDF {
+            "The file has no text."
+        } else if self.registry.has_ocr() {
+            "This PDF has no text layer, and OCR found no text in it."
+        } else {
+            "This PDF has no text layer. It may be a scan, which needs OCR, \
+             and this server has OCR turned off or not installed."
+        }
     }
 
     /// A copy of an image that is upright, has no metadata, and is within `fit`.
-    pub async fn fit(&self, source: Source<'_>, size: u64, fit: Fit) -> Result<(Picture, ByteStream)> {
-        match self.pool.run(Job::Fit(fit), source, size, Duration::from_secs(self.settings.timeout_seconds)).await? {
+    pub async fn fit(&self, image: &dyn Blob, fit: Fit) -> Result<(Picture, ByteStream)> {
+        let limit = Duration::from_secs(self.settings.timeout_seconds);
+        match self.pool.run(Job::Fit(fit), image, limit, &|_| {}).await? {
             (Done::Picture(picture), bytes) => Ok((picture, bytes)),
             _ => Err(Error::internal("A worker answered another question.")),
         }

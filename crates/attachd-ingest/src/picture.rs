@@ -15,6 +15,17 @@ use crate::known;
 /// A photo's header, with its metadata, lies within this.
 const HEADER_BYTES: u64 = 256 << 10;
 
+#[derive(Clone, Copy)]
+enum Encoding {
+    Png,
+    Jpeg { quality: u8 },
+}
+
+/// What a photo is tried as, in this order.
+const FOR_PHOTOS: &[Encoding] = &[Encoding::Jpeg { quality: 88 }, Encoding::Jpeg { quality: 70 }];
+/// Lossless first for screenshots and drawings, whose small text JPEG would smear.
+const FOR_DRAWINGS: &[Encoding] = &[Encoding::Png, Encoding::Jpeg { quality: 88 }, Encoding::Jpeg { quality: 70 }];
+
 /// The most that a fitted copy may be.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Fit {
@@ -54,6 +65,7 @@ fn undecodable(_: ImageError) -> Error {
 pub(crate) fn fit(bytes: &[u8], fit: Fit, max_pixels: u64) -> Result<(Picture, Vec<u8>)> {
     let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
     let is_photo = reader.format() == Some(ImageFormat::Jpeg);
+    let encodings = if is_photo { FOR_PHOTOS } else { FOR_DRAWINGS };
     // The pixel limit and the worker's memory limit stand in for the library's own.
     reader.limits(Limits::no_limits());
     let mut decoder = reader.into_decoder().map_err(undecodable)?;
@@ -66,9 +78,8 @@ pub(crate) fn fit(bytes: &[u8], fit: Fit, max_pixels: u64) -> Result<(Picture, V
         pixels = shrink(pixels, side)?;
         let mut upright = DynamicImage::from(flatten(&pixels));
         upright.apply_orientation(orientation);
-        // Lossless first for screenshots and drawings, whose small text JPEG would smear.
-        for quality in [None, Some(88), Some(70)].into_iter().skip(usize::from(is_photo)) {
-            let (mime_type, encoded) = encode(&upright, quality).map_err(undecodable)?;
+        for &encoding in encodings {
+            let (mime_type, encoded) = encode(&upright, encoding).map_err(undecodable)?;
             if encoded.len() as u64 <= fit.bytes {
                 return Ok((Picture { mime_type, width: upright.width(), height: upright.height() }, encoded));
             }
@@ -105,15 +116,19 @@ fn flatten(pixels: &RgbaImage) -> RgbImage {
     })
 }
 
-fn encode(picture: &DynamicImage, jpeg_quality: Option<u8>) -> Result<(MediaType, Vec<u8>), ImageError> {
+fn encode(picture: &DynamicImage, encoding: Encoding) -> Result<(MediaType, Vec<u8>), ImageError> {
     let mut bytes = Vec::new();
-    match jpeg_quality {
-        Some(quality) => picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?,
-        None => picture.write_with_encoder(png::PngEncoder::new_with_quality(
-            &mut bytes,
-            png::CompressionType::Level(3),
-            png::FilterType::Adaptive,
-        ))?,
-    }
-    Ok((known(if jpeg_quality.is_some() { "image/jpeg" } else { "image/png" }), bytes))
+    let mime_type = match encoding {
+        Encoding::Jpeg { quality } => {
+            picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?;
+            "image/jpeg"
+        }
+        Encoding::Png => {
+            let compression = png::CompressionType::Level(3);
+            let encoder = png::PngEncoder::new_with_quality(&mut bytes, compression, png::FilterType::Adaptive);
+            picture.write_with_encoder(encoder)?;
+            "image/png"
+        }
+    };
+    Ok((known(mime_type), bytes))
 }

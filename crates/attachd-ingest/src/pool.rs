@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use attachd_core::{ByteStream, Error, ErrorKind, Result};
+use attachd_core::{Blob, ByteStream, Error, ErrorKind, Result};
 use bytes::BytesMut;
 use futures::{StreamExt, TryStreamExt, stream};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -19,9 +19,9 @@ use tokio::{
 };
 
 use crate::{
-    Settings, Source,
+    OnStage, Settings, Stage,
     settings::cores,
-    wire::{Done, Header, Job, line},
+    wire::{Done, Header, Job, MAX_LINE_BYTES, Report, line},
     worker::ARGUMENT,
 };
 
@@ -57,6 +57,19 @@ impl Drop for Worker {
     }
 }
 
+/// Why a worker gave no answer.
+enum NoAnswer {
+    /// The file's bytes could not be fetched.
+    Source(Error),
+    Died,
+}
+
+impl From<io::Error> for NoAnswer {
+    fn from(_: io::Error) -> Self {
+        Self::Died
+    }
+}
+
 /// A worker that is in the middle of its answer. Dropped there, it is killed.
 struct Answering {
     worker: Worker,
@@ -67,14 +80,14 @@ struct Answering {
 }
 
 impl Pool {
-    pub(crate) fn new(settings: &Settings) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self {
-            program: std::env::current_exe()?,
+    pub(crate) fn new(settings: &Settings, program: PathBuf) -> Arc<Self> {
+        Arc::new(Self {
+            program,
             settings: settings.clone(),
             idle: Mutex::default(),
             admitted: Semaphore::new(settings.workers + settings.queue),
             running: Arc::new(Semaphore::new(settings.workers)),
-        }))
+        })
     }
 
     pub(crate) async fn warm(&self) -> Result<()> {
@@ -85,30 +98,32 @@ impl Pool {
     pub(crate) async fn run(
         self: &Arc<Self>,
         job: Job,
-        source: Source<'_>,
-        size: u64,
+        file: &dyn Blob,
         limit: Duration,
+        on_stage: OnStage<'_>,
     ) -> Result<(Done, ByteStream)> {
         let _admitted = self.admitted.try_acquire().map_err(|_| busy())?;
+        on_stage(Stage::Queued);
         let place = tokio::time::timeout(QUEUE_TIME, self.running.clone().acquire_owned()).await;
         let place = place.ok().and_then(Result::ok).ok_or_else(busy)?;
+        on_stage(Stage::Running(None));
+
         let mut worker = self.take().await?;
+        let size = file.reference().size;
         let request = line(&Header { says: job, size });
-        let answer = tokio::time::timeout(limit, worker.ask(&request, source().await?)).await.map_err(|_| {
-            let message = format!("Reading the file took longer than the limit of {} seconds.", limit.as_secs());
-            Error::unreadable(message).with_retry_after(RETRY_TIME)
-        })??;
-        let Header { says, size: left } = answer.map_err(|_| {
-            let limit = self.settings.memory_mb;
-            let message =
-                format!("The file could not be read: its parser crashed, or ran past the memory limit of {limit} MB.");
-            Error::unreadable(message).with_retry_after(RETRY_TIME)
-        })?;
-        let answering =
-            Answering { worker, left, reusable: size + left < RETIRE_BYTES, pool: self.clone(), _place: place };
-        let body = answering.into_stream();
-        match says {
+        let asked = worker.ask(&request, file.read(0..size).await?, on_stage);
+        let answer = match tokio::time::timeout(limit, asked).await {
+            Ok(Ok(answer)) => answer,
+            Ok(Err(NoAnswer::Source(error))) => return Err(error),
+            Ok(Err(NoAnswer::Died)) => return Err(crashed(self.settings.memory_mb)),
+            Err(_) => return Err(timed_out(limit)),
+        };
+        let left = answer.size;
+        let reusable = size + left < RETIRE_BYTES;
+        let body = Answering { worker, left, reusable, pool: self.clone(), _place: place }.into_stream();
+        match answer.says {
             Done::Unreadable(message) => Err(Error::unreadable(message)),
+            Done::NoSuchIngester => Err(outdated()),
             done => Ok((done, body)),
         }
     }
@@ -153,19 +168,28 @@ impl Pool {
 }
 
 impl Worker {
-    /// The outer error is the source's. The inner one is the worker's death.
-    async fn ask(&mut self, request: &[u8], mut body: ByteStream) -> Result<io::Result<Header<Done>>> {
-        let mut sent = self.input.write_all(request).await;
-        while sent.is_ok() {
-            let Some(chunk) = body.try_next().await? else { break };
-            sent = self.input.write_all(&chunk).await;
+    async fn ask(
+        &mut self,
+        request: &[u8],
+        mut body: ByteStream,
+        on_stage: OnStage<'_>,
+    ) -> Result<Header<Done>, NoAnswer> {
+        self.input.write_all(request).await?;
+        while let Some(chunk) = body.try_next().await.map_err(NoAnswer::Source)? {
+            self.input.write_all(&chunk).await?;
         }
-        Ok(async { sent.and(Ok(serde_json::from_str(&self.read_line().await?)?)) }.await)
+        loop {
+            let Header { says, size } = serde_json::from_str(&self.read_line().await?).map_err(io::Error::from)?;
+            match says {
+                Report::Progress(progress) => on_stage(Stage::Running(Some(progress))),
+                Report::Done(done) => return Ok(Header { says: done, size }),
+            }
+        }
     }
 
     async fn read_line(&mut self) -> io::Result<String> {
         let mut line = String::new();
-        match (&mut self.output).take(1 << 20).read_line(&mut line).await? {
+        match (&mut self.output).take(MAX_LINE_BYTES).read_line(&mut line).await? {
             0 => Err(io::ErrorKind::UnexpectedEof.into()),
             _ => Ok(line),
         }
@@ -195,6 +219,23 @@ impl Answering {
         }
         None
     }
+}
+
+fn timed_out(limit: Duration) -> Error {
+    let message = format!("Reading the file took longer than the limit of {} seconds.", limit.as_secs());
+    Error::unreadable(message).with_retry_after(RETRY_TIME)
+}
+
+fn crashed(memory_mb: u64) -> Error {
+    let message =
+        format!("The file could not be read: its parser crashed, or ran past the memory limit of {memory_mb} MB.");
+    Error::unreadable(message).with_retry_after(RETRY_TIME)
+}
+
+/// It is no fault of the file's, so it is not recorded as one.
+fn outdated() -> Error {
+    let message = "The reader for this type has changed since the server started. The server needs a restart.";
+    Error::new(ErrorKind::Unavailable, message).with_retry_after(RETRY_TIME)
 }
 
 fn busy() -> Error {

@@ -1,10 +1,30 @@
-//! The ingesters, in the order in which they are tried. Server and workers build the same list.
+//! The ingesters, in the order in which they are tried. Server and workers each build the list.
 
-use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeSet, fmt, sync::Arc};
 
 use attachd_core::{Ingester, MediaType, Method};
+use serde::{Deserialize, Serialize};
 
 use crate::{Settings, formats};
+
+/// How a job names an ingester. Text is cached under this, so no other may do the job.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct IngesterName {
+    id: String,
+    version: String,
+}
+
+impl IngesterName {
+    pub(crate) fn of(ingester: &dyn Ingester) -> Self {
+        Self { id: ingester.id().to_owned(), version: ingester.version() }
+    }
+}
+
+impl fmt::Display for IngesterName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}@{}", self.id, self.version)
+    }
+}
 
 pub(crate) struct Registry {
     ordered: Vec<Arc<dyn Ingester>>,
@@ -19,15 +39,13 @@ impl Registry {
         Self { ordered, outside }
     }
 
-    pub(crate) fn get(&self, index: usize) -> Option<&dyn Ingester> {
-        self.ordered.get(index).map(Arc::as_ref)
+    pub(crate) fn find(&self, name: &IngesterName, mime_type: &MediaType) -> Option<&dyn Ingester> {
+        self.matching(mime_type).find(|ingester| IngesterName::of(*ingester) == *name)
     }
 
-    pub(crate) fn matching(&self, mime_type: &MediaType) -> impl Iterator<Item = (usize, &Arc<dyn Ingester>)> {
-        self.ordered
-            .iter()
-            .enumerate()
-            .filter(|(_, ingester)| ingester.accepts().iter().any(|pattern| mime_type.matches(pattern)))
+    pub(crate) fn matching(&self, mime_type: &MediaType) -> impl Iterator<Item = &dyn Ingester> {
+        let all = self.ordered.iter().map(Arc::as_ref);
+        all.filter(|ingester| ingester.accepts().iter().any(|pattern| mime_type.matches(pattern)))
     }
 
     /// Whether an operator's ingester names this very type.
@@ -39,7 +57,7 @@ impl Registry {
     }
 
     pub(crate) fn has_ocr(&self) -> bool {
-        self.matching(&MediaType::PDF).any(|(_, ingester)| ingester.method() == Method::Ocr)
+        self.matching(&MediaType::PDF).any(|ingester| ingester.method() == Method::Ocr)
     }
 
     pub(crate) fn types(&self) -> Vec<String> {

@@ -1,10 +1,13 @@
 //! What server and worker say to each other: a line of JSON, then as many bytes as it announces.
 //! The server's first line is its [`Settings`](crate::Settings).
 
-use attachd_core::{FileName, MediaType};
+use attachd_core::{FileName, MediaType, Outline, Progress};
 use serde::{Deserialize, Serialize};
 
-use crate::{Fit, Picture};
+use crate::{Fit, Picture, registry::IngesterName};
+
+/// Above the largest outline.
+pub(crate) const MAX_LINE_BYTES: u64 = 32 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Header<T> {
@@ -14,16 +17,25 @@ pub(crate) struct Header<T> {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Job {
-    Ingest { ingester: usize, mime_type: MediaType, name: FileName },
+    Ingest { ingester: IngesterName, mime_type: MediaType, name: FileName },
     Fit(Fit),
+}
+
+/// A worker tells of its progress any number of times, and then of the job's end.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Report {
+    Progress(Progress),
+    Done(Done),
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Done {
-    Text,
+    Text(Outline),
     NoText,
     Picture(Picture),
     Unreadable(String),
+    /// The program, or what is installed, has changed since the server started.
+    NoSuchIngester,
 }
 
 pub(crate) fn line(value: &impl Serialize) -> Vec<u8> {

@@ -4,16 +4,16 @@ use std::{
     fs::File,
     io::{self, BufRead, Read, Write},
     os::fd::AsFd,
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
 };
 
-use attachd_core::{Error, Ingester, Input, Result};
+use attachd_core::{Error, Ingester, Input, Progress, Result, Sink};
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 use crate::{
     MAX_TEXT_BYTES, Settings, picture,
     registry::Registry,
-    wire::{Done, Header, Job, line},
+    wire::{Done, Header, Job, Report, line},
 };
 
 pub(crate) const ARGUMENT: &str = "--attachd-worker";
@@ -38,17 +38,17 @@ fn serve(custom: Vec<Arc<dyn Ingester>>) -> io::Result<()> {
     let registry = Registry::new(&settings, custom);
     // Whatever the program printed before it became a worker ends here.
     output.write_all(format!("\n{ARGUMENT}\n").as_bytes())?;
+    let worker = Worker { registry, settings, output: Mutex::new(output) };
     loop {
         let Header { says: job, size } = read_line(&mut input)?;
         let mut bytes = Vec::with_capacity(size as usize);
         if input.by_ref().take(size).read_to_end(&mut bytes)? as u64 != size {
             return Ok(());
         }
-        let outcome = work(job, &bytes, &registry, &settings);
+        let answer = worker.work(job, &bytes);
         drop(bytes);
-        let (says, body) = outcome.unwrap_or_else(|error| (Done::Unreadable(error.to_string()), Vec::new()));
-        output.write_all(&line(&Header { says, size: body.len() as u64 }))?;
-        output.write_all(&body)?;
+        let Answer { done, body } = answer.unwrap_or_else(|error| Done::Unreadable(error.to_string()).into());
+        worker.tell(Report::Done(done), &body)?;
     }
 }
 
@@ -72,21 +72,57 @@ fn confine(settings: &Settings) -> io::Result<()> {
     Ok(())
 }
 
-fn work(job: Job, bytes: &[u8], registry: &Registry, settings: &Settings) -> Result<(Done, Vec<u8>)> {
-    match job {
-        Job::Fit(fit) => {
-            picture::fit(bytes, fit, settings.max_pixels).map(|(picture, bytes)| (Done::Picture(picture), bytes))
-        }
-        Job::Ingest { ingester, mime_type, name } => {
-            let ingester = registry.get(ingester).ok_or_else(|| Error::internal("The worker has no such ingester."))?;
-            let text = ingester.ingest(Input::new(bytes, &mime_type, &name))?;
-            if text.len() as u64 > MAX_TEXT_BYTES {
-                return Err(Error::unreadable(format!(
-                    "The file's text is over the limit of {} MiB.",
-                    MAX_TEXT_BYTES >> 20
-                )));
+struct Worker {
+    registry: Registry,
+    settings: Settings,
+    /// An ingester may tell its progress from several threads.
+    output: Mutex<File>,
+}
+
+struct Answer {
+    done: Done,
+    body: Vec<u8>,
+}
+
+impl From<Done> for Answer {
+    fn from(done: Done) -> Self {
+        Self { done, body: Vec::new() }
+    }
+}
+
+impl Worker {
+    fn tell(&self, says: Report, body: &[u8]) -> io::Result<()> {
+        let mut output = self.output.lock().unwrap_or_else(PoisonError::into_inner);
+        output.write_all(&line(&Header { says, size: body.len() as u64 }))?;
+        output.write_all(body)
+    }
+
+    fn work(&self, job: Job, bytes: &[u8]) -> Result<Answer> {
+        match job {
+            Job::Fit(fit) => {
+                let (picture, body) = picture::fit(bytes, fit, self.settings.max_pixels)?;
+                Ok(Answer { done: Done::Picture(picture), body })
             }
-            Ok(if text.trim().is_empty() { (Done::NoText, Vec::new()) } else { (Done::Text, text.into_bytes()) })
+            Job::Ingest { ingester, mime_type, name } => match self.registry.find(&ingester, &mime_type) {
+                Some(ingester) => self.ingest(ingester, Input::new(bytes, &mime_type, &name)),
+                None => Ok(Done::NoSuchIngester.into()),
+            },
         }
+    }
+
+    fn ingest(&self, ingester: &dyn Ingester, input: Input<'_>) -> Result<Answer> {
+        // If the server has hung up, the answer finds that out.
+        let on_progress = |progress: Progress| drop(self.tell(Report::Progress(progress), &[]));
+        let mut sink = Sink::new(&on_progress);
+        ingester.ingest_into(input, &mut sink)?;
+        let (text, outline) = sink.finish();
+        if text.len() as u64 > MAX_TEXT_BYTES {
+            let message = format!("The file's text is over the limit of {} MiB.", MAX_TEXT_BYTES >> 20);
+            return Err(Error::unreadable(message));
+        }
+        if text.trim().is_empty() {
+            return Ok(Done::NoText.into());
+        }
+        Ok(Answer { done: Done::Text(outline), body: text.into_bytes() })
     }
 }

@@ -26,7 +26,8 @@ impl DataDir {
         let format = fs::read_to_string(root.join("format")).ok();
         if let Some(found) = format.as_deref().map(str::trim).filter(|found| found.parse() != Ok(FORMAT)) {
             return Err(Error::internal(format!(
-                "The data directory has format {found}, from a newer attachd. This one reads format {FORMAT}: upgrade it."
+                "The data directory has format {found}, from a newer attachd. \
+                 This one reads format {FORMAT}: upgrade it."
             )));
         }
         let dir = Self::prepare(root).map_err(unusable)?;

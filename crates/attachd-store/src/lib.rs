@@ -1,50 +1,39 @@
-//! Internal to attachd, with no stable API: blobs, records, users and the sweep.
+//! Internal to attachd, with no stable API: the catalog and the objects. It knows no protocol.
 //!
-//! [`Store`] is the whole installation. [`Store::owned_by`] gives an [`Owned`], through which only
-//! one user's data can be reached.
+//! [`Store`] is the whole installation, and [`Owned`] is one user's part of it. Neither does any work:
+//! each hands out small types with one job, and those of an `Owned` reach only that user's data.
 
-mod audit;
 mod blobs;
-mod catalog;
+pub mod catalog;
 pub mod clock;
-mod copy;
+mod conversations;
 mod data_dir;
-mod derived;
-mod feeds;
 mod files;
 mod locks;
 mod objects;
-pub mod pds;
-mod records;
-mod refs;
-mod sessions;
-mod sharing;
-mod signing;
 mod spool;
-mod sweep;
-mod turns;
-mod uploads;
+mod upkeep;
 mod users;
-mod verify;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use attachd_core::{Did, Result};
+use attachd_core::{Did, Error, ErrorKind, Result};
 
 pub use self::{
-    audit::AuditEntry,
-    derived::Derived,
-    files::{File, FileId, Keep, Listing},
+    blobs::{Blobs, Collector, Derived, DerivedData, OpenReading, OpenReadings},
+    conversations::{
+        Channel, Channels, Conversation, Door, Feed, FeedEntry, FeedSpan, Record, RecordStore, Records, Register,
+        SPACE_TYPE, Submission, Submissions, TurnKey, conversation_uri,
+    },
+    files::{Checksum, File, FileId, Files, Keep, Listing, Place, Plan, Upload, UploadState, Uploads},
     locks::Locks,
-    records::{Conversation, Door, Record, RecordStore},
-    sessions::{Job, Session},
-    sharing::{Entity, Grant, Handle, Reached},
     spool::{Spool, collect, once},
-    sweep::Swept,
-    turns::TurnKey,
-    uploads::{Checksum, HeadStart, Place, Plan, Upload, UploadState},
-    users::{Storage, User},
-    verify::Verified,
+    upkeep::{Copier, Lease, Sweep, Sweeper, Swept, Verified, verify},
+    users::{AuditEntry, AuditRecord, Signer, Storage, Tokens, User, Users},
 };
 use self::{catalog::Catalog, data_dir::DataDir, objects::Objects};
 
@@ -59,7 +48,7 @@ pub struct Options {
     pub quota_bytes: Option<u64>,
 }
 
-/// An installation's catalog and blobs.
+/// An installation's catalog and objects.
 #[derive(Clone)]
 pub struct Store(Arc<StoreParts>);
 
@@ -76,9 +65,9 @@ pub struct StoreParts {
     db: Catalog,
     objects: Arc<dyn Objects>,
     dir: Arc<DataDir>,
-    audit: audit::Writer,
-    signing_key: tokio::sync::OnceCell<aws_lc_rs::hmac::Key>,
     quota_bytes: Option<u64>,
+    pub audit: AuditRecord,
+    pub signer: Signer,
 }
 
 impl Store {
@@ -88,8 +77,8 @@ impl Store {
         let objects = objects::open(&dir, options.blobs.as_deref())?;
         let db = Catalog::open(&dir, options.database.as_deref()).await?;
         Ok(Self(Arc::new(StoreParts {
-            audit: audit::Writer::start(db.clone()),
-            signing_key: tokio::sync::OnceCell::new(),
+            audit: AuditRecord::start(db.clone()),
+            signer: Signer::new(db.clone()),
             db,
             objects,
             dir,
@@ -102,24 +91,34 @@ impl Store {
         Owned { store: self.clone(), did: did.clone() }
     }
 
+    /// For a protocol that has tables of its own.
+    pub fn catalog(&self) -> &Catalog {
+        &self.db
+    }
+
     /// Whether other nodes may be using the same catalog.
     pub fn is_shared(&self) -> bool {
         self.db.is_shared()
     }
 
     /// A directory for this process's temporary files. It is removed even if the process is killed.
-    pub fn scratch(&self) -> &std::path::Path {
+    pub fn scratch(&self) -> &Path {
         self.dir.scratch()
     }
 
+    /// The content of a private file of the data directory, which is made with `content` if it is not there.
+    pub fn key_file(&self, name: &str, content: &[u8]) -> Result<Vec<u8>> {
+        Ok(fs::read(self.dir.create_once(name, content)?)?)
+    }
+
     /// Claims a SQLite installation for this server, until the returned file is dropped.
-    pub fn claim(&self) -> Result<Option<std::fs::File>> {
+    pub fn claim(&self) -> Result<Option<fs::File>> {
         (!self.is_shared()).then(|| self.dir.lock()).transpose()
     }
 
-    /// Checks that the catalog and the blobs can be reached.
+    /// Checks that the catalog and the objects can be reached.
     pub async fn ping(&self) -> Result<()> {
-        self.db.first::<(i64,)>(catalog::sql!("SELECT COUNT(*) FROM leases")).await?;
+        self.db.first::<(i64,)>(sql!("SELECT COUNT(*) FROM leases")).await?;
         self.objects.ping().await
     }
 
@@ -129,28 +128,85 @@ impl Store {
     }
 }
 
-/// One user's blobs, files and records.
+/// One user's part of the store.
 #[derive(Clone)]
 pub struct Owned {
     store: Store,
     did: Did,
 }
 
+impl Owned {
+    pub fn did(&self) -> &Did {
+        &self.did
+    }
+
+    pub fn blobs(&self) -> Blobs {
+        Blobs { owner: self.clone() }
+    }
+
+    pub fn derived(&self) -> DerivedData {
+        DerivedData { owner: self.clone() }
+    }
+
+    pub fn open_readings(&self) -> OpenReadings {
+        OpenReadings { owner: self.clone() }
+    }
+
+    pub fn collector(&self) -> Collector {
+        Collector { owner: self.clone() }
+    }
+
+    pub fn files(&self) -> Files {
+        Files { owner: self.clone() }
+    }
+
+    /// The uploads in pieces that came by `door`.
+    pub fn uploads(&self, door: Door) -> Uploads {
+        Uploads { owner: self.clone(), door }
+    }
+
+    /// The conversations that are held through `door`.
+    pub fn records(&self, door: Door) -> Records {
+        Records { owner: self.clone(), door }
+    }
+
+    pub fn channels(&self, door: Door) -> Channels {
+        Channels { owner: self.clone(), door }
+    }
+
+    pub fn submissions(&self, door: Door) -> Submissions {
+        Submissions { owner: self.clone(), door }
+    }
+
+    /// The feed called `name` of the conversation `skey`.
+    pub fn feed(&self, skey: &str, name: &str) -> Feed {
+        Feed { owner: self.clone(), skey: skey.to_owned(), name: name.to_owned() }
+    }
+
+    fn db(&self) -> &Catalog {
+        &self.store.db
+    }
+
+    /// Begins a transaction that no other of this user's overlaps.
+    async fn begin(&self) -> Result<catalog::Tx> {
+        self.store.db.begin_for(&self.did).await
+    }
+}
+
+/// `None` in place of `NotFound`, for what someone else may have deleted first.
+pub fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
 /// Runs file work off the async threads.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> std::io::Result<T> + Send + 'static) -> Result<T> {
-    Ok(tokio::task::spawn_blocking(work).await.map_err(attachd_core::Error::internal)??)
+    Ok(tokio::task::spawn_blocking(work).await.map_err(Error::internal)??)
 }
 
 /// Runs `work` to its end even if the caller hangs up.
 async fn detached<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
-    tokio::spawn(work).await.map_err(attachd_core::Error::internal)?
-}
-
-fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("stored types have string keys")
-}
-
-fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-    // serde's message may quote the record.
-    serde_json::from_str(text).map_err(|_| attachd_core::Error::internal("A stored record is damaged."))
+    tokio::spawn(work).await.map_err(Error::internal)?
 }

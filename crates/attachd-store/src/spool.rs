@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, Cursor, Read, Seek, Write},
+    ops::Range,
     path::Path,
     sync::Arc,
 };
@@ -16,7 +17,7 @@ use tokio::task::JoinHandle;
 use crate::{blocking, objects::read_range};
 
 /// One batch is hashed while the one before it is written, so an upload holds two at most.
-pub(crate) const BATCH_BYTES: usize = 256 << 10;
+const BATCH_BYTES: usize = 256 << 10;
 /// The disk is set to work after each stretch of this much, so that the last sync has little left to do.
 const FLUSH_BYTES: u64 = 2 << 20;
 
@@ -44,9 +45,13 @@ impl Content {
     }
 
     pub(crate) fn stream(&self) -> Result<ByteStream> {
+        self.read(0..self.size())
+    }
+
+    fn read(&self, range: Range<u64>) -> Result<ByteStream> {
         Ok(match self {
-            Self::Memory(bytes) => once(bytes.clone()),
-            Self::File { file, size, .. } => read_range(file.as_file().try_clone()?, 0..*size),
+            Self::Memory(bytes) => once(bytes.slice(range.start as usize..range.end as usize)),
+            Self::File { file, .. } => read_range(file.as_file().try_clone()?, range),
         })
     }
 }
@@ -75,49 +80,25 @@ impl Spool {
 
     /// Receives `body` into a temporary file in `dir`, or into memory if it is small.
     pub(crate) async fn receive(dir: &Path, mut body: ByteStream) -> Result<Self> {
-        let (mut hasher, mut size) = (Sha256::new(), 0);
-        let (mut batch, mut batched) = (Vec::new(), 0);
-        let mut writing: Option<JoinHandle<io::Result<NamedTempFile>>> = None;
-        let (mut flushed, mut flushing) = (0, None::<JoinHandle<io::Result<()>>>);
-        loop {
-            let chunk = body.try_next().await?;
-            let ended = chunk.is_none();
-            if let Some(chunk) = chunk {
-                hasher.update(&chunk);
-                size += chunk.len() as u64;
-                batched += chunk.len();
-                batch.push(chunk);
-            }
-            if batched >= BATCH_BYTES || (ended && writing.is_some()) {
-                let file = match writing.take() {
-                    Some(write) => write.await.map_err(Error::internal)??,
-                    None => NamedTempFile::new_in(dir)?,
-                };
-                if !ended && size - flushed >= FLUSH_BYTES && flushing.as_ref().is_none_or(JoinHandle::is_finished) {
-                    // A failure to write back is told once to each open file, so the last sync still hears of it.
-                    let reopened = file.reopen()?;
-                    (flushed, flushing) = (size, Some(tokio::task::spawn_blocking(move || reopened.sync_data())));
-                }
-                let chunks = std::mem::take(&mut batch);
-                batched = 0;
-                writing = Some(tokio::task::spawn_blocking(move || append(file, &chunks)));
-            }
-            if ended {
-                break;
-            }
+        let mut hasher = Sha256::new();
+        let mut writer =
+            Writer { dir, size: 0, batch: Vec::new(), batched: 0, writing: None, flushed: 0, flushing: None };
+        while let Some(chunk) = body.try_next().await? {
+            hasher.update(&chunk);
+            writer.add(chunk).await?;
         }
-        let content = match writing {
-            Some(write) => {
-                Content::File { file: Arc::new(write.await.map_err(Error::internal)??), size, is_synced: false }
-            }
-            None => Content::Memory(batch.concat().into()),
-        };
-        Ok(Self { cid: Cid::from_sha256(hasher.finalize().into()), size, content })
+        let content = writer.finish().await?;
+        Ok(Self { cid: Cid::from_sha256(hasher.finalize().into()), size: content.size(), content })
     }
 
     /// The bytes, from the start.
     pub fn stream(&self) -> Result<ByteStream> {
         self.content.stream()
+    }
+
+    /// The bytes in `range`, which must lie within them.
+    pub fn read(&self, range: Range<u64>) -> Result<ByteStream> {
+        self.content.read(range)
     }
 
     /// Runs `inspect` over the bytes, off the async threads.
@@ -131,6 +112,58 @@ impl Spool {
             Content::File { file, .. } => inspect(&mut file.reopen()?),
         })
         .await
+    }
+}
+
+/// Writes chunks to a temporary file in batches, off the async threads. The file is made with the first batch.
+struct Writer<'a> {
+    dir: &'a Path,
+    size: u64,
+    batch: Vec<Bytes>,
+    batched: usize,
+    /// The write of the last batch, which has the file.
+    writing: Option<JoinHandle<io::Result<NamedTempFile>>>,
+    /// The size at which the disk was last set to work.
+    flushed: u64,
+    flushing: Option<JoinHandle<io::Result<()>>>,
+}
+
+impl Writer<'_> {
+    async fn add(&mut self, chunk: Bytes) -> Result<()> {
+        self.size += chunk.len() as u64;
+        self.batched += chunk.len();
+        self.batch.push(chunk);
+        if self.batched < BATCH_BYTES {
+            return Ok(());
+        }
+        let file = match self.writing.take() {
+            Some(write) => write.await.map_err(Error::internal)??,
+            None => NamedTempFile::new_in(self.dir)?,
+        };
+        self.flush_in_background(&file)?;
+        let batch = std::mem::take(&mut self.batch);
+        self.batched = 0;
+        self.writing = Some(tokio::task::spawn_blocking(move || append(file, &batch)));
+        Ok(())
+    }
+
+    fn flush_in_background(&mut self, file: &NamedTempFile) -> io::Result<()> {
+        let is_idle = self.flushing.as_ref().is_none_or(JoinHandle::is_finished);
+        if is_idle && self.size - self.flushed >= FLUSH_BYTES {
+            // A failure to write back is told once to each open file, so the last sync still hears of it.
+            let reopened = file.reopen()?;
+            self.flushed = self.size;
+            self.flushing = Some(tokio::task::spawn_blocking(move || reopened.sync_data()));
+        }
+        Ok(())
+    }
+
+    async fn finish(self) -> Result<Content> {
+        let Some(write) = self.writing else { return Ok(Content::Memory(self.batch.concat().into())) };
+        let file = write.await.map_err(Error::internal)??;
+        let batch = self.batch;
+        let file = blocking(move || append(file, &batch)).await?;
+        Ok(Content::File { file: Arc::new(file), size: self.size, is_synced: false })
     }
 }
 

@@ -1,63 +1,42 @@
-//! A signed-in user at one door. Doors reach the layers below only through this.
+//! A signed-in user at one door, and the services that are bound to them.
 
-use attachd_core::{BlobStore, Error, ErrorKind, Result};
-use attachd_store::{Door, Owned, RecordStore, Storage, User, pds::Repo};
+use attachd_core::Result;
+use attachd_documents::{Documents, Door, Uploads};
+use attachd_store::User;
 
-use crate::App;
+use crate::{App, audit::Audit, conversations::Conversations, turns::Turns};
 
 #[derive(Clone)]
 pub(crate) struct Account {
     pub(crate) app: App,
     pub(crate) user: User,
     pub(crate) door: Door,
-    pub(crate) home: Home,
-}
-
-/// Where the user's files and conversations are.
-#[derive(Clone)]
-pub(crate) enum Home {
-    Local(Owned),
-    Pds(Repo),
-}
-
-impl App {
-    pub(crate) fn account(&self, user: User, door: Door) -> Result<Account> {
-        let home = match (user.storage, &self.atproto) {
-            (Storage::Local, _) => Home::Local(self.store.owned_by(&user.did)),
-            (Storage::Pds, Some(atproto)) => Home::Pds(atproto.repo(&user.did)),
-            (Storage::Pds, None) => {
-                return Err(Error::new(
-                    ErrorKind::Unauthorized,
-                    "Your files are on a PDS, and this server has atproto turned off.",
-                ));
-            }
-        };
-        Ok(Account { app: self.clone(), user, door, home })
-    }
+    pub(crate) documents: Documents,
 }
 
 impl Account {
-    /// The user's part of the server's own store. A spaces user has none, so nothing of theirs can land there.
-    pub(crate) fn local(&self) -> Result<&Owned> {
-        match &self.home {
-            Home::Local(owned) => Ok(owned),
-            Home::Pds(_) => {
-                Err(Error::new(ErrorKind::Forbidden, "Users whose files are on a PDS can use only the chat API."))
-            }
-        }
+    pub(crate) fn new(app: &App, user: User, door: Door) -> Result<Self> {
+        Ok(Self { documents: app.library.documents(&user)?, app: app.clone(), user, door })
     }
 
-    pub(crate) fn blobs(&self) -> &dyn BlobStore {
-        match &self.home {
-            Home::Local(owned) => owned,
-            Home::Pds(repo) => repo,
-        }
+    pub(crate) fn turns(&self) -> Turns {
+        Turns::new(self.clone())
     }
 
-    pub(crate) fn records(&self) -> Box<dyn RecordStore> {
-        match &self.home {
-            Home::Local(owned) => Box::new(owned.records(self.door)),
-            Home::Pds(repo) => Box::new(repo.clone()),
-        }
+    pub(crate) fn conversations(&self) -> Conversations<'_> {
+        Conversations::new(self)
+    }
+
+    pub(crate) fn uploads(&self) -> Result<Uploads> {
+        self.documents.uploads(self.door.clone())
+    }
+
+    pub(crate) fn audit(&self) -> Audit<'_> {
+        Audit::new(self)
+    }
+
+    /// Counts one request against the user's rate, or refuses it.
+    pub(crate) fn count_request(&self) -> Result<()> {
+        self.app.rate.as_ref().map_or(Ok(()), |rate| rate.count(&self.user.did))
     }
 }

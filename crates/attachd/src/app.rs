@@ -7,12 +7,14 @@ use std::{
 };
 
 use attachd_agent::Agent;
-use attachd_core::{Ingester, Result};
+use attachd_atproto::Atproto;
+use attachd_core::{Error, Ingester, Result};
+use attachd_documents::{Library, Reader};
 use attachd_ingest::Ingest;
-use attachd_store::{Store, pds::Atproto};
+use attachd_store::Store;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Config, api::gateway::Bells, jwt, metrics::Metrics, pipeline::Flights, rate::Rate, turns::Turns};
+use crate::{Config, jwt, metrics::Metrics, rate::Rate, turns::Node};
 
 #[derive(Clone)]
 pub(crate) struct App(Arc<Parts>);
@@ -21,14 +23,12 @@ pub(crate) struct Parts {
     pub(crate) config: Config,
     pub(crate) store: Store,
     pub(crate) atproto: Option<Arc<Atproto>>,
-    pub(crate) ingest: Ingest,
+    pub(crate) library: Library,
     pub(crate) agent: Agent,
-    pub(crate) turns: Turns,
+    pub(crate) node: Node,
     pub(crate) jwt_keys: jwt::Keys,
     pub(crate) rate: Option<Rate>,
-    pub(crate) metrics: Metrics,
-    pub(crate) flights: Flights,
-    pub(crate) gateway_bells: Bells,
+    pub(crate) metrics: Arc<Metrics>,
     /// Cancelled when the server starts to drain.
     pub(crate) draining: CancellationToken,
     /// What a draining server waits for.
@@ -47,19 +47,21 @@ impl Deref for App {
 impl App {
     pub(crate) async fn open(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<Self> {
         let store = Store::open(&config.store_options()).await?;
+        let atproto = config.atproto.enabled.then(|| Atproto::new(&store, &config.atproto)).transpose()?;
+        let metrics = Arc::new(Metrics::default());
+        let work = TaskTracker::new();
+        let reader = Reader::new(Ingest::new(config.ingest.clone(), ingesters)?, metrics.clone());
         Ok(Self(Arc::new(Parts {
             agent: config.agent(store.scratch()).await?,
-            atproto: config.atproto.enabled.then(|| Atproto::new(&store, &config.atproto)).transpose()?,
+            library: Library::new(store.clone(), atproto.clone(), reader, work.clone(), config.limits.open_uploads),
             store,
-            ingest: Ingest::new(config.ingest.clone(), ingesters)?,
-            turns: Turns::default(),
+            atproto,
+            node: Node::default(),
             jwt_keys: jwt::Keys::default(),
             rate: config.limits.requests_per_minute.map(Rate::new),
-            metrics: Metrics::default(),
-            flights: Flights::default(),
-            gateway_bells: Bells::default(),
+            metrics,
             draining: CancellationToken::new(),
-            work: TaskTracker::new(),
+            work,
             http: OnceLock::new(),
             config,
         })))
@@ -72,8 +74,10 @@ impl App {
         }
         let client = reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(10));
-        let client = client.read_timeout(Duration::from_secs(30)).build().map_err(attachd_core::Error::internal)?;
+            .connect_timeout(Duration::from_secs(10))
+            .read_timeout(Duration::from_secs(30))
+            .build()
+            .map_err(Error::internal)?;
         Ok(self.http.get_or_init(|| client))
     }
 
@@ -82,6 +86,20 @@ impl App {
         &self,
         work: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        self.work.spawn(work).await.map_err(attachd_core::Error::internal)?
+        self.work.spawn(work).await.map_err(Error::internal)?
     }
+
+    /// Checks that the catalog and the objects can be reached.
+    pub(crate) async fn ping(&self) -> Result<()> {
+        self.store.ping().await
+    }
+}
+
+/// What a user is told of an error. The server's own faults go to the log instead.
+pub(crate) fn public_message(error: &Error) -> String {
+    if error.kind() != attachd_core::ErrorKind::Internal {
+        return error.to_string();
+    }
+    tracing::error!(%error, "internal error");
+    "The server hit an internal error. Its log has the details.".to_owned()
 }

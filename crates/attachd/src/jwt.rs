@@ -6,7 +6,7 @@ use std::{
 };
 
 use attachd_core::{Cid, Error, ErrorKind, Result};
-use attachd_store::{Storage, User};
+use attachd_store::{Storage, User, Users};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation, errors::ErrorKind as Flaw, jwk::Jwk};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -88,7 +88,8 @@ impl App {
         rules.set_issuer(&[issuer]);
         rules.set_audience(&[audience]);
         rules.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
-        (rules.leeway, rules.validate_nbf) = (CLOCK_SKEW_SECONDS, true);
+        rules.leeway = CLOCK_SKEW_SECONDS;
+        rules.validate_nbf = true;
         let mut outcome = Err(refusal("no key of the issuer signed it"));
         for key in self.keys_with(header.kid.as_deref()).await?.named(header.kid.as_deref()) {
             outcome = match jsonwebtoken::decode::<Value>(token, key, &rules).map_err(|error| error.into_kind()) {
@@ -107,7 +108,7 @@ impl App {
         // A subject is often an address, and a DID is kept in the audit record for good.
         let digest = Cid::of(format!("{issuer}\n{subject}").as_bytes());
         let did = format!("did:jwt:{}", hex::encode(&digest.sha256()[..16])).parse()?;
-        self.store.ensure_user(&did, &format!("jwt:{subject}"), Storage::Local).await
+        Users::of(&self.store).ensure(&did, &format!("jwt:{subject}"), Storage::Local).await
     }
 
     /// The issuer's keys, fetched anew if they are old or lack the one called `id`.

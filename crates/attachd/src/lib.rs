@@ -14,20 +14,23 @@ mod account;
 mod api;
 mod app;
 mod audit;
-mod chores;
+mod background;
 mod cli;
 mod config;
+mod conversations;
 mod jwt;
 mod metrics;
-mod pipeline;
 mod rate;
 mod server;
+mod sign_in;
+mod synapse;
 mod turns;
 
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use attachd_core::{Ingester, Result};
 use attachd_ingest::worker;
+use attachd_store::clock;
 
 use self::{app::App, config::Config};
 
@@ -74,7 +77,7 @@ impl Builder {
         let builder = self.unless_worker();
         let config = Config::load(builder.data_dir, builder.config_file)?;
         let app = App::open(config, builder.ingesters).await?;
-        chores::start(&app).await?;
+        background::start(&app).await?;
         Ok(api::router(app))
     }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use attachd_core::{Error, Result};
+use attachd_documents::Observer;
 use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
     registry::{Registry, Unit},
@@ -34,10 +35,10 @@ impl Timings {
 pub(crate) struct Metrics {
     registry: Registry,
     pub(crate) requests: Timings,
-    pub(crate) extractions: Timings,
+    extractions: Timings,
     pub(crate) turns: Timings,
     pub(crate) running_turns: Gauge,
-    pub(crate) received_bytes: Counter,
+    received_bytes: Counter,
 }
 
 impl Default for Metrics {
@@ -65,7 +66,17 @@ impl Metrics {
     }
 }
 
+impl Observer for Metrics {
+    fn received(&self, bytes: u64) {
+        self.received_bytes.inc_by(bytes);
+    }
+
+    fn extracted(&self, failure: Option<&Error>, took: Duration) {
+        self.extractions.observe(vec![("outcome", outcome(failure))], took);
+    }
+}
+
 /// The `outcome` label: `ok`, or the kind of the error.
-pub(crate) fn outcome<T>(result: &Result<T>) -> String {
-    result.as_ref().map_or_else(|error| format!("{:?}", error.kind()), |_| "ok".to_owned())
+pub(crate) fn outcome(failure: Option<&Error>) -> String {
+    failure.map_or_else(|| "ok".to_owned(), |error| format!("{:?}", error.kind()))
 }

@@ -5,8 +5,6 @@ use std::num::NonZeroU32;
 use attachd_core::{Did, Error, ErrorKind, Result};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter, clock::Clock};
 
-use crate::account::Account;
-
 pub(crate) struct Rate {
     per_minute: NonZeroU32,
     limiter: DefaultKeyedRateLimiter<Did>,
@@ -20,16 +18,13 @@ impl Rate {
     pub(crate) fn forget_idle_users(&self) {
         self.limiter.retain_recent();
     }
-}
 
-impl Account {
     /// Counts one request, or refuses it.
-    pub(crate) fn count_request(&self) -> Result<()> {
-        let Some(Rate { per_minute, limiter }) = &self.app.rate else { return Ok(()) };
-        limiter.check_key(&self.user.did).map_err(|refusal| {
-            let message = format!("You are over the limit of {per_minute} requests a minute.");
-            Error::new(ErrorKind::TooManyRequests, message)
-                .with_retry_after(refusal.wait_time_from(limiter.clock().now()))
+    pub(crate) fn count(&self, user: &Did) -> Result<()> {
+        self.limiter.check_key(user).map_err(|refusal| {
+            let message = format!("You are over the limit of {} requests a minute.", self.per_minute);
+            let wait = refusal.wait_time_from(self.limiter.clock().now());
+            Error::new(ErrorKind::TooManyRequests, message).with_retry_after(wait)
         })
     }
 }

@@ -1,13 +1,18 @@
 //! Shares what is left of the window among the files, newest first.
 
 use attachd_core::{BlobRef, ErrorKind, Notice, Part, Result};
-use futures::TryStreamExt;
+use attachd_documents::{Fit, Fitted, clip, collect, estimate};
 
 use super::{
     Prompter, cost,
+    excerpts::TooLong,
     fence::{fence, with_page_markers},
 };
-use crate::{Fitted, Model, request::Content, shelf::Item, text::estimate};
+use crate::{
+    Model,
+    attachments::Attachment,
+    request::{Content, Image},
+};
 
 /// No real text has more bytes to a token, so a longer file is not even read.
 const MAX_BYTES_A_TOKEN: usize = 8;
@@ -18,16 +23,25 @@ const UNLISTED_TOKENS: usize = 24;
 const ENVELOPE_BYTES: usize = 8 << 10;
 const NO_ROOM: &str = "The request has no room for it.";
 
-/// What has been fetched of an item.
+/// What has been fetched of an attachment.
 pub(super) enum Loaded {
-    Text { blob: BlobRef, fenced: Option<(String, usize)> },
+    Text { blob: BlobRef, fenced: String, tokens: usize },
+    LongText(BlobRef),
     Image(Fitted),
     Unreadable(String),
 }
 
+/// What becomes of an attachment.
+enum Shown {
+    /// It goes whole, or a note says why it cannot go.
+    InPlace(Vec<Content>),
+    /// Its text, which is this blob, does not fit.
+    InExcerpts(BlobRef),
+}
+
 #[derive(Default)]
 pub(super) struct Plan {
-    /// For each item, what stands in its place.
+    /// For each attachment, what stands in its place.
     pub(super) shown: Vec<Vec<Content>>,
     /// What goes at the end of the newest message.
     pub(super) closing: Vec<String>,
@@ -47,176 +61,198 @@ impl Room {
     fn take(&mut self, tokens: usize, bytes: usize) -> bool {
         let fits = tokens <= self.tokens && bytes <= self.bytes;
         if fits {
-            (self.tokens, self.bytes) = (self.tokens - tokens, self.bytes - bytes);
+            self.tokens -= tokens;
+            self.bytes -= bytes;
         }
         fits
     }
 }
 
-/// Roughly the tokens that an item would take whole, without reading it.
-pub(super) fn guess(item: &Item, model: &Model) -> usize {
-    3 * NOTE_TOKENS
-        + if matches!(item.part, Part::Image(_)) {
-            model.max_image_tokens
-        } else {
-            item.part.extracted().map_or(0, |it| it.text.size as usize / 2)
-        }
+/// Roughly the tokens that an attachment would take whole, without reading it.
+pub(super) fn guess(attachment: &Attachment, model: &Model) -> usize {
+    let content = match &attachment.part {
+        Part::Image(_) => model.max_image_tokens,
+        part => part.extracted().map_or(0, |extracted| extracted.text.size as usize / 2),
+    };
+    3 * NOTE_TOKENS + content
 }
 
 impl Prompter<'_> {
-    pub(super) async fn plan(&mut self, items: &[Item], tokens: usize, text_bytes: usize) -> Result<Plan> {
+    pub(super) async fn plan(&mut self, attachments: &[Attachment], tokens: usize, text_bytes: usize) -> Result<Plan> {
         let model = self.turn.model;
-        let bytes = (model.max_request_bytes * self.share / 100).saturating_sub(text_bytes + ENVELOPE_BYTES);
         let mut room = Room {
             tokens: tokens.saturating_sub(UNLISTED_TOKENS),
-            bytes,
+            bytes: (model.max_request_bytes * self.share / 100).saturating_sub(text_bytes + ENVELOPE_BYTES),
             images: model.max_images,
             is_full_for_images: false,
         };
-        let mut plan = Plan { shown: vec![Vec::new(); items.len()], ..Plan::default() };
+        let mut plan = Plan { shown: vec![Vec::new(); attachments.len()], ..Plan::default() };
+        let listed = self.list(attachments, &mut room, &mut plan);
+        let order = self.without_repeats(attachments, &listed, &mut plan);
 
-        // First a heading and a note for each, so that the model at least knows what there is.
-        let attached: Vec<usize> = (0..items.len()).rev().filter(|&index| !items[index].is_output).collect();
-        let floor = room.tokens / 3;
-        let listed = attached.iter().take_while(|&&index| {
-            let heading = self.heading(&items[index]);
-            room.tokens > floor && room.take(estimate(&heading) + NOTE_TOKENS, heading.len())
-        });
-        let listed: Vec<usize> = listed.copied().collect();
-        if let unlisted @ 1.. = attached.len() - listed.len() {
-            plan.closing.push(format!("[{unlisted} older attachments are left out for lack of room.]"));
-            plan.notices.push(Notice::new(
-                "files_left_out",
-                format!("{unlisted} older attachments were left out: the model's context is full."),
-            ));
-        }
-
-        // A file that is attached again is as new as its newest message, and stays where it first stood.
-        let mut order: Vec<usize> = Vec::new();
-        for &index in &listed {
-            let first = items[index]
-                .repeats
-                .filter(|first| listed.contains(first) && !matches!(items[index].part, Part::Image(_)));
-            if first.is_some() {
-                plan.shown[index] = self.note(&items[index], "This file is attached again. See above.");
-            }
-            order.extend(Some(first.unwrap_or(index)).filter(|index| !order.contains(index)));
-        }
-        let mut partial = Vec::new();
+        let mut too_long = Vec::new();
         for (place, &index) in order.iter().enumerate() {
             // Whatever is cut needs room for its passages.
-            let older: usize = order[place + 1..].iter().map(|&index| guess(&items[index], model)).sum();
-            let spare = if partial.is_empty() { older.min(tokens / 8).min(2000) } else { (tokens / 3).min(8000) }
-                .min(room.tokens);
+            let spare = if too_long.is_empty() {
+                let older: usize = order[place + 1..].iter().map(|&index| guess(&attachments[index], model)).sum();
+                older.min(tokens / 8).min(2000)
+            } else {
+                (tokens / 3).min(8000)
+            };
+            let spare = spare.min(room.tokens);
             room.tokens -= spare;
-            match self.show(index, &items[index], &mut room, &mut plan.notices).await? {
-                Ok(shown) => plan.shown[index] = shown,
-                Err(text) => partial.push((index, text)),
+            match self.show(index, &attachments[index], &mut room, &mut plan.notices).await? {
+                Shown::InPlace(content) => plan.shown[index] = content,
+                Shown::InExcerpts(text) => too_long.push(TooLong { index, text }),
             }
             room.tokens += spare;
         }
         // A model that can read on needs room for what it reads.
         let for_excerpts = if self.can_read { room.tokens / 2 } else { room.tokens };
-        self.excerpt(items, &partial, for_excerpts.min(room.bytes / MAX_BYTES_A_TOKEN), &mut plan).await?;
+        self.excerpt(attachments, &too_long, for_excerpts.min(room.bytes / MAX_BYTES_A_TOKEN), &mut plan).await?;
         Ok(plan)
     }
 
-    pub(super) fn note(&self, item: &Item, note: &str) -> Vec<Content> {
-        vec![Content::Text(format!("{}[{note}]", self.heading(item)))]
+    /// Takes room for a heading and a note for each, newest first, so that the model at least knows what there is.
+    fn list(&self, attachments: &[Attachment], room: &mut Room, plan: &mut Plan) -> Vec<usize> {
+        let mut listed: Vec<usize> = (0..attachments.len()).rev().filter(|&it| !attachments[it].is_output).collect();
+        let floor = room.tokens / 3;
+        let has_room = |&&index: &&usize| {
+            let heading = self.heading(&attachments[index]);
+            room.tokens > floor && room.take(estimate(&heading) + NOTE_TOKENS, heading.len())
+        };
+        let count = listed.iter().take_while(has_room).count();
+        let unlisted = listed.len() - count;
+        if unlisted > 0 {
+            plan.closing.push(format!("[{unlisted} older attachments are left out for lack of room.]"));
+            let message = format!("{unlisted} older attachments were left out: the model's context is full.");
+            plan.notices.push(Notice::new("files_left_out", message));
+        }
+        listed.truncate(count);
+        listed
     }
 
-    /// The item whole, or a note on why it cannot be shown. For a text that does not fit, its blob.
+    /// A file that is attached again is as new as its newest message, and stays where it first stood.
+    fn without_repeats(&self, attachments: &[Attachment], listed: &[usize], plan: &mut Plan) -> Vec<usize> {
+        let mut order = Vec::new();
+        for &index in listed {
+            let attachment = &attachments[index];
+            let original = match attachment.repeats {
+                Some(first) if listed.contains(&first) && !matches!(attachment.part, Part::Image(_)) => {
+                    plan.shown[index] = self.note(attachment, "This file is attached again. See above.");
+                    first
+                }
+                _ => index,
+            };
+            if !order.contains(&original) {
+                order.push(original);
+            }
+        }
+        order
+    }
+
+    pub(super) fn note(&self, attachment: &Attachment, note: &str) -> Vec<Content> {
+        vec![Content::Text(format!("{}[{note}]", self.heading(attachment)))]
+    }
+
     async fn show(
         &mut self,
         index: usize,
-        item: &Item,
+        attachment: &Attachment,
         room: &mut Room,
         notices: &mut Vec<Notice>,
-    ) -> Result<Result<Vec<Content>, BlobRef>> {
-        let is_image = matches!(item.part, Part::Image(_));
-        let is_new = item.message + 1 == self.turn.history.len();
-        let (code, why) = if item.is_withheld {
-            ("file_withheld", "The user no longer has access to it.".to_owned())
-        } else if is_image && !self.turn.model.vision {
-            ("image_left_out", "This model cannot read images.".to_owned())
-        } else if is_image && room.images == 0 {
-            ("image_left_out", format!("The model takes at most {} images.", self.turn.model.max_images))
-        } else if is_image && room.is_full_for_images {
-            ("image_left_out", NO_ROOM.to_owned())
-        } else {
-            self.load(index, item, room.tokens + NOTE_TOKENS).await?;
-            match &self.loaded[&index] {
-                Loaded::Text { fenced: Some((text, tokens)), .. }
-                    if room.take(tokens.saturating_sub(NOTE_TOKENS), text.len() * 9 / 8) =>
-                {
-                    return Ok(Ok(vec![Content::Text(self.heading(item) + text)]));
-                }
-                Loaded::Text { blob, .. } => return Ok(Err(blob.clone())),
-                Loaded::Image(image)
-                    if room.take(cost::of_image(image, self.turn.model), image.bytes.len() * 4 / 3) =>
-                {
-                    room.images -= 1;
-                    return Ok(Ok(self.label(item).into_iter().chain([Content::Image(image.clone())]).collect()));
-                }
-                Loaded::Image(_) => {
-                    room.is_full_for_images = true;
-                    ("image_left_out", NO_ROOM.to_owned())
-                }
-                Loaded::Unreadable(reason) => {
-                    notices.extend(
-                        is_new.then(|| {
-                            Notice::new("file_unreadable", format!("{} could not be read. {reason}", item.name))
-                        }),
-                    );
-                    return Ok(Ok(self.note(
-                        item,
-                        &format!("This file was attached but could not be read, so there is no text of it. {reason}"),
-                    )));
-                }
+    ) -> Result<Shown> {
+        if attachment.is_withheld {
+            return Ok(self.leave_out(attachment, "file_withheld", "The user no longer has access to it.", notices));
+        }
+        if let Part::Image(_) = attachment.part
+            && let Some(why) = self.why_no_image(room)
+        {
+            return Ok(self.leave_out(attachment, "image_left_out", &why, notices));
+        }
+        if !self.loaded.contains_key(&index) {
+            let loaded = self.load(attachment, room.tokens + NOTE_TOKENS).await?;
+            self.loaded.insert(index, loaded);
+        }
+        Ok(match &self.loaded[&index] {
+            Loaded::Text { fenced, tokens, .. }
+                if room.take(tokens.saturating_sub(NOTE_TOKENS), fenced.len() * 9 / 8) =>
+            {
+                Shown::InPlace(vec![Content::Text(self.heading(attachment) + fenced)])
             }
-        };
-        notices.push(Notice::new(code, format!("{} was left out. {why}", item.name)));
-        Ok(Ok(self.note(item, &format!("This attachment is not shown. {why}"))))
-    }
-
-    /// What goes before an image. One that came with no name, as in OpenAI's requests, needs nothing.
-    fn label(&self, item: &Item) -> Option<Content> {
-        let Part::Image(part) = &item.part else { return None };
-        (part.name.is_some() || part.alt.is_some()).then(|| {
-            Content::Text(self.heading(item) + crate::text::clip(part.alt.as_deref().unwrap_or_default(), NOTE_TOKENS))
+            Loaded::Text { blob, .. } | Loaded::LongText(blob) => Shown::InExcerpts(blob.clone()),
+            Loaded::Image(image) if room.take(cost::of_image(image, self.turn.model), image.bytes.len() * 4 / 3) => {
+                room.images -= 1;
+                Shown::InPlace(
+                    self.label(attachment).into_iter().chain([Content::Image(Image(image.clone()))]).collect(),
+                )
+            }
+            Loaded::Image(_) => {
+                room.is_full_for_images = true;
+                self.leave_out(attachment, "image_left_out", NO_ROOM, notices)
+            }
+            Loaded::Unreadable(reason) => {
+                let is_new = attachment.message + 1 == self.turn.history.len();
+                if is_new {
+                    let message = format!("{} could not be read. {reason}", attachment.name);
+                    notices.push(Notice::new("file_unreadable", message));
+                }
+                let note = format!("This file was attached but could not be read, so there is no text of it. {reason}");
+                Shown::InPlace(self.note(attachment, &note))
+            }
         })
     }
 
-    async fn load(&mut self, index: usize, item: &Item, tokens: usize) -> Result<()> {
-        if self.loaded.contains_key(&index) {
-            return Ok(());
+    fn why_no_image(&self, room: &Room) -> Option<String> {
+        let model = self.turn.model;
+        if !model.vision {
+            Some("This model cannot read images.".to_owned())
+        } else if room.images == 0 {
+            Some(format!("The model takes at most {} images.", model.max_images))
+        } else {
+            room.is_full_for_images.then(|| NO_ROOM.to_owned())
         }
-        let (files, model) = (self.turn.files, self.turn.model);
-        let loaded = async {
-            let Part::File(part) = &item.part else {
-                return files.image(&item.blob, model.max_image_side, model.max_image_bytes).await.map(Loaded::Image);
-            };
-            let blob = files.text(part).await?;
-            if blob.size as usize > tokens * MAX_BYTES_A_TOKEN {
-                return Ok(Loaded::Text { blob, fenced: None });
+    }
+
+    /// Tells the user and the model why an attachment is not sent.
+    fn leave_out(&self, attachment: &Attachment, code: &str, why: &str, notices: &mut Vec<Notice>) -> Shown {
+        notices.push(Notice::new(code, format!("{} was left out. {why}", attachment.name)));
+        Shown::InPlace(self.note(attachment, &format!("This attachment is not shown. {why}")))
+    }
+
+    /// What goes before an image. One that came with no name, as in OpenAI's requests, needs nothing.
+    fn label(&self, attachment: &Attachment) -> Option<Content> {
+        let Part::Image(part) = &attachment.part else { return None };
+        if part.name.is_none() && part.alt.is_none() {
+            return None;
+        }
+        let alt = clip(part.alt.as_deref().unwrap_or_default(), NOTE_TOKENS);
+        Some(Content::Text(self.heading(attachment) + alt))
+    }
+
+    async fn load(&self, attachment: &Attachment, most_tokens: usize) -> Result<Loaded> {
+        use ErrorKind::{NotFound, Unreadable, UnsupportedMediaType};
+        match self.fetch(attachment, most_tokens).await {
+            Err(error) if matches!(error.kind(), Unreadable | UnsupportedMediaType | NotFound) => {
+                Ok(Loaded::Unreadable(error.to_string()))
             }
-            let chunks: Vec<_> = files.read(&blob).await?.try_collect().await?;
-            let text = fence(&item.blob, &with_page_markers(&item.blob, &String::from_utf8_lossy(&chunks.concat())));
-            let cost = estimate(&text);
-            Ok(Loaded::Text { blob, fenced: (cost <= tokens).then_some((text, cost)) })
+            other => other,
+        }
+    }
+
+    async fn fetch(&self, attachment: &Attachment, most_tokens: usize) -> Result<Loaded> {
+        let documents = self.turn.documents;
+        let Part::File(part) = &attachment.part else {
+            let fit = Fit { side: self.turn.model.max_image_side, bytes: self.turn.model.max_image_bytes };
+            return documents.picture(&attachment.blob, fit).await.map(Loaded::Image);
         };
-        let loaded = match loaded.await {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    ErrorKind::Unreadable | ErrorKind::UnsupportedMediaType | ErrorKind::NotFound
-                ) =>
-            {
-                Loaded::Unreadable(error.to_string())
-            }
-            other => other?,
-        };
-        self.loaded.insert(index, loaded);
-        Ok(())
+        let blob = documents.text(part).await?;
+        if blob.size as usize > most_tokens * MAX_BYTES_A_TOKEN {
+            return Ok(Loaded::LongText(blob));
+        }
+        let text = collect(documents.read(&blob).await?).await?;
+        let fenced = fence(&attachment.blob, &with_page_markers(&attachment.blob, &String::from_utf8_lossy(&text)));
+        let tokens = estimate(&fenced);
+        Ok(if tokens <= most_tokens { Loaded::Text { blob, fenced, tokens } } else { Loaded::LongText(blob) })
     }
 }

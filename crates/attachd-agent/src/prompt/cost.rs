@@ -1,10 +1,11 @@
 //! The tokens that the parts of a request take, erring high.
 
+use attachd_documents::{Fitted, estimate};
+
 use crate::{
-    Fitted, Model, Tool,
+    Model, Tool,
     request::{Content, Entry},
     step::Step,
-    text::estimate,
 };
 
 /// What a provider's own framing takes for each message.

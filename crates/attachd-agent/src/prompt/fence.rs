@@ -1,8 +1,7 @@
 //! File text as data.
 
 use attachd_core::BlobRef;
-
-use crate::text::Passage;
+use attachd_documents::Passage;
 
 /// `text` between tags that the file cannot close: they hold the end of its own hash.
 pub(crate) fn fence(blob: &BlobRef, text: &str) -> String {

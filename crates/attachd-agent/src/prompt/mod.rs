@@ -16,16 +16,16 @@ mod transcript;
 use std::collections::HashMap;
 
 use attachd_core::{Error, Message, Notice, Part, Result, Role};
+use attachd_documents::estimate;
 
 pub(crate) use self::fence::{fence, place};
 use self::{budget::Loaded, excerpts::Excerpts, transcript::Transcript};
 use crate::{
     Carried, Cause, Reply, Tool, Turn,
+    attachments::{self, Attachment},
     providers::Provider,
     request::{Content, Entry, Request, steps_mut},
-    shelf::{self, Item},
     step::{Step, is_blank},
-    text::estimate,
 };
 
 const ABOUT_FILES: &str = "A file that the user attaches stands under its name, between <file-ID> and </file-ID> tags. \
@@ -165,11 +165,11 @@ impl<'a> Prompter<'a> {
     /// Fits the messages up to the newest question, and their files, in `window` tokens.
     async fn open(&mut self, window: usize) -> Result<Opening> {
         let model = self.turn.model;
-        let items = shelf::items(self.asked, &self.turn.withheld);
+        let attachments = attachments::of(self.asked, &self.turn.withheld);
         let for_tools = if self.request.tools.is_empty() { 0 } else { (window / 4).min(MAX_TOOL_RESERVE) };
-        let attached = items.iter().filter(|item| !item.is_output);
-        let for_files = attached.map(|item| budget::guess(item, model)).sum::<usize>().min(window / 2);
-        let mut transcript = Transcript::new(self.asked, self.history_entries(&items));
+        let attached = attachments.iter().filter(|attachment| !attachment.is_output);
+        let for_files = attached.map(|attachment| budget::guess(attachment, model)).sum::<usize>().min(window / 2);
+        let mut transcript = Transcript::new(self.asked, self.history_entries(&attachments));
         let used = transcript.fit(window - for_files - for_tools, model);
         if used > window {
             return Err(Cause::TooLong.error(format!(
@@ -181,7 +181,8 @@ impl<'a> Prompter<'a> {
             )));
         }
         // A file that is whole saves the model from reading it, so it takes most of the tools' room if it must.
-        let mut plan = self.plan(&items, (window - used).saturating_sub(for_tools / 4), transcript.bytes()).await?;
+        let mut plan =
+            self.plan(&attachments, (window - used).saturating_sub(for_tools / 4), transcript.bytes()).await?;
         let mut notices = std::mem::take(&mut plan.notices);
         if let cut @ 1.. = transcript.first {
             let message =
@@ -189,14 +190,17 @@ impl<'a> Prompter<'a> {
             notices.insert(0, Notice::new("history_cut", message));
         }
         let differs_from_earlier_turns = transcript.first > 0 || !plan.closing.is_empty();
-        let entries = transcript.entries(&items, plan);
+        let entries = transcript.entries(&attachments, plan);
         Ok(Opening { tokens: cost::of_entries(&entries, model), entries, notices, differs_from_earlier_turns })
     }
 
     /// The entries of each message up to the newest question, without its attachments.
-    fn history_entries(&self, items: &[Item]) -> Vec<Vec<Entry>> {
+    fn history_entries(&self, attachments: &[Attachment]) -> Vec<Vec<Entry>> {
         // Tools may have quoted a file that is now withheld.
-        let first_tainted = items.iter().find(|item| item.is_withheld).map_or(usize::MAX, |item| item.message);
+        let first_tainted = attachments
+            .iter()
+            .find(|attachment| attachment.is_withheld)
+            .map_or(usize::MAX, |attachment| attachment.message);
         let of_message = |(index, message): (usize, &Message)| {
             if message.role == Role::User {
                 return vec![Entry::User(vec![Content::Text(message.text())])];
@@ -263,11 +267,14 @@ impl<'a> Prompter<'a> {
     }
 
     /// How the model is introduced to a file.
-    fn heading(&self, item: &Item) -> String {
-        let path = if self.can_run { format!(", at {}", item.path()) } else { String::new() };
-        let alias =
-            if item.handle == item.name.as_str() { String::new() } else { format!(", called {} here", item.handle) };
-        format!("# {}\n({}, {} bytes{alias}{path})\n", item.name, item.blob.mime_type, item.blob.size)
+    fn heading(&self, attachment: &Attachment) -> String {
+        let path = if self.can_run { format!(", at {}", attachment.path()) } else { String::new() };
+        let alias = if attachment.alias == attachment.name.as_str() {
+            String::new()
+        } else {
+            format!(", called {} here", attachment.alias)
+        };
+        format!("# {}\n({}, {} bytes{alias}{path})\n", attachment.name, attachment.blob.mime_type, attachment.blob.size)
     }
 }
 
@@ -286,7 +293,7 @@ fn system_prompt(turn: &Turn<'_>) -> Option<String> {
     let mut sections = Vec::from_iter(turn.instructions.as_deref().filter(|text| !is_blank(text)));
     let has_files = turn.history.iter().flat_map(|message| &message.parts).any(|part| matches!(part, Part::File(_)));
     // A conversation has this from its start, so that a first file does not change its prompt.
-    if turn.session.is_some() || has_files {
+    if turn.conversation.is_some() || has_files {
         sections.push(ABOUT_FILES);
     }
     (!sections.is_empty()).then(|| sections.join("\n\n"))

@@ -1,11 +1,11 @@
 //! An earlier reply, as the steps in which it was written.
 
 use attachd_core::{Message, Part};
+use attachd_documents::{clip, estimate};
 
 use crate::{
     request::{Content, Entry},
     step::{Block, Call, Step},
-    text::{clip, estimate},
 };
 
 /// What stands for a tool's output that is no longer sent.

@@ -1,14 +1,14 @@
 //! The messages up to the newest question: which of them fit, and their entries.
 
 use attachd_core::{Message, Part, Role};
+use attachd_documents::estimate;
 
 use super::{budget::Plan, cost};
 use crate::{
     Model,
+    attachments::Attachment,
     request::{Content, Entry},
-    shelf::Item,
     step::is_blank,
-    text::estimate,
 };
 
 /// Old messages go this many at a time, so that the prompt's start changes seldom.
@@ -60,10 +60,14 @@ impl<'a> Transcript<'a> {
         self.entries[self.first..].iter().flatten().flat_map(Entry::texts).map(str::len).sum()
     }
 
-    /// The entries, with what the plan shows of each item in the place of its part. The files of messages
+    /// The entries, with what the plan shows of each attachment in the place of its part. The files of messages
     /// that are left out go first.
-    pub(super) fn entries(self, items: &[Item], plan: Plan) -> Vec<Entry> {
-        let mut with_files: Vec<usize> = items.iter().filter(|item| !item.is_output).map(|item| item.message).collect();
+    pub(super) fn entries(self, attachments: &[Attachment], plan: Plan) -> Vec<Entry> {
+        let mut with_files: Vec<usize> = attachments
+            .iter()
+            .filter(|attachment| !attachment.is_output)
+            .map(|attachment| attachment.message)
+            .collect();
         with_files.dedup();
         let marked = &with_files[with_files.len().saturating_sub(FILE_MARKS)..];
 

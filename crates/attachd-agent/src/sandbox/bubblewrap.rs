@@ -27,7 +27,7 @@ use tokio::{
 };
 use tokio_util::io::ReaderStream;
 
-use super::{Ran, Sandbox, SandboxSettings, Session, interpreter::Interpreter, processes};
+use super::{Ran, Sandbox, SandboxProvider, SandboxSettings, interpreter::Interpreter, processes};
 
 const DRIVER: &str = include_str!("driver.py");
 /// The driver interrupts code at the time limit. Code that resists has this much longer.
@@ -76,14 +76,23 @@ impl Bubblewrap {
             Some(_) => command.args(["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]),
             None => command.args(["--unshare-user", "--disable-userns"]),
         };
+        self.mount(&mut command, python, dir);
+        command.args(["--chdir", WORKING_DIR]);
+        let limits = json!({"user": become_user, "limits": self.settings});
+        command.arg(&python.program).args(["-I", "-B", "-u", "-X", "utf8", "-c", DRIVER, &limits.to_string()]);
+        command
+    }
+
+    /// Adds the arguments that make up the sandbox's file system.
+    fn mount(&self, command: &mut Command, python: &Interpreter, dir: &Path) {
         command.args(["--proc", "/proc", "--dev", "/dev"]);
-        for (path, megabytes) in
-            [("/dev/shm", 64), ("/tmp", self.settings.disk_mb), (WORKING_DIR, self.settings.disk_mb)]
-        {
+        let disk_mb = self.settings.disk_mb;
+        for (path, megabytes) in [("/dev/shm", 64), ("/tmp", disk_mb), (WORKING_DIR, disk_mb)] {
             command.args(["--perms", "1777", "--size", &(megabytes << 20).to_string(), "--tmpfs", path]);
         }
         for path in python.needs.iter().filter(|path| path.exists()) {
-            for parent in path.ancestors().skip(1).collect::<Vec<_>>().into_iter().rev() {
+            let parents: Vec<&Path> = path.ancestors().skip(1).collect();
+            for parent in parents.into_iter().rev() {
                 command.arg("--dir").arg(parent);
             }
             command.arg("--ro-bind").args([path, path]);
@@ -93,22 +102,11 @@ impl Bubblewrap {
         }
         command.arg("--ro-bind").arg(dir.join("attachments")).arg(format!("{WORKING_DIR}/attachments"));
         command.arg("--ro-bind").arg(dir.join("returned")).arg("/returned");
-        command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKING_DIR]);
-        let limits = json!({"user": become_user, "limits": self.settings});
-        command.arg(&python.program).args(["-I", "-B", "-u", "-X", "utf8", "-c", DRIVER, &limits.to_string()]);
-        command
+        command.args(["--remount-ro", "/dev", "--remount-ro", "/"]);
     }
-}
 
-const WORKING_DIR: &str = "/session";
-
-#[async_trait]
-impl Sandbox for Bubblewrap {
-    async fn start(&self) -> Result<Box<dyn Session>> {
-        let bwrap = which::which("bwrap").map_err(|_| {
-            Error::invalid("bubblewrap is not installed. Install it (Linux only): apt install bubblewrap")
-        })?;
-        let python = self.interpreter.get_or_try_init(|| Interpreter::locate(&self.settings.python)).await?;
+    /// A private directory for the files that the sandbox is to see.
+    fn staging_dir(&self) -> Result<TempDir> {
         let dir = tempfile::Builder::new()
             .prefix("sandbox-")
             .permissions(Permissions::from_mode(0o700))
@@ -117,6 +115,20 @@ impl Sandbox for Bubblewrap {
             std::fs::create_dir(dir.path().join(name))?;
             std::fs::set_permissions(dir.path().join(name), Permissions::from_mode(0o755))?;
         }
+        Ok(dir)
+    }
+}
+
+const WORKING_DIR: &str = "/session";
+
+#[async_trait]
+impl SandboxProvider for Bubblewrap {
+    async fn start(&self) -> Result<Box<dyn Sandbox>> {
+        let bwrap = which::which("bwrap").map_err(|_| {
+            Error::invalid("bubblewrap is not installed. Install it (Linux only): apt install bubblewrap")
+        })?;
+        let python = self.interpreter.get_or_try_init(|| Interpreter::locate(&self.settings.python)).await?;
+        let dir = self.staging_dir()?;
         let mut child = self
             .command(&bwrap, python, dir.path())
             .stdin(Stdio::piped())
@@ -124,8 +136,9 @@ impl Sandbox for Bubblewrap {
             .stderr(Stdio::piped())
             .kill_on_drop(true)
             .spawn()?;
-        let (input, output) =
-            child.stdin.take().zip(child.stdout.take()).ok_or_else(|| Error::internal("The sandbox has no pipes."))?;
+        let no_pipes = || Error::internal("The sandbox has no pipes.");
+        let input = child.stdin.take().ok_or_else(no_pipes)?;
+        let output = child.stdout.take().ok_or_else(no_pipes)?;
         let mut output = BufReader::new(output);
         if output.read_line(&mut String::new()).await? == 0 {
             let said = child.wait_with_output().await?.stderr;
@@ -171,9 +184,11 @@ impl Jail {
 
     /// The code shares the driver's process, so every limit in its answer is checked again here.
     async fn exchange(&mut self, code: &str, most_files: usize) -> io::Result<Ran> {
-        self.input.write_all(format!("{}\n", json!({"code": code, "most_files": most_files})).as_bytes()).await?;
+        let request = json!({"code": code, "most_files": most_files});
+        self.input.write_all(format!("{request}\n").as_bytes()).await?;
         let mut line = String::new();
-        (&mut self.output).take(8 * self.settings.output_bytes + (1 << 20)).read_line(&mut line).await?;
+        let longest_line = 8 * self.settings.output_bytes + (1 << 20);
+        (&mut self.output).take(longest_line).read_line(&mut line).await?;
         let Report { output, failed, files: announced, skipped } = serde_json::from_str(&line)?;
         if announced.len() > most_files
             || announced.iter().any(|(path, size)| *size > self.settings.max_file_bytes || path.len() > 4096)
@@ -194,7 +209,7 @@ impl Jail {
 }
 
 #[async_trait]
-impl Session for Jail {
+impl Sandbox for Jail {
     async fn stage(&mut self, name: &str, body: ByteStream) -> Result<()> {
         self.copy_in("attachments", name, body).await
     }
@@ -204,7 +219,9 @@ impl Session for Jail {
     }
 
     async fn run(&mut self, code: &str, most_files: usize) -> Result<Ran> {
-        let (pid, seconds, megabytes) = (self.pid, self.settings.timeout_seconds, self.settings.memory_mb);
+        let pid = self.pid;
+        let seconds = self.settings.timeout_seconds;
+        let megabytes = self.settings.memory_mb;
         let outgrown = async {
             while processes::resident_bytes(pid) <= megabytes << 20 {
                 tokio::time::sleep(Duration::from_millis(100)).await;
@@ -215,9 +232,13 @@ impl Session for Jail {
         };
         processes::signal(pid, Signal::CONT);
         let ran = tokio::select! {
-            ran = self.exchange(code, most_files) => ran.map_err(|_| lost("ended the interpreter, or crashed it".to_owned())),
+            ran = self.exchange(code, most_files) => {
+                ran.map_err(|_| lost("ended the interpreter, or crashed it".to_owned()))
+            }
             () = outgrown => Err(lost(format!("ran past the memory limit of {megabytes} MB"))),
-            () = tokio::time::sleep(Duration::from_secs(seconds) + GRACE) => Err(lost(format!("ran past the time limit of {seconds} seconds"))),
+            () = tokio::time::sleep(Duration::from_secs(seconds) + GRACE) => {
+                Err(lost(format!("ran past the time limit of {seconds} seconds")))
+            }
         };
         // Threads that the code has left behind get no time between calls.
         processes::signal(pid, Signal::STOP);

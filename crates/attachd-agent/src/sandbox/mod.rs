@@ -2,15 +2,15 @@
 
 mod bubblewrap;
 mod interpreter;
+mod pool;
 mod processes;
-mod sessions;
 
 use async_trait::async_trait;
 use attachd_core::{ByteStream, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::bubblewrap::Bubblewrap;
-pub(crate) use self::sessions::{Lease, Sessions};
+pub(crate) use self::pool::{Lease, Sandboxes};
 
 /// The `sandbox` section of the configuration.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -52,22 +52,22 @@ impl Default for SandboxSettings {
     }
 }
 
-/// A place to run code: bubblewrap here, or a hosted service.
+/// Where sandboxes come from: bubblewrap here, or a hosted service.
 #[async_trait]
-pub trait Sandbox: Send + Sync {
-    async fn start(&self) -> Result<Box<dyn Session>>;
+pub trait SandboxProvider: Send + Sync {
+    async fn start(&self) -> Result<Box<dyn Sandbox>>;
 }
 
 /// One interpreter and its working directory. Dropping it ends everything in it.
 #[async_trait]
-pub trait Session: Send + Sync {
+pub trait Sandbox: Send + Sync {
     /// Puts a file at `attachments/NAME`, read-only.
     async fn stage(&mut self, name: &str, body: ByteStream) -> Result<()>;
 
     /// Puts a file in the working directory, as one that has been returned already.
     async fn restore(&mut self, name: &str, body: ByteStream) -> Result<()>;
 
-    /// Runs code. An error means that the session is lost, and says why.
+    /// Runs code. An error means that the sandbox is lost, and says why.
     async fn run(&mut self, code: &str, most_files: usize) -> Result<Ran>;
 }
 

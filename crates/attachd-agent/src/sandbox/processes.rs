@@ -8,25 +8,33 @@ use rustix::process::{Pid, Signal, kill_process};
 fn descendants(root: u32) -> Vec<u32> {
     let mut found = vec![root];
     let mut next = 0;
-    while let Some(pid) = found.get(next) {
-        let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-        let children: Vec<String> =
-            threads.flat_map(|thread| fs::read_to_string(thread.path().join("children"))).collect();
-        found.extend(children.iter().flat_map(|list| list.split_whitespace()).flat_map(str::parse::<u32>));
+    while let Some(&pid) = found.get(next) {
+        found.extend(children(pid));
         next += 1;
     }
     found.split_off(1)
 }
 
+/// Those that any thread of `pid` has started. A process that has ended has none.
+fn children(pid: u32) -> Vec<u32> {
+    let Ok(threads) = fs::read_dir(format!("/proc/{pid}/task")) else { return Vec::new() };
+    let mut children = Vec::new();
+    for thread in threads.flatten() {
+        let Ok(list) = fs::read_to_string(thread.path().join("children")) else { continue };
+        children.extend(list.split_whitespace().flat_map(str::parse::<u32>));
+    }
+    children
+}
+
 /// The memory that they hold together, without mapped files.
 pub(super) fn resident_bytes(root: u32) -> u64 {
-    let statuses: Vec<String> =
-        descendants(root).iter().flat_map(|pid| fs::read_to_string(format!("/proc/{pid}/status"))).collect();
-    let lines = statuses
-        .iter()
-        .flat_map(|status| status.lines())
-        .filter(|line| line.starts_with("RssAnon:") || line.starts_with("RssShmem:"));
-    lines.filter_map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok()).sum::<u64>() << 10
+    let mut kilobytes: u64 = 0;
+    for pid in descendants(root) {
+        let Ok(status) = fs::read_to_string(format!("/proc/{pid}/status")) else { continue };
+        let held = status.lines().filter(|line| line.starts_with("RssAnon:") || line.starts_with("RssShmem:"));
+        kilobytes += held.filter_map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok()).sum::<u64>();
+    }
+    kilobytes << 10
 }
 
 pub(super) fn signal(root: u32, signal: Signal) {

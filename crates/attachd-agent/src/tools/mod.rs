@@ -4,12 +4,12 @@ mod python;
 mod reading;
 
 use attachd_core::{Error, Message, Notice, Part, Result, Role};
+use attachd_documents::Position;
 use serde_json::{Value, json};
 
 use crate::{
-    Reply, Tool, Turn,
-    sandbox::{Lease, Sessions},
-    shelf,
+    Reply, Tool, Turn, attachments,
+    sandbox::{Lease, Sandboxes},
     step::Call,
 };
 
@@ -21,7 +21,7 @@ const CONTEXT_FULL: &str = "Your context is full, so no more can be read. Answer
 
 pub(crate) struct Toolbox<'a> {
     turn: &'a Turn<'a>,
-    sessions: &'a Sessions,
+    sandboxes: &'a Sandboxes,
     /// This turn's hold on its sandbox, once code has run.
     lease: Option<Lease>,
     pub(crate) offered: Vec<Tool>,
@@ -44,7 +44,7 @@ fn tool(name: &str, description: String, properties: Value, required: &str) -> T
 }
 
 impl<'a> Toolbox<'a> {
-    pub(crate) async fn new(turn: &'a Turn<'a>, sessions: &'a Sessions) -> Self {
+    pub(crate) async fn new(turn: &'a Turn<'a>, sandboxes: &'a Sandboxes) -> Self {
         let mut offered = Vec::new();
         // The caller's settings come before attachd's tools.
         let is_ruled_out = turn.caller_tools.is_empty() && turn.model.rules_out_tools(&turn.options);
@@ -59,14 +59,14 @@ impl<'a> Toolbox<'a> {
             ));
             let search = "Find the passages of the attached files that best match some words.";
             offered.push(tool("search_files", search.to_owned(), json!({"query": text}), "query"));
-            if turn.files.may_stage()
-                && let Ok(libraries) = sessions.libraries().await
+            if turn.documents.may_stage()
+                && let Ok(libraries) = sandboxes.libraries().await
             {
                 offered.push(tool("run_python", python::description(libraries), json!({"code": text}), "code"));
             }
         }
         offered.retain(|ours| turn.caller_tools.iter().all(|theirs| theirs.name != ours.name));
-        Self { turn, sessions, lease: None, offered, files_made: 0, output_tokens: 0 }
+        Self { turn, sandboxes, lease: None, offered, files_made: 0, output_tokens: 0 }
     }
 
     /// Runs a call, whose output has `room` tokens of the context. Its failure goes back to the model.
@@ -90,8 +90,8 @@ impl<'a> Toolbox<'a> {
     async fn dispatch(&mut self, call: &Call, reply: &mut Reply<'_>) -> Result<Outcome> {
         let so_far = Message::new(Role::Assistant, reply.parts().to_vec());
         let messages: Vec<&Message> = self.turn.history.iter().chain([&so_far]).collect();
-        let items = shelf::items(messages.iter().copied(), &self.turn.withheld);
-        let items = shelf::reachable(&items);
+        let attachments = attachments::of(messages.iter().copied(), &self.turn.withheld);
+        let attachments = attachments::reachable(&attachments);
         let input = call.input();
         let text = |key: &str| {
             input[key]
@@ -101,10 +101,11 @@ impl<'a> Toolbox<'a> {
         // Small models quote their numbers.
         let number =
             |key: &str| input[key].as_f64().or_else(|| input[key].as_str()?.parse().ok()).map(|number| number as usize);
+        let from = Position { page: number("page").unwrap_or(1), line: number("line").unwrap_or(1) };
         let output = match self.offered.iter().find(|tool| tool.name == call.name).map(|_| call.name.as_str()) {
-            Some("read_file") => self.read_file(&items, text("name")?, number("page"), number("line")).await?,
-            Some("search_files") => self.search_files(&items, text("query")?).await?,
-            Some(_) => return self.run_python(&items, &messages, text("code")?, reply).await,
+            Some("read_file") => self.read_file(&attachments, text("name")?, from).await?,
+            Some("search_files") => self.search_files(&attachments, text("query")?).await?,
+            Some(_) => return self.run_python(&attachments, &messages, text("code")?, reply).await,
             None => return Err(Error::invalid("There is no such tool.")),
         };
         Ok(Outcome { output, ..Outcome::default() })

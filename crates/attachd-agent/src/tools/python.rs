@@ -1,21 +1,20 @@
 //! `run_python`.
 
 use attachd_core::{Message, Notice, Part, Result};
+use attachd_documents::{clip, estimate};
 
 use super::{Outcome, Toolbox};
-use crate::{
-    Reply,
-    shelf::Item,
-    text::{clip, estimate},
-};
+use crate::{Reply, attachments::Attachment};
 
-const FRESH: &str = "[This is a new sandbox: the variables of earlier calls are gone. Attachments and the files that were returned are here again.]\n";
+const FRESH: &str = "[This is a new sandbox: the variables of earlier calls are gone. \
+    Attachments and the files that were returned are here again.]\n";
 
 pub(super) fn description(libraries: &[String]) -> String {
     let libraries = if libraries.is_empty() { "none".to_owned() } else { libraries.join(", ") };
     format!(
-        "Run Python in a sandbox with no network, and get what it prints. Variables and files last between calls. Attached files are \
-         read-only at attachments/NAME. Every file that you write in the working directory is given to the user. \
+        "Run Python in a sandbox with no network, and get what it prints. Variables and files last between calls. \
+         Attached files are read-only at attachments/NAME. \
+         Every file that you write in the working directory is given to the user. \
          Libraries beyond the standard ones: {libraries}."
     )
 }
@@ -23,23 +22,26 @@ pub(super) fn description(libraries: &[String]) -> String {
 impl Toolbox<'_> {
     pub(super) async fn run_python(
         &mut self,
-        items: &[&Item],
+        attachments: &[&Attachment],
         messages: &[&Message],
         code: &str,
         reply: &mut Reply<'_>,
     ) -> Result<Outcome> {
-        let (sessions, turn, tokens) = (self.sessions, self.turn, self.output_tokens);
+        let Self { sandboxes, turn, output_tokens, .. } = *self;
         let answered = |message: &&Message| message.parts.iter().filter(|part| is_answered_run(part, message)).count();
         let earlier_runs = messages.iter().map(answered).sum();
-        let lease = self.lease.get_or_insert_with(|| sessions.lease(turn.session.as_deref(), earlier_runs));
-        let most_files = sessions.settings.max_files.saturating_sub(self.files_made);
-        let (is_new, ran) = lease.run(items, turn.files, code, most_files).await?;
+        let lease = self.lease.get_or_insert_with(|| sandboxes.lease(turn.conversation.as_deref(), earlier_runs));
+        let most_files = sandboxes.settings.max_files.saturating_sub(self.files_made);
+        let (is_new, ran) = lease.run(attachments, turn.documents, code, most_files).await?;
 
-        let mut output =
-            if is_new && earlier_runs > 0 { FRESH.to_owned() } else { String::new() } + &shorten(&ran.output, tokens);
-        let (mut files, mut skipped) = (Vec::new(), ran.skipped);
+        let mut output = shorten(&ran.output, output_tokens);
+        if is_new && earlier_runs > 0 {
+            output.insert_str(0, FRESH);
+        }
+        let mut files = Vec::new();
+        let mut skipped = ran.skipped;
         for (path, body) in ran.files {
-            match async { turn.files.save(path.parse()?, body).await }.await {
+            match async { turn.documents.save(path.parse()?, body).await }.await {
                 Ok(part) => {
                     output += &format!("\n[Given to the user: {path}]");
                     files.push(part);

@@ -11,33 +11,50 @@ pub(super) const TYPES: &[&str] = &["text/csv", "text/tab-separated-values"];
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const SAMPLE_BYTES: usize = 32 << 10;
 
+#[derive(Clone, Copy)]
+struct Dialect {
+    delimiter: u8,
+    quoting: bool,
+}
+
 pub(super) fn read(input: Input<'_>) -> Result<String> {
     let text = text::read(input.bytes)?;
-    // Excel's own way to name the separator.
-    let declared = text.split_once('\n').and_then(|(first, rest)| match first.trim_matches('"').as_bytes() {
-        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter] => Some((*delimiter, rest)),
-        _ => None,
-    });
-    let (delimiter, body) = declared.unwrap_or_else(|| (sniff(&text), &text));
+    let (delimiter, body) = declared_delimiter(&text).unwrap_or_else(|| (sniff(&text), text.as_str()));
     // One stray quote would swallow every row after it.
-    let quoting = body.bytes().filter(|&byte| byte == b'"').count() % 2 == 0 || !swallows_the_end(body, delimiter);
-    let (mut width, mut cells, mut rows) = (0, 0, 0);
-    each_row(body, delimiter, quoting, &mut |row| {
-        (width, cells, rows) = (width.max(filled_width(row)), cells + row.len(), rows + 1)
+    let quotes = body.bytes().filter(|&byte| byte == b'"').count();
+    let quoting = quotes.is_multiple_of(2) || !swallows_the_end(body, delimiter);
+    let dialect = Dialect { delimiter, quoting };
+
+    let mut width: usize = 0;
+    let mut cells: usize = 0;
+    let mut rows: usize = 0;
+    each_row(body, dialect, &mut |row| {
+        width = width.max(filled_width(row));
+        cells += row.len();
+        rows += 1;
     });
     // Padding every row to one very long row would multiply the file.
     if width * rows > 4 * cells + 100_000 {
         return Ok(text);
     }
     let mut table = Table::new(width);
-    each_row(body, delimiter, quoting, &mut |row| table.push(row));
+    each_row(body, dialect, &mut |row| table.push(row));
     Ok(table.finish())
 }
 
-fn each_row(text: &str, delimiter: u8, quoting: bool, visit: &mut dyn FnMut(&[&str])) {
+/// Excel's own way to name the separator is a first line of `sep=;`. Gives that, and the other lines.
+fn declared_delimiter(text: &str) -> Option<(u8, &str)> {
+    let (first, rest) = text.split_once('\n')?;
+    match first.trim_matches('"').as_bytes() {
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter] => Some((*delimiter, rest)),
+        _ => None,
+    }
+}
+
+fn each_row(text: &str, dialect: Dialect, visit: &mut dyn FnMut(&[&str])) {
     let mut reader = csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .quoting(quoting)
+        .delimiter(dialect.delimiter)
+        .quoting(dialect.quoting)
         .has_headers(false)
         .flexible(true)
         .from_reader(text.as_bytes());
@@ -50,7 +67,7 @@ fn each_row(text: &str, delimiter: u8, quoting: bool, visit: &mut dyn FnMut(&[&s
 
 fn swallows_the_end(text: &str, delimiter: u8) -> bool {
     let mut last_spans_lines = false;
-    each_row(text, delimiter, true, &mut |row| {
+    each_row(text, Dialect { delimiter, quoting: true }, &mut |row| {
         last_spans_lines = row.last().is_some_and(|cell| cell.trim_end().contains('\n'))
     });
     last_spans_lines && !text.trim_end().ends_with('"')
@@ -67,12 +84,10 @@ fn sniff(text: &str) -> u8 {
     let splits_header = |found: &u8| {
         header.contains(char::from(*found)) || sample.lines().take(1).any(|line| line.contains(char::from(*found)))
     };
-    sniffed
-        .ok()
-        .filter(|found| {
-            DELIMITERS.contains(found) && splits_header(found) && 2 * rows_split(found) > rows_split(&commonest)
-        })
-        .unwrap_or(commonest)
+    let is_likely = |found: &u8| {
+        DELIMITERS.contains(found) && splits_header(found) && 2 * rows_split(found) > rows_split(&commonest)
+    };
+    sniffed.ok().filter(is_likely).unwrap_or(commonest)
 }
 
 #[cfg(test)]

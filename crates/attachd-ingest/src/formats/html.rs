@@ -31,7 +31,8 @@ pub(super) fn to_markdown(html: &str) -> Result<String> {
 
 /// Only the description: an address is of no use to a model, and a data URL is very long.
 fn image(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
-    element.node.attr("alt").filter(|alt| !alt.trim().is_empty()).map(|alt| format!("[Image: {}]", alt.trim()).into())
+    let alt = element.node.attr("alt").filter(|alt| !alt.trim().is_empty())?;
+    Some(format!("[Image: {}]", alt.trim()).into())
 }
 
 /// Without its mark, 10^6 would read as 106, and a price that is struck out as one that holds.
@@ -47,8 +48,16 @@ fn marked(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
 
 /// The library drops the columns of a table that has no header cells, and ignores spans.
 fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
-    let content = |node: &Node<'_>| handlers.walk_children_content(node, Context::BLOCK).trim().to_owned();
-    let sections = children(element.node, &["thead", "tbody", "tfoot"]);
+    let rows = rows_of(handlers, element.node);
+    let body = if is_layout(&rows) { rows.concat().join("\n\n") } else { table::render(&rows) };
+    let captions: String =
+        children(element.node, &["caption"]).iter().map(|caption| content(handlers, caption) + "\n\n").collect();
+    Some(format!("\n\n{captions}{}\n\n", body.trim()).into())
+}
+
+/// A table's cells, with an empty one in each place that a span covers.
+fn rows_of(handlers: &dyn Handlers, table: &Node<'_>) -> Vec<Vec<String>> {
+    let sections = children(table, &["thead", "tbody", "tfoot"]);
     let mut rows: Vec<Vec<String>> = Vec::new();
     // For each column, the row up to which a cell from above covers it.
     let mut covered: Vec<usize> = Vec::new();
@@ -58,24 +67,32 @@ fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
             while covered.get(cells.len()).is_some_and(|&until| until > rows.len()) {
                 cells.push(String::new());
             }
-            let span =
-                |name: &str| cell.attr(name).and_then(|span| span.trim().parse().ok()).unwrap_or(1).clamp(1, MAX_SPAN);
-            let columns = cells.len()..cells.len() + span("colspan");
-            cells.push(content(&cell));
+            let columns = cells.len()..cells.len() + span(&cell, "colspan");
+            cells.push(content(handlers, &cell));
             cells.resize(columns.end, String::new());
             covered.resize(covered.len().max(columns.end), 0);
-            covered[columns].fill(rows.len() + span("rowspan"));
+            covered[columns].fill(rows.len() + span(&cell, "rowspan"));
         }
         rows.push(cells);
     }
-    // Old pages and mail are laid out with tables, whose cells hold whole articles and other tables.
-    let holds_blocks =
-        |cell: &String| (cell.len() > 500 && cell.contains("| --- |")) || (cell.len() > 2000 && cell.contains("\n\n"));
-    let is_layout = rows.iter().all(|row| row.len() < 2) || rows.iter().flatten().any(holds_blocks);
-    let body = if is_layout { rows.concat().join("\n\n") } else { table::render(&rows) };
-    let captions: String =
-        children(element.node, &["caption"]).iter().map(|caption| content(caption) + "\n\n").collect();
-    Some(format!("\n\n{captions}{}\n\n", body.trim()).into())
+    rows
+}
+
+fn span(cell: &Node<'_>, name: &str) -> usize {
+    let stated = cell.attr(name).and_then(|span| span.trim().parse::<usize>().ok());
+    stated.unwrap_or(1).clamp(1, MAX_SPAN)
+}
+
+/// Old pages and mail are laid out with tables, whose cells hold whole articles and other tables.
+fn is_layout(rows: &[Vec<String>]) -> bool {
+    let holds_table = |cell: &str| cell.len() > 500 && cell.contains("| --- |");
+    let holds_article = |cell: &str| cell.len() > 2000 && cell.contains("\n\n");
+    let is_one_column = rows.iter().all(|row| row.len() < 2);
+    is_one_column || rows.iter().flatten().any(|cell| holds_table(cell) || holds_article(cell))
+}
+
+fn content(handlers: &dyn Handlers, node: &Node<'_>) -> String {
+    handlers.walk_children_content(node, Context::BLOCK).trim().to_owned()
 }
 
 fn children<'a>(node: &Node<'a>, tags: &[&str]) -> Vec<Node<'a>> {

@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use attachd_core::{Error, Result};
+use attachd_core::{Error, Label, Omitted, Result, Sink};
 use mail_parser::{Address, Message, MessageParser, MimeHeaders, PartType};
 
 use super::{decode, html, office::stream};
@@ -28,16 +28,20 @@ impl Mail {
     }
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<String> {
+pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
-    render(
-        &MessageParser::default()
-            .parse(bytes)
-            .ok_or_else(|| Error::unreadable("The file is not an e-mail: it has no headers."))?,
-    )
+    let message = MessageParser::default().parse(bytes);
+    let message = message.ok_or_else(|| Error::unreadable("The file is not an e-mail: it has no headers."))?;
+    let text = render(&message, sink)?;
+    sink.page(Label::Page, &text);
+    Ok(())
 }
 
-fn render(message: &Message<'_>) -> Result<String> {
+fn omit_attachment(name: &str, sink: &mut Sink<'_>) {
+    sink.omit(Omitted::Other(format!("the attachment {name}")), "a mail's attachments are only named");
+}
+
+fn render(message: &Message<'_>, sink: &mut Sink<'_>) -> Result<String> {
     let mut mail = Mail::default();
     for (name, address) in
         [("From", message.from()), ("To", message.to()), ("Cc", message.cc()), ("Bcc", message.bcc())]
@@ -57,9 +61,11 @@ fn render(message: &Message<'_>) -> Result<String> {
         }
     }
     for part in message.attachments() {
-        mail.attachments.push(part.attachment_name().unwrap_or("(unnamed)").to_owned());
-        if let Some(forwarded) = part.message() {
-            mail.body += &format!("## Forwarded message\n\n{}\n", render(forwarded)?);
+        let name = part.attachment_name().unwrap_or("(unnamed)");
+        mail.attachments.push(name.to_owned());
+        match part.message() {
+            Some(forwarded) => mail.body += &format!("## Forwarded message\n\n{}\n", render(forwarded, sink)?),
+            None => omit_attachment(name, sink),
         }
     }
     Ok(mail.render())
@@ -74,7 +80,7 @@ fn people(address: &Address<'_>) -> String {
 }
 
 /// Reads the MAPI properties of a `.msg` file, each of which is a stream named for its tag.
-pub(super) fn read_outlook(bytes: &[u8]) -> Result<String> {
+pub(super) fn read_outlook(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
     let mut file = cfb::CompoundFile::open(Cursor::new(bytes))
         .map_err(|_| Error::unreadable("The Outlook message is damaged."))?;
     let folders: Vec<String> = file.read_root_storage().map(|entry| entry.name().to_owned()).collect();
@@ -114,10 +120,14 @@ pub(super) fn read_outlook(bytes: &[u8]) -> Result<String> {
         vec![("From", from), ("To", to), ("Cc", cc), ("Date", sent_at(&fixed)), ("Subject", property("", "0037"))];
     let body = property("", "1000").map_or_else(|| html::to_markdown(&property("", "1013").unwrap_or_default()), Ok)?;
     let attached = folders.iter().filter(|name| name.starts_with("__attach_"));
-    let attachments = attached
+    let attachments: Vec<String> = attached
         .filter_map(|folder| ["3707", "3704", "3001"].into_iter().find_map(|tag| property(folder, tag)))
         .collect();
-    Ok(Mail { headers, body, attachments }.render())
+    for name in &attachments {
+        omit_attachment(name, sink);
+    }
+    sink.page(Label::Page, &Mail { headers, body, attachments }.render());
+    Ok(())
 }
 
 /// PidTagClientSubmitTime, from the table of fixed-size properties.

@@ -11,7 +11,7 @@ mod text;
 
 use std::sync::Arc;
 
-use attachd_core::{Ingester, Input, MediaType, Method, Result};
+use attachd_core::{Ingester, Input, Label, MediaType, Method, Result, Sink};
 
 use self::pdf::{Scans, Tesseract};
 pub(crate) use self::text::is_text;
@@ -23,7 +23,7 @@ const VERSION: u32 = 1;
 
 const OUTLOOK: &str = "application/vnd.ms-outlook";
 
-type Read = Box<dyn Fn(Input<'_>) -> Result<String> + Send + Sync>;
+type Read = Box<dyn Fn(Input<'_>, &mut Sink<'_>) -> Result<()> + Send + Sync>;
 
 struct BuiltIn {
     id: String,
@@ -37,9 +37,17 @@ impl BuiltIn {
     fn new(
         id: &str,
         accepts: &[&'static str],
-        read: impl Fn(Input<'_>) -> Result<String> + Send + Sync + 'static,
+        read: impl Fn(Input<'_>, &mut Sink<'_>) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
         Self { id: id.to_owned(), accepts: accepts.to_vec(), priority: 0, method: Method::Text, read: Box::new(read) }
+    }
+
+    /// For a format that has nothing but text.
+    fn of_text(id: &str, accepts: &[&'static str], read: fn(Input<'_>) -> Result<String>) -> Self {
+        Self::new(id, accepts, move |input, sink| {
+            sink.page(Label::Page, &read(input)?);
+            Ok(())
+        })
     }
 }
 
@@ -53,7 +61,13 @@ impl Ingester for BuiltIn {
     }
 
     fn ingest(&self, input: Input<'_>) -> Result<String> {
-        (self.read)(input)
+        let mut sink = Sink::new(&|_| {});
+        self.ingest_into(input, &mut sink)?;
+        Ok(sink.finish().0)
+    }
+
+    fn ingest_into(&self, input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
+        (self.read)(input, sink)
     }
 
     fn priority(&self) -> i32 {
@@ -70,14 +84,15 @@ impl Ingester for BuiltIn {
 }
 
 pub(crate) fn built_in(settings: &Settings) -> Vec<Arc<dyn Ingester>> {
-    let pdf =
-        |id: &str, scans: Scans| BuiltIn::new(id, &["application/pdf"], move |input| pdf::read(input.bytes, &scans));
+    let pdf = |id: &str, scans: Scans| {
+        BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink))
+    };
     let mut all = vec![
-        BuiltIn::new("text", text::TYPES, |input| text::read(input.bytes)),
-        BuiltIn::new("csv", delimited::TYPES, delimited::read),
-        BuiltIn::new("html", &["text/html"], |input| html::to_markdown(&text::read(input.bytes)?)),
-        BuiltIn::new("mail", &["message/rfc822"], |input| mail::read(input.bytes)),
-        BuiltIn::new("outlook", &[OUTLOOK], |input| mail::read_outlook(input.bytes)),
+        BuiltIn::of_text("text", text::TYPES, |input| text::read(input.bytes)),
+        BuiltIn::of_text("csv", delimited::TYPES, delimited::read),
+        BuiltIn::of_text("html", &["text/html"], |input| html::to_markdown(&text::read(input.bytes)?)),
+        BuiltIn::new("mail", &["message/rfc822"], |input, sink| mail::read(input.bytes, sink)),
+        BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)),
         BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read),
     ];
     match Tesseract::find(settings) {

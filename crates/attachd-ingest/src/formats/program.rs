@@ -26,9 +26,8 @@ impl Ingester for Program {
             .args(arguments)
             .env("ATTACHD_FILE_NAME", input.name.as_str())
             .env("ATTACHD_FILE_TYPE", input.mime_type.as_str());
-        let output = pipe_through(&mut command, input.bytes);
-        let output =
-            output.map_err(|error| Error::unreadable(format!("The program that reads this type failed: {error}.")))?;
+        let output = pipe_through(&mut command, input.bytes)
+            .map_err(|error| Error::unreadable(format!("The program that reads this type failed: {error}.")))?;
         Ok(super::decode(&output).into_owned())
     }
 
@@ -48,7 +47,8 @@ impl Ingester for Program {
 /// What `command` prints when given `bytes`. Its standard error is dropped, as it may quote the file.
 pub(super) fn pipe_through(command: &mut Command, bytes: &[u8]) -> io::Result<Vec<u8>> {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let (mut input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    let mut input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
     let mut printed = Vec::new();
     std::thread::scope(|scope| {
         // A program may well stop reading once it has what it needs.
@@ -59,8 +59,7 @@ pub(super) fn pipe_through(command: &mut Command, bytes: &[u8]) -> io::Result<Ve
         }
         read
     })?;
-    match child.wait()? {
-        status if status.success() || printed.len() as u64 > MAX_TEXT_BYTES => Ok(printed),
-        status => Err(io::Error::other(status.to_string())),
-    }
+    let status = child.wait()?;
+    let was_cut_off = printed.len() as u64 > MAX_TEXT_BYTES;
+    if status.success() || was_cut_off { Ok(printed) } else { Err(io::Error::other(status.to_string())) }
 }

@@ -17,7 +17,9 @@ pub(super) fn write_row(out: &mut String, cells: impl IntoIterator<Item = impl A
         out.push(' ');
         count += 1;
     }
-    (count..width).for_each(|_| out.push_str("|  "));
+    for _ in count..width {
+        out.push_str("|  ");
+    }
     out.push_str("|\n");
 }
 
@@ -31,8 +33,14 @@ pub(super) fn filled_width(row: &[impl AsRef<str>]) -> usize {
 pub(super) struct Table {
     out: String,
     width: usize,
-    titles: Vec<(usize, String)>,
+    titles: Vec<Title>,
     has_header: bool,
+}
+
+/// A cell that stands alone in its row.
+struct Title {
+    column: usize,
+    text: String,
 }
 
 impl Table {
@@ -47,27 +55,32 @@ impl Table {
     pub(super) fn push(&mut self, row: &[impl AsRef<str>]) {
         let row = &row[..filled_width(row)];
         let Some((last, before)) = row.split_last() else { return };
-        if !self.has_header && self.width > 1 && filled_width(before) == 0 && self.titles.len() < Self::MAX_TITLES {
-            return self.titles.push((before.len(), last.as_ref().trim().to_owned()));
+        let may_be_title = !self.has_header && self.width > 1 && filled_width(before) == 0;
+        if may_be_title && self.titles.len() < Self::MAX_TITLES {
+            self.titles.push(Title { column: before.len(), text: last.as_ref().trim().to_owned() });
+            return;
         }
         if self.titles.len() == Self::MAX_TITLES {
             self.flush_titles_as_rows();
         }
-        for (_, title) in self.titles.drain(..) {
-            let _ = writeln!(self.out, "{title}\n");
+        for title in self.titles.drain(..) {
+            let _ = writeln!(self.out, "{}\n", title.text);
         }
         self.write(row);
     }
 
     fn flush_titles_as_rows(&mut self) {
-        for (column, title) in std::mem::take(&mut self.titles) {
-            self.write(&[vec![""; column], vec![&title]].concat());
+        for title in std::mem::take(&mut self.titles) {
+            let mut row = vec![""; title.column];
+            row.push(title.text.as_str());
+            self.write(&row);
         }
     }
 
     fn write(&mut self, row: &[impl AsRef<str>]) {
         write_row(&mut self.out, row, self.width);
-        if !std::mem::replace(&mut self.has_header, true) {
+        if !self.has_header {
+            self.has_header = true;
             write_row(&mut self.out, std::iter::repeat_n("---", self.width), self.width);
         }
     }
@@ -81,6 +94,8 @@ impl Table {
 /// These rows as a table.
 pub(super) fn render(rows: &[Vec<String>]) -> String {
     let mut table = Table::new(rows.iter().map(|row| filled_width(row)).max().unwrap_or(0));
-    rows.iter().for_each(|row| table.push(row));
+    for row in rows {
+        table.push(row);
+    }
     table.finish()
 }

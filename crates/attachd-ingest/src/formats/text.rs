@@ -22,10 +22,12 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Whether a file that starts with `head` is text. A log may have a stray control character or two.
 pub(crate) fn is_text(head: &[u8]) -> bool {
-    let is_binary = |byte: &&u8| matches!(byte, 1..=6 | 0x0e..=0x19 | 0x1c..=0x1f);
-    Encoding::for_bom(head).is_some()
-        || head.iter().filter(is_binary).count() * 200 + head.iter().filter(|&&byte| byte == 0).count() * 25
-            <= head.len()
+    if Encoding::for_bom(head).is_some() {
+        return true;
+    }
+    let controls = head.iter().filter(|&&byte| matches!(byte, 1..=6 | 0x0e..=0x19 | 0x1c..=0x1f)).count();
+    let zeros = head.iter().filter(|&&byte| byte == 0).count();
+    controls * 200 + zeros * 25 <= head.len()
 }
 
 /// The text, with every line ended by `\n` alone.

@@ -1,9 +1,8 @@
 //! The catalog: one set of queries over SQLite or PostgreSQL.
 
-mod lookup;
 mod statement;
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{path::Path, time::Duration};
 
 use attachd_core::{Did, Error, ErrorKind, Result};
 use sqlx::{
@@ -13,9 +12,8 @@ use sqlx::{
 };
 use tokio::sync::OwnedMutexGuard;
 
-pub(crate) use self::statement::{Sql, sql};
-use self::{lookup::Lookups, statement::Row};
-use crate::{Locks, data_dir::DataDir};
+pub use self::statement::{Arg, Row, Sql, Value};
+use crate::{Locks, data_dir::DataDir, sql};
 
 /// A released migration is never edited: add another.
 const MIGRATIONS: &[(&str, &str)] = &[
@@ -23,6 +21,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("sessions", include_str!("../../migrations/0002_sessions.sql")),
     ("sharing", include_str!("../../migrations/0003_sharing.sql")),
     ("atproto", include_str!("../../migrations/0004_atproto.sql")),
+    ("readings", include_str!("../../migrations/0005_readings.sql")),
 ];
 
 /// How long a request waits for a PostgreSQL that does not answer.
@@ -30,11 +29,10 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const STATEMENT_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
-pub(crate) struct Catalog {
+pub struct Catalog {
     read: AnyPool,
     /// For SQLite this is one connection, so that writers queue here and never spin on its lock.
     write: AnyPool,
-    lookups: Option<Arc<Lookups>>,
     users: Locks,
     shared: bool,
 }
@@ -69,7 +67,7 @@ impl Catalog {
             .await;
         let pool =
             pool.map_err(|error| Error::new(ErrorKind::Unavailable, format!("Cannot reach PostgreSQL: {error}")))?;
-        Ok(Self { read: pool.clone(), write: pool, lookups: None, users: Locks::default(), shared: true })
+        Ok(Self { read: pool.clone(), write: pool, users: Locks::default(), shared: true })
     }
 
     async fn sqlite(path: &Path) -> Result<Self> {
@@ -88,7 +86,6 @@ impl Catalog {
         Ok(Self {
             write: pool(1).await.map_err(failure)?,
             read: pool(4).await.map_err(failure)?,
-            lookups: Some(Arc::new(Lookups::new(path))),
             users: Locks::default(),
             shared: false,
         })
@@ -112,18 +109,17 @@ impl Catalog {
     }
 
     pub(crate) async fn close(&self) {
-        self.lookups.iter().for_each(|lookups| lookups.close());
         self.read.close().await;
         self.write.close().await;
     }
 
     /// Empties SQLite's log, which still holds what has been deleted.
-    pub(crate) async fn scrub(&self) -> Result<()> {
+    pub async fn scrub(&self) -> Result<()> {
         if self.shared { Ok(()) } else { self.run(sql!("PRAGMA wal_checkpoint(TRUNCATE)")).await.map(drop) }
     }
 
     /// Runs a statement that writes, and counts the rows that it changed.
-    pub(crate) async fn run(&self, sql: Sql) -> Result<u64> {
+    pub async fn run(&self, sql: Sql) -> Result<u64> {
         sql.run(&self.write).await
     }
 
@@ -132,23 +128,12 @@ impl Catalog {
         sql.all(&self.write).await
     }
 
-    pub(crate) async fn all<T: Row>(&self, sql: Sql) -> Result<Vec<T>> {
+    pub async fn all<T: Row>(&self, sql: Sql) -> Result<Vec<T>> {
         sql.all(&self.read).await
     }
 
-    pub(crate) async fn first<T: Row>(&self, sql: Sql) -> Result<Option<T>> {
+    pub async fn first<T: Row>(&self, sql: Sql) -> Result<Option<T>> {
         Ok(self.all(sql).await?.into_iter().next())
-    }
-
-    /// As [`Self::first`], for a small row that an index finds at once.
-    pub(crate) async fn lookup<T>(&self, sql: Sql) -> Result<Option<T>>
-    where
-        T: Row + for<'r> TryFrom<&'r rusqlite::Row<'r>, Error = rusqlite::Error>,
-    {
-        match &self.lookups {
-            Some(lookups) => lookups.first(&sql).map_err(|error| Error::internal(format!("Catalog: {error}"))),
-            None => self.first(sql).await,
-        }
     }
 
     pub(crate) async fn begin(&self) -> Result<Tx> {
@@ -156,34 +141,32 @@ impl Catalog {
         // A future that is dropped just after BEGIN would leave its connection in the transaction.
         let pool = self.write.clone();
         let begun = tokio::spawn(async move { pool.begin_with(begin).await }).await.map_err(Error::internal)?;
-        begun.map(|inner| Tx { inner, _place: None }).map_err(failure)
+        begun.map(|inner| Tx { inner, used_bytes: 0, _place: None }).map_err(failure)
     }
 
-    /// Begins a transaction that no other of this user's overlaps, and gives the bytes that they store.
+    /// Begins a transaction that no other of this user's overlaps.
     /// With one lock for each user, counts and quotas hold and transactions cannot deadlock.
-    pub(crate) async fn begin_for(&self, did: &Did) -> Result<(Tx, u64)> {
-        // A user's requests queue here, so that they take one connection and not the whole pool.
-        let place = match self.shared {
-            true => Some(
-                tokio::time::timeout(2 * PATIENCE, self.users.lock(did.as_str()))
-                    .await
-                    .map_err(|_| failure(sqlx::Error::PoolTimedOut))?,
-            ),
-            false => None,
-        };
+    pub(crate) async fn begin_for(&self, did: &Did) -> Result<Tx> {
+        let mut place = None;
+        let mut lock = "SELECT used_bytes FROM users WHERE did = $1";
+        if self.shared {
+            // A user's requests queue here, so that they take one connection and not the whole pool.
+            let queued = tokio::time::timeout(2 * PATIENCE, self.users.lock(did.as_str())).await;
+            place = Some(queued.map_err(|_| failure(sqlx::Error::PoolTimedOut))?);
+            lock = "SELECT used_bytes FROM users WHERE did = $1 FOR NO KEY UPDATE";
+        }
         let mut tx = Tx { _place: place, ..self.begin().await? };
-        let lock = match self.shared {
-            true => "SELECT used_bytes FROM users WHERE did = $1 FOR NO KEY UPDATE",
-            false => "SELECT used_bytes FROM users WHERE did = $1",
-        };
         let (used,): (i64,) = tx.first(sql!(lock, did)).await?.ok_or_else(|| Error::not_found("user"))?;
-        Ok((tx, used as u64))
+        tx.used_bytes = used as u64;
+        Ok(tx)
     }
 }
 
 /// A transaction. Dropping it rolls it back.
 pub(crate) struct Tx {
     inner: Transaction<'static, Any>,
+    /// What its user stored when it began.
+    pub(crate) used_bytes: u64,
     _place: Option<OwnedMutexGuard<()>>,
 }
 
@@ -208,6 +191,16 @@ impl Tx {
     pub(crate) async fn commit(self) -> Result<()> {
         in_time(self.inner.commit()).await
     }
+}
+
+/// A value for a TEXT column.
+pub fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("stored types have string keys")
+}
+
+pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    // serde's message may quote the record.
+    serde_json::from_str(text).map_err(|_| Error::internal("A stored record is damaged."))
 }
 
 /// A database that is cut off in the middle of a statement never answers it.

@@ -7,43 +7,44 @@ use sqlx::{
 };
 
 use super::{Catalog, in_time};
+use crate::FileId;
 
 /// `sql!("… WHERE id = $1", id)`
+#[macro_export]
 macro_rules! sql {
     ($text:expr $(, $arg:expr)* $(,)?) => {
         $crate::catalog::Sql::new($text)$(.bind(&$arg))*
     };
 }
-pub(crate) use sql;
 
-pub(crate) struct Sql {
-    pub(super) text: sqlx::SqlStr,
-    pub(super) args: Vec<Value>,
+pub struct Sql {
+    text: sqlx::SqlStr,
+    args: Vec<Value>,
 }
 
 /// PostgreSQL wants to know the type even of a NULL.
-pub(crate) enum Value {
+pub enum Value {
     Text(Option<String>),
     Number(Option<i64>),
 }
 
 impl Sql {
-    pub(crate) fn new(text: impl SqlSafeStr) -> Self {
+    pub fn new(text: impl SqlSafeStr) -> Self {
         Self { text: text.into_sql_str(), args: Vec::new() }
     }
 
     /// Inserts several rows into a table of ours. Their values are to be bound, row by row.
     pub(crate) fn insert(db: &Catalog, table: &str, columns: usize, rows: usize) -> Self {
-        let row = |row| match db.is_shared() {
-            true => (1..=columns).map(|column| format!("${}", row * columns + column)).collect::<Vec<_>>().join(", "),
+        let parameter = |number: usize| {
             // SQLite finds a numbered parameter by a search through them all.
-            false => "?, ".repeat(columns - 1) + "?",
+            if db.is_shared() { format!("${number}") } else { "?".to_owned() }
         };
+        let row = |row| (1..=columns).map(|column| parameter(row * columns + column)).collect::<Vec<_>>().join(", ");
         let rows = (0..rows).map(row).collect::<Vec<_>>().join("), (");
         Self::new(sqlx::AssertSqlSafe(format!("INSERT INTO {table} VALUES ({rows})")))
     }
 
-    pub(crate) fn bind<A: Arg + ?Sized>(mut self, arg: &A) -> Self {
+    pub fn bind<A: Arg + ?Sized>(mut self, arg: &A) -> Self {
         self.args.push(A::value(Some(arg)));
         self
     }
@@ -70,7 +71,7 @@ fn encoded(values: Vec<Value>) -> Result<AnyArguments> {
 }
 
 /// What goes into a TEXT or BIGINT column.
-pub(crate) trait Arg {
+pub trait Arg {
     fn value(arg: Option<&Self>) -> Value;
 }
 
@@ -87,6 +88,7 @@ macro_rules! args {
 args!(str, String => Text |text| text.replace('\0', "\u{fffd}"));
 args!(Cid, Did, FileName, MediaType => Text |value| value.to_string());
 args!(i64 => Number |number| *number);
+args!(FileId => Number |id| id.0);
 args!(u64, usize => Number |number| i64::try_from(*number).unwrap_or(i64::MAX));
 
 impl<A: Arg + ?Sized> Arg for &A {
@@ -101,5 +103,5 @@ impl<A: Arg> Arg for Option<A> {
     }
 }
 
-pub(crate) trait Row: for<'r> FromRow<'r, AnyRow> + Send + Unpin {}
+pub trait Row: for<'r> FromRow<'r, AnyRow> + Send + Unpin {}
 impl<T: for<'r> FromRow<'r, AnyRow> + Send + Unpin> Row for T {}

@@ -1,7 +1,6 @@
 //! Objects as files in the data directory.
 
 use std::{
-    collections::VecDeque,
     fs::{self, DirBuilder, File},
     io::{self, Write},
     ops::Range,
@@ -12,7 +11,7 @@ use std::{
 
 use async_trait::async_trait;
 use attachd_core::{ByteStream, Error, Result};
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use futures::{StreamExt, future::try_join_all, stream};
 use tempfile::NamedTempFile;
 
@@ -20,7 +19,6 @@ use super::Objects;
 use crate::{blocking, data_dir::DataDir, spool::Content};
 
 const READ_BYTES: u64 = 256 << 10;
-const LENT_BUFFERS: usize = 3;
 
 pub(super) struct Disk(pub(super) Arc<DataDir>);
 
@@ -51,10 +49,7 @@ impl Objects for Disk {
 
     async fn read(&self, key: &str, range: Range<u64>) -> Result<ByteStream> {
         let path = self.0.root().join(key);
-        let file = match cached::open(&path) {
-            Some(file) => Some(file),
-            None => blocking(move || if_present(File::open(path))).await?,
-        };
+        let file = blocking(move || if_present(File::open(path))).await?;
         Ok(read_range(file.ok_or_else(|| Error::not_found("blob"))?, range))
     }
 
@@ -128,54 +123,15 @@ fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// A range of a file, read as it is asked for. A file that ends early is an error.
 pub(crate) fn read_range(file: File, range: Range<u64>) -> ByteStream {
-    let next = async |(file, range, mut lent): (Arc<File>, Range<u64>, VecDeque<Bytes>)| {
-        if range.is_empty() {
-            return Ok(None);
-        }
-        tokio::task::coop::consume_budget().await;
-        let length = READ_BYTES.min(range.end - range.start) as usize;
-        // A buffer that the reader has dropped is still in the processor's cache, and needs no clearing.
-        let spent = lent.pop_front_if(|oldest| oldest.is_unique()).and_then(|oldest| oldest.try_into_mut().ok());
-        let mut buffer = spent.unwrap_or_else(|| BytesMut::zeroed(length));
-        buffer.truncate(length);
-        if !cached::fill(&file, &mut buffer, range.start) {
-            let file = file.clone();
-            buffer = blocking(move || file.read_exact_at(&mut buffer, range.start).map(|()| buffer)).await?;
-        }
-        let chunk = buffer.freeze();
-        lent.truncate(LENT_BUFFERS - 1);
-        lent.push_back(chunk.clone());
-        Ok(Some((chunk, (file, range.start + length as u64..range.end, lent))))
+    let file = Arc::new(file);
+    let read = move |start: u64| {
+        let file = file.clone();
+        blocking(move || {
+            let mut chunk = vec![0; READ_BYTES.min(range.end - start) as usize];
+            file.read_exact_at(&mut chunk, start)?;
+            Ok(Bytes::from(chunk))
+        })
     };
-    stream::try_unfold((Arc::new(file), range, VecDeque::new()), next).boxed()
-}
-
-/// What the kernel has in memory needs no thread to wait for it.
-#[cfg(target_os = "linux")]
-mod cached {
-    use std::{fs::File, io::IoSliceMut, path::Path};
-
-    use rustix::{
-        fs::{CWD, Mode, OFlags, ResolveFlags, openat2},
-        io::{ReadWriteFlags, preadv2},
-    };
-
-    pub(super) fn open(path: &Path) -> Option<File> {
-        openat2(CWD, path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::CACHED).ok().map(File::from)
-    }
-
-    pub(super) fn fill(file: &File, buffer: &mut [u8], start: u64) -> bool {
-        Ok(buffer.len()) == preadv2(file, &mut [IoSliceMut::new(buffer)], start, ReadWriteFlags::NOWAIT)
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod cached {
-    pub(super) fn open(_: &std::path::Path) -> Option<std::fs::File> {
-        None
-    }
-
-    pub(super) fn fill(_: &std::fs::File, _: &mut [u8], _: u64) -> bool {
-        false
-    }
+    // One chunk is read while the one before it is sent.
+    stream::iter((range.start..range.end).step_by(READ_BYTES as usize)).map(read).buffered(2).boxed()
 }

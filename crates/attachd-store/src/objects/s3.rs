@@ -47,7 +47,8 @@ impl S3 {
     async fn put_one(&self, path: Path, content: Content) -> Result<()> {
         let mut body = content.stream()?;
         if content.size() <= PART_BYTES as u64 {
-            return self.bucket.put(&path, collect(body).await?.into()).await.map(drop).map_err(failure);
+            let bytes = collect(body).await?;
+            return self.bucket.put(&path, bytes.into()).await.map(drop).map_err(failure);
         }
         let upload = self.bucket.put_multipart(&path).await.map_err(failure)?;
         let mut writer = WriteMultipart::new_with_chunk_size(upload, PART_BYTES);
@@ -92,14 +93,8 @@ impl Objects for S3 {
             return Ok(stream::empty().boxed());
         }
         let options = GetOptions { range: Some(range.into()), ..GetOptions::default() };
-        Ok(self
-            .bucket
-            .get_opts(&self.path(key), options)
-            .await
-            .map_err(read_failure)?
-            .into_stream()
-            .map_err(failure)
-            .boxed())
+        let object = self.bucket.get_opts(&self.path(key), options).await.map_err(read_failure)?;
+        Ok(object.into_stream().map_err(failure).boxed())
     }
 
     async fn size(&self, key: &str) -> Result<u64> {
@@ -112,7 +107,8 @@ impl Objects for S3 {
     }
 
     async fn delete_dir(&self, dir: &str) -> Result<()> {
-        self.delete_paths(self.bucket.list(Some(&self.path(dir))).map_ok(|object| object.location).boxed()).await
+        let paths = self.bucket.list(Some(&self.path(dir))).map_ok(|object| object.location).boxed();
+        self.delete_paths(paths).await
     }
 
     async fn dirs(&self, dir: &str) -> Result<Vec<String>> {

@@ -1,5 +1,5 @@
 use attachd_core::Cid;
-use attachd_store::{Checksum, Door, HeadStart, Plan, Spool};
+use attachd_store::{Checksum, Door, Plan, Spool, Users};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 
 use crate::Place;
@@ -7,9 +7,9 @@ use crate::Place;
 /// Sends each `(start, length, reopen)`, then whatever is missing, and gives the CID.
 async fn send(file: &[u8], chunks: Vec<(usize, usize, bool)>) -> Cid {
     let mut place = Place::new().await;
-    let did = place.store.add_user("a").await.unwrap().did;
+    let did = Users::of(&place.store).add("a").await.unwrap().did;
     let plan = Plan { size: file.len() as u64, ..Plan::default() };
-    let mut upload = place.store.owned_by(&did).begin_upload(Door::Gateway, plan, 1).await.unwrap();
+    let mut upload = place.store.owned_by(&did).uploads(Door::CHAT).begin(plan, 1).await.unwrap();
     let chunk = |range: std::ops::Range<usize>| {
         (attachd_store::Place::At(range.start as u64), Spool::in_memory(file[range].to_vec().into()))
     };
@@ -21,7 +21,7 @@ async fn send(file: &[u8], chunks: Vec<(usize, usize, bool)>) -> Cid {
         upload.add(at, piece).await.unwrap();
         if reopen {
             place = Place::open(place.dir).await;
-            upload = place.store.owned_by(&did).upload(Door::Gateway, upload.id).await.unwrap();
+            upload = place.store.owned_by(&did).uploads(Door::CHAT).get(upload.id).await.unwrap();
         }
     }
     let gaps = upload.missing().await.unwrap();
@@ -34,13 +34,13 @@ async fn send(file: &[u8], chunks: Vec<(usize, usize, bool)>) -> Cid {
     upload.assemble(None, &Checksum::None).await.unwrap().cid
 }
 
-/// One sender has a head start. The other's piece, if there is one, comes later and wins.
+/// One sender's pieces come in order. Another's piece, if there is one, comes later and wins.
 async fn send_in_order(file: &[u8], step: usize, others: Option<(usize, u8)>) -> Cid {
     let place = Place::new().await;
-    let owned = place.store.owned_by(&place.store.add_user("a").await.unwrap().did);
+    let owned = place.store.owned_by(&Users::of(&place.store).add("a").await.unwrap().did);
     let plan = Plan { size: file.len() as u64, ..Plan::default() };
-    let other = owned.begin_upload(Door::Gateway, plan, 1).await.unwrap();
-    let upload = other.clone().with(&HeadStart::default());
+    let other = owned.uploads(Door::CHAT).begin(plan, 1).await.unwrap();
+    let upload = other.clone();
     for (chunk, start) in file.chunks(step).zip((0..).step_by(step)) {
         upload.add(attachd_store::Place::At(start), chunk.to_vec()).await.unwrap();
     }
@@ -51,7 +51,12 @@ async fn send_in_order(file: &[u8], step: usize, others: Option<(usize, u8)>) ->
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 32, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        cases: 32,
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn any_order_repetition_and_interruption_gives_the_same_cid(
@@ -62,7 +67,7 @@ proptest! {
     }
 
     #[test]
-    fn head_start_gives_what_the_stored_pieces_do(
+    fn later_piece_counts_where_two_overlap(
         mut file in vec(any::<u8>(), 50..200),
         step in 20..80usize,
         others in prop::option::of((0..50usize, any::<u8>())),

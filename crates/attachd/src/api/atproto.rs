@@ -2,8 +2,8 @@
 
 use std::{collections::HashMap, time::Duration};
 
+use attachd_atproto::{Atproto, Client};
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_store::pds::{Atproto, Client};
 use axum::{
     Json, Router,
     extract::{Query, State},
@@ -14,7 +14,7 @@ use axum::{
 use url::Url;
 
 use super::{auth, body::header_text, error::ApiResult, web};
-use crate::App;
+use crate::{App, sign_in::SignIn};
 
 const PENDING_COOKIE: &str = "attachd_sign_in";
 
@@ -60,7 +60,8 @@ fn origin(app: &App, headers: &HeaderMap) -> Result<String> {
 }
 
 async fn login(app: &App, uri: &Uri, headers: &HeaderMap, fields: &HashMap<String, String>) -> Result<Response> {
-    let (atproto, origin) = (atproto(app)?, origin(app, headers)?);
+    let atproto = atproto(app)?;
+    let origin = origin(app, headers)?;
     // The cookie must be set on the host that the browser comes back to.
     if origin.starts_with("http:")
         && header_text(headers, header::HOST).is_some_and(|host| host.starts_with("localhost"))
@@ -87,8 +88,8 @@ async fn callback(app: &App, headers: &HeaderMap, fields: &HashMap<String, Strin
     }
     let pending = auth::cookie(headers, PENDING_COOKIE).unwrap_or_default();
     let user = atproto(app)?.finish_sign_in(&pending, field("state"), field("iss"), field("code")).await?;
-    let ([session], [spent]) =
-        (auth::start_session(app, &user).await?, auth::set_cookie(app, PENDING_COOKIE, "", Duration::ZERO));
+    let [session] = auth::session_cookie(app, &SignIn::to(app).start_session(&user).await?);
+    let [spent] = auth::set_cookie(app, PENDING_COOKIE, "", Duration::ZERO);
     Ok((AppendHeaders([session, spent]), Redirect::to("/")).into_response())
 }
 

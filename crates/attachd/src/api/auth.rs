@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_store::{Door, User};
+use attachd_documents::Door;
 use axum::{
     extract::FromRequestParts,
     http::{HeaderMap, HeaderValue, header, request::Parts},
@@ -11,18 +11,24 @@ use axum::{
 use cookie::{Cookie, SameSite};
 
 use super::{body::header_text, error::ApiError};
-use crate::{App, account::Account};
+use crate::{
+    App,
+    account::Account,
+    sign_in::{SESSION_TIME, SignIn},
+};
 
 pub(super) const SESSION_COOKIE: &str = "attachd_session";
-const SESSION_TIME: Duration = Duration::from_secs(30 * 86_400);
+
+/// A `Set-Cookie` header.
+pub(super) type SetCookie = [(header::HeaderName, String); 1];
 
 impl FromRequestParts<App> for Account {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        let door = parts.extensions.get().copied().unwrap_or(Door::Chat);
+        let door = parts.extensions.get().cloned().unwrap_or(Door::CHAT);
         let token = credential(app, &parts.headers, !parts.method.is_safe())?;
-        let account = sign_in(app, token.as_deref(), door).await?;
+        let account = SignIn::to(app).with_token(token.as_deref(), door).await?;
         account.count_request()?;
         Ok(account)
     }
@@ -39,25 +45,6 @@ pub(super) fn credential(app: &App, headers: &HeaderMap, acts: bool) -> Result<O
         check_origin(app, headers)?;
     }
     Ok(session)
-}
-
-pub(super) async fn sign_in(app: &App, token: Option<&str>, door: Door) -> Result<Account> {
-    let unauthorized = |message| Error::new(ErrorKind::Unauthorized, message);
-    let token = token.ok_or_else(|| unauthorized("Sign in, or send the header Authorization: Bearer TOKEN."))?;
-    let user = match app.config.jwt.is_claimed_by(token) {
-        true => app.jwt_user(token).await?,
-        false => app.store.authenticate(token).await?.ok_or_else(|| unauthorized("The token is not valid."))?,
-    };
-    admit(app, user, door)
-}
-
-/// The account of a user who has been identified, if they may use this door.
-pub(super) fn admit(app: &App, user: User, door: Door) -> Result<Account> {
-    let account = app.account(user, door)?;
-    if door != Door::Chat {
-        account.local()?;
-    }
-    Ok(account)
 }
 
 pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
@@ -87,8 +74,8 @@ pub(super) fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
     all.flatten().find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
 }
 
-/// A `Set-Cookie` header. A lifetime of zero deletes the cookie.
-pub(super) fn set_cookie(app: &App, name: &str, value: &str, lifetime: Duration) -> [(header::HeaderName, String); 1] {
+/// A lifetime of zero deletes the cookie.
+pub(super) fn set_cookie(app: &App, name: &str, value: &str, lifetime: Duration) -> SetCookie {
     let cookie = Cookie::build((name, value))
         .path("/")
         .http_only(true)
@@ -98,17 +85,6 @@ pub(super) fn set_cookie(app: &App, name: &str, value: &str, lifetime: Duration)
     [(header::SET_COOKIE, cookie.to_string())]
 }
 
-/// Starts a browser's session. It has a token of its own, so that signing out ends it alone.
-pub(super) async fn start_session(app: &App, user: &User) -> Result<[(header::HeaderName, String); 1]> {
-    Ok(set_cookie(app, SESSION_COOKIE, &app.store.add_token(&user.did, Some(SESSION_TIME)).await?, SESSION_TIME))
-}
-
-/// Trades a token for a browser's session. A JWT is its own cookie, so that no session outlasts it.
-pub(super) async fn trade(app: &App, token: &str) -> Result<[(header::HeaderName, String); 1]> {
-    let account = sign_in(app, Some(token), Door::Chat).await?;
-    account.count_request()?;
-    match app.config.jwt.is_claimed_by(token) {
-        true => Ok(set_cookie(app, SESSION_COOKIE, token, SESSION_TIME)),
-        false => start_session(app, &account.user).await,
-    }
+pub(super) fn session_cookie(app: &App, session: &str) -> SetCookie {
+    set_cookie(app, SESSION_COOKIE, session, SESSION_TIME)
 }

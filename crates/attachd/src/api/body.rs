@@ -7,7 +7,7 @@ use std::{
 };
 
 use attachd_core::{ByteStream, Error, ErrorKind, Result};
-use attachd_store::collect;
+use attachd_documents::{bounded, collect, too_large};
 use axum::{
     body::{Body, HttpBody},
     extract::{FromRequest, Request},
@@ -20,7 +20,6 @@ use serde::de::DeserializeOwned;
 use tokio::time::Sleep;
 
 use super::error::ApiError;
-use crate::pipeline::{Incoming, too_large};
 
 /// A JSON body of at most `MOST` bytes, whatever type it is labelled with. An empty body is `{}`.
 pub(super) struct JsonBody<T, const MOST: u64 = { 8 << 20 }>(pub(super) T);
@@ -30,23 +29,22 @@ impl<S: Sync, T: DeserializeOwned, const MOST: u64> FromRequest<S> for JsonBody<
 
     async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
         check_length(request.headers(), "request", MOST)?;
-        let bytes = collect(Incoming::limit(stream(request.into_body()), "request", MOST)).await?;
+        let bytes = collect(bounded(stream(request.into_body()), "request", MOST)).await?;
         check_values(&bytes, 1_000_000)?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         let mut json = serde_json::Deserializer::from_slice(if json.is_empty() { b"{}" } else { json });
-        let value = serde_path_to_error::deserialize(&mut json).map_err(|error| {
-            let field = Some(error.path().to_string()).filter(|path| !matches!(path.as_str(), "." | "?"));
-            let place = field.as_ref().map(|field| format!(" at {field}")).unwrap_or_default();
-            // serde quotes the value, which may be a whole file.
-            let cause: String = error.inner().to_string().chars().take(200).collect();
-            let error = Error::invalid(format!("The request's JSON is wrong{place}: {cause}"));
-            ApiError::from(match field {
-                Some(field) => error.with_field(field),
-                None => error,
-            })
-        })?;
+        let value = serde_path_to_error::deserialize(&mut json).map_err(wrong_json)?;
         json.end().map_err(|error| Error::invalid(format!("The request's JSON is wrong: {error}")))?;
         Ok(Self(value))
+    }
+}
+
+fn wrong_json(error: serde_path_to_error::Error<serde_json::Error>) -> Error {
+    // serde quotes the value, which may be a whole file.
+    let cause: String = error.inner().to_string().chars().take(200).collect();
+    match error.path().to_string().as_str() {
+        "." | "?" => Error::invalid(format!("The request's JSON is wrong: {cause}")),
+        field => Error::invalid(format!("The request's JSON is wrong at {field}: {cause}")).with_field(field),
     }
 }
 
@@ -66,10 +64,12 @@ pub(super) fn header_text(headers: &HeaderMap, name: impl header::AsHeaderName) 
 
 /// Refuses a body that says it is too large, before any of it is read.
 pub(super) fn check_length(headers: &HeaderMap, what: &str, most: u64) -> Result<()> {
-    match header_text(headers, header::CONTENT_LENGTH).and_then(|length| length.parse::<u64>().ok()) {
-        Some(length) if length > most => Err(too_large(what, most)),
-        _ => Ok(()),
-    }
+    if announced_length(headers) > most { Err(too_large(what, most)) } else { Ok(()) }
+}
+
+/// Zero for a body that does not say.
+pub(super) fn announced_length(headers: &HeaderMap) -> u64 {
+    header_text(headers, header::CONTENT_LENGTH).and_then(|length| length.parse().ok()).unwrap_or(0)
 }
 
 pub(super) fn stream(body: Body) -> ByteStream {

@@ -1,12 +1,14 @@
 //! A blob as an HTTP response, with `ETag`, `Range` and `HEAD`.
 
+use std::ops::Range;
+
 use attachd_core::{Blob, Error, FileName, MediaType, Result};
-use attachd_store::{File, Owned};
 use axum::{
     body::Body,
     http::{HeaderMap, Method, StatusCode, header},
     response::Response,
 };
+use http_range_header::{StartPosition, parse_range_header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::body::header_text;
@@ -37,36 +39,45 @@ pub(super) async fn respond(
     if header_text(request, header::IF_NONE_MATCH).is_some_and(|tags| tags.split(',').any(is_ours)) {
         return response.status(StatusCode::NOT_MODIFIED).body(Body::empty()).map_err(Error::internal);
     }
-    let mut range = 0..size;
-    let asked = header_text(request, header::RANGE)
-        .filter(|_| header_text(request, header::IF_RANGE).is_none_or(|tag| tag == etag));
-    // A malformed range, or several, may be answered with the whole.
-    if let Some(asked) = asked
-        .and_then(|asked| http_range_header::parse_range_header(asked).ok())
-        .filter(|asked| asked.ranges.len() == 1)
-    {
-        let longer_suffix =
-            matches!(asked.ranges[0].start, http_range_header::StartPosition::FromLast(length) if length > size);
-        let valid = if longer_suffix {
-            Some(0..size)
-        } else {
-            asked.validate(size).ok().map(|valid| *valid[0].start()..valid[0].end() + 1)
-        };
-        let Some(valid) = valid.filter(|valid| valid.start < size) else {
-            let refusal = Response::builder().status(StatusCode::RANGE_NOT_SATISFIABLE);
-            return refusal
-                .header(header::CONTENT_RANGE, format!("bytes */{size}"))
-                .body(Body::empty())
-                .map_err(Error::internal);
-        };
-        range = valid;
-        response = response
-            .status(StatusCode::PARTIAL_CONTENT)
-            .header(header::CONTENT_RANGE, format!("bytes {}-{}/{size}", range.start, range.end - 1));
-    }
+    let range = match wanted(request, &etag, size) {
+        Wanted::Whole => 0..size,
+        Wanted::Part(range) => {
+            let content_range = format!("bytes {}-{}/{size}", range.start, range.end - 1);
+            response = response.status(StatusCode::PARTIAL_CONTENT).header(header::CONTENT_RANGE, content_range);
+            range
+        }
+        Wanted::Outside => {
+            let refusal = Response::builder()
+                .status(StatusCode::RANGE_NOT_SATISFIABLE)
+                .header(header::CONTENT_RANGE, format!("bytes */{size}"));
+            return refusal.body(Body::empty()).map_err(Error::internal);
+        }
+    };
     let response = response.header(header::CONTENT_LENGTH, range.end - range.start);
     let body = if method == Method::HEAD { Body::empty() } else { Body::from_stream(blob.read(range).await?) };
     response.body(body).map_err(Error::internal)
+}
+
+enum Wanted {
+    Whole,
+    Part(Range<u64>),
+    /// A range that has none of the blob's bytes.
+    Outside,
+}
+
+fn wanted(request: &HeaderMap, etag: &str, size: u64) -> Wanted {
+    if header_text(request, header::IF_RANGE).is_some_and(|tag| tag != etag) {
+        return Wanted::Whole;
+    }
+    // A malformed range, or several, may be answered with the whole.
+    let Some(Ok(asked)) = header_text(request, header::RANGE).map(parse_range_header) else { return Wanted::Whole };
+    let [only] = &asked.ranges[..] else { return Wanted::Whole };
+    let range = match (only.start, asked.validate(size)) {
+        (StartPosition::FromLast(length), _) if length > size => 0..size,
+        (_, Ok(valid)) => *valid[0].start()..valid[0].end() + 1,
+        (_, Err(_)) => return Wanted::Outside,
+    };
+    if range.start < size { Wanted::Part(range) } else { Wanted::Outside }
 }
 
 /// RFC 6266: a plain name for old clients, and the real one beside it.
@@ -77,8 +88,7 @@ fn disposition(mime_type: &MediaType, name: Option<&FileName>) -> String {
     format!("{kind}; filename=\"{plain}\"; filename*=UTF-8''{}", utf8_percent_encode(name, NOT_ATTRIBUTE))
 }
 
-/// A file under its own name and type.
-pub(super) async fn file(owned: &Owned, file: File, method: &Method, request: &HeaderMap) -> Result<Response> {
-    let blob = owned.blob(file.blob, Some(file.name));
-    respond(&*blob, &blob.reference().mime_type, method, request).await
+/// A blob under its own type.
+pub(super) async fn as_stored(blob: &dyn Blob, method: &Method, request: &HeaderMap) -> Result<Response> {
+    respond(blob, &blob.reference().mime_type, method, request).await
 }

@@ -3,9 +3,12 @@
 use attachd_agent::Cause;
 use attachd_core::{Error, ErrorKind};
 use axum::{
+    Json,
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use serde::Serialize;
+use utoipa::ToSchema;
 
 pub(super) type ApiResult<T> = Result<T, ApiError>;
 
@@ -19,6 +22,21 @@ impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         Self { error }
     }
+}
+
+/// The body of every error.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Problem {
+    /// A stable code, such as `PayloadTooLarge`.
+    #[schema(value_type = String)]
+    error: ErrorKind,
+    /// What went wrong, fit to show to the user.
+    message: String,
+}
+
+/// The envelope of a door whose protocol has none for HTTP.
+pub(super) fn problem(error: &Error, message: String) -> Response {
+    Json(Problem { error: error.kind(), message }).into_response()
 }
 
 pub(super) fn status(kind: ErrorKind) -> StatusCode {

@@ -12,7 +12,7 @@ use axum::{
 };
 
 use super::{auth, error::ApiResult};
-use crate::App;
+use crate::{App, app::public_message};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -21,10 +21,10 @@ pub(super) fn routes() -> Router<App> {
 }
 
 async fn ready(State(app): State<App>) -> ApiResult<&'static str> {
-    let why = match tokio::time::timeout(PATIENCE, app.store.ping()).await {
+    let why = match tokio::time::timeout(PATIENCE, app.ping()).await {
         _ if app.draining.is_cancelled() => "The server is stopping.".to_owned(),
         Ok(Ok(())) => return Ok("ok\n"),
-        Ok(Err(error)) => crate::turns::public_message(&error),
+        Ok(Err(error)) => public_message(&error),
         Err(_) => "The server's storage does not answer.".to_owned(),
     };
     Err(Error::new(ErrorKind::Unavailable, why).into())

@@ -1,7 +1,6 @@
 //! The web UI's files, and the sign-in link.
 
 use attachd_core::{Error, ErrorKind};
-
 use axum::{
     Router,
     extract::{Path, Query, State},
@@ -12,10 +11,10 @@ use axum::{
 use serde::Deserialize;
 
 use super::{auth, body::header_text, error::ApiResult};
-use crate::App;
+use crate::{App, app::public_message, sign_in::SignIn};
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
-                                 form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
+                      connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 /// In the binary of a release build. A debug build reads them from the source tree.
 #[derive(rust_embed::Embed)]
@@ -36,9 +35,9 @@ struct Link {
 /// The redirect takes the token out of the address bar.
 async fn home(State(app): State<App>, Query(link): Query<Link>, headers: HeaderMap) -> ApiResult<Response> {
     let Some(token) = link.token else { return asset("index.html", &headers) };
-    match auth::trade(&app, &token).await {
+    match SignIn::to(&app).trade(&token).await {
         Err(error) if error.kind() == ErrorKind::Unauthorized => Ok(Redirect::to("/#bad-link").into_response()),
-        cookie => Ok((cookie?, Redirect::to("/")).into_response()),
+        session => Ok((auth::session_cookie(&app, &session?), Redirect::to("/")).into_response()),
     }
 }
 
@@ -63,7 +62,7 @@ fn asset(path: &str, request: &HeaderMap) -> ApiResult<Response> {
 
 /// A failure, for a person who came by a redirect.
 pub(super) fn error_page(title: &str, error: &Error) -> Response {
-    let message = html_escape::encode_text(&crate::turns::public_message(error)).into_owned();
+    let message = html_escape::encode_text(&public_message(error)).into_owned();
     let page =
         Assets::get("error.html").map(|file| String::from_utf8_lossy(&file.data).into_owned()).unwrap_or_default();
     let page = page.replace("{title}", title).replace("{message}", &message);

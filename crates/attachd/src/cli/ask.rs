@@ -9,11 +9,12 @@ use std::{
 
 use attachd_agent::Event;
 use attachd_core::{BlobRef, Error, FileName, Ingester, Part, Result, Status};
-use attachd_store::{Door, clock};
+use attachd_documents::{ConversationDocuments, Door, Sizes};
+use attachd_store::Users;
 use futures::TryStreamExt;
 
 use super::{extract, print, progress};
-use crate::{App, Config, account::Account, pipeline::MAX_FILE_BYTES, turns::Outgoing};
+use crate::{App, Config, account::Account, turns::Outgoing};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -35,7 +36,7 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
     let dir = tempfile::Builder::new().prefix("attachd-ask-").tempdir()?;
     let app = App::open(Config { data_dir: dir.path().join("data"), storage: Default::default(), ..config }, ingesters)
         .await?;
-    let account = app.account(app.store.add_user("me").await?, Door::Chat)?;
+    let account = Account::new(&app, Users::of(&app.store).add("me").await?, Door::CHAT)?;
     tokio::select! {
         outcome = ask(&account, &args) => outcome,
         _ = tokio::signal::ctrl_c() => Err(Error::invalid("Interrupted.")),
@@ -57,9 +58,11 @@ async fn ask(account: &Account, args: &Args) -> Result<()> {
     drop(bar);
     parts.push(Part::text(&args.question));
 
-    let skey = account.records().create(&clock::tid(None), "").await?.skey;
-    let sent = account.send(&skey, Outgoing { parts, model: Some(model), ..Outgoing::default() }).await?;
-    let mut events = account.follow(&skey, &sent.reply_rkey.unwrap_or_default()).await?;
+    let skey = account.conversations().create().await?.skey;
+    let turns = account.turns();
+    let sent = turns.send(&skey, Outgoing { parts, model: Some(model), ..Outgoing::default() }).await?;
+    let mut events = turns.follow(&skey, &sent.reply_rkey.unwrap_or_default()).await?;
+    let documents = account.documents.of_conversation(Some(&skey));
     let mut waiting = Some(progress::bar("Thinking", None));
     while let Some(event) = events.try_next().await? {
         waiting.take();
@@ -67,10 +70,10 @@ async fn ask(account: &Account, args: &Args) -> Result<()> {
             Event::Delta { text, .. } => print(text)?,
             Event::Notice(notice) => eprintln!("note: {}", notice.message),
             Event::Part { part, .. } => match (&*part, part.attachment()) {
-                (_, Some((blob, name))) => eprintln!(
-                    "Saved {}",
-                    save(account, blob, &name.cloned().unwrap_or_default(), &args.out_dir).await?.display()
-                ),
+                (_, Some((blob, name))) => {
+                    let path = save(&documents, blob, &name.cloned().unwrap_or_default(), &args.out_dir).await?;
+                    eprintln!("Saved {}", path.display());
+                }
                 (Part::ToolCall(call), _) => eprintln!("[{}]", call.tool),
                 (Part::Text(_), _) => print("\n")?,
                 _ => {}
@@ -86,15 +89,18 @@ async fn ask(account: &Account, args: &Args) -> Result<()> {
 
 /// A file without text is of use only to a model that can run code on it.
 async fn attach(account: &Account, path: &Path, has_tools: bool) -> Result<Part> {
-    let received = account.receive(extract::open(path).await?, MAX_FILE_BYTES).await?;
-    if has_tools && account.app.ingest.check_type(&received.mime_type).is_err() && !received.mime_type.matches("image/")
-    {
-        return account.part_or_bare(&account.store(&received).await?, &received.name).await;
+    let documents = &account.documents;
+    let received = documents.admit(extract::open(path).await?, &Sizes::LARGEST).await?;
+    let mime_type = &received.blob.mime_type;
+    let is_unknown = account.app.library.reader().check_type(mime_type).is_err() && !mime_type.matches("image/");
+    if has_tools && is_unknown {
+        let blob = documents.files()?.store(&received).await?;
+        return documents.readings()?.part_or_bare(&blob, &received.name).await;
     }
-    Ok(account.attach(received).await?.0)
+    Ok(documents.attach(received).await?.part)
 }
 
-async fn save(account: &Account, blob: &BlobRef, name: &FileName, dir: &Path) -> Result<PathBuf> {
+async fn save(documents: &ConversationDocuments, blob: &BlobRef, name: &FileName, dir: &Path) -> Result<PathBuf> {
     std::fs::create_dir_all(dir)?;
     let mut clashes = 0;
     let (path, mut file) = loop {
@@ -104,7 +110,7 @@ async fn save(account: &Account, blob: &BlobRef, name: &FileName, dir: &Path) ->
             made => break (path, made?),
         }
     };
-    let mut body = account.local()?.read(blob).await?;
+    let mut body = documents.read(blob).await?;
     while let Some(chunk) = body.try_next().await? {
         file.write_all(&chunk)?;
     }

@@ -66,8 +66,8 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
 
 async fn model(model: &Model) -> Finding {
     if model.kind == ProviderKind::Preview {
-        let advice = "this is no language model. Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or OLLAMA_HOST, \
-                      or list `models` in the configuration.";
+        let advice = "this is no language model. Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or \
+                      OLLAMA_HOST, or list `models` in the configuration.";
         return Finding::Lacking(advice.to_owned());
     }
     let Model { context_tokens, vision, tools, .. } = model;

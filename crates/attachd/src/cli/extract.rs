@@ -7,18 +7,15 @@ use std::{
 };
 
 use attachd_core::{ByteStream, Error, FileName, Ingester, Result};
+use attachd_documents::{Incoming, MAX_FILE_BYTES, Reader, Spool, bounded, collect};
 use attachd_ingest::Ingest;
-use attachd_store::{collect, once};
 use bytes::Bytes;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 
 use super::{print, progress};
-use crate::{
-    Config,
-    pipeline::{Incoming, MAX_FILE_BYTES},
-};
+use crate::Config;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -40,7 +37,7 @@ pub(super) async fn open(path: &Path) -> Result<Incoming> {
 
 pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<bool> {
     let at_once = config.ingest.workers / 2;
-    let ingest = Ingest::new(config.ingest, ingesters)?;
+    let reader = Reader::new(Ingest::new(config.ingest, ingesters)?, Arc::new(()));
     if let Some(dir) = &args.out_dir {
         std::fs::create_dir_all(dir).map_err(|error| Error::invalid(format!("{}: {error}", dir.display())))?;
     }
@@ -48,7 +45,7 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
     let mut taken: HashSet<PathBuf> = args.files.iter().flat_map(|path| path.canonicalize()).collect();
     let bar = progress::bar("Reading", Some(args.files.len() as u64));
     let mut texts = stream::iter(&args.files)
-        .map(|path| text_of(&ingest, path).map(move |text| (path, text)))
+        .map(|path| text_of(&reader, path).map(move |text| (path, text)))
         .buffered(at_once.max(1));
     let mut all_read = true;
     while let Some((path, text)) = texts.next().await {
@@ -65,17 +62,15 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
     Ok(all_read)
 }
 
-async fn text_of(ingest: &Ingest, path: &Path) -> Result<Bytes> {
-    let Incoming { name, body, .. } = open(path).await?;
-    let bytes = collect(Incoming::limit(body, "file", MAX_FILE_BYTES)).await?;
-    let mime_type = ingest.detect(&mut std::io::Cursor::new(&bytes), &name, None)?;
-    if mime_type.is_image() {
-        return Err(Error::invalid(
-            "This is an image. A model is sent the picture itself, so there is no text to print.",
-        ));
+async fn text_of(reader: &Reader, path: &Path) -> Result<Bytes> {
+    let Incoming { name, label, body } = open(path).await?;
+    let bytes = collect(bounded(body, "file", MAX_FILE_BYTES)).await?;
+    let file = reader.identify(Spool::in_memory(bytes), name, label).await?;
+    if file.blob.mime_type.is_image() {
+        let message = "This is an image. A model is sent the picture itself, so there is no text to print.";
+        return Err(Error::invalid(message));
     }
-    let source = || std::future::ready(Ok(once(bytes.clone()))).boxed();
-    collect(ingest.text(&source, bytes.len() as u64, &mime_type, &name).await?.1).await
+    collect(reader.extract(&file, &|_| {}).await?.text).await
 }
 
 fn show(text: &[u8], heading: Option<&PathBuf>) -> Result<()> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use attachd_agent::ProviderKind;
 use attachd_core::{Error, Ingester, Result};
+use attachd_store::{Tokens, Users};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::TcpListener,
@@ -11,9 +12,11 @@ use tokio::{
 };
 
 use super::print;
-use crate::{App, Config, api, chores, server};
+use crate::{App, Config, api, background, server};
 
 const FIRST_USER: &str = "me";
+const NO_MODEL: &str = "No model is connected, so `preview` replies. \
+    Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or OLLAMA_HOST.\n";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -29,7 +32,7 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let listener = bind(args.listen.as_ref().unwrap_or(&config.listen)).await?;
     let app = App::open(config, ingesters).await?;
-    chores::start(&app).await?;
+    background::start(&app).await?;
     greet(&app, &listener).await?;
 
     tokio::spawn(server::accept(app.clone(), listener, api::router(app.clone())));
@@ -62,13 +65,14 @@ async fn greet(app: &App, listener: &TcpListener) -> Result<()> {
         .map_or_else(|| format!("http://{address}"), |url| url.origin().ascii_serialization());
     let model = app.agent.model(None)?;
     lines += &match model.kind {
-        ProviderKind::Preview => "No model is connected, so `preview` replies. Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or OLLAMA_HOST.\n".to_owned(),
+        ProviderKind::Preview => NO_MODEL.to_owned(),
         kind => format!("Model: {} ({})\n", model.id, kind.as_str()),
     };
     // Of nodes that start together, one makes the user.
-    let first = if app.store.has_users().await? { None } else { app.store.add_user(FIRST_USER).await.ok() };
+    let users = Users::of(&app.store);
+    let first = if users.exist().await? { None } else { users.add(FIRST_USER).await.ok() };
     lines += &match first {
-        Some(user) => format!("Sign in: {base}/?token={}\n", app.store.add_token(&user.did, None).await?),
+        Some(user) => format!("Sign in: {base}/?token={}\n", Tokens::of(&app.store).add(&user.did, None).await?),
         None => "For a new token: attachd user token NAME\n".to_owned(),
     };
     print(lines)

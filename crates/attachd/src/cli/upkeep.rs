@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use attachd_core::{Error, Result};
-use attachd_store::{Options, Store, clock};
+use attachd_store::{Copier, Options, Store, Sweep, Sweeper, Swept, clock};
 use indicatif::DecimalBytes;
 
 use super::{print, progress, user};
@@ -22,11 +22,10 @@ pub(super) struct SweepArgs {
 pub(super) async fn sweep(args: SweepArgs, config: Config) -> Result<()> {
     let store = open(&config.store_options()).await?;
     let bar = progress::bar("Sweeping", None);
-    let swept = store
-        .sweep(args.older_than, args.dry_run, &|so_far| bar.set_message(format!("Sweeping: {} blobs", so_far.blobs)))
-        .await?;
+    let (mode, verb) = if args.dry_run { (Sweep::DryRun, "Would remove") } else { (Sweep::Remove, "Removed") };
+    let show = |so_far: Swept| bar.set_message(format!("Sweeping: {} blobs", so_far.blobs));
+    let swept = Sweeper::of(&store).sweep(args.older_than, mode, &show).await?;
     drop(bar);
-    let verb = if args.dry_run { "Would remove" } else { "Removed" };
     print(format!("{verb} {} blobs, {}.\n", swept.blobs, DecimalBytes(swept.bytes)))
 }
 
@@ -48,7 +47,7 @@ pub(super) async fn audit(args: AuditArgs, config: Config) -> Result<()> {
     };
     let mut after = args.since.map_or(0, clock::ago);
     loop {
-        let page = store.audit_after(after, actor.as_deref()).await?;
+        let page = store.audit.after(after, actor.as_deref()).await?;
         let Some(last) = page.last() else { return Ok(()) };
         after = last.at;
         for entry in page {
@@ -62,12 +61,11 @@ pub(super) async fn audit(args: AuditArgs, config: Config) -> Result<()> {
 /// False if it found a fault.
 pub(super) async fn verify(store: &Store) -> Result<bool> {
     let bar = progress::bar("Verifying", None);
-    let verified = store
-        .verify(&|so_far, fault| match fault {
-            Some(fault) => drop(bar.suspend(|| print(format!("{fault}\n")))),
-            None => bar.set_message(format!("Verifying: {} blobs", so_far.blobs)),
-        })
-        .await?;
+    let verified = attachd_store::verify(store, &|so_far, fault| match fault {
+        Some(fault) => drop(bar.suspend(|| print(format!("{fault}\n")))),
+        None => bar.set_message(format!("Verifying: {} blobs", so_far.blobs)),
+    })
+    .await?;
     drop(bar);
     let outcome = if verified.faults == 0 { "all sound".to_owned() } else { format!("{} faults", verified.faults) };
     print(format!(
@@ -102,16 +100,18 @@ pub(super) async fn copy(args: CopyArgs, config: Config) -> Result<bool> {
     let from = open(&local).await?;
     let _claim = from.claim().map_err(|_| Error::invalid("Stop the server first, so that the copy is whole."))?;
     let to = Store::open(&target).await?;
-    from.may_copy_to(&to).await?;
+    let copier = Copier { from: &from, to: &to };
+    copier.check_target().await?;
     let bar = progress::bar("Copying", None);
     if target.blobs.is_some() {
-        from.copy_objects(&to, &|| {
-            bar.inc(1);
-            bar.set_message(format!("Copying: {} objects", bar.position()));
-        })
-        .await?;
+        copier
+            .copy_objects(&|| {
+                bar.inc(1);
+                bar.set_message(format!("Copying: {} objects", bar.position()));
+            })
+            .await?;
     }
-    from.copy_rows(&to).await?;
+    copier.copy_rows().await?;
     drop(bar);
     let is_sound = verify(&to).await?;
     if is_sound {

@@ -1,7 +1,8 @@
 //! `attachd user`
 
+use attachd_atproto::{Atproto, Migration};
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_store::{Storage, Store, User, pds::Atproto};
+use attachd_store::{Storage, Store, Tokens, User, Users};
 
 use super::{print, progress};
 use crate::Config;
@@ -42,10 +43,8 @@ pub(super) enum Command {
 }
 
 pub(super) async fn find(store: &Store, name: &str) -> Result<User> {
-    store
-        .user(name)
-        .await?
-        .ok_or_else(|| Error::new(ErrorKind::NotFound, format!("There is no user {name}. See `attachd user list`.")))
+    let unknown = || Error::new(ErrorKind::NotFound, format!("There is no user {name}. See `attachd user list`."));
+    Users::of(store).find(name).await?.ok_or_else(unknown)
 }
 
 pub(super) async fn run(command: Command, config: Config) -> Result<()> {
@@ -54,24 +53,25 @@ pub(super) async fn run(command: Command, config: Config) -> Result<()> {
         Command::Add { .. } => Store::open(&options).await?,
         _ => super::upkeep::open(&options).await?,
     };
+    let users = Users::of(&store);
+    let tokens = Tokens::of(&store);
     match command {
-        Command::Add { name } => print(store.add_token(&store.add_user(&name).await?.did, None).await? + "\n"),
-        Command::List => store
-            .users()
-            .await?
-            .iter()
-            .try_for_each(|user| print(format!("{}\t{}\t{}\n", user.name, user.did, user.storage.as_str()))),
+        Command::Add { name } => print(tokens.add(&users.add(&name).await?.did, None).await? + "\n"),
+        Command::List => {
+            let line = |user: &User| format!("{}\t{}\t{}\n", user.name, user.did, user.storage.as_str());
+            print(users.all().await?.iter().map(line).collect::<String>())
+        }
         Command::Token { name, revoke_others } => {
             let user = find(&store, &name).await?;
             if revoke_others {
-                store.revoke_tokens(&user.did).await?;
+                tokens.revoke_all(&user.did).await?;
             }
-            print(store.add_token(&user.did, None).await? + "\n")
+            print(tokens.add(&user.did, None).await? + "\n")
         }
         Command::Migrate { name, to, force } => {
             migrate(&store, &config, &name, to.as_deref().unwrap_or(&name), force).await
         }
-        Command::Remove { name } => store.remove_user(&find(&store, &name).await?.did).await,
+        Command::Remove { name } => users.remove(&find(&store, &name).await?.did).await,
     }
 }
 
@@ -83,22 +83,23 @@ async fn migrate(store: &Store, config: &Config, name: &str, to: &str, force: bo
     if from != to && to.storage == Storage::Local {
         return Err(Error::invalid(format!("{0} is a local user too. First run: attachd user migrate {0}", to.name)));
     }
-    let owned = store.owned_by(&from.did);
-    let others = owned.held_by_other_doors().await?;
+    let repo = Atproto::new(store, &config.atproto)?.repo(&to.did);
+    let migration = Migration { from: store.owned_by(&from.did), to: repo };
+    let others = migration.held_by_other_doors().await?;
     if from == to && to.storage == Storage::Local && others > 0 && !force {
         return Err(Error::invalid(format!(
-            "{name} has {others} files or sessions at the OpenAI, Synapse or gateway door, which spaces users cannot use. Delete them, or give --force."
+            "{name} has {others} files or sessions at the OpenAI, Synapse or gateway door, \
+             which spaces users cannot use. Delete them, or give --force."
         )));
     }
-    let (repo, bar) = (Atproto::new(store, &config.atproto)?.repo(&to.did), progress::bar("Moving", None));
-    let moved = owned.migrate(&repo, &|skey| bar.set_message(format!("Moving {skey}"))).await.map_err(|error| {
-        match error.kind() {
-            ErrorKind::Unauthorized => {
-                Error::invalid(format!("{} must first sign in with atproto, from a PDS with spaces.", to.name))
-            }
-            _ => error,
+    let bar = progress::bar("Moving", None);
+    let moved = match migration.run(&|skey| bar.set_message(format!("Moving {skey}"))).await {
+        Err(error) if error.kind() == ErrorKind::Unauthorized => {
+            let message = format!("{} must first sign in with atproto, from a PDS with spaces.", to.name);
+            return Err(Error::invalid(message));
         }
-    })?;
+        moved => moved?,
+    };
     drop(bar);
     print(format!("Moved {} conversations and {} blobs to the PDS of {}.\n", moved.conversations, moved.blobs, to.name))
 }

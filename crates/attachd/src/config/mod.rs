@@ -30,8 +30,8 @@ pub(crate) struct Config {
     pub(crate) limits: Limits,
     pub(crate) jwt: crate::jwt::Settings,
     pub(crate) metrics: crate::metrics::Settings,
-    pub(crate) atproto: attachd_store::pds::Settings,
-    pub(crate) synapse: crate::api::synapse::Settings,
+    pub(crate) atproto: attachd_atproto::Settings,
+    pub(crate) synapse: crate::synapse::Settings,
     pub(crate) gateway: crate::api::gateway::Settings,
 }
 

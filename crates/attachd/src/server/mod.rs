@@ -53,7 +53,7 @@ pub(crate) async fn drain(app: &App) {
     app.work.close();
     let limit = Duration::from_secs(app.config.limits.drain_seconds);
     if tokio::time::timeout(limit, app.work.wait()).await.is_err() {
-        app.turns.halted.cancel();
+        app.node.halted.cancel();
         let _ = tokio::time::timeout(Duration::from_secs(3), app.work.wait()).await;
     }
     let _ = tokio::time::timeout(Duration::from_secs(1), app.store.close()).await;

@@ -13,14 +13,28 @@ use tokio::{
     time::{Instant, Sleep, sleep},
 };
 
-/// After the last byte from a client that is still sending, and in all.
-const LINGER: (Duration, Duration) = (Duration::from_millis(500), Duration::from_secs(10));
+/// How long a closing connection waits after the last byte from a client that is still sending.
+const LINGER_QUIET: Duration = Duration::from_millis(500);
+/// How long it goes on reading in all.
+const LINGER_IN_ALL: Duration = Duration::from_secs(10);
 
 pub(super) struct Socket {
     stream: TcpStream,
     patience: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
-    closing: Option<(Pin<Box<Sleep>>, Instant)>,
+    closing: Option<Closing>,
+}
+
+struct Closing {
+    /// Ends once the client has sent nothing for a while.
+    quiet: Pin<Box<Sleep>>,
+    end: Instant,
+}
+
+impl Closing {
+    fn begin() -> Self {
+        Self { quiet: Box::pin(sleep(LINGER_QUIET)), end: Instant::now() + LINGER_IN_ALL }
+    }
 }
 
 impl Socket {
@@ -51,11 +65,9 @@ impl AsyncWrite for Socket {
             return Poll::Ready(written);
         }
         let patience = self.patience;
-        self.stalled
-            .get_or_insert_with(|| Box::pin(sleep(patience)))
-            .as_mut()
-            .poll(cx)
-            .map(|()| Err(io::ErrorKind::TimedOut.into()))
+        let stalled = self.stalled.get_or_insert_with(|| Box::pin(sleep(patience)));
+        ready!(stalled.as_mut().poll(cx));
+        Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -73,14 +85,14 @@ impl AsyncWrite for Socket {
         if closing.is_none() {
             ready!(Pin::new(&mut *stream).poll_shutdown(cx))?;
         }
-        let (quiet, end) = closing.get_or_insert_with(|| (Box::pin(sleep(LINGER.0)), Instant::now() + LINGER.1));
+        let Closing { quiet, end } = closing.get_or_insert_with(Closing::begin);
         let mut discard = [0; 16 << 10];
         loop {
             let mut buffer = ReadBuf::new(&mut discard);
             match Pin::new(&mut *stream).poll_read(cx, &mut buffer) {
                 Poll::Pending => return quiet.as_mut().poll(cx).map(Ok),
                 Poll::Ready(Ok(())) if !buffer.filled().is_empty() && Instant::now() < *end => {
-                    quiet.as_mut().reset(Instant::now() + LINGER.0)
+                    quiet.as_mut().reset(Instant::now() + LINGER_QUIET)
                 }
                 Poll::Ready(_) => return Poll::Ready(Ok(())),
             }

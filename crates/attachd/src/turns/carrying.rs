@@ -8,7 +8,7 @@ use attachd_agent::Carried;
 use attachd_core::{Did, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::account::Account;
+use super::Turns;
 
 const LIFETIME: Duration = Duration::from_secs(365 * 24 * 3600);
 
@@ -18,14 +18,15 @@ struct Claims {
     carried: Carried,
 }
 
-impl Account {
+impl Turns {
     pub(crate) async fn hand_out(&self, carried: Carried) -> Result<String> {
-        self.app.store.sign(&Claims { carrier: self.user.did.clone(), carried }, LIFETIME).await
+        let claims = Claims { carrier: self.account.user.did.clone(), carried };
+        self.account.app.store.signer.sign(&claims, LIFETIME).await
     }
 
     /// `None` for a token that this installation did not give this user. The turn then does without it.
     pub(crate) async fn take_back(&self, token: &str) -> Option<Carried> {
-        let claims: Claims = self.app.store.signed(token).await.ok()?;
-        (claims.carrier == self.user.did).then_some(claims.carried)
+        let claims: Claims = self.account.app.store.signer.claims(token).await.ok()?;
+        (claims.carrier == self.account.user.did).then_some(claims.carried)
     }
 }

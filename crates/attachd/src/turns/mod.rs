@@ -1,174 +1,129 @@
 //! Turns, for every door: started, followed, cancelled, and ended on record whatever happens.
+//!
+//! One runner writes every reply, and tells of it by one stream of events. What differs is where the history
+//! is (`stored`, `given`), and how a client hears of the reply later (`follow`, `channel`, `deferred`).
 
-mod burial;
 mod carrying;
-mod conversation;
+mod channel;
+mod deferred;
 mod follow;
+mod given;
+mod listener;
+mod recovery;
+mod running;
+mod stored;
 
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
 };
 
-use attachd_agent::{Cause, Event, Finish, Reply, Turn};
-use attachd_core::{Error, ErrorKind, Result};
-use attachd_store::{Locks, TurnKey};
-use tokio::sync::watch;
+use attachd_agent::Event;
+use attachd_core::Result;
+use attachd_store::{Locks, Owned, RecordStore, Register, TurnKey};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::conversation::{Outgoing, Sent};
-use crate::{App, account::Account};
+pub(crate) use self::{
+    channel::{Channel, Narrator},
+    deferred::{Deferred, Prepared, Submitted},
+    given::{Answer, Given, Update},
+    listener::{FeedEntry, Listener},
+    recovery::recover,
+    stored::{Outgoing, Sent},
+};
+use self::{listener::Bells, running::Live};
+use crate::account::Account;
 
-/// The turns that run on this node.
-pub(crate) struct Turns {
-    node: String,
+/// What this process knows of the turns that it runs.
+pub(crate) struct Node {
+    id: String,
     live: Mutex<HashMap<TurnKey, Arc<Live>>>,
+    /// One sender at a time adds to a conversation.
     senders: Locks,
+    bells: Bells,
     /// Cancelled when a draining server can wait no longer.
     pub(crate) halted: CancellationToken,
 }
 
-#[derive(Default)]
-struct Live {
-    events: watch::Sender<Vec<Event>>,
-    cancelled: CancellationToken,
-}
-
-/// A registered turn. Dropped before [`Self::end`], it is left for [`App::bury_turns`].
-pub(crate) struct Running {
-    app: App,
-    key: TurnKey,
-    live: Arc<Live>,
-    heartbeat: tokio::task::AbortHandle,
-}
-
-impl Default for Turns {
+impl Default for Node {
     fn default() -> Self {
         Self {
-            node: hex::encode(rand::random::<[u8; 8]>()),
+            id: hex::encode(rand::random::<[u8; 8]>()),
             live: Mutex::default(),
             senders: Locks::default(),
+            bells: Bells::default(),
             halted: CancellationToken::new(),
         }
     }
 }
 
-impl Turns {
+impl Node {
     fn live(&self) -> MutexGuard<'_, HashMap<TurnKey, Arc<Live>>> {
         self.live.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Account {
-    fn turn_key(&self, skey: &str, rkey: &str) -> TurnKey {
-        TurnKey { owner: self.user.did.clone(), door: self.door, skey: skey.to_owned(), rkey: rkey.to_owned() }
-    }
+/// One user's turns at one door.
+#[derive(Clone)]
+pub(crate) struct Turns {
+    account: Account,
+}
 
-    /// Registers the turn that will write the reply `rkey`, within the user's limit.
-    pub(crate) async fn begin_turn(&self, skey: &str, rkey: &str) -> Result<Running> {
-        self.register(skey, rkey, self.app.config.limits.concurrent_turns).await
-    }
-
-    async fn register(&self, skey: &str, rkey: &str, most: u64) -> Result<Running> {
-        let (app, key, live) = (self.app.clone(), self.turn_key(skey, rkey), Arc::<Live>::default());
-        if app.draining.is_cancelled() {
-            return Err(Error::new(ErrorKind::Unavailable, "The server is restarting.")
-                .with_retry_after(Duration::from_secs(1)));
-        }
-        app.store.begin_turn(&key, &app.turns.node, most).await?;
-        app.turns.live().insert(key.clone(), live.clone());
-        let heartbeat = tokio::spawn(beat(app.clone(), key.clone(), live.cancelled.clone())).abort_handle();
-        app.metrics.running_turns.inc();
-        Ok(Running { app, key, live, heartbeat })
+impl Turns {
+    pub(crate) fn new(account: Account) -> Self {
+        Self { account }
     }
 
     /// Stops a reply, on whichever node it runs. False if it was not under way.
-    pub(crate) async fn cancel_turn(&self, skey: &str, rkey: &str) -> Result<bool> {
-        let key = self.turn_key(skey, rkey);
-        let here = self.app.turns.live().get(&key).cloned();
-        match here {
-            Some(live) => {
-                live.cancelled.cancel();
-                Ok(!live.events.borrow().last().is_some_and(Event::is_last))
-            }
-            None => self.app.store.cancel_turn(&key).await,
-        }
+    pub(crate) async fn cancel(&self, skey: &str, rkey: &str) -> Result<bool> {
+        let Some(live) = self.live(skey, rkey) else { return self.register().cancel(&self.key(skey, rkey)).await };
+        live.cancelled.cancel();
+        Ok(!live.events.borrow().last().is_some_and(Event::is_last))
     }
 
     /// Stops every reply of a conversation, newest first so that none that waits begins, and counts them.
-    pub(crate) async fn cancel_turns(&self, skey: &str) -> Result<usize> {
+    pub(crate) async fn cancel_all(&self, skey: &str) -> Result<usize> {
         let mut count = 0;
-        for rkey in self.app.store.running_turns(&self.user.did, skey).await?.iter().rev() {
-            count += usize::from(self.cancel_turn(skey, rkey).await?);
+        for rkey in self.under_way(skey).await?.iter().rev() {
+            count += usize::from(self.cancel(skey, rkey).await?);
         }
         Ok(count)
     }
-}
 
-/// Shows other nodes that this one is alive, and hears of a cancel that came to them.
-async fn beat(app: App, key: TurnKey, cancelled: CancellationToken) {
-    let period = Duration::from_millis(if app.store.is_shared() { 500 } else { 4000 });
-    loop {
-        tokio::time::sleep(period).await;
-        if app.store.beat(&key).await == Ok(false) {
-            cancelled.cancel();
-        }
-    }
-}
-
-impl Running {
-    /// Runs `work` until it ends or the turn is stopped. `None` if the user cancelled.
-    pub(crate) async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Option<Result<T>> {
-        let began = std::time::Instant::now();
-        let outcome = tokio::select! {
-        biased;
-                    () = self.live.cancelled.cancelled() => None,
-                    () = self.app.turns.halted.cancelled() => Some(Err(Error::new(ErrorKind::Unavailable, burial::CUT_OFF))),
-                    outcome = work => Some(outcome),
-                };
-        let label = outcome.as_ref().map_or_else(|| "cancelled".to_owned(), crate::metrics::outcome);
-        self.app
-            .metrics
-            .turns
-            .observe(vec![("door", self.key.door.as_str().to_owned()), ("outcome", label)], began.elapsed());
-        outcome
+    /// For a conversation that is gone.
+    pub(crate) fn end_sandbox(&self, skey: &str) {
+        self.account.app.agent.end_sandbox(&self.conversation_key(skey));
     }
 
-    /// Has the agent write the reply, within the time limit.
-    pub(crate) async fn generate(&self, turn: Turn<'_>, reply: &mut Reply<'_>) -> Result<Finish> {
-        let limit = self.app.agent.timeout();
-        tokio::time::timeout(limit, self.app.agent.run(turn, reply)).await.unwrap_or_else(|_| {
-            let message = format!("The reply timed out: it took longer than the limit of {} seconds.", limit.as_secs());
-            Err(Cause::Timeout.error(message))
-        })
+    /// The replies that any node is writing in a conversation, oldest first.
+    async fn under_way(&self, skey: &str) -> Result<Vec<String>> {
+        self.register().running(&self.account.user.did, skey).await
     }
 
-    fn emit(&self, event: Event) {
-        self.live.events.send_modify(|events| events.push(event));
+    /// A reply that this node is writing.
+    fn live(&self, skey: &str, rkey: &str) -> Option<Arc<Live>> {
+        self.account.app.node.live().get(&self.key(skey, rkey)).cloned()
     }
 
-    /// Takes the turn off the register.
-    pub(crate) async fn end(&self) {
-        if let Err(error) = self.app.store.end_turn(&self.key).await {
-            tracing::warn!(%error, "an ended turn is still on the register");
-        }
+    fn key(&self, skey: &str, rkey: &str) -> TurnKey {
+        let Account { user, door, .. } = &self.account;
+        TurnKey { owner: user.did.clone(), door: door.clone(), skey: skey.to_owned(), rkey: rkey.to_owned() }
     }
-}
 
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.heartbeat.abort();
-        self.app.metrics.running_turns.dec();
-        self.app.turns.live().remove(&self.key);
+    /// Names a conversation among all users'.
+    fn conversation_key(&self, skey: &str) -> String {
+        format!("{} {skey}", self.account.user.did)
     }
-}
 
-/// What a user is told of an error. The server's own faults go to the log instead.
-pub(crate) fn public_message(error: &Error) -> String {
-    if error.kind() != ErrorKind::Internal {
-        return error.to_string();
+    fn register(&self) -> Register<'_> {
+        Register::of(&self.account.app.store)
     }
-    tracing::error!(%error, "internal error");
-    "The server hit an internal error. Its log has the details.".to_owned()
+
+    fn records(&self) -> Box<dyn RecordStore> {
+        self.account.documents.home().records(&self.account.door)
+    }
+
+    fn owned(&self) -> Result<&Owned> {
+        Ok(self.account.documents.home().local()?.owned())
+    }
 }

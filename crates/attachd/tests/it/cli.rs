@@ -31,7 +31,7 @@ async fn extract_goes_on_past_a_failure_and_replaces_nothing() {
 async fn doctor_names_the_fix() {
     let place = Server::prepare(json!({"mock": {"api_key_env": "UNSET_KEY"}})).await;
     let output = place.output(&["doctor"]).await;
-    assert!(!output.status.success());
+    assert_eq!(output.status.code(), Some(1));
     assert_has(
         String::from_utf8_lossy(&output.stdout),
         "FAIL  model mock: The model mock has no API key. Set UNSET_KEY.",
@@ -44,16 +44,13 @@ async fn data_directory_of_a_newer_format_is_refused() {
     let place = Server::prepare(json!({})).await;
     place.run(&["user", "add", "ada"]).await;
     fs::write(place.dir.path().join("data/format"), "99\n").unwrap();
-    assert_has(String::from_utf8_lossy(&place.output(&["user", "list"]).await.stderr), "from a newer attachd");
+    assert_has(place.fail(&["user", "list"]).await, "from a newer attachd");
 }
 
 #[tokio::test]
 async fn second_server_on_one_sqlite_directory_is_refused() {
     let server = Server::with(on_disk()).await;
-    assert_has(
-        String::from_utf8_lossy(&server.output(&["serve", "--listen", "127.0.0.1:0"]).await.stderr),
-        "Another server",
-    );
+    assert_has(server.fail(&["serve", "--listen", "127.0.0.1:0"]).await, "Another server");
 }
 
 #[tokio::test]

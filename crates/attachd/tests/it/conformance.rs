@@ -1,12 +1,28 @@
-//! What every blob store and record store must do. Each pair is of one user.
+//! What every home must do with one user's blobs, records and documents, whatever another user does.
 
+use std::sync::Arc;
+
+use attachd_atproto::Atproto;
 use attachd_core::{BlobRef, BlobStore, Cid, Error, ErrorKind, MediaType, Message, Part, Role};
-use attachd_store::{Door, Options, Record, RecordStore, Store, clock, collect, once, pds::Atproto};
+use attachd_documents::{Documents, Fit, Incoming, Library, Reader, Sizes};
+use attachd_ingest::Ingest;
+use attachd_store::{Door, Options, Record, RecordStore, Store, Users, clock, collect, once};
 use futures::{StreamExt, stream};
 
-use crate::harness::{Pds, Server, json, on_disk, storage};
+use crate::harness::{Pds, Server, fixtures, json, on_disk, storage};
 
 type Stores<'a> = (&'a dyn BlobStore, &'a dyn RecordStore);
+
+pub(crate) fn library(store: &Store, atproto: Option<Arc<Atproto>>) -> Library {
+    let settings = serde_json::from_value(json!({"ocr": "off"})).unwrap();
+    let ingest = Ingest::with_program(settings, Vec::new(), env!("CARGO_BIN_EXE_attachd").into());
+    Library::new(store.clone(), atproto, Reader::new(ingest, Arc::new(())), Default::default(), 10)
+}
+
+pub(crate) async fn attach(documents: &Documents, name: &str, bytes: Vec<u8>) -> Result<Part, Error> {
+    let incoming = Incoming { name: name.parse().unwrap(), label: None, body: once(bytes) };
+    Ok(documents.attach(documents.admit(incoming, &Sizes::LARGEST).await?).await?.part)
+}
 
 fn record(rkey: &str, part: Part) -> Record {
     Record { rkey: rkey.to_owned(), value: Message::new(Role::User, vec![part]) }
@@ -84,30 +100,65 @@ async fn record_store((_, records): Stores<'_>, (_, others): Stores<'_>) {
     }
 }
 
-/// On SQLite and disk, or on `ATTACHD_TEST_DATABASE` and `ATTACHD_TEST_BLOBS` where those are set.
-#[tokio::test]
-async fn servers_own_store_conforms() {
-    let (dir, storage) = (tempfile::tempdir().unwrap(), storage());
-    let [database, blobs] = ["database", "blobs"].map(|key| storage[key].as_str().map(str::to_owned));
-    let store =
-        Store::open(&Options { data_dir: dir.path().to_owned(), database, blobs, quota_bytes: None }).await.unwrap();
-    let user = async |name| store.owned_by(&store.add_user(name).await.unwrap().did);
-    let (a, b) = (user("a").await, user("b").await);
-    let stores: [Stores<'_>; 2] = [(&a, &a.records(Door::Chat)), (&b, &b.records(Door::Chat))];
+async fn documents(mine: &Documents, others: &Documents) {
+    let broken = attach(mine, "broken.pdf", b"%PDF-1.7 and no more".to_vec()).await;
+    assert_eq!(kind(broken), Some(ErrorKind::Unreadable));
+    let report = attach(mine, "report.pdf", fixtures::pdf(&["Tides", "Ferries"])).await.unwrap();
+    let photo = attach(mine, "photo.png", fixtures::png(400, 200)).await.unwrap();
+    let records = mine.home().records(&Door::CHAT);
+    let skey = records.create(&clock::tid(None), "").await.unwrap().skey;
+    records.put(&skey, &[record("a", report.clone()), record("b", photo.clone())]).await.unwrap();
+    let (Part::File(report), Part::Image(photo)) = (report, photo) else { panic!("not a file and an image") };
+
+    let here = mine.of_conversation(Some(&skey));
+    let text = here.text(&report).await.unwrap();
+    let read = String::from_utf8(collect(here.read(&text).await.unwrap()).await.unwrap().into()).unwrap();
+    assert_eq!(read.split('\u{c}').map(str::trim).collect::<Vec<_>>(), ["Tides", "Ferries"]);
+    let fit = Fit { side: 100, bytes: 100_000 };
+    let fitted = here.picture(&photo.image, fit).await.unwrap();
+    assert_eq!((fitted.width, fitted.height), (100, 50));
+
+    let elsewhere = others.of_conversation(Some(&skey));
+    assert_eq!(kind(elsewhere.read(&text).await), Some(ErrorKind::NotFound));
+    assert_eq!(kind(elsewhere.picture(&photo.image, fit).await), Some(ErrorKind::NotFound));
+}
+
+async fn conforms(library: &Library, store: &Store, users: [&str; 2]) {
+    let of = async |user| library.documents(&Users::of(store).find(user).await.unwrap().unwrap()).unwrap();
+    let (mine, others) = (of(users[0]).await, of(users[1]).await);
+    let records = [&mine, &others].map(|documents| documents.home().records(&Door::CHAT));
+    let stores: [Stores<'_>; 2] = [(mine.home().blobs(), &*records[0]), (others.home().blobs(), &*records[1])];
     blob_store(stores[0], stores[1]).await;
     record_store(stores[0], stores[1]).await;
+    documents(&mine, &others).await;
+}
+
+/// On SQLite and disk, or on `ATTACHD_TEST_DATABASE` and `ATTACHD_TEST_BLOBS` where those are set.
+pub(crate) fn store_options(dir: &tempfile::TempDir) -> Options {
+    let storage = storage();
+    let [database, blobs] = ["database", "blobs"].map(|key| storage[key].as_str().map(str::to_owned));
+    Options { data_dir: dir.path().to_owned(), database, blobs, quota_bytes: None }
 }
 
 #[tokio::test]
-async fn pds_store_conforms() {
+async fn servers_own_store_conforms() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = Store::open(&store_options(&dir)).await.unwrap();
+    for name in ["a", "b"] {
+        Users::of(&store).add(name).await.unwrap();
+    }
+    conforms(&library(&store, None), &store, ["a", "b"]).await;
+}
+
+#[tokio::test]
+async fn pds_conforms() {
     let pds = Pds::start().await;
     let server = Server::with(crate::harness::merged(on_disk(), json!({"atproto": pds.settings()}))).await;
-    for name in ["a", "b"] {
-        pds.sign_in(&server, &format!("did:plc:{name}")).await;
+    let users = ["did:plc:a", "did:plc:b"];
+    for did in users {
+        pds.sign_in(&server, did).await;
     }
     let store = Store::open(&Options { data_dir: server.dir.path().join("data"), ..Options::default() }).await.unwrap();
     let atproto = Atproto::new(&store, &serde_json::from_value(pds.settings()).unwrap()).unwrap();
-    let [a, b] = ["did:plc:a", "did:plc:b"].map(|did| atproto.repo(&did.parse().unwrap()));
-    blob_store((&a, &a), (&b, &b)).await;
-    record_store((&a, &a), (&b, &b)).await;
+    conforms(&library(&store, Some(atproto)), &store, users).await;
 }

@@ -108,7 +108,8 @@ async fn html_table_without_header_cells_keeps_its_columns() {
 
 #[tokio::test]
 async fn mail_gives_headers_body_and_the_names_of_attachments() {
-    let mail = "From: a@example.com\nSubject: =?UTF-8?Q?Caf=C3=A9?=\nContent-Type: multipart/mixed; boundary=x\n\n--x\n\nSee attached.\n\
+    let mail = "From: a@example.com\nSubject: =?UTF-8?Q?Caf=C3=A9?=\n\
+                Content-Type: multipart/mixed; boundary=x\n\n--x\n\nSee attached.\n\
                 --x\nContent-Type: application/pdf\nContent-Disposition: attachment; filename=bill.pdf\n\n1\n--x--\n";
     assert_eq!(
         extract("a.eml", mail).await,

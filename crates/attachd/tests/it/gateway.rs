@@ -17,11 +17,14 @@ async fn policy_is_advertised_and_has_no_attachment_key_when_disabled() {
             .take()
     };
     let legacy = json!({"max_payload": 1_048_576, "heartbeat_ms": 30_000});
-    let full = json!({"max_attachment_bytes": 10_485_760, "max_attachments": 10, "chunk_bytes": 262_144, "allowed_attachment_types": ["image/"]});
+    let full = json!({
+        "max_attachment_bytes": 10_485_760, "max_attachments": 10, "chunk_bytes": 262_144,
+        "allowed_attachment_types": ["image/"],
+    });
     assert_eq!(policy_with(json!({"allowed_types": ["image/"]})).await, merged(legacy.clone(), full));
     assert_eq!(policy_with(json!({"max_attachments": 0})).await, legacy);
     let place = Server::prepare(json!({"gateway": {"attachments": {"chunk_bytes": 0}}})).await;
-    assert_has(String::from_utf8_lossy(&place.output(&["doctor"]).await.stderr), "gateway.attachments.chunk_bytes");
+    assert_has(place.fail(&["doctor"]).await, "gateway.attachments.chunk_bytes");
 }
 
 #[tokio::test]
@@ -36,7 +39,8 @@ async fn handshake_refuses_in_its_envelope() {
         assert_eq!([&answer["code"], &answer["next"]], [code, next]);
     }
     assert_eq!(server.me().hello(json!({"type": "join", "agent_id": "blind"})).await.1["type"], "joined");
-    assert_eq!(server.me().connect().await.ask(message(json!([]))).await["type"], "error");
+    let early = server.me().connect().await.ask(message(json!([]))).await;
+    assert_eq!([&early["type"], &early["message"]], ["error", "Not joined to a session. Send hello first."]);
     let (mut socket, answer) = Client::new(&server.url, "wrong").hello(json!({})).await;
     assert_eq!((&answer["code"], socket.next().await), (&json!("auth_required"), json!({"closed": 4003})));
 
@@ -69,15 +73,18 @@ async fn every_bad_attachment_is_refused_and_the_socket_stays_open() {
     let limits = json!({"max_attachment_bytes": 200, "max_attachments": 2, "allowed_types": ["image/"]});
     let server = Server::with(json!({"gateway": {"attachments": limits}})).await;
     let (mut socket, good) = (server.me().socket().await, inline("a.png", "text/plain", png(1, 1)));
-    let stored = async |name: &str, bytes: Vec<u8>| json!({"data": null, "ref_id": server.me().upload(name, "", bytes).await.json(201)["fileId"]});
+    let stored = async |name: &str, bytes: Vec<u8>| {
+        let uploaded = server.me().upload(name, "", bytes).await.json(201);
+        json!({"data": null, "ref_id": uploaded["fileId"]})
+    };
     for (change, cause) in [
-        (json!({"filename": ""}), "filename"),
-        (json!({"mime": ""}), "mime"),
-        (json!({"size": -1}), "size"),
+        (json!({"filename": ""}), "filename must be a non-empty string"),
+        (json!({"mime": ""}), "mime must be a non-empty string"),
+        (json!({"size": -1}), "size must be an integer >= 0"),
         (json!({"ref_id": "att_1"}), "not both"),
         (json!({"data": null}), "exactly one"),
-        (json!({"data": "*"}), "base64"),
-        (json!("text"), "object"),
+        (json!({"data": "*"}), "data must be base64"),
+        (json!("text"), "must be an object"),
         (json!({"data": null, "ref_id": "att_8f2c1a"}), "No such ref_id"),
         (json!({"data": base64(padded(png(1, 1), 201))}), "limit of 200"),
         (json!({"mime": "image/png", "data": base64("text")}), "not allowed"),
@@ -86,7 +93,7 @@ async fn every_bad_attachment_is_refused_and_the_socket_stays_open() {
     ] {
         socket.refuses(message(json!([merged(good.clone(), change)])), cause).await;
     }
-    socket.refuses(message(json!("text")), "list").await;
+    socket.refuses(message(json!("text")), "must be a list").await;
     socket.refuses(message(json!([good, good, good])), "at most 2").await;
     socket.refuses(message(json!([inline("a", "a", vec![0; 1 << 20])])), "chunked upload").await;
     assert_has(socket.store("a.png", b"text").await.to_string(), "not allowed");
@@ -99,10 +106,11 @@ async fn upload_survives_refusals_and_a_restart_and_is_fetched_back() {
     let mut server = Server::with(json!({"gateway": {"attachments": {"chunk_bytes": 4}}})).await;
     let mut socket = server.me().socket().await;
     let id = socket.reserve("a.txt", 6).await;
-    let close = json!({"type": "attachment_close", "ref_id": id, "sha256": hex::encode(attachd_core::Cid::of(b"abcdef").sha256())});
+    let sha256 = hex::encode(attachd_core::Cid::of(b"abcdef").sha256());
+    let close = json!({"type": "attachment_close", "ref_id": id, "sha256": sha256});
     let ack = socket.ask(merged(chunk(&id, 4, "XX"), json!({"request_id": 7}))).await;
     assert_eq!(ack, json!({"type": "attachment_ack", "ref_id": id, "offset": 4, "request_id": 7}));
-    socket.refuses(chunk(&id, 5, "fg"), "past").await;
+    socket.refuses(chunk(&id, 5, "fg"), "run past the file's size of 6 bytes").await;
     socket.refuses(close.clone(), "gaps").await;
     server.restart();
     let mut socket = server.me().socket().await;
@@ -128,7 +136,10 @@ async fn open_uploads_are_limited_and_swept() {
     let mut socket = server.me().socket().await;
     let id = socket.reserve("a", 2).await;
     socket.ask(chunk(&id, 0, "a")).await;
-    assert!(socket.reserve("b", 2).await.is_null());
+    let reserve = json!({"type": "attachment_reserve", "filename": "b", "mime": "application/pdf", "size": 2});
+    let refusal = socket.ask(reserve).await;
+    assert_eq!((&refusal["code"], &refusal["ref_id"]), (&json!("rate_limited"), &Value::Null));
+    assert_has(str_of(&refusal["message"]), "open uploads, which is the limit");
     assert_eq!(server.files("uploads").len(), 1);
     server.run(&["sweep", "--older-than", "0s"]).await;
     assert!(server.files("uploads").is_empty() && socket.reserve("b", 2).await.is_string());
@@ -165,7 +176,9 @@ async fn resumed_session_replays_and_ends_the_turn_that_a_restart_cut_off() {
     let (mut socket, welcome) = server.me().hello(json!({"session_id": "s", "since": 1})).await;
     assert_eq!((&welcome["resumed"], &welcome["cursor"]), (&json!(true), &json!(2)));
     assert_eq!(socket.next().await["event"]["data"]["data"]["content"], "Hello");
-    assert_eq!(socket.until("status", "final").await["outcome"]["status"], "error");
+    let outcome = socket.until("status", "final").await["outcome"].take();
+    assert_eq!([&outcome["status"], &outcome["error"]["code"]], ["error", "internal"]);
+    assert_has(str_of(&outcome["error"]["message"]), "server stopped");
     assert_eq!(server.user("other").await.hello(json!({"session_id": "s", "since": 0})).await.1["resumed"], false);
 }
 

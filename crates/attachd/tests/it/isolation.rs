@@ -4,38 +4,58 @@ use reqwest::multipart::{Form, Part};
 
 use crate::harness::*;
 
-/// `METHOD PATH BODY`. Each `$NAME` is an id of the first user's, and each `$OWN_NAME` one of the caller's.
+/// Paragraphs of a refusal, `STATUS MESSAGE`, and the requests that get it, `METHOD PATH BODY`. An indented line
+/// continues the last. Each `$NAME` is an id of the first user's, and each `$OWN_NAME` one of the caller's.
 const ROUTES: &str = r#"
+404 No such file.
 GET /api/attachments/$FILE
-GET /api/conversations/$CHAT
-DELETE /api/conversations/$CHAT
-POST /api/conversations/$CHAT/messages {"parts": [$PART]}
-POST /api/conversations/$OWN_CHAT/messages {"parts": [$PART]}
-POST /api/conversations/$OWN_CHAT/messages {"parts": [$TEXT], "parent": "$REPLY"}
-GET /api/conversations/$CHAT/messages/$REPLY/stream
-POST /api/conversations/$CHAT/messages/$REPLY/cancel
-GET /api/conversations/$CHAT/blobs/$CID
-GET /api/conversations/$OWN_CHAT/blobs/$CID
 GET /v1/files/$FILE
 GET /v1/files/$FILE/content
 DELETE /v1/files/$FILE
 GET /v1/files?after=$FILE
+POST /v1/chat/completions {"messages": [{"role": "user", "content": [{"type": "file", "file": {"file_id": "$FILE"}}]}]}
+GET /file/v1/fileHandle/$HANDLE
+DELETE /file/v1/fileHandle/$HANDLE
+POST /repo/v1/entity {"concreteType": "org.sagebionetworks.repo.model.FileEntity", "name": "x",
+    "parentId": "$OWN_PROJECT", "dataFileHandleId": "$HANDLE"}
+
+404 No such conversation.
+GET /api/conversations/$CHAT
+DELETE /api/conversations/$CHAT
+POST /api/conversations/$CHAT/messages {"parts": [$PART]}
+
+400 You have no blob ID. Upload the file first.
+POST /api/conversations/$OWN_CHAT/messages {"parts": [$PART]}
+
+400 The parent is no message of this conversation.
+POST /api/conversations/$OWN_CHAT/messages {"parts": [$TEXT], "parent": "$REPLY"}
+
+404 No such message.
+GET /api/conversations/$CHAT/messages/$REPLY/stream
+POST /api/conversations/$CHAT/messages/$REPLY/cancel
+
+404 No such blob.
+GET /api/conversations/$CHAT/blobs/$CID
+GET /api/conversations/$OWN_CHAT/blobs/$CID
+
+404 No such upload.
 POST /v1/uploads/$UPLOAD/parts FORM
 POST /v1/uploads/$UPLOAD/complete {"part_ids": ["$PIECE"]}
-POST /v1/uploads/$OWN_UPLOAD/complete {"part_ids": ["$PIECE"]}
 POST /v1/uploads/$UPLOAD/cancel
-POST /v1/chat/completions {"messages": [{"role": "user", "content": [{"type": "file", "file": {"file_id": "$FILE"}}]}]}
 POST /file/v1/file/multipart/$MULTIPART/presigned/url/batch {"partNumbers": [1]}
 PUT /file/v1/file/multipart/$MULTIPART/add/1?partMD5Hex=9dd4e461268c8034f5c8564e155c67a6
 PUT /file/v1/file/multipart/$MULTIPART/complete
-GET /file/v1/fileHandle/$HANDLE
-DELETE /file/v1/fileHandle/$HANDLE
+
+400 A listed part is not of this upload.
+POST /v1/uploads/$OWN_UPLOAD/complete {"part_ids": ["$PIECE"]}
+
+404 No such entity.
 GET /file/v1/entity/$PROJECT/uploadDestination
 POST /repo/v1/entity {"concreteType": "org.sagebionetworks.repo.model.Folder", "name": "x", "parentId": "$PROJECT"}
-POST /repo/v1/entity {"concreteType": "org.sagebionetworks.repo.model.FileEntity", "name": "x", "parentId": "$OWN_PROJECT", "dataFileHandleId": "$HANDLE"}
 POST /repo/v1/entity/child {"parentId": "$PROJECT", "entityName": "a.txt"}
 GET /repo/v1/entity/$ENTITY
-PUT /repo/v1/entity/$ENTITY {"name": "x"}
+PUT /repo/v1/entity/$ENTITY {"concreteType": "org.sagebionetworks.repo.model.FileEntity", "name": "x",
+    "dataFileHandleId": "$OWN_HANDLE"}
 DELETE /repo/v1/entity/$ENTITY
 POST /repo/v1/entity/$ENTITY/bundle2 {"includeEntity": true, "includeFileHandles": true}
 POST /repo/v1/entity/$ENTITY/version/1/bundle2 {"includeEntity": true}
@@ -45,21 +65,43 @@ GET /repo/v1/entity/$PROJECT/acl
 POST /repo/v1/entity/$ENTITY/acl {"resourceAccess": []}
 PUT /repo/v1/entity/$PROJECT/acl {"resourceAccess": []}
 DELETE /repo/v1/entity/$ENTITY/acl
+
+404 No such session.
 GET /repo/v1/agent/session/$SESSION
 PUT /repo/v1/agent/session/$SESSION {"agentAccessLevel": "PUBLICLY_ACCESSIBLE"}
 DELETE /repo/v1/agent/session/$SESSION
 POST /repo/v1/agent/chat/async/start {"sessionId": "$SESSION", "chatText": "Hi"}
+
+404 No such job.
 GET /repo/v1/agent/chat/async/get/$JOB
 POST /repo/v1/agent/chat/trace/$JOB
+
+400 No such upload.
 WS {"type": "attachment_chunk", "ref_id": "$RESERVED", "offset": 0, "data": "eA=="}
 WS {"type": "attachment_status", "ref_id": "$RESERVED"}
 WS {"type": "attachment_close", "ref_id": "$RESERVED"}
 WS {"type": "attachment_status", "ref_id": "$FILE"}
+
+400 No such ref_id.
 WS {"type": "attachment_fetch", "ref_id": "$FILE", "offset": 0}
-WS {"type": "message", "content": "Hi", "attachments": [{"filename": "a", "mime": "text/plain", "size": 1, "ref_id": "$FILE"}]}
+WS {"type": "message", "content": "Hi",
+    "attachments": [{"filename": "a", "mime": "text/plain", "size": 1, "ref_id": "$FILE"}]}
 "#;
 
 type Ids = Vec<(&'static str, String)>;
+
+/// Each request of [`ROUTES`], with the status and the message of its refusal.
+fn routes() -> Vec<(String, u16, String)> {
+    let mut routes = Vec::new();
+    for paragraph in ROUTES.trim().replace("\n    ", " ").split("\n\n") {
+        let (refusal, requests) = paragraph.split_once('\n').unwrap();
+        let (status, message) = refusal.split_once(' ').unwrap();
+        for request in requests.lines() {
+            routes.push((request.to_owned(), status.parse::<u16>().unwrap(), message.to_owned()));
+        }
+    }
+    routes
+}
 
 fn form() -> Form {
     Form::new().part("data", Part::bytes(&b"x"[..]))
@@ -129,9 +171,10 @@ async fn another_users_id_is_answered_just_as_one_that_does_not_exist() {
     server.model.called(6).await;
     server.run(&["user", "remove", "gone"]).await;
 
-    for line in ROUTES.trim().lines().map(|line| fill(line, "$OWN_", &own)) {
+    for (line, status, message) in routes() {
+        let line = fill(&line, "$OWN_", &own);
         let answer = ask(&caller, &line, &theirs).await;
-        assert!(matches!(answer.0, 400 | 403 | 404), "{line}: {answer:?}");
+        assert_eq!((answer.0, answer.1.contains(&message)), (status, true), "{line}: {answer:?}");
         assert_eq!(answer, ask(&caller, &line, &gone).await, "{line}");
     }
     let wanted =
@@ -146,8 +189,10 @@ async fn another_users_id_is_answered_just_as_one_that_does_not_exist() {
     assert_eq!(caller.hello(json!({"session_id": session_id})).await.1["resumed"], false);
 
     // The refusals above are for whose the ids are, and changed nothing.
+    let job = fill("/repo/v1/agent/chat/async/get/$JOB", "$", &theirs);
+    eventually("the job's end", async || owner.get(&job).await.status != 202).await;
     for line in ROUTES.trim().lines().filter(|line| line.starts_with("GET")) {
         let answer = ask(&owner, &fill(line, "$OWN_", &theirs), &theirs).await;
-        assert!(answer.0 < 300, "{line}: {answer:?}");
+        assert_eq!(answer.0, if line.ends_with("$JOB") { 201 } else { 200 }, "{line}: {answer:?}");
     }
 }

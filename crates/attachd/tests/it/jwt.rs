@@ -24,7 +24,8 @@ impl Issuer {
         let current = published.clone();
         let keys = async move || {
             let number = *current.lock().unwrap();
-            let ours = json!({"kty": "OKP", "crv": "Ed25519", "kid": number.to_string(), "x": BASE64.encode(key(number).public_key())});
+            let public = BASE64.encode(key(number).public_key());
+            let ours = json!({"kty": "OKP", "crv": "Ed25519", "kid": number.to_string(), "x": public});
             Json(json!({"keys": [{"kty": "future"}, {"kty": "oct", "kid": "shared", "k": "c2VjcmV0"}, ours]}))
         };
         let describe = async |headers: axum::http::HeaderMap| {
@@ -55,7 +56,8 @@ async fn a_jwt_makes_its_user_and_opens_every_door() {
     let [first, again, second] =
         ["u1", "u1", "u2"].map(|sub| Client::new(&server.url, &issuer.token((1, 1), json!({"sub": sub}))));
     let path = format!("/v1/files/{}", str_of(&first.create_file("a.txt", "mine").await.json(200)["id"]));
-    assert_eq!([again.get(&path).await.status, second.get(&path).await.status], [200, 404]);
+    assert_eq!(again.get(&path).await.json(200)["filename"], "a.txt");
+    second.get(&path).await.refused(404, "No such file");
     assert_eq!(first.get("/api/me").await.json(200)["name"], "jwt:u1");
     assert_eq!(first.get("/repo/v1/userProfile").await.json(200)["userName"], "jwt:u1");
     assert_eq!(first.hello(json!({})).await.1["type"], "hello_ok");
@@ -73,12 +75,12 @@ async fn a_wrong_jwt_is_refused_with_its_reason() {
         (issuer.token((1, 1), json!({"exp": 1_000_000})), "expired"),
         (issuer.token((1, 1), json!({"nbf": 99_000_000_000u64})), "has not come"),
         (issuer.token((1, 1), json!({"aud": "other"})), "another audience"),
-        (issuer.token((1, 1), json!({"exp": null})), "not valid"),
-        (issuer.token((1, 1), json!({"aud": null})), "not valid"),
+        (issuer.token((1, 1), json!({"exp": null})), "it has no exp"),
+        (issuer.token((1, 1), json!({"aud": null})), "it has no aud"),
         (issuer.token((1, 1), json!({"sub": ""})), "its sub"),
-        (issuer.token((1, 1), json!({"iss": "https://other.example"})), "not valid"),
+        (issuer.token((1, 1), json!({"iss": "https://other.example"})), "The token is not valid."),
         (issuer.token((1, 2), json!({})), "no key"),
-        (issuer.unsigned(json!({"alg": "none"}), json!({})) + ".", "not valid"),
+        (issuer.unsigned(json!({"alg": "none"}), json!({})) + ".", "its header is malformed"),
         (format!("{shared}.{}", BASE64.encode(mac)), "no key"),
     ] {
         Client::new(&server.url, &token).get("/api/me").await.refused(401, words);
@@ -88,11 +90,12 @@ async fn a_wrong_jwt_is_refused_with_its_reason() {
 #[tokio::test]
 async fn a_new_key_works_at_once_and_retires_the_old() {
     let (issuer, server) = Issuer::start().await;
-    let status =
-        async |number| Client::new(&server.url, &issuer.token((number, number), json!({}))).get("/api/me").await.status;
-    assert_eq!([status(1).await, status(2).await], [200, 401]);
+    let [old, new] = [1, 2].map(|number| Client::new(&server.url, &issuer.token((number, number), json!({}))));
+    old.get("/api/me").await.json(200);
+    new.get("/api/me").await.refused(401, "no key of the issuer signed it");
     *issuer.key.lock().unwrap() = 2;
-    assert_eq!([status(2).await, status(1).await], [200, 401]);
+    new.get("/api/me").await.json(200);
+    old.get("/api/me").await.refused(401, "no key of the issuer signed it");
 }
 
 #[tokio::test]

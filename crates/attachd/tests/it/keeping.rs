@@ -68,7 +68,7 @@ async fn messages_sent_at_once_all_reach_the_model() {
 async fn mistyped_data_directory_is_named_and_not_made() {
     let server = Server::prepare(on_disk()).await;
     for command in [&["sweep"][..], &["audit"], &["verify"], &["user", "list"]] {
-        assert_has(String::from_utf8_lossy(&server.output(command).await.stderr), "no installation");
+        assert_has(server.fail(command).await, "no installation");
     }
     assert!(!server.dir.path().join("data").exists());
 }

@@ -12,7 +12,9 @@ async fn quota_holds_under_concurrent_uploads_and_frees_with_a_deletion() {
     let answers = join_all((1..=16).map(|width| me.create_file("a.png", padded(png(width, 1), 10_000)))).await;
     let (taken, refused): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer.status == 200);
     assert_eq!(taken.len(), 5);
-    assert_eq!(refused[0].json(413)["error"]["code"], "storage_quota_exceeded");
+    for answer in refused {
+        assert_eq!(answer.json(413)["error"]["code"], "storage_quota_exceeded");
+    }
     assert_eq!(me.upload("a.txt", "text/plain", "x").await.json(413)["error"], "QuotaExceeded");
     let reserve = json!({"type": "attachment_reserve", "filename": "a", "mime": "text/plain", "size": 1});
     me.socket().await.refuses(reserve, "storage quota").await;
@@ -30,11 +32,14 @@ async fn request_rate_is_limited_for_each_user() {
     me.get("/api/me").await.json(200);
     let refusal = me.get("/api/me").await;
     assert_eq!(refusal.json(429)["error"], "TooManyRequests");
+    // One request is earned every 30 seconds, less the time that has passed.
     assert!((1..=30).contains(&refusal.header("retry-after").parse::<u64>().unwrap()));
     assert_eq!(me.get("/v1/models").await.json(429)["error"]["code"], "rate_limit_exceeded");
     assert_has(str_of(&me.get("/repo/v1/userProfile").await.json(429)["reason"]), "2 requests a minute");
-    assert_eq!(socket.ask(json!({"type": "message", "content": "Hi"})).await["code"], "rate_limited");
-    assert_eq!(me.hello(json!({})).await.1["code"], "rate_limited");
+    for frame in [socket.ask(json!({"type": "message", "content": "Hi"})).await, me.hello(json!({})).await.1] {
+        assert_eq!(frame["code"], "rate_limited");
+        assert_has(str_of(&frame["message"]), "2 requests a minute");
+    }
     server.user("other").await.get("/api/me").await.json(200);
 }
 
@@ -46,9 +51,13 @@ async fn concurrent_turns_are_counted_across_doors() {
     let running = chat.begin("mock", &[&text("Hi")]).await;
     server.model.called(1).await;
     me.chat().await.send(json!({"parts": [text("Hi")], "generation": {}})).await.refused(429, "under way");
-    assert_eq!(me.complete(json!("Hi"), json!({})).await.json(429)["error"]["type"], "rate_limit_error");
+    let refusal = me.complete(json!("Hi"), json!({})).await;
+    refusal.refused(429, "under way");
+    assert_eq!(refusal.json(429)["error"]["type"], "rate_limit_error");
     assert_has(str_of(&me.start_job(&me.session().await, json!([])).await.json(429)["reason"]), "under way");
-    assert_eq!(me.socket().await.ask(json!({"type": "message", "content": "Hi"})).await["code"], "rate_limited");
+    let frame = me.socket().await.ask(json!({"type": "message", "content": "Hi"})).await;
+    assert_eq!(frame["code"], "rate_limited");
+    assert_has(str_of(&frame["message"]), "under way");
     chat.cancel(&running).await;
     chat.follow(&running).await;
     me.complete(json!("Hi"), json!({})).await.json(200);
@@ -72,7 +81,9 @@ async fn slow_headers_and_stalled_bodies_are_cut_off() {
         answer
     };
     assert_eq!(answer_to(head.clone()).await, "");
-    assert_has(answer_to(format!("{head}\r\n{}", "x".repeat(600_000))).await, "HTTP/1.1 408");
+    let stalled = answer_to(format!("{head}\r\n{}", "x".repeat(600_000))).await;
+    assert_has(&stalled, "HTTP/1.1 408");
+    assert_has(&stalled, "body stalled");
     eventually("the spool's removal", async || server.files("tmp").is_empty()).await;
 }
 

@@ -1,4 +1,5 @@
-//! The tests drive the built program, over HTTP or its command line. `conformance` calls the stores themselves.
+//! The tests drive the built program, over HTTP or its command line. `conformance` and `readings` call the
+//! services themselves.
 
 mod budget;
 mod chat;
@@ -15,6 +16,7 @@ mod limits;
 mod openai;
 mod operating;
 mod providers;
+mod readings;
 mod released_data;
 mod spaces;
 mod synapse;

@@ -58,11 +58,16 @@ async fn request_without_files_reaches_the_provider_as_it_was_written() {
     let server = Server::with(json!({"mock": {"tools": true}})).await;
     let call = json!({"id": "c1", "type": "function", "function": {"name": "f", "arguments": "{\"a\":1}"}});
     let request = json!({
-        "model": "mock", "temperature": 0.5, "frequency_penalty": 1, "tool_choice": "auto", "response_format": {"type": "json_object"},
-        "tools": [{"type": "function", "function": {"name": "f", "description": "F", "parameters": {"type": "object"}, "strict": false}}],
+        "model": "mock", "temperature": 0.5, "frequency_penalty": 1, "tool_choice": "auto",
+        "response_format": {"type": "json_object"},
+        "tools": [{
+            "type": "function",
+            "function": {"name": "f", "description": "F", "parameters": {"type": "object"}, "strict": false},
+        }],
         "messages": [
             {"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"},
-            {"role": "assistant", "content": "On it.", "tool_calls": [call]}, {"role": "tool", "content": "7", "tool_call_id": "c1"},
+            {"role": "assistant", "content": "On it.", "tool_calls": [call]},
+            {"role": "tool", "content": "7", "tool_call_id": "c1"},
         ],
     });
     server.model.script([Step::Call("f", json!({"a": 2}))]);

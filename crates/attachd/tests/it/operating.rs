@@ -7,12 +7,12 @@ async fn probes_are_open_and_metrics_need_their_token() {
     let server = Server::with(json!({"metrics": {"token": "scrape"}})).await;
     let me = server.me();
     me.chat().await.ask(&[&me.attach("a.txt", "12345").await]).await;
-    for (path, status) in [("/healthz", 200), ("/readyz", 200), ("/metrics", 401)] {
-        assert_eq!(
-            [Client::new(&server.url, "").get(path).await.status, me.get(path).await.status],
-            [status; 2],
-            "{path}"
-        );
+    for client in [Client::new(&server.url, ""), me.clone()] {
+        for path in ["/healthz", "/readyz"] {
+            let answer = client.get(path).await;
+            assert_eq!((answer.status, answer.text().as_str()), (200, "ok\n"), "{path}");
+        }
+        client.get("/metrics").await.refused(401, "Metrics need the token");
     }
     let metrics = Client::new(&server.url, "scrape").get("/metrics").await.text();
     for line in [
@@ -30,6 +30,7 @@ async fn log_lines_are_json_with_the_requests_id() {
     let server = Server::start().await;
     let answer = Answer::of(server.me().request("GET", "/metrics?token=hidden").header("x-request-id", "abc-1")).await;
     assert_eq!((answer.status, answer.header("x-request-id")), (401, "abc-1"));
+    answer.refused(401, "Metrics need the token");
     eventually("the log line", async || server.log().contains("abc-1")).await;
     let lines: Vec<Value> = server.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(
@@ -60,6 +61,7 @@ async fn sigterm_lets_an_upload_finish_and_ends_a_stuck_reply_on_record() {
     let chat = Chat { client: server.me(), path: chat.path };
     let reply = chat.messages().await[1]["value"].take();
     assert_eq!((&reply["status"], &reply["content"]["parts"][0]["text"]), (&json!("error"), &json!("Hello")));
+    assert_has(str_of(&reply["error"]), "server stopped");
     chat.keep(&[&part]).await;
 }
 
@@ -87,7 +89,7 @@ async fn removing_a_user_leaves_only_audit_records_of_ids() {
     assert!(server.has_written("MARKER"));
 
     server.run(&["user", "remove", "MARKER"]).await;
-    assert_eq!(user.get("/api/me").await.status, 401);
+    user.get("/api/me").await.refused(401, "The token is not valid.");
     assert!(!server.has_written("MARKER"));
     assert_has(server.run(&["audit", "--user", str_of(&did)]).await, cid_of(&part));
 }

@@ -24,7 +24,9 @@ async fn multipart_checks_md5_resumes_and_gives_a_working_url() {
         .json(201);
     let url = str_of(&batch["requestedFiles"][0]["preSignedURL"]);
     assert_eq!(Answer::of(me.http.get(url)).await.text(), "abcdef");
-    Answer::of(me.http.get(format!("{url}00"))).await.refused(403, "reason");
+    Answer::of(me.http.get(format!("{url}00")))
+        .await
+        .refused(403, r#""reason":"This URL has expired, or is not valid.""#);
     Answer::of(me.http.put(url.replace("download", "part"))).await.refused(403, "not valid");
 }
 
@@ -70,7 +72,9 @@ async fn one_turn_mixes_a_staged_file_with_every_failure_and_holds_at_the_size_l
             "UNKNOWN_ERROR"
         ]
     );
-    let added = json!({"fileName": "a.csv", "sessionPath": "attachments/a.csv", "contentType": "text/csv", "contentSizeBytes": 8});
+    let added = json!({
+        "fileName": "a.csv", "sessionPath": "attachments/a.csv", "contentType": "text/csv", "contentSizeBytes": 8,
+    });
     assert_eq!(merged(response["attachmentStatuses"][0].clone(), added), response["attachmentStatuses"][0]);
     assert_has(server.model.prompt(), "| 1 | 2 |");
     assert_has(server.model.prompt(), "file handle 999: UNAUTHORIZED");
@@ -134,14 +138,20 @@ async fn upstream_handles_conform() {
     let home = Server::start().await;
     let chat = Server::with(json!({"synapse": {"upstream": home.url}})).await;
     grant_and_revocation_hold(&home, &chat).await;
-    Client::new(&chat.url, "wrong").get("/repo/v1/userProfile").await.refused(401, "reason");
+    Client::new(&chat.url, "wrong")
+        .get("/repo/v1/userProfile")
+        .await
+        .refused(401, r#""reason":"The token is not valid.""#);
 }
 
 #[tokio::test]
 async fn nobody_can_put_anothers_handle_in_an_entity() {
     let server = Server::start().await;
     let (handle, other) = (server.me().handle("a.txt", "mine").await, server.user("other").await);
-    let draft = json!({"concreteType": format!("{MODEL}.FileEntity"), "name": "a", "parentId": other.entity("Project", json!({})).await, "dataFileHandleId": handle});
+    let project = other.entity("Project", json!({})).await;
+    let draft = json!({
+        "concreteType": format!("{MODEL}.FileEntity"), "name": "a", "parentId": project, "dataFileHandleId": handle,
+    });
     other.post("/repo/v1/entity", draft).await.refused(404, "No such file");
 }
 
@@ -153,5 +163,9 @@ async fn of_updates_that_race_with_one_etag_only_one_wins() {
     let fetched = me.get(&path).await.json(200);
     let updates = (0..16).map(|n| me.call("PUT", &path, merged(fetched.clone(), json!({"name": format!("n{n}")}))));
     let answers = futures::future::join_all(updates).await;
-    assert_eq!(answers.iter().filter(|answer| !answer.text().contains("has changed")).count(), 1);
+    let (won, lost): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer.status == 200);
+    assert_eq!(won.len(), 1);
+    for answer in lost {
+        answer.refused(409, "has changed");
+    }
 }

@@ -3,7 +3,8 @@
 use crate::harness::{fixtures::*, *};
 
 async fn server() -> Server {
-    Server::with(json!({"mock": {"tools": true, "context_tokens": 8000}, "sandbox": {"enabled": false}, "turns": {"max_steps": 3}})).await
+    let mock = json!({"tools": true, "context_tokens": 8000});
+    Server::with(json!({"mock": mock, "sandbox": {"enabled": false}, "turns": {"max_steps": 3}})).await
 }
 
 /// What the model is told when it makes this call.

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use crate::{
-    Fitted,
-    request::{Content, Entry, Request},
+    request::{Content, Entry, Image, Request},
     step::{Block, Call, Step, Text, is_blank},
 };
 
@@ -21,7 +20,7 @@ pub(super) struct Message<'a> {
 pub(super) enum Piece<'a> {
     /// A text of the user's. It is not blank.
     Text(&'a str),
-    Image(&'a Fitted),
+    Image(&'a Image),
     CacheMark,
     Thinking(&'a Value),
     /// A text of the model's. It is blank only if it has tags.

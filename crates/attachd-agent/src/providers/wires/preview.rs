@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use attachd_core::Usage;
+use attachd_documents::estimate;
 use futures::{StreamExt, stream};
 
 use super::chat;
@@ -9,7 +10,6 @@ use crate::{
     Options,
     providers::{Fault, Generation, Provider, Standing, Stop, draft::Draft, framing::Frame, generation::Reader},
     request::{Content, Entry, Request},
-    text::estimate,
 };
 
 const PREFACE: &str = "This is attachd's `preview` model. It is not a language model: \

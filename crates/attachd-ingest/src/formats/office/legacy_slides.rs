@@ -17,6 +17,10 @@ const TEXT_NARROW: u16 = 0x0fa8;
 const SLIDE_LIST: u16 = 0x0ff0;
 const MAX_DEPTH: usize = 32;
 
+// The instances of `SLIDE_LIST`.
+const OF_SLIDES: u16 = 0;
+const OF_NOTES: u16 = 2;
+
 #[derive(Clone, Copy)]
 struct Record<'a> {
     is_container: bool,
@@ -27,7 +31,9 @@ struct Record<'a> {
 
 fn records(mut bytes: &[u8]) -> impl Iterator<Item = Record<'_>> {
     std::iter::from_fn(move || {
-        let (head, (body, rest)) = (u32_at(bytes, 0)?, bytes.get(8..)?.split_at_checked(u32_at(bytes, 4)?)?);
+        let head = u32_at(bytes, 0)?;
+        let length = u32_at(bytes, 4)?;
+        let (body, rest) = bytes.get(8..)?.split_at_checked(length)?;
         bytes = rest;
         Some(Record { is_container: head & 15 == 15, instance: head as u16 >> 4, kind: (head >> 16) as u16, body })
     })
@@ -35,58 +41,102 @@ fn records(mut bytes: &[u8]) -> impl Iterator<Item = Record<'_>> {
 
 /// The converter does not say where a slide ends, so it serves only for files that this cannot follow.
 pub(super) fn read(bytes: &[u8]) -> Result<String> {
-    slides(bytes)
-        .filter(|slides| !slides.is_empty())
-        .map_or_else(|| convert(bytes, Format::Ppt), |slides| Ok(Slide::join(slides)))
+    match slides(bytes) {
+        Some(slides) if !slides.is_empty() => Ok(Slide::join(slides)),
+        _ => convert(bytes, Format::Ppt),
+    }
 }
 
 fn slides(bytes: &[u8]) -> Option<Vec<Slide>> {
     let mut file = Compound::open(Cursor::new(bytes)).ok()?;
-    let (data, user) = (stream(&mut file, "PowerPoint Document")?, stream(&mut file, "Current User")?);
-    let (offsets, root) = directory(&data, u32_at(&user, 16)?)?;
-    let object = |id: usize| records(data.get(*offsets.get(&id)?..)?).next();
-    let document = object(root)?;
-    // An entry of a list names an object, and is followed by the text of its placeholders.
-    let list = |instance: u16| {
-        let all: Vec<Record<'_>> = records(document.body)
-            .filter(|it| it.kind == SLIDE_LIST && it.instance == instance)
-            .flat_map(|it| records(it.body))
-            .collect();
-        let entries = all.chunk_by(|_, next| next.kind != SLIDE_ENTRY).filter_map(|entry| {
-            let page = object(u32_at(entry[0].body, 0)?)?;
-            let mut text = Text::default();
-            entry.iter().chain([&page]).for_each(|record| text.gather(*record, 0));
-            Some((u32_at(entry[0].body, 12)?, page, text.out))
-        });
-        entries.collect::<Vec<_>>()
-    };
-    let owner = |page: Record<'_>| u32_at(records(page.body).find(|record| record.kind == NOTES_ATOM)?.body, 0);
-    let mut notes: HashMap<usize, String> =
-        list(2).into_iter().filter_map(|(_, page, text)| Some((owner(page)?, text))).collect();
-    Some(
-        list(0)
-            .into_iter()
-            .map(|(id, _, body)| Slide { body, notes: notes.remove(&id).unwrap_or_default(), comments: Vec::new() })
-            .collect(),
-    )
+    let data = stream(&mut file, "PowerPoint Document")?;
+    let user = stream(&mut file, "Current User")?;
+    let directory = Directory::read(&data, u32_at(&user, 16)?)?;
+    let document = directory.object(directory.root)?;
+
+    let mut notes: HashMap<usize, String> = HashMap::new();
+    for page in directory.pages(document, OF_NOTES) {
+        if let Some(slide) = slide_of_notes(page.record) {
+            notes.insert(slide, page.text);
+        }
+    }
+    let mut slides = Vec::new();
+    for page in directory.pages(document, OF_SLIDES) {
+        slides.push(Slide { body: page.text, notes: notes.remove(&page.id).unwrap_or_default(), comments: Vec::new() });
+    }
+    Some(slides)
 }
 
-/// Where each object is, following the chain of edits from the newest, and the id of the root.
-fn directory(data: &[u8], mut edit_at: usize) -> Option<(HashMap<usize, usize>, usize)> {
-    let body = |at: usize| Some(records(data.get(at..)?).next()?.body);
-    let (root, mut offsets) = (u32_at(body(edit_at)?, 16)?, HashMap::new());
-    loop {
-        let edit = body(edit_at)?;
-        let mut numbers = body(u32_at(edit, 12)?)?.chunks_exact(4).filter_map(|number| u32_at(number, 0));
-        while let Some(run) = numbers.next() {
-            for (id, offset) in (run & 0xf_ffff..).zip(numbers.by_ref().take(run >> 20)) {
-                offsets.entry(id).or_insert(offset);
+/// The id of the slide that a page of notes belongs to.
+fn slide_of_notes(notes: Record<'_>) -> Option<usize> {
+    let atom = records(notes.body).find(|record| record.kind == NOTES_ATOM)?;
+    u32_at(atom.body, 0)
+}
+
+/// A slide, or a slide's notes.
+struct Page<'a> {
+    id: usize,
+    record: Record<'a>,
+    text: String,
+}
+
+/// Where each object is.
+struct Directory<'a> {
+    data: &'a [u8],
+    offsets: HashMap<usize, usize>,
+    /// The id of the document's own object.
+    root: usize,
+}
+
+impl<'a> Directory<'a> {
+    /// Follows the chain of edits from the newest, which is at `edit_at`.
+    fn read(data: &'a [u8], mut edit_at: usize) -> Option<Self> {
+        let body = |at: usize| Some(records(data.get(at..)?).next()?.body);
+        let root = u32_at(body(edit_at)?, 16)?;
+        let mut offsets = HashMap::new();
+        loop {
+            let edit = body(edit_at)?;
+            let mut numbers = body(u32_at(edit, 12)?)?.chunks_exact(4).filter_map(|number| u32_at(number, 0));
+            while let Some(run) = numbers.next() {
+                let first_id = run & 0xf_ffff;
+                let count = run >> 20;
+                for (id, offset) in (first_id..).zip(numbers.by_ref().take(count)) {
+                    offsets.entry(id).or_insert(offset);
+                }
             }
+            let earlier = u32_at(edit, 8)?;
+            if earlier == 0 || earlier >= edit_at {
+                return Some(Self { data, offsets, root });
+            }
+            edit_at = earlier;
         }
-        match u32_at(edit, 8)? {
-            earlier if earlier > 0 && earlier < edit_at => edit_at = earlier,
-            _ => return Some((offsets, root)),
+    }
+
+    fn object(&self, id: usize) -> Option<Record<'a>> {
+        let offset = *self.offsets.get(&id)?;
+        records(self.data.get(offset..)?).next()
+    }
+
+    /// The pages in one of the document's lists.
+    fn pages(&self, document: Record<'_>, instance: u16) -> Vec<Page<'a>> {
+        let listed: Vec<Record<'_>> = records(document.body)
+            .filter(|list| list.kind == SLIDE_LIST && list.instance == instance)
+            .flat_map(|list| records(list.body))
+            .collect();
+        let entries = listed.chunk_by(|_, next| next.kind != SLIDE_ENTRY);
+        entries.filter_map(|entry| self.page(entry)).collect()
+    }
+
+    /// An entry of a list names an object, and is followed by the text of its placeholders.
+    fn page(&self, entry: &[Record<'_>]) -> Option<Page<'a>> {
+        let record = self.object(u32_at(entry[0].body, 0)?)?;
+        let id = u32_at(entry[0].body, 12)?;
+        let mut text = Text::default();
+        for &listed in entry {
+            text.gather(listed, 0);
         }
+        text.gather(record, 0);
+        Some(Page { id, record, text: text.out })
     }
 }
 
@@ -103,7 +153,9 @@ impl Text {
             TEXT_WIDE => self.push(&encoding_rs::UTF_16LE.decode(record.body).0),
             TEXT_NARROW => self.push(&encoding_rs::mem::decode_latin1(record.body)),
             _ if record.is_container && depth < MAX_DEPTH => {
-                records(record.body).for_each(|inner| self.gather(inner, depth + 1))
+                for inner in records(record.body) {
+                    self.gather(inner, depth + 1);
+                }
             }
             _ => {}
         }
@@ -113,8 +165,11 @@ impl Text {
         // An asterisk alone stands for the slide's number or the date.
         let lines: Vec<&str> =
             text.split(['\r', '\u{b}']).map(str::trim).filter(|line| !matches!(*line, "" | "*")).collect();
-        if !lines.is_empty() {
-            self.out += &if self.is_title { format!("## {}\n\n", lines.join(" ")) } else { lines.join("\n") + "\n\n" };
+        if lines.is_empty() {
+            return;
         }
+        let block = if self.is_title { format!("## {}", lines.join(" ")) } else { lines.join("\n") };
+        self.out.push_str(&block);
+        self.out.push_str("\n\n");
     }
 }

@@ -12,6 +12,14 @@ const STORY_LENGTHS: usize = 0x4c;
 const HEADER_TABLE: usize = 0xf2;
 const PIECE_TABLE: usize = 0x1a2;
 
+/// Set in the place of a piece whose characters take one byte each.
+const IS_NARROW: usize = 0x4000_0000;
+
+// The characters around a field's code, and around what it shows.
+const FIELD_BEGIN: u16 = 0x13;
+const FIELD_SEPARATOR: u16 = 0x14;
+const FIELD_END: u16 = 0x15;
+
 pub(super) fn margins(bytes: &[u8]) -> Option<Margins> {
     let mut file = Compound::open(Cursor::new(bytes)).ok()?;
     let document = stream(&mut file, "WordDocument")?;
@@ -31,7 +39,10 @@ pub(super) fn margins(bytes: &[u8]) -> Option<Margins> {
     // Six separators come first. Then each section has two headers, two footers, a header and a footer.
     for (index, band) in starts.windows(2).enumerate().skip(6) {
         let list = if matches!(index % 6, 0 | 1 | 4) { &mut margins.headers } else { &mut margins.footers };
-        list.extend(bands.get(band[0]..band[1].min(length(2)?)).map(plain));
+        let end = band[1].min(length(2)?);
+        if let Some(units) = bands.get(band[0]..end) {
+            list.push(plain(units));
+        }
     }
     Some(margins)
 }
@@ -41,20 +52,20 @@ fn characters(document: &[u8], mut table: &[u8]) -> Option<Vec<u16>> {
     while let [1, low, high, rest @ ..] = table {
         table = rest.get(usize::from(u16::from_le_bytes([*low, *high]))..)?;
     }
-    let (count, pieces) = (u32_at(table, 1)?.checked_sub(4)? / 12, table.get(5..)?);
+    let count = u32_at(table, 1)?.checked_sub(4)? / 12;
+    let pieces = table.get(5..)?;
     let mut text = Vec::new();
     for index in 0..count {
         let length = u32_at(pieces, 4 * index + 4)?.checked_sub(u32_at(pieces, 4 * index)?)?;
-        match u32_at(pieces, 4 * (count + 1) + 8 * index + 2)? {
-            at if at & 0x4000_0000 == 0 => text.extend(
-                document.get(at..at + 2 * length)?.chunks_exact(2).map(|pair| u16::from_le_bytes([pair[0], pair[1]])),
-            ),
-            at => text.extend(
-                encoding_rs::WINDOWS_1252
-                    .decode_without_bom_handling(document.get((at & 0x3fff_ffff) / 2..)?.get(..length)?)
-                    .0
-                    .encode_utf16(),
-            ),
+        let at = u32_at(pieces, 4 * (count + 1) + 8 * index + 2)?;
+        if at & IS_NARROW == 0 {
+            let bytes = document.get(at..at + 2 * length)?;
+            text.extend(bytes.chunks_exact(2).map(|pair| u16::from_le_bytes([pair[0], pair[1]])));
+        } else {
+            let start = (at & (IS_NARROW - 1)) / 2;
+            let bytes = document.get(start..)?.get(..length)?;
+            let (decoded, _) = encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes);
+            text.extend(decoded.encode_utf16());
         }
     }
     Some(text)
@@ -63,10 +74,17 @@ fn characters(document: &[u8], mut table: &[u8]) -> Option<Vec<u16>> {
 /// The words, without the codes of fields.
 fn plain(units: &[u16]) -> String {
     let mut in_code = false;
-    let shown = units.iter().filter(|&&unit| {
-        in_code = unit == 0x13 || (in_code && unit != 0x14 && unit != 0x15);
-        !in_code
-    });
-    let text = String::from_utf16_lossy(&shown.copied().collect::<Vec<_>>());
+    let mut shown = Vec::new();
+    for &unit in units {
+        match unit {
+            FIELD_BEGIN => in_code = true,
+            FIELD_SEPARATOR | FIELD_END => in_code = false,
+            _ => {}
+        }
+        if !in_code {
+            shown.push(unit);
+        }
+    }
+    let text = String::from_utf16_lossy(&shown);
     text.split(|c: char| c.is_control() || c == ' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }

@@ -11,7 +11,7 @@ mod word;
 use std::io::{Cursor, Read};
 
 use anydoc::{ConvertError, Format};
-use attachd_core::{Error, Input, Result};
+use attachd_core::{Error, Input, Label, Result, Sink};
 
 use self::package::Package;
 
@@ -35,32 +35,50 @@ pub(super) fn types() -> impl Iterator<Item = &'static str> {
     KINDS.iter().map(|(mime_type, _)| *mime_type)
 }
 
-pub(super) fn read(input: Input<'_>) -> Result<String> {
+pub(super) fn read(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
     let bytes = input.bytes;
     let (_, format) = KINDS.iter().find(|(known, _)| *known == input.mime_type.as_str()).ok_or_else(damaged)?;
     if Compound::open(Cursor::new(bytes)).is_ok_and(|file| file.exists("EncryptedPackage")) {
         return Err(locked());
     }
     let mut package = bytes.starts_with(b"PK").then(|| Package::open(bytes)).transpose()?;
-    match (*format, package.as_mut()) {
-        (Format::Excel | Format::Ods, package) => sheets::read(bytes, package),
-        (Format::Pptx, Some(package)) => slides::read_pptx(package),
-        (Format::Odp, Some(package)) => slides::read_odp(package),
-        (Format::Ppt, _) => legacy_slides::read(bytes),
-        (Format::Docx, Some(package)) => {
-            let mut marked = |name: &str| Some((name.to_owned(), raised::marked(&package.text(name)?)?));
-            let parts = Vec::from_iter(["word/document.xml", "word/footnotes.xml"].into_iter().filter_map(&mut marked));
-            let copy = (!parts.is_empty()).then(|| package.with(&parts)).transpose()?;
-            Ok(word::margins_of_docx(package).around(&convert(copy.as_deref().unwrap_or(bytes), Format::Docx)?))
+    let (label, text) = match (*format, package.as_mut()) {
+        (Format::Excel | Format::Ods, package) => return sheets::read(bytes, package, sink),
+        (Format::Pptx, Some(package)) => (Label::Slide, slides::read_pptx(package)?),
+        (Format::Odp, Some(package)) => (Label::Slide, slides::read_odp(package)?),
+        (Format::Ppt, _) => (Label::Slide, legacy_slides::read(bytes)?),
+        (Format::Docx, Some(package)) => (Label::Page, read_docx(bytes, package)?),
+        (Format::Odt, Some(package)) => (Label::Page, read_odt(package)?),
+        (Format::Doc, _) => (Label::Page, read_doc(bytes)?),
+        (format, _) => (Label::Page, convert(bytes, format)?),
+    };
+    sink.page(label, &text);
+    Ok(())
+}
+
+fn read_docx(bytes: &[u8], package: &mut Package<'_>) -> Result<String> {
+    let mut changed = Vec::new();
+    for name in ["word/document.xml", "word/footnotes.xml"] {
+        if let Some(marked) = package.text(name).and_then(|xml| raised::marked(&xml)) {
+            changed.push((name.to_owned(), marked));
         }
-        (Format::Odt, Some(package)) => {
-            let body = word::without_annotations(package.text("content.xml").ok_or_else(damaged)?);
-            let body = convert(&package.with(&[("content.xml".to_owned(), body)])?, Format::Odt)?;
-            Ok(word::margins_of_odt(package).around(&body))
-        }
-        (Format::Doc, _) => Ok(legacy_word::margins(bytes).unwrap_or_default().around(&convert(bytes, Format::Doc)?)),
-        (format, _) => convert(bytes, format),
     }
+    let body = if changed.is_empty() {
+        convert(bytes, Format::Docx)?
+    } else {
+        convert(&package.with(&changed)?, Format::Docx)?
+    };
+    Ok(word::margins_of_docx(package).around(&body))
+}
+
+fn read_odt(package: &mut Package<'_>) -> Result<String> {
+    let content = word::without_annotations(package.text("content.xml").ok_or_else(damaged)?);
+    let body = convert(&package.with(&[("content.xml".to_owned(), content)])?, Format::Odt)?;
+    Ok(word::margins_of_odt(package).around(&body))
+}
+
+fn read_doc(bytes: &[u8]) -> Result<String> {
+    Ok(legacy_word::margins(bytes).unwrap_or_default().around(&convert(bytes, Format::Doc)?))
 }
 
 fn convert(bytes: &[u8], format: Format) -> Result<String> {

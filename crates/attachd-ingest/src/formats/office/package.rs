@@ -42,7 +42,9 @@ impl<'a> Package<'a> {
 
     /// What `read` makes of a part. The default if it is missing or malformed.
     pub(super) fn xml<T: Default>(&mut self, name: &str, read: impl FnOnce(Node<'_, '_>) -> T) -> T {
-        self.text(name).and_then(|text| Some(read(Document::parse(&text).ok()?.root_element()))).unwrap_or_default()
+        let Some(text) = self.text(name) else { return T::default() };
+        let Ok(document) = Document::parse(&text) else { return T::default() };
+        read(document.root_element())
     }
 
     /// The id and path of each part that `name` refers to by a relationship whose type ends in `kind`.
@@ -58,24 +60,23 @@ impl<'a> Package<'a> {
 
     /// A copy in which these parts have these texts.
     pub(super) fn with(&mut self, replaced: &[(String, String)]) -> Result<Vec<u8>> {
+        self.copy_with(replaced).map_err(|_| damaged())
+    }
+
+    fn copy_with(&mut self, replaced: &[(String, String)]) -> zip::result::ZipResult<Vec<u8>> {
         let mut copy = ZipWriter::new(Cursor::new(Vec::new()));
-        let mut write = || {
-            for index in 0..self.0.len() {
-                let part = self.0.by_index_raw(index)?;
-                match replaced.iter().find(|(name, _)| name.as_bytes() == part.name_raw()) {
-                    Some((name, text)) => {
-                        copy.start_file(
-                            name,
-                            SimpleFileOptions::default().compression_method(CompressionMethod::Stored),
-                        )?;
-                        copy.write_all(text.as_bytes())?;
-                    }
-                    None => copy.raw_copy_file(part)?,
+        for index in 0..self.0.len() {
+            let part = self.0.by_index_raw(index)?;
+            match replaced.iter().find(|(name, _)| name.as_bytes() == part.name_raw()) {
+                Some((name, text)) => {
+                    let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+                    copy.start_file(name, stored)?;
+                    copy.write_all(text.as_bytes())?;
                 }
+                None => copy.raw_copy_file(part)?,
             }
-            Ok::<_, zip::result::ZipError>(())
-        };
-        write().and_then(|()| copy.finish()).map(Cursor::into_inner).map_err(|_| damaged())
+        }
+        Ok(copy.finish()?.into_inner())
     }
 }
 
@@ -83,7 +84,9 @@ fn resolve(dir: &str, target: &str) -> String {
     let mut path: Vec<&str> = if target.starts_with('/') { Vec::new() } else { dir.split('/').collect() };
     for segment in target.split('/') {
         match segment {
-            ".." => drop(path.pop()),
+            ".." => {
+                path.pop();
+            }
             "" | "." => {}
             name => path.push(name),
         }
@@ -109,11 +112,11 @@ pub(super) fn words(node: Node<'_, '_>) -> String {
             "instrText" | "delText" | "Fallback" | "creator" | "date" | "posOffset" | "align"
         )
     };
-    let pieces =
-        node.descendants().filter(|node| !node.ancestors().any(is_hidden)).map(|node| match node.tag_name().name() {
-            "p" | "tab" | "br" | "s" | "line-break" => " ",
-            _ if node.is_text() => node.text().unwrap_or_default(),
-            _ => "",
-        });
+    let shown = node.descendants().filter(|node| !node.ancestors().any(is_hidden));
+    let pieces = shown.map(|node| match node.tag_name().name() {
+        "p" | "tab" | "br" | "s" | "line-break" => " ",
+        _ if node.is_text() => node.text().unwrap_or_default(),
+        _ => "",
+    });
     pieces.collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -10,7 +10,8 @@ pub(super) fn marked(xml: &str) -> Option<String> {
         return None;
     }
     let document = Document::parse(xml).ok()?;
-    let (mut marked, mut copied) = (String::new(), 0);
+    let mut marked = String::new();
+    let mut copied = 0;
     let mut was_raised = false;
     for node in document.descendants() {
         match node.tag_name().name() {
@@ -20,10 +21,12 @@ pub(super) fn marked(xml: &str) -> Option<String> {
                 let is_raised = node.parent().is_some_and(is_raised);
                 let is_figure = text.text()?.starts_with(|c: char| c.is_ascii_digit() || "-−–+".contains(c));
                 // An editor may cut one exponent into several runs.
-                if !std::mem::replace(&mut was_raised, is_raised) && is_raised && is_figure {
-                    marked.extend([&xml[copied..text.range().start], "^"]);
+                if is_raised && !was_raised && is_figure {
+                    marked.push_str(&xml[copied..text.range().start]);
+                    marked.push('^');
                     copied = text.range().start;
                 }
+                was_raised = is_raised;
             }
             _ => {}
         }
@@ -32,8 +35,9 @@ pub(super) fn marked(xml: &str) -> Option<String> {
 }
 
 fn is_raised(run: Node<'_, '_>) -> bool {
-    run.first_element_child().filter(|style| style.tag_name().name() == "rPr").is_some_and(|style| {
-        named(style, "vertAlign").any(|align| attribute(align, "val") == Some("superscript"))
-            || attribute(style, "baseline").is_some_and(|shift| !shift.starts_with(['0', '-']))
-    })
+    let Some(style) = run.first_element_child().filter(|style| style.tag_name().name() == "rPr") else {
+        return false;
+    };
+    named(style, "vertAlign").any(|align| attribute(align, "val") == Some("superscript"))
+        || attribute(style, "baseline").is_some_and(|shift| !shift.starts_with(['0', '-']))
 }

@@ -3,8 +3,9 @@
 
 use std::{borrow::Cow, collections::HashMap, io::Cursor};
 
-use attachd_core::{Error, Result};
+use attachd_core::{Error, Label, Omitted, Result, Sink};
 use calamine::{Data, ExcelDateTime, Range, Reader, SheetType, SheetVisible, open_workbook_auto_from_rs};
+use roxmltree::Node;
 
 use super::{
     damaged, locked,
@@ -16,11 +17,16 @@ use crate::formats::table::Table;
 /// Finding formulas takes a second pass. Only programs write them without values, in small files.
 const FORMULA_FILE_BYTES: usize = 1 << 20;
 
-pub(super) fn read(bytes: &[u8], package: Option<&mut Package<'_>>) -> Result<String> {
+pub(super) fn read(bytes: &[u8], package: Option<&mut Package<'_>>, sink: &mut Sink<'_>) -> Result<()> {
     let mut book = open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| why_not(bytes))?;
     let mut comments = package.map(comments).unwrap_or_default();
-    let (mut pages, mut has_cells) = (Vec::new(), false);
-    for sheet in book.sheets_metadata().to_vec().into_iter().filter(|sheet| sheet.typ == SheetType::WorkSheet) {
+    let mut pages = Vec::new();
+    let mut has_cells = false;
+    for sheet in book.sheets_metadata().to_vec() {
+        if sheet.typ != SheetType::WorkSheet {
+            sink.omit(Omitted::Other(format!("the sheet {}", sheet.name)), "it has a chart or a program, and no cells");
+            continue;
+        }
         let mut cells = book.worksheet_range(&sheet.name).map_err(|_| damaged())?;
         if bytes.len() <= FORMULA_FILE_BYTES {
             cells = with_bare_formulas(cells, &book.worksheet_formula(&sheet.name).unwrap_or_default());
@@ -29,13 +35,16 @@ pub(super) fn read(bytes: &[u8], package: Option<&mut Package<'_>>) -> Result<St
         has_cells |= !table.is_empty();
         let hidden = if sheet.visible == SheetVisible::Visible { "" } else { " (hidden)" };
         let comments = comment_list("\n### Comments", &comments.remove(&sheet.name).unwrap_or_default());
-        pages.push(format!(
-            "## {}{hidden}\n\n{}{comments}",
-            sheet.name,
-            if table.is_empty() { "(empty)\n" } else { &table }
-        ));
+        let body = if table.is_empty() { "(empty)\n" } else { table.as_str() };
+        let text = format!("## {}{hidden}\n\n{body}{comments}", sheet.name);
+        pages.push((Label::Sheet(sheet.name), text));
     }
-    Ok(if has_cells { pages.join("\u{c}") } else { String::new() })
+    if has_cells {
+        for (label, text) in pages {
+            sink.page(label, &text);
+        }
+    }
+    Ok(())
 }
 
 /// Opening as any kind hides the cause.
@@ -50,20 +59,19 @@ fn with_bare_formulas(cells: Range<Data>, formulas: &Range<String>) -> Range<Dat
         start.map_or((0, 0), |(top, left)| (top + row as u32, left + column as u32))
     };
     let is_bare = |at: (u32, u32)| cells.get_value(at).is_none_or(|value| *value == Data::Empty);
-    let bare = formulas
-        .used_cells()
-        .map(|(row, column, formula)| (place(formulas.start(), row, column), formula))
-        .filter(|(at, _)| is_bare(*at));
-    let mut all: Vec<_> =
-        bare.map(|(at, formula)| calamine::Cell::new(at, Data::String(format!("={formula}")))).collect();
+    let mut all = Vec::new();
+    for (row, column, formula) in formulas.used_cells() {
+        let at = place(formulas.start(), row, column);
+        if is_bare(at) {
+            all.push(calamine::Cell::new(at, Data::String(format!("={formula}"))));
+        }
+    }
     if all.is_empty() {
         return cells;
     }
-    all.extend(
-        cells
-            .used_cells()
-            .map(|(row, column, value)| calamine::Cell::new(place(cells.start(), row, column), value.clone())),
-    );
+    for (row, column, value) in cells.used_cells() {
+        all.push(calamine::Cell::new(place(cells.start(), row, column), value.clone()));
+    }
     all.sort_by_key(calamine::Cell::get_position);
     Range::from_sparse(all).unwrap_or(cells)
 }
@@ -71,11 +79,14 @@ fn with_bare_formulas(cells: Range<Data>, formulas: &Range<String>) -> Range<Dat
 /// The cells as a table, without the columns that are empty.
 fn render(cells: &Range<Data>) -> String {
     let mut is_used = vec![false; cells.width()];
-    cells.used_cells().for_each(|(_, column, _)| is_used[column] = true);
+    for (_, column, _) in cells.used_cells() {
+        is_used[column] = true;
+    }
     let mut table = Table::new(is_used.iter().filter(|used| **used).count());
     for row in cells.rows() {
-        table
-            .push(&row.iter().zip(&is_used).filter(|(_, used)| **used).map(|(cell, _)| show(cell)).collect::<Vec<_>>());
+        let kept = row.iter().zip(&is_used).filter(|(_, used)| **used);
+        let shown: Vec<_> = kept.map(|(cell, _)| show(cell)).collect();
+        table.push(&shown);
     }
     table.finish()
 }
@@ -99,8 +110,8 @@ fn show(cell: &Data) -> Cow<'_, str> {
 /// In ISO 8601, which no reader can take for another date.
 fn show_moment(moment: &ExcelDateTime) -> String {
     if moment.is_duration() || moment.as_f64() < 1.0 {
-        let (sign, seconds) =
-            (if moment.as_f64() < 0.0 { "-" } else { "" }, (moment.as_f64().abs() * 86_400.0).round() as u64);
+        let sign = if moment.as_f64() < 0.0 { "-" } else { "" };
+        let seconds = (moment.as_f64().abs() * 86_400.0).round() as u64;
         return format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
     }
     let (year, month, day, hour, minute, second, _) = moment.to_ymd_hms_milli();
@@ -109,33 +120,49 @@ fn show_moment(moment: &ExcelDateTime) -> String {
 
 /// Each sheet's comments, by its name.
 fn comments(package: &mut Package<'_>) -> HashMap<String, Vec<String>> {
-    const MAIN: &str = "xl/workbook.xml";
     if package.text("content.xml").is_some_and(|content| content.contains(":annotation")) {
-        return package.xml("content.xml", |root| {
-            named(root, "table")
-                .filter_map(|sheet| Some((attribute(sheet, "name")?.to_owned(), annotations(sheet))))
-                .collect()
-        });
+        return package.xml("content.xml", comments_of_ods);
     }
+    let mut by_sheet = HashMap::new();
+    for sheet in sheet_parts(package) {
+        let mut comments: Vec<String> = Vec::new();
+        for (_, part) in package.related(&sheet.path, "/comments") {
+            comments.extend(package.xml(&part, comments_of_part));
+        }
+        by_sheet.insert(sheet.name, comments);
+    }
+    by_sheet
+}
+
+fn comments_of_ods(root: Node<'_, '_>) -> HashMap<String, Vec<String>> {
+    named(root, "table").filter_map(|sheet| Some((attribute(sheet, "name")?.to_owned(), annotations(sheet)))).collect()
+}
+
+/// Where a sheet is in an Excel package.
+struct SheetPart {
+    name: String,
+    path: String,
+}
+
+fn sheet_parts(package: &mut Package<'_>) -> Vec<SheetPart> {
+    const MAIN: &str = "xl/workbook.xml";
     let paths: HashMap<String, String> = package.related(MAIN, "/worksheet").into_iter().collect();
-    let sheets: Vec<(String, String)> = package.xml(MAIN, |root| {
-        named(root, "sheet")
-            .filter_map(|sheet| {
-                Some((attribute(sheet, "name")?.to_owned(), paths.get(attribute(sheet, "id")?)?.clone()))
-            })
-            .collect()
-    });
-    let read = |root: roxmltree::Node<'_, '_>| -> Vec<String> {
-        // Excel writes each threaded comment here too, behind a paragraph about older versions.
-        let text = |node| {
-            Some(words(node))
-                .map(|text| text.split_once("linkid=870924 Comment: ").map_or(&*text, |(_, rest)| rest).to_owned())
-        };
-        named(root, "comment")
-            .filter_map(|node| Some(comment(None, attribute(node, "ref").map(str::to_owned), &text(node)?)))
-            .collect()
+    let part_of = |sheet: Node<'_, '_>| {
+        let name = attribute(sheet, "name")?.to_owned();
+        let path = paths.get(attribute(sheet, "id")?)?.clone();
+        Some(SheetPart { name, path })
     };
-    let mut of_sheet =
-        |path: &str| package.related(path, "/comments").iter().flat_map(|(_, part)| package.xml(part, read)).collect();
-    sheets.into_iter().map(|(name, path)| (name, of_sheet(&path))).collect()
+    package.xml(MAIN, |root| named(root, "sheet").filter_map(part_of).collect())
+}
+
+fn comments_of_part(root: Node<'_, '_>) -> Vec<String> {
+    let mut comments = Vec::new();
+    for node in named(root, "comment") {
+        let whole = words(node);
+        // Excel writes each threaded comment here too, behind a paragraph about older versions.
+        let text = whole.split_once("linkid=870924 Comment: ").map_or(whole.as_str(), |(_, rest)| rest);
+        let cell = attribute(node, "ref").map(str::to_owned);
+        comments.push(comment(None, cell, text));
+    }
+    comments
 }

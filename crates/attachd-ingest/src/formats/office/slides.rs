@@ -3,7 +3,7 @@
 //! The converter does not say where a slide ends. So it is given a copy in which each slide begins
 //! with a marker, and its output is cut at those.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::Range};
 
 use anydoc::Format;
 use attachd_core::Result;
@@ -29,8 +29,8 @@ impl Slide {
     /// The converter puts a slide's notes last, as a quotation.
     fn parse(markdown: &str, comments: Vec<String>) -> Self {
         let lines: Vec<&str> = markdown.trim().lines().collect();
-        let (body, notes) =
-            lines.split_at(lines.iter().rposition(|line| !line.starts_with('>')).map_or(0, |last| last + 1));
+        let notes_at = lines.iter().rposition(|line| !line.starts_with('>')).map_or(0, |last| last + 1);
+        let (body, notes) = lines.split_at(notes_at);
         Self {
             body: body.join("\n"),
             notes: notes.iter().map(|line| line[1..].trim()).collect::<Vec<_>>().join("\n"),
@@ -42,51 +42,65 @@ impl Slide {
         if slides.iter().all(|slide| slide.body.trim().is_empty() && slide.notes.trim().is_empty()) {
             return String::new();
         }
-        let pages = slides.iter().zip(1..).map(|(slide, number)| {
-            let notes = Some(slide.notes.trim())
-                .filter(|notes| !notes.is_empty())
-                .map(|notes| format!("### Speaker notes\n\n{notes}"));
-            let sections = [
-                format!("# Slide {number}"),
-                slide.body.clone(),
-                notes.unwrap_or_default(),
-                comment_list("### Comments", &slide.comments),
-            ];
-            sections
-                .iter()
-                .map(|section| section.trim())
-                .filter(|section| !section.is_empty())
-                .collect::<Vec<_>>()
-                .join("\n\n")
-                + "\n"
-        });
-        pages.collect::<Vec<_>>().join("\u{c}")
+        let pages: Vec<String> = slides.iter().zip(1..).map(|(slide, number)| slide.page(number)).collect();
+        pages.join("\u{c}")
+    }
+
+    fn page(&self, number: usize) -> String {
+        let heading = format!("# Slide {number}");
+        let notes = match self.notes.trim() {
+            "" => String::new(),
+            notes => format!("### Speaker notes\n\n{notes}"),
+        };
+        let comments = comment_list("### Comments", &self.comments);
+        let mut sections = vec![heading.as_str(), self.body.trim(), notes.as_str(), comments.trim()];
+        sections.retain(|section| !section.is_empty());
+        sections.join("\n\n") + "\n"
     }
 }
 
 pub(super) fn read_pptx(package: &mut Package<'_>) -> Result<String> {
+    let paths = slide_paths(package);
+    let authors = comment_authors(package);
+    let shape = format!(
+        concat!(
+            r#"<sp xmlns="http://schemas.openxmlformats.org/presentationml/2006/main" "#,
+            r#"xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main">"#,
+            "<txBody><a:p><a:r><a:t>{marker}</a:t></a:r></a:p></txBody></sp>",
+        ),
+        marker = MARKER,
+    );
+    let mut marked = Vec::new();
+    let mut comments = Vec::new();
+    for path in paths {
+        let xml = package.text(&path).ok_or_else(damaged)?;
+        let slide = mark(&xml, "spTree", &shape)?;
+        marked.push((path.clone(), raised::marked(&slide).unwrap_or(slide)));
+        let mut on_slide: Vec<String> = Vec::new();
+        for (_, part) in package.related(&path, "/comments") {
+            on_slide.extend(package.xml(&part, |root| slide_comments(root, &authors)));
+        }
+        comments.push(on_slide);
+    }
+    let copy = package.with(&marked)?;
+    split(&convert(&copy, Format::Pptx)?, comments)
+}
+
+/// In the order in which the slides are shown.
+fn slide_paths(package: &mut Package<'_>) -> Vec<String> {
     const MAIN: &str = "ppt/presentation.xml";
     let paths: HashMap<String, String> = package.related(MAIN, "/slide").into_iter().collect();
-    let order: Vec<String> = package
-        .xml(MAIN, |root| named(root, "sldId").filter_map(|id| paths.get(attribute(id, "id")?).cloned()).collect());
+    package.xml(MAIN, |root| named(root, "sldId").filter_map(|id| paths.get(attribute(id, "id")?).cloned()).collect())
+}
+
+/// Each author's name, by their id.
+fn comment_authors(package: &mut Package<'_>) -> HashMap<String, String> {
     let mut authors = HashMap::new();
     for part in ["ppt/commentAuthors.xml", "ppt/authors.xml"] {
         let entry = |node: Node<'_, '_>| Some((attribute(node, "id")?.to_owned(), attribute(node, "name")?.to_owned()));
         authors.extend(package.xml(part, |root| root.children().filter_map(entry).collect::<Vec<_>>()));
     }
-    let shape = format!(
-        r#"<sp xmlns="http://schemas.openxmlformats.org/presentationml/2006/main" xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main"><txBody><a:p><a:r><a:t>{MARKER}</a:t></a:r></a:p></txBody></sp>"#
-    );
-    let (mut marked, mut comments) = (Vec::new(), Vec::new());
-    for path in order {
-        let slide = mark(&package.text(&path).ok_or_else(damaged)?, "spTree", &shape)?;
-        marked.push((path.clone(), raised::marked(&slide).unwrap_or(slide)));
-        let parts = package.related(&path, "/comments");
-        comments.push(
-            parts.iter().flat_map(|(_, part)| package.xml(part, |root| slide_comments(root, &authors))).collect(),
-        );
-    }
-    split(&convert(&package.with(&marked)?, Format::Pptx)?, comments)
+    authors
 }
 
 fn slide_comments(root: Node<'_, '_>, authors: &HashMap<String, String>) -> Vec<String> {
@@ -96,35 +110,56 @@ fn slide_comments(root: Node<'_, '_>, authors: &HashMap<String, String>) -> Vec<
 }
 
 pub(super) fn read_odp(package: &mut Package<'_>) -> Result<String> {
-    let odf = "urn:oasis:names:tc:opendocument:xmlns";
     let title = format!(
-        r#"<frame xmlns="{odf}:drawing:1.0" xmlns:s="{odf}:presentation:1.0" s:class="title"><text-box><p xmlns="{odf}:text:1.0">{MARKER}</p></text-box></frame>"#
+        concat!(
+            r#"<frame xmlns="{odf}:drawing:1.0" xmlns:s="{odf}:presentation:1.0" s:class="title">"#,
+            r#"<text-box><p xmlns="{odf}:text:1.0">{marker}</p></text-box></frame>"#,
+        ),
+        odf = "urn:oasis:names:tc:opendocument:xmlns",
+        marker = MARKER,
     );
-    let marked = mark(&package.text("content.xml").ok_or_else(damaged)?, "page", &title)?;
+    let xml = package.text("content.xml").ok_or_else(damaged)?;
+    let marked = mark(&xml, "page", &title)?;
     let comments = package.xml("content.xml", |root| named(root, "page").map(annotations).collect());
-    split(&convert(&package.with(&[("content.xml".to_owned(), marked)])?, Format::Odp)?, comments)
+    let copy = package.with(&[("content.xml".to_owned(), marked)])?;
+    split(&convert(&copy, Format::Odp)?, comments)
 }
 
 /// `xml` with `marker` as the first child of each element called `tag`.
 fn mark(xml: &str, tag: &str, marker: &str) -> Result<String> {
-    let (mut marked, mut copied) = (String::new(), 0);
-    for node in named(Document::parse(xml).map_err(|_| damaged())?.root(), tag) {
-        let whole = &xml[node.range()];
-        let (at, inserted, resume) = match node.first_child() {
-            Some(child) => (child.range().start, marker.to_owned(), child.range().start),
-            None if whole.ends_with("/>") => {
-                let name = whole[1..].split(|c: char| c.is_whitespace() || c == '/').next().unwrap_or(tag);
-                (node.range().end - 2, format!(">{marker}</{name}>"), node.range().end)
-            }
-            None => {
-                let at = node.range().start + whole.rfind('<').unwrap_or(0);
-                (at, marker.to_owned(), at)
-            }
-        };
-        marked.extend([&xml[copied..at], &inserted]);
-        copied = resume;
+    let document = Document::parse(xml).map_err(|_| damaged())?;
+    let mut marked = String::new();
+    let mut copied = 0;
+    for node in named(document.root(), tag) {
+        let edit = Edit::prepending(marker, xml, node, tag);
+        marked.push_str(&xml[copied..edit.replaced.start]);
+        marked.push_str(&edit.inserted);
+        copied = edit.replaced.end;
     }
     Ok(marked + &xml[copied..])
+}
+
+/// A change to the text of an XML part.
+struct Edit {
+    replaced: Range<usize>,
+    inserted: String,
+}
+
+impl Edit {
+    /// Makes `marker` the first child of `node`, an element of `xml` that is called `tag`.
+    fn prepending(marker: &str, xml: &str, node: Node<'_, '_>, tag: &str) -> Self {
+        let whole = &xml[node.range()];
+        let at = match node.first_child() {
+            Some(child) => child.range().start,
+            None if whole.ends_with("/>") => {
+                let name = whole[1..].split(|c: char| c.is_whitespace() || c == '/').next().unwrap_or(tag);
+                let end = node.range().end;
+                return Self { replaced: end - 2..end, inserted: format!(">{marker}</{name}>") };
+            }
+            None => node.range().start + whole.rfind('<').unwrap_or(0),
+        };
+        Self { replaced: at..at, inserted: marker.to_owned() }
+    }
 }
 
 fn split(markdown: &str, comments: Vec<Vec<String>>) -> Result<String> {
@@ -138,5 +173,6 @@ fn split(markdown: &str, comments: Vec<Vec<String>>) -> Result<String> {
     if pages.len() != comments.len() + 1 {
         return Err(damaged());
     }
-    Ok(Slide::join(pages[1..].iter().zip(comments).map(|(page, comments)| Slide::parse(page, comments)).collect()))
+    let slides = pages[1..].iter().zip(comments).map(|(page, comments)| Slide::parse(page, comments));
+    Ok(Slide::join(slides.collect()))
 }

@@ -18,31 +18,32 @@ pub(super) struct Margins {
 
 impl Margins {
     pub(super) fn around(self, body: &str) -> String {
-        let labelled = |label: &str, mut texts: Vec<String>| {
-            // A page number alone says nothing.
-            let mut seen = Vec::new();
-            texts.retain(|text| {
-                text.contains(char::is_alphabetic) && !seen.contains(text) && {
-                    seen.push(text.clone());
-                    true
-                }
-            });
-            texts.iter().map(|text| format!("{label}: {text}\n\n")).collect::<String>()
-        };
+        let headers = labelled("Header", &self.headers);
+        let footers = labelled("Footer", &self.footers);
         let comments = comment_list("## Comments", &self.comments);
-        format!("{}{}\n\n{}{comments}", labelled("Header", self.headers), body.trim(), labelled("Footer", self.footers))
-            .trim()
-            .to_owned()
-            + "\n"
+        let whole = format!("{headers}{}\n\n{footers}{comments}", body.trim());
+        format!("{}\n", whole.trim())
     }
 }
 
+/// A paragraph for each different text.
+fn labelled(label: &str, texts: &[String]) -> String {
+    let mut kept: Vec<&String> = Vec::new();
+    for text in texts {
+        // A page number alone says nothing.
+        if text.contains(char::is_alphabetic) && !kept.contains(&text) {
+            kept.push(text);
+        }
+    }
+    kept.iter().map(|text| format!("{label}: {text}\n\n")).collect()
+}
+
 pub(super) fn comment(author: Option<&str>, place: Option<String>, text: &str) -> String {
-    format!(
-        "{}{}: {text}",
-        author.filter(|author| !author.is_empty()).unwrap_or("Comment"),
-        place.map(|place| format!(", on {place}")).unwrap_or_default()
-    )
+    let author = author.filter(|author| !author.is_empty()).unwrap_or("Comment");
+    match place {
+        Some(place) => format!("{author}, on {place}: {text}"),
+        None => format!("{author}: {text}"),
+    }
 }
 
 pub(super) fn comment_list(heading: &str, comments: &[String]) -> String {
@@ -51,29 +52,63 @@ pub(super) fn comment_list(heading: &str, comments: &[String]) -> String {
 }
 
 pub(super) fn margins_of_docx(package: &mut Package<'_>) -> Margins {
-    let mut texts = |prefix: &str| package.names(prefix).iter().map(|name| package.xml(name, words)).collect();
-    let (headers, footers) = (texts("word/header"), texts("word/footer"));
-    let notes: Vec<[String; 3]> = package.xml("word/comments.xml", |root| {
-        let field = |node, name| attribute(node, name).unwrap_or_default().to_owned();
-        named(root, "comment").map(|node| [field(node, "id"), field(node, "author"), words(node)]).collect()
-    });
-    let passages = if notes.is_empty() { HashMap::new() } else { package.xml("word/document.xml", commented_passages) };
-    let quote = |id: &String| {
-        passages.get(id).filter(|passage| !passage.trim().is_empty()).map(|passage| format!("“{}”", passage.trim()))
-    };
     Margins {
-        headers,
-        footers,
-        comments: notes.iter().map(|[id, author, text]| comment(Some(author), quote(id), text)).collect(),
+        headers: words_of_parts(package, "word/header"),
+        footers: words_of_parts(package, "word/footer"),
+        comments: comments_of_docx(package),
     }
 }
 
+fn words_of_parts(package: &mut Package<'_>, prefix: &str) -> Vec<String> {
+    let names = package.names(prefix);
+    names.iter().map(|name| package.xml(name, words)).collect()
+}
+
+/// A comment as Word keeps it, apart from the passage that it is on.
+struct Note {
+    id: String,
+    author: String,
+    text: String,
+}
+
+impl Note {
+    fn of(node: Node<'_, '_>) -> Self {
+        Self {
+            id: attribute(node, "id").unwrap_or_default().to_owned(),
+            author: attribute(node, "author").unwrap_or_default().to_owned(),
+            text: words(node),
+        }
+    }
+}
+
+fn comments_of_docx(package: &mut Package<'_>) -> Vec<String> {
+    let notes: Vec<Note> = package.xml("word/comments.xml", |root| named(root, "comment").map(Note::of).collect());
+    if notes.is_empty() {
+        return Vec::new();
+    }
+    let passages = package.xml("word/document.xml", commented_passages);
+    let mut comments = Vec::new();
+    for note in notes {
+        let passage = passages.get(&note.id).map_or("", |passage| passage.trim());
+        let quote = (!passage.is_empty()).then(|| format!("“{passage}”"));
+        comments.push(comment(Some(note.author.as_str()), quote, &note.text));
+    }
+    comments
+}
+
 fn commented_passages(root: Node<'_, '_>) -> HashMap<String, String> {
-    let (mut open, mut passages) = (HashMap::<&str, String>::new(), HashMap::new());
+    let mut open: HashMap<&str, String> = HashMap::new();
+    let mut passages = HashMap::new();
     for node in root.descendants() {
         match (node.tag_name().name(), attribute(node, "id")) {
-            ("commentRangeStart", Some(id)) => drop(open.insert(id, String::new())),
-            ("commentRangeEnd", Some(id)) => passages.extend(open.remove(id).map(|passage| (id.to_owned(), passage))),
+            ("commentRangeStart", Some(id)) => {
+                open.insert(id, String::new());
+            }
+            ("commentRangeEnd", Some(id)) => {
+                if let Some(passage) = open.remove(id) {
+                    passages.insert(id.to_owned(), passage);
+                }
+            }
             ("t", _) => {
                 for passage in open.values_mut().filter(|passage| !passage.ends_with('…')) {
                     passage.push_str(node.text().unwrap_or_default());
@@ -117,6 +152,8 @@ pub(super) fn without_annotations(mut xml: String) -> String {
     };
     let mut places: Vec<std::ops::Range<usize>> = roxmltree::Document::parse(&xml).map(places).unwrap_or_default();
     places.dedup_by(|inner, outer| inner.start < outer.end);
-    places.into_iter().rev().for_each(|place| xml.replace_range(place, ""));
+    for place in places.into_iter().rev() {
+        xml.replace_range(place, "");
+    }
     xml
 }

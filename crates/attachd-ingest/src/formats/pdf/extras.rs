@@ -19,12 +19,12 @@ impl Fields {
         let mut fields = Self { placed: HashMap::new(), unplaced: Vec::new() };
         for field in document.form_fields().iter().filter(|field| !field.flags.password()) {
             let Some(value) = value(field).filter(|value| !value.trim().is_empty()) else { continue };
-            let line = format!(
-                "{}: {value}",
-                field.alternate_name.as_ref().filter(|label| !label.is_empty()).unwrap_or(&field.name)
-            );
+            let label = field.alternate_name.as_ref().filter(|label| !label.is_empty()).unwrap_or(&field.name);
+            let line = format!("{label}: {value}");
             match field.widgets.first() {
-                Some(widget) => drop(fields.placed.insert(widget.object, line)),
+                Some(widget) => {
+                    fields.placed.insert(widget.object, line);
+                }
                 None if field.kids.is_empty() => fields.unplaced.push(line),
                 None => {}
             }
@@ -47,11 +47,11 @@ fn value(field: &FormField) -> Option<String> {
 
 pub(super) fn of_page(document: &Document, page: &Page, fields: &Fields) -> String {
     let annotations = document.annotations(page);
-    let unplaced = fields.unplaced.iter().filter(|_| page.index == 0);
+    let unplaced: &[String] = if page.index == 0 { fields.unplaced.as_slice() } else { &[] };
     let values = annotations.iter().filter_map(|annotation| fields.placed.get(&annotation.object?)).chain(unplaced);
     let comments = annotations.iter().filter_map(|annotation| {
-        let (author, text) =
-            (annotation.markup.as_ref()?.title.as_deref().unwrap_or("Comment"), annotation.contents.as_deref()?.trim());
+        let author = annotation.markup.as_ref()?.title.as_deref().unwrap_or("Comment");
+        let text = annotation.contents.as_deref()?.trim();
         (!text.is_empty()).then(|| format!("{author}: {text}"))
     });
     list("Form values", values.cloned()) + &list("Comments", comments)

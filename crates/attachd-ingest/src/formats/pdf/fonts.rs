@@ -58,23 +58,26 @@ impl WithEncodings<'_> {
         };
         let mut differences =
             if encoding.get("BaseEncoding").is_none() { self.built_in(font).unwrap_or_default() } else { Vec::new() };
-        differences.extend(
-            self.entry(&encoding, "Differences").as_ref().and_then(Object::as_array).into_iter().flatten().cloned(),
-        );
+        let stated = self.entry(&encoding, "Differences");
+        if let Some(stated) = stated.as_ref().and_then(Object::as_array) {
+            differences.extend_from_slice(stated);
+        }
+        if differences.is_empty() {
+            return None;
+        }
         for entry in &mut differences {
             if let Object::Name(Name(name)) = entry {
                 *name = standard_name(name).to_owned();
             }
         }
-        (!differences.is_empty()).then(|| {
-            encoding.insert(Name("Differences".to_owned()), Object::Array(differences));
-            encoding
-        })
+        encoding.insert(Name("Differences".to_owned()), Object::Array(differences));
+        Some(encoding)
     }
 
     fn built_in(&self, font: &Dict) -> Option<Vec<Object>> {
-        let program = self.entry(self.entry(font, "FontDescriptor")?.as_dict()?, "FontFile3")?;
-        let program = self.0.stream_data(program.as_stream()?).ok()?;
+        let descriptor = self.entry(font, "FontDescriptor")?;
+        let file = self.entry(descriptor.as_dict()?, "FontFile3")?;
+        let program = self.0.stream_data(file.as_stream()?).ok()?;
         let table = ttf_parser::cff::Table::parse(&program)?;
         let names = (0..=255).filter_map(|code| Some((code, table.glyph_name(table.glyph_index(code)?)?)));
         let known = names.filter(|(_, name)| glyph_to_text(standard_name(name)).is_some());

@@ -7,7 +7,7 @@ mod ocr;
 mod running;
 mod spans;
 
-use attachd_core::{Error, Result};
+use attachd_core::{Error, Label, Omitted, Result, Sink};
 use pdfboss_core::{Document, Immediate, Page, block_on, map_pages};
 use pdfboss_output::{ReadingOrder, retain_rulings_on_page, retain_spans_on_page};
 use pdfboss_text::{FontCache, extract_spans_and_rulings_reporting_cached_with, placed_images};
@@ -41,56 +41,99 @@ struct Sheet {
     is_damaged: bool,
 }
 
-pub(super) fn read(bytes: &[u8], scans: &Scans) -> Result<String> {
+/// A page as it will be written.
+struct Written {
+    text: String,
+    /// Why its scanned text was not read.
+    unread: Option<String>,
+}
+
+/// Writes nothing if the next ingester should have the file.
+pub(super) fn read(bytes: &[u8], scans: &Scans, sink: &mut Sink<'_>) -> Result<()> {
     let document = open(bytes)?;
-    let (fonts, fields) = (FontCache::default(), extras::Fields::of(&document));
-    let sheets = map_pages(&document, |document, page| Ok(read_page(document, page, &fonts, &fields)));
+    let sheets = read_sheets(&document)?;
+    let mut pages: Vec<Written> =
+        sheets.iter().map(|sheet| Written { text: layout::write(&sheet.pieces), unread: None }).collect();
+    let scanned: Vec<usize> = (0..sheets.len()).filter(|&index| sheets[index].is_scan).collect();
+    match scans {
+        _ if scanned.is_empty() => {}
+        Scans::Decline => return Ok(()),
+        Scans::Name(_) if !has_text(&sheets, &pages) => return Ok(()),
+        Scans::Name(reason) => {
+            for index in scanned {
+                pages[index].unread = Some((*reason).to_owned());
+            }
+        }
+        Scans::Read(tesseract) => {
+            if !recognise(tesseract, &document, &scanned, &mut pages, sink)? {
+                return Ok(());
+            }
+        }
+    }
+    for ((page, sheet), number) in pages.into_iter().zip(&sheets).zip(1..) {
+        write_page(page, sheet, number, sink);
+    }
+    Ok(())
+}
+
+fn read_sheets(document: &Document) -> Result<Vec<Sheet>> {
+    let fonts = FontCache::default();
+    let fields = extras::Fields::of(document);
+    let sheets = map_pages(document, |document, page| Ok(read_page(document, page, &fonts, &fields)));
     let mut sheets: Vec<Sheet> =
         sheets.into_iter().map(|sheet| sheet.unwrap_or(Sheet { is_damaged: true, ..Sheet::default() })).collect();
     if sheets.iter().all(|sheet| sheet.is_damaged && sheet.pieces.is_empty()) {
         return Err(Error::unreadable(DAMAGED));
     }
     running::drop_repeats(&mut sheets.iter_mut().map(|sheet| &mut sheet.pieces).collect::<Vec<_>>());
-    let mut pages: Vec<String> = sheets.iter().map(|sheet| layout::write(&sheet.pieces)).collect();
-    let scanned: Vec<usize> = (0..sheets.len()).filter(|&index| sheets[index].is_scan).collect();
-    let has_text =
-        sheets.iter().zip(&pages).any(|(sheet, text)| !sheet.extras.is_empty() || (!sheet.is_scan && !text.is_empty()));
+    Ok(sheets)
+}
 
-    let unread =
-        |index: usize, reason: &str| format!("[Page {} has no text layer, and was not read: {reason}.]\n", index + 1);
-    match scans {
-        _ if scanned.is_empty() => {}
-        Scans::Decline => return Ok(String::new()),
-        Scans::Name(_) if !has_text && pages.iter().all(|page| page.is_empty() || page.chars().count() < 8) => {
-            return Ok(String::new());
-        }
-        Scans::Name(reason) => scanned.iter().for_each(|&index| pages[index] += &unread(index, reason)),
-        Scans::Read(tesseract) => {
-            let most = tesseract.max_pages;
-            let (first, rest) = scanned.split_at(scanned.len().min(most));
-            let mut found_any = !rest.is_empty();
-            for (&index, text) in first.iter().zip(tesseract.read_pages(&document, first)?) {
-                if letters(&text) > letters(&pages[index]) + 2 {
-                    (pages[index], found_any) = (text, true);
-                } else if pages[index].is_empty() {
-                    pages[index] = unread(index, "OCR found no text there");
-                }
-            }
-            if !found_any {
-                return Ok(String::new());
-            }
-            rest.iter().for_each(|&index| {
-                pages[index] += &unread(index, &format!("it is past the OCR limit of {most} pages"))
-            });
-        }
-    }
-    for ((page, sheet), number) in pages.iter_mut().zip(&sheets).zip(1..) {
-        page.push_str(&sheet.extras);
-        if sheet.is_damaged {
-            page.push_str(&format!("[Page {number} is damaged, and some or all of its text was not read.]\n"));
+/// Whether there is more to read than the page numbers on scans.
+fn has_text(sheets: &[Sheet], pages: &[Written]) -> bool {
+    sheets.iter().zip(pages).any(|(sheet, page)| {
+        let least_chars = if sheet.is_scan { 8 } else { 1 };
+        !sheet.extras.is_empty() || page.text.chars().count() >= least_chars
+    })
+}
+
+/// Has OCR read the `scanned` pages, up to its limit. False if it read them all and found nothing.
+fn recognise(
+    tesseract: &Tesseract,
+    document: &Document,
+    scanned: &[usize],
+    pages: &mut [Written],
+    sink: &Sink<'_>,
+) -> Result<bool> {
+    let most = tesseract.max_pages;
+    let (first, rest) = scanned.split_at(scanned.len().min(most));
+    let mut found_any = false;
+    for (&index, text) in first.iter().zip(tesseract.read_pages(document, first, sink)?) {
+        let page = &mut pages[index];
+        if letters(&text) > letters(&page.text) + 2 {
+            page.text = text;
+            found_any = true;
+        } else if page.text.is_empty() {
+            page.unread = Some("OCR found no text there".to_owned());
         }
     }
-    Ok(pages.join("\u{c}"))
+    for &index in rest {
+        pages[index].unread = Some(format!("it is past the OCR limit of {most} pages"));
+    }
+    Ok(found_any || !rest.is_empty())
+}
+
+fn write_page(Written { mut text, unread }: Written, sheet: &Sheet, number: usize, sink: &mut Sink<'_>) {
+    if let Some(reason) = unread {
+        text += &format!("[Page {number} has no text layer, and was not read: {reason}.]\n");
+        sink.omit(Omitted::page(number), &format!("there is no text layer, and {reason}"));
+    }
+    text += &sheet.extras;
+    if sheet.is_damaged {
+        text += &format!("[Page {number} is damaged, and some or all of its text was not read.]\n");
+        sink.omit(Omitted::page(number), "the file is damaged there");
+    }
+    sink.page(Label::Page, &text);
 }
 
 fn open(bytes: &[u8]) -> Result<Document> {

@@ -1,8 +1,12 @@
 //! Scanned pages, read by the tesseract program.
 
-use std::{path::PathBuf, process::Command};
+use std::{
+    path::PathBuf,
+    process::Command,
+    sync::atomic::{AtomicUsize, Ordering},
+};
 
-use attachd_core::{Error, Result};
+use attachd_core::{Error, Result, Sink};
 use pdfboss_core::Document;
 use pdfboss_render::{GlyphPainting, RenderOptions, SubstituteSource, render_page_with_options};
 use rayon::prelude::*;
@@ -38,10 +42,16 @@ impl Tesseract {
     }
 
     /// The text of each of these pages, read in parallel.
-    pub(super) fn read_pages(&self, document: &Document, pages: &[usize]) -> Result<Vec<String>> {
+    pub(super) fn read_pages(&self, document: &Document, pages: &[usize], sink: &Sink<'_>) -> Result<Vec<String>> {
         let seed = document.seed();
+        let done = AtomicUsize::new(0);
         let read = |document: &mut Document, &index: &usize| {
-            draw(document, index).map_or(Ok(String::new()), |(picture, dpi)| self.read(&picture, dpi))
+            let text = match draw(document, index) {
+                Some((picture, dpi)) => self.read(&picture, dpi)?,
+                None => String::new(),
+            };
+            sink.progress(done.fetch_add(1, Ordering::Relaxed) + 1, pages.len());
+            Ok(text)
         };
         pages.par_iter().with_max_len(1).map_init(|| Document::from_seed(seed.clone()), read).collect()
     }

@@ -19,15 +19,16 @@ pub(super) fn drop_repeats(pages: &mut [&mut Vec<Piece>]) {
     for (index, page) in keys.iter().enumerate() {
         for key in page.iter().flatten() {
             let on = found.entry(key).or_default();
-            on.extend((on.last() != Some(&index)).then_some(index));
+            if on.last() != Some(&index) {
+                on.push(index);
+            }
         }
     }
     let is_repeat = |key: &String, index: usize| {
         let on = &found[key.as_str()];
         // On every page, or every other, from its first to its last.
-        on.len() >= REPEATS
-            && 3 * on.len() > on[on.len() - 1] - on[0]
-            && (on[0] < index || !key.contains(char::is_alphabetic))
+        let is_regular = on.len() >= REPEATS && 3 * on.len() > on[on.len() - 1] - on[0];
+        is_regular && (on[0] < index || !key.contains(char::is_alphabetic))
     };
     for (index, (pieces, keys)) in pages.iter_mut().zip(&keys).enumerate() {
         let mut keys = keys.iter();
@@ -44,10 +45,16 @@ fn keys_of_page(pieces: &[Piece], number: i64) -> Vec<Vec<String>> {
 
 /// The text itself, and the text with one of its numbers written as its distance from the page's.
 fn keys(text: &str, page: i64) -> Vec<String> {
-    let numbered = text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| {
-        let offset =
-            digits.parse::<i64>().ok().map(|number| number - page).filter(|offset| offset.abs() <= MAX_OFFSET)?;
-        Some(text.replacen(digits, &format!("\0{offset}"), 1))
-    });
-    numbered.chain(text.contains(char::is_alphabetic).then(|| text.to_owned())).collect()
+    let mut keys = Vec::new();
+    for digits in text.split(|c: char| !c.is_ascii_digit()) {
+        let Ok(number) = digits.parse::<i64>() else { continue };
+        let offset = number - page;
+        if offset.abs() <= MAX_OFFSET {
+            keys.push(text.replacen(digits, &format!("\0{offset}"), 1));
+        }
+    }
+    if text.contains(char::is_alphabetic) {
+        keys.push(text.to_owned());
+    }
+    keys
 }

@@ -25,39 +25,32 @@ const ACCENTS: &[(char, char)] = &[
 pub(super) fn mend(spans: Vec<TextSpan>) -> Vec<TextSpan> {
     let mut mended: Vec<TextSpan> = Vec::with_capacity(spans.len());
     // The baseline and size of the line's ordinary text, and where the last run ended.
-    let (mut baseline, mut size, mut last_end) = (f32::NAN, 0.0, 0.0);
+    let mut baseline = f32::NAN;
+    let mut size = 0.0;
+    let mut last_end = 0.0;
     for mut span in without_buried_spaces(spans) {
         let is_script = span.size < 0.85 * size && (span.y - baseline).abs() < 0.65 * size;
         if !is_script {
-            (baseline, size) = (span.y, span.size);
+            baseline = span.y;
+            size = span.size;
         }
-        let gap = span.x - std::mem::replace(&mut last_end, span.end_x);
-        if let Some(before) = mended
-            .last_mut()
-            .filter(|before| is_plain(before) && is_plain(&span) && (before.y - span.y).abs() < 1.2 * size)
+        let gap = span.x - last_end;
+        last_end = span.end_x;
+        if let Some(before) = mended.last_mut()
+            && shares_line(before, &span, size)
         {
             let overlap = before.end_x - span.x;
             if overlap > 0.1 * span.size && overlap < span.size && put_accent(before, &mut span) {
                 append(before, &span, "");
                 continue;
             }
-            // A fraction's denominator, or a subscript under a superscript.
-            if is_script
-                && overlap > 0.2 * span.size
-                && overlap < 8.0 * size
-                && before.size < 0.85 * size
-                && before.text != span.text
-            {
-                append(before, &span, if gap.abs() > 0.15 * span.size { " " } else { "" });
+            if is_script && is_stacked(before, &span, size) {
+                let joint = if gap.abs() > 0.15 * span.size { " " } else { "" };
+                append(before, &span, joint);
                 continue;
             }
             // Without a mark, 10^6 would read as 106.
-            if is_script
-                && span.y - before.y > 0.2 * size
-                && gap < 0.25 * size
-                && before.text.ends_with(|c: char| c.is_ascii_digit())
-                && span.text.starts_with(|c: char| c.is_ascii_digit() || "-−–".contains(c))
-            {
+            if is_script && gap < 0.25 * size && is_exponent(before, &span, size) {
                 span.text.insert(0, '^');
                 span.glyph_x = Box::default();
             }
@@ -67,6 +60,26 @@ pub(super) fn mend(spans: Vec<TextSpan>) -> Vec<TextSpan> {
     mended
 }
 
+fn shares_line(before: &TextSpan, span: &TextSpan, line_size: f32) -> bool {
+    is_plain(before) && is_plain(span) && (before.y - span.y).abs() < 1.2 * line_size
+}
+
+/// A fraction's denominator, or a subscript under a superscript.
+fn is_stacked(before: &TextSpan, script: &TextSpan, line_size: f32) -> bool {
+    let overlap = before.end_x - script.x;
+    overlap > 0.2 * script.size
+        && overlap < 8.0 * line_size
+        && before.size < 0.85 * line_size
+        && before.text != script.text
+}
+
+/// A raised figure after a digit.
+fn is_exponent(before: &TextSpan, script: &TextSpan, line_size: f32) -> bool {
+    script.y - before.y > 0.2 * line_size
+        && before.text.ends_with(|c: char| c.is_ascii_digit())
+        && script.text.starts_with(|c: char| c.is_ascii_digit() || "-−–".contains(c))
+}
+
 /// Spreadsheets pad a cell with spaces and draw its value over them, and those would part its letters.
 fn without_buried_spaces(mut spans: Vec<TextSpan>) -> Vec<TextSpan> {
     let is_blank = |span: &TextSpan| span.text.trim().is_empty();
@@ -74,23 +87,37 @@ fn without_buried_spaces(mut spans: Vec<TextSpan>) -> Vec<TextSpan> {
         return spans;
     }
     let mut inked: HashMap<i32, Vec<(f32, f32)>> = HashMap::new();
-    spans
-        .iter()
-        .filter(|span| !is_blank(span))
-        .for_each(|span| inked.entry(span.y as i32).or_default().push((span.x, span.end_x)));
-    // One space alone parts two words, wherever it is drawn.
+    for span in &spans {
+        if !is_blank(span) {
+            inked.entry(span.y as i32).or_default().push((span.x, span.end_x));
+        }
+    }
     let blanks: Vec<bool> = spans.iter().map(is_blank).collect();
     let mut index = 0;
     spans.retain(|span| {
+        let is_buried = is_padding(span, index, &blanks) && is_plain(span) && is_under_ink(span, &inked);
         index += 1;
-        let is_padding = blanks[index - 1]
-            && (span.text.len() > 2 || blanks.get(index) == Some(&true) || (index > 1 && blanks[index - 2]));
-        let (middle, near) = (span.x.midpoint(span.end_x), span.y as i32 - 1..=span.y as i32 + 1);
-        !is_padding
-            || !is_plain(span)
-            || !near.filter_map(|y| inked.get(&y)).flatten().any(|&(start, end)| start <= middle && middle <= end)
+        !is_buried
     });
     spans
+}
+
+/// One space alone parts two words, wherever it is drawn. `span` is at `index` among `blanks`.
+fn is_padding(span: &TextSpan, index: usize, blanks: &[bool]) -> bool {
+    if !blanks[index] {
+        return false;
+    }
+    let follows_blank = index > 0 && blanks[index - 1];
+    let precedes_blank = blanks.get(index + 1) == Some(&true);
+    span.text.len() > 2 || follows_blank || precedes_blank
+}
+
+/// `inked` has, for each baseline, where each run of text on it starts and ends.
+fn is_under_ink(span: &TextSpan, inked: &HashMap<i32, Vec<(f32, f32)>>) -> bool {
+    let middle = span.x.midpoint(span.end_x);
+    let baseline = span.y as i32;
+    let mut near = (baseline - 1..=baseline + 1).filter_map(|y| inked.get(&y)).flatten();
+    near.any(|&(start, end)| start <= middle && middle <= end)
 }
 
 /// Upright, and written from left to right.
@@ -102,15 +129,15 @@ fn is_plain(span: &TextSpan) -> bool {
 
 /// Moves an accent from the end of `before` onto the letter that is drawn under it.
 fn put_accent(before: &mut TextSpan, span: &mut TextSpan) -> bool {
-    let mark = ACCENTS.iter().find(|(accent, _)| before.text.ends_with(*accent)).map(|(_, mark)| *mark);
-    let Some((mark, letter)) = mark.zip(span.text.chars().next().filter(|letter| letter.is_alphabetic())) else {
-        return false;
-    };
+    let Some(&(_, mark)) = ACCENTS.iter().find(|(accent, _)| before.text.ends_with(*accent)) else { return false };
+    let Some(letter) = span.text.chars().next().filter(|letter| letter.is_alphabetic()) else { return false };
     before.text.pop();
     if before.text.is_empty() {
-        (before.x, before.y) = (span.x, span.y);
+        before.x = span.x;
+        before.y = span.y;
     }
-    let accented: String = [if letter == 'ı' { 'i' } else { letter }, mark].into_iter().nfc().collect();
+    let base = if letter == 'ı' { 'i' } else { letter };
+    let accented: String = [base, mark].into_iter().nfc().collect();
     span.text.replace_range(..letter.len_utf8(), &accented);
     true
 }

@@ -1,7 +1,7 @@
 //! Uploading a file, and getting the part to send.
 
-use attachd_core::{FileName, MediaType, Part, Result};
-use attachd_store::FileId;
+use attachd_core::{Error, ErrorKind, FileName, MediaType, Part, Result};
+use attachd_documents::{Attached, Incoming, Policy, Sizes, decode};
 use axum::{
     Json,
     body::Body,
@@ -17,20 +17,9 @@ use crate::{
     account::Account,
     api::{body, error::ApiResult},
     audit::Action,
-    pipeline::{Incoming, too_large},
 };
 
-const MAX_IMAGE_BYTES: u64 = 20_000_000;
-const MAX_FILE_BYTES: u64 = 50_000_000;
-
-fn limit(mime_type: &MediaType) -> (&'static str, u64) {
-    if mime_type.is_image() { ("image", MAX_IMAGE_BYTES) } else { ("file", MAX_FILE_BYTES) }
-}
-
-pub(super) fn check_size(mime_type: &MediaType, size: u64) -> Result<()> {
-    let (what, most) = limit(mime_type);
-    if size > most { Err(too_large(what, most)) } else { Ok(()) }
-}
+pub(super) const SIZES: Sizes = Sizes { image: 20_000_000, file: 50_000_000 };
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -40,6 +29,12 @@ pub(super) struct Attachment {
     /// Names the file at every door. Users whose files are on a PDS get none.
     #[serde(skip_serializing_if = "Option::is_none")]
     file_id: Option<String>,
+}
+
+impl From<Attached> for Attachment {
+    fn from(Attached { part, file_id }: Attached) -> Self {
+        Self { part, file_id: file_id.map(|id| id.spelled("att_")) }
+    }
 }
 
 /// Uploads a file as the raw body, and reads it.
@@ -60,42 +55,41 @@ pub(super) async fn upload(
     headers: HeaderMap,
     body: Body,
 ) -> ApiResult<(StatusCode, Json<Attachment>)> {
-    let (part, id) = account.audit_refusal(Action::Upload, None, admit(&account, &headers, body)).await?;
-    Ok((StatusCode::CREATED, Json(Attachment { part, file_id: id.map(|id| id.spelled("att_")) })))
+    let attached = attach(&account, &headers, body).await;
+    let attached = account.audit().refusal(Action::Upload, None, attached).await?;
+    Ok((StatusCode::CREATED, Json(attached.into())))
 }
 
-async fn admit(account: &Account, headers: &HeaderMap, body: Body) -> Result<(Part, Option<FileId>)> {
+async fn attach(account: &Account, headers: &HeaderMap, body: Body) -> Result<Attached> {
     let label = body::header_text(headers, header::CONTENT_TYPE).map(str::to_owned);
     let labelled = label.as_deref().and_then(|label| label.parse().ok()).unwrap_or(MediaType::BINARY);
     if labelled.as_str() == "multipart/form-data" {
         let message = "Send the file as the raw body (curl --data-binary @FILE), not as a multipart form.";
-        return Err(attachd_core::Error::new(attachd_core::ErrorKind::UnsupportedMediaType, message));
+        return Err(Error::new(ErrorKind::UnsupportedMediaType, message));
     }
-    let (what, most) = limit(&labelled);
-    body::check_length(headers, what, most)?;
-    let received = account
-        .receive(Incoming { name: file_name(headers)?, label, body: body::stream(body) }, MAX_FILE_BYTES)
-        .await?;
-    check_size(&received.mime_type, received.spool.size)?;
-    account.attach(received).await
+    SIZES.check_size(&labelled, body::announced_length(headers))?;
+    let incoming = Incoming { name: file_name(headers)?, label, body: body::stream(body) };
+    let received = account.documents.admit(incoming, &SIZES).await?;
+    account.documents.attach(received).await
 }
 
 fn file_name(headers: &HeaderMap) -> Result<FileName> {
     let given = headers.get("x-filename").map(|value| value.as_bytes()).unwrap_or_default();
     // "100%d0ne.txt" is not percent-encoded, and Python's HTTP client sends Latin-1.
-    percent_decode(given).decode_utf8().unwrap_or_else(|_| attachd_ingest::decode(given)).parse()
+    percent_decode(given).decode_utf8().unwrap_or_else(|_| decode(given)).parse()
 }
 
 /// The part for a file that came by any door.
 #[utoipa::path(
-    get, path = "/api/attachments/{fileId}", params(("fileId" = String, Path, description = "In any door's spelling")),
+    get, path = "/api/attachments/{fileId}",
+    params(("fileId" = String, Path, description = "In any door's spelling")),
     responses((status = 200, body = Attachment), (status = 404, body = Problem), (status = 413, body = Problem)),
 )]
 pub(super) async fn part(account: Account, Path(id): Path<String>) -> ApiResult<Json<Attachment>> {
-    let file = account.file_to_stage(&id).await?;
-    check_size(&file.blob.mime_type, file.blob.size)?;
-    let part = account.part_or_bare(&file.blob, &file.name).await?;
-    Ok(Json(Attachment { part, file_id: Some(file.id.spelled("att_")) }))
+    let file = account.audit().file_to_stage(&id).await?;
+    SIZES.check(&file.blob)?;
+    let part = account.documents.readings()?.part_or_bare(&file.blob, &file.name).await?;
+    Ok(Json(Attached { part, file_id: Some(file.id) }.into()))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -111,6 +105,10 @@ pub(super) struct Types {
 /// What may be uploaded.
 #[utoipa::path(get, path = "/api/attachments/types", responses((status = 200, body = Types)))]
 pub(super) async fn types(account: Account) -> Json<Types> {
-    let (images, files) = (MediaType::IMAGES.to_vec(), account.app.ingest.types());
-    Json(Types { images, files, max_image_bytes: MAX_IMAGE_BYTES, max_file_bytes: MAX_FILE_BYTES })
+    Json(Types {
+        images: MediaType::IMAGES.to_vec(),
+        files: account.app.library.reader().types(),
+        max_image_bytes: SIZES.image,
+        max_file_bytes: SIZES.file,
+    })
 }

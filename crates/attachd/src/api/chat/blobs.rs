@@ -1,7 +1,6 @@
 //! Serving a conversation's blobs.
 
 use attachd_core::{Error, MediaType};
-use attachd_store::clock;
 use axum::{
     extract::{Path, Query},
     http::{HeaderMap, HeaderValue, Method, header},
@@ -14,7 +13,6 @@ use super::Problem;
 use crate::{
     account::Account,
     api::{download, error::ApiResult},
-    audit::Action,
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -28,8 +26,14 @@ pub(super) struct Wanted {
 ///
 /// Images and PDFs are served inline, and all else as a download. `Range`, `If-None-Match` and `HEAD` work.
 #[utoipa::path(
-    get, path = "/api/conversations/{skey}/blobs/{cid}", params(("skey" = String, Path), ("cid" = String, Path), Wanted),
-    responses((status = 200, body = String, content_type = "*/*"), (status = 206), (status = 304), (status = 404, body = Problem)),
+    get, path = "/api/conversations/{skey}/blobs/{cid}",
+    params(("skey" = String, Path), ("cid" = String, Path), Wanted),
+    responses(
+        (status = 200, body = String, content_type = "*/*"),
+        (status = 206),
+        (status = 304),
+        (status = 404, body = Problem),
+    ),
 )]
 pub(super) async fn download(
     account: Account,
@@ -39,9 +43,7 @@ pub(super) async fn download(
     headers: HeaderMap,
 ) -> ApiResult<Response> {
     let cid = cid.parse().map_err(|_| Error::not_found("blob"))?;
-    let blob = async { account.blobs().get(&account.records().uri(&skey).await?, &cid).await }.await;
-    let blob =
-        account.audited(Action::Download, Some(cid.to_string()), clock::is_tid(&skey).then_some(skey), blob).await?;
+    let blob = account.conversations().download(&skey, &cid).await?;
     let wanted = wanted.r#type.and_then(|name| name.parse::<MediaType>().ok()).filter(download::is_viewable);
     let mut response =
         download::respond(&*blob, wanted.as_ref().unwrap_or(&blob.reference().mime_type), &method, &headers).await?;

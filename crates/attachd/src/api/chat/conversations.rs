@@ -1,7 +1,6 @@
 //! Making, listing, reading and deleting conversations.
 
 use attachd_core::{Error, Message};
-use attachd_store::clock;
 use axum::{
     Json,
     extract::{Path, Query},
@@ -11,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::Problem;
-use crate::{account::Account, api::error::ApiResult};
+use crate::{account::Account, api::error::ApiResult, conversations};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -23,8 +22,8 @@ pub(super) struct Conversation {
     created_at: String,
 }
 
-impl From<attachd_store::Conversation> for Conversation {
-    fn from(attachd_store::Conversation { skey, uri, title, created_at }: attachd_store::Conversation) -> Self {
+impl From<conversations::Conversation> for Conversation {
+    fn from(conversations::Conversation { skey, uri, title, created_at }: conversations::Conversation) -> Self {
         Self { skey, uri, title, created_at }
     }
 }
@@ -32,7 +31,7 @@ impl From<attachd_store::Conversation> for Conversation {
 /// Starts a conversation.
 #[utoipa::path(post, path = "/api/conversations", responses((status = 201, body = Conversation)))]
 pub(super) async fn create(account: Account) -> ApiResult<(StatusCode, Json<Conversation>)> {
-    let made = account.records().create(&clock::tid(None), &clock::rfc3339(clock::now())).await?;
+    let made = account.conversations().create().await?;
     Ok((StatusCode::CREATED, Json(made.into())))
 }
 
@@ -56,13 +55,14 @@ pub(super) struct Page {
 /// The user's conversations, newest first.
 #[utoipa::path(get, path = "/api/conversations", params(Paging), responses((status = 200, body = Page)))]
 pub(super) async fn list(account: Account, Query(paging): Query<Paging>) -> ApiResult<Json<Page>> {
-    let limit = Some(paging.limit.unwrap_or(50)).filter(|limit| (1..=200).contains(limit));
-    let limit = limit.ok_or_else(|| Error::invalid("limit must be from 1 to 200."))?;
-    let mut found =
-        account.records().list(paging.cursor.as_deref().filter(|cursor| !cursor.is_empty()), limit + 1).await?;
-    let cursor = (found.len() > limit).then(|| found[limit - 1].skey.clone());
-    found.truncate(limit);
-    Ok(Json(Page { conversations: found.into_iter().map(Conversation::from).collect(), cursor }))
+    let limit = paging.limit.unwrap_or(50);
+    if !(1..=200).contains(&limit) {
+        return Err(Error::invalid("limit must be from 1 to 200.").into());
+    }
+    let cursor = paging.cursor.as_deref().filter(|cursor| !cursor.is_empty());
+    let page = account.conversations().page(cursor, limit).await?;
+    let conversations = page.conversations.into_iter().map(Conversation::from).collect();
+    Ok(Json(Page { conversations, cursor: page.cursor }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -84,10 +84,10 @@ struct Record {
     responses((status = 200, body = Thread), (status = 404, body = Problem)),
 )]
 pub(super) async fn read(account: Account, Path(skey): Path<String>) -> ApiResult<Json<Thread>> {
-    let records = account.records();
-    let conversation = records.conversation(&skey).await?.into();
-    let messages =
-        records.messages(&skey).await?.into_iter().map(|record| Record { rkey: record.rkey, value: record.value });
+    let conversations = account.conversations();
+    let conversation = conversations.get(&skey).await?.into();
+    let records = conversations.messages(&skey).await?;
+    let messages = records.into_iter().map(|record| Record { rkey: record.rkey, value: record.value });
     Ok(Json(Thread { conversation, messages: messages.collect() }))
 }
 
@@ -102,6 +102,6 @@ pub(super) struct Deleted {
     responses((status = 200, body = Deleted), (status = 404, body = Problem)),
 )]
 pub(super) async fn delete(account: Account, Path(skey): Path<String>) -> ApiResult<Json<Deleted>> {
-    account.delete_conversation(&skey).await?;
+    account.conversations().delete(&skey).await?;
     Ok(Json(Deleted { deleted: true }))
 }

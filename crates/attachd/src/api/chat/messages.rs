@@ -2,6 +2,7 @@
 
 use attachd_agent::Event;
 use attachd_core::{Error, MediaType, ModelRef, Part, Result};
+use attachd_documents::Policy;
 use axum::{
     Json,
     extract::Path,
@@ -12,11 +13,12 @@ use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Problem;
+use super::{Problem, attachments::SIZES};
 use crate::{
     account::Account,
     api::{body::JsonBody, error::ApiResult},
-    turns::{self, Outgoing, public_message},
+    app::public_message,
+    turns::{self, Outgoing},
 };
 
 // The lexicon's limits.
@@ -52,7 +54,12 @@ pub(super) struct Sent {
 /// Sends a message.
 #[utoipa::path(
     post, path = "/api/conversations/{skey}/messages", params(("skey" = String, Path)), request_body = NewMessage,
-    responses((status = 201, body = Sent), (status = 400, body = Problem), (status = 404, body = Problem), (status = 429, body = Problem)),
+    responses(
+        (status = 201, body = Sent),
+        (status = 400, body = Problem),
+        (status = 404, body = Problem),
+        (status = 429, body = Problem),
+    ),
 )]
 pub(super) async fn send(
     account: Account,
@@ -65,7 +72,7 @@ pub(super) async fn send(
         .map(|generation| account.app.agent.model(generation.model.as_ref().map(|model| model.id.as_str())))
         .transpose()?;
     let turns::Sent { rkey, reply_rkey } =
-        account.send(&skey, Outgoing { parts, parent, model, ..Outgoing::default() }).await?;
+        account.turns().send(&skey, Outgoing { parts, parent, model, ..Outgoing::default() }).await?;
     Ok((StatusCode::CREATED, Json(Sent { rkey, reply_rkey })))
 }
 
@@ -77,38 +84,42 @@ fn check(parts: &[Part]) -> Result<()> {
         return Err(Error::invalid("The message is empty."));
     }
     for (blob, _) in parts.iter().filter_map(Part::attachment) {
-        super::attachments::check_size(&blob.mime_type, blob.size)?;
+        SIZES.check(blob)?;
     }
-    let fault = |part: &Part| match part {
-        Part::Text(part) => (part.text.len() > MAX_TEXT_BYTES)
-            .then_some("A text part may have at most 500,000 bytes. Attach it as a file."),
-        Part::Image(part) if !part.image.mime_type.is_image() => {
-            Some("An image part's type must be PNG, JPEG, WebP or GIF.")
+    parts.iter().try_for_each(check_part)
+}
+
+fn check_part(part: &Part) -> Result<()> {
+    let fault = match part {
+        Part::Text(part) if part.text.len() > MAX_TEXT_BYTES => {
+            "A text part may have at most 500,000 bytes. Attach it as a file."
         }
-        Part::Image(part) => {
-            part.alt.as_ref().filter(|alt| alt.len() > MAX_ALT_BYTES).map(|_| "alt may have at most 10,000 bytes.")
+        Part::Image(part) if !part.image.mime_type.is_image() => "An image part's type must be PNG, JPEG, WebP or GIF.",
+        Part::Image(part) if part.alt.as_ref().is_some_and(|alt| alt.len() > MAX_ALT_BYTES) => {
+            "alt may have at most 10,000 bytes."
         }
-        Part::File(_) => part
-            .extracted()
-            .filter(|it| it.text.mime_type != MediaType::TEXT)
-            .map(|_| "Extracted text's type must be text/plain."),
-        _ => Some("A user's message may have only text, image and file parts."),
+        Part::File(part) if part.extracted.as_ref().is_some_and(|it| it.text.mime_type != MediaType::TEXT) => {
+            "Extracted text's type must be text/plain."
+        }
+        Part::Text(_) | Part::Image(_) | Part::File(_) => return Ok(()),
+        _ => "A user's message may have only text, image and file parts.",
     };
-    parts.iter().find_map(fault).map_or(Ok(()), |fault| Err(Error::invalid(fault)))
+    Err(Error::invalid(fault))
 }
 
 /// A reply as server-sent events, from its start.
 ///
 /// The events are `part-start`, `delta`, `part`, `notice`, and last `status`.
 #[utoipa::path(
-    get, path = "/api/conversations/{skey}/messages/{rkey}/stream", params(("skey" = String, Path), ("rkey" = String, Path)),
+    get, path = "/api/conversations/{skey}/messages/{rkey}/stream",
+    params(("skey" = String, Path), ("rkey" = String, Path)),
     responses((status = 200, body = String, content_type = "text/event-stream"), (status = 404, body = Problem)),
 )]
 pub(super) async fn stream(
     account: Account,
     Path((skey, rkey)): Path<(String, String)>,
 ) -> ApiResult<impl IntoResponse> {
-    let events = account.follow(&skey, &rkey).await?.map(|event| {
+    let events = account.turns().follow(&skey, &rkey).await?.map(|event| {
         let event = event.unwrap_or_else(|error| Event::failure(public_message(&error)));
         sse::Event::default().event(event.name()).json_data(event)
     });
@@ -124,10 +135,11 @@ pub(super) struct Cancelled {
 
 /// Stops a reply. What it has written is kept.
 #[utoipa::path(
-    post, path = "/api/conversations/{skey}/messages/{rkey}/cancel", params(("skey" = String, Path), ("rkey" = String, Path)),
+    post, path = "/api/conversations/{skey}/messages/{rkey}/cancel",
+    params(("skey" = String, Path), ("rkey" = String, Path)),
     responses((status = 200, body = Cancelled), (status = 404, body = Problem)),
 )]
 pub(super) async fn cancel(account: Account, Path((skey, rkey)): Path<(String, String)>) -> ApiResult<Json<Cancelled>> {
-    account.records().message(&skey, &rkey).await?;
-    Ok(Json(Cancelled { cancelled: account.cancel_turn(&skey, &rkey).await? }))
+    account.conversations().message(&skey, &rkey).await?;
+    Ok(Json(Cancelled { cancelled: account.turns().cancel(&skey, &rkey).await? }))
 }

@@ -6,38 +6,31 @@ mod conversations;
 mod messages;
 mod session;
 
-use attachd_core::ErrorKind;
+use attachd_documents::Door;
 use axum::{Json, Router, routing::get};
-use serde::Serialize;
-use serde_json::{Value, json};
 use utoipa::{
-    OpenApi, ToSchema,
+    OpenApi,
     openapi::security::{Http, HttpAuthScheme, SecurityScheme},
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::error::ApiError;
+use super::{
+    Wiring,
+    error::{Problem, problem},
+};
 use crate::App;
 
+pub(super) const WIRING: Wiring = Wiring { door: Door::CHAT, prefixes: &["/api"], routes, envelope: problem };
+
 #[derive(OpenApi)]
-#[openapi(info(title = "attachd chat API", license(name = "MIT OR Apache-2.0")), security(("token" = [])), components(schemas(Problem)))]
+#[openapi(
+    info(title = "attachd chat API", license(name = "MIT OR Apache-2.0")),
+    security(("token" = [])),
+    components(schemas(Problem)),
+)]
 struct Document;
 
-/// The body of every error.
-#[derive(Serialize, ToSchema)]
-struct Problem {
-    /// A stable code, such as `PayloadTooLarge`.
-    #[schema(value_type = String)]
-    error: ErrorKind,
-    /// What went wrong, fit to show to the user.
-    message: String,
-}
-
-pub(super) fn envelope(failure: &ApiError, message: String) -> Value {
-    json!(Problem { error: failure.error.kind(), message })
-}
-
-pub(super) fn routes() -> Router<App> {
+fn routes() -> Router<App> {
     let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
         .routes(routes!(attachments::upload))
         .routes(routes!(attachments::types))

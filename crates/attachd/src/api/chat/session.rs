@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use attachd_core::Did;
-
+use attachd_core::{Did, ErrorKind};
 use axum::{
     Json,
     extract::State,
@@ -18,6 +17,7 @@ use crate::{
     App,
     account::Account,
     api::{auth, body::JsonBody, error::ApiResult},
+    sign_in,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -68,14 +68,18 @@ pub(super) struct SignIn {
 }
 
 /// Trades a token for a session cookie.
-#[utoipa::path(post, path = "/api/session", security(()), request_body = SignIn, responses((status = 204), (status = 401, body = Problem)))]
+#[utoipa::path(
+    post, path = "/api/session", security(()), request_body = SignIn,
+    responses((status = 204), (status = 401, body = Problem)),
+)]
 pub(super) async fn start(
     State(app): State<App>,
     headers: HeaderMap,
     JsonBody(given): JsonBody<SignIn, 16_384>,
 ) -> ApiResult<impl IntoResponse> {
     auth::check_origin(&app, &headers)?;
-    Ok((StatusCode::NO_CONTENT, auth::trade(&app, given.token.trim()).await?))
+    let session = sign_in::SignIn::to(&app).trade(given.token.trim()).await?;
+    Ok((StatusCode::NO_CONTENT, auth::session_cookie(&app, &session)))
 }
 
 /// Signs the browser out.
@@ -83,7 +87,7 @@ pub(super) async fn start(
 pub(super) async fn end(State(app): State<App>, headers: HeaderMap) -> ApiResult<impl IntoResponse> {
     auth::check_origin(&app, &headers)?;
     if let Some(token) = auth::cookie(&headers, auth::SESSION_COOKIE) {
-        app.store.end_session(&token).await?;
+        sign_in::SignIn::to(&app).end_session(&token).await?;
     }
     Ok((StatusCode::NO_CONTENT, auth::set_cookie(&app, auth::SESSION_COOKIE, "", Duration::ZERO)))
 }
@@ -100,7 +104,7 @@ pub(super) struct Visit {
 #[utoipa::path(get, path = "/api/session", security(()), responses((status = 200, body = Visit)))]
 pub(super) async fn read(State(app): State<App>, account: ApiResult<Account>) -> ApiResult<Json<Visit>> {
     let user = match account {
-        Err(refusal) if refusal.error.kind() == attachd_core::ErrorKind::Unauthorized => None,
+        Err(refusal) if refusal.error.kind() == ErrorKind::Unauthorized => None,
         account => Some(me(account?).await.0),
     };
     Ok(Json(Visit { user, atproto: app.atproto.is_some() }))

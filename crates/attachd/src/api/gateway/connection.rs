@@ -4,23 +4,24 @@
 use std::time::Duration;
 
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_store::{Door, HeadStart};
 use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use futures::{SinkExt, StreamExt, stream::SplitStream};
-use serde_json::{Value, json};
+use serde::Serialize;
 use tokio::{
     sync::mpsc,
     time::{Instant, timeout, timeout_at},
 };
 
 use super::{
-    frames::{self, Frame},
-    handshake::Joined,
+    DOOR, attachments,
+    frames::{self, Frame, Kind},
+    handshake::Seat,
+    outgoing::{Outgoing, encode},
 };
-use crate::{account::Account, api::auth};
+use crate::{account::Account, sign_in::SignIn};
 
 /// Frames that wait to be handled, or to be sent. Chunks that wait together are stored together.
-pub(super) const QUEUE: usize = 16;
+const QUEUE: usize = 16;
 
 // Close codes.
 const TOKEN_ENDED: u16 = 4001;
@@ -33,9 +34,9 @@ const RESTARTING: u16 = 1012;
 pub(super) struct Outbox(mpsc::Sender<Message>);
 
 impl Outbox {
-    /// A frame for a client that has gone is dropped. What it must not miss is in its session's feed.
-    pub(super) async fn send(&self, frame: Value) {
-        let _ = self.0.send(Message::text(frame.to_string())).await;
+    /// A frame for a client that has gone is dropped. What it must not miss is in its channel's feed.
+    pub(super) async fn send(&self, frame: impl Serialize) {
+        let _ = self.0.send(Message::text(encode(&frame))).await;
     }
 
     async fn close(&self, code: u16) {
@@ -43,14 +44,19 @@ impl Outbox {
     }
 }
 
+pub(super) struct Caller {
+    pub(super) account: Account,
+    /// Checked again at each heartbeat.
+    pub(super) token: String,
+}
+
 pub(super) struct Connection {
     pub(super) account: Account,
     pub(super) out: Outbox,
-    pub(super) joined: Option<Joined>,
-    pub(super) head_start: HeadStart,
+    pub(super) seat: Option<Seat>,
 }
 
-pub(super) async fn run(socket: WebSocket, account: Result<(Account, String)>) {
+pub(super) async fn run(socket: WebSocket, caller: Result<Caller>) {
     let (mut sink, mut source) = socket.split();
     let (out, mut outgoing) = mpsc::channel(QUEUE);
     let write = async move {
@@ -63,19 +69,14 @@ pub(super) async fn run(socket: WebSocket, account: Result<(Account, String)>) {
     };
     let converse = async move {
         let out = Outbox(out);
-        match account {
-            Ok((account, token)) => {
+        match caller {
+            Ok(caller) => {
                 let (queue, queued) = mpsc::channel(QUEUE);
-                let connection = Connection {
-                    account: account.clone(),
-                    out: out.clone(),
-                    joined: None,
-                    head_start: HeadStart::default(),
-                };
-                tokio::join!(read(&mut source, &account, &token, queue, &out), Box::pin(connection.serve(queued)));
+                let connection = Connection { account: caller.account.clone(), out: out.clone(), seat: None };
+                tokio::join!(read(&mut source, &caller, queue, &out), Box::pin(connection.serve(queued)));
             }
             Err(error) => {
-                out.send(frames::refusal(&error)).await;
+                out.send(Outgoing::from(&error)).await;
                 // The client speaks first, and must find the socket open when it does.
                 let _ = timeout(Duration::from_secs(1), source.next()).await;
                 out.close(REFUSED).await;
@@ -88,31 +89,27 @@ pub(super) async fn run(socket: WebSocket, account: Result<(Account, String)>) {
     tokio::join!(write, converse);
 }
 
-async fn read(
-    source: &mut SplitStream<WebSocket>,
-    account: &Account,
-    token: &str,
-    queue: mpsc::Sender<Result<Frame>>,
-    out: &Outbox,
-) {
-    let settings = &account.app.config.gateway;
-    let (period, most) = (Duration::from_millis(settings.heartbeat_ms), settings.max_payload());
-    let (mut beat, mut silent_beats, mut has_spoken) = (Instant::now() + period, 0, false);
+async fn read(source: &mut SplitStream<WebSocket>, caller: &Caller, queue: mpsc::Sender<Result<Frame>>, out: &Outbox) {
+    let app = &caller.account.app;
+    let period = Duration::from_millis(app.config.gateway.heartbeat_ms);
+    let most = app.config.gateway.max_payload();
+    let mut beat = Instant::now() + period;
+    let mut silent_beats = 0;
+    let mut has_spoken = false;
     loop {
         if Instant::now() >= beat {
-            (beat, silent_beats) = (Instant::now() + period, silent_beats + 1);
+            beat = Instant::now() + period;
+            silent_beats += 1;
             if silent_beats > 2 {
                 return out.close(SILENT).await;
             }
-            if auth::sign_in(&account.app, Some(token), Door::Gateway)
-                .await
-                .is_err_and(|error| error.kind() == ErrorKind::Unauthorized)
-            {
+            let signed_in = SignIn::to(app).with_token(Some(&caller.token), DOOR).await;
+            if signed_in.is_err_and(|error| error.kind() == ErrorKind::Unauthorized) {
                 return out.close(TOKEN_ENDED).await;
             }
             // The client takes the first frame that it gets for the answer to its hello.
             if has_spoken {
-                out.send(json!({"type": "ping"})).await;
+                out.send(Outgoing::Ping).await;
             }
         }
         let message = tokio::select! {
@@ -124,20 +121,29 @@ async fn read(
             Ok(None | Some(Ok(Message::Close(_)))) => return,
             Ok(Some(Err(_))) => {
                 // If the socket is not simply gone, a frame was too large even to be skipped.
-                out.send(frames::refusal(&frames::oversize(most))).await;
+                out.send(Outgoing::from(&frames::oversize(most))).await;
                 return out.close(TOO_BIG).await;
             }
             Ok(Some(Ok(Message::Text(text)))) if text.len() > most => Err(frames::oversize(most)),
             Ok(Some(Ok(Message::Text(text)))) => Frame::parse(&text),
             Ok(Some(Ok(Message::Binary(_)))) => Err(Error::invalid("Frames must be JSON text, not binary.")),
-            Ok(Some(Ok(_))) => Ok(Frame { fields: json!({"type": "pong"}), data: None }),
+            Ok(Some(Ok(_))) => Ok(Frame::pong()),
         };
-        (silent_beats, has_spoken) = (0, true);
-        match frame.as_ref().map(|frame| (frame.kind(), frame)) {
-            Ok(("pong", _)) => {}
-            Ok(("ping", frame)) => out.send(frame.answered(json!({"type": "pong"}))).await,
+        silent_beats = 0;
+        has_spoken = true;
+        match &frame {
+            Ok(pong) if pong.kind == Kind::Pong => {}
+            Ok(ping) if ping.kind == Kind::Ping => out.send(ping.answered(Outgoing::Pong)).await,
             _ => drop(queue.send(frame).await),
         }
+    }
+}
+
+/// Waits until the channel's feed may have grown.
+async fn stirred(seat: &mut Option<Seat>) {
+    match seat {
+        Some(seat) => seat.listener.stirred().await,
+        None => std::future::pending().await,
     }
 }
 
@@ -146,58 +152,79 @@ impl Connection {
         let draining = self.account.app.draining.clone();
         loop {
             let mut frames = Vec::new();
-            let is_answered = self.joined.as_ref().is_none_or(|joined| !joined.is_waiting);
+            let is_answered = !self.is_waiting();
             tokio::select! {
                 biased;
                 count = queued.recv_many(&mut frames, QUEUE) => if count == 0 { return },
-                () = Joined::stirred(&mut self.joined) => {}
+                () = stirred(&mut self.seat) => {}
                 () = draining.cancelled(), if is_answered => return,
             }
-            let is_chunk = |frame: &Result<Frame>| frame.as_ref().is_ok_and(|frame| frame.kind() == "attachment_chunk");
-            let is_news = frames.is_empty();
-            for run in frames.chunk_by(|a, b| is_chunk(a) && is_chunk(b)) {
-                match &run[0] {
-                    Err(error) => self.out.send(frames::refusal(error)).await,
-                    Ok(_) if is_chunk(&run[0]) && self.joined.is_some() => {
-                        self.put_chunks(run.iter().flatten().collect()).await
-                    }
-                    Ok(_) => {
-                        for frame in run.iter().flatten() {
-                            self.answer(frame).await;
-                        }
-                    }
-                }
-            }
-            if is_news || self.joined.as_ref().is_some_and(|joined| joined.is_waiting) {
+            self.answer_all(&frames).await;
+            let was_stirred = frames.is_empty();
+            if was_stirred || self.is_waiting() {
                 self.catch_up().await;
             }
         }
     }
 
+    /// Whether a message has yet to get its final frame.
+    fn is_waiting(&self) -> bool {
+        self.seat.as_ref().is_some_and(|seat| seat.listener.is_waiting)
+    }
+
+    async fn answer_all(&mut self, frames: &[Result<Frame>]) {
+        let is_chunk = |frame: &Result<Frame>| frame.as_ref().is_ok_and(|frame| frame.kind == Kind::AttachmentChunk);
+        for run in frames.chunk_by(|a, b| is_chunk(a) && is_chunk(b)) {
+            if is_chunk(&run[0]) && self.seat.is_some() {
+                attachments::put_chunks(&self.account, run.iter().flatten().collect(), &self.out).await;
+                continue;
+            }
+            for frame in run {
+                match frame {
+                    Ok(frame) => self.answer(frame).await,
+                    Err(error) => self.out.send(Outgoing::from(error)).await,
+                }
+            }
+        }
+    }
+
     async fn answer(&mut self, frame: &Frame) {
-        // The rest only go on with a transfer, or stop something.
-        let counted = if ["message", "attachment_reserve", "attachment_close", "attachment_status"]
-            .contains(&frame.kind())
-            || (self.joined.is_some() && ["hello", "join"].contains(&frame.kind()))
-        {
-            self.account.count_request()
-        } else {
-            Ok(())
+        match self.handle(frame).await {
+            Ok(None) => {}
+            Ok(Some(answer)) => self.out.send(frame.answered(answer)).await,
+            Err(error) => self.out.send(frame.answered(Outgoing::from(&error))).await,
+        }
+    }
+
+    async fn handle(&mut self, frame: &Frame) -> Result<Option<Outgoing>> {
+        if self.counts_to_rate(frame.kind) {
+            self.account.count_request()?;
+        }
+        let account = &self.account;
+        let answer = match frame.kind {
+            Kind::Ping | Kind::Pong | Kind::Unknown => return Ok(None),
+            Kind::Hello | Kind::Join => return self.greet(frame).await,
+            _ if self.seat.is_none() => {
+                Outgoing::Error { code: None, message: "Not joined to a session. Send hello first.".to_owned() }
+            }
+            Kind::Message => return self.accept(frame).await,
+            Kind::Abort => return self.abort().await,
+            Kind::Leave => return Ok(self.seat.take().map(|seat| Outgoing::Left { session_id: seat.session_id })),
+            Kind::AttachmentReserve => attachments::reserve(account, frame).await?,
+            Kind::AttachmentChunk => attachments::put_chunk(account, frame).await?,
+            Kind::AttachmentStatus => attachments::status(account, frame).await?,
+            Kind::AttachmentClose => attachments::close(account, frame).await?,
+            Kind::AttachmentFetch => attachments::fetch(account, frame).await?,
         };
-        let answer = match frame.kind() {
-            _ if counted.is_err() => counted.map(|()| None),
-            "hello" | "join" => self.greet(frame).await,
-            kind @ ("message" | "abort" | "leave" | "attachment_reserve" | "attachment_chunk" | "attachment_status"
-            | "attachment_close" | "attachment_fetch") => match self.joined.is_some() {
-                true if kind.starts_with("attachment_") => self.use_store(frame).await.map(Some),
-                true => self.converse(frame).await,
-                false => Ok(Some(json!({"type": "error", "message": "Not joined to a session. Send hello first."}))),
-            },
-            // Later clients may send frames that this server does not know.
-            _ => Ok(None),
-        };
-        if let Some(answer) = answer.unwrap_or_else(|error| Some(frames::refusal(&error))) {
-            self.out.send(frame.answered(answer)).await;
+        Ok(Some(answer))
+    }
+
+    /// The rest only go on with a transfer, or stop something. The upgrade has paid for the first `hello`.
+    fn counts_to_rate(&self, kind: Kind) -> bool {
+        match kind {
+            Kind::Message | Kind::AttachmentReserve | Kind::AttachmentClose | Kind::AttachmentStatus => true,
+            Kind::Hello | Kind::Join => self.seat.is_some(),
+            _ => false,
         }
     }
 }

@@ -1,17 +1,41 @@
-//! The frames that come in, and the envelope of a refusal.
+//! The frames that come in.
 
-use attachd_core::{Error, ErrorKind, Result};
+use attachd_core::{Error, Result};
 use bytes::Bytes;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 
-use crate::turns::public_message;
+use super::outgoing::{Answer, Outgoing};
 
 const MAX_ID_BYTES: usize = 256;
 const MAX_VALUES: usize = 20_000;
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Kind {
+    Hello,
+    /// The older form of `hello`.
+    Join,
+    Ping,
+    Pong,
+    Message,
+    Abort,
+    Leave,
+    AttachmentReserve,
+    AttachmentChunk,
+    AttachmentStatus,
+    AttachmentClose,
+    AttachmentFetch,
+    /// Later clients may send frames that this server does not know.
+    #[serde(other)]
+    Unknown,
+}
+
 /// A frame from the client. A field that is null is absent.
+///
+/// Its fields are typed as they are asked for, so that a refusal can name one and still carry the `request_id`.
 pub(super) struct Frame {
+    pub(super) kind: Kind,
     pub(super) fields: Value,
     /// A chunk's `data`, if it is base64. It is decoded on arrival, while earlier chunks wait for the disk.
     pub(super) data: Option<Bytes>,
@@ -20,18 +44,20 @@ pub(super) struct Frame {
 impl Frame {
     pub(super) fn parse(text: &str) -> Result<Self> {
         crate::api::body::check_values(text.as_bytes(), MAX_VALUES)?;
-        let mut value: Value =
+        let mut fields: Value =
             serde_json::from_str(text).map_err(|_| Error::invalid("The frame is not valid JSON."))?;
-        if !value["type"].is_string() {
+        if !fields["type"].is_string() {
             return Err(Error::invalid("A frame must be a JSON object with a type."));
         }
-        let encoded = if value["type"] == "attachment_chunk" { value["data"].take() } else { Value::Null };
+        let kind = Kind::deserialize(&fields["type"]).unwrap_or(Kind::Unknown);
+        let encoded = if kind == Kind::AttachmentChunk { fields["data"].take() } else { Value::Null };
         let data = encoded.as_str().and_then(|data| base64_simd::forgiving_decode_to_vec(data.as_bytes()).ok());
-        Ok(Self { fields: value, data: data.map(Bytes::from) })
+        Ok(Self { kind, fields, data: data.map(Bytes::from) })
     }
 
-    pub(super) fn kind(&self) -> &str {
-        self.fields["type"].as_str().unwrap_or_default()
+    /// Stands for the WebSocket's own pings and pongs, which only show that the client is there.
+    pub(super) fn pong() -> Self {
+        Self { kind: Kind::Pong, fields: Value::Null, data: None }
     }
 
     pub(super) fn field<T: DeserializeOwned>(&self, name: &str, must_be: &str) -> Result<T> {
@@ -58,39 +84,16 @@ impl Frame {
         Ok(Some(id).filter(|id| !id.is_empty()))
     }
 
-    /// `answer`, with this frame's `request_id` if it has one.
-    pub(super) fn answered(&self, mut answer: Value) -> Value {
-        if let Ok(Some(_)) = self.id("request_id") {
-            answer["request_id"] = self.fields["request_id"].clone();
-        }
-        answer
+    /// `frame`, with this frame's `request_id` if it has one.
+    pub(super) fn answered(&self, frame: Outgoing) -> Answer {
+        let has_id = matches!(self.id("request_id"), Ok(Some(_)));
+        Answer { frame, request_id: has_id.then(|| self.fields["request_id"].clone()) }
     }
-}
-
-pub(super) fn envelope(code: &str, message: &str, next_step: &str, next: &str) -> Value {
-    json!({"type": "hello_error", "code": code, "message": message, "next_step": next_step, "next": next})
-}
-
-pub(super) fn refusal(error: &Error) -> Value {
-    let (code, step) = match error.kind() {
-        ErrorKind::Unauthorized => ("auth_required", "reauthenticate"),
-        ErrorKind::Forbidden => ("origin_not_allowed", "do_not_retry"),
-        ErrorKind::TooManyRequests => ("rate_limited", "wait_then_retry"),
-        ErrorKind::Unavailable | ErrorKind::InsufficientStorage | ErrorKind::Internal => {
-            ("unavailable", "wait_then_retry")
-        }
-        _ => ("configuration_error", "do_not_retry"),
-    };
-    let mut frame = envelope(code, &public_message(error), step, step);
-    if let Some(wait) = error.retry_after() {
-        frame["retry_after_seconds"] = wait.as_secs().max(1).into();
-    }
-    frame
 }
 
 pub(super) fn oversize(most: usize) -> Error {
     Error::invalid(format!(
-        "The frame is over max_payload, which is {most} bytes. Send a large file by chunked upload (attachment_reserve, attachment_chunk, \
-         attachment_close), and attach it by its ref_id."
+        "The frame is over max_payload, which is {most} bytes. Send a large file by chunked upload \
+         (attachment_reserve, attachment_chunk, attachment_close), and attach it by its ref_id."
     ))
 }

@@ -1,74 +1,136 @@
-//! `hello` and `join`, and what a socket has of its session afterwards.
+//! `hello` and `join`, and what a socket has of its channel afterwards. The protocol calls a channel a session.
 
 use std::{sync::Arc, time::Duration};
 
 use attachd_agent::Model;
-use attachd_core::{ErrorKind, Result};
-use attachd_store::{Door, Session};
-use serde_json::{Value, json};
-use tokio::sync::watch;
+use attachd_core::{Error, Result};
+use serde::Serialize;
+use serde_json::{Map, Value};
 
 use super::{
     Settings,
-    connection::{Connection, QUEUE},
-    frames::{Frame, envelope},
-    relay::{self, FEED},
+    connection::Connection,
+    frames::{Frame, Kind},
+    narration::Narration,
+    outgoing::{Event, Outgoing},
+};
+use crate::{
+    api::random_id,
+    turns::{Channel, FeedEntry, Listener},
 };
 
 const PROTOCOL: i64 = 1;
-pub(super) const SESSION_IDLE: Duration = Duration::from_secs(30 * 86_400);
+const DEFAULT_AGENT: &str = "assistant";
+const CHANNEL_IDLE: Duration = Duration::from_secs(30 * 86_400);
+const STORE_METHODS: [&str; 5] =
+    ["attachment_reserve", "attachment_chunk", "attachment_status", "attachment_close", "attachment_fetch"];
 
-pub(super) struct Joined {
-    pub(super) session: Session<()>,
+/// A socket's place in a channel.
+pub(super) struct Seat {
+    pub(super) session_id: String,
     pub(super) agent_id: String,
     pub(super) model: Arc<Model>,
-    /// Whether a message of the session has yet to get its final frame.
-    pub(super) is_waiting: bool,
-    /// The last frame of the feed that this socket was sent.
+    pub(super) channel: Channel,
+    pub(super) listener: Listener,
+}
+
+/// The answer to `hello`.
+#[derive(Serialize)]
+pub(super) struct Welcome {
+    protocol: i64,
+    features: Features,
+    policy: Policy,
+    session_id: String,
+    resumed: bool,
     cursor: u64,
-    bell: watch::Receiver<()>,
-    is_shared: bool,
-    orphan: relay::Orphan,
+    sequence: u64,
 }
 
-impl Joined {
-    /// Waits until the feed may have grown. Only this node's writers ring the bell.
-    pub(super) async fn stirred(joined: &mut Option<Self>) {
-        let Some(joined) = joined else { return std::future::pending().await };
-        let poll = match (joined.is_waiting, joined.is_shared) {
-            (true, _) => Duration::from_millis(150),
-            (false, true) => Duration::from_secs(3),
-            (false, false) => SESSION_IDLE,
-        };
-        let _ = tokio::time::timeout(poll, joined.bell.changed()).await;
-    }
+/// The answer to `join`.
+#[derive(Serialize)]
+pub(super) struct Joined {
+    session_id: String,
+    agent_id: String,
+    resumed: bool,
+    cursor: u64,
+    oldest_cursor: u64,
+    resync_required: bool,
+    sequence: u64,
+    protocol_version: i64,
+    server_min_version: i64,
+    server_max_version: i64,
+    presence: [(); 0],
+    health: Map<String, Value>,
 }
 
-fn policy(settings: &Settings) -> Value {
-    let mut policy = json!({"max_payload": settings.max_payload(), "heartbeat_ms": settings.heartbeat_ms});
-    let attachments = &settings.attachments;
-    if attachments.enabled() {
-        policy["max_attachment_bytes"] = attachments.max_attachment_bytes.into();
-        policy["max_attachments"] = attachments.max_attachments.into();
-        policy["chunk_bytes"] = attachments.chunk_bytes.into();
-        if !attachments.allowed_types.is_empty() {
-            policy["allowed_attachment_types"] = attachments.allowed_types.clone().into();
+#[derive(Serialize)]
+struct Features {
+    methods: Vec<&'static str>,
+    events: [&'static str; 4],
+}
+
+#[derive(Serialize)]
+struct Policy {
+    max_payload: usize,
+    heartbeat_ms: u64,
+    #[serde(flatten)]
+    attachments: Option<AttachmentLimits>,
+}
+
+#[derive(Serialize)]
+struct AttachmentLimits {
+    max_attachment_bytes: u64,
+    max_attachments: usize,
+    chunk_bytes: u64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    allowed_attachment_types: Vec<String>,
+}
+
+impl Seat {
+    fn welcome(&self, settings: &Settings) -> Outgoing {
+        let policy = &settings.attachments;
+        let mut methods = vec!["message", "leave", "abort"];
+        if policy.enabled() {
+            methods.extend(STORE_METHODS);
         }
+        let attachments = policy.enabled().then(|| AttachmentLimits {
+            max_attachment_bytes: policy.max_attachment_bytes,
+            max_attachments: policy.max_attachments,
+            chunk_bytes: policy.chunk_bytes,
+            allowed_attachment_types: policy.allowed_types.clone(),
+        });
+        Outgoing::HelloOk(Welcome {
+            protocol: PROTOCOL,
+            features: Features { methods, events: ["message", "error", "token_stream", "stream_end"] },
+            policy: Policy { max_payload: settings.max_payload(), heartbeat_ms: settings.heartbeat_ms, attachments },
+            session_id: self.session_id.clone(),
+            resumed: self.channel.is_resumed,
+            cursor: self.listener.span.newest,
+            sequence: self.listener.cursor,
+        })
     }
-    policy
-}
 
-fn features(settings: &Settings) -> Value {
-    let store = ["attachment_reserve", "attachment_chunk", "attachment_status", "attachment_close", "attachment_fetch"];
-    let methods: Vec<&str> = ["message", "leave", "abort"]
-        .into_iter()
-        .chain(store.into_iter().filter(|_| settings.attachments.enabled()))
-        .collect();
-    json!({"methods": methods, "events": ["message", "error", "token_stream", "stream_end"]})
+    fn joined(&self) -> Outgoing {
+        let Listener { span, cursor, .. } = &self.listener;
+        Outgoing::Joined(Joined {
+            session_id: self.session_id.clone(),
+            agent_id: self.agent_id.clone(),
+            resumed: self.channel.is_resumed,
+            cursor: span.newest,
+            oldest_cursor: span.oldest,
+            resync_required: cursor + 1 < span.oldest,
+            sequence: *cursor,
+            protocol_version: PROTOCOL,
+            server_min_version: PROTOCOL,
+            server_max_version: PROTOCOL,
+            presence: [],
+            health: Map::new(),
+        })
+    }
 }
 
 /// The refusal of a client that does not speak our version.
-fn version_refusal(frame: &Frame) -> Option<Value> {
+fn version_refusal(frame: &Frame) -> Option<Outgoing> {
     let version = |end: &str| {
         let spellings = [
             &frame.fields[format!("protocol_{end}")],
@@ -83,95 +145,67 @@ fn version_refusal(frame: &Frame) -> Option<Value> {
         _ => return None,
     };
     let message = format!("This server speaks version {PROTOCOL} of the protocol.");
-    Some(match frame.kind() {
-        "join" => json!({"type": "error", "code": "version_unsupported", "message": message}),
-        _ => envelope("protocol_unsupported", &message, step, next),
+    Some(match frame.kind {
+        Kind::Join => Outgoing::Error { code: Some("version_unsupported"), message },
+        _ => Outgoing::refusal("protocol_unsupported", message, step, next),
     })
 }
 
+fn agent_refusal(frame: &Frame, error: &Error) -> Outgoing {
+    match frame.kind {
+        Kind::Join => Outgoing::Error { code: Some("agent_not_found"), message: error.to_string() },
+        _ => Outgoing::refusal("agent_not_found", error.to_string(), "do_not_retry", "check_agent_id"),
+    }
+}
+
 impl Connection {
-    pub(super) async fn greet(&mut self, frame: &Frame) -> Result<Option<Value>> {
-        let (app, owned, is_legacy) = (&self.account.app, self.account.local()?, frame.kind() == "join");
+    /// Gives an answer only if that is a refusal. A welcome must go before the frames that were missed.
+    pub(super) async fn greet(&mut self, frame: &Frame) -> Result<Option<Outgoing>> {
+        let app = &self.account.app;
         if let Some(refusal) = version_refusal(frame) {
             return Ok(Some(refusal));
         }
-        let agent_id = frame.id("agent_id")?.unwrap_or_else(|| "assistant".to_owned());
+        let agent_id = frame.id("agent_id")?.unwrap_or_else(|| DEFAULT_AGENT.to_owned());
         let model = match app.agent.model(Some(&agent_id)) {
             Ok(model) => model,
-            Err(_) if agent_id == "assistant" => app.agent.model(None)?,
-            Err(error) if is_legacy => {
-                return Ok(Some(json!({"type": "error", "code": "agent_not_found", "message": error.to_string()})));
-            }
-            Err(error) => {
-                return Ok(Some(envelope("agent_not_found", &error.to_string(), "do_not_retry", "check_agent_id")));
-            }
+            Err(_) if agent_id == DEFAULT_AGENT => app.agent.model(None)?,
+            Err(error) => return Ok(Some(agent_refusal(frame, &error))),
         };
-        let id = frame.id("session_id")?.unwrap_or_else(|| hex::encode(rand::random::<[u8; 16]>()));
-        let (session, resumed) = match owned.session(Door::Gateway, &id).await {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                (owned.create_session(Door::Gateway, &id, &(), SESSION_IDLE).await?, false)
-            }
-            found => (found?, true),
-        };
-        let bell = app.gateway_bells.listen(&self.account, &session.skey);
-        let (oldest, cursor) = owned.feed_span(&session.skey, FEED).await?;
-        let since = frame.field::<Option<u64>>("since", "a cursor")?.map_or(cursor, |since| since.min(cursor));
-        let settings = &app.config.gateway;
-        let welcome = match is_legacy {
-            true => json!({
-                "type": "joined", "session_id": id, "agent_id": agent_id, "resumed": resumed, "cursor": cursor, "oldest_cursor": oldest,
-                "resync_required": since + 1 < oldest, "sequence": since, "protocol_version": PROTOCOL, "server_min_version": PROTOCOL,
-                "server_max_version": PROTOCOL, "presence": [], "health": {},
-            }),
-            false => json!({
-                "type": "hello_ok", "protocol": PROTOCOL, "features": features(settings), "policy": policy(settings), "session_id": id,
-                "resumed": resumed, "cursor": cursor, "sequence": since,
-            }),
-        };
+        let session_id = frame.id("session_id")?.unwrap_or_else(random_id);
+        let narration = Arc::new(Narration { session_id: session_id.clone(), agent_id: agent_id.clone() });
+        let channel = Channel::open(self.account.turns(), &session_id, CHANNEL_IDLE, narration).await?;
+        let listener = Listener::new(channel.clone(), frame.field("since", "a cursor")?).await?;
+        let seat = Seat { session_id, agent_id, model, channel, listener };
+        let welcome = if frame.kind == Kind::Join { seat.joined() } else { seat.welcome(&app.config.gateway) };
         self.out.send(frame.answered(welcome)).await;
-        let is_shared = app.store.is_shared();
-        self.joined = Some(Joined {
-            session,
-            agent_id,
-            model,
-            is_waiting: resumed,
-            cursor: since,
-            bell,
-            is_shared,
-            orphan: Default::default(),
-        });
-        self.send_feed(cursor).await.map(|()| None)
+        let missed_up_to = seat.listener.span.newest;
+        self.seat = Some(seat);
+        self.send_feed(missed_up_to).await?;
+        Ok(None)
     }
 
-    /// Sends what the session's feed has gained. After a failure, the next stir tries again.
+    /// Sends what the channel's feed has gained. After a failure, the next stir tries again.
     pub(super) async fn catch_up(&mut self) {
         let _ = self.send_feed(0).await;
     }
 
-    /// Frames up to `replayed` go as replays.
-    async fn send_feed(&mut self, replayed: u64) -> Result<()> {
-        let (Some(joined), owned) = (&mut self.joined, self.account.local()?) else { return Ok(()) };
-        joined.bell.mark_unchanged();
-        // Asked before the feed is read, so that a final frame cannot slip between the two.
-        let is_waiting = joined.orphan.settle(&self.account, &joined.session).await?.is_some();
-        loop {
-            let page = owned.read_feed(&joined.session.skey, FEED, joined.cursor).await?;
-            let is_last_page = page.len() < QUEUE;
-            for (cursor, text) in page {
-                let mut frame: Value = serde_json::from_str(&text).unwrap_or_default();
-                (frame["cursor"], frame["seq"], joined.cursor) = (cursor.into(), cursor.into(), cursor);
-                if cursor <= replayed {
-                    let kind = frame["type"].as_str().unwrap_or_default().to_owned();
-                    let mut event = relay::event(&kind, frame, &joined.agent_id);
-                    event["sequence"] = cursor.into();
-                    frame = json!({"type": "replay", "event": event});
-                }
-                self.out.send(frame).await;
+    /// Entries up to `missed_up_to` go as replays.
+    async fn send_feed(&mut self, missed_up_to: u64) -> Result<()> {
+        let Some(Seat { listener, agent_id, .. }) = &mut self.seat else { return Ok(()) };
+        let out = &self.out;
+        let agent_id = &*agent_id;
+        let deliver = |FeedEntry { number, body }| async move {
+            let mut frame: Value = serde_json::from_str(&body).unwrap_or_default();
+            frame["cursor"] = number.into();
+            frame["seq"] = number.into();
+            if number > missed_up_to {
+                return out.send(frame).await;
             }
-            if is_last_page {
-                joined.is_waiting = is_waiting;
-                return Ok(());
-            }
-        }
+            let kind = frame["type"].as_str().unwrap_or_default().to_owned();
+            let mut event = Event::new(&kind, frame, agent_id);
+            event.sequence = Some(number);
+            out.send(Outgoing::Replay { event }).await;
+        };
+        listener.catch_up(deliver).await
     }
 }

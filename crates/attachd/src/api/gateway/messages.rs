@@ -1,56 +1,70 @@
-//! `message`, `abort` and `leave`.
+//! `message` and `abort`.
 
 use attachd_core::{AttachmentRef, Error, Part, Result};
-use attachd_store::{Door, Job};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
-    attachments::Shelf,
+    attachments,
     connection::Connection,
     frames::Frame,
-    handshake::{Joined, SESSION_IDLE},
-    relay::{self, FEED},
+    outgoing::{Abort, Outgoing, Response, encode},
 };
-use crate::{account::Account, audit::Action, turns::Outgoing};
+use crate::{api::random_id, audit::Action, turns};
 
 const STOP_WORDS: &[&str] = &["stop", "/stop", "/stop all", "/cancel"];
 
+struct Said {
+    content: String,
+    attachments: Vec<AttachmentRef>,
+}
+
 impl Connection {
-    pub(super) async fn converse(&mut self, frame: &Frame) -> Result<Option<Value>> {
-        let (Some(joined), account) = (&mut self.joined, &self.account) else { return Ok(None) };
-        match frame.kind() {
-            "leave" => Ok(self.joined.take().map(|joined| json!({"type": "left", "session_id": joined.session.id}))),
-            "abort" => abort(account, joined).await.map(Some),
-            _ => {
-                let (content, attachments) = decode(frame)?;
-                if attachments.is_empty() && STOP_WORDS.contains(&content.trim().to_lowercase().as_str()) {
-                    return abort(account, joined).await.map(Some);
-                }
-                let id = frame.id("request_id")?.unwrap_or_else(|| hex::encode(rand::random::<[u8; 16]>()));
-                if account.local()?.job::<()>(Door::Gateway, &id, Some(&joined.session.skey)).await?.is_some() {
-                    let content = "This request_id has been received already.";
-                    return Ok(Some(
-                        json!({"type": "response", "status": "duplicate", "content": content, "session_id": joined.session.id}),
-                    ));
-                }
-                let shelf = Shelf { account, head_start: &self.head_start };
-                let mut parts = account.audit_refusal(Action::Stage, None, shelf.parts(attachments)).await?;
-                parts.push(Part::text(content));
-                let is_queued = !account.local()?.open_jobs::<()>(&joined.session.skey).await?.is_empty();
-                accept(account, joined, frame, id, parts, is_queued).await?;
-                if is_queued {
-                    let message = "The agent is busy. Your message is next in line.";
-                    self.out.send(json!({"type": "status", "source": joined.agent_id, "message": message})).await;
-                }
-                self.catch_up().await;
-                Ok(None)
-            }
+    /// Stores the message and starts its turn. `accepted` therefore means that it will get a final frame.
+    pub(super) async fn accept(&mut self, frame: &Frame) -> Result<Option<Outgoing>> {
+        let Said { content, attachments } = decode(frame)?;
+        if attachments.is_empty() && STOP_WORDS.contains(&content.trim().to_lowercase().as_str()) {
+            return self.abort().await;
         }
+        let Some(seat) = &mut self.seat else { return Ok(None) };
+        let session_id = seat.session_id.clone();
+        let id = frame.id("request_id")?.unwrap_or_else(random_id);
+        if seat.channel.has_received(&id).await? {
+            let content = "This request_id has been received already.";
+            return Ok(Some(Outgoing::Response(Response::Duplicate { content, session_id })));
+        }
+        let parts = attachments::chunked(&self.account)?.parts(attachments).await;
+        let mut parts = self.account.audit().refusal(Action::Stage, None, parts).await?;
+        parts.push(Part::text(content));
+
+        let is_queued = seat.channel.is_busy().await?;
+        let content = if is_queued { "Message queued." } else { "Started processing." };
+        let accepted = frame.answered(Outgoing::Response(Response::Accepted { content, session_id }));
+        let message = turns::Outgoing { parts, model: Some(seat.model.clone()), ..turns::Outgoing::default() };
+        seat.channel.submit(id, message, encode(&accepted)).await?;
+        seat.listener.is_waiting = true;
+        if is_queued {
+            let message = "The agent is busy. Your message is next in line.".to_owned();
+            self.out.send(Outgoing::Status { source: seat.agent_id.clone(), message }).await;
+        }
+        self.catch_up().await;
+        Ok(None)
+    }
+
+    pub(super) async fn abort(&self) -> Result<Option<Outgoing>> {
+        let Some(seat) = &self.seat else { return Ok(None) };
+        let stopped = seat.channel.cancel().await?;
+        let abort = Abort {
+            session_id: seat.session_id.clone(),
+            scope: "turn",
+            turn_aborted: stopped > 0,
+            pending_cancelled: stopped.saturating_sub(1),
+        };
+        Ok(Some(if stopped > 0 { Outgoing::Aborted(abort) } else { Outgoing::NoActiveTurn(abort) }))
     }
 }
 
-fn decode(frame: &Frame) -> Result<(String, Vec<AttachmentRef>)> {
+fn decode(frame: &Frame) -> Result<Said> {
     let attachments = match &frame.fields["attachments"] {
         Value::Null => Vec::new(),
         Value::Array(entries) => {
@@ -58,41 +72,10 @@ fn decode(frame: &Frame) -> Result<(String, Vec<AttachmentRef>)> {
         }
         _ => return Err(Error::invalid("attachments must be a list.")),
     };
-    match [&frame.fields["content"], &frame.fields["text"]].into_iter().find(|content| !content.is_null()) {
-        Some(Value::String(text)) if !text.is_empty() => Ok((text.clone(), attachments)),
-        Some(object @ Value::Object(fields)) if !fields.is_empty() => Ok((object.to_string(), attachments)),
-        _ => Err(Error::invalid("content must be a non-empty string or object.")),
-    }
-}
-
-/// Stores the message and starts its turn. `accepted` therefore means that it will get a final frame.
-async fn accept(
-    account: &Account,
-    joined: &mut Joined,
-    frame: &Frame,
-    id: String,
-    parts: Vec<Part>,
-    is_queued: bool,
-) -> Result<()> {
-    let (owned, session) = (account.local()?, &joined.session);
-    owned.renew_session(&session.skey, None::<&()>, SESSION_IDLE).await?;
-    let sent = account
-        .send(&session.skey, Outgoing { parts, model: Some(joined.model.clone()), ..Outgoing::default() })
-        .await?;
-    let job = Job { id, skey: session.skey.clone(), rkey: sent.reply_rkey.unwrap_or_default(), state: () };
-    let content = if is_queued { "Message queued." } else { "Started processing." };
-    let accepted =
-        frame.answered(json!({"type": "response", "status": "accepted", "content": content, "session_id": session.id}));
-    owned.save_job(&job, FEED, &[accepted.to_string()]).await?;
-    joined.is_waiting = true;
-    account.app.work.spawn(relay::run(account.clone(), session.clone(), job, joined.agent_id.clone()));
-    Ok(())
-}
-
-async fn abort(account: &Account, joined: &Joined) -> Result<Value> {
-    let stopped = account.cancel_turns(&joined.session.skey).await?;
-    Ok(json!({
-        "type": if stopped > 0 { "aborted" } else { "no_active_turn" }, "session_id": joined.session.id, "scope": "turn",
-        "turn_aborted": stopped > 0, "pending_cancelled": stopped.saturating_sub(1),
-    }))
+    let content = match [&frame.fields["content"], &frame.fields["text"]].into_iter().find(|it| !it.is_null()) {
+        Some(Value::String(text)) if !text.is_empty() => text.clone(),
+        Some(object @ Value::Object(fields)) if !fields.is_empty() => object.to_string(),
+        _ => return Err(Error::invalid("content must be a non-empty string or object.")),
+    };
+    Ok(Said { content, attachments })
 }

@@ -5,10 +5,11 @@ mod connection;
 mod frames;
 mod handshake;
 mod messages;
-mod relay;
+mod narration;
+mod outgoing;
 
-use attachd_core::AttachmentPolicy;
-use attachd_store::Door;
+use attachd_core::{AttachmentPolicy, Result};
+use attachd_documents::Door;
 use axum::{
     Router,
     extract::{Query, State, WebSocketUpgrade},
@@ -18,9 +19,12 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::relay::Bells;
-use super::auth;
-use crate::App;
+use self::connection::Caller;
+use super::{Wiring, auth, error::problem};
+use crate::{App, sign_in::SignIn};
+
+const DOOR: Door = Door::named("gateway");
+pub(super) const WIRING: Wiring = Wiring { door: DOOR, prefixes: &["/ws"], routes, envelope: problem };
 
 /// Frames up to this much over `max_payload` are read, so that they can be refused with the socket open.
 const OVERSIZE_BYTES: usize = 15 << 20;
@@ -48,7 +52,7 @@ impl Settings {
     }
 }
 
-pub(super) fn routes() -> Router<App> {
+fn routes() -> Router<App> {
     Router::new().route("/ws", get(upgrade))
 }
 
@@ -65,14 +69,18 @@ async fn upgrade(
     headers: HeaderMap,
     socket: WebSocketUpgrade,
 ) -> Response {
-    let account = async {
-        let token = given.token.map_or_else(|| auth::credential(&app, &headers, true), |token| Ok(Some(token)))?;
-        let account = auth::sign_in(&app, token.as_deref(), Door::Gateway).await?;
-        account.count_request()?;
-        Ok((account, token.unwrap_or_default()))
-    };
-    let account = account.await;
-    let most = if account.is_ok() { app.config.gateway.max_payload() + OVERSIZE_BYTES } else { 64 << 10 };
+    let caller = sign_in(&app, given.token, &headers).await;
+    let most = if caller.is_ok() { app.config.gateway.max_payload() + OVERSIZE_BYTES } else { 64 << 10 };
     let socket = socket.max_message_size(most).max_frame_size(most).read_buffer_size(32 << 10).write_buffer_size(0);
-    socket.on_upgrade(move |socket| app.work.track_future(connection::run(socket, account)))
+    socket.on_upgrade(move |socket| app.work.track_future(connection::run(socket, caller)))
+}
+
+async fn sign_in(app: &App, in_url: Option<String>, headers: &HeaderMap) -> Result<Caller> {
+    let token = match in_url {
+        Some(token) => Some(token),
+        None => auth::credential(app, headers, true)?,
+    };
+    let account = SignIn::to(app).with_token(token.as_deref(), DOOR).await?;
+    account.count_request()?;
+    Ok(Caller { account, token: token.unwrap_or_default() })
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use attachd_core::Result;
-use attachd_store::{File, FileId, Keep, Listing, clock};
+use attachd_core::{FileName, Result};
+use attachd_documents::{File, FileId, Keep, Listing, MAX_FILE_BYTES, ReadingState};
 use axum::{
     Json,
     extract::{Multipart, Path, Query},
@@ -11,15 +11,14 @@ use axum::{
     response::Response,
 };
 use futures::{StreamExt, TryStreamExt, stream};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use super::{form, refuse};
 use crate::{
     account::Account,
     api::{download, error::ApiResult},
     audit::{self, Action},
-    pipeline::MAX_FILE_BYTES,
+    clock,
 };
 
 const PURPOSES: &[&str] = &["assistants", "batch", "fine-tune", "vision", "user_data", "evals"];
@@ -49,40 +48,61 @@ pub(super) fn keep(purpose: Option<&str>, expiry: Option<Expiry>) -> ApiResult<K
     Ok(Keep { purpose: Some(purpose.to_owned()), lifetime: seconds.map(Duration::from_secs), md5: None })
 }
 
-pub(super) async fn describe(account: &Account, file: &File) -> Result<Value> {
-    let (status, details) = match account.reading_status(&file.blob).await? {
-        None => ("uploaded", None),
-        Some(Ok(())) => ("processed", None),
-        Some(Err(error)) => ("error", Some(error.to_string())),
+#[derive(Serialize)]
+pub(super) struct FileObject {
+    id: String,
+    object: &'static str,
+    bytes: u64,
+    created_at: i64,
+    expires_at: Option<i64>,
+    filename: FileName,
+    purpose: String,
+    status: &'static str,
+    status_details: Option<String>,
+}
+
+pub(super) async fn describe(account: &Account, file: &File) -> Result<FileObject> {
+    let (status, status_details) = match account.documents.readings()?.state(&file.blob).await? {
+        ReadingState::Unread | ReadingState::UnderWay(_) => ("uploaded", None),
+        ReadingState::NotNeeded | ReadingState::Done(_) => ("processed", None),
+        ReadingState::Failed { error, .. } => ("error", Some(error.to_string())),
     };
-    Ok(json!({
-        "id": file.id.spelled("file-"), "object": "file", "bytes": file.blob.size, "created_at": clock::seconds(file.created_at),
-        "expires_at": file.expires_at.map(clock::seconds), "filename": file.name, "purpose": file.purpose.as_deref().unwrap_or("user_data"),
-        "status": status, "status_details": details,
-    }))
+    Ok(FileObject {
+        id: file.id.spelled("file-"),
+        object: "file",
+        bytes: file.blob.size,
+        created_at: clock::seconds(file.created_at),
+        expires_at: file.expires_at.map(clock::seconds),
+        filename: file.name.clone(),
+        purpose: file.purpose.as_deref().unwrap_or("user_data").to_owned(),
+        status,
+        status_details,
+    })
 }
 
 /// Starts reading a file if nobody has, and describes it. The reading goes on without the caller.
-pub(super) async fn read_and_describe(account: &Account, file: &File) -> Result<Value> {
-    let (reader, blob, name) = (account.clone(), file.blob.clone(), file.name.clone());
-    let _ = tokio::time::timeout(PATIENCE, tokio::spawn(async move { reader.part(&blob, &name).await })).await;
+pub(super) async fn read_and_describe(account: &Account, file: &File) -> Result<FileObject> {
+    let readings = account.documents.readings()?.clone();
+    let File { blob, name, .. } = file.clone();
+    let reading = tokio::spawn(async move { readings.part(&blob, &name).await });
+    let _ = tokio::time::timeout(PATIENCE, reading).await;
     describe(account, file).await
 }
 
-pub(super) async fn create(account: Account, headers: HeaderMap, body: Multipart) -> ApiResult<Json<Value>> {
-    let form = account
-        .audit_refusal(Action::Upload, None, form::read(&account, &headers, body, "file", MAX_FILE_BYTES))
-        .await?;
-    let field = |name: &str| form.fields.get(name).map(String::as_str);
-    let (anchor, seconds) = (field("expires_after[anchor]"), field("expires_after[seconds]"));
+pub(super) async fn create(account: Account, headers: HeaderMap, body: Multipart) -> ApiResult<Json<FileObject>> {
+    let form = form::read(&account, &headers, body, "file", MAX_FILE_BYTES).await;
+    let form::Form { file, fields } = account.audit().refusal(Action::Upload, None, form).await?;
+    let field = |name: &str| fields.get(name).map(String::as_str);
+    let anchor = field("expires_after[anchor]");
+    let seconds = field("expires_after[seconds]");
     let expiry = anchor.or(seconds).map(|_| Expiry {
         anchor: anchor.unwrap_or_default().to_owned(),
         seconds: seconds.and_then(|it| it.parse().ok()).unwrap_or(0),
     });
     let keep = keep(field("purpose"), expiry)?;
-    let received = account.identify(form.spool, form.name, form.label).await?;
-    let file =
-        account.audit_refusal(Action::Upload, None, account.store_file(FileId::random(), received, Some(keep))).await?;
+    let received = account.documents.identify(file.spool, file.name, file.label).await?;
+    let file = account.documents.files()?.add(FileId::random(), received, Some(keep)).await;
+    let file = account.audit().refusal(Action::Upload, None, file).await?;
     Ok(Json(read_and_describe(&account, &file).await?))
 }
 
@@ -94,29 +114,41 @@ pub(super) struct Paging {
     after: Option<String>,
 }
 
-pub(super) async fn list(account: Account, Query(paging): Query<Paging>) -> ApiResult<Json<Value>> {
-    let limit = Some(paging.limit.unwrap_or(MAX_PAGE))
-        .filter(|limit| (1..=MAX_PAGE).contains(limit))
-        .ok_or_else(|| refuse("limit", "must be from 1 to 10000."))?;
+#[derive(Serialize)]
+pub(super) struct Page {
+    object: &'static str,
+    data: Vec<FileObject>,
+    first_id: Option<String>,
+    last_id: Option<String>,
+    has_more: bool,
+}
+
+pub(super) async fn list(account: Account, Query(paging): Query<Paging>) -> ApiResult<Json<Page>> {
+    let limit = paging.limit.unwrap_or(MAX_PAGE);
+    if !(1..=MAX_PAGE).contains(&limit) {
+        return Err(refuse("limit", "must be from 1 to 10000.").into());
+    }
     let oldest_first = match paging.order.as_deref() {
         None | Some("desc") => false,
         Some("asc") => true,
         Some(_) => return Err(refuse("order", "must be asc or desc.").into()),
     };
     let after = paging.after.as_deref().map(str::parse).transpose()?;
-    let mut files =
-        account.local()?.files(Listing { purpose: paging.purpose, after, oldest_first, limit: limit + 1 }).await?;
+    let listing = Listing { purpose: paging.purpose, after, oldest_first, limit: limit + 1 };
+    let mut files = account.documents.files()?.list(listing).await?;
     let has_more = files.len() > limit;
     files.truncate(limit);
     let account = &account;
-    let data: Vec<Value> =
+    let data: Vec<FileObject> =
         stream::iter(files).map(|file| async move { describe(account, &file).await }).buffered(4).try_collect().await?;
-    let [first, last] = [data.first(), data.last()].map(|file| file.map(|file| file["id"].clone()));
-    Ok(Json(json!({"object": "list", "data": data, "first_id": first, "last_id": last, "has_more": has_more})))
+    let first_id = data.first().map(|file| file.id.clone());
+    let last_id = data.last().map(|file| file.id.clone());
+    Ok(Json(Page { object: "list", data, first_id, last_id, has_more }))
 }
 
-pub(super) async fn retrieve(account: Account, Path(id): Path<String>) -> ApiResult<Json<Value>> {
-    Ok(Json(read_and_describe(&account, &account.file(id.parse()?).await?).await?))
+pub(super) async fn retrieve(account: Account, Path(id): Path<String>) -> ApiResult<Json<FileObject>> {
+    let file = account.documents.files()?.find(&id).await?;
+    Ok(Json(read_and_describe(&account, &file).await?))
 }
 
 pub(super) async fn content(
@@ -125,13 +157,20 @@ pub(super) async fn content(
     method: Method,
     headers: HeaderMap,
 ) -> ApiResult<Response> {
-    let response =
-        async { download::file(account.local()?, account.file(id.parse()?).await?, &method, &headers).await }.await;
-    Ok(account.audited(Action::Download, audit::file_id(&id), None, response).await?)
+    let files = account.documents.files()?;
+    let response = async { download::as_stored(&*files.open(files.find(&id).await?)?, &method, &headers).await }.await;
+    Ok(account.audit().outcome(Action::Download, audit::file_id(&id), None, response).await?)
 }
 
-pub(super) async fn delete(account: Account, Path(id): Path<String>) -> ApiResult<Json<Value>> {
+#[derive(Serialize)]
+pub(super) struct Deleted {
+    id: String,
+    object: &'static str,
+    deleted: bool,
+}
+
+pub(super) async fn delete(account: Account, Path(id): Path<String>) -> ApiResult<Json<Deleted>> {
     let id: FileId = id.parse()?;
-    account.local()?.delete_file(id).await?;
-    Ok(Json(json!({"id": id.spelled("file-"), "object": "file", "deleted": true})))
+    account.documents.files()?.delete(id).await?;
+    Ok(Json(Deleted { id: id.spelled("file-"), object: "file", deleted: true }))
 }

@@ -3,22 +3,29 @@
 use std::collections::HashMap;
 
 use attachd_core::{Error, FileName, Result};
-use attachd_store::Spool;
-use axum::{extract::Multipart, http::HeaderMap};
+use attachd_documents::{Spool, too_large};
+use axum::{
+    extract::{Multipart, multipart::Field},
+    http::HeaderMap,
+};
 use futures::{SinkExt, StreamExt, TryStreamExt, channel::mpsc};
 
-use crate::{account::Account, api::body, pipeline::Incoming};
+use crate::{account::Account, api::body};
 
 const MAX_FIELDS: usize = 32;
 const MAX_FIELD_BYTES: usize = 1024;
 /// The boundaries, headers and other fields around the file.
-pub(super) const OVERHEAD_BYTES: u64 = 64 << 10;
+const OVERHEAD_BYTES: u64 = 64 << 10;
 
 pub(super) struct Form {
+    pub(super) file: FormFile,
+    pub(super) fields: HashMap<String, String>,
+}
+
+pub(super) struct FormFile {
     pub(super) spool: Spool,
     pub(super) name: FileName,
     pub(super) label: Option<String>,
-    pub(super) fields: HashMap<String, String>,
 }
 
 /// The fields may come before the file or after it.
@@ -29,38 +36,48 @@ pub(super) async fn read(
     file_field: &str,
     most: u64,
 ) -> Result<Form> {
-    body::check_length(headers, "file", most + OVERHEAD_BYTES).map_err(|_| crate::pipeline::too_large("file", most))?;
-    let (mut file, mut fields) = (None, HashMap::new());
+    if body::announced_length(headers) > most + OVERHEAD_BYTES {
+        return Err(too_large("file", most));
+    }
+    let mut file = None;
+    let mut fields = HashMap::new();
     for _ in 0..MAX_FIELDS {
-        let Some(mut field) = form.next_field().await.map_err(|error| body::broken(&error))? else {
-            let (spool, name, label) =
-                file.ok_or_else(|| Error::invalid(format!("The form has no field `{file_field}`.")))?;
-            return Ok(Form { spool, name, label, fields });
+        let Some(field) = form.next_field().await.map_err(|error| body::broken(&error))? else {
+            let file = file.ok_or_else(|| Error::invalid(format!("The form has no field `{file_field}`.")))?;
+            return Ok(Form { file, fields });
         };
         let key = field.name().unwrap_or_default().to_owned();
-        if key != file_field || file.is_some() {
-            let mut value = Vec::new();
-            while let Some(chunk) = field.chunk().await.map_err(|error| body::broken(&error))? {
-                value.extend(chunk);
-                if value.len() > MAX_FIELD_BYTES || key == file_field {
-                    return Err(Error::invalid(format!(
-                        "The form may have one file, and other fields of at most {MAX_FIELD_BYTES} bytes."
-                    )));
-                }
-            }
-            fields.insert(key, String::from_utf8_lossy(&value).into_owned());
-            continue;
+        if key != file_field {
+            fields.insert(key, read_text(field, MAX_FIELD_BYTES).await?);
+        } else if file.is_none() {
+            file = Some(read_file(account, field, most).await?);
+        } else {
+            // A second file is refused at its first byte.
+            read_text(field, 0).await?;
         }
-        // Browsers and HTTP clients escape a quote in the name this way.
-        let (name, label) = (
-            field.file_name().unwrap_or_default().replace("%22", "\"").parse()?,
-            field.content_type().map(str::to_owned),
-        );
-        // A field borrows its form, and a spool wants a stream of its own.
-        let (mut sender, chunks) = mpsc::channel(1);
-        let feed = async move { sender.send_all(&mut field.map_err(|error| body::broken(&error)).map(Ok)).await };
-        let (_, spool) = tokio::join!(feed, account.local()?.spool(Incoming::limit(chunks.boxed(), "file", most)));
-        file = Some((spool?, name, label));
     }
     Err(Error::invalid(format!("The form may have at most {MAX_FIELDS} fields.")))
+}
+
+async fn read_text(mut field: Field<'_>, most: usize) -> Result<String> {
+    let mut value = Vec::new();
+    while let Some(chunk) = field.chunk().await.map_err(|error| body::broken(&error))? {
+        value.extend(chunk);
+        if value.len() > most {
+            let message = format!("The form may have one file, and other fields of at most {MAX_FIELD_BYTES} bytes.");
+            return Err(Error::invalid(message));
+        }
+    }
+    Ok(String::from_utf8_lossy(&value).into_owned())
+}
+
+async fn read_file(account: &Account, field: Field<'_>, most: u64) -> Result<FormFile> {
+    // Browsers and HTTP clients escape a quote in the name this way.
+    let name = field.file_name().unwrap_or_default().replace("%22", "\"").parse()?;
+    let label = field.content_type().map(str::to_owned);
+    // A field borrows its form, and a spool wants a stream of its own.
+    let (mut sender, chunks) = mpsc::channel(1);
+    let feed = async move { sender.send_all(&mut field.map_err(|error| body::broken(&error)).map(Ok)).await };
+    let (_, spool) = tokio::join!(feed, account.documents.spool(chunks.boxed(), "file", most));
+    Ok(FormFile { spool: spool?, name, label })
 }

@@ -1,14 +1,16 @@
 //! A chat completion request as a turn.
+//!
+//! It is read from a tree of values and not into structs, because clients send many shapes that the schema does not
+//! have, and each refusal must name its field.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
-use attachd_agent::{Carried, Model, Options, Tool};
-use attachd_core::{Error, FileName, Message, Part, Result, Role};
-use attachd_store::Spool;
+use attachd_agent::Tool;
+use attachd_core::{Message, Part, Result, Role};
 use serde_json::{Map, Value};
 
-use super::{find_model, refuse, settings};
-use crate::{account::Account, pipeline::Received};
+use super::{content, models, refuse, settings};
+use crate::{account::Account, turns::Given};
 
 const MAX_FILES: usize = 500;
 /// For messages, tools, and the parts of a message.
@@ -16,14 +18,9 @@ const MAX_ITEMS: usize = 20_000;
 const MAX_CALLS: usize = 1000;
 
 pub(super) struct Request {
-    pub(super) model: Arc<Model>,
+    pub(super) given: Given,
     pub(super) is_streamed: bool,
     pub(super) wants_usage: bool,
-    pub(super) instructions: Option<String>,
-    pub(super) history: Vec<Message>,
-    pub(super) carried: HashMap<usize, Carried>,
-    pub(super) tools: Vec<Tool>,
-    pub(super) options: Options,
 }
 
 impl Request {
@@ -32,7 +29,7 @@ impl Request {
         let [model, messages, stream, stream_options, tools] =
             ["model", "messages", "stream", "stream_options", "tools"]
                 .map(|key| body.shift_remove(key).unwrap_or_default());
-        let model = find_model(account, model.as_str())?;
+        let model = models::find(account, model.as_str())?;
         let mut tools: Vec<Tool> =
             list(&tools, "tools", MAX_ITEMS)?.iter().enumerate().map(tool).collect::<Result<_>>()?;
         let options = settings::options(body, &model, &mut tools)?;
@@ -42,25 +39,23 @@ impl Request {
         if !(stream.is_null() || stream.is_boolean()) {
             return Err(refuse("stream", "must be true or false."));
         }
-        let mut request = Self {
-            model,
-            is_streamed: stream == true,
-            wants_usage: stream_options["include_usage"] == true,
-            instructions: None,
-            history: Vec::new(),
-            carried: HashMap::new(),
-            tools,
-            options,
-        };
-        let messages = list(&messages, "messages", MAX_ITEMS)?;
-        if messages
-            .iter()
-            .filter_map(|message| message["content"].as_array())
-            .flatten()
-            .filter(|part| part["type"] != "text")
-            .count()
-            > MAX_FILES
-        {
+        let mut given =
+            Given { model, instructions: None, history: Vec::new(), carried: HashMap::new(), tools, options };
+        History { account, given: &mut given }.add_all(list(&messages, "messages", MAX_ITEMS)?).await?;
+        Ok(Self { given, is_streamed: stream == true, wants_usage: stream_options["include_usage"] == true })
+    }
+}
+
+/// Puts a request's messages into a turn.
+struct History<'a> {
+    account: &'a Account,
+    given: &'a mut Given,
+}
+
+impl History<'_> {
+    async fn add_all(&mut self, messages: &[Value]) -> Result<()> {
+        let parts = messages.iter().filter_map(|message| message["content"].as_array()).flatten();
+        if parts.filter(|part| part["type"] != "text").count() > MAX_FILES {
             return Err(refuse("messages", format!("a request may have at most {MAX_FILES} files and images.")));
         }
         // What the system says last, after the model's own words, is what there is to answer.
@@ -68,75 +63,81 @@ impl Request {
         let reply_at = last_spoken.filter(|&last| messages[last]["role"] == "assistant").unwrap_or(usize::MAX);
         for (index, message) in messages.iter().enumerate() {
             let role = if index > reply_at { Some("user") } else { message["role"].as_str() };
-            request.add(account, message, role, &format!("messages[{index}]")).await?;
+            self.add(message, role, &format!("messages[{index}]")).await?;
         }
-        if request.history.is_empty() {
+        let Given { history, instructions, .. } = self.given;
+        if history.is_empty() {
             // A provider needs something to answer.
-            let alone = request.instructions.take().ok_or_else(|| refuse("messages", "there must be at least one."))?;
-            request.history.push(Message::new(Role::User, vec![Part::text(alone)]));
+            let alone = instructions.take().ok_or_else(|| refuse("messages", "there must be at least one."))?;
+            history.push(Message::new(Role::User, vec![Part::text(alone)]));
         }
-        Ok(request)
+        Ok(())
     }
 
-    async fn add(&mut self, account: &Account, message: &Value, role: Option<&str>, at: &str) -> Result<()> {
-        let mut parts = Vec::new();
-        match &message["content"] {
-            Value::String(text) => parts.push(Part::text(text)),
-            content => {
-                for (index, part) in list(content, &format!("{at}.content"), MAX_ITEMS)?.iter().enumerate() {
-                    parts.push(
-                        content_part(account, part, message["role"] == "user", format!("{at}.content[{index}]"))
-                            .await?,
-                    );
-                }
+    async fn add(&mut self, message: &Value, role: Option<&str>, at: &str) -> Result<()> {
+        let mut parts = self.content(message, at).await?;
+        match role {
+            Some("system" | "developer") => {
+                let earlier = self.given.instructions.take().map(|earlier| earlier + "\n\n");
+                self.given.instructions = Some(earlier.unwrap_or_default() + &joined(parts));
             }
-        }
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let joined = |parts: Vec<Part>| Message::new(Role::User, parts).text();
-        match (role, self.history.last_mut()) {
-            (Some("system" | "developer"), _) => {
-                let earlier = self.instructions.take().map(|earlier| earlier + "\n\n");
-                self.instructions = Some(earlier.unwrap_or_default() + &joined(parts));
-            }
-            (Some("user"), _) => {
+            Some("user") => {
                 // Only OpenAI has a field for who is speaking.
-                parts.splice(..0, message["name"].as_str().map(|name| Part::text(format!("{name}:"))));
-                self.history.push(Message::new(Role::User, parts));
-            }
-            (Some("assistant"), _) => {
-                let calls = list(&message["tool_calls"], &format!("{at}.tool_calls"), MAX_CALLS)?.iter();
-                if let Some(field) = ["function_call", "audio"].into_iter().find(|field| !message[field].is_null()) {
-                    return Err(refuse(format!("{at}.{field}"), "this is not supported."));
+                if let Some(name) = message["name"].as_str() {
+                    parts.insert(0, Part::text(format!("{name}:")));
                 }
-                if !calls.clone().all(|call| call["function"]["name"].is_string()) {
-                    return Err(refuse(format!("{at}.tool_calls"), "only calls of function tools are supported."));
-                }
-                parts.extend(message["refusal"].as_str().map(Part::text));
-                parts.extend(calls.map(|call| {
-                    Part::tool_call(
-                        text(&call["id"]),
-                        text(&call["function"]["name"]),
-                        text(&call["function"]["arguments"]),
-                    )
-                }));
-                if let Some(carried) = carried(account, message).await {
-                    self.carried.insert(self.history.len(), carried);
-                }
-                self.history.push(Message::new(Role::Assistant, parts));
+                self.given.history.push(Message::new(Role::User, parts));
             }
-            (Some("tool"), Some(asked))
-                if asked
-                    .parts
-                    .iter()
-                    .any(|part| matches!(part, Part::ToolCall(call) if message["tool_call_id"] == call.call_id)) =>
-            {
-                asked.parts.push(Part::tool_result(text(&message["tool_call_id"]), joined(parts), false));
-            }
-            (Some("tool"), _) => {
-                return Err(refuse(format!("{at}.tool_call_id"), "this answers no call of the message before."));
-            }
+            Some("assistant") => self.add_reply(message, parts, at).await?,
+            Some("tool") => self.add_result(message, joined(parts), at)?,
             _ => return Err(refuse(format!("{at}.role"), "must be system, developer, user, assistant or tool.")),
         }
+        Ok(())
+    }
+
+    async fn content(&self, message: &Value, at: &str) -> Result<Vec<Part>> {
+        if let Some(text) = message["content"].as_str() {
+            return Ok(vec![Part::text(text)]);
+        }
+        let is_users = message["role"] == "user";
+        let mut parts = Vec::new();
+        for (index, part) in list(&message["content"], &format!("{at}.content"), MAX_ITEMS)?.iter().enumerate() {
+            parts.push(content::part(self.account, part, is_users, &format!("{at}.content[{index}]")).await?);
+        }
+        Ok(parts)
+    }
+
+    async fn add_reply(&mut self, message: &Value, mut parts: Vec<Part>, at: &str) -> Result<()> {
+        let calls = list(&message["tool_calls"], &format!("{at}.tool_calls"), MAX_CALLS)?;
+        if let Some(field) = ["function_call", "audio"].into_iter().find(|field| !message[field].is_null()) {
+            return Err(refuse(format!("{at}.{field}"), "this is not supported."));
+        }
+        if let Some(refusal) = message["refusal"].as_str() {
+            parts.push(Part::text(refusal));
+        }
+        for call in calls {
+            let Some(name) = call["function"]["name"].as_str() else {
+                return Err(refuse(format!("{at}.tool_calls"), "only calls of function tools are supported."));
+            };
+            parts.push(Part::tool_call(text(&call["id"]), name.to_owned(), text(&call["function"]["arguments"])));
+        }
+        // The state went out with the first call.
+        if let Some(token) = message["tool_calls"][0]["extra_content"]["attachd"]["state"].as_str()
+            && let Some(carried) = self.account.turns().take_back(token).await
+        {
+            self.given.carried.insert(self.given.history.len(), carried);
+        }
+        self.given.history.push(Message::new(Role::Assistant, parts));
+        Ok(())
+    }
+
+    fn add_result(&mut self, message: &Value, output: String, at: &str) -> Result<()> {
+        let id = &message["tool_call_id"];
+        let is_its_call = |part: &Part| matches!(part, Part::ToolCall(call) if *id == call.call_id);
+        let Some(reply) = self.given.history.last_mut().filter(|reply| reply.parts.iter().any(is_its_call)) else {
+            return Err(refuse(format!("{at}.tool_call_id"), "this answers no call of the message before."));
+        };
+        reply.parts.push(Part::tool_result(text(id), output, false));
         Ok(())
     }
 }
@@ -145,76 +146,32 @@ fn is_system(message: &Value) -> bool {
     matches!(message["role"].as_str(), Some("system" | "developer"))
 }
 
-/// The state that went out with a message's first call.
-async fn carried(account: &Account, message: &Value) -> Option<Carried> {
-    account.take_back(message["tool_calls"][0]["extra_content"]["attachd"]["state"].as_str()?).await
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn joined(parts: Vec<Part>) -> String {
+    Message::new(Role::User, parts).text()
 }
 
 fn list<'a>(value: &'a Value, at: &str, most: usize) -> Result<&'a [Value]> {
-    let list = value
-        .as_array()
-        .map(Vec::as_slice)
-        .or(value.is_null().then_some(&[]))
-        .ok_or_else(|| refuse(at, "must be a list."))?;
-    if list.len() > most { Err(refuse(at, format!("may have at most {most} items."))) } else { Ok(list) }
+    match value {
+        Value::Null => Ok(&[]),
+        Value::Array(list) if list.len() > most => Err(refuse(at, format!("may have at most {most} items."))),
+        Value::Array(list) => Ok(list),
+        _ => Err(refuse(at, "must be a list.")),
+    }
 }
 
 fn tool((index, tool): (usize, &Value)) -> Result<Tool> {
     let function = &tool["function"];
-    let name = function["name"]
-        .as_str()
-        .ok_or_else(|| refuse(format!("tools[{index}]"), "only function tools, with a name, are supported."))?;
-    let (description, parameters) =
-        (function["description"].as_str().map(str::to_owned), function.get("parameters").cloned());
-    Ok(Tool { name: name.to_owned(), description, parameters, strict: function["strict"].as_bool() })
-}
-
-async fn content_part(account: &Account, part: &Value, is_users: bool, at: String) -> Result<Part> {
-    let name = part["file"]["filename"].as_str().map(str::parse::<FileName>).transpose()?;
-    let url = part["image_url"].as_str().or(part["image_url"]["url"].as_str());
-    match (part["type"].as_str(), part["file"]["file_id"].as_str(), part["file"]["file_data"].as_str().or(url)) {
-        (Some(kind @ ("text" | "refusal")), ..) => {
-            part[kind].as_str().map(Part::text).ok_or_else(|| refuse(at, "its text must be a string."))
-        }
-        (Some("file"), Some(id), None) if is_users => {
-            let file = account.file_to_stage(id).await;
-            let file = file.map_err(|error| error.with_field(at))?;
-            account.part_or_bare(&file.blob, &name.unwrap_or(file.name)).await
-        }
-        (Some("file"), None, Some(data)) if is_users => {
-            let received = inline(account, data, name.unwrap_or_default(), &at).await?;
-            account.part_or_bare(&account.store(&received).await?, &received.name).await
-        }
-        (Some("image_url"), _, Some(data)) if is_users => {
-            let received = inline(account, data, FileName::default(), &at).await?;
-            let readable = account.check_readable(&received).await;
-            readable
-                .and_then(|()| {
-                    received.mime_type.is_image().then_some(()).ok_or_else(|| Error::invalid("this is no image."))
-                })
-                .map_err(|error| refuse(at, error))?;
-            Ok(Part::image(account.store(&received).await?, None))
-        }
-        (Some("file" | "image_url"), ..) => {
-            Err(refuse(at, "files go in user messages, with one of file_id, file_data and image_url.url."))
-        }
-        (kind, ..) => Err(refuse(at, format!("parts of type {:.40} are not supported.", kind.unwrap_or("null")))),
-    }
-}
-
-/// A file in a data URL, or in bare base64.
-async fn inline(account: &Account, data: &str, name: FileName, at: &str) -> Result<Received> {
-    let (label, encoded) = match data.strip_prefix("data:").and_then(|url| url.split_once(',')) {
-        Some((label, encoded)) => (Some(label.to_owned()), encoded),
-        None if data.contains("://") => {
-            return Err(refuse(
-                at,
-                "remote URLs are not fetched. Upload the file to /v1/files, or send it as a data URL.",
-            ));
-        }
-        None => (None, data),
+    let Some(name) = function["name"].as_str() else {
+        return Err(refuse(format!("tools[{index}]"), "only function tools, with a name, are supported."));
     };
-    let bytes =
-        base64_simd::forgiving_decode_to_vec(encoded.as_bytes()).map_err(|_| refuse(at, "the data must be base64."))?;
-    account.identify(Spool::in_memory(bytes.into()), name, label).await
+    Ok(Tool {
+        name: name.to_owned(),
+        description: function["description"].as_str().map(str::to_owned),
+        parameters: function.get("parameters").cloned(),
+        strict: function["strict"].as_bool(),
+    })
 }

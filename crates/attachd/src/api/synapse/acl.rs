@@ -1,111 +1,145 @@
-//! Access lists.
+//! `/entity/{id}/acl`, and what follows from it.
 
-use attachd_core::{Error, Result};
-use attachd_store::{Grant, Reached};
+use attachd_core::{Cid, Error, ErrorKind, Result};
 use axum::{Json, extract::Path, http::StatusCode};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{
-    Caller, Created, created,
-    entities::{reach, spell_id},
+use super::Created;
+use crate::{
+    api::{body::JsonBody, error::ApiResult},
+    synapse::{Access, Caller, EntityId, Grant, Reached},
 };
-use crate::api::{body::JsonBody, error::ApiResult};
 
-const CHANGE: &str = "CHANGE_PERMISSIONS";
-pub(super) const ALL: [&str; 8] =
-    ["READ", "DOWNLOAD", "CREATE", "UPDATE", "DELETE", CHANGE, "CHANGE_SETTINGS", "MODERATE"];
-
-fn describe(id: i64, grants: &[Grant]) -> Value {
-    let list: Value =
-        grants.iter().map(|grant| json!({"principalId": grant.principal, "accessType": grant.access})).collect();
-    json!({"id": spell_id(id), "etag": attachd_core::Cid::of(list.to_string().as_bytes()), "resourceAccess": list})
-}
-
-pub(super) async fn benefactor(caller: Caller, Path(id): Path<String>) -> ApiResult<Json<Value>> {
-    let id = spell_id(reach(&caller, &id, "READ").await?.benefactor.0);
-    let entity = reach(&caller, &id, "READ").await?.entity;
-    Ok(Json(json!({"id": id, "name": entity.name, "type": entity.document["concreteType"]})))
-}
-
-pub(super) async fn permissions(caller: Caller, Path(id): Path<String>) -> ApiResult<Json<Value>> {
-    let Reached { access, entity, .. } = reach(&caller, &id, "READ").await?;
-    let can = |kind: &str| access.iter().any(|granted| granted == kind);
-    Ok(Json(json!({
-        "canView": true, "canDownload": can("DOWNLOAD"), "canAddChild": can("CREATE"), "canCertifiedUserAddChild": can("CREATE"),
-        "canEdit": can("UPDATE"), "canCertifiedUserEdit": can("UPDATE"), "canDelete": can("DELETE"), "canModerate": can("MODERATE"),
-        "canChangePermissions": can(CHANGE), "canChangeSettings": can("CHANGE_SETTINGS"), "canMove": false, "canUpload": true,
-        "canEnableInheritance": can(CHANGE) && entity.parent.is_some(), "canPublicRead": false, "isEntityOpenData": false,
-        "isCertifiedUser": true, "isCertificationRequired": false,
-        "ownerPrincipalId": entity.document["createdBy"].as_str().and_then(|number| number.parse::<i64>().ok()),
-    })))
-}
-
-/// An entity that inherits has no list of its own.
-pub(super) async fn read(caller: Caller, Path(id): Path<String>) -> ApiResult<Json<Value>> {
-    let Reached { entity, benefactor, .. } = reach(&caller, &id, "READ").await?;
-    let inherits = || {
-        format!(
-            "The requested ACL does not exist. This entity inherits its permissions from: /entity/{}/acl",
-            spell_id(benefactor.0)
-        )
-    };
-    Ok(Json(describe(entity.id, &entity.acl.ok_or_else(|| Error::new(attachd_core::ErrorKind::NotFound, inherits()))?)))
-}
-
-#[derive(Deserialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct List {
+pub(super) struct Acl {
+    id: String,
+    etag: Cid,
     resource_access: Vec<Entry>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
+pub(super) struct NewAcl {
+    resource_access: Vec<Entry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Entry {
-    /// A number, or a string of one.
+    /// A number. A client may send a string of one.
     principal_id: Value,
     access_type: Vec<String>,
 }
 
-async fn set(caller: &Caller, id: &str, list: List) -> Result<Value> {
-    let id = reach(caller, id, CHANGE).await?.entity.id;
-    let grant = |entry: Entry| {
-        let principal = entry.principal_id.as_i64().or_else(|| entry.principal_id.as_str()?.parse().ok())?;
-        Some(Grant { principal, access: entry.access_type })
-    };
-    let grants: Option<Vec<Grant>> =
-        list.resource_access.into_iter().filter(|entry| !entry.access_type.is_empty()).map(grant).collect();
-    let mut grants = grants.ok_or_else(|| Error::invalid("principalId must be a number."))?;
-    // A list that left its author out would lock everyone out.
-    if !grants.iter().any(|grant| grant.access.iter().any(|kind| kind == CHANGE)) {
-        let principal = caller.account.user.number;
-        grants.retain(|grant| grant.principal != principal);
-        grants.push(Grant { principal, access: ALL.map(str::to_owned).into() });
+impl Entry {
+    fn into_grant(self) -> Result<Grant> {
+        let principal = self.principal_id.as_i64().or_else(|| self.principal_id.as_str()?.parse().ok());
+        let principal = principal.ok_or_else(|| Error::invalid("principalId must be a number."))?;
+        Ok(Grant { principal, access: self.access_type })
     }
-    caller.account.app.store.set_acl(id, Some(&grants)).await?;
-    Ok(describe(id, &grants))
+}
+
+fn describe(id: EntityId, grants: Vec<Grant>) -> Result<Acl> {
+    let entry = |grant: Grant| Entry { principal_id: grant.principal.into(), access_type: grant.access };
+    let resource_access: Vec<Entry> = grants.into_iter().map(entry).collect();
+    let etag = Cid::of(&serde_json::to_vec(&resource_access).map_err(Error::internal)?);
+    Ok(Acl { id: id.to_string(), etag, resource_access })
+}
+
+#[derive(Serialize)]
+pub(super) struct Header {
+    id: String,
+    name: String,
+    r#type: String,
+}
+
+pub(super) async fn benefactor(caller: Caller, Path(id): Path<String>) -> ApiResult<Json<Header>> {
+    let id = caller.entities().reach(id.parse()?, Access::READ).await?.benefactor;
+    let document = caller.entities().reach(id, Access::READ).await?.entity.document;
+    Ok(Json(Header { id: document.id, name: document.name, r#type: document.concrete_type }))
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Permissions {
+    can_view: bool,
+    can_download: bool,
+    can_add_child: bool,
+    can_certified_user_add_child: bool,
+    can_edit: bool,
+    can_certified_user_edit: bool,
+    can_delete: bool,
+    can_moderate: bool,
+    can_change_permissions: bool,
+    can_change_settings: bool,
+    can_move: bool,
+    can_upload: bool,
+    can_enable_inheritance: bool,
+    can_public_read: bool,
+    is_entity_open_data: bool,
+    is_certified_user: bool,
+    is_certification_required: bool,
+    owner_principal_id: Option<i64>,
+}
+
+pub(super) async fn permissions(caller: Caller, Path(id): Path<String>) -> ApiResult<Json<Permissions>> {
+    let reached = caller.entities().reach(id.parse()?, Access::READ).await?;
+    Ok(Json(Permissions {
+        can_view: true,
+        can_download: reached.allows(Access::DOWNLOAD),
+        can_add_child: reached.allows(Access::CREATE),
+        can_certified_user_add_child: reached.allows(Access::CREATE),
+        can_edit: reached.allows(Access::UPDATE),
+        can_certified_user_edit: reached.allows(Access::UPDATE),
+        can_delete: reached.allows(Access::DELETE),
+        can_moderate: reached.allows(Access::MODERATE),
+        can_change_permissions: reached.allows(Access::CHANGE_PERMISSIONS),
+        can_change_settings: reached.allows(Access::CHANGE_SETTINGS),
+        can_upload: true,
+        can_enable_inheritance: reached.allows(Access::CHANGE_PERMISSIONS) && reached.entity.parent.is_some(),
+        is_certified_user: true,
+        owner_principal_id: reached.entity.document.created_by.parse().ok(),
+        ..Permissions::default()
+    }))
+}
+
+/// An entity that inherits has no list of its own.
+pub(super) async fn read(caller: Caller, Path(id): Path<String>) -> ApiResult<Json<Acl>> {
+    let Reached { entity, benefactor, .. } = caller.entities().reach(id.parse()?, Access::READ).await?;
+    let Some(grants) = entity.acl else {
+        let message = format!(
+            "The requested ACL does not exist. This entity inherits its permissions from: /entity/{benefactor}/acl"
+        );
+        return Err(Error::new(ErrorKind::NotFound, message).into());
+    };
+    Ok(Json(describe(entity.id, grants)?))
+}
+
+async fn set(caller: &Caller, id: EntityId, acl: NewAcl) -> Result<Acl> {
+    let entries = acl.resource_access.into_iter().filter(|entry| !entry.access_type.is_empty());
+    let grants = entries.map(Entry::into_grant).collect::<Result<_>>()?;
+    describe(id, caller.entities().set_acl(id, grants).await?)
 }
 
 pub(super) async fn create(
     caller: Caller,
     Path(id): Path<String>,
-    JsonBody(list): JsonBody<List, 1_000_000>,
-) -> ApiResult<Created> {
-    Ok(created(set(&caller, &id, list).await?))
+    JsonBody(acl): JsonBody<NewAcl, 1_000_000>,
+) -> ApiResult<Created<Acl>> {
+    Ok(Created(set(&caller, id.parse()?, acl).await?))
 }
 
 pub(super) async fn replace(
     caller: Caller,
     Path(id): Path<String>,
-    JsonBody(list): JsonBody<List, 1_000_000>,
-) -> ApiResult<Json<Value>> {
-    Ok(Json(set(&caller, &id, list).await?))
+    JsonBody(acl): JsonBody<NewAcl, 1_000_000>,
+) -> ApiResult<Json<Acl>> {
+    Ok(Json(set(&caller, id.parse()?, acl).await?))
 }
 
-/// Makes an entity inherit again.
 pub(super) async fn delete(caller: Caller, Path(id): Path<String>) -> ApiResult<StatusCode> {
-    let entity = reach(&caller, &id, CHANGE).await?.entity;
-    entity.parent.ok_or_else(|| Error::invalid("A project must have an access list."))?;
-    caller.account.app.store.set_acl(entity.id, None).await?;
+    caller.entities().remove_acl(id.parse()?).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -1,21 +1,18 @@
-//! The asynchronous chat job.
+//! `/agent/chat`
 
-use attachd_core::{Error, Message, Part, Result, Status};
-use attachd_store::{Door, Job, Keep, Session, clock};
-use axum::{Json, extract::Path, http::StatusCode};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::{
-    Caller, Created, concrete, created,
-    handles::Association,
-    sessions,
-    staging::{self, Held},
+use attachd_core::{Notice, Part, Status};
+use axum::{
+    Json,
+    extract::Path,
+    http::StatusCode,
+    response::{IntoResponse, Response},
 };
+use serde::{Deserialize, Serialize};
+
+use super::Created;
 use crate::{
     api::{body::JsonBody, error::ApiResult},
-    audit::Action,
-    turns::{Outgoing, public_message},
+    synapse::{Association, AttachmentStatus, Caller, Job, Output, Question, concrete},
 };
 
 #[derive(Deserialize)]
@@ -26,145 +23,94 @@ pub(super) struct ChatRequest {
     attachments: Option<Vec<Association>>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct Progress {
+#[derive(Serialize)]
+pub(super) struct Started {
+    token: String,
+}
+
+pub(super) async fn start(
+    caller: Caller,
+    JsonBody(request): JsonBody<ChatRequest, 1_000_000>,
+) -> ApiResult<Created<Started>> {
+    let question = Question { text: request.chat_text, attachments: request.attachments.unwrap_or_default() };
+    Ok(Created(Started { token: caller.jobs().start(&request.session_id, question).await? }))
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct JobStatus {
+    job_id: String,
+    #[serde(flatten)]
+    state: JobState,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "jobState", rename_all = "UPPERCASE", rename_all_fields = "camelCase")]
+enum JobState {
+    Processing {
+        #[serde(flatten)]
+        progress: Option<JobProgress>,
+    },
+    Failed {
+        error_message: String,
+        error_details: String,
+    },
+}
+
+/// The Python client takes a message only with both counts.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct JobProgress {
+    progress_message: String,
+    progress_current: u32,
+    progress_total: u32,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ChatResponse {
+    concrete_type: String,
     session_id: String,
-    started_at: i64,
-    statuses: Vec<Value>,
-    held: Vec<Held>,
-    /// Why there will be no reply.
-    error: Option<String>,
-    /// The handles of the files that the agent made, once they have been given out.
-    outputs: Option<Vec<Value>>,
+    response_text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    attachment_statuses: Vec<AttachmentStatus>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    output_files: Vec<Output>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notices: Vec<Notice>,
 }
 
-pub(super) async fn start(caller: Caller, JsonBody(request): JsonBody<ChatRequest, 1_000_000>) -> ApiResult<Created> {
-    let (account, session) = (caller.account.clone(), sessions::find(&caller, &request.session_id).await?);
-    if let Err(error) = caller.settings().policy().check_count(request.attachments.as_ref().map_or(0, Vec::len)) {
-        const CODE: &str = "TOO_MANY_ATTACHMENTS";
-        account.audit(Action::Stage, None, Some(session.skey), CODE).await;
-        return Err(error.with_code(CODE).into());
-    }
-    if request.chat_text.trim().is_empty() {
-        return Err(Error::invalid("chatText must not be empty.").into());
-    }
-    let state = Progress { session_id: session.id.clone(), started_at: clock::now(), ..Progress::default() };
-    let mut job = Job {
-        id: rand::random_range(1..1i64 << 53).to_string(),
-        skey: session.skey.clone(),
-        rkey: String::new(),
-        state,
-    };
-    let token = job.id.clone();
-    // Staging is on the register as a turn, so that it counts as one and its node's death is noticed.
-    let staging = account.begin_turn(&job.skey, &job.id).await?;
-    account.local()?.save_job(&job, "", &[]).await?;
-    account.app.work.spawn(async move {
-        let sent = staging.guard(stage_and_send(&caller, &session, request, &mut job)).await;
-        match sent.unwrap_or_else(|| Err(Error::invalid("The request was cancelled."))) {
-            Ok(rkey) => job.rkey = rkey,
-            Err(error) => job.state.error = Some(public_message(&error)),
+pub(super) async fn poll(caller: Caller, Path(token): Path<String>) -> ApiResult<Response> {
+    let mut job = caller.jobs().get(&token).await?;
+    let status = |code, state| (code, Json(JobStatus { job_id: token, state })).into_response();
+    Ok(match job.reply.status {
+        Some(Status::Complete) => {
+            let output_files = caller.jobs().outputs(&mut job).await?;
+            let response = ChatResponse {
+                concrete_type: concrete("agent.AgentChatResponse"),
+                session_id: job.state.session_id,
+                response_text: job.reply.text(),
+                attachment_statuses: job.state.statuses,
+                output_files,
+                notices: job.reply.notices,
+            };
+            Created(response).into_response()
         }
-        // Unsaved, the job is found to have died.
-        let _ = async { caller.account.local()?.save_job(&job, "", &[]).await }.await;
-        staging.end().await;
-    });
-    Ok(created(json!({"token": token})))
-}
-
-async fn stage_and_send(
-    caller: &Caller,
-    session: &Session<sessions::State>,
-    request: ChatRequest,
-    job: &mut Job<Progress>,
-) -> Result<String> {
-    let (account, skey) = (&caller.account, &session.skey);
-    let (owned, model) = (account.local()?, account.app.agent.model(Some(&session.state.model))?);
-    owned.renew_session(skey, None::<&()>, caller.settings().session_idle()).await?;
-    let history = account.records().messages(skey).await?.into_iter().map(|record| record.value).collect();
-    let mut earlier: Vec<Held> = Vec::new();
-    for held in owned.open_jobs::<Progress>(skey).await?.into_iter().flat_map(|job| job.state.held) {
-        earlier.extend(Some(held).filter(|held| !earlier.contains(held)));
-    }
-    let mut staged =
-        staging::stage(caller, &request.attachments.unwrap_or_default(), &earlier, history, model.vision).await;
-    // On record before the message is, so that no later turn can miss checking them.
-    (job.state.statuses, job.state.held) = (staged.statuses, staged.held);
-    owned.save_job(job, "", &[]).await?;
-    staged.parts.push(Part::text(request.chat_text));
-    let outgoing = Outgoing {
-        parts: staged.parts,
-        model: Some(model),
-        withheld: staged.withheld,
-        is_admitted: true,
-        ..Outgoing::default()
-    };
-    Ok(account.send(skey, outgoing).await?.reply_rkey.unwrap_or_default())
-}
-
-async fn find(caller: &Caller, token: &str) -> Result<Job<Progress>> {
-    caller.account.local()?.job(Door::Synapse, token, None).await?.ok_or_else(|| Error::not_found("job"))
-}
-
-/// The job and its reply, which is pending while the files are staged.
-async fn look_up(caller: &Caller, token: &str) -> Result<(Job<Progress>, Message)> {
-    let account = &caller.account;
-    let mut job = find(caller, token).await?;
-    let is_staging =
-        job.rkey.is_empty() && account.app.store.running_turns(&account.user.did, &job.skey).await?.contains(&job.id);
-    if job.rkey.is_empty() && !is_staging {
-        job = find(caller, token).await?;
-    }
-    if !job.rkey.is_empty() {
-        return Ok((job.clone(), account.records().message(&job.skey, &job.rkey).await?));
-    }
-    let mut reply = Message::default();
-    reply.status = Some(if is_staging { Status::Pending } else { Status::Error });
-    reply.error = Some(
-        job.state.error.clone().unwrap_or_else(|| "The server stopped while it staged the attachments.".to_owned()),
-    );
-    Ok((job, reply))
-}
-
-pub(super) async fn poll(caller: Caller, Path(token): Path<String>) -> ApiResult<(StatusCode, Json<Value>)> {
-    let (mut job, reply) = look_up(&caller, &token).await?;
-    match reply.status {
-        Some(Status::Complete) => {}
         Some(Status::Pending) => {
-            let mut status = json!({"jobId": token, "jobState": "PROCESSING"});
-            if let Some(message) = caller.account.waiting_message(&job.skey, &job.rkey) {
-                // The Python client takes a message only with both counts.
-                status["progressMessage"] = message.into();
-                status["progressCurrent"] = 0.into();
-                status["progressTotal"] = 1.into();
-            }
-            return Ok((StatusCode::ACCEPTED, Json(status)));
+            let progress = caller.jobs().waiting_message(&job).map(|progress_message| JobProgress {
+                progress_message,
+                progress_current: 0,
+                progress_total: 1,
+            });
+            status(StatusCode::ACCEPTED, JobState::Processing { progress })
         }
         // Given as an HTTP error, a failure that mentions a timeout would be retried for twenty minutes.
         _ => {
-            let message = reply.error.as_deref().unwrap_or("The reply was cancelled.");
-            let code = reply.error_code.as_deref().unwrap_or_default();
-            let status = json!({"jobId": token, "jobState": "FAILED", "errorMessage": message, "errorDetails": code});
-            return Ok((StatusCode::OK, Json(status)));
+            let error_message = job.reply.error.unwrap_or_else(|| "The reply was cancelled.".to_owned());
+            let error_details = job.reply.error_code.unwrap_or_default();
+            status(StatusCode::OK, JobState::Failed { error_message, error_details })
         }
-    }
-    if job.state.outputs.is_none() && reply.parts.iter().any(|part| part.attachment().is_some()) {
-        let files = caller.account.files_made(&reply, Some(Keep::default())).await?.into_iter();
-        let describe = |file: attachd_store::File| json!({"fileHandleId": file.id.to_string(), "fileName": file.name, "contentType": file.blob.mime_type, "contentSizeBytes": file.blob.size});
-        job.state.outputs = Some(files.map(describe).collect());
-        caller.account.local()?.save_job(&job, "", &[]).await?;
-    }
-    let mut response = json!({"concreteType": concrete("agent.AgentChatResponse"), "sessionId": job.state.session_id, "responseText": reply.text()});
-    for (key, list) in [
-        ("attachmentStatuses", json!(job.state.statuses)),
-        ("outputFiles", json!(job.state.outputs.unwrap_or_default())),
-        ("notices", json!(reply.notices)),
-    ] {
-        if list != json!([]) {
-            response[key] = list;
-        }
-    }
-    Ok(created(response))
+    })
 }
 
 #[derive(Deserialize)]
@@ -173,29 +119,40 @@ pub(super) struct TraceRequest {
     newer_than_timestamp: Option<i64>,
 }
 
-/// Events are a millisecond apart from the job's start, which keeps their order.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Trace {
+    job_id: String,
+    page: Vec<TraceEvent>,
+}
+
+#[derive(Serialize)]
+struct TraceEvent {
+    timestamp: i64,
+    message: String,
+}
+
 pub(super) async fn trace(
     caller: Caller,
     Path(token): Path<String>,
     JsonBody(request): JsonBody<TraceRequest, 16_384>,
-) -> ApiResult<Json<Value>> {
-    let (job, reply) = look_up(&caller, &token).await?;
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let staging = job.state.statuses.iter().map(|status| {
-        format!("{} {}{}", text(&status["status"]), text(&status["sessionPath"]), text(&status["failureMessage"]))
-    });
-    let tools = reply.parts.iter().filter_map(|part| match part {
-        Part::ToolCall(call) => Some(format!("Called {}: {}", call.tool, call.input)),
-        Part::ToolResult(result) => Some(result.output.clone()),
-        _ => None,
-    });
-    let events = ["The request was received.".to_owned()]
-        .into_iter()
-        .chain(staging)
-        .chain(tools)
-        .zip(job.state.started_at / 1000..);
-    let newer = events.filter(|(_, time)| request.newer_than_timestamp.is_none_or(|seen| *time > seen));
-    Ok(Json(
-        json!({"jobId": token, "page": newer.map(|(message, time)| json!({"timestamp": time, "message": message})).collect::<Value>()}),
-    ))
+) -> ApiResult<Json<Trace>> {
+    let mut page = trace_events(&caller.jobs().get(&token).await?);
+    page.retain(|event| request.newer_than_timestamp.is_none_or(|seen| event.timestamp > seen));
+    Ok(Json(Trace { job_id: token, page }))
+}
+
+/// Events are a millisecond apart from the job's start, which keeps their order.
+fn trace_events(job: &Job) -> Vec<TraceEvent> {
+    let mut messages = vec!["The request was received.".to_owned()];
+    messages.extend(job.state.statuses.iter().map(AttachmentStatus::summary));
+    for part in &job.reply.parts {
+        match part {
+            Part::ToolCall(call) => messages.push(format!("Called {}: {}", call.tool, call.input)),
+            Part::ToolResult(result) => messages.push(result.output.clone()),
+            _ => {}
+        }
+    }
+    let times = job.state.started_at / 1000..;
+    times.zip(messages).map(|(timestamp, message)| TraceEvent { timestamp, message }).collect()
 }

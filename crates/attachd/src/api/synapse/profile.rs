@@ -1,28 +1,34 @@
 //! Users, as far as a client needs them to sign in and to grant access.
 
-use attachd_core::Error;
-use attachd_store::User;
 use axum::{
     Json,
     extract::{Path, Query},
 };
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::Caller;
-use crate::api::error::ApiResult;
+use crate::{api::error::ApiResult, sign_in::User, synapse::Caller};
 
-fn profile(user: &User) -> Value {
-    json!({"ownerId": user.number.to_string(), "userName": user.name, "isIndividual": true})
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Profile {
+    owner_id: String,
+    user_name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    is_individual: Option<bool>,
 }
 
-pub(super) async fn own(caller: Caller) -> Json<Value> {
-    let name = caller.upstream.as_ref().map_or(&caller.account.user.name, |upstream| &upstream.user_name);
-    Json(json!({"ownerId": caller.number().to_string(), "userName": name}))
+impl From<User> for Profile {
+    fn from(user: User) -> Self {
+        Self { owner_id: user.number.to_string(), user_name: user.name, is_individual: Some(true) }
+    }
 }
 
-pub(super) async fn by_id(caller: Caller, Path(number): Path<i64>) -> ApiResult<Json<Value>> {
-    Ok(Json(profile(&caller.account.app.store.user_numbered(number).await?.ok_or_else(|| Error::not_found("user"))?)))
+pub(super) async fn own(caller: Caller) -> Json<Profile> {
+    Json(Profile { owner_id: caller.number().to_string(), user_name: caller.name().to_owned(), is_individual: None })
+}
+
+pub(super) async fn by_id(caller: Caller, Path(number): Path<i64>) -> ApiResult<Json<Profile>> {
+    Ok(Json(caller.user_numbered(number).await?.into()))
 }
 
 #[derive(Deserialize)]
@@ -30,13 +36,35 @@ pub(super) struct Search {
     prefix: String,
 }
 
-/// Only a whole name matches, so that the users cannot be listed.
-pub(super) async fn by_name(caller: Caller, Query(search): Query<Search>) -> ApiResult<Json<Value>> {
-    let found = Vec::from_iter(caller.account.app.store.user(&search.prefix).await?.as_ref().map(profile));
-    Ok(Json(json!({"totalNumberOfResults": found.len(), "children": found})))
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Matches {
+    total_number_of_results: usize,
+    children: Vec<Profile>,
 }
 
-pub(super) async fn bundle(caller: Caller, number: Path<i64>) -> ApiResult<Json<Value>> {
-    let Json(profile) = by_id(caller, number).await?;
-    Ok(Json(json!({"userId": profile["ownerId"], "userProfile": profile})))
+pub(super) async fn by_name(caller: Caller, Query(search): Query<Search>) -> ApiResult<Json<Matches>> {
+    let children: Vec<Profile> = caller.user_named(&search.prefix).await?.into_iter().map(Profile::from).collect();
+    Ok(Json(Matches { total_number_of_results: children.len(), children }))
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Bundle {
+    user_id: String,
+    user_profile: Profile,
+}
+
+pub(super) async fn bundle(caller: Caller, Path(number): Path<i64>) -> ApiResult<Json<Bundle>> {
+    Ok(Json(Bundle { user_id: number.to_string(), user_profile: caller.user_numbered(number).await?.into() }))
+}
+
+#[derive(Serialize)]
+pub(super) struct Teams {
+    results: [(); 0],
+}
+
+/// This server has none.
+pub(super) async fn teams(_: Caller) -> Json<Teams> {
+    Json(Teams { results: [] })
 }

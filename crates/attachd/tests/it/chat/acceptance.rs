@@ -2,6 +2,8 @@
 
 use crate::harness::{fixtures::*, *};
 
+const NO_BLOB: &str = r#"{"error":"NotFound","message":"No such blob."}"#;
+
 #[tokio::test]
 async fn uploading_a_png_returns_an_image_part_that_can_be_fetched_once_sent() {
     let server = Server::start().await;
@@ -25,12 +27,12 @@ async fn uploading_a_png_returns_an_image_part_that_can_be_fetched_once_sent() {
 async fn blob_route_is_404_for_an_unreferenced_cid_and_for_another_users_conversation() {
     let server = Server::start().await;
     let (chat, part) = (server.me().chat().await, server.me().attach("dot.png", png(4, 4)).await);
-    chat.blob(cid_of(&part)).await.refused(404, "NotFound");
+    chat.blob(cid_of(&part)).await.refused(404, NO_BLOB);
     chat.keep(&[&part]).await;
-    server.me().chat().await.blob(cid_of(&part)).await.refused(404, "NotFound");
+    server.me().chat().await.blob(cid_of(&part)).await.refused(404, NO_BLOB);
     let other = server.user("other").await;
     other.attach("dot.png", png(4, 4)).await;
-    Chat { client: other, path: chat.path }.blob(cid_of(&part)).await.refused(404, "NotFound");
+    Chat { client: other, path: chat.path }.blob(cid_of(&part)).await.refused(404, NO_BLOB);
 }
 
 #[tokio::test]
@@ -87,7 +89,9 @@ async fn files_over_the_size_limits_are_413() {
     let me = server.me();
     me.upload("a.png", "image/png", padded(png(4, 4), 20_000_000)).await.json(201);
     for label in ["image/png", "application/octet-stream"] {
-        me.upload("a.png", label, padded(png(4, 4), 20_000_001)).await.refused(413, "PayloadTooLarge");
+        let answer = me.upload("a.png", label, padded(png(4, 4), 20_000_001)).await;
+        answer.refused(413, "PayloadTooLarge");
+        answer.refused(413, "the limit is 20000000 bytes");
     }
     let chunks = futures::stream::iter([50_000_000, 1].map(|size| Ok::<_, std::io::Error>(vec![b'a'; size])));
     Answer::of(me.request("POST", "/api/attachments").body(reqwest::Body::wrap_stream(chunks)))
@@ -110,7 +114,10 @@ async fn local_blobs_get_the_cid_that_a_pds_computes() {
 
 #[tokio::test]
 async fn highest_priority_ingester_runs() {
-    let program = |priority: i32, says: &str| json!({"types": ["application/pdf"], "priority": priority, "method": "ocr", "command": ["echo", says]});
+    let program = |priority: i32, says: &str| {
+        let command = ["echo", says];
+        json!({"types": ["application/pdf"], "priority": priority, "method": "ocr", "command": command})
+    };
     let server =
         Server::with(json!({"ingest": {"programs": [program(1, "low"), program(9, "high"), program(-1, "last")]}}))
             .await;

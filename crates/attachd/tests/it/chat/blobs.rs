@@ -28,7 +28,9 @@ async fn ranges_etags_and_head_work() {
 async fn message_with_a_foreign_or_misdescribed_blob_is_400() {
     let server = Server::start().await;
     let (chat, part) = (server.me().chat().await, server.me().attach("a.png", png(4, 4)).await);
-    for (change, cause) in [(json!({"size": 1}), "size"), (json!({"mimeType": "image/gif"}), "type")] {
+    for (change, cause) in
+        [(json!({"size": 1}), "bytes, not 1."), (json!({"mimeType": "image/gif"}), "is not image/gif")]
+    {
         chat.send(json!({"parts": [merged(part.clone(), json!({"image": change}))], "generation": {}}))
             .await
             .refused(400, cause);

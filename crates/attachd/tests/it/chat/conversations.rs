@@ -44,17 +44,19 @@ async fn malformed_requests_get_the_error_envelope() {
     let server = Server::start().await;
     let chat = server.me().chat().await;
     for (message, cause) in [
-        (json!({}), "parts"),
-        (json!({"parts": []}), "empty"),
-        (json!({"parts": [{"$type": "other"}]}), "parts[0]"),
+        (json!({}), "missing field `parts`"),
+        (json!({"parts": []}), "The message is empty"),
+        (json!({"parts": [{"$type": "other"}]}), "parts[0].$type: unknown variant"),
         (json!({"parts": [text(&"a".repeat(500_001))]}), "500,000"),
-        (json!({"parts": [text("a")], "parent": "nope"}), "parent"),
+        (json!({"parts": [text("a")], "parent": "nope"}), "The parent is no message"),
         (json!({"parts": [text("a")], "generation": {"model": {"id": "nope"}}}), "no such model"),
     ] {
         chat.send(message).await.refused(400, cause);
     }
     server.me().get("/api/nothing").await.refused(404, "NotFound");
-    server.me().get("/api/conversations?limit=x").await.refused(400, "InvalidRequest");
+    let answer = server.me().get("/api/conversations?limit=x").await;
+    answer.refused(400, "InvalidRequest");
+    answer.refused(400, "limit: invalid digit");
 }
 
 #[tokio::test]

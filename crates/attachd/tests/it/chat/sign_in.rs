@@ -5,7 +5,7 @@ async fn link_sets_a_cookie_that_other_origins_cannot_use_and_sign_out_ends() {
     let server = Server::start().await;
     let http = server.me().http;
     let link = Answer::of(http.get(format!("{}/?token={}", server.url, server.token))).await;
-    assert_eq!(link.status, 303);
+    assert_eq!((link.status, link.header("location")), (303, "/"));
     assert_has(link.header("set-cookie"), "HttpOnly; SameSite=Lax");
     let cookie = link.header("set-cookie").split(';').next().unwrap();
     let from = |origin: &str, method: &str, path: &str| {
@@ -18,7 +18,8 @@ async fn link_sets_a_cookie_that_other_origins_cannot_use_and_sign_out_ends() {
     from(&server.url, "POST", "/api/conversations").await.json(201);
     from("http://127.0.0.1:1", "POST", "/api/conversations").await.refused(403, "another origin");
     assert_eq!(from(&server.url, "DELETE", "/api/session").await.status, 204);
-    from(&server.url, "GET", "/api/me").await.refused(401, "Unauthorized");
+    let ended = from(&server.url, "GET", "/api/me").await.json(401);
+    assert_eq!(ended, json!({"error": "Unauthorized", "message": "The token is not valid."}));
     server.me().get("/api/me").await.json(200);
 }
 
@@ -38,9 +39,9 @@ async fn revoked_tokens_and_removed_users_stop_working_at_once() {
     let old = server.user("second").await;
     old.get("/api/me").await.json(200);
     let new = Client::new(&server.url, server.run(&["user", "token", "second", "--revoke-others"]).await.trim());
-    old.get("/api/me").await.json(401);
+    old.get("/api/me").await.refused(401, "The token is not valid.");
     assert_eq!(new.get("/api/me").await.json(200)["name"], "second");
     server.run(&["user", "remove", "second"]).await;
-    new.get("/api/me").await.json(401);
+    new.get("/api/me").await.refused(401, "The token is not valid.");
     assert_eq!(server.run(&["user", "list"]).await.lines().count(), 1);
 }

@@ -12,7 +12,11 @@ pub(crate) fn pdf_of(objects: &[String], trailer: &str) -> Vec<u8> {
         file += &format!("{number} 0 obj\n{object}\nendobj\n");
     }
     let (size, start) = (objects.len() + 1, file.len());
-    format!("{file}xref\n0 {size}\n0000000000 65535 f \n{table}trailer\n<</Size {size}/Root 1 0 R{trailer}>>\nstartxref\n{start}\n%%EOF\n").into_bytes()
+    format!(
+        "{file}xref\n0 {size}\n0000000000 65535 f \n{table}\
+         trailer\n<</Size {size}/Root 1 0 R{trailer}>>\nstartxref\n{start}\n%%EOF\n"
+    )
+    .into_bytes()
 }
 
 /// The objects of a PDF with a page for each of these content streams. Page `n` is object `2n + 1`.

@@ -56,7 +56,8 @@ impl Server {
     /// A directory and a configuration, with nothing running.
     pub(crate) async fn prepare(mut config: Value) -> Self {
         let (dir, model) = (tempfile::tempdir().unwrap(), Model::start().await);
-        let blind = json!({"id": "blind", "provider": "openai", "base_url": format!("{}/v1", model.url), "context_tokens": 100_000});
+        let base_url = format!("{}/v1", model.url);
+        let blind = json!({"id": "blind", "provider": "openai", "base_url": base_url, "context_tokens": 100_000});
         let changes = config.as_object_mut().unwrap().remove("mock").unwrap_or(json!({}));
         let mock = merged(merged(blind.clone(), json!({"id": "mock", "vision": true})), changes);
         let config = merged(json!({"models": [mock, blind], "storage": storage(), "ingest": {"ocr": "off"}}), config);
@@ -118,6 +119,14 @@ impl Server {
         let output = self.output(args).await;
         assert!(output.status.success(), "{args:?}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// What a command that must exit with 1 prints as its error.
+    pub(crate) async fn fail(&self, args: &[&str]) -> String {
+        let output = self.output(args).await;
+        let error = String::from_utf8_lossy(&output.stderr).into_owned();
+        assert_eq!(output.status.code(), Some(1), "{args:?}: {error}");
+        error
     }
 
     pub(crate) fn peak_kilobytes(&self) -> u64 {

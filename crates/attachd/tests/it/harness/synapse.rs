@@ -26,7 +26,9 @@ pub(crate) fn outcomes(response: &Value) -> Vec<&str> {
 
 impl Client {
     pub(crate) async fn start_multipart(&self, name: &str, bytes: &[u8], part_size: usize) -> Value {
-        let request = json!({"fileName": name, "contentMD5Hex": md5_hex(bytes), "fileSizeBytes": bytes.len(), "partSizeBytes": part_size});
+        let request = json!({
+            "fileName": name, "contentMD5Hex": md5_hex(bytes), "fileSizeBytes": bytes.len(), "partSizeBytes": part_size,
+        });
         self.post("/file/v1/file/multipart", request).await.json(201)
     }
 

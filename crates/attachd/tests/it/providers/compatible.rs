@@ -35,7 +35,10 @@ async fn whole_reply_is_never_called_broken() {
 #[tokio::test]
 async fn calls_are_told_apart_with_no_index_or_with_one_for_all() {
     let server = Server::start().await;
-    let piece = |call: Value, name: Value, arguments: Value| json!({"tool_calls": [merged(call, json!({"function": {"name": name, "arguments": arguments}}))]});
+    let piece = |call: Value, name: Value, arguments: Value| {
+        let function = json!({"function": {"name": name, "arguments": arguments}});
+        json!({"tool_calls": [merged(call, function)]})
+    };
     for (first, more, second) in [
         (json!({"id": "a"}), json!({}), json!({"id": "b"})),
         (json!({}), json!({}), json!({})),

@@ -48,14 +48,17 @@ async fn the_pdss_refusal_is_404_and_its_failure_is_not() {
     let bobs = Chat { client: bob.clone(), path: chat.path.clone() };
     pds.world().calls.clear();
     for (chat, part) in [(&chat, &unsent), (&other, &sent), (&bobs, &sent)] {
-        assert_eq!(chat.blob(cid_of(part)).await.status, 404);
+        chat.blob(cid_of(part)).await.refused(404, "No such blob");
     }
     assert_eq!(pds.world().calls, ["/xrpc/com.atproto.space.getBlob"; 3]);
     bob.chat().await.send(json!({"parts": [sent]})).await.refused(400, "BlobNotFound");
 
-    for (fault, status) in [(500, 502), (404, 502), (0, 504)] {
+    for (fault, status, words) in
+        [(500, 502, "Your PDS refused (500"), (404, 502, "Your PDS refused (404"), (0, 504, "took too long to answer")]
+    {
         pds.world().fault = Some(("space.", fault));
-        assert_eq!([chat.blob(cid_of(&sent)).await.status, alice.get(&chat.path).await.status], [status; 2]);
+        chat.blob(cid_of(&sent)).await.refused(status, words);
+        alice.get(&chat.path).await.refused(status, words);
     }
     pds.world().fault = None;
     pds.world().blobs.values_mut().for_each(|(_, bytes)| *bytes = "other".into());
@@ -80,7 +83,10 @@ async fn limits_of_the_pds_and_of_memory_are_refusals() {
     };
     tokio::select! {
         _ = upload(5 << 20) => panic!("the PDS never answers"),
-        refused = second => assert_eq!((refused.status, refused.header("retry-after")), (503, "2")),
+        refused = second => {
+            refused.refused(503, "busy with other files");
+            assert_eq!(refused.header("retry-after"), "2");
+        }
     }
 }
 

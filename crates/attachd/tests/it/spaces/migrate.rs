@@ -9,7 +9,7 @@ async fn a_migration_resumes_keeps_every_cid_and_then_removes_local_data() {
     chat.ask(&[&text("MARKER?"), &file, &alice.attach("a.png", fixtures::png(4, 4)).await]).await;
     let before = alice.get(&chat.path).await.json(200);
     let fails = async |words| {
-        assert_has(String::from_utf8_lossy(&server.output(&["user", "migrate", "alice.test"]).await.stderr), words);
+        assert_has(server.fail(&["user", "migrate", "alice.test"]).await, words);
         assert_eq!(alice.get("/api/me").await.json(200)["storage"], "local");
         assert_eq!(chat.blob(cid_of(&file)).await.status, 200);
     };
@@ -39,6 +39,6 @@ async fn a_token_users_chats_move_to_a_named_spaces_user() {
     let part = server.me().attach("a.txt", "Some notes.").await;
     chat.keep(&[&part]).await;
     server.run(&["user", "migrate", "me", "--to", "did:plc:alice"]).await;
-    assert_eq!(server.me().get(&chat.path).await.status, 404);
+    server.me().get(&chat.path).await.refused(404, "No such conversation");
     assert_eq!(Chat { client: alice, path: chat.path }.blob(cid_of(&part)).await.text(), "Some notes.");
 }

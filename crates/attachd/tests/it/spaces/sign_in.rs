@@ -1,5 +1,11 @@
 use super::*;
 
+#[track_caller]
+fn assert_error_page(page: &Answer, status: u16, words: &str) {
+    assert_eq!((page.status, page.header("content-type")), (status, "text/html; charset=utf-8"), "{words}");
+    assert_has(page.text(), words);
+}
+
 #[tokio::test]
 async fn the_granted_scope_decides_where_a_users_files_are() {
     let (pds, server) = start(json!({})).await;
@@ -7,11 +13,8 @@ async fn the_granted_scope_decides_where_a_users_files_are() {
     assert_eq!(me(" @Alice.test").await, json!({"did": "did:plc:alice", "name": "alice.test", "storage": "pds"}));
     pds.world().lacks_spaces = true;
     assert_eq!(me("did:plc:bob").await, json!({"did": "did:plc:bob", "name": "did:plc:bob", "storage": "local"}));
-    assert_eq!(
-        pds.try_sign_in(&server, "alice.test", str::to_owned).await.status,
-        403,
-        "a spaces user who lost the grant"
-    );
+    let without_grant = pds.try_sign_in(&server, "alice.test", str::to_owned).await;
+    assert_error_page(&without_grant, 403, "did not grant access to them");
     pds.world().lacks_spaces = false;
     assert_eq!(me("did:plc:bob").await["storage"], "local");
     assert_eq!(Client::new(&server.url, "").get("/api/session").await.json(200)["atproto"], true);
@@ -31,8 +34,7 @@ async fn a_failed_sign_in_is_a_page_that_says_why() {
         ("carol.test", "", "", 403, "not among"),
     ] {
         let page = pds.try_sign_in(&server, handle, |url| url.replacen(from, to, 1)).await;
-        assert_eq!((page.status, page.header("content-type")), (status, "text/html; charset=utf-8"), "{words}");
-        assert_has(page.text(), words);
+        assert_error_page(&page, status, words);
     }
     pds.sign_in(&server, "did:plc:bob").await;
 }
@@ -45,9 +47,10 @@ async fn a_did_cannot_lead_the_server_to_its_own_machine() {
     let port = listener.local_addr().unwrap().port();
     for host in ["http://127.0.0.1", "https://127.0.0.1", "https://localhost", "https://[::ffff:127.0.0.1]"] {
         pds.world().endpoint = Some(format!("{host}:{port}"));
-        assert_has(pds.try_sign_in(&server, "alice.test", str::to_owned).await.text(), "must be a public host");
+        assert_error_page(&pds.try_sign_in(&server, "alice.test", str::to_owned).await, 403, "must be a public host");
     }
-    assert_eq!(pds.try_sign_in(&server, &format!("did:web:localhost%3A{port}"), str::to_owned).await.status, 403);
+    let page = pds.try_sign_in(&server, &format!("did:web:localhost%3A{port}"), str::to_owned).await;
+    assert_error_page(&page, 403, "must be a public host");
     assert_eq!(listener.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
 }
 
@@ -74,7 +77,8 @@ async fn client_metadata_is_served_for_the_public_url() {
     let metadata = server.me().get("/oauth-client-metadata.json").await.json(200);
     assert_eq!(metadata["client_id"], "https://chat.example.com/oauth-client-metadata.json");
     assert_eq!(metadata["redirect_uris"], json!(["https://chat.example.com/auth/atproto/callback"]));
-    assert_eq!(Server::start().await.me().get("/auth/atproto/login?handle=a.test").await.status, 404);
+    let page = Server::start().await.me().get("/auth/atproto/login?handle=a.test").await;
+    assert_error_page(&page, 404, "atproto sign-in turned off");
 }
 
 #[tokio::test]

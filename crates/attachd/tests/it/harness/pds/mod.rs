@@ -122,11 +122,15 @@ async fn answer(
         },
         _ if path.starts_with("/did:plc:") => ok(json!({
             "id": path[1..], "alsoKnownAs": [format!("at://{}.test", &path[9..])],
-            "service": [{"id": "#atproto_pds", "type": "AtprotoPersonalDataServer", "serviceEndpoint": world.endpoint.as_ref().unwrap_or(&url)}],
+            "service": [{
+                "id": "#atproto_pds", "type": "AtprotoPersonalDataServer",
+                "serviceEndpoint": world.endpoint.as_ref().unwrap_or(&url),
+            }],
         })),
         "/.well-known/oauth-protected-resource" => ok(json!({"authorization_servers": [url]})),
         "/.well-known/oauth-authorization-server" => ok(json!({
-            "issuer": url, "authorization_endpoint": format!("{url}/oauth/authorize"), "token_endpoint": format!("{url}/oauth/token"),
+            "issuer": url, "authorization_endpoint": format!("{url}/oauth/authorize"),
+            "token_endpoint": format!("{url}/oauth/token"),
             "pushed_authorization_request_endpoint": format!("{url}/oauth/par"),
         })),
         "/oauth/authorize" => world.authorize(&query),

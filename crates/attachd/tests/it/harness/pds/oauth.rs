@@ -74,9 +74,10 @@ impl World {
         self.refresh_tokens.insert(refresh.clone(), (did.clone(), false));
         let spaces = format!(" space:network.sharedcomputer.chat.conversation?authority={did}&manage=create");
         let scope = format!("atproto blob:*/*{}", if self.lacks_spaces { "" } else { &spaces });
-        Some(ok(
-            json!({"sub": did, "scope": scope, "access_token": access, "refresh_token": refresh, "expires_in": 3600, "token_type": "DPoP"}),
-        ))
+        Some(ok(json!({
+            "sub": did, "scope": scope, "access_token": access, "refresh_token": refresh, "expires_in": 3600,
+            "token_type": "DPoP",
+        })))
     }
 
     /// As when the user takes the app's access away.

@@ -1,0 +1,92 @@
+//! The attachments of a conversation, each under a name that is its own and stays so from turn to turn.
+
+use std::collections::{HashMap, HashSet};
+
+use attachd_core::{BlobRef, Cid, FileName, Message, Part, Role};
+
+/// File systems take 255 bytes for a name.
+const MAX_STEM_BYTES: usize = 220;
+const MAX_EXTENSION_BYTES: usize = 16;
+
+/// A file in a message: the user's, or one that the agent made.
+pub(crate) struct Attachment {
+    pub(crate) part: Part,
+    pub(crate) blob: BlobRef,
+    pub(crate) name: FileName,
+    /// What the model calls it.
+    pub(crate) alias: String,
+    pub(crate) message: usize,
+    pub(crate) is_output: bool,
+    /// The user may no longer read it.
+    pub(crate) is_withheld: bool,
+    /// The earlier attachment that is this same file.
+    pub(crate) repeats: Option<usize>,
+}
+
+impl Attachment {
+    /// Where it is in the sandbox's working directory.
+    pub(crate) fn path(&self) -> String {
+        if self.is_output { self.alias.clone() } else { format!("attachments/{}", self.alias) }
+    }
+}
+
+/// In the order of the messages and their parts.
+pub(crate) fn of<'a>(messages: impl IntoIterator<Item = &'a Message>, withheld: &[Cid]) -> Vec<Attachment> {
+    let mut all: Vec<Attachment> = Vec::new();
+    let mut firsts: HashMap<(Cid, FileName), usize> = HashMap::new();
+    let mut taken = HashSet::new();
+    for (message, Message { role, parts, .. }) in messages.into_iter().enumerate() {
+        let is_output = *role == Role::Assistant;
+        for part in parts {
+            let Some((blob, name)) = part.attachment() else { continue };
+            let name = name.cloned().unwrap_or_else(|| name_by_type(blob));
+            let identity = (blob.cid, name.clone());
+            let repeats = if is_output { None } else { firsts.get(&identity).copied() };
+            let alias = match repeats {
+                Some(first) => all[first].alias.clone(),
+                None if is_output => path_segment(&name, 0),
+                None => {
+                    firsts.insert(identity, all.len());
+                    free_alias(&name, &mut taken)
+                }
+            };
+            let is_withheld = !is_output && withheld.contains(&blob.cid);
+            let (part, blob) = (part.clone(), blob.clone());
+            all.push(Attachment { part, blob, name, alias, message, is_output, is_withheld, repeats });
+        }
+    }
+    all
+}
+
+fn name_by_type(blob: &BlobRef) -> FileName {
+    let subtype = blob.mime_type.as_str().rsplit('/').next().unwrap_or_default();
+    format!("attachment.{subtype}").parse().unwrap_or_default()
+}
+
+fn free_alias(name: &FileName, taken: &mut HashSet<String>) -> String {
+    let mut aliases = (0..).map(|clashes| path_segment(name, clashes));
+    aliases.find(|alias| taken.insert(alias.clone())).unwrap_or_default()
+}
+
+/// Those that tools can reach: each of the user's once, and the newest output of each name.
+pub(crate) fn reachable(attachments: &[Attachment]) -> Vec<&Attachment> {
+    let mut paths = HashSet::new();
+    let usable = attachments.iter().rev().filter(|it| !it.is_withheld && it.repeats.is_none());
+    let mut found: Vec<&Attachment> = usable.filter(|it| paths.insert(it.path())).collect();
+    found.reverse();
+    found
+}
+
+/// The path in the sandbox of each file of the last of these messages.
+pub fn staged_paths(messages: &[Message]) -> Vec<String> {
+    of(messages, &[]).iter().filter(|it| it.message + 1 == messages.len()).map(Attachment::path).collect()
+}
+
+/// A name as one segment of a path. After `clashes` others of that name it is `NAME_1.ext`, and so on.
+pub fn path_segment(name: &FileName, clashes: usize) -> String {
+    let name = name.as_str().replace(['/', '\\'], "_");
+    let dot = name.rfind('.').filter(|&dot| dot > 0 && name.len() - dot <= MAX_EXTENSION_BYTES);
+    let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
+    let stem = &stem[..stem.floor_char_boundary(MAX_STEM_BYTES)];
+    if clashes == 0 { format!("{stem}{extension}") } else { format!("{stem}_{clashes}{extension}") }
+}

@@ -1,0 +1,165 @@
+//! Sandboxes that last between the calls and turns of a conversation.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use attachd_core::{Cid, Error, ErrorKind, Result};
+use attachd_documents::ConversationDocuments;
+use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
+
+use super::{Ran, Sandbox, SandboxProvider, SandboxSettings};
+use crate::attachments::Attachment;
+
+const PROBE_PERIOD: Duration = Duration::from_secs(60);
+const PROBE: &str = "import importlib.util\n\
+    print(*filter(importlib.util.find_spec, 'pandas numpy matplotlib scipy sklearn statsmodels seaborn polars \
+    pyarrow duckdb sympy openpyxl xlrd docx pptx pypdf reportlab PIL bs4 lxml yaml'.split()))";
+
+#[derive(Clone)]
+pub(crate) struct Sandboxes {
+    pub(crate) settings: SandboxSettings,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    provider: Box<dyn SandboxProvider>,
+    libraries: OnceCell<Vec<String>>,
+    /// Why the last probe failed, which may pass.
+    fault: Mutex<Option<(Instant, Error)>>,
+    idle: Mutex<HashMap<String, (Instant, Open)>>,
+    places: Arc<Semaphore>,
+}
+
+struct Open {
+    sandbox: Box<dyn Sandbox>,
+    staged: HashSet<(String, Cid)>,
+    /// The conversation's runs so far. If it has more, they ran elsewhere and this one is stale.
+    runs: usize,
+    _place: OwnedSemaphorePermit,
+}
+
+/// A turn's hold on its conversation's sandbox.
+pub(crate) struct Lease {
+    sandboxes: Sandboxes,
+    key: Option<String>,
+    open: Option<Open>,
+    runs: usize,
+}
+
+impl Sandboxes {
+    pub(crate) fn new(settings: SandboxSettings, provider: Box<dyn SandboxProvider>) -> Self {
+        let places = Arc::new(Semaphore::new(settings.sessions));
+        Self {
+            settings,
+            shared: Arc::new(Shared {
+                provider,
+                libraries: OnceCell::new(),
+                fault: Mutex::default(),
+                idle: Mutex::default(),
+                places,
+            }),
+        }
+    }
+
+    /// The data libraries that the sandbox has, or why there is no sandbox.
+    pub(crate) async fn libraries(&self) -> Result<&[String]> {
+        let probe = async || {
+            if !self.settings.enabled {
+                return Err(Error::invalid("It is turned off by sandbox.enabled."));
+            }
+            let fault = || self.shared.fault.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Some((_, error)) = fault().as_ref().filter(|(when, _)| when.elapsed() < PROBE_PERIOD) {
+                return Err(error.clone());
+            }
+            let ran = async { self.shared.provider.start().await?.run(PROBE, 0).await }.await;
+            let ran = ran.inspect_err(|error| *fault() = Some((Instant::now(), error.clone())))?;
+            Ok(ran.output.split_whitespace().filter(|_| !ran.failed).map(str::to_owned).collect())
+        };
+        self.shared.libraries.get_or_try_init(probe).await.map(Vec::as_slice)
+    }
+
+    fn idle(&self) -> MutexGuard<'_, HashMap<String, (Instant, Open)>> {
+        self.shared.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Without a `key`, the sandbox ends with the turn.
+    pub(crate) fn lease(&self, key: Option<&str>, runs: usize) -> Lease {
+        let open = key.and_then(|key| self.idle().remove(key)).map(|(_, open)| open).filter(|open| open.runs == runs);
+        Lease { sandboxes: self.clone(), key: key.map(str::to_owned), open, runs }
+    }
+
+    pub(crate) fn end(&self, key: &str) {
+        self.idle().remove(key);
+    }
+
+    pub(crate) fn end_idle(&self) {
+        self.idle().retain(|_, (since, _)| since.elapsed().as_secs() < self.settings.idle_seconds);
+    }
+
+    /// When all places are taken, the sandbox that has been idle longest gives way.
+    async fn start(&self, runs: usize) -> Result<Open> {
+        for _ in 0..300 {
+            if let Ok(place) = self.shared.places.clone().try_acquire_owned() {
+                return Ok(Open {
+                    sandbox: self.shared.provider.start().await?,
+                    staged: HashSet::new(),
+                    runs,
+                    _place: place,
+                });
+            }
+            let oldest = self.idle().iter().min_by_key(|(_, (since, _))| *since).map(|(key, _)| key.clone());
+            match oldest {
+                Some(key) => self.end(&key),
+                None => tokio::time::sleep(Duration::from_millis(100)).await,
+            }
+        }
+        Err(Error::new(ErrorKind::Unavailable, "Every sandbox is busy."))
+    }
+}
+
+impl Lease {
+    /// Runs code over these attachments, and says whether the sandbox is new. Cancelled, it ends the sandbox.
+    pub(crate) async fn run(
+        &mut self,
+        attachments: &[&Attachment],
+        documents: &ConversationDocuments,
+        code: &str,
+        most_files: usize,
+    ) -> Result<(bool, Ran)> {
+        self.runs += 1;
+        let inputs: HashSet<(String, Cid)> = attachments
+            .iter()
+            .filter(|attachment| !attachment.is_output)
+            .map(|attachment| (attachment.alias.clone(), attachment.blob.cid))
+            .collect();
+        // A file that is no longer the conversation's may be in any variable.
+        let kept = self.open.take().filter(|open| open.staged.is_subset(&inputs));
+        let is_new = kept.is_none();
+        let mut open = match kept {
+            Some(open) => open,
+            None => self.sandboxes.start(self.runs).await?,
+        };
+        for attachment in attachments {
+            if attachment.is_output && is_new {
+                open.sandbox.restore(&attachment.alias, documents.read(&attachment.blob).await?).await?;
+            } else if !attachment.is_output && open.staged.insert((attachment.alias.clone(), attachment.blob.cid)) {
+                open.sandbox.stage(&attachment.alias, documents.read(&attachment.blob).await?).await?;
+            }
+        }
+        let ran = open.sandbox.run(code, most_files).await?;
+        open.runs = self.runs;
+        self.open = Some(open);
+        Ok((is_new, ran))
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some((key, open)) = self.key.take().zip(self.open.take()) {
+            self.sandboxes.idle().insert(key, (Instant::now(), open));
+        }
+    }
+}

@@ -1,0 +1,69 @@
+use serde::{Deserialize, Serialize};
+
+/// What a reading knows of a file besides its text.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Outline {
+    /// Its pages, in order. A file without pages has one.
+    pub pages: Vec<Page>,
+    /// What was not read.
+    pub omissions: Vec<Omission>,
+}
+
+/// One page of a file's text.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Page {
+    /// The byte of the text at which it starts.
+    pub start: u64,
+    /// What a person would call it.
+    pub label: Label,
+}
+
+/// What a page is.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Label {
+    /// A page of a document.
+    #[default]
+    Page,
+    /// A slide of a presentation.
+    Slide,
+    /// The sheet of a workbook that has this name.
+    Sheet(String),
+}
+
+/// Something in a file that was not read.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Omission {
+    /// What it is.
+    pub what: Omitted,
+    /// Why, as a clause for the user: "OCR found no text there".
+    pub reason: String,
+}
+
+/// The subject of an [`Omission`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Omitted {
+    /// A run of pages, counted from 1.
+    Pages {
+        /// The first of them.
+        first: usize,
+        /// The last of them.
+        last: usize,
+    },
+    /// Anything else, in words: "the attachment invoice.pdf".
+    Other(String),
+}
+
+impl Omitted {
+    /// One page, counted from 1.
+    pub fn page(number: usize) -> Self {
+        Self::Pages { first: number, last: number }
+    }
+}

@@ -1,0 +1,135 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Label, Omission, Omitted, Outline, Page};
+
+const FORM_FEED: char = '\u{c}';
+/// A text may have any number of form feeds. The outline lists this many pages.
+const MAX_PAGES: usize = 50_000;
+const MAX_OMISSIONS: usize = 1000;
+/// For a sheet's name, and for each text of an omission.
+const MAX_WORDS_BYTES: usize = 300;
+
+/// How far a reading has got, in whatever unit its ingester counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The units that are done.
+    pub done: usize,
+    /// All of them.
+    pub total: usize,
+}
+
+/// What an [`Ingester`](crate::Ingester) writes a reading to.
+///
+/// ```
+/// use attachd_core::{Label, Omitted, Sink};
+///
+/// let mut sink = Sink::new(&|_| {});
+/// sink.page(Label::Slide, "# Welcome\n");
+/// sink.page(Label::Slide, "");
+/// sink.omit(Omitted::page(2), "it holds only a video");
+///
+/// let (text, outline) = sink.finish();
+/// assert_eq!(text, "# Welcome\n\u{c}");
+/// assert_eq!(outline.pages[1].start, 11);
+/// ```
+pub struct Sink<'a> {
+    text: String,
+    outline: Outline,
+    on_progress: &'a (dyn Fn(Progress) + Sync),
+}
+
+impl<'a> Sink<'a> {
+    /// An empty sink, which passes progress on to `on_progress`.
+    pub fn new(on_progress: &'a (dyn Fn(Progress) + Sync)) -> Self {
+        Self { text: String::new(), outline: Outline::default(), on_progress }
+    }
+
+    /// Adds a page of Markdown. Each form feed in it starts another page with the same label.
+    pub fn page(&mut self, label: Label, text: &str) {
+        let label = match label {
+            Label::Sheet(name) => Label::Sheet(shortened(&name)),
+            other => other,
+        };
+        for page in text.split(FORM_FEED) {
+            if !self.outline.pages.is_empty() {
+                self.text.push(FORM_FEED);
+            }
+            if self.outline.pages.len() < MAX_PAGES {
+                self.outline.pages.push(Page { start: self.text.len() as u64, label: label.clone() });
+            }
+            self.text.push_str(page);
+        }
+    }
+
+    /// Names something that is not read. Pages that follow each other, with one reason, become one omission.
+    pub fn omit(&mut self, what: Omitted, reason: &str) {
+        let reason = shortened(reason);
+        let omissions = &mut self.outline.omissions;
+        if let Omitted::Pages { first, last } = what
+            && let Some(earlier) = omissions.iter_mut().rfind(|earlier| earlier.reason == reason)
+            && let Omitted::Pages { last: end, .. } = &mut earlier.what
+            && first.checked_sub(1) == Some(*end)
+        {
+            *end = last;
+            return;
+        }
+        let what = match what {
+            Omitted::Other(words) => Omitted::Other(shortened(&words)),
+            pages => pages,
+        };
+        if omissions.len() < MAX_OMISSIONS {
+            omissions.push(Omission { what, reason });
+        } else if omissions.len() == MAX_OMISSIONS {
+            let reason = format!("only the first {MAX_OMISSIONS} omissions are listed");
+            omissions.push(Omission { what: Omitted::Other("further parts".to_owned()), reason });
+        }
+    }
+
+    /// Says how far the reading has got. Any thread may.
+    pub fn progress(&self, done: usize, total: usize) {
+        (self.on_progress)(Progress { done, total });
+    }
+
+    /// The text, with a form feed between pages, and its outline.
+    pub fn finish(self) -> (String, Outline) {
+        (self.text, self.outline)
+    }
+}
+
+fn shortened(words: &str) -> String {
+    words[..words.floor_char_boundary(MAX_WORDS_BYTES)].to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_of_pages_merge_by_reason() {
+        let mut sink = Sink::new(&|_| {});
+        for (page, reason) in [(1, "scan"), (2, "scan"), (2, "damaged"), (3, "scan"), (5, "scan")] {
+            sink.omit(Omitted::page(page), reason);
+        }
+        let found: Vec<_> = sink.finish().1.omissions.into_iter().map(|it| (it.what, it.reason)).collect();
+        let expected = [
+            (Omitted::Pages { first: 1, last: 3 }, "scan".to_owned()),
+            (Omitted::page(2), "damaged".to_owned()),
+            (Omitted::page(5), "scan".to_owned()),
+        ];
+        assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn the_outline_is_bounded_and_the_text_is_whole() {
+        let mut sink = Sink::new(&|_| {});
+        let text = "x\u{c}".repeat(2 * MAX_PAGES);
+        sink.page(Label::Page, &text);
+        for number in 0..2 * MAX_OMISSIONS {
+            sink.omit(Omitted::Other(number.to_string()), "unknown");
+        }
+        let (written, outline) = sink.finish();
+        assert!(written == text);
+        assert_eq!((outline.pages.len(), outline.omissions.len()), (MAX_PAGES, MAX_OMISSIONS + 1));
+    }
+}

@@ -1,0 +1,67 @@
+//! The blobs that the server keeps for a user, and the ids that every door knows them by.
+
+use attachd_core::{Blob, BlobRef, Error, Message, Part, Result};
+use attachd_store::{File, FileId, Keep, Listing, Owned};
+
+use crate::Received;
+
+#[derive(Clone)]
+pub struct Files {
+    owned: Owned,
+}
+
+impl Files {
+    pub(crate) fn new(owned: Owned) -> Self {
+        Self { owned }
+    }
+
+    /// Stores a file's bytes with no id. The sweep takes them unless a message holds them by then.
+    pub async fn store(&self, received: &Received) -> Result<BlobRef> {
+        self.owned.blobs().commit(&received.spool, &received.blob.mime_type).await
+    }
+
+    /// Stores a file under an id.
+    pub async fn add(&self, id: FileId, received: Received, keep: Option<Keep>) -> Result<File> {
+        self.owned.files().commit(id, received.name, received.spool, received.blob.mime_type, keep).await
+    }
+
+    /// Gives ids to the files that the agent made in a reply.
+    pub async fn add_outputs(&self, reply: &Message, keep: Option<Keep>) -> Result<Vec<File>> {
+        let mut files = Vec::new();
+        for (blob, name) in reply.parts.iter().filter_map(Part::attachment) {
+            let name = name.cloned().unwrap_or_default();
+            files.push(self.owned.files().add(FileId::random(), name, blob.clone(), keep.clone()).await?);
+        }
+        Ok(files)
+    }
+
+    /// A file by its id in any door's spelling.
+    pub async fn find(&self, id: &str) -> Result<File> {
+        self.get(id.parse()?).await
+    }
+
+    pub async fn get(&self, id: FileId) -> Result<File> {
+        self.owned.files().get(id).await
+    }
+
+    pub async fn list(&self, listing: Listing) -> Result<Vec<File>> {
+        self.owned.files().list(listing).await
+    }
+
+    /// A file's bytes, under its own name and type.
+    pub fn open(&self, file: File) -> Result<Box<dyn Blob>> {
+        if file.owner != *self.owned.did() {
+            return Err(Error::not_found("file"));
+        }
+        Ok(self.owned.blobs().open(file.blob, Some(file.name)))
+    }
+
+    pub async fn delete(&self, id: FileId) -> Result<()> {
+        self.owned.files().delete(id).await
+    }
+
+    /// Deletes now the bytes that have been let go, which would otherwise wait for the sweep.
+    pub async fn collect_released(&self) -> Result<()> {
+        self.owned.collector().collect_released().await.map(drop)
+    }
+}

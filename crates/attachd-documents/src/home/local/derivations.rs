@@ -1,0 +1,102 @@
+//! Derived data is made once, however many ask for it, and whether or not they wait.
+
+use std::sync::Arc;
+
+use asyncband::singleflight::Group;
+use attachd_core::{BlobRef, Cid, Did, Error, ErrorKind, Result};
+use attachd_store::{Derived, Owned, clock};
+use serde::{Deserialize, Serialize};
+use tokio_util::task::TaskTracker;
+
+/// The work that is under way on this node.
+#[derive(Clone)]
+pub(crate) struct Derivations {
+    under_way: Arc<Group<Key, Result<()>>>,
+    tasks: TaskTracker,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    owner: Did,
+    source: Cid,
+    kind: String,
+}
+
+/// What is recorded of some work on a blob. A failure is kept too, so that no turn waits for it again.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Outcome<T> {
+    Made(T),
+    Failed { message: String, until: Option<i64> },
+}
+
+impl<T: Derived> Derived for Outcome<T> {
+    fn blobs(&self) -> Vec<&BlobRef> {
+        match self {
+            Self::Made(made) => made.blobs(),
+            Self::Failed { .. } => Vec::new(),
+        }
+    }
+}
+
+impl<T> Outcome<T> {
+    /// False once a failure is due another try.
+    fn stands(&self) -> bool {
+        !matches!(self, Self::Failed { until: Some(until), .. } if *until <= clock::now())
+    }
+
+    fn into_result(self) -> Result<T> {
+        match self {
+            Self::Made(made) => Ok(made),
+            Self::Failed { message, .. } => Err(Error::unreadable(message)),
+        }
+    }
+}
+
+impl Derivations {
+    pub(crate) fn new(tasks: TaskTracker) -> Self {
+        Self { under_way: Arc::new(Group::new()), tasks }
+    }
+
+    /// The outcome of the work called `kind`, for which `make` is run if nobody has done or begun it.
+    pub(super) async fn get<T>(
+        &self,
+        owned: &Owned,
+        source: Cid,
+        kind: String,
+        make: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T>
+    where
+        T: Derived + Send + Sync + 'static,
+    {
+        let key = Key { owner: owned.did().clone(), source, kind };
+        if let Some(outcome) = recorded(owned, &key).await?.filter(Outcome::stands) {
+            return outcome.into_result();
+        }
+        let work = make_and_record(owned.clone(), key.clone(), make);
+        let under_way = self.under_way.clone();
+        let name = key.clone();
+        let task = self.tasks.spawn(async move { under_way.work(name, move || work).await });
+        task.await.map_err(Error::internal)??;
+        recorded(owned, &key).await?.ok_or_else(|| Error::not_found("blob"))?.into_result()
+    }
+}
+
+async fn recorded<T: Derived>(owned: &Owned, key: &Key) -> Result<Option<Outcome<T>>> {
+    owned.derived().get(&key.source, &key.kind).await
+}
+
+async fn make_and_record<T: Derived>(owned: Owned, key: Key, make: impl Future<Output = Result<T>>) -> Result<()> {
+    // Somebody may have finished it since the caller looked.
+    if recorded::<T>(&owned, &key).await?.is_some_and(|outcome| outcome.stands()) {
+        return Ok(());
+    }
+    let outcome = match make.await {
+        Ok(made) => Outcome::Made(made),
+        Err(error) if error.kind() == ErrorKind::Unreadable => {
+            Outcome::Failed { message: error.to_string(), until: error.retry_after().map(clock::after) }
+        }
+        Err(error) => return Err(error),
+    };
+    owned.derived().set(&key.source, &key.kind, &outcome).await
+}

@@ -1,0 +1,175 @@
+//! The readings of stored files: made once, kept, and begun again if their node dies.
+
+use std::time::Duration;
+
+use attachd_core::{Blob, BlobRef, Error, ErrorKind, FileName, FilePart, MediaType, Method, Outline, Part, Result};
+use attachd_ingest::Stage;
+use attachd_store::{Owned, Spool};
+use futures::{StreamExt, TryStreamExt, stream};
+use tokio::sync::watch;
+
+use super::{Derivations, derivations::Outcome};
+use crate::{
+    Reader, Reading, ReadingState, Received,
+    reading::{cap, may_be_capped, no_text},
+};
+
+/// How often a reading's stage is written. Most readings end before the first time, and cost no write.
+const BEAT: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Readings {
+    pub(super) owned: Owned,
+    pub(super) reader: Reader,
+    pub(super) derivations: Derivations,
+}
+
+/// A reading that is not stored yet.
+struct Draft {
+    text: Spool,
+    method: Method,
+    outline: Outline,
+}
+
+impl Readings {
+    /// A file's reading, made now if need be. It goes on even if the caller hangs up.
+    pub async fn get(&self, blob: &BlobRef, name: &FileName) -> Result<Reading> {
+        self.reader.check_type(&blob.mime_type)?;
+        let readings = self.clone();
+        let file = self.owned.blobs().open(blob.clone(), Some(name.clone()));
+        self.derive(blob, async move { readings.keep(readings.draft(&*file).await?).await }).await
+    }
+
+    /// How far a file's reading is. This begins none.
+    pub async fn state(&self, blob: &BlobRef) -> Result<ReadingState> {
+        if let Err(error) = self.reader.check_type(&blob.mime_type) {
+            return Ok(ReadingState::Failed { error: Error::unreadable(error), until: None });
+        }
+        if blob.mime_type.is_image() {
+            return Ok(ReadingState::NotNeeded);
+        }
+        Ok(match self.recorded(blob).await? {
+            Some(Outcome::Made(reading)) => ReadingState::Done(Box::new(reading)),
+            Some(Outcome::Failed { message, until }) => {
+                ReadingState::Failed { error: Error::unreadable(message), until }
+            }
+            None => self.owned.open_readings().state(blob).await?.map_or(ReadingState::Unread, ReadingState::UnderWay),
+        })
+    }
+
+    /// The part for a stored file. One that cannot be read is an error.
+    pub async fn part(&self, blob: &BlobRef, name: &FileName) -> Result<Part> {
+        if blob.mime_type.is_image() {
+            return Ok(Part::image(blob.clone(), Some(name.clone())));
+        }
+        let reading = self.get(blob, name).await?;
+        Ok(Part::file(blob.clone(), Some(name.clone()), Some(reading.into_extracted())))
+    }
+
+    /// The part for a stored file, without text if it has none. The turn tells the model why.
+    pub async fn part_or_bare(&self, blob: &BlobRef, name: &FileName) -> Result<Part> {
+        match self.part(blob, name).await {
+            Err(error) if matches!(error.kind(), ErrorKind::Unreadable | ErrorKind::UnsupportedMediaType) => {
+                Ok(Part::file(blob.clone(), Some(name.clone()), None))
+            }
+            other => other,
+        }
+    }
+
+    /// [`Self::part_or_bare`] for each of a message's files, a few at a time.
+    pub(crate) async fn parts_or_bare(&self, files: Vec<(BlobRef, FileName)>) -> Result<Vec<Part>> {
+        let parts = stream::iter(files).map(|(blob, name)| async move { self.part_or_bare(&blob, &name).await });
+        parts.buffered(2).try_collect().await
+    }
+
+    /// Takes up a reading whose node has died. How it ends is on record for whoever asks.
+    pub(crate) async fn resume(&self, blob: &BlobRef, name: &FileName) {
+        let _ = self.get(blob, name).await;
+        self.close(blob).await;
+    }
+
+    /// The blob with all of a part's text, or the reason that there is none.
+    pub(super) async fn whole_text(&self, part: &FilePart) -> Result<BlobRef> {
+        match &part.extracted {
+            Some(extracted) if !may_be_capped(&extracted.text) => Ok(extracted.text.clone()),
+            Some(_) => Ok(self.get(&part.file, &part.name.clone().unwrap_or_default()).await?.text),
+            None => match self.state(&part.file).await? {
+                ReadingState::Failed { error, .. } => Err(error),
+                _ => Err(no_text()),
+            },
+        }
+    }
+
+    /// Reads a file while it is being `stored`, so that [`Self::get`] finds that done.
+    pub(super) async fn read_ahead(
+        &self,
+        received: &Received,
+        stored: impl Future<Output = Result<()>> + Send + 'static,
+    ) -> Result<()> {
+        if received.blob.mime_type.is_image() || self.recorded(&received.blob).await?.is_some() {
+            return Ok(());
+        }
+        let readings = self.clone();
+        let file = received.clone();
+        let make = async move {
+            let (stored, draft) = tokio::join!(stored, readings.draft(&file));
+            stored?;
+            readings.keep(draft?).await
+        };
+        self.derive(&received.blob, make).await.map(drop)
+    }
+
+    async fn recorded(&self, blob: &BlobRef) -> Result<Option<Outcome<Reading>>> {
+        self.owned.derived().get(&blob.cid, &self.reader.kind_of_reading(&blob.mime_type)).await
+    }
+
+    async fn derive(
+        &self,
+        blob: &BlobRef,
+        make: impl Future<Output = Result<Reading>> + Send + 'static,
+    ) -> Result<Reading> {
+        self.derivations.get(&self.owned, blob.cid, self.reader.kind_of_reading(&blob.mime_type), make).await
+    }
+
+    /// Has a worker read a file, and keeps its stage on record meanwhile.
+    async fn draft(&self, file: &dyn Blob) -> Result<Draft> {
+        let stage = watch::Sender::new(Stage::Queued);
+        let (done, mut is_done) = tokio::sync::oneshot::channel::<()>();
+        let read = async {
+            let _ends_the_beat = done;
+            let extraction = self.reader.extract(file, &|now| _ = stage.send_replace(now)).await?;
+            let text = self.owned.blobs().spool(extraction.text).await?;
+            Ok(Draft { text, method: extraction.method, outline: extraction.outline })
+        };
+        let beat = async {
+            let name = file.name().cloned().unwrap_or_default();
+            let mut is_open = false;
+            while tokio::time::timeout(BEAT, &mut is_done).await.is_err() {
+                let now = *stage.borrow();
+                // Without this the reading is only not resumed.
+                is_open |= self.owned.open_readings().beat(file.reference(), &name, &now).await.is_ok();
+            }
+            if is_open {
+                self.close(file.reference()).await;
+            }
+        };
+        let (draft, ()) = tokio::join!(read, beat);
+        draft
+    }
+
+    async fn close(&self, blob: &BlobRef) {
+        if let Err(error) = self.owned.open_readings().end(blob).await {
+            tracing::warn!(%error, "an ended reading is still on record as open");
+        }
+    }
+
+    async fn keep(&self, Draft { text, method, outline }: Draft) -> Result<Reading> {
+        let derived = self.owned.derived();
+        let whole = derived.write(text.clone(), &MediaType::TEXT).await?;
+        let capped = match cap(&text).await? {
+            Some(body) => Some(derived.write(self.owned.blobs().spool(body).await?, &MediaType::TEXT).await?),
+            None => None,
+        };
+        Ok(Reading { text: whole, capped, method, outline: Some(outline) })
+    }
+}

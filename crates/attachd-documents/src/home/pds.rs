@@ -1,0 +1,110 @@
+//! The home of a spaces user. Their files pass through memory, and the server keeps nothing.
+
+use async_trait::async_trait;
+use attachd_atproto::Repo;
+use attachd_core::{
+    Blob, BlobRef, BlobStore, ByteStream, Error, ErrorKind, Extracted, FilePart, MediaType, Part, Result,
+};
+use attachd_ingest::Fit;
+use attachd_store::{Door, Feed, RecordStore, Spool, collect, once};
+use futures::StreamExt;
+
+use super::{Attached, Fitted, Home, Local};
+use crate::{
+    Reader, Received,
+    reading::{cap, no_text},
+};
+
+pub(crate) struct Pds {
+    repo: Repo,
+    reader: Reader,
+}
+
+impl Pds {
+    pub(crate) fn new(repo: Repo, reader: Reader) -> Self {
+        Self { repo, reader }
+    }
+
+    /// The file is read first, so that one that cannot be is never sent to the PDS.
+    async fn attach_document(&self, received: Received) -> Result<Part> {
+        let extraction = self.reader.extract(&received, &|_| {}).await?;
+        let text = self.repo.spool(extraction.text).await?;
+        let file = self.repo.commit(&received.spool, &received.blob.mime_type).await?;
+        // A file that is its own text has one type on the PDS, which is that of its first upload.
+        let mut stored = if text.cid == file.cid { file.clone() } else { self.upload_text(&text).await? };
+        if stored.mime_type != MediaType::TEXT {
+            // The PDS sniffs types, and takes text starting "BM" for a bitmap. A leading newline prevents that.
+            let shifted = self.repo.spool(once("\n").chain(text.stream()?).boxed()).await?;
+            stored = self.upload_text(&shifted).await?;
+        }
+        Ok(Part::file(file, Some(received.name), Some(Extracted::new(stored, extraction.method))))
+    }
+
+    async fn upload_text(&self, text: &Spool) -> Result<BlobRef> {
+        let uploaded = match cap(text).await? {
+            Some(capped) => BlobStore::put(&self.repo, capped, &MediaType::TEXT).await,
+            None => self.repo.commit(text, &MediaType::TEXT).await,
+        };
+        uploaded.map_err(|error| match error.kind() {
+            ErrorKind::PayloadTooLarge => {
+                Error::new(error.kind(), format!("The file's text has {} bytes. {error}", text.size))
+            }
+            _ => error,
+        })
+    }
+}
+
+#[async_trait]
+impl Home for Pds {
+    /// Only the chat door lets a spaces user in.
+    fn records(&self, _: &Door) -> Box<dyn RecordStore> {
+        Box::new(self.repo.clone())
+    }
+
+    fn blobs(&self) -> &dyn BlobStore {
+        &self.repo
+    }
+
+    fn local(&self) -> Result<&Local> {
+        Err(Error::new(ErrorKind::Forbidden, "Users whose files are on a PDS can use only the chat API."))
+    }
+
+    /// Some PDS builds serve a blob to anyone who knows its CID.
+    fn may_leave_traces(&self) -> bool {
+        false
+    }
+
+    fn feed(&self, _: &str, _: &str) -> Option<Feed> {
+        None
+    }
+
+    async fn spool(&self, body: ByteStream) -> Result<Spool> {
+        self.repo.spool(body).await
+    }
+
+    async fn attach(&self, received: Received) -> Result<Attached> {
+        let part = if received.blob.mime_type.is_image() {
+            Part::image(self.repo.commit(&received.spool, &received.blob.mime_type).await?, Some(received.name))
+        } else {
+            self.attach_document(received).await?
+        };
+        Ok(Attached { part, file_id: None })
+    }
+
+    async fn open(&self, skey: Option<&str>, blob: &BlobRef) -> Result<Box<dyn Blob>> {
+        let skey = skey.ok_or_else(|| Error::not_found("blob"))?;
+        self.repo.get(&self.repo.uri(skey).await?, &blob.cid).await
+    }
+
+    async fn text(&self, part: &FilePart) -> Result<BlobRef> {
+        part.extracted.as_ref().map(|extracted| extracted.text.clone()).ok_or_else(no_text)
+    }
+
+    async fn picture(&self, skey: Option<&str>, image: &BlobRef, fit: Fit) -> Result<Fitted> {
+        // Opening fetches it whole, so no worker waits on the PDS.
+        let original = self.open(skey, image).await?;
+        let (picture, body) = self.reader.fit(&*original, fit).await?;
+        let bytes = collect(body).await?;
+        Ok(Fitted { bytes, mime_type: picture.mime_type, width: picture.width, height: picture.height })
+    }
+}

@@ -1,0 +1,102 @@
+//! Internal to attachd, with no stable API: one user's files as documents.
+//!
+//! A server has one [`Library`], which gives each user their [`Documents`]. Those admit a file by a
+//! [`Policy`], have it read, and let a conversation page through it, search it and see it as a picture.
+
+mod chunked;
+mod conversation;
+mod files;
+mod home;
+mod intake;
+mod library;
+mod policy;
+mod reader;
+mod reading;
+mod text;
+mod uploads;
+
+use std::sync::Arc;
+
+use attachd_core::{ByteStream, Error, FileName, Result};
+pub use attachd_ingest::{Fit, Stage, decode};
+pub use attachd_store::{
+    Checksum, Door, File, FileId, Keep, Listing, Place, Plan, Spool, Upload, UploadState, collect,
+};
+
+pub use self::{
+    chunked::{Chunked, attachment_ref},
+    conversation::ConversationDocuments,
+    files::Files,
+    home::{Attached, Fitted, Home, Local, Readings},
+    intake::{Incoming, Received, bounded},
+    library::Library,
+    policy::{MAX_FILE_BYTES, Policy, Sizes, too_large},
+    reader::{Observer, Reader},
+    reading::{Reading, ReadingState},
+    text::{Ending, Found, Match, Passage, Position, Stretch, Survey, clip, estimate},
+    uploads::Uploads,
+};
+
+/// One user's files. Another user's are as those that do not exist.
+#[derive(Clone)]
+pub struct Documents {
+    home: Arc<dyn Home>,
+    library: Library,
+}
+
+impl Documents {
+    /// Where the user's data lives.
+    pub fn home(&self) -> &dyn Home {
+        &*self.home
+    }
+
+    /// Receives a file, finds its real type, and has `policy` judge it. Nothing is stored yet.
+    pub async fn admit(&self, incoming: Incoming, policy: &dyn Policy) -> Result<Received> {
+        let spool = self.spool(incoming.body, "file", policy.most_bytes()).await?;
+        let received = self.identify(spool, incoming.name, incoming.label).await?;
+        policy.check(&received.blob)?;
+        Ok(received)
+    }
+
+    /// Receives at most `most` bytes. `what` is what the refusal calls them.
+    pub async fn spool(&self, body: ByteStream, what: &'static str, most: u64) -> Result<Spool> {
+        self.home.spool(bounded(body, what, most)).await
+    }
+
+    /// Finds the real type of bytes that have been received. `label` is the type that the client says they have.
+    pub async fn identify(&self, spool: Spool, name: FileName, label: Option<String>) -> Result<Received> {
+        self.library.reader().identify(spool, name, label).await
+    }
+
+    /// Stores and reads a file, and refuses one that no model could be given.
+    pub async fn attach(&self, received: Received) -> Result<Attached> {
+        self.library.reader().check_readable(&received).await?;
+        self.home.attach(received).await
+    }
+
+    /// Refuses what is no image, or one that no model could be given.
+    pub async fn check_image(&self, received: &Received) -> Result<()> {
+        self.library.reader().check_readable(received).await?;
+        if received.blob.mime_type.is_image() { Ok(()) } else { Err(Error::invalid("this is no image.")) }
+    }
+
+    /// The documents of the conversation `skey`, or without one, those of a history that is not stored.
+    pub fn of_conversation(&self, skey: Option<&str>) -> ConversationDocuments {
+        ConversationDocuments::new(self.clone(), skey)
+    }
+
+    /// What the server keeps for the user. Refused if it keeps nothing.
+    pub fn files(&self) -> Result<Files> {
+        Ok(Files::new(self.home.local()?.owned().clone()))
+    }
+
+    /// The readings of those files.
+    pub fn readings(&self) -> Result<&Readings> {
+        Ok(self.home.local()?.readings())
+    }
+
+    /// The uploads in pieces that came by `door`.
+    pub fn uploads(&self, door: Door) -> Result<Uploads> {
+        Uploads::new(self.clone(), door)
+    }
+}

@@ -1,0 +1,94 @@
+//! Telling types and reading files, for any user and wherever the file is kept.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use attachd_core::{Blob, BlobRef, ByteStream, Error, FileName, MediaType, Result};
+use attachd_ingest::{Extraction, Fit, Ingest, OnStage, Picture};
+use attachd_store::Spool;
+
+use crate::Received;
+
+/// Counts what passes through a [`Reader`].
+pub trait Observer: Send + Sync {
+    fn received(&self, _bytes: u64) {}
+
+    /// `took` includes the wait for a worker.
+    fn extracted(&self, _failure: Option<&Error>, _took: Duration) {}
+}
+
+/// Counts nothing.
+impl Observer for () {}
+
+#[derive(Clone)]
+pub struct Reader {
+    ingest: Arc<Ingest>,
+    observer: Arc<dyn Observer>,
+}
+
+impl Reader {
+    pub fn new(ingest: Ingest, observer: Arc<dyn Observer>) -> Self {
+        Self { ingest: Arc::new(ingest), observer }
+    }
+
+    /// Starts a worker, so that the first file does not wait for one.
+    pub async fn warm(&self) -> Result<()> {
+        self.ingest.warm().await
+    }
+
+    /// Every type, or pattern of types, that is read as text.
+    pub fn types(&self) -> Vec<String> {
+        self.ingest.types()
+    }
+
+    /// Refuses a type that is no image and that nothing reads.
+    pub fn check_type(&self, mime_type: &MediaType) -> Result<()> {
+        self.ingest.check_type(mime_type)
+    }
+
+    /// The bytes decide the type, then the name, then the client's `label`.
+    pub async fn identify(&self, spool: Spool, name: FileName, label: Option<String>) -> Result<Received> {
+        self.observer.received(spool.size);
+        let ingest = self.ingest.clone();
+        let hint = name.clone();
+        let mime_type = spool.inspect(move |mut file| ingest.detect(&mut file, &hint, label.as_deref())).await?;
+        Ok(Received { name, blob: BlobRef::new(spool.cid, mime_type, spool.size), spool })
+    }
+
+    /// Has a worker read a file. Nothing is kept.
+    pub async fn extract(&self, file: &dyn Blob, on_stage: OnStage<'_>) -> Result<Extraction> {
+        let began = Instant::now();
+        let extraction = self.ingest.extract(file, on_stage).await;
+        self.observer.extracted(extraction.as_ref().err(), began.elapsed());
+        extraction
+    }
+
+    /// The checks that need no worker.
+    pub(crate) async fn check_readable(&self, received: &Received) -> Result<()> {
+        if received.blob.size == 0 {
+            return Err(Error::unreadable("The file is empty."));
+        }
+        self.check_type(&received.blob.mime_type)?;
+        if !received.blob.mime_type.is_image() {
+            return Ok(());
+        }
+        let ingest = self.ingest.clone();
+        received.spool.inspect(move |mut file| Ok(ingest.check_pixels(&mut file))).await?
+    }
+
+    pub(crate) async fn fit(&self, image: &dyn Blob, fit: Fit) -> Result<(Picture, ByteStream)> {
+        self.ingest.fit(image, fit).await
+    }
+
+    /// The name under which a reading is kept. It changes whenever the reading might.
+    pub(crate) fn kind_of_reading(&self, mime_type: &MediaType) -> String {
+        format!("text {}", self.ingest.version(mime_type))
+    }
+
+    /// The name under which a fitted copy is kept.
+    pub(crate) fn kind_of_copy(&self, fit: Fit) -> String {
+        format!("image 1 {} {} {}", fit.side, fit.bytes, self.ingest.settings().max_pixels)
+    }
+}

@@ -1,0 +1,86 @@
+//! What reading a file yields.
+
+use std::io::SeekFrom;
+
+use attachd_core::{BlobRef, ByteStream, Error, Extracted, Method, Outline, Result};
+use attachd_ingest::Stage;
+use attachd_store::{Derived, Spool, once};
+use futures::StreamExt;
+use serde::{Deserialize, Serialize};
+
+/// The lexicon's cap on a part's `extracted.text`.
+const MAX_PART_TEXT_BYTES: u64 = 20_000_000;
+const CUT_LINE: &str = "\n\n[The extracted text ends here, at the limit of 20,000,000 bytes. The file goes on.]\n";
+const MAX_CHARACTER_BYTES: u64 = 4;
+
+/// It is stored as JSON, so a new field needs a default.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    /// All the text.
+    #[serde(rename = "whole")]
+    pub text: BlobRef,
+    /// What a part refers to, if the text is over the cap.
+    pub(crate) capped: Option<BlobRef>,
+    pub method: Method,
+    /// `None` in a reading that data format 1 holds.
+    #[serde(default)]
+    pub outline: Option<Outline>,
+}
+
+impl Reading {
+    /// What a message's part says of it.
+    pub(crate) fn into_extracted(self) -> Extracted {
+        Extracted::new(self.capped.unwrap_or(self.text), self.method)
+    }
+}
+
+impl Derived for Reading {
+    fn blobs(&self) -> Vec<&BlobRef> {
+        [&self.text].into_iter().chain(&self.capped).collect()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ReadingState {
+    /// The file is an image, which a model is sent as it is.
+    NotNeeded,
+    /// Nobody has asked for it, or somebody did only a moment ago.
+    Unread,
+    UnderWay(Stage),
+    Done(Box<Reading>),
+    /// If the cause may pass, the file is read again when it is next needed after `until`.
+    Failed {
+        error: Error,
+        until: Option<i64>,
+    },
+}
+
+pub(crate) fn no_text() -> Error {
+    Error::unreadable("No text was extracted from it.")
+}
+
+/// Whether a part's text may be only the start of its file's.
+pub(crate) fn may_be_capped(text: &BlobRef) -> bool {
+    text.size + MAX_CHARACTER_BYTES > MAX_PART_TEXT_BYTES
+}
+
+/// The start of a text that is over the cap, ending with a line that says so.
+pub(crate) async fn cap(text: &Spool) -> Result<Option<ByteStream>> {
+    if text.size <= MAX_PART_TEXT_BYTES {
+        return Ok(None);
+    }
+    let end = start_of_character(text, MAX_PART_TEXT_BYTES - CUT_LINE.len() as u64).await?;
+    Ok(Some(text.read(0..end)?.chain(once(CUT_LINE)).boxed()))
+}
+
+/// Where the character begins that the byte `at` is of.
+async fn start_of_character(text: &Spool, at: u64) -> Result<u64> {
+    text.inspect(move |file| {
+        let mut up_to = [0; MAX_CHARACTER_BYTES as usize];
+        file.seek(SeekFrom::Start(at + 1 - MAX_CHARACTER_BYTES))?;
+        file.read_exact(&mut up_to)?;
+        let continuing = up_to.iter().rev().take_while(|&&byte| byte & 0xc0 == 0x80).count();
+        Ok(at - continuing as u64)
+    })
+    .await
+}

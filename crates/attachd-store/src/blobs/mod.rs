@@ -1,0 +1,264 @@
+//! Storing and reading one user's blobs.
+//!
+//! A blob's row is written before its bytes and marked ready after them, and a sweep marks it doomed
+//! before it deletes them. So a ready row always has its bytes, wherever a process is killed.
+
+mod collect;
+mod derived;
+mod readings;
+mod refs;
+
+use std::{ops::Range, time::Duration};
+
+use async_trait::async_trait;
+use attachd_core::{
+    Blob, BlobRef, BlobStore, ByteStream, Cid, Did, Error, ErrorKind, FileName, MediaType, Part, Result,
+};
+use serde_json::json;
+
+use self::collect::Unheld;
+pub(crate) use self::refs::Holder;
+pub use self::{
+    collect::Collector,
+    derived::{Derived, DerivedData},
+    readings::{OpenReading, OpenReadings},
+};
+use crate::{Owned, Spool, catalog::Tx, clock, conversation_uri, detached, sql, unless_gone};
+
+#[derive(Clone)]
+pub struct Blobs {
+    pub(crate) owner: Owned,
+}
+
+/// Whether a blob is refused when its owner is over quota.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Charge {
+    Checked,
+    /// For what is made from a file that was admitted: it counts, and is never refused.
+    Unchecked,
+}
+
+enum Claim {
+    Stored,
+    ToWrite { version: i64 },
+    BeingDeleted,
+}
+
+pub(crate) fn dir(did: &Did) -> String {
+    format!("blobs/{did}")
+}
+
+/// The names of a blob's bytes, and of the file beside them that has its type and size.
+pub(crate) fn names(cid: &str) -> [String; 2] {
+    [cid.to_owned(), format!("{cid}.json")]
+}
+
+impl Blobs {
+    /// Receives a body, ready for [`Self::commit`].
+    pub async fn spool(&self, body: ByteStream) -> Result<Spool> {
+        Spool::receive(self.owner.store.scratch(), body).await
+    }
+
+    /// Stores a received body. The work goes on to its end even if the caller hangs up.
+    pub async fn commit(&self, spool: &Spool, mime_type: &MediaType) -> Result<BlobRef> {
+        let (blobs, spool, mime_type) = (self.clone(), spool.clone(), mime_type.clone());
+        detached(async move {
+            let blob = blobs.write(spool, &mime_type, Charge::Checked).await?;
+            blobs.begin_as_ready(&blob).await?.commit().await?;
+            Ok(blob)
+        })
+        .await
+    }
+
+    /// Begins the transaction that makes a written blob ready.
+    pub(crate) async fn begin_as_ready(&self, blob: &BlobRef) -> Result<Tx> {
+        let mut tx = self.begin_after_write().await?;
+        self.mark_ready(&mut tx, blob).await?;
+        Ok(tx)
+    }
+
+    /// Puts a blob's bytes on stable storage. It stays pending until [`Self::mark_ready`], which can share
+    /// its commit with whatever is to refer to the blob.
+    pub(crate) async fn write(&self, spool: Spool, mime_type: &MediaType, charge: Charge) -> Result<BlobRef> {
+        let blob = BlobRef::new(spool.cid, mime_type.clone(), spool.size);
+        let about = json!({"mimeType": blob.mime_type, "size": blob.size}).to_string().into_bytes();
+        let objects = self.owner.store.objects.clone();
+        let prepared =
+            tokio::spawn(async move { tokio::try_join!(objects.prepare(spool.into()), objects.prepare(about.into())) });
+        let version = self.claim_patiently(&blob, charge).await?;
+        // Bytes that the storage has lost come back when they are uploaded again.
+        if version.is_none() && self.has_bytes(&blob.cid).await? {
+            return Ok(blob);
+        }
+        let put = async {
+            let contents: [_; 2] = prepared.await.map_err(Error::internal)??.into();
+            let named = names(&blob.cid.to_string()).into_iter().zip(contents).collect();
+            self.owner.store.objects.put(&dir(&self.owner.did), named).await
+        };
+        let Err(error) = put.await else { return Ok(blob) };
+        if let Some(version) = version {
+            // If this fails too, the row stays pending, and a sweep takes it.
+            let _ = self.owner.collector().collect(vec![Unheld { cid: blob.cid.to_string(), version }]).await;
+        }
+        Err(error)
+    }
+
+    async fn has_bytes(&self, cid: &Cid) -> Result<bool> {
+        Ok(unless_gone(self.owner.store.objects.size(&self.key(cid)).await)?.is_some())
+    }
+
+    /// A user who was removed during a write has no row by which a sweep could find its bytes.
+    async fn begin_after_write(&self) -> Result<Tx> {
+        let begun = self.owner.begin().await;
+        if begun.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            self.owner.store.objects.delete_dir(&dir(&self.owner.did)).await?;
+        }
+        begun
+    }
+
+    async fn mark_ready(&self, tx: &mut Tx, blob: &BlobRef) -> Result<()> {
+        let ready = "UPDATE blobs SET state = 'ready', version = version + 1
+                     WHERE owner = $1 AND cid = $2 AND state <> 'doomed'";
+        match tx.run(sql!(ready, self.owner.did, blob.cid)).await? {
+            0 => Err(being_deleted()),
+            _ => Ok(()),
+        }
+    }
+
+    /// The version of the blob's row, if its bytes are still to be written.
+    async fn claim_patiently(&self, blob: &BlobRef, charge: Charge) -> Result<Option<i64>> {
+        const WAIT: Duration = Duration::from_millis(100);
+        let collector = self.owner.collector();
+        for _ in 0..100 {
+            let claim = match self.claim(blob, charge).await {
+                // What the user has deleted must not count against them until the next sweep.
+                Err(error) if error.kind() == ErrorKind::QuotaExceeded && collector.collect_released().await? > 0 => {
+                    continue;
+                }
+                other => other?,
+            };
+            match claim {
+                Claim::Stored => return Ok(None),
+                Claim::ToWrite { version } => return Ok(Some(version)),
+                Claim::BeingDeleted => {
+                    collector.take_over_deletion(&blob.cid).await?;
+                    tokio::time::sleep(WAIT).await;
+                }
+            }
+        }
+        Err(being_deleted())
+    }
+
+    async fn claim(&self, blob: &BlobRef, charge: Charge) -> Result<Claim> {
+        let (did, cid) = (&self.owner.did, &blob.cid);
+        let mut tx = self.owner.begin().await?;
+        let touch =
+            "UPDATE blobs SET touched_at = CASE state WHEN 'doomed' THEN touched_at ELSE $3 END, version = version + 1
+                     WHERE owner = $1 AND cid = $2 RETURNING state, version";
+        let claim = match tx.first::<(String, i64)>(sql!(touch, did, cid, clock::now())).await? {
+            Some((state, _)) if state == "doomed" => return Ok(Claim::BeingDeleted),
+            Some((state, _)) if state == "ready" => Claim::Stored,
+            Some((_, version)) => Claim::ToWrite { version },
+            None => {
+                if charge == Charge::Checked {
+                    self.check_quota(tx.used_bytes, blob.size)?;
+                }
+                let insert = "INSERT INTO blobs (owner, cid, mime, size, state, version, touched_at)
+                              VALUES ($1, $2, $3, $4, 'pending', $5, $5)";
+                // Versions start at the time, so that none of an earlier copy of these bytes comes again.
+                let now = clock::now();
+                tx.run(sql!(insert, did, cid, blob.mime_type, blob.size, now)).await?;
+                tx.run(sql!("UPDATE users SET used_bytes = used_bytes + $2 WHERE did = $1", did, blob.size)).await?;
+                Claim::ToWrite { version: now }
+            }
+        };
+        tx.run(sql!("INSERT INTO blob_types VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", did, cid, blob.mime_type))
+            .await?;
+        tx.commit().await?;
+        Ok(claim)
+    }
+
+    pub(crate) fn check_quota(&self, used: u64, size: u64) -> Result<()> {
+        match self.owner.store.quota_bytes {
+            Some(quota) if used.saturating_add(size) > quota => Err(Error::new(
+                ErrorKind::QuotaExceeded,
+                format!(
+                    "This file of {size} bytes would exceed your storage quota: {used} of {quota} bytes are in use."
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Lets a conversation serve a part's blobs ahead of the message that will carry it.
+    pub async fn hold_part(&self, skey: &str, part: &Part) -> Result<()> {
+        let did = &self.owner.did;
+        let mut tx = self.owner.begin().await?;
+        let exists = sql!("SELECT COUNT(*) FROM conversations WHERE owner = $1 AND skey = $2", did, skey);
+        if tx.number(exists).await? == 0 {
+            return Err(Error::not_found("conversation"));
+        }
+        Holder::Conversation(skey).hold_part(&mut tx, did, part).await?;
+        tx.commit().await
+    }
+
+    /// A blob that the catalog has named to this user.
+    pub fn open(&self, reference: BlobRef, name: Option<FileName>) -> Box<dyn Blob> {
+        Box::new(StoredBlob { blobs: self.clone(), reference, name })
+    }
+
+    /// The whole of one of this user's blobs.
+    pub async fn read(&self, blob: &BlobRef) -> Result<ByteStream> {
+        self.read_range(&blob.cid, 0..blob.size).await
+    }
+
+    async fn read_range(&self, cid: &Cid, range: Range<u64>) -> Result<ByteStream> {
+        self.owner.store.objects.read(&self.key(cid), range).await
+    }
+
+    pub(crate) fn key(&self, cid: &impl std::fmt::Display) -> String {
+        format!("{}/{cid}", dir(&self.owner.did))
+    }
+}
+
+fn being_deleted() -> Error {
+    let message = "An older copy of this file is being deleted. Send it again.";
+    Error::new(ErrorKind::Unavailable, message).with_retry_after(Duration::from_secs(1))
+}
+
+#[async_trait]
+impl BlobStore for Blobs {
+    async fn put(&self, body: ByteStream, mime_type: &MediaType) -> Result<BlobRef> {
+        self.commit(&self.spool(body).await?, mime_type).await
+    }
+
+    async fn get(&self, uri: &str, cid: &Cid) -> Result<Box<dyn Blob>> {
+        let skey = uri.strip_prefix(&conversation_uri(&self.owner.did, "")).unwrap_or_default();
+        let find = "SELECT mime, size, name FROM refs JOIN blobs USING (owner, cid)
+                    WHERE owner = $1 AND cid = $2 AND holder = $3";
+        let row = self.owner.db().first(sql!(find, self.owner.did, cid, Holder::Conversation(skey).key())).await?;
+        let (mime, size, name): (String, i64, Option<String>) = row.ok_or_else(|| Error::not_found("blob"))?;
+        Ok(self.open(BlobRef::new(*cid, mime.parse()?, size as u64), name.and_then(|name| name.parse().ok())))
+    }
+}
+
+struct StoredBlob {
+    blobs: Blobs,
+    reference: BlobRef,
+    name: Option<FileName>,
+}
+
+#[async_trait]
+impl Blob for StoredBlob {
+    fn reference(&self) -> &BlobRef {
+        &self.reference
+    }
+
+    fn name(&self) -> Option<&FileName> {
+        self.name.as_ref()
+    }
+
+    async fn read(&self, range: Range<u64>) -> Result<ByteStream> {
+        self.blobs.read_range(&self.reference.cid, range).await
+    }
+}

@@ -1,0 +1,41 @@
+//! Conversations: their messages, the ids by which doors know them, and their turns under way.
+
+mod channels;
+mod feeds;
+mod records;
+mod register;
+mod submissions;
+
+use std::borrow::Cow;
+
+pub(crate) use self::channels::end_idle_channels;
+pub use self::{
+    channels::{Channel, Channels},
+    feeds::{Feed, FeedEntry, FeedSpan},
+    records::{Conversation, Record, RecordStore, Records, SPACE_TYPE, conversation_uri},
+    register::{Register, TurnKey},
+    submissions::{Submission, Submissions},
+};
+
+/// The name of the protocol that a request came by. Each sees only its own conversations and uploads.
+///
+/// It is stored, so a released door keeps its name.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Door(Cow<'static, str>);
+
+impl Door {
+    /// The door whose conversations a PDS can hold.
+    pub const CHAT: Self = Self::named("chat");
+
+    pub const fn named(name: &'static str) -> Self {
+        Self(Cow::Borrowed(name))
+    }
+
+    fn stored(name: String) -> Self {
+        Self(Cow::Owned(name))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}

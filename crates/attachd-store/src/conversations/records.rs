@@ -1,0 +1,170 @@
+//! Conversations and their messages.
+
+use async_trait::async_trait;
+use attachd_core::{Did, Error, Message, Result};
+
+use crate::{
+    Door, Owned,
+    blobs::Holder,
+    catalog::{from_json, to_json},
+    sql,
+};
+
+pub const SPACE_TYPE: &str = "network.sharedcomputer.chat.conversation";
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Conversation {
+    pub skey: String,
+    pub uri: String,
+    pub title: Option<String>,
+    pub created_at: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    pub rkey: String,
+    pub value: Message,
+}
+
+/// Where one user's conversations are kept. An unknown conversation is `NotFound` everywhere.
+#[async_trait]
+pub trait RecordStore: Send + Sync {
+    /// Makes an empty conversation, unless it exists.
+    async fn create(&self, skey: &str, created_at: &str) -> Result<Conversation>;
+
+    /// Up to `limit` conversations whose keys sort before `before`, newest first.
+    async fn list(&self, before: Option<&str>, limit: usize) -> Result<Vec<Conversation>>;
+
+    async fn conversation(&self, skey: &str) -> Result<Conversation>;
+
+    /// The URI to ask the blob store with. It reads no record.
+    async fn uri(&self, skey: &str) -> Result<String>;
+
+    async fn set_title(&self, skey: &str, title: &str) -> Result<()>;
+
+    /// Deletes a conversation, and lets go of its blobs.
+    async fn delete(&self, skey: &str) -> Result<()>;
+
+    /// All its messages, in the order of their keys.
+    async fn messages(&self, skey: &str) -> Result<Vec<Record>>;
+
+    /// How many messages it has, and the last of their keys.
+    async fn extent(&self, skey: &str) -> Result<(usize, Option<String>)> {
+        let mut all = self.messages(skey).await?;
+        Ok((all.len(), all.pop().map(|record| record.rkey)))
+    }
+
+    async fn message(&self, skey: &str, rkey: &str) -> Result<Message>;
+
+    /// Writes or replaces messages. A blob that the user doesn't have, or has with another size,
+    /// is `InvalidRequest`. A wrong type is refused so too, or corrected.
+    async fn put(&self, skey: &str, records: &[Record]) -> Result<()>;
+}
+
+pub fn conversation_uri(did: &Did, skey: &str) -> String {
+    format!("at://{did}/space/{SPACE_TYPE}/{skey}")
+}
+
+/// The conversations that one user holds through one door, in the catalog.
+pub struct Records {
+    pub(crate) owner: Owned,
+    pub(crate) door: Door,
+}
+
+impl Records {
+    fn conversation_of(&self, (skey, title, created_at): (String, Option<String>, String)) -> Conversation {
+        Conversation { uri: conversation_uri(&self.owner.did, &skey), skey, title, created_at }
+    }
+}
+
+fn found(rows: u64) -> Result<()> {
+    if rows == 0 { Err(Error::not_found("conversation")) } else { Ok(()) }
+}
+
+#[async_trait]
+impl RecordStore for Records {
+    async fn create(&self, skey: &str, created_at: &str) -> Result<Conversation> {
+        let insert = "INSERT INTO conversations VALUES ($1, $2, $3, NULL, $4) ON CONFLICT DO NOTHING";
+        self.owner.db().run(sql!(insert, self.owner.did, skey, self.door.as_str(), created_at)).await?;
+        self.conversation(skey).await
+    }
+
+    async fn list(&self, before: Option<&str>, limit: usize) -> Result<Vec<Conversation>> {
+        let list = "SELECT skey, title, created_at FROM conversations WHERE owner = $1 AND door = $2 AND skey < $3
+                    ORDER BY skey DESC LIMIT $4";
+        let rows =
+            self.owner.db().all(sql!(list, self.owner.did, self.door.as_str(), before.unwrap_or("z"), limit)).await?;
+        Ok(rows.into_iter().map(|row| self.conversation_of(row)).collect())
+    }
+
+    async fn conversation(&self, skey: &str) -> Result<Conversation> {
+        let find = "SELECT skey, title, created_at FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3";
+        let row = self.owner.db().first(sql!(find, self.owner.did, skey, self.door.as_str())).await?;
+        row.map(|row| self.conversation_of(row)).ok_or_else(|| Error::not_found("conversation"))
+    }
+
+    async fn uri(&self, skey: &str) -> Result<String> {
+        Ok(conversation_uri(&self.owner.did, skey))
+    }
+
+    async fn set_title(&self, skey: &str, title: &str) -> Result<()> {
+        let update = "UPDATE conversations SET title = $4 WHERE owner = $1 AND skey = $2 AND door = $3";
+        found(self.owner.db().run(sql!(update, self.owner.did, skey, self.door.as_str(), title)).await?)
+    }
+
+    async fn delete(&self, skey: &str) -> Result<()> {
+        let did = &self.owner.did;
+        let mut tx = self.owner.begin().await?;
+        let delete = "DELETE FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3";
+        found(tx.run(sql!(delete, did, skey, self.door.as_str())).await?)?;
+        Holder::Conversation(skey).release(&mut tx, did).await?;
+        tx.commit().await
+    }
+
+    async fn messages(&self, skey: &str) -> Result<Vec<Record>> {
+        self.conversation(skey).await?;
+        let list = "SELECT rkey, record FROM messages WHERE owner = $1 AND skey = $2";
+        let mut rows: Vec<(String, String)> = self.owner.db().all(sql!(list, self.owner.did, skey)).await?;
+        // PostgreSQL's order of text depends on its locale.
+        rows.sort();
+        rows.into_iter().map(|(rkey, record)| Ok(Record { rkey, value: from_json(&record)? })).collect()
+    }
+
+    async fn extent(&self, skey: &str) -> Result<(usize, Option<String>)> {
+        self.conversation(skey).await?;
+        let db = self.owner.db();
+        let find = if db.is_shared() {
+            r#"SELECT COUNT(*), MAX(rkey COLLATE "C") FROM messages WHERE owner = $1 AND skey = $2"#
+        } else {
+            "SELECT COUNT(*), MAX(rkey) FROM messages WHERE owner = $1 AND skey = $2"
+        };
+        let (count, last): (i64, Option<String>) =
+            db.first(sql!(find, self.owner.did, skey)).await?.unwrap_or_default();
+        Ok((count as usize, last))
+    }
+
+    async fn message(&self, skey: &str, rkey: &str) -> Result<Message> {
+        let find = "SELECT record FROM messages JOIN conversations USING (owner, skey)
+                    WHERE owner = $1 AND skey = $2 AND rkey = $3 AND door = $4";
+        let row: Option<(String,)> =
+            self.owner.db().first(sql!(find, self.owner.did, skey, rkey, self.door.as_str())).await?;
+        from_json(&row.ok_or_else(|| Error::not_found("message"))?.0)
+    }
+
+    async fn put(&self, skey: &str, records: &[Record]) -> Result<()> {
+        let did = &self.owner.did;
+        let mut tx = self.owner.begin().await?;
+        let exists = "SELECT COUNT(*) FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3";
+        found(tx.number(sql!(exists, did, skey, self.door.as_str())).await?)?;
+        let holder = Holder::Conversation(skey);
+        for Record { rkey, value } in records {
+            for part in &value.parts {
+                holder.hold_part(&mut tx, did, part).await?;
+            }
+            let upsert = "INSERT INTO messages VALUES ($1, $2, $3, $4)
+                          ON CONFLICT (owner, skey, rkey) DO UPDATE SET record = $4";
+            tx.run(sql!(upsert, did, skey, rkey, to_json(value))).await?;
+        }
+        tx.commit().await
+    }
+}

@@ -1,0 +1,80 @@
+//! From a credential to an account, and browsers' sessions.
+
+use std::time::Duration;
+
+use attachd_core::{Did, Error, ErrorKind, Result};
+use attachd_documents::Door;
+pub(crate) use attachd_store::User;
+use attachd_store::{Tokens, Users};
+
+use crate::{App, account::Account};
+
+pub(crate) const SESSION_TIME: Duration = Duration::from_secs(30 * 86_400);
+
+pub(crate) struct SignIn<'a> {
+    app: &'a App,
+}
+
+impl<'a> SignIn<'a> {
+    pub(crate) fn to(app: &'a App) -> Self {
+        Self { app }
+    }
+
+    /// The account for a token, a JWT or a session.
+    pub(crate) async fn with_token(&self, token: Option<&str>, door: Door) -> Result<Account> {
+        let token = token.ok_or_else(|| unauthorized("Sign in, or send the header Authorization: Bearer TOKEN."))?;
+        let user = if self.app.config.jwt.is_claimed_by(token) {
+            self.app.jwt_user(token).await?
+        } else {
+            self.tokens().owner_of(token).await?.ok_or_else(|| unauthorized("The token is not valid."))?
+        };
+        self.as_user(user, door)
+    }
+
+    /// The account of a user who has been identified, if they may use this door.
+    pub(crate) fn as_user(&self, user: User, door: Door) -> Result<Account> {
+        let account = Account::new(self.app, user, door)?;
+        if account.door != Door::CHAT {
+            account.documents.home().local()?;
+        }
+        Ok(account)
+    }
+
+    /// The account that the server acts for, on the strength of its own record or signature.
+    pub(crate) async fn on_behalf_of(&self, did: &Did, door: Door) -> Result<Account> {
+        let user = Users::of(&self.app.store).find(did.as_str()).await?.ok_or_else(|| Error::not_found("user"))?;
+        Account::new(self.app, user, door)
+    }
+
+    /// Whether this server or its JWT issuer made the token.
+    pub(crate) async fn knows(&self, token: &str) -> Result<bool> {
+        Ok(self.app.config.jwt.is_claimed_by(token) || self.tokens().owner_of(token).await?.is_some())
+    }
+
+    /// A session has a token of its own, so that signing out ends it alone.
+    pub(crate) async fn start_session(&self, user: &User) -> Result<String> {
+        self.tokens().add(&user.did, Some(SESSION_TIME)).await
+    }
+
+    /// Trades a token for a session. A JWT is its own session, so that none outlasts it.
+    pub(crate) async fn trade(&self, token: &str) -> Result<String> {
+        let account = self.with_token(Some(token), Door::CHAT).await?;
+        account.count_request()?;
+        if self.app.config.jwt.is_claimed_by(token) {
+            return Ok(token.to_owned());
+        }
+        self.start_session(&account.user).await
+    }
+
+    pub(crate) async fn end_session(&self, session: &str) -> Result<()> {
+        self.tokens().end_session(session).await
+    }
+
+    fn tokens(&self) -> Tokens<'_> {
+        Tokens::of(&self.app.store)
+    }
+}
+
+fn unauthorized(message: &str) -> Error {
+    Error::new(ErrorKind::Unauthorized, message)
+}

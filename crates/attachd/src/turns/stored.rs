@@ -1,0 +1,223 @@
+//! A message in a stored conversation, and the reply to it.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use attachd_agent::{Event, Model, Options};
+use attachd_core::{Cid, Error, ErrorKind, Message, Part, Result, Role, Status};
+use attachd_store::Record;
+use futures::TryStreamExt;
+
+use super::{
+    Turns,
+    follow::Relay,
+    running::{Admission, Brief, Running},
+};
+use crate::{app::public_message, clock};
+
+const MAX_MESSAGES: usize = 20_000;
+const TITLE_CHARS: usize = 60;
+/// The waits between tries to save a reply double, up to this.
+const LONGEST_WAIT: Duration = Duration::from_secs(8);
+
+/// A user's message.
+#[derive(Default)]
+pub(crate) struct Outgoing {
+    pub(crate) parts: Vec<Part>,
+    /// The message that it follows. Default: the newest.
+    pub(crate) parent: Option<String>,
+    /// The model that is to reply, if any is.
+    pub(crate) model: Option<Arc<Model>>,
+    /// Earlier attachments that the user may no longer read.
+    pub(crate) withheld: Vec<Cid>,
+}
+
+pub(crate) struct Sent {
+    pub(crate) rkey: String,
+    pub(crate) reply_rkey: Option<String>,
+}
+
+/// A conversation before a new message.
+struct Earlier {
+    count: usize,
+    newest: Option<String>,
+    /// Fetched only for a reply.
+    records: Vec<Record>,
+}
+
+/// A reply that is registered, and not yet written.
+struct Pending {
+    running: Running,
+    model: Arc<Model>,
+    record: Record,
+}
+
+impl Turns {
+    /// Stores a message, and starts the reply. A reply whose parent is still being written waits for it.
+    pub(crate) async fn send(&self, skey: &str, outgoing: Outgoing) -> Result<Sent> {
+        self.send_as(skey, outgoing, Admission::Checked).await
+    }
+
+    pub(super) async fn send_as(&self, skey: &str, outgoing: Outgoing, admission: Admission) -> Result<Sent> {
+        self.account.app.detached(self.clone().store_and_start(skey.to_owned(), outgoing, admission)).await
+    }
+
+    async fn store_and_start(self, skey: String, outgoing: Outgoing, admission: Admission) -> Result<Sent> {
+        let Outgoing { parts, parent, model, withheld } = outgoing;
+        // Two messages that took the same parent would leave one of them out of every later turn.
+        let _place = self.account.app.node.senders.lock(&self.conversation_key(&skey)).await;
+        let Earlier { count, newest, mut records } = self.earlier(&skey, model.is_some()).await?;
+        if let Some(parent) = &parent {
+            self.check_parent(&skey, parent).await?;
+        }
+        let rkey = clock::tid(newest.as_deref());
+        let question = Record { rkey: rkey.clone(), value: dated(Role::User, parts, parent.or(newest)) };
+        let pending = match model {
+            Some(model) => Some(self.register_reply(&skey, &rkey, model, admission).await?),
+            None => None,
+        };
+        self.store(&skey, &question, pending.as_ref(), admission).await?;
+        if count == 0 {
+            // The message is stored, so its sender must hear of success even without a title.
+            let _ = self.records().set_title(&skey, &title(&question.value)).await;
+        }
+        let reply_rkey = pending.as_ref().map(|pending| pending.record.rkey.clone());
+        if let Some(pending) = pending {
+            records.push(question);
+            self.account.app.work.spawn(self.clone().answer(pending, records, withheld));
+        }
+        Ok(Sent { rkey, reply_rkey })
+    }
+
+    async fn earlier(&self, skey: &str, is_for_reply: bool) -> Result<Earlier> {
+        let earlier = if is_for_reply {
+            let records = self.records().messages(skey).await?;
+            Earlier { count: records.len(), newest: records.last().map(|record| record.rkey.clone()), records }
+        } else {
+            let (count, newest) = self.records().extent(skey).await?;
+            Earlier { count, newest, records: Vec::new() }
+        };
+        if earlier.count >= MAX_MESSAGES {
+            let message = format!("A conversation holds at most {MAX_MESSAGES} messages. Start a new one.");
+            return Err(Error::invalid(message));
+        }
+        Ok(earlier)
+    }
+
+    async fn check_parent(&self, skey: &str, parent: &str) -> Result<()> {
+        match self.records().message(skey, parent).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                Err(Error::invalid("The parent is no message of this conversation."))
+            }
+            found => found.map(drop),
+        }
+    }
+
+    async fn register_reply(&self, skey: &str, to: &str, model: Arc<Model>, admission: Admission) -> Result<Pending> {
+        let mut value = dated(Role::Assistant, Vec::new(), Some(to.to_owned()));
+        value.model = Some(model.reference());
+        value.status = Some(Status::Pending);
+        let record = Record { rkey: format!("{to}.r1"), value };
+        Ok(Pending { running: Running::begin(self, skey, &record.rkey, admission).await?, model, record })
+    }
+
+    /// Writes a message and its pending reply together.
+    async fn store(&self, skey: &str, question: &Record, reply: Option<&Pending>, admission: Admission) -> Result<()> {
+        let mut records = vec![question.clone()];
+        records.extend(reply.map(|reply| reply.record.clone()));
+        let stored = self.records().put(skey, &records).await;
+        if admission == Admission::Checked {
+            self.account.audit().staging(&question.value.parts, Some(skey), stored.as_ref().err()).await;
+        }
+        // After any other failure the reply may be on record, pending, and must be left for recovery.
+        if let (Err(error), Some(reply)) = (&stored, reply)
+            && matches!(error.kind(), ErrorKind::InvalidRequest | ErrorKind::NotFound | ErrorKind::PayloadTooLarge)
+        {
+            reply.running.end().await;
+        }
+        stored
+    }
+
+    async fn answer(self, Pending { running, model, record }: Pending, records: Vec<Record>, withheld: Vec<Cid>) {
+        let skey = &running.key.skey;
+        let brief = Brief {
+            model,
+            skey: Some(skey.clone()),
+            carried: HashMap::new(),
+            instructions: None,
+            options: Options::default(),
+            caller_tools: Vec::new(),
+            own_tools: true,
+            withheld,
+        };
+        let relay = Relay::start(&self, &running);
+        let mut reply = running.write(brief, self.history(skey, records)).await.reply;
+        relay.finish().await;
+
+        reply.created_at = record.value.created_at;
+        reply.parent = record.value.parent;
+        reply.model = record.value.model;
+        let record = Record { rkey: record.rkey, value: reply };
+        match self.save(skey, &record).await {
+            Ok(()) => {
+                running.end().await;
+                running.emit(Event::status_of(&record.value));
+            }
+            Err(error) => {
+                running.emit(Event::failure(format!("The reply could not be saved. {}", public_message(&error))));
+            }
+        }
+    }
+
+    /// The line of messages that ends with the last of `records`, once none of them is being written.
+    async fn history(&self, skey: &str, records: Vec<Record>) -> Result<Vec<Message>> {
+        let mut next = records.last().map(|record| record.rkey.clone());
+        let mut by_key: HashMap<String, Message> =
+            records.into_iter().map(|record| (record.rkey, record.value)).collect();
+        let mut line = Vec::new();
+        while let Some((rkey, mut message)) = next.and_then(|rkey| by_key.remove_entry(&rkey)) {
+            if message.status == Some(Status::Pending) {
+                self.follow(skey, &rkey).await?.try_for_each(async |_| Ok(())).await?;
+                message = self.records().message(skey, &rkey).await?;
+            }
+            next = message.parent.clone();
+            line.push(message);
+        }
+        line.reverse();
+        Ok(line)
+    }
+
+    /// A finished reply is worth waiting out a short outage for.
+    async fn save(&self, skey: &str, record: &Record) -> Result<()> {
+        let mut wait = Duration::from_millis(250);
+        loop {
+            let Err(error) = self.records().put(skey, std::slice::from_ref(record)).await else { return Ok(()) };
+            if error.kind() == ErrorKind::NotFound {
+                // Its conversation has been deleted.
+                self.end_sandbox(skey);
+                return Ok(());
+            }
+            if error.retry_after().is_none() || wait > LONGEST_WAIT || self.account.app.node.halted.is_cancelled() {
+                return Err(error);
+            }
+            tokio::time::sleep(wait).await;
+            wait *= 2;
+        }
+    }
+}
+
+fn dated(role: Role, parts: Vec<Part>, parent: Option<String>) -> Message {
+    let mut message = Message::new(role, parts);
+    message.created_at = clock::rfc3339(clock::now());
+    message.parent = parent;
+    message
+}
+
+fn title(first: &Message) -> String {
+    let text = first.text();
+    let name = first.parts.iter().find_map(|part| part.attachment()?.1).map(|name| name.as_str());
+    let line = text.lines().map(str::trim).find(|line| !line.is_empty()).or(name).unwrap_or("Attachment");
+    match line.char_indices().nth(TITLE_CHARS) {
+        Some((end, _)) => format!("{}…", line[..end].trim_end()),
+        None => line.to_owned(),
+    }
+}
