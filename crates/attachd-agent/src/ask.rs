@@ -2,6 +2,7 @@
 
 use std::{pin::pin, time::Duration};
 
+use attachd_core::Usage;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
@@ -21,11 +22,13 @@ pub(crate) struct Asker<'a> {
     tell_at: Option<Instant>,
     /// Text has reached the user, so the request cannot be made again.
     pub(crate) has_written: bool,
+    /// What the provider reported for the last request.
+    pub(crate) usage: Option<Usage>,
 }
 
 impl<'a> Asker<'a> {
     pub(crate) fn new(model: &'a Model, provider: &'a dyn Provider, settings: &'a Settings) -> Self {
-        Self { model, provider, settings, tell_at: Some(Instant::now() + QUIET_TIME), has_written: false }
+        Self { model, provider, settings, tell_at: Some(Instant::now() + QUIET_TIME), has_written: false, usage: None }
     }
 
     pub(crate) async fn ask(&mut self, request: &Request, reply: &mut Reply<'_>) -> Result<Generated, Fault> {
@@ -53,7 +56,8 @@ impl<'a> Asker<'a> {
             self.tell_at = Some(Instant::now() + QUIET_TIME);
         }
         reply.end_text();
-        if let Some(usage) = generation.usage() {
+        self.usage = generation.usage();
+        if let Some(usage) = self.usage {
             reply.count(usage);
         }
         generation.finish()

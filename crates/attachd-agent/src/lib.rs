@@ -5,6 +5,8 @@ mod ask;
 mod attachments;
 mod carried;
 mod cause;
+mod citations;
+mod ledger;
 mod model;
 mod options;
 mod prompt;
@@ -13,6 +15,7 @@ mod reply;
 mod request;
 mod sandbox;
 mod step;
+mod tariff;
 mod tools;
 mod turn;
 

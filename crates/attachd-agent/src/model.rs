@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use attachd_core::{Error, ModelRef, Result};
+use attachd_documents::Fit;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Options,
     providers::{Endpoint, Family, Provider, Providers, Standing},
     request::Request,
+    tariff::Meter,
 };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +46,15 @@ pub enum Api {
     Chat,
 }
 
+/// Whether pictures of a document's pages, and those within it, are sent without being asked for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PageImages {
+    #[default]
+    Auto,
+    Off,
+}
+
 /// One entry of `models` in the configuration.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -67,6 +78,10 @@ pub struct ModelSettings {
     pub tools: Option<bool>,
     pub context_tokens: Option<usize>,
     pub max_output_tokens: Option<u64>,
+    /// The most that files' text and pictures take of a prompt.
+    pub max_file_tokens: Option<usize>,
+    #[serde(default)]
+    pub page_images: PageImages,
     pub max_images: Option<usize>,
     pub max_image_side: Option<u32>,
     pub max_image_bytes: Option<u64>,
@@ -88,11 +103,12 @@ pub struct Model {
     pub refuses_tools: bool,
     pub context_tokens: usize,
     pub(crate) max_output_tokens: Option<u64>,
+    pub(crate) max_file_tokens: Option<usize>,
+    pub(crate) page_images: PageImages,
     pub(crate) max_images: usize,
-    pub(crate) max_image_side: u32,
-    pub(crate) max_image_bytes: u64,
-    /// The most that one image costs. Providers scale larger ones down themselves.
-    pub(crate) max_image_tokens: usize,
+    /// The most that one image may be.
+    pub(crate) fit: Fit,
+    pub(crate) meter: Meter,
     pub(crate) max_request_bytes: usize,
     /// The setting to change, to use another of the provider's models.
     pub chosen_by: String,
@@ -115,6 +131,8 @@ impl Model {
         if context_tokens < 256 {
             return Err(Error::invalid(format!("models: the context_tokens of {} must be at least 256.", settings.id)));
         }
+        let takes_many_images =
+            endpoint.is_home && matches!(kind, ProviderKind::OpenAi | ProviderKind::Anthropic | ProviderKind::Gemini);
         Ok(Self {
             id: settings.id.clone(),
             kind,
@@ -123,12 +141,16 @@ impl Model {
             refuses_tools: settings.tools == Some(false),
             context_tokens,
             max_output_tokens: settings.max_output_tokens,
-            // These four are within the published limits of all five providers.
-            max_images: settings.max_images.unwrap_or(20),
-            max_image_side: settings.max_image_side.unwrap_or(2000).max(1),
-            max_image_bytes: settings.max_image_bytes.unwrap_or(3_750_000),
+            max_file_tokens: settings.max_file_tokens,
+            page_images: settings.page_images,
+            max_images: settings.max_images.unwrap_or(if takes_many_images { 100 } else { 20 }),
+            fit: Fit {
+                side: settings.max_image_side.unwrap_or(Fit::USUAL.side).max(1),
+                bytes: settings.max_image_bytes.unwrap_or(Fit::USUAL.bytes),
+            },
+            // Within the published limits of all five providers.
             max_request_bytes: settings.max_request_bytes.unwrap_or(20_000_000),
-            max_image_tokens: Family::of(&endpoint.model).max_image_tokens(),
+            meter: Meter::new(kind, Family::of(&endpoint.model)),
             chosen_by: settings.chosen_by.clone().unwrap_or_else(|| "models[].model".to_owned()),
             extra_settings: settings.extra_settings.clone(),
             providers: Providers::new(settings, &endpoint, context_tokens),

@@ -1,7 +1,9 @@
 //! A reply as it is written, and the events that tell of it.
 
-use attachd_core::{Message, Notice, Part, Role, Status, Usage};
+use attachd_core::{Citation, Extent, Message, Notice, Part, Role, Status, Usage};
 use serde::{Deserialize, Serialize};
+
+use crate::{attachments, citations, ledger::Ledger};
 
 /// One step in the writing of a reply. The last is always `Status`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -28,6 +30,8 @@ pub enum Event {
         error: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
         error_code: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        citations: Vec<Citation>,
     },
 }
 
@@ -64,12 +68,13 @@ impl Event {
             status: message.status.unwrap_or(Status::Complete),
             error: message.error.clone(),
             error_code: message.error_code.clone(),
+            citations: message.citations.clone(),
         }
     }
 
     /// The event that ends a reply which the server itself has failed.
     pub fn failure(error: String) -> Self {
-        Self::Status { status: Status::Error, error: Some(error), error_code: None }
+        Self::Status { status: Status::Error, error: Some(error), error_code: None, citations: Vec::new() }
     }
 
     /// What to tell the user, if this says that the model is being waited for.
@@ -102,18 +107,45 @@ impl Event {
 pub struct Reply<'a> {
     message: Message,
     text: Option<String>,
+    /// What the prompt gives the model, and what its tools have.
+    pub(crate) planned: Ledger,
+    pub(crate) fetched: Ledger,
+    /// Every attachment of the conversation, with what earlier replies were given.
+    earlier: Ledger,
     emit: &'a mut (dyn FnMut(Event) + Send),
 }
 
 impl<'a> Reply<'a> {
     pub fn new(emit: &'a mut (dyn FnMut(Event) + Send)) -> Self {
-        Self { message: Message::new(Role::Assistant, Vec::new()), text: None, emit }
+        Self {
+            message: Message::new(Role::Assistant, Vec::new()),
+            text: None,
+            planned: Ledger::default(),
+            fetched: Ledger::default(),
+            earlier: Ledger::default(),
+            emit,
+        }
     }
 
-    /// The reply's parts, notices and usage.
+    /// The reply's parts, notices, usage and citations, and what it was written from.
     pub fn finish(mut self) -> Message {
         self.end_text();
+        self.planned.merge(&self.fetched);
+        self.message.given = self.planned.record();
+        for made in attachments::of([&self.message], &[]) {
+            self.earlier.of(&made).extent = Extent::Whole;
+        }
+        self.earlier.merge(&self.planned);
+        self.message.citations = citations::check(&self.message.parts, &self.earlier);
         self.message
+    }
+
+    /// Takes note of what the reply may cite.
+    pub(crate) fn follow(&mut self, history: &[Message]) {
+        for attachment in attachments::of(history, &[]) {
+            self.earlier.of(&attachment).extent = if attachment.is_output { Extent::Whole } else { Extent::None };
+        }
+        history.iter().flat_map(|message| &message.given).for_each(|given| self.earlier.recall(given));
     }
 
     /// Adds a notice, unless it has been given.

@@ -24,6 +24,11 @@ impl Image {
         base64_simd::STANDARD.encode_to_string(&self.bytes)
     }
 
+    /// What it adds to a request.
+    pub(crate) fn encoded_bytes(&self) -> usize {
+        self.bytes.len() * 4 / 3
+    }
+
     pub(crate) fn data_url(&self) -> String {
         format!("data:{};base64,{}", self.mime_type, self.base64())
     }
@@ -50,6 +55,9 @@ pub(crate) enum Entry {
     User(Vec<Content>),
     /// With the answer to each of its calls.
     Assistant(Step),
+    /// What the calls of the step before asked to see. Not every provider takes an image in a call's answer,
+    /// and every one takes it in a user's message.
+    Pictures(Vec<Content>),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -96,14 +104,22 @@ impl Request {
 pub(crate) fn steps_mut(entries: &mut [Entry]) -> impl Iterator<Item = &mut Step> {
     entries.iter_mut().filter_map(|entry| match entry {
         Entry::Assistant(step) => Some(step),
-        Entry::User(_) => None,
+        Entry::User(_) | Entry::Pictures(_) => None,
     })
 }
 
 impl Entry {
+    pub(crate) fn images(&self) -> impl Iterator<Item = &Image> {
+        let content = match self {
+            Self::User(content) | Self::Pictures(content) => &content[..],
+            Self::Assistant(_) => &[],
+        };
+        content.iter().filter_map(Content::as_image)
+    }
+
     pub(crate) fn texts(&self) -> Vec<&str> {
         match self {
-            Self::User(content) => content.iter().filter_map(Content::as_text).collect(),
+            Self::User(content) | Self::Pictures(content) => content.iter().filter_map(Content::as_text).collect(),
             Self::Assistant(step) => {
                 let of_calls = step.calls().flat_map(|call| [call.arguments.as_str(), call.answer()]);
                 step.texts().chain(of_calls).collect()

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::request::Content;
+
 /// Fields that a provider put on a text or a call, and wants back on it.
 pub(crate) type Tags = Map<String, Value>;
 
@@ -12,6 +14,9 @@ pub(crate) struct Step {
     pub(crate) blocks: Vec<Block>,
     /// It is as this provider wrote it, rather than rebuilt from a stored message.
     pub(crate) is_verbatim: bool,
+    /// What its calls asked to see, with labels. They last for one request of the caller's.
+    #[serde(skip)]
+    pub(crate) pictures: Vec<Content>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,7 +48,7 @@ impl Step {
     /// A step of text alone.
     pub(crate) fn saying(text: impl Into<String>) -> Self {
         let text = Text { text: text.into(), ..Text::default() };
-        Self { blocks: vec![Block::Text(text)], is_verbatim: false }
+        Self { blocks: vec![Block::Text(text)], ..Self::default() }
     }
 
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {

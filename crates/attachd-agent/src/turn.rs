@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use attachd_core::{Cid, Error, Message, Notice, Part, Result, Role};
-use attachd_documents::ConversationDocuments;
+use attachd_documents::{ConversationDocuments, Document};
 
 use crate::{
     Carried, Cause, LimitName, Model, Options, Reply, Settings, Tool,
     ask::Asker,
+    attachments::Attachment,
     prompt::Prompter,
     providers::{Fault, Generated, Provider, Stop, ignored, safe_detail},
     request::Request,
@@ -71,6 +72,7 @@ impl Turn<'_> {
         reply: &mut Reply<'_>,
     ) -> Result<Finish> {
         self.model.check_variables()?;
+        reply.follow(&self.history);
         let toolbox = Toolbox::new(self, sandboxes).await;
         let mut request = self.blank_request(&toolbox.offered);
         let provider = self.model.provider(&request.options, !request.tools.is_empty());
@@ -85,6 +87,10 @@ impl Turn<'_> {
         let mut prompter = Prompter::new(self, provider, request, &toolbox.offered)?;
         prompter.plan_request(reply).await?;
         Runner { turn: self, settings, provider, prompter, toolbox, call_ids: self.call_ids() }.run(reply).await
+    }
+
+    pub(crate) fn document(&self, attachment: &Attachment) -> Result<Document> {
+        self.documents.document(&attachment.part).ok_or_else(|| Error::not_found("file"))
     }
 
     /// A request with its tools and options, and no messages yet.
@@ -134,7 +140,7 @@ impl Runner<'_> {
                 break;
             }
             self.run_calls(&mut step, steps_left == 1, reply).await;
-            self.prompter.append(step);
+            self.prompter.append(step, reply);
             if is_for_caller {
                 return Ok(Finish::CallerTools(self.prompter.into_carried()));
             }
@@ -151,7 +157,10 @@ impl Runner<'_> {
         let mut asker = Asker::new(model, self.provider, self.settings);
         loop {
             let fault = match asker.ask(&self.prompter.request, reply).await {
-                Ok(generated) => return Ok(generated),
+                Ok(generated) => {
+                    self.prompter.hear(asker.usage);
+                    return Ok(generated);
+                }
                 Err(fault) => fault,
             };
             let is_mended = match &fault {
@@ -190,13 +199,16 @@ impl Runner<'_> {
         for call in step.calls().filter(|call| call.output.is_none()) {
             reply.push(Part::tool_call(call.id.clone(), call.name.clone(), call.arguments.clone()));
         }
-        let room = self.prompter.room_for_outputs(step);
+        let mut room = self.prompter.room_for_outputs(step);
         let turn = self.turn;
         let own: Vec<&mut Call> =
             step.calls_mut().filter(|call| call.output.is_none() && !turn.is_callers(call)).collect();
-        let share = room / own.len().max(1);
-        for call in own {
-            let mut outcome = self.toolbox.run(call, share, reply).await;
+        let mut pictures = Vec::new();
+        // What one call does not use of its share goes to those after it.
+        for (calls_left, call) in (1..=own.len()).rev().zip(own) {
+            let mut outcome = self.toolbox.run(call, room.share(calls_left), reply).await;
+            self.prompter.spend(&mut room, &outcome.output, &outcome.pictures);
+            pictures.append(&mut outcome.pictures);
             if is_last_chance {
                 outcome.output += LAST_CALL;
             }
@@ -204,6 +216,7 @@ impl Runner<'_> {
             outcome.files.into_iter().for_each(|file| reply.push(file));
             call.output = Some(outcome.output);
         }
+        step.pictures = pictures;
     }
 
     /// Tells of the way in which the last step ended.

@@ -51,7 +51,7 @@ pub trait Ingester: Send + Sync {
     /// An error's message is shown to the user: see [`Error::unreadable`](crate::Error::unreadable).
     fn ingest(&self, input: Input<'_>) -> Result<String>;
 
-    /// Writes the file's reading: its pages, what was not read, and progress on the way.
+    /// Writes the file's reading: its pages, its pictures, what was not read, and progress on the way.
     ///
     /// This is what attachd calls. By default it writes what [`Self::ingest`] gives.
     fn ingest_into(&self, input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {

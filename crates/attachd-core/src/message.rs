@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Part;
+use crate::{Citation, Given, Part};
 
 /// Who wrote a message.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +69,12 @@ pub struct Message {
     /// What the model was not shown, or could not finish.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<Notice>,
+    /// What the model was given of each attachment, to write a reply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub given: Vec<Given>,
+    /// The sources that a reply names, checked against what its model was given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub citations: Vec<Citation>,
 }
 
 impl Message {

@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Outline {
-    /// Its pages, in order. A file without pages has one.
+    /// Its first 5,000 pages, in order. A file without pages has one.
     pub pages: Vec<Page>,
+    /// Each place at which the text marks a picture.
+    pub pictures: Vec<PictureMark>,
     /// What was not read.
     pub omissions: Vec<Omission>,
 }
@@ -19,6 +21,18 @@ pub struct Page {
     pub start: u64,
     /// What a person would call it.
     pub label: Label,
+}
+
+/// Where a text says `[Picture N]`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PictureMark {
+    /// The picture's number in its file, from 1. A picture that is repeated keeps it.
+    pub number: usize,
+    /// The page that it is on, from 1.
+    pub page: usize,
+    /// The byte of the text at which the mark starts.
+    pub at: u64,
 }
 
 /// What a page is.

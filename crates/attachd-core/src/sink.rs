@@ -1,10 +1,16 @@
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Label, Omission, Omitted, Outline, Page};
+use crate::{Cid, Label, Omission, Omitted, Outline, Page, PictureMark};
 
 const FORM_FEED: char = '\u{c}';
 /// A text may have any number of form feeds. The outline lists this many pages.
-const MAX_PAGES: usize = 50_000;
+const MAX_PAGES: usize = 5000;
+const MAX_PICTURES: usize = 1000;
+const MAX_MARKS: usize = 2 * MAX_PICTURES;
+/// A noncharacter, which no text holds and no converter escapes. One stands on each side of a picture's number.
+const PLACEHOLDER: char = '\u{fdd1}';
 const MAX_OMISSIONS: usize = 1000;
 /// For a sheet's name, and for each text of an omission.
 const MAX_WORDS_BYTES: usize = 300;
@@ -36,13 +42,24 @@ pub struct Progress {
 pub struct Sink<'a> {
     text: String,
     outline: Outline,
+    page_count: usize,
+    pictures: Vec<Vec<u8>>,
+    /// Each picture's number, by its bytes.
+    numbers: HashMap<Cid, usize>,
     on_progress: &'a (dyn Fn(Progress) + Sync),
 }
 
 impl<'a> Sink<'a> {
     /// An empty sink, which passes progress on to `on_progress`.
     pub fn new(on_progress: &'a (dyn Fn(Progress) + Sync)) -> Self {
-        Self { text: String::new(), outline: Outline::default(), on_progress }
+        Self {
+            text: String::new(),
+            outline: Outline::default(),
+            page_count: 0,
+            pictures: Vec::new(),
+            numbers: HashMap::new(),
+            on_progress,
+        }
     }
 
     /// Adds a page of Markdown. Each form feed in it starts another page with the same label.
@@ -52,14 +69,56 @@ impl<'a> Sink<'a> {
             other => other,
         };
         for page in text.split(FORM_FEED) {
-            if !self.outline.pages.is_empty() {
+            if self.page_count > 0 {
                 self.text.push(FORM_FEED);
             }
+            self.page_count += 1;
             if self.outline.pages.len() < MAX_PAGES {
                 self.outline.pages.push(Page { start: self.text.len() as u64, label: label.clone() });
             }
-            self.text.push_str(page);
+            self.write_with_marks(page);
         }
+    }
+
+    /// Adds a picture: PNG, JPEG, WebP, GIF or BMP. A model with vision is shown it.
+    ///
+    /// Put what this returns in a page's text, where the picture stands. It becomes `[Picture N]`.
+    pub fn picture(&mut self, bytes: &[u8]) -> String {
+        let cid = Cid::of(bytes);
+        if !self.numbers.contains_key(&cid) && self.pictures.len() < MAX_PICTURES {
+            self.pictures.push(bytes.to_vec());
+            self.numbers.insert(cid, self.pictures.len());
+        }
+        match self.numbers.get(&cid) {
+            Some(number) => format!("{PLACEHOLDER}{number}{PLACEHOLDER}"),
+            None => {
+                let reason = format!("only the first {MAX_PICTURES} pictures of a file are kept");
+                self.omit(Omitted::Other("further pictures".to_owned()), &reason);
+                "[Picture, not shown]".to_owned()
+            }
+        }
+    }
+
+    /// The pictures so far, in the order of their numbers.
+    pub fn pictures(&self) -> &[Vec<u8>] {
+        &self.pictures
+    }
+
+    fn write_with_marks(&mut self, page: &str) {
+        for (index, piece) in page.split(PLACEHOLDER).enumerate() {
+            match piece.parse::<usize>() {
+                Ok(number) if index % 2 == 1 && (1..=self.pictures.len()).contains(&number) => self.mark(number),
+                _ => self.text.push_str(piece),
+            }
+        }
+    }
+
+    fn mark(&mut self, number: usize) {
+        let marks = &mut self.outline.pictures;
+        if marks.len() < MAX_MARKS || marks.iter().all(|mark| mark.number != number) {
+            marks.push(PictureMark { number, page: self.page_count, at: self.text.len() as u64 });
+        }
+        self.text += &format!("[Picture {number}]");
     }
 
     /// Names something that is not read. Pages that follow each other, with one reason, become one omission.
@@ -78,8 +137,12 @@ impl<'a> Sink<'a> {
             Omitted::Other(words) => Omitted::Other(shortened(&words)),
             pages => pages,
         };
+        let omission = Omission { what, reason };
+        if omissions.contains(&omission) {
+            return;
+        }
         if omissions.len() < MAX_OMISSIONS {
-            omissions.push(Omission { what, reason });
+            omissions.push(omission);
         } else if omissions.len() == MAX_OMISSIONS {
             let reason = format!("only the first {MAX_OMISSIONS} omissions are listed");
             omissions.push(Omission { what: Omitted::Other("further parts".to_owned()), reason });
@@ -118,6 +181,17 @@ mod tests {
             (Omitted::page(5), "scan".to_owned()),
         ];
         assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn a_repeated_picture_keeps_its_number_and_each_place() {
+        let mut sink = Sink::new(&|_| {});
+        let [first, second, again] = [b"a", b"b", b"a"].map(|bytes| sink.picture(bytes));
+        sink.page(Label::Slide, &format!("{first} {second}\u{c}12{again}"));
+        let (text, outline) = sink.finish();
+        assert_eq!(text, "[Picture 1] [Picture 2]\u{c}12[Picture 1]");
+        let places: Vec<_> = outline.pictures.iter().map(|mark| (mark.number, mark.page, mark.at)).collect();
+        assert_eq!(places, [(1, 1, 0), (2, 1, 12), (1, 2, 26)]);
     }
 
     #[test]

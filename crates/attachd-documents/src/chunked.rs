@@ -29,6 +29,19 @@ struct Admitted {
     inline: Option<Received>,
 }
 
+/// For an upload whose size was judged when it was reserved.
+struct TypesOf<'a>(&'a AttachmentPolicy);
+
+impl Policy for TypesOf<'_> {
+    fn most_bytes(&self) -> u64 {
+        u64::MAX
+    }
+
+    fn check(&self, file: &BlobRef) -> Result<()> {
+        self.0.check_type(&file.mime_type)
+    }
+}
+
 /// How a message names a stored file.
 pub fn attachment_ref(file: &File) -> AttachmentRef {
     let ref_id = file.id.spelled(ID_PREFIX);
@@ -105,7 +118,7 @@ impl AttachmentStore for Chunked {
     async fn close(&self, ref_id: &str, sha256: Option<[u8; 32]>) -> Result<AttachmentRef> {
         let mut upload = self.uploads.find(ref_id).await?;
         let checksum = sha256.map_or(Checksum::None, Checksum::Sha256);
-        let file = self.uploads.complete(&mut upload, None, &checksum, &self.policy).await?;
+        let file = self.uploads.complete(&mut upload, None, &checksum, &TypesOf(&self.policy)).await?;
         if sha256.is_some_and(|given| given != *file.blob.cid.sha256()) {
             return Err(Error::invalid("The sha256 checksum does not match the file, which is already closed."));
         }

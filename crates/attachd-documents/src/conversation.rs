@@ -1,16 +1,13 @@
 //! The documents that one conversation's messages carry.
 
-use attachd_core::{BlobRef, ByteStream, FileName, FilePart, MediaType, Part, Result};
-use attachd_ingest::Fit;
+use attachd_core::{BlobRef, ByteStream, FileName, Part, Result};
 
-use crate::{
-    Documents, Fitted, Found, Incoming, Position, Sizes, Stretch,
-    text::{Scan, page_through},
-};
+use crate::{Document, Documents, Incoming, Sizes};
 
+#[derive(Clone)]
 pub struct ConversationDocuments {
-    documents: Documents,
-    skey: Option<String>,
+    pub(crate) documents: Documents,
+    pub(crate) skey: Option<String>,
 }
 
 impl ConversationDocuments {
@@ -24,29 +21,9 @@ impl ConversationDocuments {
         blob.read(0..blob.reference().size).await
     }
 
-    /// The blob with all of a file's text. If it has none, `Unreadable` with the reason.
-    pub async fn text(&self, part: &FilePart) -> Result<BlobRef> {
-        self.documents.home.text(part).await
-    }
-
-    /// As much of a file's text, from a position on, as `tokens` hold.
-    pub async fn page_through(&self, part: &FilePart, from: Position, tokens: usize) -> Result<Stretch> {
-        let text = self.read(&self.text(part).await?).await?;
-        page_through(text, part.file.mime_type == MediaType::PDF, from, tokens).await
-    }
-
-    /// Reads these texts once, for their shape and for the passages that match `query`.
-    pub async fn search(&self, texts: &[&BlobRef], query: &str) -> Result<Found> {
-        let mut scan = Scan::new(query);
-        for text in texts {
-            scan.add(self.read(text).await?).await?;
-        }
-        Ok(scan.finish())
-    }
-
-    /// A copy of an image that is upright, has no metadata, and is within `fit`.
-    pub async fn picture(&self, image: &BlobRef, fit: Fit) -> Result<Fitted> {
-        self.documents.home.picture(self.skey.as_deref(), image, fit).await
+    /// The file or image of a part, if it has one.
+    pub fn document(&self, part: &Part) -> Option<Document> {
+        Document::new(self.clone(), part)
     }
 
     /// Whether the files may be put on this server's disk, as a sandbox needs.

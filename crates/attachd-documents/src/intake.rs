@@ -24,6 +24,14 @@ pub struct Received {
     /// What it will be in the store.
     pub blob: BlobRef,
     pub(crate) spool: Spool,
+    pub(crate) is_for_its_text: bool,
+}
+
+impl Received {
+    /// Whether it goes to a model as a picture, and so is not read.
+    pub(crate) fn is_picture(&self) -> bool {
+        self.blob.mime_type.is_image() && !self.is_for_its_text
+    }
 }
 
 #[async_trait]

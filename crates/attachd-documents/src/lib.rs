@@ -1,10 +1,12 @@
 //! Internal to attachd, with no stable API: one user's files as documents.
 //!
 //! A server has one [`Library`], which gives each user their [`Documents`]. Those admit a file by a
-//! [`Policy`], have it read, and let a conversation page through it, search it and see it as a picture.
+//! [`Policy`], have it read, and give a conversation each as a [`Document`] to page through, search and look at.
 
 mod chunked;
 mod conversation;
+mod document;
+mod embeddings;
 mod files;
 mod home;
 mod intake;
@@ -12,13 +14,14 @@ mod library;
 mod policy;
 mod reader;
 mod reading;
-mod text;
+mod search;
 mod uploads;
 
 use std::sync::Arc;
 
 use attachd_core::{ByteStream, Error, FileName, Result};
-pub use attachd_ingest::{Fit, Stage, decode};
+pub use attachd_ingest::{Drawn, Fit, Fitted, Shows, Stage, View, decode};
+pub use attachd_search::{Budget, Hit, Index, Query, Ranking, Relevance, clip, compact, count_tokens};
 pub use attachd_store::{
     Checksum, Door, File, FileId, Keep, Listing, Place, Plan, Spool, Upload, UploadState, collect,
 };
@@ -26,14 +29,16 @@ pub use attachd_store::{
 pub use self::{
     chunked::{Chunked, attachment_ref},
     conversation::ConversationDocuments,
+    document::{Document, Ending, Position, Stretch, Visual, Visuals},
+    embeddings::{Embedder, EmbeddingSettings},
     files::Files,
-    home::{Attached, Fitted, Home, Local, Readings},
+    home::{Attached, Derivation, Home, Local, Making, Readings},
     intake::{Incoming, Received, bounded},
     library::Library,
     policy::{MAX_FILE_BYTES, Policy, Sizes, too_large},
     reader::{Observer, Reader},
     reading::{Reading, ReadingState},
-    text::{Ending, Found, Match, Passage, Position, Stretch, Survey, clip, estimate},
+    search::{Search, SearchSettings},
     uploads::Uploads,
 };
 
@@ -72,6 +77,11 @@ impl Documents {
     pub async fn attach(&self, received: Received) -> Result<Attached> {
         self.library.reader().check_readable(&received).await?;
         self.home.attach(received).await
+    }
+
+    /// As [`Self::attach`], but an image becomes a file whose text is what OCR reads in it.
+    pub async fn attach_as_text(&self, received: Received) -> Result<Attached> {
+        self.attach(Received { is_for_its_text: true, ..received }).await
     }
 
     /// Refuses what is no image, or one that no model could be given.

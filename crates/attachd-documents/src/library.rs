@@ -8,8 +8,9 @@ use attachd_store::{OpenReading, Storage, Store, User};
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    Documents, Home, Local, Reader,
-    home::{Derivations, Pds},
+    Documents, Embedder, Home, Local, Reader,
+    document::OpenIndexes,
+    home::{Derivations, Memory, Pds},
 };
 
 #[derive(Clone)]
@@ -19,7 +20,10 @@ struct Shared {
     store: Store,
     atproto: Option<Arc<Atproto>>,
     reader: Reader,
+    embedder: Option<Embedder>,
     derivations: Derivations,
+    memory: Memory,
+    indexes: OpenIndexes,
     open_uploads: u64,
 }
 
@@ -29,10 +33,20 @@ impl Library {
         store: Store,
         atproto: Option<Arc<Atproto>>,
         reader: Reader,
+        embedder: Option<Embedder>,
         tasks: TaskTracker,
         open_uploads: u64,
     ) -> Self {
-        Self(Arc::new(Shared { store, atproto, reader, derivations: Derivations::new(tasks), open_uploads }))
+        Self(Arc::new(Shared {
+            store,
+            atproto,
+            reader,
+            embedder,
+            derivations: Derivations::new(tasks),
+            memory: Memory::default(),
+            indexes: OpenIndexes::default(),
+            open_uploads,
+        }))
     }
 
     pub fn reader(&self) -> &Reader {
@@ -43,7 +57,10 @@ impl Library {
     pub fn documents(&self, user: &User) -> Result<Documents> {
         let home: Arc<dyn Home> = match (user.storage, &self.0.atproto) {
             (Storage::Local, _) => Arc::new(self.local(&user.did)),
-            (Storage::Pds, Some(atproto)) => Arc::new(Pds::new(atproto.repo(&user.did), self.reader().clone())),
+            (Storage::Pds, Some(atproto)) => {
+                let repo = atproto.repo(&user.did);
+                Arc::new(Pds::new(user.did.clone(), repo, self.reader().clone(), self.0.memory.clone()))
+            }
             (Storage::Pds, None) => {
                 let message = "Your files are on a PDS, and this server has atproto turned off.";
                 return Err(Error::new(ErrorKind::Unauthorized, message));
@@ -59,6 +76,14 @@ impl Library {
             tokio::spawn(async move { local.readings().resume(&blob, &name).await });
         }
         Ok(())
+    }
+
+    pub(crate) fn embedder(&self) -> Option<&Embedder> {
+        self.0.embedder.as_ref()
+    }
+
+    pub(crate) fn indexes(&self) -> &OpenIndexes {
+        &self.0.indexes
     }
 
     pub(crate) fn open_uploads(&self) -> u64 {

@@ -5,11 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use attachd_core::{Blob, BlobRef, ByteStream, Error, FileName, MediaType, Result};
-use attachd_ingest::{Extraction, Fit, Ingest, OnStage, Picture};
+use attachd_core::{Blob, BlobRef, Error, FileName, MediaType, Outline, Result};
+use attachd_ingest::{Drawn, Extraction, Fit, Ingest, OnStage, View};
 use attachd_store::Spool;
 
-use crate::Received;
+use crate::{Received, Visuals};
 
 /// Counts what passes through a [`Reader`].
 pub trait Observer: Send + Sync {
@@ -54,7 +54,7 @@ impl Reader {
         let ingest = self.ingest.clone();
         let hint = name.clone();
         let mime_type = spool.inspect(move |mut file| ingest.detect(&mut file, &hint, label.as_deref())).await?;
-        Ok(Received { name, blob: BlobRef::new(spool.cid, mime_type, spool.size), spool })
+        Ok(Received { name, blob: BlobRef::new(spool.cid, mime_type, spool.size), spool, is_for_its_text: false })
     }
 
     /// Has a worker read a file. Nothing is kept.
@@ -78,17 +78,25 @@ impl Reader {
         received.spool.inspect(move |mut file| Ok(ingest.check_pixels(&mut file))).await?
     }
 
-    pub(crate) async fn fit(&self, image: &dyn Blob, fit: Fit) -> Result<(Picture, ByteStream)> {
-        self.ingest.fit(image, fit).await
+    /// The pages or pictures of a file that show more than its text says. Nothing is kept.
+    pub async fn visuals(&self, file: &dyn Blob, outline: &Outline) -> Result<Visuals> {
+        if file.reference().mime_type == MediaType::PDF {
+            return Ok(Visuals::of_pdf(self.ingest.survey(file).await?));
+        }
+        Ok(Visuals::of_outline(outline))
+    }
+
+    /// Has a worker draw views of one kind. Nothing is kept.
+    pub async fn draw(&self, file: &dyn Blob, views: Vec<View>, fit: Fit) -> Result<Vec<Result<Drawn>>> {
+        self.ingest.draw(file, views, fit).await
+    }
+
+    pub(crate) fn ingest(&self) -> &Ingest {
+        &self.ingest
     }
 
     /// The name under which a reading is kept. It changes whenever the reading might.
     pub(crate) fn kind_of_reading(&self, mime_type: &MediaType) -> String {
         format!("text {}", self.ingest.version(mime_type))
-    }
-
-    /// The name under which a fitted copy is kept.
-    pub(crate) fn kind_of_copy(&self, fit: Fit) -> String {
-        format!("image 1 {} {} {}", fit.side, fit.bytes, self.ingest.settings().max_pixels)
     }
 }

@@ -22,7 +22,7 @@ pub struct Reading {
     /// What a part refers to, if the text is over the cap.
     pub(crate) capped: Option<BlobRef>,
     pub method: Method,
-    /// `None` in a reading that data format 1 holds.
+    /// `None` in a reading that version 0.1.0 made.
     #[serde(default)]
     pub outline: Option<Outline>,
 }

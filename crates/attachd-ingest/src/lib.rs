@@ -17,12 +17,18 @@ use std::{io::Read, path::PathBuf, sync::Arc, time::Duration};
 use attachd_core::{
     Blob, ByteStream, Error, ErrorKind, FileName, Ingester, MediaType, Method, Outline, Progress, Result,
 };
+use bytes::{Bytes, BytesMut};
+use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
     detect::ReadSeek,
-    formats::{decode, tesseract_languages},
-    picture::{Fit, Picture},
+    formats::{
+        decode,
+        pdf::{Folio, Shows, Sight, Survey},
+        tesseract_languages,
+    },
+    picture::{Drawn, Fit, Fitted, View},
     settings::{Ocr, Program, Settings},
 };
 use self::{
@@ -53,7 +59,7 @@ pub struct Extraction {
     pub text: ByteStream,
 }
 
-/// Tells types, and has workers extract text and fit images.
+/// Tells types, and has workers extract text, draw pictures and build indexes.
 pub struct Ingest {
     settings: Settings,
     registry: Registry,
@@ -148,7 +154,11 @@ impl Ingest {
     }
 
     fn why_no_text(&self, mime_type: &MediaType) -> &'static str {
-        if *mime_type != MediaType::PDF {
+        if mime_type.is_image() && self.registry.matching(mime_type).next().is_none() {
+            "Reading the text of an image needs OCR, and this server has OCR turned off or not installed."
+        } else if mime_type.is_image() {
+            "OCR found no text in the image."
+        } else if *mime_type != MediaType::PDF {
             "The file has no text."
         } else if self.registry.has_ocr() {
             "This PDF has no text layer, and OCR found no text in it."
@@ -158,14 +168,65 @@ impl Ingest {
         }
     }
 
-    /// A copy of an image that is upright, has no metadata, and is within `fit`.
-    pub async fn fit(&self, image: &dyn Blob, fit: Fit) -> Result<(Picture, ByteStream)> {
-        let limit = Duration::from_secs(self.settings.timeout_seconds);
-        match self.pool.run(Job::Fit(fit), image, limit, &|_| {}).await? {
-            (Done::Picture(picture), bytes) => Ok((picture, bytes)),
-            _ => Err(Error::internal("A worker answered another question.")),
+    pub fn has_ocr(&self) -> bool {
+        self.registry.has_ocr()
+    }
+
+    /// Whether the reading of this type may mark pictures.
+    pub fn holds_pictures(&self, mime_type: &MediaType) -> bool {
+        formats::holds_pictures(mime_type)
+            || (*mime_type != MediaType::PDF && self.registry.claimed_from_outside(mime_type))
+    }
+
+    /// Draws views of one kind in one job. Each that cannot be drawn fails by itself, unless it kills the worker.
+    pub async fn draw(&self, file: &dyn Blob, views: Vec<View>, fit: Fit) -> Result<Vec<Result<Drawn>>> {
+        let mime_type = file.reference().mime_type.clone();
+        let job = Job::Draw { mime_type, name: file.name().cloned().unwrap_or_default(), views, fit };
+        let (Done::Drawn(mut drawings), body) = self.run(job, file).await? else { return Err(other_answer()) };
+        let mut bytes = whole(body).await?;
+        for tile in drawings.iter_mut().flatten().flat_map(|drawn| &mut drawn.tiles) {
+            tile.bytes = bytes.split_to(tile.size.min(bytes.len()));
+        }
+        Ok(drawings.into_iter().map(|drawn| drawn.map_err(Error::unreadable)).collect())
+    }
+
+    /// The text that OCR finds in a document's picture.
+    pub async fn recognise(&self, file: &dyn Blob, number: usize) -> Result<ByteStream> {
+        let mime_type = file.reference().mime_type.clone();
+        let job = Job::Recognise { mime_type, name: file.name().cloned().unwrap_or_default(), number };
+        Ok(self.run(job, file).await?.1)
+    }
+
+    /// What the pages of a PDF look like.
+    pub async fn survey(&self, pdf: &dyn Blob) -> Result<Survey> {
+        match self.run(Job::Survey, pdf).await? {
+            (Done::Survey(survey), _) => Ok(survey),
+            _ => Err(other_answer()),
         }
     }
+
+    /// The search index of a text.
+    pub async fn index(&self, text: &dyn Blob) -> Result<ByteStream> {
+        // The longest text takes longer than a file may, and is no parser's fault.
+        let limit = Duration::from_secs(self.settings.timeout_seconds.max(60) + (text.reference().size >> 20));
+        Ok(self.pool.run(Job::Index, text, limit, &|_| {}).await?.1)
+    }
+
+    async fn run(&self, job: Job, file: &dyn Blob) -> Result<(Done, ByteStream)> {
+        self.pool.run(job, file, Duration::from_secs(self.settings.timeout_seconds), &|_| {}).await
+    }
+}
+
+async fn whole(mut body: ByteStream) -> Result<Bytes> {
+    let mut bytes = BytesMut::new();
+    while let Some(chunk) = body.try_next().await? {
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes.freeze())
+}
+
+fn other_answer() -> Error {
+    Error::internal("A worker answered another question.")
 }
 
 /// One of the types that this crate spells out itself.

@@ -60,7 +60,9 @@ impl Registry {
         self.matching(&MediaType::PDF).any(|ingester| ingester.method() == Method::Ocr)
     }
 
+    /// Those that are read as text by default, which images are not.
     pub(crate) fn types(&self) -> Vec<String> {
-        self.ordered.iter().flat_map(|ingester| ingester.accepts()).collect::<BTreeSet<_>>().into_iter().collect()
+        let all: BTreeSet<String> = self.ordered.iter().flat_map(|ingester| ingester.accepts()).collect();
+        all.into_iter().filter(|name| !MediaType::IMAGES.contains(&name.as_str())).collect()
     }
 }

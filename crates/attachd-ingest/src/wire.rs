@@ -4,7 +4,7 @@
 use attachd_core::{FileName, MediaType, Outline, Progress};
 use serde::{Deserialize, Serialize};
 
-use crate::{Fit, Picture, registry::IngesterName};
+use crate::{Drawn, Fit, Survey, View, registry::IngesterName};
 
 /// Above the largest outline.
 pub(crate) const MAX_LINE_BYTES: u64 = 32 << 20;
@@ -17,8 +17,26 @@ pub(crate) struct Header<T> {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Job {
-    Ingest { ingester: IngesterName, mime_type: MediaType, name: FileName },
-    Fit(Fit),
+    Ingest {
+        ingester: IngesterName,
+        mime_type: MediaType,
+        name: FileName,
+    },
+    /// The views are all of one kind.
+    Draw {
+        mime_type: MediaType,
+        name: FileName,
+        views: Vec<View>,
+        fit: Fit,
+    },
+    /// OCR of the picture with this number.
+    Recognise {
+        mime_type: MediaType,
+        name: FileName,
+        number: usize,
+    },
+    Survey,
+    Index,
 }
 
 /// A worker tells of its progress any number of times, and then of the job's end.
@@ -32,7 +50,11 @@ pub(crate) enum Report {
 pub(crate) enum Done {
     Text(Outline),
     NoText,
-    Picture(Picture),
+    /// For each view its drawing, or why there is none. The tiles' bytes follow in that order.
+    Drawn(Vec<Result<Drawn, String>>),
+    Survey(Survey),
+    /// All that there is to say is in the bytes.
+    Bytes,
     Unreadable(String),
     /// The program, or what is installed, has changed since the server started.
     NoSuchIngester,

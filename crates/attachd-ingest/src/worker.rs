@@ -8,10 +8,13 @@ use std::{
 };
 
 use attachd_core::{Error, Ingester, Input, Progress, Result, Sink};
+use rayon::prelude::*;
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 use crate::{
-    MAX_TEXT_BYTES, Settings, picture,
+    Drawn, Fit, MAX_TEXT_BYTES, Settings, View,
+    formats::{ocr::Tesseract, pdf},
+    picture,
     registry::Registry,
     wire::{Done, Header, Job, Report, line},
 };
@@ -90,6 +93,20 @@ impl From<Done> for Answer {
     }
 }
 
+impl Answer {
+    fn of_drawings(drawings: Vec<Result<Drawn>>) -> Self {
+        let tiles: Vec<&[u8]> = drawings.iter().flatten().flat_map(|it| &it.tiles).map(|tile| &*tile.bytes).collect();
+        let body = tiles.concat();
+        let drawings = drawings.into_iter().map(|drawn| drawn.map_err(|error| error.to_string()));
+        Self { done: Done::Drawn(drawings.collect()), body }
+    }
+}
+
+fn numbered(pictures: &[Vec<u8>], number: usize) -> Result<&[u8]> {
+    let missing = || Error::unreadable(format!("There is no picture {number}: the file has {}.", pictures.len()));
+    pictures.get(number.wrapping_sub(1)).map(Vec::as_slice).ok_or_else(missing)
+}
+
 impl Worker {
     fn tell(&self, says: Report, body: &[u8]) -> io::Result<()> {
         let mut output = self.output.lock().unwrap_or_else(PoisonError::into_inner);
@@ -99,15 +116,48 @@ impl Worker {
 
     fn work(&self, job: Job, bytes: &[u8]) -> Result<Answer> {
         match job {
-            Job::Fit(fit) => {
-                let (picture, body) = picture::fit(bytes, fit, self.settings.max_pixels)?;
-                Ok(Answer { done: Done::Picture(picture), body })
+            Job::Draw { mime_type, name, views, fit } => {
+                Ok(Answer::of_drawings(self.draw(Input::new(bytes, &mime_type, &name), &views, fit)?))
             }
+            Job::Recognise { mime_type, name, number } => {
+                let tesseract = Tesseract::find(&self.settings).ok_or_else(|| Error::unreadable("OCR is off."))?;
+                let sink = self.pictures(Input::new(bytes, &mime_type, &name))?;
+                let text = tesseract.read_image(numbered(sink.pictures(), number)?, self.settings.max_pixels)?;
+                Ok(Answer { done: Done::Bytes, body: text.into_bytes() })
+            }
+            Job::Survey => Ok(Done::Survey(pdf::survey(bytes)?).into()),
+            Job::Index => Ok(Answer { done: Done::Bytes, body: attachd_search::build(bytes)? }),
             Job::Ingest { ingester, mime_type, name } => match self.registry.find(&ingester, &mime_type) {
                 Some(ingester) => self.ingest(ingester, Input::new(bytes, &mime_type, &name)),
                 None => Ok(Done::NoSuchIngester.into()),
             },
         }
+    }
+
+    fn draw(&self, input: Input<'_>, views: &[View], fit: Fit) -> Result<Vec<Result<Drawn>>> {
+        let max_pixels = self.settings.max_pixels;
+        let numbers: Vec<usize> = views.iter().map(|view| view.number()).collect();
+        match views.first() {
+            Some(View::Page(_)) => pdf::draw_pages(input.bytes, &numbers, fit),
+            Some(View::Picture(_)) => {
+                let sink = self.pictures(input)?;
+                let pictures = sink.pictures();
+                Ok(numbers.par_iter().map(|&it| picture::draw(numbered(pictures, it)?, fit, max_pixels)).collect())
+            }
+            Some(View::Whole) | None => Ok(vec![picture::draw(input.bytes, fit, max_pixels)]),
+        }
+    }
+
+    /// Reads a file again, for its pictures. They are not kept at first, since most are never asked for.
+    fn pictures(&self, input: Input<'_>) -> Result<Sink<'static>> {
+        for ingester in self.registry.matching(input.mime_type) {
+            let mut sink = Sink::new(&|_| {});
+            ingester.ingest_into(input, &mut sink)?;
+            if !sink.pictures().is_empty() {
+                return Ok(sink);
+            }
+        }
+        Err(Error::unreadable("The file has no pictures."))
     }
 
     fn ingest(&self, ingester: &dyn Ingester, input: Input<'_>) -> Result<Answer> {

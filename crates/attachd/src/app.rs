@@ -53,7 +53,14 @@ impl App {
         let reader = Reader::new(Ingest::new(config.ingest.clone(), ingesters)?, metrics.clone());
         Ok(Self(Arc::new(Parts {
             agent: config.agent(store.scratch()).await?,
-            library: Library::new(store.clone(), atproto.clone(), reader, work.clone(), config.limits.open_uploads),
+            library: Library::new(
+                store.clone(),
+                atproto.clone(),
+                reader,
+                config.embedder()?,
+                work.clone(),
+                config.limits.open_uploads,
+            ),
             store,
             atproto,
             node: Node::default(),

@@ -1,6 +1,7 @@
 //! One user's conversations at one door. Messages are written by [`crate::turns`].
 
-use attachd_core::{Blob, Cid, Message, Result};
+use attachd_core::{Blob, Cid, Error, Message, Result};
+use attachd_documents::{Drawn, Fit, View};
 use attachd_store::RecordStore;
 pub(crate) use attachd_store::{Conversation, Record};
 
@@ -52,9 +53,28 @@ impl<'a> Conversations<'a> {
     pub(crate) async fn download(&self, skey: &str, cid: &Cid) -> Result<Box<dyn Blob>> {
         let blobs = self.account.documents.home().blobs();
         let blob = async { blobs.get(&self.records.uri(skey).await?, cid).await }.await;
+        self.audited(skey, cid, blob).await
+    }
+
+    /// A page or a picture of a file that a message of the conversation carries. It is recorded as a download.
+    pub(crate) async fn draw(&self, skey: &str, cid: &Cid, view: View) -> Result<Drawn> {
+        let drawn = async {
+            self.records.conversation(skey).await?;
+            let records = self.records.messages(skey).await?;
+            let mut parts = records.iter().flat_map(|record| &record.value.parts);
+            let part = parts.find(|part| part.attachment().is_some_and(|(blob, _)| blob.cid == *cid));
+            let document = part.and_then(|part| self.account.documents.of_conversation(Some(skey)).document(part));
+            let document = document.ok_or_else(|| Error::not_found("blob"))?;
+            document.visuals().await?.check(view)?;
+            document.draw_one(view, Fit::USUAL).await
+        };
+        self.audited(skey, cid, drawn.await).await
+    }
+
+    async fn audited<T>(&self, skey: &str, cid: &Cid, download: Result<T>) -> Result<T> {
         // Anything else that a client wrote there might be a name.
         let object = clock::is_tid(skey).then(|| skey.to_owned());
-        self.account.audit().outcome(Action::Download, Some(cid.to_string()), object, blob).await
+        self.account.audit().outcome(Action::Download, Some(cid.to_string()), object, download).await
     }
 
     /// Deletes a conversation, stopping its replies first.

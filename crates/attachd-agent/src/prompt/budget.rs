@@ -1,258 +1,227 @@
-//! Shares what is left of the window among the files, newest first.
+//! Shares what is left of the window among the attachments.
+//!
+//! First each gets a heading. Then images and whole texts go in, from the newest message back. Then the pictures
+//! of documents, and last the passages of the texts that did not fit.
 
-use attachd_core::{BlobRef, ErrorKind, Notice, Part, Result};
-use attachd_documents::{Fit, Fitted, clip, collect, estimate};
+use attachd_core::{Notice, Part, Result};
+use attachd_documents::{Ranking, count_tokens};
 
-use super::{
-    Prompter, cost,
-    excerpts::TooLong,
-    fence::{fence, with_page_markers},
-};
-use crate::{
-    Model,
-    attachments::Attachment,
-    request::{Content, Image},
-};
+use super::{Prompter, Room, cost, files::File};
+use crate::{attachments::Attachment, ledger::Ledger, request::Content, tariff::Tariff};
 
-/// No real text has more bytes to a token, so a longer file is not even read.
-const MAX_BYTES_A_TOKEN: usize = 8;
 /// The note that stands in for a file that is not shown.
-const NOTE_TOKENS: usize = 56;
+pub(super) const NOTE_TOKENS: usize = 48;
 const UNLISTED_TOKENS: usize = 24;
 /// The request's JSON, system prompt and tools.
 const ENVELOPE_BYTES: usize = 8 << 10;
-const NO_ROOM: &str = "The request has no room for it.";
-
-/// What has been fetched of an attachment.
-pub(super) enum Loaded {
-    Text { blob: BlobRef, fenced: String, tokens: usize },
-    LongText(BlobRef),
-    Image(Fitted),
-    Unreadable(String),
-}
-
-/// What becomes of an attachment.
-enum Shown {
-    /// It goes whole, or a note says why it cannot go.
-    InPlace(Vec<Content>),
-    /// Its text, which is this blob, does not fit.
-    InExcerpts(BlobRef),
-}
 
 #[derive(Default)]
 pub(super) struct Plan {
     /// For each attachment, what stands in its place.
     pub(super) shown: Vec<Vec<Content>>,
     /// What goes at the end of the newest message.
-    pub(super) closing: Vec<String>,
+    pub(super) closing: Vec<Content>,
     pub(super) notices: Vec<Notice>,
+    pub(super) ledger: Ledger,
+    /// What all this takes.
+    pub(super) tokens: usize,
 }
 
-/// What the request still has room for.
-struct Room {
-    tokens: usize,
-    bytes: usize,
-    images: usize,
-    /// Once one does not fit, older ones are not even read.
-    is_full_for_images: bool,
+/// The tokens that a plan may take.
+#[derive(Clone, Copy)]
+pub(super) struct Allowance {
+    pub(super) tokens: usize,
+    /// The part of them that tools should have, unless a whole text needs it.
+    pub(super) for_tools: usize,
+    /// The bytes of the messages.
+    pub(super) text_bytes: usize,
 }
 
-impl Room {
-    fn take(&mut self, tokens: usize, bytes: usize) -> bool {
-        let fits = tokens <= self.tokens && bytes <= self.bytes;
-        if fits {
-            self.tokens -= tokens;
-            self.bytes -= bytes;
-        }
-        fits
-    }
+/// A plan under way.
+pub(super) struct Planner<'a> {
+    pub(super) prompter: &'a Prompter<'a>,
+    pub(super) attachments: &'a [Attachment],
+    pub(super) plan: Plan,
+    pub(super) room: Room,
+    /// What is left of `models[].max_file_tokens`.
+    file_tokens: usize,
+    pub(super) for_tools: usize,
+    /// Newest first.
+    pub(super) files: Vec<File>,
+    /// Of the files that have a `rank`, once something needs it.
+    pub(super) ranking: Option<Ranking>,
+    /// Once an image does not fit, older ones are not even read.
+    pub(super) is_full_for_images: bool,
 }
 
 /// Roughly the tokens that an attachment would take whole, without reading it.
-pub(super) fn guess(attachment: &Attachment, model: &Model) -> usize {
+pub(super) fn guess(attachment: &Attachment, tariff: Tariff) -> usize {
     let content = match &attachment.part {
-        Part::Image(_) => model.max_image_tokens,
+        Part::Image(_) => cost::of_usual_picture(tariff),
         part => part.extracted().map_or(0, |extracted| extracted.text.size as usize / 2),
     };
-    3 * NOTE_TOKENS + content
+    let may_have_pictures = attachment.part.extracted().is_some() && !attachment.blob.mime_type.matches("text/");
+    3 * NOTE_TOKENS + content + if may_have_pictures { 4 * cost::of_usual_picture(tariff) } else { 0 }
 }
 
 impl Prompter<'_> {
-    pub(super) async fn plan(&mut self, attachments: &[Attachment], tokens: usize, text_bytes: usize) -> Result<Plan> {
+    pub(super) async fn plan(&self, attachments: &[Attachment], allowance: Allowance) -> Result<Plan> {
         let model = self.turn.model;
-        let mut room = Room {
-            tokens: tokens.saturating_sub(UNLISTED_TOKENS),
-            bytes: (model.max_request_bytes * self.share / 100).saturating_sub(text_bytes + ENVELOPE_BYTES),
+        let room = Room {
+            tokens: allowance.tokens.saturating_sub(UNLISTED_TOKENS),
+            bytes: (model.max_request_bytes * self.share / 100).saturating_sub(allowance.text_bytes + ENVELOPE_BYTES),
             images: model.max_images,
+        };
+        let mut planner = Planner {
+            prompter: self,
+            attachments,
+            plan: Plan { shown: vec![Vec::new(); attachments.len()], ..Plan::default() },
+            room,
+            file_tokens: model.max_file_tokens.map_or(usize::MAX, |most| self.tariff.ours(most)),
+            for_tools: allowance.for_tools,
+            files: Vec::new(),
+            ranking: None,
             is_full_for_images: false,
         };
-        let mut plan = Plan { shown: vec![Vec::new(); attachments.len()], ..Plan::default() };
-        let listed = self.list(attachments, &mut room, &mut plan);
-        let order = self.without_repeats(attachments, &listed, &mut plan);
-
-        let mut too_long = Vec::new();
-        for (place, &index) in order.iter().enumerate() {
-            // Whatever is cut needs room for its passages.
-            let spare = if too_long.is_empty() {
-                let older: usize = order[place + 1..].iter().map(|&index| guess(&attachments[index], model)).sum();
-                older.min(tokens / 8).min(2000)
-            } else {
-                (tokens / 3).min(8000)
-            };
-            let spare = spare.min(room.tokens);
-            room.tokens -= spare;
-            match self.show(index, &attachments[index], &mut room, &mut plan.notices).await? {
-                Shown::InPlace(content) => plan.shown[index] = content,
-                Shown::InExcerpts(text) => too_long.push(TooLong { index, text }),
-            }
-            room.tokens += spare;
-        }
-        // A model that can read on needs room for what it reads.
-        let for_excerpts = if self.can_read { room.tokens / 2 } else { room.tokens };
-        self.excerpt(attachments, &too_long, for_excerpts.min(room.bytes / MAX_BYTES_A_TOKEN), &mut plan).await?;
-        Ok(plan)
+        let listed = planner.list();
+        let order = planner.without_repeats(&listed);
+        let for_pictures = planner.place_whole(&order).await?;
+        planner.add_pictures(for_pictures).await?;
+        planner.add_excerpts().await?;
+        Ok(Plan { tokens: allowance.tokens - planner.room.tokens, ..planner.plan })
     }
+}
 
+/// An attachment, and the newest message that has it.
+#[derive(Clone, Copy)]
+struct Listed {
+    index: usize,
+    message: usize,
+}
+
+impl Planner<'_> {
     /// Takes room for a heading and a note for each, newest first, so that the model at least knows what there is.
-    fn list(&self, attachments: &[Attachment], room: &mut Room, plan: &mut Plan) -> Vec<usize> {
+    fn list(&mut self) -> Vec<usize> {
+        let attachments = self.attachments;
         let mut listed: Vec<usize> = (0..attachments.len()).rev().filter(|&it| !attachments[it].is_output).collect();
-        let floor = room.tokens / 3;
+        let floor = self.room.tokens / 3;
         let has_room = |&&index: &&usize| {
-            let heading = self.heading(&attachments[index]);
-            room.tokens > floor && room.take(estimate(&heading) + NOTE_TOKENS, heading.len())
+            let heading = self.prompter.heading(&attachments[index]);
+            self.room.tokens > floor
+                && self.room.take(Room::of_text(count_tokens(&heading) + NOTE_TOKENS, heading.len()))
         };
         let count = listed.iter().take_while(has_room).count();
         let unlisted = listed.len() - count;
         if unlisted > 0 {
-            plan.closing.push(format!("[{unlisted} older attachments are left out for lack of room.]"));
-            let message = format!("{unlisted} older attachments were left out: the model's context is full.");
-            plan.notices.push(Notice::new("files_left_out", message));
+            self.plan
+                .closing
+                .push(Content::Text(format!("[{unlisted} older attachments are left out for lack of room.]")));
+            self.notice(
+                "files_left_out",
+                format!("{unlisted} older attachments were left out: the model's context is full."),
+            );
         }
         listed.truncate(count);
+        for &index in listed.iter().rev() {
+            self.plan.ledger.of(&attachments[index]);
+        }
         listed
     }
 
     /// A file that is attached again is as new as its newest message, and stays where it first stood.
-    fn without_repeats(&self, attachments: &[Attachment], listed: &[usize], plan: &mut Plan) -> Vec<usize> {
-        let mut order = Vec::new();
+    fn without_repeats(&mut self, listed: &[usize]) -> Vec<Listed> {
+        let mut order: Vec<Listed> = Vec::new();
         for &index in listed {
-            let attachment = &attachments[index];
+            let attachment = &self.attachments[index];
             let original = match attachment.repeats {
                 Some(first) if listed.contains(&first) && !matches!(attachment.part, Part::Image(_)) => {
-                    plan.shown[index] = self.note(attachment, "This file is attached again. See above.");
+                    self.note(index, "This file is attached again. See above.");
                     first
                 }
                 _ => index,
             };
-            if !order.contains(&original) {
-                order.push(original);
+            if order.iter().all(|it| it.index != original) {
+                order.push(Listed { index: original, message: attachment.message });
             }
         }
         order
     }
 
-    pub(super) fn note(&self, attachment: &Attachment, note: &str) -> Vec<Content> {
-        vec![Content::Text(format!("{}[{note}]", self.heading(attachment)))]
+    /// Places the images, and the texts that fit. Gives the tokens that it has kept for documents' pictures.
+    async fn place_whole(&mut self, order: &[Listed]) -> Result<usize> {
+        let all = self.room.tokens;
+        let mut for_pictures = None;
+        let mut for_excerpts = 0;
+        let mut older = order;
+        for message in order.chunk_by(|a, b| a.message == b.message) {
+            older = &older[message.len()..];
+            let wanted = |it: &Listed| guess(&self.attachments[it.index], self.prompter.tariff);
+            let for_older = older.iter().map(wanted).sum::<usize>().min(all / 8);
+            let (images, files) = self.open(message).await?;
+
+            let for_texts = files.iter().map(File::tokens).sum::<usize>().min(all / 4);
+            for index in images {
+                self.place_image(index, for_excerpts.max(for_older) + for_texts).await?;
+            }
+            if files.is_empty() {
+                continue;
+            }
+            let for_pictures = *for_pictures.get_or_insert_with(|| self.tokens_for_pictures(&files));
+            let is_any_too_long = self.place_texts(files, for_excerpts.max(for_older) + for_pictures);
+            if is_any_too_long && for_excerpts == 0 {
+                for_excerpts = self.room_for_files().tokens.saturating_sub(for_pictures) * 2 / 3;
+            }
+        }
+        Ok(for_pictures.unwrap_or(0))
     }
 
-    async fn show(
-        &mut self,
-        index: usize,
-        attachment: &Attachment,
-        room: &mut Room,
-        notices: &mut Vec<Notice>,
-    ) -> Result<Shown> {
-        if attachment.is_withheld {
-            return Ok(self.leave_out(attachment, "file_withheld", "The user no longer has access to it.", notices));
-        }
-        if let Part::Image(_) = attachment.part
-            && let Some(why) = self.why_no_image(room)
-        {
-            return Ok(self.leave_out(attachment, "image_left_out", &why, notices));
-        }
-        if !self.loaded.contains_key(&index) {
-            let loaded = self.load(attachment, room.tokens + NOTE_TOKENS).await?;
-            self.loaded.insert(index, loaded);
-        }
-        Ok(match &self.loaded[&index] {
-            Loaded::Text { fenced, tokens, .. }
-                if room.take(tokens.saturating_sub(NOTE_TOKENS), fenced.len() * 9 / 8) =>
-            {
-                Shown::InPlace(vec![Content::Text(self.heading(attachment) + fenced)])
-            }
-            Loaded::Text { blob, .. } | Loaded::LongText(blob) => Shown::InExcerpts(blob.clone()),
-            Loaded::Image(image) if room.take(cost::of_image(image, self.turn.model), image.bytes.len() * 4 / 3) => {
-                room.images -= 1;
-                Shown::InPlace(
-                    self.label(attachment).into_iter().chain([Content::Image(Image(image.clone()))]).collect(),
-                )
-            }
-            Loaded::Image(_) => {
-                room.is_full_for_images = true;
-                self.leave_out(attachment, "image_left_out", NO_ROOM, notices)
-            }
-            Loaded::Unreadable(reason) => {
-                let is_new = attachment.message + 1 == self.turn.history.len();
-                if is_new {
-                    let message = format!("{} could not be read. {reason}", attachment.name);
-                    notices.push(Notice::new("file_unreadable", message));
+    /// One message's images, and its files.
+    async fn open(&mut self, message: &[Listed]) -> Result<(Vec<usize>, Vec<File>)> {
+        let (mut images, mut files) = (Vec::new(), Vec::new());
+        for &Listed { index, .. } in message {
+            match self.attachments[index].part {
+                _ if self.attachments[index].is_withheld => {
+                    self.leave_out(index, "file_withheld", "The user no longer has access to it.");
                 }
-                let note = format!("This file was attached but could not be read, so there is no text of it. {reason}");
-                Shown::InPlace(self.note(attachment, &note))
+                Part::Image(_) => images.push(index),
+                _ => files.push(self.open_file(index).await?),
             }
-        })
+        }
+        Ok((images, files))
     }
 
-    fn why_no_image(&self, room: &Room) -> Option<String> {
-        let model = self.turn.model;
-        if !model.vision {
-            Some("This model cannot read images.".to_owned())
-        } else if room.images == 0 {
-            Some(format!("The model takes at most {} images.", model.max_images))
-        } else {
-            room.is_full_for_images.then(|| NO_ROOM.to_owned())
-        }
+    pub(super) fn room_for_files(&self) -> Room {
+        self.room.with_tokens(self.room.tokens.min(self.file_tokens))
+    }
+
+    pub(super) fn spend_on_files(&mut self, spent: Room) {
+        self.room.spend(spent);
+        self.file_tokens = self.file_tokens.saturating_sub(spent.tokens);
+    }
+
+    /// The room for files, less what tools should have.
+    pub(super) fn room_beside_tools(&self) -> Room {
+        self.room.with_tokens(self.room.tokens.saturating_sub(self.for_tools).min(self.file_tokens))
+    }
+
+    /// Puts a note under an attachment's heading, in its place.
+    pub(super) fn note(&mut self, index: usize, note: &str) {
+        let heading = self.prompter.heading(&self.attachments[index]);
+        self.plan.shown[index].insert(0, Content::Text(format!("{heading}[{note}]")));
+    }
+
+    pub(super) fn notice(&mut self, code: &str, message: String) {
+        self.plan.notices.push(Notice::new(code, message));
     }
 
     /// Tells the user and the model why an attachment is not sent.
-    fn leave_out(&self, attachment: &Attachment, code: &str, why: &str, notices: &mut Vec<Notice>) -> Shown {
-        notices.push(Notice::new(code, format!("{} was left out. {why}", attachment.name)));
-        Shown::InPlace(self.note(attachment, &format!("This attachment is not shown. {why}")))
+    pub(super) fn leave_out(&mut self, index: usize, code: &str, why: &str) {
+        self.notice(code, format!("{} was left out. {why}", self.attachments[index].name));
+        self.note(index, &format!("This attachment is not shown. {why}"));
     }
 
-    /// What goes before an image. One that came with no name, as in OpenAI's requests, needs nothing.
-    fn label(&self, attachment: &Attachment) -> Option<Content> {
-        let Part::Image(part) = &attachment.part else { return None };
-        if part.name.is_none() && part.alt.is_none() {
-            return None;
-        }
-        let alt = clip(part.alt.as_deref().unwrap_or_default(), NOTE_TOKENS);
-        Some(Content::Text(self.heading(attachment) + alt))
-    }
-
-    async fn load(&self, attachment: &Attachment, most_tokens: usize) -> Result<Loaded> {
-        use ErrorKind::{NotFound, Unreadable, UnsupportedMediaType};
-        match self.fetch(attachment, most_tokens).await {
-            Err(error) if matches!(error.kind(), Unreadable | UnsupportedMediaType | NotFound) => {
-                Ok(Loaded::Unreadable(error.to_string()))
-            }
-            other => other,
-        }
-    }
-
-    async fn fetch(&self, attachment: &Attachment, most_tokens: usize) -> Result<Loaded> {
-        let documents = self.turn.documents;
-        let Part::File(part) = &attachment.part else {
-            let fit = Fit { side: self.turn.model.max_image_side, bytes: self.turn.model.max_image_bytes };
-            return documents.picture(&attachment.blob, fit).await.map(Loaded::Image);
-        };
-        let blob = documents.text(part).await?;
-        if blob.size as usize > most_tokens * MAX_BYTES_A_TOKEN {
-            return Ok(Loaded::LongText(blob));
-        }
-        let text = collect(documents.read(&blob).await?).await?;
-        let fenced = fence(&attachment.blob, &with_page_markers(&attachment.blob, &String::from_utf8_lossy(&text)));
-        let tokens = estimate(&fenced);
-        Ok(if tokens <= most_tokens { Loaded::Text { blob, fenced, tokens } } else { Loaded::LongText(blob) })
+    /// Whether it is in the message that is being answered.
+    pub(super) fn is_new(&self, index: usize) -> bool {
+        self.attachments[index].message + 1 == self.prompter.turn.history.len()
     }
 }

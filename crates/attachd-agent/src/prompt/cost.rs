@@ -1,11 +1,12 @@
-//! The tokens that the parts of a request take, erring high.
+//! The tokens that the parts of a request take.
 
-use attachd_documents::{Fitted, estimate};
+use attachd_documents::{Fitted, count_tokens};
 
 use crate::{
-    Model, Tool,
+    Tool,
     request::{Content, Entry},
     step::Step,
+    tariff::Tariff,
 };
 
 /// What a provider's own framing takes for each message.
@@ -13,32 +14,41 @@ const MESSAGE_TOKENS: usize = 8;
 const CALL_TOKENS: usize = 5 * MESSAGE_TOKENS;
 const TOOL_TOKENS: usize = 16;
 
-/// By Anthropic's rule, which is the dearest.
-pub(super) fn of_image(image: &Fitted, model: &Model) -> usize {
-    (image.width as usize * image.height as usize / 750).clamp(260, model.max_image_tokens)
+pub(super) fn of_image(image: &Fitted, tariff: Tariff) -> usize {
+    tariff.ours(tariff.image(image.width, image.height))
+}
+
+/// What a page's picture is likely to take with its label, before it is drawn.
+pub(super) fn of_usual_picture(tariff: Tariff) -> usize {
+    tariff.ours(tariff.image(856, 1108)) + 2 * MESSAGE_TOKENS
+}
+
+pub(super) fn of_content(content: &[Content], tariff: Tariff) -> usize {
+    let of_one = |content: &Content| match content {
+        Content::Text(text) => count_tokens(text),
+        Content::Image(image) => of_image(image, tariff),
+        Content::CacheMark => 0,
+    };
+    content.iter().map(of_one).sum()
 }
 
 pub(super) fn of_tool(tool: &Tool) -> usize {
-    let schema = tool.parameters.as_ref().map_or(0, |schema| estimate(&schema.to_string()));
-    TOOL_TOKENS + estimate(tool.about().unwrap_or_default()) + schema
+    let schema = tool.parameters.as_ref().map_or(0, |schema| count_tokens(&schema.to_string()));
+    TOOL_TOKENS + count_tokens(tool.about().unwrap_or_default()) + schema
 }
 
 /// Thinking is not counted: its size says little of its cost, and it has the room that its reply had.
-pub(super) fn of_step(step: &Step) -> usize {
-    let texts: usize = step.texts().map(estimate).sum();
-    let calls: usize = step.calls().map(|call| CALL_TOKENS + estimate(&call.arguments) + estimate(call.answer())).sum();
-    MESSAGE_TOKENS + texts + calls
+pub(super) fn of_step(step: &Step, tariff: Tariff) -> usize {
+    let texts: usize = step.texts().map(count_tokens).sum();
+    let calls: usize =
+        step.calls().map(|call| CALL_TOKENS + count_tokens(&call.arguments) + count_tokens(call.answer())).sum();
+    MESSAGE_TOKENS + texts + calls + of_content(&step.pictures, tariff)
 }
 
-pub(super) fn of_entries(entries: &[Entry], model: &Model) -> usize {
-    let of_content = |content: &Content| match content {
-        Content::Text(text) => estimate(text),
-        Content::Image(image) => of_image(image, model),
-        Content::CacheMark => 0,
-    };
+pub(super) fn of_entries(entries: &[Entry], tariff: Tariff) -> usize {
     let of_entry = |entry: &Entry| match entry {
-        Entry::User(content) => MESSAGE_TOKENS + content.iter().map(of_content).sum::<usize>(),
-        Entry::Assistant(step) => of_step(step),
+        Entry::User(content) | Entry::Pictures(content) => MESSAGE_TOKENS + of_content(content, tariff),
+        Entry::Assistant(step) => of_step(step, tariff),
     };
     entries.iter().map(of_entry).sum()
 }

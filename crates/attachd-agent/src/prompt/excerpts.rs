@@ -1,132 +1,170 @@
-//! What is sent of the files that do not fit: an outline in their place, and passages at the end.
+//! What is sent of the texts that do not fit: an overview in their place, and passages after the question.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeSet;
 
-use attachd_core::{BlobRef, Notice, Result};
-use attachd_documents::{Passage, Survey, clip, estimate};
+use attachd_core::{Notice, Result};
+use attachd_documents::{Budget, Position, Search, clip};
 
-use super::{Prompter, budget::Plan, fence, place};
-use crate::{attachments::Attachment, request::Content};
+use super::{
+    Room,
+    budget::Planner,
+    fence::fence,
+    files::{File, Text, reason},
+};
+use crate::request::Content;
 
-/// A fence's two tags, or a passage's place.
-const MARKUP_TOKENS: usize = 40;
+/// The line that names a file's excerpts, and their fence.
+const FRAME_TOKENS: usize = 48;
+const MAX_OVERVIEW_TOKENS: usize = 1200;
+/// A model with tools can fetch more, and passages are never cached. Unless most of its files fit, it gets this many.
+const MAX_TOKENS_WITH_TOOLS: usize = 32_000;
 
-/// An attachment whose text does not fit.
-pub(super) struct TooLong {
-    /// Its place among the attachments.
-    pub(super) index: usize,
-    pub(super) text: BlobRef,
+/// What the user is told when embeddings were not used.
+pub(crate) fn words_only(why: &str) -> Notice {
+    Notice::new("search_words_only", format!("The files were searched by words alone. {why}"))
 }
 
-/// What one pass over the files found, by the index of each attachment.
-#[derive(Default)]
-pub(super) struct Excerpts {
-    surveys: HashMap<usize, Survey>,
-    matches: Vec<(usize, Passage<'static>)>,
-}
-
-/// Some of one file's passages, by their numbers.
-type Chosen = BTreeMap<usize, Passage<'static>>;
-
-impl Prompter<'_> {
-    /// Spends up to `tokens` on the attachments that are too long.
-    pub(super) async fn excerpt(
-        &mut self,
-        attachments: &[Attachment],
-        too_long: &[TooLong],
-        mut tokens: usize,
-        plan: &mut Plan,
-    ) -> Result<()> {
-        if too_long.iter().any(|file| !self.excerpts.surveys.contains_key(&file.index)) {
-            self.excerpts = self.scan(too_long).await?;
+impl Planner<'_> {
+    /// Ranks the files that have passages or pictures to choose from, unless that is done.
+    pub(super) async fn rank(&mut self) -> Result<()> {
+        if self.ranking.is_some() {
+            return Ok(());
         }
-        let (advice, reach) = if self.can_read {
-            ("Use search_files and read_file for the rest.", "can read the rest with its tools")
-        } else {
-            ("Say so if the answer may be in the rest.", "the rest was left out")
-        };
-        let note = format!(
-            "This file is too long to show whole: most of it is left out. Excerpts follow the newest message. {advice}"
-        );
-        let allowance = (self.turn.model.context_tokens / 12).min(1200);
-        let floor = tokens / 2;
-        for &TooLong { index, .. } in too_long {
-            let attachment = &attachments[index];
-            let outline = fence(&attachment.blob, &self.excerpts.surveys[&index].outline(allowance));
-            plan.shown[index] = if tokens >= floor + estimate(&outline) {
-                tokens -= estimate(&outline);
-                vec![Content::Text(format!("{}[{note}]\n{outline}", self.heading(attachment)))]
-            } else {
-                self.note(attachment, &note)
-            };
-            let message = format!(
-                "{} does not fit in the model's context. \
-                 The model got the passages that best match your message, and {reach}.",
-                attachment.name
-            );
-            plan.notices.push(Notice::new("file_excerpted", message));
+        let mut searched = Vec::new();
+        for file in &mut self.files {
+            let has_choice = file.is_too_long() || (matches!(file.text, Text::Placed) && !file.visuals.is_empty());
+            if !has_choice {
+                continue;
+            }
+            match file.document.index().await {
+                Ok(index) => {
+                    file.rank = Some((index.clone(), searched.len()));
+                    searched.push((file.document.clone(), index));
+                }
+                Err(error) => {
+                    let name = &self.attachments[file.index].name;
+                    let message = format!("{name} could not be searched. {}", reason(&error));
+                    self.plan.notices.push(Notice::new("file_not_searched", message));
+                }
+            }
         }
-        // A model with tools can fetch more, and what is sent here is never cached.
-        let most = if self.can_read { 8000 } else { 32_000 };
-        for (index, passages) in self.choose(too_long, tokens.min(most), attachments) {
-            let attachment = &attachments[index];
-            let text = joined(&passages, self.excerpts.surveys[&index].pages > 1);
-            plan.closing.push(format!("Excerpts of {}:\n{}", attachment.alias, fence(&attachment.blob, &text)));
+        let Search { ranking, shortfall } =
+            self.prompter.turn.documents.search(&searched, self.prompter.query()).await?;
+        self.plan.notices.extend(shortfall.as_deref().map(words_only));
+        self.ranking = Some(ranking);
+        Ok(())
+    }
+
+    pub(super) async fn add_excerpts(&mut self) -> Result<()> {
+        let too_long: Vec<usize> = (0..self.files.len()).rev().filter(|&it| self.files[it].is_too_long()).collect();
+        if too_long.is_empty() {
+            return Ok(());
+        }
+        self.rank().await?;
+        let floor = self.room_beside_tools().tokens * 3 / 4;
+        for &place in too_long.iter().rev() {
+            self.introduce(place, floor);
+        }
+
+        let room = self.room_for_passages(&too_long);
+        let share = room.share(too_long.len());
+        let ranks: Vec<usize> = too_long.iter().filter_map(|&it| Some(self.files[it].rank.as_ref()?.1)).collect();
+        let unranked = too_long.len() - ranks.len();
+        let tokens = room.tokens.saturating_sub(unranked * share.tokens + ranks.len() * FRAME_TOKENS);
+        let budget = Budget { tokens, bytes: room.bytes };
+        let mut chosen = self.ranking.iter().flat_map(|it| it.choose(&ranks, budget)).collect::<Vec<_>>().into_iter();
+        // So small a room holds only the start of a passage.
+        let is_cramped = chosen.as_slice().iter().all(BTreeSet::is_empty);
+        for place in too_long {
+            let passages = if self.files[place].rank.is_some() { chosen.next() } else { None };
+            match passages {
+                Some(passages) if !is_cramped => self.add_passages(place, &passages, usize::MAX).await?,
+                Some(_) => self.add_best_passage(place, share).await?,
+                None => self.add_start(place, share).await?,
+            }
         }
         Ok(())
     }
 
-    async fn scan(&self, too_long: &[TooLong]) -> Result<Excerpts> {
-        let texts: Vec<&BlobRef> = too_long.iter().map(|file| &file.text).collect();
-        let found = self.turn.documents.search(&texts, &self.question()).await?;
-        Ok(Excerpts {
-            surveys: too_long.iter().map(|file| file.index).zip(found.surveys).collect(),
-            matches: found.matches.into_iter().map(|found| (too_long[found.text].index, found.passage)).collect(),
-        })
+    fn room_for_passages(&self, too_long: &[usize]) -> Room {
+        let room = self.room_beside_tools();
+        let ranks = too_long.iter().filter_map(|&place| self.files[place].rank.as_ref());
+        let all: usize = ranks.map(|(index, _)| index.layout.tokens()).sum();
+        if !self.prompter.can_read || all <= room.tokens * 2 {
+            return room;
+        }
+        room.with_tokens(room.tokens.min(self.room.tokens / 2).min(MAX_TOKENS_WITH_TOOLS))
     }
 
-    /// The best matches, and then passages from all through each file.
-    fn choose(&self, too_long: &[TooLong], mut tokens: usize, attachments: &[Attachment]) -> BTreeMap<usize, Chosen> {
-        let matches = self.excerpts.matches.iter().map(|(index, passage)| (*index, passage));
-        let matches = matches.filter(|(index, _)| too_long.iter().any(|file| file.index == *index));
-        let mut samples = Vec::new();
-        for &TooLong { index, .. } in too_long {
-            samples.extend(self.excerpts.surveys[&index].samples.iter().map(|sample| (index, sample)));
-        }
-        // The start, the middle, the quarters, and so on.
-        samples.sort_by_key(|(_, sample)| sample.number.reverse_bits());
-
-        let mut chosen: BTreeMap<usize, Chosen> = BTreeMap::new();
-        for (index, passage) in matches.chain(samples) {
-            let frame = if chosen.contains_key(&index) {
-                MARKUP_TOKENS / 2
-            } else {
-                2 * MARKUP_TOKENS + estimate(&attachments[index].alias)
-            };
-            let mut passage = passage.clone();
-            if chosen.is_empty() {
-                passage.text = clip(&passage.text, tokens.saturating_sub(frame)).to_owned().into();
-            }
-            let Some(left) = tokens.checked_sub(frame + estimate(&passage.text)) else { break };
-            if chosen.entry(index).or_default().insert(passage.number, passage).is_none() {
-                tokens = left;
-            }
-        }
-        chosen
-    }
-}
-
-/// Passages that follow each other on a page run on. Each other one is under its place.
-fn joined(passages: &Chosen, is_paged: bool) -> String {
-    let mut text = String::new();
-    let mut before: Option<&Passage<'_>> = None;
-    for passage in passages.values() {
-        if before.is_some_and(|before| before.number + 1 == passage.number && before.page == passage.page) {
-            text += passage.fresh();
+    /// Says in a file's place that it is not whole, and gives an overview of it if that leaves `floor` tokens.
+    fn introduce(&mut self, place: usize, floor: usize) {
+        let File { index, ref rank, .. } = self.files[place];
+        let attachment = &self.attachments[index];
+        let (advice, reach) = if self.prompter.can_read {
+            ("Use search_files and read_file for the rest.", "can read the rest with its tools")
         } else {
-            text += &format!("\n{}\n{}", place(passage, is_paged), passage.text);
+            ("Say so if the answer may be in the rest.", "the rest was left out")
+        };
+        let what = if rank.is_some() { "the passages that best match your message" } else { "its start" };
+        let allowance = (self.prompter.turn.model.context_tokens / 50).clamp(100, MAX_OVERVIEW_TOKENS);
+        let overview = rank.as_ref().map(|(index, _)| fence(&attachment.blob, &index.layout.overview(allowance)));
+        let overview = Vec::from_iter(overview.map(Content::Text));
+        let need = Room::of(&overview, self.prompter.tariff);
+        if self.room_beside_tools().tokens >= floor + need.tokens {
+            self.spend_on_files(need);
+            self.plan.shown[index].splice(0..0, overview);
         }
-        before = Some(passage);
+        let note = "This file is too long to show whole, so parts are left out. Excerpts follow the newest message.";
+        self.note(index, &format!("{note} {advice}"));
+        let name = &attachment.name;
+        self.notice(
+            "file_excerpted",
+            format!("{name} does not fit in the model's context. The model got {what}, and {reach}."),
+        );
     }
-    text.trim_start().to_owned()
+
+    async fn add_passages(&mut self, place: usize, passages: &BTreeSet<usize>, most_tokens: usize) -> Result<()> {
+        let File { index, ref document, rank: Some((ref stored, _)), .. } = self.files[place] else { return Ok(()) };
+        let layout = &stored.layout;
+        let account = self.plan.ledger.of(&self.attachments[index]);
+        account.page_count = account.page_count.max(Some(layout.pages));
+        account.add_pages(passages.iter().map(|&passage| layout.passages[passage].page));
+        if passages.is_empty() {
+            return Ok(());
+        }
+        let mut text = document.excerpt(stored, passages).await?;
+        let mut tokens = layout.tokens_of(passages);
+        if tokens > most_tokens {
+            text = format!("{}\n[…]", clip(&text, most_tokens));
+            tokens = most_tokens;
+        }
+        self.close_with(index, &text, tokens);
+        Ok(())
+    }
+
+    async fn add_best_passage(&mut self, place: usize, room: Room) -> Result<()> {
+        let rank = self.files[place].rank.as_ref().map(|&(_, rank)| rank);
+        let best = self.ranking.iter().flat_map(|it| it.hits()).find(|hit| Some(hit.file) == rank);
+        match room.tokens.min(room.bytes / 8).saturating_sub(FRAME_TOKENS) {
+            0 => Ok(()),
+            tokens => self.add_passages(place, &BTreeSet::from([best.map_or(0, |hit| hit.passage)]), tokens).await,
+        }
+    }
+
+    /// For a file that could not be searched.
+    async fn add_start(&mut self, place: usize, room: Room) -> Result<()> {
+        let File { index, ref document, .. } = self.files[place];
+        let tokens = room.tokens.min(room.bytes / 8).saturating_sub(FRAME_TOKENS);
+        let stretch = document.page_through(Position { page: 1, line: 1 }, tokens).await?;
+        self.plan.ledger.of(&self.attachments[index]).add_pages(stretch.pages);
+        self.close_with(index, &format!("{}\n[…]", stretch.text), tokens);
+        Ok(())
+    }
+
+    fn close_with(&mut self, index: usize, excerpts: &str, tokens: usize) {
+        let attachment = &self.attachments[index];
+        let text = format!("Excerpts of {}:\n{}", attachment.alias, fence(&attachment.blob, excerpts));
+        self.spend_on_files(Room::of_text(tokens + FRAME_TOKENS, text.len()));
+        self.plan.closing.push(Content::Text(text));
+    }
 }

@@ -1,7 +1,6 @@
 //! File text as data.
 
 use attachd_core::BlobRef;
-use attachd_documents::Passage;
 
 /// `text` between tags that the file cannot close: they hold the end of its own hash.
 pub(crate) fn fence(blob: &BlobRef, text: &str) -> String {
@@ -16,10 +15,4 @@ pub(super) fn with_page_markers(blob: &BlobRef, text: &str) -> String {
         return text.to_owned();
     }
     text.split('\u{c}').zip(1..).map(|(page, number)| format!("[page {number}]\n{}\n", page.trim_end())).collect()
-}
-
-/// Where a passage is.
-pub(crate) fn place(passage: &Passage<'_>, is_paged: bool) -> String {
-    let line = passage.first_line();
-    if is_paged { format!("[page {}] [line {line}]", passage.page) } else { format!("[line {line}]") }
 }

@@ -10,22 +10,28 @@ mod budget;
 mod cost;
 mod excerpts;
 mod fence;
+mod files;
+mod images;
+mod pictures;
+mod room;
 mod steps;
 mod transcript;
 
-use std::collections::HashMap;
+use attachd_core::{Message, Notice, Part, Result, Role, Usage};
+use attachd_documents::{Query, count_tokens};
 
-use attachd_core::{Error, Message, Notice, Part, Result, Role};
-use attachd_documents::estimate;
-
-pub(crate) use self::fence::{fence, place};
-use self::{budget::Loaded, excerpts::Excerpts, transcript::Transcript};
+use self::{budget::Allowance, transcript::Transcript};
+pub(crate) use self::{
+    excerpts::words_only, fence::fence, files::reason, images::labelled, pictures::name_of, room::Room,
+};
 use crate::{
     Carried, Cause, Reply, Tool, Turn,
     attachments::{self, Attachment},
+    ledger::Ledger,
     providers::Provider,
-    request::{Content, Entry, Request, steps_mut},
+    request::{Content, Entry, Image, Request, steps_mut},
     step::{Step, is_blank},
+    tariff::Tariff,
 };
 
 const ABOUT_FILES: &str = "A file that the user attaches stands under its name, between <file-ID> and </file-ID> tags. \
@@ -47,12 +53,13 @@ pub(crate) struct Prompter<'a> {
     given_steps: usize,
     can_read: bool,
     can_run: bool,
+    can_view: bool,
+    /// It holds for the whole turn.
+    tariff: Tariff,
     /// The share of the context that is trusted, in percent.
     share: usize,
     /// The tokens of the window that the request does not take.
     room: usize,
-    loaded: HashMap<usize, Loaded>,
-    excerpts: Excerpts,
 }
 
 /// The entries of the messages up to the newest question.
@@ -60,6 +67,7 @@ struct Opening {
     entries: Vec<Entry>,
     tokens: usize,
     notices: Vec<Notice>,
+    ledger: Ledger,
     /// It has passages that were chosen for this question, or lacks old messages.
     differs_from_earlier_turns: bool,
 }
@@ -86,10 +94,10 @@ impl<'a> Prompter<'a> {
             given_steps: 0,
             can_read: has("read_file"),
             can_run: has("run_python"),
+            can_view: has("view_page"),
+            tariff: turn.model.meter.tariff(),
             share: 100,
             room: 0,
-            loaded: HashMap::new(),
-            excerpts: Excerpts::default(),
         };
         prompter.steps = (asked.len()..turn.history.len()).flat_map(|index| prompter.steps_of(index)).collect();
         prompter.given_steps = prompter.steps.len();
@@ -109,10 +117,12 @@ impl<'a> Prompter<'a> {
             steps_mut(&mut opening.entries).for_each(Step::forget_state);
         }
         opening.notices.into_iter().for_each(|notice| reply.notice(notice));
+        reply.planned = opening.ledger;
         self.room = window.saturating_sub(opening.tokens + self.step_tokens());
         let later: Vec<Entry> = self.steps.iter().flat_map(|step| self.entries_of(step.clone())).collect();
         self.request.entries = opening.entries;
         self.request.entries.extend(later);
+        self.make_room_for_images(reply);
         Ok(())
     }
 
@@ -129,16 +139,63 @@ impl<'a> Prompter<'a> {
         Ok(true)
     }
 
-    /// The tokens that the outputs of a step's calls may take together. Some are kept for later steps.
-    pub(crate) fn room_for_outputs(&self, step: &Step) -> usize {
-        self.room.saturating_sub(cost::of_step(step)) * 2 / 3
+    /// Corrects the model's margin by what its provider reported for the request.
+    pub(crate) fn hear(&self, usage: Option<Usage>) {
+        // Later steps bring thinking, which is not counted here.
+        let Some(usage) = usage.filter(|_| self.steps.is_empty()) else { return };
+        let images: usize = self.images().map(|image| self.tariff.image(image.width, image.height)).sum();
+        let counted = (self.preamble_tokens() + self.window() - self.room).saturating_sub(self.tariff.ours(images));
+        self.turn.model.meter.hear(counted, images, usage.input_tokens as usize);
     }
 
-    pub(crate) fn append(&mut self, step: Step) {
-        self.room = self.room.saturating_sub(cost::of_step(&step));
+    /// What the outputs of a step's calls may take together. Some tokens are kept for later steps.
+    pub(crate) fn room_for_outputs(&self, step: &Step) -> Room {
+        let model = self.turn.model;
+        let tokens = self.room.saturating_sub(cost::of_step(step, self.tariff)) * 2 / 3;
+        Room { tokens, bytes: model.max_request_bytes.saturating_sub(self.text_bytes()), images: model.max_images }
+    }
+
+    /// Takes a call's output from the room of its step.
+    pub(crate) fn spend(&self, room: &mut Room, output: &str, pictures: &[Content]) {
+        room.spend(Room::of_text(count_tokens(output), output.len()));
+        room.spend(Room::of(pictures, self.tariff));
+    }
+
+    pub(crate) fn append(&mut self, step: Step, reply: &mut Reply<'_>) {
+        self.room = self.room.saturating_sub(cost::of_step(&step, self.tariff));
         let entries = self.entries_of(step.clone());
         self.request.entries.extend(entries);
         self.steps.push(step);
+        self.make_room_for_images(reply);
+    }
+
+    fn images(&self) -> impl Iterator<Item = &Image> {
+        self.request.entries.iter().flat_map(Entry::images)
+    }
+
+    fn text_bytes(&self) -> usize {
+        Room::of_text(0, self.request.texts().map(str::len).sum()).bytes
+    }
+
+    /// Pictures that tools have added take the place of older ones, past the model's limits.
+    fn make_room_for_images(&mut self, reply: &mut Reply<'_>) {
+        let model = self.turn.model;
+        if self.steps.iter().all(|step| step.pictures.is_empty()) {
+            return;
+        }
+        let bytes = self.text_bytes() + self.images().map(Image::encoded_bytes).sum::<usize>();
+        let excess = Room {
+            tokens: 0,
+            bytes: bytes.saturating_sub(model.max_request_bytes),
+            images: self.images().count().saturating_sub(model.max_images),
+        };
+        if steps::drop_seen_images(&mut self.request.entries, excess) {
+            let message = "Pictures that the model had seen were taken out, to make room for those that it asked for.";
+            reply.notice(Notice::new("context_full", message));
+            if self.provider.binds_thinking() {
+                steps_mut(&mut self.request.entries).for_each(Step::forget_state);
+            }
+        }
     }
 
     /// This reply's steps, for a caller to bring back.
@@ -157,20 +214,25 @@ impl<'a> Prompter<'a> {
             Some(limit) => (limit as usize).min(context / 2),
             None => (context / 8).min(8192),
         };
-        let system = estimate(self.request.system.as_deref().unwrap_or_default());
+        self.tariff.ours(context - for_reply).saturating_sub(self.preamble_tokens()) * self.share / 100
+    }
+
+    /// The system prompt's and the tools'.
+    fn preamble_tokens(&self) -> usize {
         let tools: usize = self.request.tools.iter().map(cost::of_tool).sum();
-        (context - for_reply).saturating_sub(system + tools) * self.share / 100
+        count_tokens(self.request.system.as_deref().unwrap_or_default()) + tools
     }
 
     /// Fits the messages up to the newest question, and their files, in `window` tokens.
-    async fn open(&mut self, window: usize) -> Result<Opening> {
+    async fn open(&self, window: usize) -> Result<Opening> {
         let model = self.turn.model;
         let attachments = attachments::of(self.asked, &self.turn.withheld);
         let for_tools = if self.request.tools.is_empty() { 0 } else { (window / 4).min(MAX_TOOL_RESERVE) };
         let attached = attachments.iter().filter(|attachment| !attachment.is_output);
-        let for_files = attached.map(|attachment| budget::guess(attachment, model)).sum::<usize>().min(window / 2);
+        let for_files =
+            attached.map(|attachment| budget::guess(attachment, self.tariff)).sum::<usize>().min(window / 2);
         let mut transcript = Transcript::new(self.asked, self.history_entries(&attachments));
-        let used = transcript.fit(window - for_files - for_tools, model);
+        let used = transcript.fit(window - for_files - for_tools, self.tariff);
         if used > window {
             return Err(Cause::TooLong.error(format!(
                 "The message is too long for the model {}: about {} tokens, with room for {}. \
@@ -181,8 +243,12 @@ impl<'a> Prompter<'a> {
             )));
         }
         // A file that is whole saves the model from reading it, so it takes most of the tools' room if it must.
-        let mut plan =
-            self.plan(&attachments, (window - used).saturating_sub(for_tools / 4), transcript.bytes()).await?;
+        let allowance = Allowance {
+            tokens: (window - used).saturating_sub(for_tools / 4),
+            for_tools: for_tools * 3 / 4,
+            text_bytes: transcript.bytes(),
+        };
+        let mut plan = self.plan(&attachments, allowance).await?;
         let mut notices = std::mem::take(&mut plan.notices);
         if let cut @ 1.. = transcript.first {
             let message =
@@ -190,8 +256,9 @@ impl<'a> Prompter<'a> {
             notices.insert(0, Notice::new("history_cut", message));
         }
         let differs_from_earlier_turns = transcript.first > 0 || !plan.closing.is_empty();
+        let (tokens, ledger) = (used + plan.tokens, std::mem::take(&mut plan.ledger));
         let entries = transcript.entries(&attachments, plan);
-        Ok(Opening { tokens: cost::of_entries(&entries, model), entries, notices, differs_from_earlier_turns })
+        Ok(Opening { entries, tokens, notices, ledger, differs_from_earlier_turns })
     }
 
     /// The entries of each message up to the newest question, without its attachments.
@@ -222,22 +289,27 @@ impl<'a> Prompter<'a> {
         resumed.unwrap_or_else(|| steps::of_message(message))
     }
 
-    fn entries_of(&self, step: Step) -> Vec<Entry> {
-        if self.request.tools.is_empty() { steps::as_text(&step) } else { vec![Entry::Assistant(step)] }
+    fn entries_of(&self, mut step: Step) -> Vec<Entry> {
+        if self.request.tools.is_empty() {
+            return steps::as_text(&step);
+        }
+        let pictures = Some(std::mem::take(&mut step.pictures)).filter(|pictures| !pictures.is_empty());
+        [Entry::Assistant(step)].into_iter().chain(pictures.map(Entry::Pictures)).collect()
     }
 
     fn step_tokens(&self) -> usize {
-        self.steps.iter().map(cost::of_step).sum()
+        self.steps.iter().map(|step| cost::of_step(step, self.tariff)).sum()
     }
 
     /// Leaves out the oldest outputs that the model has already seen, and then the ends of the newest, until
     /// the question has room too.
     fn make_room_for_steps(&mut self, window: usize, reply: &mut Reply<'_>) {
-        let mut tokens = self.step_tokens();
         let seen = self.steps.len() - 1;
+        self.steps[..seen].iter_mut().for_each(|step| steps::drop_images(&mut step.pictures));
+        let mut tokens = self.step_tokens();
         for output in self.steps[..seen].iter_mut().flat_map(Step::calls_mut).filter_map(|call| call.output.as_mut()) {
             if tokens > window * 3 / 4 && output.len() > 2 * steps::ELIDED.len() {
-                tokens = (tokens + estimate(steps::ELIDED)).saturating_sub(estimate(output));
+                tokens = (tokens + count_tokens(steps::ELIDED)).saturating_sub(count_tokens(output));
                 steps::ELIDED.clone_into(output);
                 let message = "Earlier outputs of tools were left out: the model's context is full.";
                 reply.notice(Notice::new("context_full", message));
@@ -259,11 +331,10 @@ impl<'a> Prompter<'a> {
         }
     }
 
-    /// What to search the files for: the newest question, and the one before if it is very short.
-    fn question(&self) -> String {
-        let mut asked = self.asked.iter().rev().filter(|message| message.role == Role::User).map(Message::text);
-        let newest = asked.next().unwrap_or_default();
-        if newest.len() < 24 { format!("{} {newest}", asked.next().unwrap_or_default()) } else { newest }
+    /// What to search the files for.
+    fn query(&self) -> Query {
+        let questions = self.asked.iter().rev().filter(|message| message.role == Role::User).map(Message::text);
+        Query::new(questions.filter(|text| !is_blank(text)))
     }
 
     /// How the model is introduced to a file.
@@ -278,15 +349,11 @@ impl<'a> Prompter<'a> {
     }
 }
 
+/// In a stored conversation the user can send the image again, as its text or to another model.
 fn check_vision(turn: &Turn<'_>) -> Result<()> {
-    let newest = turn.history.last().filter(|message| message.role == Role::User);
+    let newest = turn.history.last().filter(|message| message.role == Role::User && turn.conversation.is_some());
     let has_image = newest.is_some_and(|message| message.parts.iter().any(|part| matches!(part, Part::Image(_))));
-    if has_image && !turn.model.vision {
-        let model = &turn.model.id;
-        let message = format!("The model {model} cannot read images. Choose one with vision, or remove the image.");
-        return Err(Error::invalid(message));
-    }
-    Ok(())
+    if has_image && !turn.model.vision { Err(images::needs_vision(turn.model)) } else { Ok(()) }
 }
 
 fn system_prompt(turn: &Turn<'_>) -> Option<String> {

@@ -1,8 +1,9 @@
-//! An earlier reply, as the steps in which it was written.
+//! A reply as the steps in which it was written, and how they give way when the context is full.
 
 use attachd_core::{Message, Part};
-use attachd_documents::{clip, estimate};
+use attachd_documents::{clip, count_tokens};
 
+use super::Room;
 use crate::{
     request::{Content, Entry},
     step::{Block, Call, Step},
@@ -10,6 +11,7 @@ use crate::{
 
 /// What stands for a tool's output that is no longer sent.
 pub(super) const ELIDED: &str = "[This output is left out. Call the tool again if you need it.]";
+const DROPPED: &str = "[This picture is no longer shown. Call view_page if you need it again.]";
 const CUT: &str = "\n[The rest of this output is left out: it is too long for your context.]";
 
 pub(super) fn of_message(message: &Message) -> Vec<Step> {
@@ -48,19 +50,48 @@ fn of_parts(parts: &[&Part]) -> Step {
 /// Cuts a step's longest outputs to one length, which saves `excess` tokens. False if none was cut.
 pub(super) fn shorten_outputs(step: &mut Step, excess: usize) -> bool {
     let mut outputs: Vec<&mut String> = step.calls_mut().filter_map(|call| call.output.as_mut()).collect();
-    outputs.sort_by_cached_key(|output| estimate(output));
-    let mut room = outputs.iter().map(|output| estimate(output)).sum::<usize>().saturating_sub(excess);
+    outputs.sort_by_cached_key(|output| count_tokens(output));
+    let mut room = outputs.iter().map(|output| count_tokens(output)).sum::<usize>().saturating_sub(excess);
     let mut has_cut = false;
     for (left, output) in (1..=outputs.len()).rev().zip(outputs) {
         let share = room / left;
-        if estimate(output) > share {
-            output.truncate(clip(output, share.saturating_sub(estimate(CUT))).len());
+        if count_tokens(output) > share {
+            output.truncate(clip(output, share.saturating_sub(count_tokens(CUT))).len());
             output.push_str(CUT);
             has_cut = true;
         }
-        room = room.saturating_sub(estimate(output));
+        room = room.saturating_sub(count_tokens(output));
     }
     has_cut
+}
+
+pub(super) fn drop_images(content: &mut [Content]) {
+    for image in content.iter_mut().filter(|content| content.as_image().is_some()) {
+        *image = Content::Text(DROPPED.to_owned());
+    }
+}
+
+/// Takes out images that the model has seen until that saves `excess`: those that tools gave, and then the
+/// prompt's own. False if none was taken.
+pub(super) fn drop_seen_images(entries: &mut [Entry], mut excess: Room) -> bool {
+    let (mut from_tools, mut from_prompt) = (Vec::new(), Vec::new());
+    let seen = entries.len().saturating_sub(1);
+    for entry in &mut entries[..seen] {
+        match entry {
+            Entry::Pictures(content) => from_tools.extend(content),
+            Entry::User(content) => from_prompt.extend(content),
+            Entry::Assistant(_) => {}
+        }
+    }
+    let mut has_dropped = false;
+    for content in from_tools.into_iter().chain(from_prompt) {
+        if let Some(image) = content.as_image().filter(|_| excess.images > 0 || excess.bytes > 0) {
+            excess.spend(Room { tokens: 0, bytes: image.encoded_bytes(), images: 1 });
+            *content = Content::Text(DROPPED.to_owned());
+            has_dropped = true;
+        }
+    }
+    has_dropped
 }
 
 /// A step for a request that defines no tools, in which providers take no calls.

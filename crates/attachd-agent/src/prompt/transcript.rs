@@ -1,14 +1,14 @@
 //! The messages up to the newest question: which of them fit, and their entries.
 
 use attachd_core::{Message, Part, Role};
-use attachd_documents::estimate;
+use attachd_documents::count_tokens;
 
 use super::{budget::Plan, cost};
 use crate::{
-    Model,
     attachments::Attachment,
     request::{Content, Entry},
     step::is_blank,
+    tariff::Tariff,
 };
 
 /// Old messages go this many at a time, so that the prompt's start changes seldom.
@@ -38,11 +38,11 @@ impl<'a> Transcript<'a> {
     }
 
     /// Leaves out the old messages that do not fit in `room`, and gives the tokens used. The newest always stays.
-    pub(super) fn fit(&mut self, room: usize, model: &Model) -> usize {
+    pub(super) fn fit(&mut self, room: usize, tariff: Tariff) -> usize {
         let mut starts = Vec::new();
-        let mut tokens = estimate(CUT_NOTE);
+        let mut tokens = count_tokens(CUT_NOTE);
         for (index, entries) in self.entries.iter().enumerate().rev() {
-            tokens += cost::of_entries(entries, model);
+            tokens += cost::of_entries(entries, tariff);
             if tokens > room && !starts.is_empty() {
                 break;
             }
@@ -92,7 +92,7 @@ impl<'a> Transcript<'a> {
             if !matches!(newest.last(), Some(Content::CacheMark)) {
                 newest.push(Content::CacheMark);
             }
-            newest.extend(plan.closing.into_iter().map(Content::Text));
+            newest.extend(plan.closing);
         }
         all
     }

@@ -184,7 +184,7 @@ impl Draft {
         let mut blocks: Vec<(Slot, Block)> = thinking.chain(texts).chain(calls).collect();
         blocks.sort_by_key(|(slot, _)| *slot);
         let blocks = blocks.into_iter().map(|(_, block)| block).collect();
-        Ok(Generated { step: Step { blocks, is_verbatim: true }, stop })
+        Ok(Generated { step: Step { blocks, is_verbatim: true, pictures: Vec::new() }, stop })
     }
 }
 

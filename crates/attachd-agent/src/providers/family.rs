@@ -46,10 +46,6 @@ impl Family {
     pub(crate) fn is_gpt_before(self, first: Version) -> bool {
         matches!(self, Self::Gpt(version) if version < first)
     }
-
-    pub(crate) fn max_image_tokens(self) -> usize {
-        if self.is_claude_from((4, 7)) || self.is_gpt_from((5, 5)) { 4784 } else { 1600 }
-    }
 }
 
 /// The first number in a name, and the next if it follows at once. A date is no version.

@@ -2,13 +2,17 @@
 
 mod python;
 mod reading;
+mod viewing;
 
 use attachd_core::{Error, Message, Notice, Part, Result, Role};
-use attachd_documents::Position;
+use attachd_documents::{Position, clip};
 use serde_json::{Value, json};
 
 use crate::{
-    Reply, Tool, Turn, attachments,
+    Reply, Tool, Turn,
+    attachments::{self, Attachment},
+    prompt::Room,
+    request::Content,
     sandbox::{Lease, Sandboxes},
     step::Call,
 };
@@ -36,11 +40,40 @@ pub(crate) struct Outcome {
     pub(crate) output: String,
     pub(crate) failed: bool,
     pub(crate) files: Vec<Part>,
+    /// For the model to see, with their labels.
+    pub(crate) pictures: Vec<Content>,
 }
 
-fn tool(name: &str, description: String, properties: Value, required: &str) -> Tool {
+impl From<String> for Outcome {
+    fn from(output: String) -> Self {
+        Self { output, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Own {
+    ReadFile,
+    SearchFiles,
+    ViewPage,
+    RunPython,
+}
+
+impl Own {
+    const ALL: [Self; 4] = [Self::ReadFile, Self::SearchFiles, Self::ViewPage, Self::RunPython];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::ReadFile => "read_file",
+            Self::SearchFiles => "search_files",
+            Self::ViewPage => "view_page",
+            Self::RunPython => "run_python",
+        }
+    }
+}
+
+fn tool(own: Own, description: String, properties: Value, required: &str) -> Tool {
     let parameters = json!({"type": "object", "properties": properties, "required": [required]});
-    Tool { name: name.to_owned(), description: Some(description), parameters: Some(parameters), strict: None }
+    Tool { name: own.name().to_owned(), description: Some(description), parameters: Some(parameters), strict: None }
 }
 
 impl<'a> Toolbox<'a> {
@@ -52,42 +85,45 @@ impl<'a> Toolbox<'a> {
             let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
             let read = "Read an attached file's text, from a page or a line on. Both count from 1.";
             offered.push(tool(
-                "read_file",
+                Own::ReadFile,
                 read.to_owned(),
                 json!({"name": text, "page": number, "line": number}),
                 "name",
             ));
             let search = "Find the passages of the attached files that best match some words.";
-            offered.push(tool("search_files", search.to_owned(), json!({"query": text}), "query"));
+            offered.push(tool(Own::SearchFiles, search.to_owned(), json!({"query": text}), "query"));
+            if turn.model.vision {
+                let view = "See a page of an attached PDF, the pictures on a slide or page of another file, \
+                            the one that its text marks as [Picture N], or an attached image.";
+                let properties = json!({"name": text, "page": number, "picture": number});
+                offered.push(tool(Own::ViewPage, view.to_owned(), properties, "name"));
+            }
             if turn.documents.may_stage()
                 && let Ok(libraries) = sandboxes.libraries().await
             {
-                offered.push(tool("run_python", python::description(libraries), json!({"code": text}), "code"));
+                offered.push(tool(Own::RunPython, python::description(libraries), json!({"code": text}), "code"));
             }
         }
         offered.retain(|ours| turn.caller_tools.iter().all(|theirs| theirs.name != ours.name));
         Self { turn, sandboxes, lease: None, offered, files_made: 0, output_tokens: 0 }
     }
 
-    /// Runs a call, whose output has `room` tokens of the context. Its failure goes back to the model.
-    pub(crate) async fn run(&mut self, call: &Call, room: usize, reply: &mut Reply<'_>) -> Outcome {
-        let room = room.saturating_sub(FRAME_TOKENS);
+    /// Runs a call, whose output has `room`. Its failure goes back to the model.
+    pub(crate) async fn run(&mut self, call: &Call, room: Room, reply: &mut Reply<'_>) -> Outcome {
+        let room = room.with_tokens(room.tokens.saturating_sub(FRAME_TOKENS));
         let usual = (self.turn.model.context_tokens / 5).min(8000);
-        self.output_tokens = room.max(MIN_OUTPUT_TOKENS).min(usual);
-        // Code is run for the files that it makes too.
-        if room < MIN_OUTPUT_TOKENS && matches!(call.name.as_str(), "read_file" | "search_files") {
-            let message = "The model's context is full, so it could not read all that it asked for.";
-            reply.notice(Notice::new("context_full", message));
-            return Outcome { output: CONTEXT_FULL.to_owned(), failed: true, files: Vec::new() };
-        }
-        self.dispatch(call, reply).await.unwrap_or_else(|error| Outcome {
-            output: format!("Error: {}", for_model(&error)),
-            failed: true,
-            files: Vec::new(),
-        })
+        self.output_tokens = room.tokens.max(MIN_OUTPUT_TOKENS).min(usual);
+        let is_offered = self.offered.iter().any(|tool| tool.name == call.name);
+        let outcome = match Own::ALL.into_iter().find(|own| is_offered && own.name() == call.name) {
+            None => Err(Error::invalid("There is no such tool.")),
+            // Code is run for the files that it makes too.
+            Some(Own::ReadFile | Own::SearchFiles) if room.tokens < MIN_OUTPUT_TOKENS => Ok(context_full(reply)),
+            Some(own) => self.dispatch(own, call, room, reply).await,
+        };
+        outcome.unwrap_or_else(|error| Outcome { failed: true, ..format!("Error: {}", for_model(&error)).into() })
     }
 
-    async fn dispatch(&mut self, call: &Call, reply: &mut Reply<'_>) -> Result<Outcome> {
+    async fn dispatch(&mut self, own: Own, call: &Call, room: Room, reply: &mut Reply<'_>) -> Result<Outcome> {
         let so_far = Message::new(Role::Assistant, reply.parts().to_vec());
         let messages: Vec<&Message> = self.turn.history.iter().chain([&so_far]).collect();
         let attachments = attachments::of(messages.iter().copied(), &self.turn.withheld);
@@ -102,14 +138,32 @@ impl<'a> Toolbox<'a> {
         let number =
             |key: &str| input[key].as_f64().or_else(|| input[key].as_str()?.parse().ok()).map(|number| number as usize);
         let from = Position { page: number("page").unwrap_or(1), line: number("line").unwrap_or(1) };
-        let output = match self.offered.iter().find(|tool| tool.name == call.name).map(|_| call.name.as_str()) {
-            Some("read_file") => self.read_file(&attachments, text("name")?, from).await?,
-            Some("search_files") => self.search_files(&attachments, text("query")?).await?,
-            Some(_) => return self.run_python(&attachments, &messages, text("code")?, reply).await,
-            None => return Err(Error::invalid("There is no such tool.")),
-        };
-        Ok(Outcome { output, ..Outcome::default() })
+        match own {
+            Own::ReadFile => self.read_file(self.named(&attachments, text("name")?)?, from, reply).await,
+            Own::SearchFiles => self.search_files(&attachments, text("query")?, reply).await,
+            Own::ViewPage => {
+                let wanted = viewing::Wanted { page: number("page"), picture: number("picture") };
+                self.view_page(self.named(&attachments, text("name")?)?, wanted, room, reply).await
+            }
+            Own::RunPython => self.run_python(&attachments, &messages, text("code")?, reply).await,
+        }
     }
+
+    fn named<'b>(&self, attachments: &[&'b Attachment], name: &str) -> Result<&'b Attachment> {
+        let exact = attachments.iter().find(|it| it.alias == name || it.path() == name);
+        let found = exact.or_else(|| attachments.iter().find(|it| it.name.as_str().eq_ignore_ascii_case(name)));
+        found.copied().ok_or_else(|| {
+            let aliases = attachments.iter().map(|it| it.alias.as_str()).collect::<Vec<_>>().join(", ");
+            let aliases = clip(&aliases, self.output_tokens);
+            Error::invalid(format!("There is no such file. This conversation has: {aliases}"))
+        })
+    }
+}
+
+fn context_full(reply: &mut Reply<'_>) -> Outcome {
+    let message = "The model's context is full, so it could not read all that it asked for.";
+    reply.notice(Notice::new("context_full", message));
+    Outcome { failed: true, ..CONTEXT_FULL.to_owned().into() }
 }
 
 /// The server's own faults go to the log, and not into the conversation.

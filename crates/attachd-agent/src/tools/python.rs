@@ -1,7 +1,7 @@
 //! `run_python`.
 
 use attachd_core::{Message, Notice, Part, Result};
-use attachd_documents::{clip, estimate};
+use attachd_documents::{clip, count_tokens};
 
 use super::{Outcome, Toolbox};
 use crate::{Reply, attachments::Attachment};
@@ -62,6 +62,7 @@ impl Toolbox<'_> {
             output: if output.trim().is_empty() { "(no output)".to_owned() } else { output },
             failed: ran.failed,
             files,
+            pictures: Vec::new(),
         })
     }
 }
@@ -74,10 +75,12 @@ fn is_answered_run(part: &Part, message: &Message) -> bool {
 
 /// The start and the end, where a traceback is.
 fn shorten(output: &str, tokens: usize) -> String {
-    if estimate(output) <= tokens {
+    if count_tokens(output) <= tokens {
         return output.to_owned();
     }
-    let backwards: String = output.chars().rev().collect();
-    let end = &output[output.len() - clip(&backwards, tokens / 2).len()..];
+    let mut end = &output[output.ceil_char_boundary(output.len().saturating_sub(tokens * 4))..];
+    while count_tokens(end) > tokens / 2 {
+        end = &end[end.ceil_char_boundary(end.len().div_ceil(8))..];
+    }
     format!("{}\n[The middle of the output is left out.]\n{end}", clip(output, tokens / 2))
 }

@@ -1,23 +1,23 @@
 //! `read_file` and `search_files`.
 
-use attachd_core::{Error, ErrorKind, Part, Result};
-use attachd_documents::{Ending, Match, Position, clip, estimate};
+use std::collections::BTreeSet;
 
-use super::Toolbox;
+use attachd_core::{ErrorKind, Part, Result};
+use attachd_documents::{Ending, Hit, Position, Query, Search, clip, count_tokens};
+
+use super::{Outcome, Toolbox};
 use crate::{
+    Reply,
     attachments::Attachment,
-    prompt::{fence, place},
+    prompt::{fence, reason, words_only},
 };
 
 const MAX_MATCHES: usize = 8;
 
 impl Toolbox<'_> {
-    pub(super) async fn read_file(&self, attachments: &[&Attachment], name: &str, from: Position) -> Result<String> {
-        let attachment = self.named(attachments, name)?;
-        let Part::File(part) = &attachment.part else {
-            return Err(Error::unreadable("That is an image, which has no text."));
-        };
-        let stretch = self.turn.documents.page_through(part, from, self.output_tokens).await?;
+    pub(super) async fn read_file(&self, file: &Attachment, from: Position, reply: &mut Reply<'_>) -> Result<Outcome> {
+        let stretch = self.turn.document(file)?.page_through(from, self.output_tokens).await?;
+        reply.fetched.of(file).add_pages(stretch.pages);
         let closing = match stretch.ending {
             Ending::LineCut { next_line } => format!(
                 "[This line is too long, and is cut. search_files reaches the rest of it. \
@@ -28,47 +28,53 @@ impl Toolbox<'_> {
             }
             Ending::EndOfFile => "[The file ends here.]".to_owned(),
         };
-        let text = fence(&attachment.blob, &stretch.text);
-        Ok(format!("{}, from line {}:\n{text}\n{closing}", attachment.alias, stretch.first_line))
+        let text = fence(&file.blob, &stretch.text);
+        Ok(format!("{}, from line {}:\n{text}\n{closing}", file.alias, stretch.first_line).into())
     }
 
-    fn named<'a>(&self, attachments: &[&'a Attachment], name: &str) -> Result<&'a Attachment> {
-        let exact = attachments.iter().find(|it| it.alias == name || it.path() == name);
-        let found = exact.or_else(|| attachments.iter().find(|it| it.name.as_str().eq_ignore_ascii_case(name)));
-        found.copied().ok_or_else(|| {
-            let aliases = attachments.iter().map(|it| it.alias.as_str()).collect::<Vec<_>>().join(", ");
-            let aliases = clip(&aliases, self.output_tokens);
-            Error::invalid(format!("There is no such file. This conversation has: {aliases}"))
-        })
-    }
-
-    pub(super) async fn search_files(&self, attachments: &[&Attachment], query: &str) -> Result<String> {
-        let documents = self.turn.documents;
-        let mut searched = Vec::new();
-        let mut texts = Vec::new();
-        for attachment in attachments {
-            let Part::File(part) = &attachment.part else { continue };
-            match documents.text(part).await {
-                Err(error) if error.kind() == ErrorKind::Unreadable => continue,
-                text => texts.push(text?),
+    pub(super) async fn search_files(
+        &self,
+        attachments: &[&Attachment],
+        query: &str,
+        reply: &mut Reply<'_>,
+    ) -> Result<Outcome> {
+        let (mut files, mut documents) = (Vec::new(), Vec::new());
+        let mut failures = String::new();
+        for &attachment in attachments.iter().filter(|it| matches!(it.part, Part::File(_))) {
+            let document = self.turn.document(attachment)?;
+            if document.text().await.is_err_and(|error| error.kind() == ErrorKind::Unreadable) {
+                continue;
             }
-            searched.push(attachment);
+            match document.index().await {
+                Ok(index) => {
+                    files.push(attachment);
+                    documents.push((document, index));
+                }
+                Err(error) => {
+                    failures += &format!("[{} could not be searched. {}]\n", attachment.alias, reason(&error))
+                }
+            }
         }
-        let found = documents.search(&Vec::from_iter(&texts), query).await?;
+        let Search { ranking, shortfall } =
+            self.turn.documents.search(&documents, Query::new([query.to_owned()])).await?;
+        shortfall.inspect(|why| reply.notice(words_only(why)));
 
         let mut output = String::new();
         let mut left = self.output_tokens;
-        for Match { text: index, passage } in found.matches.into_iter().take(MAX_MATCHES) {
-            let attachment = searched[index];
-            let text = if output.is_empty() { clip(&passage.text, left) } else { &passage.text };
-            let place = place(&passage, found.surveys[index].pages > 1);
-            let entry = format!("{} {place}\n{}\n", attachment.alias, fence(&attachment.blob, text));
-            if !output.is_empty() && estimate(&entry) > left {
-                break;
+        for Hit { file, passage } in ranking.hits().into_iter().take(MAX_MATCHES) {
+            let (attachment, (document, index)) = (files[file], &documents[file]);
+            let mut text = document.excerpt(index, &BTreeSet::from([passage])).await?;
+            let entry = |text: &str| format!("{}\n{}\n", attachment.alias, fence(&attachment.blob, text));
+            if output.is_empty() && count_tokens(&text) > left {
+                text = format!("{}\n[This passage is cut here. read_file has the rest.]", clip(&text, left));
+            } else if !output.is_empty() && count_tokens(&entry(&text)) > left {
+                continue;
             }
-            left = left.saturating_sub(estimate(&entry));
-            output += &entry;
+            left = left.saturating_sub(count_tokens(&entry(&text)));
+            output += &entry(&text);
+            reply.fetched.of(attachment).add_pages([index.layout.passages[passage].page]);
         }
-        Ok(if output.is_empty() { "Nothing in the files matches.".to_owned() } else { output })
+        let output = if output.is_empty() { "Nothing in the files matches.".to_owned() } else { output };
+        Ok((failures + &output).into())
     }
 }

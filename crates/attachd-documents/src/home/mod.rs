@@ -1,16 +1,16 @@
 //! Where a user's data lives: in the server's own store, or on their PDS.
 
 mod local;
+mod memory;
 mod pds;
 
 use async_trait::async_trait;
-use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, FilePart, MediaType, Part, Result};
-use attachd_ingest::Fit;
+use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, Cid, FilePart, Outline, Part, Result};
 use attachd_store::{Door, Feed, FileId, RecordStore, Spool};
-use bytes::Bytes;
+use futures::future::BoxFuture;
 
 pub use self::local::{Local, Readings};
-pub(crate) use self::{local::Derivations, pds::Pds};
+pub(crate) use self::{local::Derivations, memory::Memory, pds::Pds};
 use crate::Received;
 
 /// A file that is stored and read.
@@ -21,14 +21,16 @@ pub struct Attached {
     pub file_id: Option<FileId>,
 }
 
-/// An image as a provider is sent it.
-#[derive(Debug, Clone)]
-pub struct Fitted {
-    pub mime_type: MediaType,
-    pub bytes: Bytes,
-    pub width: u32,
-    pub height: u32,
+/// Some work on a file, such as drawing a page.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Derivation {
+    pub source: Cid,
+    /// Changes whenever the work's outcome might.
+    pub kind: String,
 }
+
+/// Does the work of a [`Derivation`].
+pub type Making = BoxFuture<'static, Result<ByteStream>>;
 
 /// One user's home. `skey` is the conversation that refers to a blob, unless the history is not stored.
 #[async_trait]
@@ -58,5 +60,12 @@ pub trait Home: Send + Sync {
     /// The blob with a file's text. If it has none, `Unreadable` with the reason.
     async fn text(&self, part: &FilePart) -> Result<BlobRef>;
 
-    async fn picture(&self, skey: Option<&str>, image: &BlobRef, fit: Fit) -> Result<Fitted>;
+    /// The outline of a file's reading, if that is kept.
+    async fn outline(&self, file: &BlobRef) -> Result<Option<Outline>>;
+
+    /// What some work made. `make` runs only if nobody has done or begun it, and goes on if the caller hangs up.
+    async fn derive(&self, derivation: Derivation, make: Making) -> Result<Box<dyn Blob>>;
+
+    /// Whether [`Self::derive`] would answer at once.
+    async fn has_derived(&self, derivation: &Derivation) -> Result<bool>;
 }

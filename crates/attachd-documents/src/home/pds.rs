@@ -3,26 +3,27 @@
 use async_trait::async_trait;
 use attachd_atproto::Repo;
 use attachd_core::{
-    Blob, BlobRef, BlobStore, ByteStream, Error, ErrorKind, Extracted, FilePart, MediaType, Part, Result,
+    Blob, BlobRef, BlobStore, ByteStream, Did, Error, ErrorKind, Extracted, FilePart, MediaType, Outline, Part, Result,
 };
-use attachd_ingest::Fit;
-use attachd_store::{Door, Feed, RecordStore, Spool, collect, once};
+use attachd_store::{Door, Feed, RecordStore, Spool, once};
 use futures::StreamExt;
 
-use super::{Attached, Fitted, Home, Local};
+use super::{Attached, Derivation, Home, Local, Making, Memory};
 use crate::{
     Reader, Received,
     reading::{cap, no_text},
 };
 
 pub(crate) struct Pds {
+    owner: Did,
     repo: Repo,
     reader: Reader,
+    memory: Memory,
 }
 
 impl Pds {
-    pub(crate) fn new(repo: Repo, reader: Reader) -> Self {
-        Self { repo, reader }
+    pub(crate) fn new(owner: Did, repo: Repo, reader: Reader, memory: Memory) -> Self {
+        Self { owner, repo, reader, memory }
     }
 
     /// The file is read first, so that one that cannot be is never sent to the PDS.
@@ -83,7 +84,7 @@ impl Home for Pds {
     }
 
     async fn attach(&self, received: Received) -> Result<Attached> {
-        let part = if received.blob.mime_type.is_image() {
+        let part = if received.is_picture() {
             Part::image(self.repo.commit(&received.spool, &received.blob.mime_type).await?, Some(received.name))
         } else {
             self.attach_document(received).await?
@@ -100,11 +101,15 @@ impl Home for Pds {
         part.extracted.as_ref().map(|extracted| extracted.text.clone()).ok_or_else(no_text)
     }
 
-    async fn picture(&self, skey: Option<&str>, image: &BlobRef, fit: Fit) -> Result<Fitted> {
-        // Opening fetches it whole, so no worker waits on the PDS.
-        let original = self.open(skey, image).await?;
-        let (picture, body) = self.reader.fit(&*original, fit).await?;
-        let bytes = collect(body).await?;
-        Ok(Fitted { bytes, mime_type: picture.mime_type, width: picture.width, height: picture.height })
+    async fn outline(&self, _: &BlobRef) -> Result<Option<Outline>> {
+        Ok(None)
+    }
+
+    async fn derive(&self, derivation: Derivation, make: Making) -> Result<Box<dyn Blob>> {
+        self.memory.derive(&self.owner, derivation, make).await
+    }
+
+    async fn has_derived(&self, derivation: &Derivation) -> Result<bool> {
+        Ok(self.memory.has(&self.owner, derivation))
     }
 }

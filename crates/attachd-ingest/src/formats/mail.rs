@@ -5,7 +5,8 @@ use std::io::Cursor;
 use attachd_core::{Error, Label, Omitted, Result, Sink};
 use mail_parser::{Address, Message, MessageParser, MimeHeaders, PartType};
 
-use super::{decode, html, office::stream};
+use super::{decode, html, office::stream, pictures};
+use crate::picture::dimensions;
 
 #[derive(Default)]
 struct Mail {
@@ -37,6 +38,16 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
     Ok(())
 }
 
+/// What the body gains by an attachment. Only a picture adds anything.
+fn attachment(name: &str, bytes: &[u8], is_in_body: bool, sink: &mut Sink<'_>) -> String {
+    if dimensions(bytes).is_none() {
+        omit_attachment(name, sink);
+        return String::new();
+    }
+    let mark = if is_in_body { None } else { pictures::mark(bytes, sink) };
+    mark.map(|mark| format!("\n\n{mark} {name}\n\n")).unwrap_or_default()
+}
+
 fn omit_attachment(name: &str, sink: &mut Sink<'_>) {
     sink.omit(Omitted::Other(format!("the attachment {name}")), "a mail's attachments are only named");
 }
@@ -52,10 +63,18 @@ fn render(message: &Message<'_>, sink: &mut Sink<'_>) -> Result<String> {
         ("Date", message.date().map(|date| date.to_rfc3339())),
         ("Subject", message.subject().map(str::to_owned)),
     ]);
+    let enclosed = |address: &str| {
+        let id = address.strip_prefix("cid:")?;
+        message.parts.iter().find(|part| part.content_id() == Some(id)).map(|part| part.contents())
+    };
+    let is_in_body = |id: &str| {
+        let address = format!("cid:{id}");
+        message.html_bodies().any(|part| matches!(&part.body, PartType::Html(html) if html.contains(&address)))
+    };
     // Where there is a choice, the HTML has the tables, and the text may only say to use another program.
     for part in message.html_bodies() {
         match &part.body {
-            PartType::Html(html) => mail.body += &(html::to_markdown(html)? + "\n\n"),
+            PartType::Html(html) => mail.body += &(html::to_markdown(html, &enclosed, sink)? + "\n\n"),
             PartType::Text(text) => mail.body += &format!("{text}\n\n"),
             _ => {}
         }
@@ -65,7 +84,7 @@ fn render(message: &Message<'_>, sink: &mut Sink<'_>) -> Result<String> {
         mail.attachments.push(name.to_owned());
         match part.message() {
             Some(forwarded) => mail.body += &format!("## Forwarded message\n\n{}\n", render(forwarded, sink)?),
-            None => omit_attachment(name, sink),
+            None => mail.body += &attachment(name, part.contents(), part.content_id().is_some_and(is_in_body), sink),
         }
     }
     Ok(mail.render())
@@ -118,13 +137,22 @@ pub(super) fn read_outlook(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
     let (to, cc) = (property("", "0E04").map(with_addresses), property("", "0E03").map(with_addresses));
     let headers =
         vec![("From", from), ("To", to), ("Cc", cc), ("Date", sent_at(&fixed)), ("Subject", property("", "0037"))];
-    let body = property("", "1000").map_or_else(|| html::to_markdown(&property("", "1013").unwrap_or_default()), Ok)?;
+    let mut body = match property("", "1000") {
+        Some(text) => text,
+        // Its pictures are among the attachments.
+        None => html::to_markdown(&property("", "1013").unwrap_or_default(), &|_| None, &mut Sink::new(&|_| {}))?,
+    };
     let attached = folders.iter().filter(|name| name.starts_with("__attach_"));
-    let attachments: Vec<String> = attached
-        .filter_map(|folder| ["3707", "3704", "3001"].into_iter().find_map(|tag| property(folder, tag)))
+    let named: Vec<(&String, String)> = attached
+        .filter_map(|folder| {
+            Some((folder, ["3707", "3704", "3001"].into_iter().find_map(|tag| property(folder, tag))?))
+        })
         .collect();
-    for name in &attachments {
-        omit_attachment(name, sink);
+    let mut attachments = Vec::new();
+    for (folder, name) in named {
+        let bytes = stream(&mut file, &format!("{folder}/__substg1.0_37010102")).unwrap_or_default();
+        body += &attachment(&name, &bytes, false, sink);
+        attachments.push(name);
     }
     sink.page(Label::Page, &Mail { headers, body, attachments }.render());
     Ok(())

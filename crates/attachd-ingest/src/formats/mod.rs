@@ -3,8 +3,10 @@
 mod delimited;
 mod html;
 mod mail;
+pub(crate) mod ocr;
 mod office;
-mod pdf;
+pub(crate) mod pdf;
+mod pictures;
 mod program;
 mod table;
 mod text;
@@ -13,14 +15,13 @@ use std::sync::Arc;
 
 use attachd_core::{Ingester, Input, Label, MediaType, Method, Result, Sink};
 
-use self::pdf::{Scans, Tesseract};
 pub(crate) use self::text::is_text;
-pub use self::{pdf::tesseract_languages, text::decode};
+use self::{ocr::Tesseract, pdf::Scans};
+pub use self::{ocr::tesseract_languages, text::decode};
 use crate::Settings;
 
-/// Raise this when any built-in ingester's output changes, so that cached text is made again.
-const VERSION: u32 = 1;
-
+const HTML: &str = "text/html";
+const MAIL: &str = "message/rfc822";
 const OUTLOOK: &str = "application/vnd.ms-outlook";
 
 type Read = Box<dyn Fn(Input<'_>, &mut Sink<'_>) -> Result<()> + Send + Sync>;
@@ -30,6 +31,8 @@ struct BuiltIn {
     accepts: Vec<&'static str>,
     priority: i32,
     method: Method,
+    /// Raise it when the output changes, so that cached text is made again.
+    version: u32,
     read: Read,
 }
 
@@ -39,7 +42,18 @@ impl BuiltIn {
         accepts: &[&'static str],
         read: impl Fn(Input<'_>, &mut Sink<'_>) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        Self { id: id.to_owned(), accepts: accepts.to_vec(), priority: 0, method: Method::Text, read: Box::new(read) }
+        Self {
+            id: id.to_owned(),
+            accepts: accepts.to_vec(),
+            priority: 0,
+            method: Method::Text,
+            version: 1,
+            read: Box::new(read),
+        }
+    }
+
+    fn at_version(self, version: u32) -> Self {
+        Self { version, ..self }
     }
 
     /// For a format that has nothing but text.
@@ -79,7 +93,7 @@ impl Ingester for BuiltIn {
     }
 
     fn version(&self) -> String {
-        VERSION.to_string()
+        self.version.to_string()
     }
 }
 
@@ -90,14 +104,15 @@ pub(crate) fn built_in(settings: &Settings) -> Vec<Arc<dyn Ingester>> {
     let mut all = vec![
         BuiltIn::of_text("text", text::TYPES, |input| text::read(input.bytes)),
         BuiltIn::of_text("csv", delimited::TYPES, delimited::read),
-        BuiltIn::of_text("html", &["text/html"], |input| html::to_markdown(&text::read(input.bytes)?)),
-        BuiltIn::new("mail", &["message/rfc822"], |input, sink| mail::read(input.bytes, sink)),
-        BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)),
-        BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read),
+        BuiltIn::new("html", &[HTML], read_html).at_version(2),
+        BuiltIn::new("mail", &[MAIL], |input, sink| mail::read(input.bytes, sink)).at_version(2),
+        BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)).at_version(2),
+        BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read).at_version(2),
     ];
     match Tesseract::find(settings) {
         None => all.push(pdf("pdf", Scans::Name("OCR is turned off or not installed"))),
         Some(tesseract) => all.extend([
+            images(tesseract.clone(), settings.max_pixels),
             pdf("pdf-unless-scanned", Scans::Decline),
             BuiltIn { priority: -10, method: Method::Ocr, ..pdf(&tesseract.id(), Scans::Read(tesseract)) },
             // A brochure whose wordless pages are photographs did not come from OCR.
@@ -105,6 +120,27 @@ pub(crate) fn built_in(settings: &Settings) -> Vec<Arc<dyn Ingester>> {
         ]),
     }
     all.into_iter().map(|ingester| Arc::new(ingester) as Arc<dyn Ingester>).collect()
+}
+
+fn read_html(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
+    let text = html::to_markdown(&text::read(input.bytes)?, &|_| None, sink)?;
+    sink.page(Label::Page, &text);
+    Ok(())
+}
+
+/// For a model without vision.
+fn images(tesseract: Tesseract, max_pixels: u64) -> BuiltIn {
+    let id = format!("image-{}", tesseract.id());
+    let read = move |input: Input<'_>, sink: &mut Sink<'_>| {
+        sink.page(Label::Page, &tesseract.read_image(input.bytes, max_pixels)?);
+        Ok(())
+    };
+    BuiltIn { priority: -10, method: Method::Ocr, ..BuiltIn::new(&id, &MediaType::IMAGES, read) }
+}
+
+/// Whether the reading of this type may mark pictures.
+pub(crate) fn holds_pictures(mime_type: &MediaType) -> bool {
+    is_document(mime_type) || [HTML, MAIL].contains(&mime_type.as_str())
 }
 
 /// Whether this is a binary format that is read here, other than PDF.

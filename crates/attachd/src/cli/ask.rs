@@ -8,7 +8,7 @@ use std::{
 };
 
 use attachd_agent::Event;
-use attachd_core::{BlobRef, Error, FileName, Ingester, Part, Result, Status};
+use attachd_core::{BlobRef, Citation, CitationStatus, Error, FileName, Ingester, Part, Result, Status};
 use attachd_documents::{ConversationDocuments, Door, Sizes};
 use attachd_store::Users;
 use futures::TryStreamExt;
@@ -81,10 +81,21 @@ async fn ask(account: &Account, args: &Args) -> Result<()> {
             Event::Status { status, error, .. } if status != Status::Complete => {
                 return Err(Error::invalid(error.unwrap_or_default()));
             }
+            Event::Status { citations, .. } => citations.iter().for_each(warn_of),
             _ => {}
         }
     }
     Ok(())
+}
+
+fn warn_of(citation: &Citation) {
+    let fault = match citation.status {
+        CitationStatus::NotGiven => "which the model was not given",
+        CitationStatus::NoSuchPage | CitationStatus::NoSuchFile => "which does not exist",
+        _ => return,
+    };
+    let page = citation.pages.map(|run| format!(", page {}", run.first)).unwrap_or_default();
+    eprintln!("note: The reply cites {}{page}, {fault}.", citation.name);
 }
 
 /// A file without text is of use only to a model that can run code on it.

@@ -47,6 +47,13 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
             .map_err(|_| Error::invalid("Not found. Install it, or correct ingest.programs."));
         healthy &= Finding::of(found, "installed").report(&format!("program {program}"))?;
     }
+    if let Some(embedder) = config.embedder()? {
+        let finding = match embedder.check().await {
+            Ok(length) => Finding::Fine(format!("the service answers with vectors of {length}")),
+            Err(error) => Finding::Lacking(format!("files will be searched by words alone. {error}")),
+        };
+        healthy &= finding.report("embeddings")?;
+    }
     let agent = config.agent(&std::env::temp_dir()).await?;
     let sandbox = match agent.sandbox_libraries().await {
         Ok([]) => Finding::Lacking(

@@ -6,8 +6,8 @@ use std::{
     sync::Arc,
 };
 
-use attachd_core::{ByteStream, Error, FileName, Ingester, Result};
-use attachd_documents::{Incoming, MAX_FILE_BYTES, Reader, Spool, bounded, collect};
+use attachd_core::{ByteStream, Error, FileName, Ingester, Outline, Result};
+use attachd_documents::{Fit, Incoming, MAX_FILE_BYTES, Reader, Received, Spool, View, bounded, collect};
 use attachd_ingest::Ingest;
 use bytes::Bytes;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
@@ -17,6 +17,9 @@ use tokio_util::io::ReaderStream;
 use super::{print, progress};
 use crate::Config;
 
+/// Few enough for one job's time and memory.
+const VIEWS_AT_ONCE: usize = 50;
+
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The files to read
@@ -25,6 +28,19 @@ pub(super) struct Args {
     /// Write STEM.txt for each file here. Files that share a stem keep their extension: a.docx.txt
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
+    /// Also write the pictures that a model would be sent here, as STEM.page-3.png or STEM.picture-1.jpg
+    #[arg(long, value_name = "DIR")]
+    pictures: Option<PathBuf>,
+    /// With --pictures, draw every page of a PDF, and not only those that show more than their text
+    #[arg(long, requires = "pictures")]
+    every_page: bool,
+}
+
+/// What came of one file.
+struct Read {
+    file: Received,
+    text: Result<Bytes>,
+    outline: Outline,
 }
 
 pub(super) async fn open(path: &Path) -> Result<Incoming> {
@@ -38,21 +54,30 @@ pub(super) async fn open(path: &Path) -> Result<Incoming> {
 pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<bool> {
     let at_once = config.ingest.workers / 2;
     let reader = Reader::new(Ingest::new(config.ingest, ingesters)?, Arc::new(()));
-    if let Some(dir) = &args.out_dir {
+    for dir in args.out_dir.iter().chain(&args.pictures) {
         std::fs::create_dir_all(dir).map_err(|error| Error::invalid(format!("{}: {error}", dir.display())))?;
     }
     // An output may replace neither an input nor another output.
     let mut taken: HashSet<PathBuf> = args.files.iter().flat_map(|path| path.canonicalize()).collect();
     let bar = progress::bar("Reading", Some(args.files.len() as u64));
     let mut texts = stream::iter(&args.files)
-        .map(|path| text_of(&reader, path).map(move |text| (path, text)))
+        .map(|path| read(&reader, path).map(move |read| (path, read)))
         .buffered(at_once.max(1));
     let mut all_read = true;
-    while let Some((path, text)) = texts.next().await {
-        let written = text.and_then(|text| match &args.out_dir {
-            Some(dir) => Ok(std::fs::write(free_name(&dir.canonicalize()?, path, &mut taken), text)?),
-            None => bar.suspend(|| show(&text, Some(path).filter(|_| args.files.len() > 1))),
-        });
+    while let Some((path, read)) = texts.next().await {
+        let written = async {
+            let Read { file, text, outline } = read?;
+            if let Some(dir) = &args.pictures {
+                let views = views_of(&reader, &file, &outline, args.every_page).await?;
+                let stem = free_name(&dir.canonicalize()?, path, "", &mut taken);
+                all_read &= write_pictures(&reader, &file, &views, &stem).await?;
+            }
+            match &args.out_dir {
+                Some(dir) => Ok(std::fs::write(free_name(&dir.canonicalize()?, path, ".txt", &mut taken), text?)?),
+                None => bar.suspend(|| show(&text?, Some(path).filter(|_| args.files.len() > 1))),
+            }
+        };
+        let written: Result<()> = written.await;
         if let Err(error) = written {
             all_read = false;
             bar.suspend(|| eprintln!("{}: {error}", path.display()));
@@ -62,15 +87,48 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
     Ok(all_read)
 }
 
-async fn text_of(reader: &Reader, path: &Path) -> Result<Bytes> {
+async fn read(reader: &Reader, path: &Path) -> Result<Read> {
     let Incoming { name, label, body } = open(path).await?;
     let bytes = collect(bounded(body, "file", MAX_FILE_BYTES)).await?;
     let file = reader.identify(Spool::in_memory(bytes), name, label).await?;
+    Ok(match reader.extract(&file, &|_| {}).await {
+        Ok(extraction) => Read { text: collect(extraction.text).await, outline: extraction.outline, file },
+        Err(error) => Read { file, text: Err(error), outline: Outline::default() },
+    })
+}
+
+async fn views_of(reader: &Reader, file: &Received, outline: &Outline, every_page: bool) -> Result<Vec<View>> {
     if file.blob.mime_type.is_image() {
-        let message = "This is an image. A model is sent the picture itself, so there is no text to print.";
-        return Err(Error::invalid(message));
+        return Ok(vec![View::Whole]);
     }
-    collect(reader.extract(&file, &|_| {}).await?.text).await
+    let visuals = reader.visuals(file, outline).await?;
+    Ok(match visuals.page_count {
+        Some(count) if every_page => (1..=count).map(View::Page).collect(),
+        _ => visuals.all.iter().map(|visual| visual.view).collect(),
+    })
+}
+
+/// Writes files whose names begin with `stem`. False if some view could not be drawn.
+async fn write_pictures(reader: &Reader, file: &Received, views: &[View], stem: &Path) -> Result<bool> {
+    let mut all_drawn = true;
+    for views in views.chunks(VIEWS_AT_ONCE) {
+        for (view, drawn) in views.iter().zip(reader.draw(file, views.to_vec(), Fit::USUAL).await?) {
+            let what = format!("{}-{}", if let View::Page(_) = view { "page" } else { "picture" }, view.number());
+            let tiles = drawn.map(|drawn| drawn.tiles).unwrap_or_else(|error| {
+                eprintln!("{}, {what}: {error}", file.name);
+                all_drawn = false;
+                Vec::new()
+            });
+            for (tile, number) in tiles.iter().zip(1..) {
+                let part = if tiles.len() > 1 { format!(".tile-{number}") } else { String::new() };
+                let extension = if tile.mime_type.as_str() == "image/png" { "png" } else { "jpg" };
+                let mut path = stem.as_os_str().to_owned();
+                path.push(format!(".{what}{part}.{extension}"));
+                std::fs::write(path, &tile.bytes)?;
+            }
+        }
+    }
+    Ok(all_drawn)
 }
 
 fn show(text: &[u8], heading: Option<&PathBuf>) -> Result<()> {
@@ -79,10 +137,10 @@ fn show(text: &[u8], heading: Option<&PathBuf>) -> Result<()> {
     print(if text.ends_with(b"\n") { "" } else { "\n" })
 }
 
-fn free_name(dir: &Path, input: &Path, taken: &mut HashSet<PathBuf>) -> PathBuf {
+fn free_name(dir: &Path, input: &Path, ending: &str, taken: &mut HashSet<PathBuf>) -> PathBuf {
     let [stem, name] = [input.file_stem(), input.file_name()].map(|name| name.unwrap_or_default().to_string_lossy());
-    let names = [format!("{stem}.txt"), format!("{name}.txt")]
+    let names = [format!("{stem}{ending}"), format!("{name}{ending}")]
         .into_iter()
-        .chain((1..).map(|number| format!("{name}_{number}.txt")));
+        .chain((1..).map(|number| format!("{name}_{number}{ending}")));
     names.map(|name| dir.join(name)).find(|path| taken.insert(path.clone())).unwrap_or_default()
 }

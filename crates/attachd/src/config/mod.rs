@@ -11,6 +11,7 @@ use std::{
 
 use attachd_agent::ModelSettings;
 use attachd_core::{Error, Result};
+use attachd_documents::Embedder;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -25,6 +26,7 @@ pub(crate) struct Config {
     pub(crate) models: Vec<ModelSettings>,
     pub(crate) turns: attachd_agent::Settings,
     pub(crate) ingest: attachd_ingest::Settings,
+    pub(crate) search: attachd_documents::SearchSettings,
     pub(crate) sandbox: attachd_agent::SandboxSettings,
     pub(crate) storage: Storage,
     pub(crate) limits: Limits,
@@ -44,6 +46,7 @@ impl Default for Config {
             models: Vec::new(),
             turns: Default::default(),
             ingest: Default::default(),
+            search: Default::default(),
             sandbox: Default::default(),
             storage: Default::default(),
             limits: Default::default(),
@@ -134,6 +137,10 @@ impl Config {
                 self.models.iter().all(|model| !model.id.is_empty() && ids.insert(&model.id)),
                 "models: each needs an id of its own",
             ),
+            (
+                self.models.iter().all(|model| model.max_file_tokens != Some(0)),
+                "models[].max_file_tokens must be above 0",
+            ),
             (self.turns.timeout_seconds > 0, "turns.timeout_seconds must be above 0"),
             (self.turns.max_steps > 0, "turns.max_steps must be above 0"),
             (self.sandbox.timeout_seconds > 0, "sandbox.timeout_seconds must be above 0"),
@@ -169,6 +176,10 @@ impl Config {
         ];
         let broken = rules.into_iter().find(|(holds, _)| !holds);
         broken.map_or(Ok(()), |(_, rule)| Err(Error::invalid(format!("In the configuration: {rule}."))))
+    }
+
+    pub(crate) fn embedder(&self) -> Result<Option<Embedder>> {
+        self.search.embeddings.clone().map(Embedder::new).transpose()
     }
 
     pub(crate) fn store_options(&self) -> attachd_store::Options {

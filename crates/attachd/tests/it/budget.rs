@@ -25,7 +25,9 @@ async fn long_file_gives_the_matching_passage_and_both_sides_are_told() {
         let prompt = server.model.prompt();
         assert_has(&prompt, fact);
         assert_has(&prompt, "too long to show whole");
-        assert!(prompt.chars().filter(|c| !c.is_ascii_alphabetic() && *c != ' ').count() < 4000);
+        // The reply has an eighth, and an unknown model's tokens are taken as 15% more.
+        let tokens = attachd_documents::count_tokens(&prompt);
+        assert!((2400..3500 * 100 / 115).contains(&tokens), "{tokens}");
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use attachd_atproto::Atproto;
 use attachd_core::{BlobRef, BlobStore, Cid, Error, ErrorKind, MediaType, Message, Part, Role};
-use attachd_documents::{Documents, Fit, Incoming, Library, Reader, Sizes};
+use attachd_documents::{Derivation, Documents, Fit, Incoming, Library, Reader, Sizes, View};
 use attachd_ingest::Ingest;
 use attachd_store::{Door, Options, Record, RecordStore, Store, Users, clock, collect, once};
 use futures::{StreamExt, stream};
@@ -16,7 +16,7 @@ type Stores<'a> = (&'a dyn BlobStore, &'a dyn RecordStore);
 pub(crate) fn library(store: &Store, atproto: Option<Arc<Atproto>>) -> Library {
     let settings = serde_json::from_value(json!({"ocr": "off"})).unwrap();
     let ingest = Ingest::with_program(settings, Vec::new(), env!("CARGO_BIN_EXE_attachd").into());
-    Library::new(store.clone(), atproto, Reader::new(ingest, Arc::new(())), Default::default(), 10)
+    Library::new(store.clone(), atproto, Reader::new(ingest, Arc::new(())), None, Default::default(), 10)
 }
 
 pub(crate) async fn attach(documents: &Documents, name: &str, bytes: Vec<u8>) -> Result<Part, Error> {
@@ -108,19 +108,27 @@ async fn documents(mine: &Documents, others: &Documents) {
     let records = mine.home().records(&Door::CHAT);
     let skey = records.create(&clock::tid(None), "").await.unwrap().skey;
     records.put(&skey, &[record("a", report.clone()), record("b", photo.clone())]).await.unwrap();
-    let (Part::File(report), Part::Image(photo)) = (report, photo) else { panic!("not a file and an image") };
 
     let here = mine.of_conversation(Some(&skey));
-    let text = here.text(&report).await.unwrap();
+    let text = here.document(&report).unwrap().text().await.unwrap();
     let read = String::from_utf8(collect(here.read(&text).await.unwrap()).await.unwrap().into()).unwrap();
     assert_eq!(read.split('\u{c}').map(str::trim).collect::<Vec<_>>(), ["Tides", "Ferries"]);
     let fit = Fit { side: 100, bytes: 100_000 };
-    let fitted = here.picture(&photo.image, fit).await.unwrap();
+    let fitted = &here.document(&photo).unwrap().draw_one(View::Whole, fit).await.unwrap().tiles[0];
     assert_eq!((fitted.width, fitted.height), (100, 50));
+
+    let derivation = Derivation { source: report.attachment().unwrap().0.cid, kind: "summary".to_owned() };
+    assert!(!mine.home().has_derived(&derivation).await.unwrap());
+    for made in ["first", "second"] {
+        let kept = mine.home().derive(derivation.clone(), Box::pin(async move { Ok(once(made)) })).await.unwrap();
+        assert_eq!(collect(kept.read(1..4).await.unwrap()).await.unwrap(), "irs");
+    }
+    assert!(mine.home().has_derived(&derivation).await.unwrap());
+    assert!(!others.home().has_derived(&derivation).await.unwrap());
 
     let elsewhere = others.of_conversation(Some(&skey));
     assert_eq!(kind(elsewhere.read(&text).await), Some(ErrorKind::NotFound));
-    assert_eq!(kind(elsewhere.picture(&photo.image, fit).await), Some(ErrorKind::NotFound));
+    assert_eq!(kind(elsewhere.document(&photo).unwrap().draw_one(View::Whole, fit).await), Some(ErrorKind::NotFound));
 }
 
 async fn conforms(library: &Library, store: &Store, users: [&str; 2]) {

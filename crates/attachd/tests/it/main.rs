@@ -3,8 +3,11 @@
 
 mod budget;
 mod chat;
+mod citations;
 mod cli;
 mod conformance;
+mod embeddings;
+mod evidence;
 mod formats;
 mod gateway;
 mod harness;
@@ -15,6 +18,7 @@ mod keeping;
 mod limits;
 mod openai;
 mod operating;
+mod pictures;
 mod providers;
 mod readings;
 mod released_data;

@@ -49,7 +49,9 @@ pub(super) fn alternating(request: &Request, prefill: Prefill) -> Vec<Message<'_
     let mut ids = CallIds::new(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
     for entry in &request.entries {
         match entry {
-            Entry::User(content) => add(&mut messages, true, content.iter().filter_map(user_piece).collect()),
+            Entry::User(content) | Entry::Pictures(content) => {
+                add(&mut messages, true, content.iter().filter_map(user_piece).collect())
+            }
             Entry::Assistant(step) => add_step(&mut messages, step, &mut ids),
         }
     }

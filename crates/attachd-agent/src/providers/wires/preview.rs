@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use attachd_core::Usage;
-use attachd_documents::estimate;
+use attachd_documents::count_tokens;
 use futures::{StreamExt, stream};
 
 use super::chat;
@@ -34,8 +34,8 @@ impl Provider for Preview {
 
     async fn generate(&self, request: &Request) -> Result<Generation, Fault> {
         let sections = sections(request);
-        let input = request.texts().map(estimate).sum::<usize>();
-        let output = sections.iter().map(|section| estimate(section)).sum::<usize>();
+        let input = request.texts().map(count_tokens).sum::<usize>();
+        let output = sections.iter().map(|section| count_tokens(section)).sum::<usize>();
         let reader = Sections { left: sections.len(), usage: Usage::new(input as u64, output as u64) };
         let frames = sections.into_iter().map(|section| Ok(Frame { name: String::new(), data: section.into_bytes() }));
         Ok(Generation::new(stream::iter(frames).boxed(), reader))
@@ -69,7 +69,7 @@ fn sections(request: &Request) -> Vec<String> {
     sections.extend(request.system.as_ref().map(|system| section("system", system)));
     for entry in &request.entries {
         match entry {
-            Entry::User(content) => {
+            Entry::User(content) | Entry::Pictures(content) => {
                 let shown: Vec<String> = content.iter().filter_map(show).collect();
                 sections.push(section("user", &shown.join("\n\n")));
             }

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use asyncband::singleflight::Group;
-use attachd_core::{BlobRef, Cid, Did, Error, ErrorKind, Result};
+use attachd_core::{BlobRef, Cid, Did, Error, ErrorKind, MediaType, Result};
 use attachd_store::{Derived, Owned, clock};
 use serde::{Deserialize, Serialize};
 use tokio_util::task::TaskTracker;
+
+use crate::{Derivation, Making};
 
 /// The work that is under way on this node.
 #[derive(Clone)]
@@ -39,6 +41,18 @@ impl<T: Derived> Derived for Outcome<T> {
     }
 }
 
+/// The outcome of a [`Derivation`].
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    blob: BlobRef,
+}
+
+impl Derived for Stored {
+    fn blobs(&self) -> Vec<&BlobRef> {
+        vec![&self.blob]
+    }
+}
+
 impl<T> Outcome<T> {
     /// False once a failure is due another try.
     fn stands(&self) -> bool {
@@ -56,6 +70,15 @@ impl<T> Outcome<T> {
 impl Derivations {
     pub(crate) fn new(tasks: TaskTracker) -> Self {
         Self { under_way: Arc::new(Group::new()), tasks }
+    }
+
+    pub(super) async fn blob(&self, owned: &Owned, derivation: Derivation, make: Making) -> Result<BlobRef> {
+        let owner = owned.clone();
+        let store = async move {
+            let spool = owner.blobs().spool(make.await?).await?;
+            Ok(Stored { blob: owner.derived().write(spool, &MediaType::BINARY).await? })
+        };
+        Ok(self.get(owned, derivation.source, derivation.kind, store).await?.blob)
     }
 
     /// The outcome of the work called `kind`, for which `make` is run if nobody has done or begun it.
@@ -80,6 +103,11 @@ impl Derivations {
         task.await.map_err(Error::internal)??;
         recorded(owned, &key).await?.ok_or_else(|| Error::not_found("blob"))?.into_result()
     }
+}
+
+pub(super) async fn has_blob(owned: &Owned, derivation: &Derivation) -> Result<bool> {
+    let outcome: Option<Outcome<Stored>> = owned.derived().get(&derivation.source, &derivation.kind).await?;
+    Ok(outcome.is_some_and(|outcome| outcome.stands()))
 }
 
 async fn recorded<T: Derived>(owned: &Owned, key: &Key) -> Result<Option<Outcome<T>>> {

@@ -1,34 +1,31 @@
 //! The home of a user whose data is in the server's own store.
 
 mod derivations;
-mod pictures;
 mod readings;
 
 use async_trait::async_trait;
-use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, FilePart, Result};
-use attachd_ingest::Fit;
+use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, FilePart, Outline, Result};
 use attachd_store::{Blobs, Door, Feed, FileId, Owned, RecordStore, Spool};
 use futures::FutureExt;
 
 pub(crate) use self::derivations::Derivations;
-use self::pictures::Pictures;
 pub use self::readings::Readings;
-use super::{Attached, Fitted, Home};
-use crate::{Files, Reader, Received};
+use super::{Attached, Derivation, Home, Making};
+use crate::{Files, Reader, ReadingState, Received};
 
 pub struct Local {
     owned: Owned,
     blobs: Blobs,
     readings: Readings,
-    pictures: Pictures,
+    derivations: Derivations,
 }
 
 impl Local {
     pub(crate) fn new(owned: Owned, reader: Reader, derivations: Derivations) -> Self {
         Self {
             blobs: owned.blobs(),
-            readings: Readings { owned: owned.clone(), reader: reader.clone(), derivations: derivations.clone() },
-            pictures: Pictures { owned: owned.clone(), reader, derivations },
+            readings: Readings { owned: owned.clone(), reader, derivations: derivations.clone() },
+            derivations,
             owned,
         }
     }
@@ -77,6 +74,7 @@ impl Home for Local {
         let (stored, read) = tokio::join!(storing.clone(), self.readings.read_ahead(&received, storing));
         stored?;
         let part = match read {
+            Ok(()) if received.is_for_its_text => self.readings.text_part(&received.blob, &received.name).await,
             Ok(()) => self.readings.part(&received.blob, &received.name).await,
             Err(refusal) => Err(refusal),
         };
@@ -95,7 +93,18 @@ impl Home for Local {
         self.readings.whole_text(part).await
     }
 
-    async fn picture(&self, _: Option<&str>, image: &BlobRef, fit: Fit) -> Result<Fitted> {
-        self.pictures.fitted(image, fit).await
+    async fn outline(&self, file: &BlobRef) -> Result<Option<Outline>> {
+        Ok(match self.readings.state(file).await? {
+            ReadingState::Done(reading) => reading.outline,
+            _ => None,
+        })
+    }
+
+    async fn derive(&self, derivation: Derivation, make: Making) -> Result<Box<dyn Blob>> {
+        Ok(self.blobs.open(self.derivations.blob(&self.owned, derivation, make).await?, None))
+    }
+
+    async fn has_derived(&self, derivation: &Derivation) -> Result<bool> {
+        derivations::has_blob(&self.owned, derivation).await
     }
 }

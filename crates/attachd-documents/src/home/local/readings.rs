@@ -62,6 +62,11 @@ impl Readings {
         if blob.mime_type.is_image() {
             return Ok(Part::image(blob.clone(), Some(name.clone())));
         }
+        self.text_part(blob, name).await
+    }
+
+    /// The part that has a file's text, which for an image is what OCR reads in it.
+    pub async fn text_part(&self, blob: &BlobRef, name: &FileName) -> Result<Part> {
         let reading = self.get(blob, name).await?;
         Ok(Part::file(blob.clone(), Some(name.clone()), Some(reading.into_extracted())))
     }
@@ -106,7 +111,7 @@ impl Readings {
         received: &Received,
         stored: impl Future<Output = Result<()>> + Send + 'static,
     ) -> Result<()> {
-        if received.blob.mime_type.is_image() || self.recorded(&received.blob).await?.is_some() {
+        if received.is_picture() || self.recorded(&received.blob).await?.is_some() {
             return Ok(());
         }
         let readings = self.clone();

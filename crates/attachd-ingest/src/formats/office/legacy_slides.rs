@@ -5,9 +5,10 @@
 use std::{collections::HashMap, io::Cursor};
 
 use anydoc::Format;
-use attachd_core::Result;
+use attachd_core::{Result, Sink};
 
 use super::{Compound, convert, slides::Slide, stream, u32_at};
+use crate::formats::pictures;
 
 const NOTES_ATOM: u16 = 0x03f1;
 const SLIDE_ENTRY: u16 = 0x03f3;
@@ -15,6 +16,10 @@ const TEXT_HEADER: u16 = 0x0f9f;
 const TEXT_WIDE: u16 = 0x0fa0;
 const TEXT_NARROW: u16 = 0x0fa8;
 const SLIDE_LIST: u16 = 0x0ff0;
+const PICTURE_ENTRY: u16 = 0xf007;
+const SHAPE_PROPERTIES: u16 = 0xf00b;
+/// The property that gives a picture's place among the entries, from 1.
+const PICTURE_PROPERTY: usize = 0x4104;
 const MAX_DEPTH: usize = 32;
 
 // The instances of `SLIDE_LIST`.
@@ -40,14 +45,14 @@ fn records(mut bytes: &[u8]) -> impl Iterator<Item = Record<'_>> {
 }
 
 /// The converter does not say where a slide ends, so it serves only for files that this cannot follow.
-pub(super) fn read(bytes: &[u8]) -> Result<String> {
-    match slides(bytes) {
+pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<String> {
+    match slides(bytes, sink) {
         Some(slides) if !slides.is_empty() => Ok(Slide::join(slides)),
-        _ => convert(bytes, Format::Ppt),
+        _ => convert(bytes, Format::Ppt, sink),
     }
 }
 
-fn slides(bytes: &[u8]) -> Option<Vec<Slide>> {
+fn slides(bytes: &[u8], sink: &mut Sink<'_>) -> Option<Vec<Slide>> {
     let mut file = Compound::open(Cursor::new(bytes)).ok()?;
     let data = stream(&mut file, "PowerPoint Document")?;
     let user = stream(&mut file, "Current User")?;
@@ -60,11 +65,41 @@ fn slides(bytes: &[u8]) -> Option<Vec<Slide>> {
             notes.insert(slide, page.text);
         }
     }
+    let stored = stream(&mut file, "Pictures").unwrap_or_default();
+    let entries = within(document, PICTURE_ENTRY, 0);
     let mut slides = Vec::new();
-    for page in directory.pages(document, OF_SLIDES) {
+    for mut page in directory.pages(document, OF_SLIDES) {
+        for number in within(page.record, SHAPE_PROPERTIES, 0).into_iter().filter_map(picture_of_shape) {
+            let picture = entries.get(number.wrapping_sub(1)).and_then(|&entry| picture_bytes(entry, &stored));
+            if let Some(mark) = picture.and_then(|bytes| pictures::mark(bytes, sink)) {
+                page.text.extend([&mark, "\n\n"]);
+            }
+        }
         slides.push(Slide { body: page.text, notes: notes.remove(&page.id).unwrap_or_default(), comments: Vec::new() });
     }
     Some(slides)
+}
+
+/// The records of one kind, at any depth.
+fn within(record: Record<'_>, kind: u16, depth: usize) -> Vec<Record<'_>> {
+    if record.kind == kind {
+        return vec![record];
+    }
+    if !record.is_container || depth == MAX_DEPTH {
+        return Vec::new();
+    }
+    records(record.body).flat_map(|inner| within(inner, kind, depth + 1)).collect()
+}
+
+fn picture_of_shape(properties: Record<'_>) -> Option<usize> {
+    let mut each = properties.body.chunks_exact(6).take(properties.instance.into());
+    u32_at(each.find(|property| u32_at(property, 0).is_some_and(|id| id & 0xffff == PICTURE_PROPERTY))?, 2)
+}
+
+/// An entry says where in `stored` its picture is. Before the bytes are one or two ids, and a tag.
+fn picture_bytes<'a>(entry: Record<'_>, stored: &'a [u8]) -> Option<&'a [u8]> {
+    let picture = records(stored.get(u32_at(entry.body, 28)?..)?).next()?;
+    picture.body.get(if picture.instance % 2 == 1 { 33 } else { 17 }..)
 }
 
 /// The id of the slide that a page of notes belongs to.

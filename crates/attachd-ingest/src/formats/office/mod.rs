@@ -3,7 +3,9 @@
 mod legacy_slides;
 mod legacy_word;
 mod package;
+mod placing;
 mod raised;
+mod sheet_pictures;
 mod sheets;
 mod slides;
 mod word;
@@ -44,19 +46,19 @@ pub(super) fn read(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
     let mut package = bytes.starts_with(b"PK").then(|| Package::open(bytes)).transpose()?;
     let (label, text) = match (*format, package.as_mut()) {
         (Format::Excel | Format::Ods, package) => return sheets::read(bytes, package, sink),
-        (Format::Pptx, Some(package)) => (Label::Slide, slides::read_pptx(package)?),
-        (Format::Odp, Some(package)) => (Label::Slide, slides::read_odp(package)?),
-        (Format::Ppt, _) => (Label::Slide, legacy_slides::read(bytes)?),
-        (Format::Docx, Some(package)) => (Label::Page, read_docx(bytes, package)?),
-        (Format::Odt, Some(package)) => (Label::Page, read_odt(package)?),
-        (Format::Doc, _) => (Label::Page, read_doc(bytes)?),
-        (format, _) => (Label::Page, convert(bytes, format)?),
+        (Format::Pptx, Some(package)) => (Label::Slide, slides::read_pptx(package, sink)?),
+        (Format::Odp, Some(package)) => (Label::Slide, slides::read_odp(package, sink)?),
+        (Format::Ppt, _) => (Label::Slide, legacy_slides::read(bytes, sink)?),
+        (Format::Docx, Some(package)) => (Label::Page, read_docx(bytes, package, sink)?),
+        (Format::Odt, Some(package)) => (Label::Page, read_odt(package, sink)?),
+        (Format::Doc, _) => (Label::Page, read_doc(bytes, sink)?),
+        (format, _) => (Label::Page, convert(bytes, format, sink)?),
     };
     sink.page(label, &text);
     Ok(())
 }
 
-fn read_docx(bytes: &[u8], package: &mut Package<'_>) -> Result<String> {
+fn read_docx(bytes: &[u8], package: &mut Package<'_>, sink: &mut Sink<'_>) -> Result<String> {
     let mut changed = Vec::new();
     for name in ["word/document.xml", "word/footnotes.xml"] {
         if let Some(marked) = package.text(name).and_then(|xml| raised::marked(&xml)) {
@@ -64,32 +66,49 @@ fn read_docx(bytes: &[u8], package: &mut Package<'_>) -> Result<String> {
         }
     }
     let body = if changed.is_empty() {
-        convert(bytes, Format::Docx)?
+        convert(bytes, Format::Docx, sink)?
     } else {
-        convert(&package.with(&changed)?, Format::Docx)?
+        convert(&package.with(&changed)?, Format::Docx, sink)?
     };
     Ok(word::margins_of_docx(package).around(&body))
 }
 
-fn read_odt(package: &mut Package<'_>) -> Result<String> {
+fn read_odt(package: &mut Package<'_>, sink: &mut Sink<'_>) -> Result<String> {
     let content = word::without_annotations(package.text("content.xml").ok_or_else(damaged)?);
-    let body = convert(&package.with(&[("content.xml".to_owned(), content)])?, Format::Odt)?;
+    let body = convert(&package.with(&[("content.xml".to_owned(), content)])?, Format::Odt, sink)?;
     Ok(word::margins_of_odt(package).around(&body))
 }
 
-fn read_doc(bytes: &[u8]) -> Result<String> {
-    Ok(legacy_word::margins(bytes).unwrap_or_default().around(&convert(bytes, Format::Doc)?))
+fn read_doc(bytes: &[u8], sink: &mut Sink<'_>) -> Result<String> {
+    Ok(legacy_word::margins(bytes).unwrap_or_default().around(&convert(bytes, Format::Doc, sink)?))
 }
 
-fn convert(bytes: &[u8], format: Format) -> Result<String> {
-    // The library's own messages may quote the file.
-    anydoc::to_markdown_bytes(bytes, format).map_err(|error| match error {
+fn convert(bytes: &[u8], format: Format, sink: &mut Sink<'_>) -> Result<String> {
+    let (markdown, document) = rayon::join(
+        || anydoc::to_markdown_bytes(bytes, format),
+        || may_have_pictures(bytes).then(|| anydoc::to_document(bytes, format)),
+    );
+    let markdown = markdown.map_err(refusal)?;
+    Ok(match document {
+        Some(document) => placing::with_marks(&markdown, &document.map_err(refusal)?, slides::MARKER, sink),
+        None => markdown,
+    })
+}
+
+/// Finding them takes a second parse, which a zip of nothing but XML is spared.
+fn may_have_pictures(bytes: &[u8]) -> bool {
+    Package::open(bytes).map_or(true, |package| package.has_media())
+}
+
+/// The library's own messages may quote the file.
+fn refusal(error: ConvertError) -> Error {
+    match error {
         ConvertError::Encrypted => locked(),
         ConvertError::ResourceLimit { limit, .. } => {
             Error::unreadable(format!("The document expands past the limit {limit}."))
         }
         _ => damaged(),
-    })
+    }
 }
 
 fn locked() -> Error {

@@ -28,16 +28,30 @@ impl<'a> Package<'a> {
 
     /// The XML parts whose paths start with `prefix`, with `header2` before `header10`.
     pub(super) fn names(&self, prefix: &str) -> Vec<String> {
-        let all = (0..self.0.len()).filter_map(|index| Some(self.0.name_for_index(index)?.ok()?.into_owned()));
-        let mut names: Vec<String> = all.filter(|name| name.starts_with(prefix) && name.ends_with(".xml")).collect();
+        let mut names: Vec<String> =
+            self.all_names().filter(|name| name.starts_with(prefix) && name.ends_with(".xml")).collect();
         names.sort_by_key(|name| (name.len(), name.clone()));
         names
     }
 
-    pub(super) fn text(&mut self, name: &str) -> Option<String> {
+    /// Whether any part is other than the markup, fonts and preview that most documents have.
+    pub(super) fn has_media(&self) -> bool {
+        const USUAL: [&str; 8] = [".xml", ".rels", ".rdf", ".odttf", ".fntdata", ".bin", "/", "mimetype"];
+        self.all_names().any(|name| !name.contains("thumbnail.") && !USUAL.iter().any(|end| name.ends_with(end)))
+    }
+
+    fn all_names(&self) -> impl Iterator<Item = String> {
+        (0..self.0.len()).filter_map(|index| Some(self.0.name_for_index(index)?.ok()?.into_owned()))
+    }
+
+    pub(super) fn bytes(&mut self, name: &str) -> Option<Vec<u8>> {
         let mut bytes = Vec::new();
         self.0.by_name(name).ok()?.take(MAX_EXPANDED_BYTES).read_to_end(&mut bytes).ok()?;
-        Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        Some(bytes)
+    }
+
+    pub(super) fn text(&mut self, name: &str) -> Option<String> {
+        Some(encoding_rs::UTF_8.decode(&self.bytes(name)?).0.into_owned())
     }
 
     /// What `read` makes of a part. The default if it is missing or malformed.

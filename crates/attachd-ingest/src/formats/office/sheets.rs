@@ -10,6 +10,7 @@ use roxmltree::Node;
 use super::{
     damaged, locked,
     package::{Package, attribute, named, words},
+    sheet_pictures,
     word::{annotations, comment, comment_list},
 };
 use crate::formats::table::Table;
@@ -17,11 +18,12 @@ use crate::formats::table::Table;
 /// Finding formulas takes a second pass. Only programs write them without values, in small files.
 const FORMULA_FILE_BYTES: usize = 1 << 20;
 
-pub(super) fn read(bytes: &[u8], package: Option<&mut Package<'_>>, sink: &mut Sink<'_>) -> Result<()> {
+pub(super) fn read(bytes: &[u8], mut package: Option<&mut Package<'_>>, sink: &mut Sink<'_>) -> Result<()> {
     let mut book = open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| why_not(bytes))?;
+    let mut pictures = package.as_mut().map(|package| sheet_pictures::marks(package, sink)).unwrap_or_default();
     let mut comments = package.map(comments).unwrap_or_default();
     let mut pages = Vec::new();
-    let mut has_cells = false;
+    let mut has_content = !pictures.is_empty();
     for sheet in book.sheets_metadata().to_vec() {
         if sheet.typ != SheetType::WorkSheet {
             sink.omit(Omitted::Other(format!("the sheet {}", sheet.name)), "it has a chart or a program, and no cells");
@@ -32,14 +34,15 @@ pub(super) fn read(bytes: &[u8], package: Option<&mut Package<'_>>, sink: &mut S
             cells = with_bare_formulas(cells, &book.worksheet_formula(&sheet.name).unwrap_or_default());
         }
         let table = render(&cells);
-        has_cells |= !table.is_empty();
+        has_content |= !table.is_empty();
         let hidden = if sheet.visible == SheetVisible::Visible { "" } else { " (hidden)" };
         let comments = comment_list("\n### Comments", &comments.remove(&sheet.name).unwrap_or_default());
         let body = if table.is_empty() { "(empty)\n" } else { table.as_str() };
-        let text = format!("## {}{hidden}\n\n{body}{comments}", sheet.name);
+        let pictures = pictures.remove(&sheet.name).unwrap_or_default();
+        let text = format!("## {}{hidden}\n\n{body}{pictures}{comments}", sheet.name);
         pages.push((Label::Sheet(sheet.name), text));
     }
-    if has_cells {
+    if has_content {
         for (label, text) in pages {
             sink.page(label, &text);
         }
@@ -139,12 +142,12 @@ fn comments_of_ods(root: Node<'_, '_>) -> HashMap<String, Vec<String>> {
 }
 
 /// Where a sheet is in an Excel package.
-struct SheetPart {
-    name: String,
-    path: String,
+pub(super) struct SheetPart {
+    pub(super) name: String,
+    pub(super) path: String,
 }
 
-fn sheet_parts(package: &mut Package<'_>) -> Vec<SheetPart> {
+pub(super) fn sheet_parts(package: &mut Package<'_>) -> Vec<SheetPart> {
     const MAIN: &str = "xl/workbook.xml";
     let paths: HashMap<String, String> = package.related(MAIN, "/worksheet").into_iter().collect();
     let part_of = |sheet: Node<'_, '_>| {

@@ -6,7 +6,7 @@
 use std::{collections::HashMap, ops::Range};
 
 use anydoc::Format;
-use attachd_core::Result;
+use attachd_core::{Omitted, Result, Sink};
 use roxmltree::{Document, Node};
 
 use super::{
@@ -17,7 +17,9 @@ use super::{
 };
 
 /// A noncharacter, which no document holds.
-const MARKER: &str = "\u{fdd0}";
+pub(super) const MARKER: char = '\u{fdd0}';
+/// This many connectors and hand-drawn shapes make a diagram.
+const DIAGRAM_SHAPES: usize = 3;
 
 pub(super) struct Slide {
     pub(super) body: String,
@@ -59,7 +61,7 @@ impl Slide {
     }
 }
 
-pub(super) fn read_pptx(package: &mut Package<'_>) -> Result<String> {
+pub(super) fn read_pptx(package: &mut Package<'_>, sink: &mut Sink<'_>) -> Result<String> {
     let paths = slide_paths(package);
     let authors = comment_authors(package);
     let shape = format!(
@@ -72,8 +74,11 @@ pub(super) fn read_pptx(package: &mut Package<'_>) -> Result<String> {
     );
     let mut marked = Vec::new();
     let mut comments = Vec::new();
-    for path in paths {
+    for (path, number) in paths.into_iter().zip(1..) {
         let xml = package.text(&path).ok_or_else(damaged)?;
+        if xml.matches(":cxnSp>").count() / 2 + xml.matches(":custGeom>").count() / 2 >= DIAGRAM_SHAPES {
+            sink.omit(Omitted::page(number), "a diagram's words are read, but its lines and shapes are not drawn");
+        }
         let slide = mark(&xml, "spTree", &shape)?;
         marked.push((path.clone(), raised::marked(&slide).unwrap_or(slide)));
         let mut on_slide: Vec<String> = Vec::new();
@@ -83,7 +88,7 @@ pub(super) fn read_pptx(package: &mut Package<'_>) -> Result<String> {
         comments.push(on_slide);
     }
     let copy = package.with(&marked)?;
-    split(&convert(&copy, Format::Pptx)?, comments)
+    split(&convert(&copy, Format::Pptx, sink)?, comments)
 }
 
 /// In the order in which the slides are shown.
@@ -109,7 +114,7 @@ fn slide_comments(root: Node<'_, '_>, authors: &HashMap<String, String>) -> Vec<
     texts.map(|text| comment(author(text), None, &words(text))).collect()
 }
 
-pub(super) fn read_odp(package: &mut Package<'_>) -> Result<String> {
+pub(super) fn read_odp(package: &mut Package<'_>, sink: &mut Sink<'_>) -> Result<String> {
     let title = format!(
         concat!(
             r#"<frame xmlns="{odf}:drawing:1.0" xmlns:s="{odf}:presentation:1.0" s:class="title">"#,
@@ -122,7 +127,7 @@ pub(super) fn read_odp(package: &mut Package<'_>) -> Result<String> {
     let marked = mark(&xml, "page", &title)?;
     let comments = package.xml("content.xml", |root| named(root, "page").map(annotations).collect());
     let copy = package.with(&[("content.xml".to_owned(), marked)])?;
-    split(&convert(&copy, Format::Odp)?, comments)
+    split(&convert(&copy, Format::Odp, sink)?, comments)
 }
 
 /// `xml` with `marker` as the first child of each element called `tag`.

@@ -1,20 +1,26 @@
 //! PDF: each page's text, and what to do about pages that have none.
 
+mod artwork;
+mod drawing;
 mod extras;
 mod fonts;
 mod layout;
-mod ocr;
+mod marks;
 mod running;
+mod scans;
 mod spans;
+mod stand_in_fonts;
+mod survey;
 
 use attachd_core::{Error, Label, Omitted, Result, Sink};
 use pdfboss_core::{Document, Immediate, Page, block_on, map_pages};
 use pdfboss_output::{ReadingOrder, retain_rulings_on_page, retain_spans_on_page};
-use pdfboss_text::{FontCache, extract_spans_and_rulings_reporting_cached_with, placed_images};
+use pdfboss_text::{FontCache, Ruling, TextSpan, extract_spans_and_rulings_reporting_cached_with, placed_images};
 
 use self::layout::Piece;
-pub(super) use self::ocr::Tesseract;
-pub use self::ocr::tesseract_languages;
+pub use self::survey::{Folio, Shows, Sight, Survey};
+pub(crate) use self::{drawing::draw_pages, survey::survey};
+use super::ocr::Tesseract;
 
 const LOCKED: &str = "This PDF is locked with a password. Remove the password, and attach it again.";
 const TRUNCATED: &str = "This PDF is truncated: the end of the file is missing. Download or export it again.";
@@ -108,7 +114,7 @@ fn recognise(
     let most = tesseract.max_pages;
     let (first, rest) = scanned.split_at(scanned.len().min(most));
     let mut found_any = false;
-    for (&index, text) in first.iter().zip(tesseract.read_pages(document, first, sink)?) {
+    for (&index, text) in first.iter().zip(scans::read(tesseract, document, first, sink)?) {
         let page = &mut pages[index];
         if letters(&text) > letters(&page.text) + 2 {
             page.text = text;
@@ -158,8 +164,28 @@ fn letters(text: &str) -> usize {
     text.chars().filter(|c| c.is_alphanumeric()).count()
 }
 
-fn read_page(document: &Document, page: &Page, fonts: &FontCache, fields: &extras::Fields) -> Sheet {
-    let (source, layers) = (Immediate(fonts::WithEncodings(document)), document.oc_state());
+/// A page's text as the parser gives it.
+#[derive(Default)]
+struct PageText {
+    spans: Vec<TextSpan>,
+    rulings: Vec<Ruling>,
+    is_damaged: bool,
+}
+
+impl PageText {
+    fn letters(&self) -> usize {
+        self.spans.iter().map(|span| letters(&span.text)).sum()
+    }
+
+    /// Fonts without a map to Unicode are as good as a picture.
+    fn is_garbled(&self) -> bool {
+        self.spans.iter().map(|span| span.text.matches('\u{fffd}').count()).sum::<usize>() > self.letters()
+    }
+}
+
+fn text_of_page(document: &Document, page: &Page, fonts: &FontCache) -> Option<PageText> {
+    let source = Immediate(fonts::WithEncodings(document));
+    let layers = document.oc_state();
     let extraction = extract_spans_and_rulings_reporting_cached_with(
         source,
         page,
@@ -168,16 +194,20 @@ fn read_page(document: &Document, page: &Page, fonts: &FontCache, fields: &extra
         None,
         ReadingOrder::Content,
     );
-    let Ok((mut spans, mut rulings, report)) = block_on(extraction) else {
-        return Sheet { is_damaged: true, ..Sheet::default() };
-    };
+    let (mut spans, mut rulings, report) = block_on(extraction).ok()?;
     retain_spans_on_page(&mut spans, page);
     retain_rulings_on_page(&mut rulings, page);
-    let known: usize = spans.iter().map(|span| letters(&span.text)).sum();
-    let unknown: usize = spans.iter().map(|span| span.text.matches('\u{fffd}').count()).sum();
     let is_damaged = report.skipped.iter().any(|skipped| skipped.kind == pdfboss_text::SkippedTextKind::PageContents);
-    // Fonts without a map to Unicode are as good as a picture.
-    let is_garbled = unknown > known;
+    Some(PageText { spans, rulings, is_damaged })
+}
+
+fn read_page(document: &Document, page: &Page, fonts: &FontCache, fields: &extras::Fields) -> Sheet {
+    let Some(text) = text_of_page(document, page, fonts) else {
+        return Sheet { is_damaged: true, ..Sheet::default() };
+    };
+    let known = text.letters();
+    let is_garbled = text.is_garbled();
+    let PageText { spans, rulings, is_damaged } = text;
     let is_scan = is_garbled || (!is_damaged && known < STAMP_LETTERS && is_picture(document, page, known));
     let pieces = if is_garbled { Vec::new() } else { layout::pieces(&spans::mend(spans), &rulings, page) };
     Sheet { pieces, extras: extras::of_page(document, page, fields), is_scan, is_damaged }

@@ -5,12 +5,12 @@ use attachd_documents::{Attached, Incoming, Policy, Sizes, decode};
 use axum::{
     Json,
     body::Body,
-    extract::Path,
+    extract::{Path, Query},
     http::{HeaderMap, StatusCode, header},
 };
 use percent_encoding::percent_decode;
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::Problem;
 use crate::{
@@ -37,10 +37,17 @@ impl From<Attached> for Attachment {
     }
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Taking {
+    /// `text` takes an image as the text that OCR reads in it, for a model without vision.
+    r#as: Option<String>,
+}
+
 /// Uploads a file as the raw body, and reads it.
 #[utoipa::path(
     post, path = "/api/attachments",
-    params(("X-Filename" = Option<String>, Header, description = "Percent-encoded, or plain UTF-8")),
+    params(("X-Filename" = Option<String>, Header, description = "Percent-encoded, or plain UTF-8"), Taking),
     request_body(content = String, content_type = "*/*"),
     responses(
         (status = 201, body = Attachment),
@@ -52,15 +59,21 @@ impl From<Attached> for Attachment {
 )]
 pub(super) async fn upload(
     account: Account,
+    Query(taking): Query<Taking>,
     headers: HeaderMap,
     body: Body,
 ) -> ApiResult<(StatusCode, Json<Attachment>)> {
-    let attached = attach(&account, &headers, body).await;
+    let attached = attach(&account, taking, &headers, body).await;
     let attached = account.audit().refusal(Action::Upload, None, attached).await?;
     Ok((StatusCode::CREATED, Json(attached.into())))
 }
 
-async fn attach(account: &Account, headers: &HeaderMap, body: Body) -> Result<Attached> {
+async fn attach(account: &Account, taking: Taking, headers: &HeaderMap, body: Body) -> Result<Attached> {
+    let is_for_its_text = match taking.r#as.as_deref() {
+        None => false,
+        Some("text") => true,
+        Some(_) => return Err(Error::invalid("as must be text, or left out.")),
+    };
     let label = body::header_text(headers, header::CONTENT_TYPE).map(str::to_owned);
     let labelled = label.as_deref().and_then(|label| label.parse().ok()).unwrap_or(MediaType::BINARY);
     if labelled.as_str() == "multipart/form-data" {
@@ -70,7 +83,11 @@ async fn attach(account: &Account, headers: &HeaderMap, body: Body) -> Result<At
     SIZES.check_size(&labelled, body::announced_length(headers))?;
     let incoming = Incoming { name: file_name(headers)?, label, body: body::stream(body) };
     let received = account.documents.admit(incoming, &SIZES).await?;
-    account.documents.attach(received).await
+    if is_for_its_text {
+        account.documents.attach_as_text(received).await
+    } else {
+        account.documents.attach(received).await
+    }
 }
 
 fn file_name(headers: &HeaderMap) -> Result<FileName> {

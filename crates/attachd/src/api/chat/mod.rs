@@ -4,6 +4,7 @@ mod attachments;
 mod blobs;
 mod conversations;
 mod messages;
+mod pages;
 mod session;
 
 use attachd_documents::Door;
@@ -44,6 +45,8 @@ fn routes() -> Router<App> {
         .routes(routes!(messages::stream))
         .routes(routes!(messages::cancel))
         .routes(routes!(blobs::download))
+        .routes(routes!(pages::page))
+        .routes(routes!(pages::picture))
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);

@@ -6,7 +6,7 @@ use base64_simd::STANDARD as BASE64;
 use bytes::Bytes;
 use hex::FromHex;
 
-use super::{DOOR, connection::Outbox, frames::Frame, outgoing::Outgoing};
+use super::{DOOR, connection::Outbox, frames::Frame, outgoing::ServerFrame};
 use crate::{
     account::Account,
     audit::{self, Action},
@@ -24,30 +24,30 @@ fn chunk_bytes(account: &Account) -> u64 {
     account.app.config.gateway.attachments.chunk_bytes
 }
 
-pub(super) async fn reserve(account: &Account, frame: &Frame) -> Result<Outgoing> {
+pub(super) async fn reserve(account: &Account, frame: &Frame) -> Result<ServerFrame> {
     let name = frame.text("filename")?.parse()?;
     let ref_id = chunked(account)?.reserve(name, frame.text("mime")?, frame.field("size", NATURAL)?).await;
     let ref_id = account.audit().refusal(Action::Upload, None, ref_id).await?;
-    Ok(Outgoing::AttachmentReserved { ref_id, chunk_bytes: chunk_bytes(account) })
+    Ok(ServerFrame::AttachmentReserved { ref_id, chunk_bytes: chunk_bytes(account) })
 }
 
-pub(super) async fn status(account: &Account, frame: &Frame) -> Result<Outgoing> {
+pub(super) async fn status(account: &Account, frame: &Frame) -> Result<ServerFrame> {
     let ref_id = frame.text("ref_id")?.to_owned();
     let (size, missing) = chunked(account)?.status(&ref_id).await?;
     let missing = missing.into_iter().map(|gap| [gap.start, gap.end]).collect();
-    Ok(Outgoing::AttachmentStatus { ref_id, size, missing })
+    Ok(ServerFrame::AttachmentStatus { ref_id, size, missing })
 }
 
-pub(super) async fn close(account: &Account, frame: &Frame) -> Result<Outgoing> {
+pub(super) async fn close(account: &Account, frame: &Frame) -> Result<ServerFrame> {
     let ref_id = frame.text("ref_id")?;
     let sha256 = frame.field::<Option<String>>("sha256", "64 hex digits")?.map(FromHex::from_hex).transpose();
     let sha256 = sha256.map_err(|_| Error::invalid("sha256 must be 64 hex digits."))?;
     let closed = chunked(account)?.close(ref_id, sha256).await;
     let attachment = account.audit().refusal(Action::Upload, audit::file_id(ref_id), closed).await?;
-    Ok(Outgoing::AttachmentClosed { attachment })
+    Ok(ServerFrame::AttachmentClosed { attachment })
 }
 
-pub(super) async fn fetch(account: &Account, frame: &Frame) -> Result<Outgoing> {
+pub(super) async fn fetch(account: &Account, frame: &Frame) -> Result<ServerFrame> {
     let ref_id = frame.text("ref_id")?.to_owned();
     let offset = frame.field::<Option<u64>>("offset", NATURAL)?.unwrap_or(0);
     let blob = chunked(account)?.open(&ref_id).await;
@@ -58,7 +58,7 @@ pub(super) async fn fetch(account: &Account, frame: &Frame) -> Result<Outgoing> 
     }
     let end = size.min(offset + chunk_bytes(account).min(MAX_FETCH_BYTES));
     let data = BASE64.encode_to_string(collect(blob.read(offset..end).await?).await?);
-    Ok(Outgoing::AttachmentData { ref_id, offset, data, eof: end == size })
+    Ok(ServerFrame::AttachmentData { ref_id, offset, data, eof: end == size })
 }
 
 struct Chunk<'a> {
@@ -77,12 +77,12 @@ impl<'a> Chunk<'a> {
         self.ref_id == next.ref_id && self.offset.checked_add(self.data.len() as u64) == Some(next.offset)
     }
 
-    fn ack(&self) -> Outgoing {
-        Outgoing::AttachmentAck { ref_id: self.ref_id.to_owned(), offset: self.offset }
+    fn ack(&self) -> ServerFrame {
+        ServerFrame::AttachmentAck { ref_id: self.ref_id.to_owned(), offset: self.offset }
     }
 }
 
-pub(super) async fn put_chunk(account: &Account, frame: &Frame) -> Result<Outgoing> {
+pub(super) async fn put_chunk(account: &Account, frame: &Frame) -> Result<ServerFrame> {
     let chunk = Chunk::of(frame)?;
     chunked(account)?.put_chunk(chunk.ref_id, chunk.offset, chunk.data.clone()).await?;
     Ok(chunk.ack())
@@ -97,7 +97,7 @@ pub(super) async fn put_chunks(account: &Account, frames: Vec<&Frame>, out: &Out
         for frame in run {
             // A run that was refused is tried a chunk at a time, so that only the bad ones are lost.
             let ack = if is_stored { Chunk::of(frame).map(|it| it.ack()) } else { put_chunk(account, frame).await };
-            out.send(frame.answered(ack.unwrap_or_else(|error| Outgoing::from(&error)))).await;
+            out.send(frame.answered(ack.unwrap_or_else(|error| ServerFrame::from(&error)))).await;
         }
     }
 }

@@ -16,7 +16,7 @@ use super::{
     DOOR, attachments,
     frames::{self, Frame, Kind},
     handshake::Seat,
-    outgoing::{Outgoing, encode},
+    outgoing::{ServerFrame, encode},
 };
 use crate::{account::Account, sign_in::SignIn};
 
@@ -76,7 +76,7 @@ pub(super) async fn run(socket: WebSocket, caller: Result<Caller>) {
                 tokio::join!(read(&mut source, &caller, queue, &out), Box::pin(connection.serve(queued)));
             }
             Err(error) => {
-                out.send(Outgoing::from(&error)).await;
+                out.send(ServerFrame::from(&error)).await;
                 // The client speaks first, and must find the socket open when it does.
                 let _ = timeout(Duration::from_secs(1), source.next()).await;
                 out.close(REFUSED).await;
@@ -109,7 +109,7 @@ async fn read(source: &mut SplitStream<WebSocket>, caller: &Caller, queue: mpsc:
             }
             // The client takes the first frame that it gets for the answer to its hello.
             if has_spoken {
-                out.send(Outgoing::Ping).await;
+                out.send(ServerFrame::Ping).await;
             }
         }
         let message = tokio::select! {
@@ -121,7 +121,7 @@ async fn read(source: &mut SplitStream<WebSocket>, caller: &Caller, queue: mpsc:
             Ok(None | Some(Ok(Message::Close(_)))) => return,
             Ok(Some(Err(_))) => {
                 // If the socket is not simply gone, a frame was too large even to be skipped.
-                out.send(Outgoing::from(&frames::oversize(most))).await;
+                out.send(ServerFrame::from(&frames::oversize(most))).await;
                 return out.close(TOO_BIG).await;
             }
             Ok(Some(Ok(Message::Text(text)))) if text.len() > most => Err(frames::oversize(most)),
@@ -133,7 +133,7 @@ async fn read(source: &mut SplitStream<WebSocket>, caller: &Caller, queue: mpsc:
         has_spoken = true;
         match &frame {
             Ok(pong) if pong.kind == Kind::Pong => {}
-            Ok(ping) if ping.kind == Kind::Ping => out.send(ping.answered(Outgoing::Pong)).await,
+            Ok(ping) if ping.kind == Kind::Ping => out.send(ping.answered(ServerFrame::Pong)).await,
             _ => drop(queue.send(frame).await),
         }
     }
@@ -182,7 +182,7 @@ impl Connection {
             for frame in run {
                 match frame {
                     Ok(frame) => self.answer(frame).await,
-                    Err(error) => self.out.send(Outgoing::from(error)).await,
+                    Err(error) => self.out.send(ServerFrame::from(error)).await,
                 }
             }
         }
@@ -192,11 +192,11 @@ impl Connection {
         match self.handle(frame).await {
             Ok(None) => {}
             Ok(Some(answer)) => self.out.send(frame.answered(answer)).await,
-            Err(error) => self.out.send(frame.answered(Outgoing::from(&error))).await,
+            Err(error) => self.out.send(frame.answered(ServerFrame::from(&error))).await,
         }
     }
 
-    async fn handle(&mut self, frame: &Frame) -> Result<Option<Outgoing>> {
+    async fn handle(&mut self, frame: &Frame) -> Result<Option<ServerFrame>> {
         if self.counts_to_rate(frame.kind) {
             self.account.count_request()?;
         }
@@ -205,11 +205,11 @@ impl Connection {
             Kind::Ping | Kind::Pong | Kind::Unknown => return Ok(None),
             Kind::Hello | Kind::Join => return self.greet(frame).await,
             _ if self.seat.is_none() => {
-                Outgoing::Error { code: None, message: "Not joined to a session. Send hello first.".to_owned() }
+                ServerFrame::Error { code: None, message: "Not joined to a session. Send hello first.".to_owned() }
             }
             Kind::Message => return self.accept(frame).await,
             Kind::Abort => return self.abort().await,
-            Kind::Leave => return Ok(self.seat.take().map(|seat| Outgoing::Left { session_id: seat.session_id })),
+            Kind::Leave => return Ok(self.seat.take().map(|seat| ServerFrame::Left { session_id: seat.session_id })),
             Kind::AttachmentReserve => attachments::reserve(account, frame).await?,
             Kind::AttachmentChunk => attachments::put_chunk(account, frame).await?,
             Kind::AttachmentStatus => attachments::status(account, frame).await?,

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::outgoing::{Answer, Outgoing};
+use super::outgoing::{Answer, ServerFrame};
 
 const MAX_ID_BYTES: usize = 256;
 const MAX_VALUES: usize = 20_000;
@@ -85,7 +85,7 @@ impl Frame {
     }
 
     /// `frame`, with this frame's `request_id` if it has one.
-    pub(super) fn answered(&self, frame: Outgoing) -> Answer {
+    pub(super) fn answered(&self, frame: ServerFrame) -> Answer {
         let has_id = matches!(self.id("request_id"), Ok(Some(_)));
         Answer { frame, request_id: has_id.then(|| self.fields["request_id"].clone()) }
     }

@@ -12,7 +12,7 @@ use super::{
     connection::Connection,
     frames::{Frame, Kind},
     narration::Narration,
-    outgoing::{Event, Outgoing},
+    outgoing::{Event, ServerFrame},
 };
 use crate::{
     api::random_id,
@@ -87,7 +87,7 @@ struct AttachmentLimits {
 }
 
 impl Seat {
-    fn welcome(&self, settings: &Settings) -> Outgoing {
+    fn welcome(&self, settings: &Settings) -> ServerFrame {
         let policy = &settings.attachments;
         let mut methods = vec!["message", "leave", "abort"];
         if policy.enabled() {
@@ -99,7 +99,7 @@ impl Seat {
             chunk_bytes: policy.chunk_bytes,
             allowed_attachment_types: policy.allowed_types.clone(),
         });
-        Outgoing::HelloOk(Welcome {
+        ServerFrame::HelloOk(Welcome {
             protocol: PROTOCOL,
             features: Features { methods, events: ["message", "error", "token_stream", "stream_end"] },
             policy: Policy { max_payload: settings.max_payload(), heartbeat_ms: settings.heartbeat_ms, attachments },
@@ -110,9 +110,9 @@ impl Seat {
         })
     }
 
-    fn joined(&self) -> Outgoing {
+    fn joined(&self) -> ServerFrame {
         let Listener { span, cursor, .. } = &self.listener;
-        Outgoing::Joined(Joined {
+        ServerFrame::Joined(Joined {
             session_id: self.session_id.clone(),
             agent_id: self.agent_id.clone(),
             resumed: self.channel.is_resumed,
@@ -130,7 +130,7 @@ impl Seat {
 }
 
 /// The refusal of a client that does not speak our version.
-fn version_refusal(frame: &Frame) -> Option<Outgoing> {
+fn version_refusal(frame: &Frame) -> Option<ServerFrame> {
     let version = |end: &str| {
         let spellings = [
             &frame.fields[format!("protocol_{end}")],
@@ -146,21 +146,21 @@ fn version_refusal(frame: &Frame) -> Option<Outgoing> {
     };
     let message = format!("This server speaks version {PROTOCOL} of the protocol.");
     Some(match frame.kind {
-        Kind::Join => Outgoing::Error { code: Some("version_unsupported"), message },
-        _ => Outgoing::refusal("protocol_unsupported", message, step, next),
+        Kind::Join => ServerFrame::Error { code: Some("version_unsupported"), message },
+        _ => ServerFrame::refusal("protocol_unsupported", message, step, next),
     })
 }
 
-fn agent_refusal(frame: &Frame, error: &Error) -> Outgoing {
+fn agent_refusal(frame: &Frame, error: &Error) -> ServerFrame {
     match frame.kind {
-        Kind::Join => Outgoing::Error { code: Some("agent_not_found"), message: error.to_string() },
-        _ => Outgoing::refusal("agent_not_found", error.to_string(), "do_not_retry", "check_agent_id"),
+        Kind::Join => ServerFrame::Error { code: Some("agent_not_found"), message: error.to_string() },
+        _ => ServerFrame::refusal("agent_not_found", error.to_string(), "do_not_retry", "check_agent_id"),
     }
 }
 
 impl Connection {
     /// Gives an answer only if that is a refusal. A welcome must go before the frames that were missed.
-    pub(super) async fn greet(&mut self, frame: &Frame) -> Result<Option<Outgoing>> {
+    pub(super) async fn greet(&mut self, frame: &Frame) -> Result<Option<ServerFrame>> {
         let app = &self.account.app;
         if let Some(refusal) = version_refusal(frame) {
             return Ok(Some(refusal));
@@ -204,7 +204,7 @@ impl Connection {
             let kind = frame["type"].as_str().unwrap_or_default().to_owned();
             let mut event = Event::new(&kind, frame, agent_id);
             event.sequence = Some(number);
-            out.send(Outgoing::Replay { event }).await;
+            out.send(ServerFrame::Replay { event }).await;
         };
         listener.catch_up(deliver).await
     }

@@ -8,7 +8,7 @@ use super::{
     attachments,
     connection::Connection,
     frames::Frame,
-    outgoing::{Abort, Outgoing, Response, encode},
+    outgoing::{Abort, Response, ServerFrame, encode},
 };
 use crate::{api::random_id, audit::Action, turns};
 
@@ -21,7 +21,7 @@ struct Said {
 
 impl Connection {
     /// Stores the message and starts its turn. `accepted` therefore means that it will get a final frame.
-    pub(super) async fn accept(&mut self, frame: &Frame) -> Result<Option<Outgoing>> {
+    pub(super) async fn accept(&mut self, frame: &Frame) -> Result<Option<ServerFrame>> {
         let Said { content, attachments } = decode(frame)?;
         if attachments.is_empty() && STOP_WORDS.contains(&content.trim().to_lowercase().as_str()) {
             return self.abort().await;
@@ -31,7 +31,7 @@ impl Connection {
         let id = frame.id("request_id")?.unwrap_or_else(random_id);
         if seat.channel.has_received(&id).await? {
             let content = "This request_id has been received already.";
-            return Ok(Some(Outgoing::Response(Response::Duplicate { content, session_id })));
+            return Ok(Some(ServerFrame::Response(Response::Duplicate { content, session_id })));
         }
         let parts = attachments::chunked(&self.account)?.parts(attachments).await;
         let mut parts = self.account.audit().refusal(Action::Stage, None, parts).await?;
@@ -39,19 +39,19 @@ impl Connection {
 
         let is_queued = seat.channel.is_busy().await?;
         let content = if is_queued { "Message queued." } else { "Started processing." };
-        let accepted = frame.answered(Outgoing::Response(Response::Accepted { content, session_id }));
+        let accepted = frame.answered(ServerFrame::Response(Response::Accepted { content, session_id }));
         let message = turns::Outgoing { parts, model: Some(seat.model.clone()), ..turns::Outgoing::default() };
         seat.channel.submit(id, message, encode(&accepted)).await?;
         seat.listener.is_waiting = true;
         if is_queued {
             let message = "The agent is busy. Your message is next in line.".to_owned();
-            self.out.send(Outgoing::Status { source: seat.agent_id.clone(), message }).await;
+            self.out.send(ServerFrame::Status { source: seat.agent_id.clone(), message }).await;
         }
         self.catch_up().await;
         Ok(None)
     }
 
-    pub(super) async fn abort(&self) -> Result<Option<Outgoing>> {
+    pub(super) async fn abort(&self) -> Result<Option<ServerFrame>> {
         let Some(seat) = &self.seat else { return Ok(None) };
         let stopped = seat.channel.cancel().await?;
         let abort = Abort {
@@ -60,7 +60,7 @@ impl Connection {
             turn_aborted: stopped > 0,
             pending_cancelled: stopped.saturating_sub(1),
         };
-        Ok(Some(if stopped > 0 { Outgoing::Aborted(abort) } else { Outgoing::NoActiveTurn(abort) }))
+        Ok(Some(if stopped > 0 { ServerFrame::Aborted(abort) } else { ServerFrame::NoActiveTurn(abort) }))
     }
 }
 

@@ -1,17 +1,18 @@
 //! A reply as frames.
 
 use attachd_agent::Cause;
-use attachd_core::{AttachmentRef, Message, Notice, Status};
+use attachd_core::{AttachmentRef, Citation, Message, Notice, Status};
 use attachd_documents::{File, attachment_ref};
 use serde::Serialize;
 
-use super::outgoing::{Event, Outgoing, Response, encode};
+use super::outgoing::{Event, Response, ServerFrame, encode};
 use crate::turns::Narrator;
 
 /// The client hangs up on a frame of over 1 MiB, whatever the policy says.
 const MAX_CONTENT_BYTES: usize = 900_000;
 /// Even wholly escaped, this much fits a frame.
 const MAX_TOKEN_BYTES: usize = 100_000;
+const MAX_CITATIONS: usize = 64;
 const MAX_NOTICES: usize = 50;
 
 pub(super) struct Narration {
@@ -35,6 +36,8 @@ pub(super) struct Final {
     attachments: Vec<AttachmentRef>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notices: Vec<Notice>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    citations: Vec<Citation>,
 }
 
 #[derive(Serialize)]
@@ -71,7 +74,7 @@ impl Narrator for Narration {
     }
 
     fn waiting(&self, message: &str) -> String {
-        encode(&Outgoing::Status { source: self.agent_id.clone(), message: message.to_owned() })
+        encode(&ServerFrame::Status { source: self.agent_id.clone(), message: message.to_owned() })
     }
 
     fn ending(&self, reply: &Message, files: &[File]) -> Vec<String> {
@@ -81,8 +84,9 @@ impl Narrator for Narration {
             session_id: self.session_id.clone(),
             attachments: files.iter().map(attachment_ref).collect(),
             notices: reply.notices.iter().take(MAX_NOTICES).cloned().collect(),
+            citations: reply.citations.iter().take(MAX_CITATIONS).cloned().collect(),
         };
-        vec![self.event("stream_end", None), encode(&Outgoing::Response(Response::Final(last)))]
+        vec![self.event("stream_end", None), encode(&ServerFrame::Response(Response::Final(last)))]
     }
 }
 

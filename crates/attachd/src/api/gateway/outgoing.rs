@@ -12,7 +12,7 @@ use crate::{api::random_id, app::public_message, clock};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub(super) enum Outgoing {
+pub(super) enum ServerFrame {
     Ping,
     Pong,
     HelloOk(Welcome),
@@ -92,7 +92,7 @@ pub(super) struct Refusal {
 #[derive(Serialize)]
 pub(super) struct Answer {
     #[serde(flatten)]
-    pub(super) frame: Outgoing,
+    pub(super) frame: ServerFrame,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) request_id: Option<Value>,
 }
@@ -124,13 +124,13 @@ impl<D> Event<D> {
     }
 }
 
-impl Outgoing {
+impl ServerFrame {
     pub(super) fn refusal(code: &'static str, message: String, next_step: &'static str, next: &'static str) -> Self {
         Self::HelloError(Refusal { code, message, next_step, next, retry_after_seconds: None })
     }
 }
 
-impl From<&Error> for Outgoing {
+impl From<&Error> for ServerFrame {
     fn from(error: &Error) -> Self {
         let (code, step) = match error.kind() {
             ErrorKind::Unauthorized => ("auth_required", "reauthenticate"),

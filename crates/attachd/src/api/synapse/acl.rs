@@ -118,6 +118,8 @@ pub(super) async fn read(caller: Caller, Path(id): Path<String>) -> ApiResult<Js
 }
 
 async fn set(caller: &Caller, id: EntityId, acl: NewAcl) -> Result<Acl> {
+    // An entity that is out of reach is refused as that, whatever the list says.
+    caller.entities().reach(id, Access::CHANGE_PERMISSIONS).await?;
     let entries = acl.resource_access.into_iter().filter(|entry| !entry.access_type.is_empty());
     let grants = entries.map(Entry::into_grant).collect::<Result<_>>()?;
     describe(id, caller.entities().set_acl(id, grants).await?)

@@ -1,6 +1,6 @@
 //! `/agent/chat`
 
-use attachd_core::{Notice, Part, Status};
+use attachd_core::{Citation, Notice, Part, Status};
 use axum::{
     Json,
     extract::Path,
@@ -78,6 +78,8 @@ struct ChatResponse {
     output_files: Vec<Output>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notices: Vec<Notice>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    citations: Vec<Citation>,
 }
 
 pub(super) async fn poll(caller: Caller, Path(token): Path<String>) -> ApiResult<Response> {
@@ -93,6 +95,7 @@ pub(super) async fn poll(caller: Caller, Path(token): Path<String>) -> ApiResult
                 attachment_statuses: job.state.statuses,
                 output_files,
                 notices: job.reply.notices,
+                citations: job.reply.citations,
             };
             Created(response).into_response()
         }

@@ -69,6 +69,10 @@ impl Reply {
         self.all("notice", "message").iter().map(str_of).collect()
     }
 
+    pub(crate) fn notice_codes(&self) -> Vec<Value> {
+        self.all("notice", "code")
+    }
+
     pub(crate) fn status(&self) -> &str {
         str_of(&self.0.last().unwrap()["status"])
     }
@@ -202,6 +206,11 @@ impl Chat {
 
     pub(crate) async fn blob(&self, cid_and_query: &str) -> Answer {
         self.client.get(&format!("{}/blobs/{cid_and_query}", self.path)).await
+    }
+
+    /// What the newest reply was written from.
+    pub(crate) async fn given(&self) -> Value {
+        self.messages().await.as_array().unwrap().last().unwrap()["value"]["given"].clone()
     }
 
     pub(crate) async fn messages(&self) -> Value {

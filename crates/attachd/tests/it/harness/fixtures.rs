@@ -40,16 +40,32 @@ pub(crate) fn pdf_objects(contents: &[String]) -> Vec<String> {
 /// Stands for a page that is one picture.
 pub(crate) const SCAN: &str = "";
 
+/// A page whose text begins with this has a bar chart under it.
+pub(crate) const CHART: &str = "Figure";
+
 /// A PDF with a page for each text.
 pub(crate) fn pdf(pages: &[&str]) -> Vec<u8> {
-    let content = |text: &&str| match *text {
+    let content = |(page, text): (usize, &&str)| match *text {
         SCAN => "612 0 0 792 0 0 cm BI /W 2 /H 2 /BPC 8 /CS /G /F /AHx ID EEFFFFEE> EI".to_owned(),
         text => format!(
-            "BT /F1 12 Tf 14 TL 72 720 Td {} ET",
-            text.lines().map(|line| format!("({line}) ' ")).collect::<String>()
+            "BT /F1 12 Tf 14 TL 72 720 Td {} ET{}",
+            text.lines().map(|line| format!("({line}) ' ")).collect::<String>(),
+            if text.starts_with(CHART) { bar_chart(page) } else { String::new() }
         ),
     };
-    pdf_of(&pdf_objects(&pages.iter().map(content).collect::<Vec<_>>()), "")
+    pdf_of(&pdf_objects(&pages.iter().enumerate().map(content).collect::<Vec<_>>()), "")
+}
+
+/// Red bars, whose heights differ by `seed`.
+fn bar_chart(seed: usize) -> String {
+    let bar = |bar: usize| format!("{} 100 30 {} re f ", 110 + 50 * bar, 40 + (bar * 67 + seed * 29) % 230);
+    format!(" 100 400 m 100 100 l 520 100 l S 1 0 0 rg {}", (0..8).map(bar).collect::<String>())
+}
+
+/// A picture with too much in it to be a decoration.
+pub(crate) fn photo(width: u32, height: u32) -> Vec<u8> {
+    let pixel = |x: u32, y: u32| [(x * 7) as u8, (y * 5) as u8, (x * y) as u8].into();
+    encode(&RgbImage::from_fn(width, height, pixel), ImageFormat::Png)
 }
 
 pub(crate) fn locked_pdf() -> Vec<u8> {

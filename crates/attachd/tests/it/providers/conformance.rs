@@ -10,6 +10,7 @@ macro_rules! suite {
         mod $module {
             suite!(@tests $api;
                 text_and_an_image_are_sent_and_the_reply_is_counted,
+                viewed_page_follows_the_calls_answers,
                 tool_loop_keeps_its_thinking_and_is_only_appended_to,
                 callers_tool_keeps_the_thinking_and_our_tools_work_across_requests,
                 caller_who_drops_or_edits_the_state_still_gets_a_reply,
@@ -38,6 +39,20 @@ fn thoughts(api: Api, body: &Value) -> usize {
         _ => THOUGHT.to_owned(),
     };
     body.to_string().matches(&sign).count()
+}
+
+async fn viewed_page_follows_the_calls_answers(api: Api) {
+    let server = api.server().await;
+    let view = |page: usize| ("view_page", json!({"name": "a.pdf", "page": page}));
+    server.model.script([Step::Calls(vec![view(2), view(1)]), Step::Calls(vec![view(2)]), Step::Say("Seen.")]);
+    let reply = server.me().chat().await.ask(&[&server.me().attach("a.pdf", pdf(&["one", "two"])).await]).await;
+    assert_eq!((reply.text().as_str(), server.model.refusals()), ("Seen.", vec![]));
+    let requests = server.model.requests();
+    // How a PNG begins, in base64.
+    let images: Vec<usize> = requests.iter().map(|it| it.to_string().matches("iVBORw0KGgo").count()).collect();
+    assert_eq!(images, [0, 2, 3]);
+    assert_eq!(thoughts(api, &server.model.last()), 2);
+    assert_only_appended(&requests);
 }
 
 async fn text_and_an_image_are_sent_and_the_reply_is_counted(api: Api) {

@@ -65,7 +65,9 @@ impl Chat {
         let mut ids = CallIds::new(|byte| byte.is_ascii_graphic());
         for entry in &request.entries {
             match entry {
-                Entry::User(content) => messages.push(user(content, openai::has_marks(self.family, request))),
+                Entry::User(content) | Entry::Pictures(content) => {
+                    messages.push(user(content, openai::has_marks(self.family, request)))
+                }
                 Entry::Assistant(step) => messages.extend(step_messages(step, request, &mut ids)),
             }
         }

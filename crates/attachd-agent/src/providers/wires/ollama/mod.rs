@@ -184,7 +184,7 @@ fn think(effort: &Effort) -> Value {
 
 fn messages(entry: &Entry) -> Vec<Message<'_>> {
     match entry {
-        Entry::User(content) => {
+        Entry::User(content) | Entry::Pictures(content) => {
             let texts: Vec<&str> = content.iter().filter_map(Content::as_text).collect();
             let images = content.iter().filter_map(Content::as_image).map(|image| image.base64()).collect();
             vec![Message::User { content: texts.join("\n\n"), images }]

@@ -61,7 +61,9 @@ impl Responses {
         let mut ids = CallIds::new(|byte| byte.is_ascii_graphic());
         for entry in &request.entries {
             match entry {
-                Entry::User(content) => input.push(user(content, openai::has_marks(self.family, request))),
+                Entry::User(content) | Entry::Pictures(content) => {
+                    input.push(user(content, openai::has_marks(self.family, request)))
+                }
                 Entry::Assistant(step) => input.extend(step_items(step, &mut ids)),
             }
         }

@@ -123,7 +123,7 @@ async fn ending(account: &Account, Answer { reply, finish }: Answer, callers_too
         tool_calls,
         reason,
         usage: reply.usage.map(Into::into),
-        extra: Extra { files, notices: reply.notices },
+        extra: Extra { files, notices: reply.notices, citations: reply.citations },
     })
 }
 

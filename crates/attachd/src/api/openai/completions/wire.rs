@@ -1,6 +1,6 @@
 //! A completion, whole or in chunks.
 
-use attachd_core::{Notice, ToolCallPart};
+use attachd_core::{Citation, Notice, ToolCallPart};
 use serde::Serialize;
 
 use crate::{api::openai::files::FileObject, clock};
@@ -37,6 +37,8 @@ pub(super) struct Extra {
     /// Those that the agent made.
     pub(super) files: Vec<FileObject>,
     pub(super) notices: Vec<Notice>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) citations: Vec<Citation>,
 }
 
 #[derive(Serialize)]

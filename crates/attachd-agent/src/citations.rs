@@ -1,0 +1,142 @@
+//! Finds the citations in a reply, and checks each against what the model was given.
+
+use attachd_core::{Citation, CitationStatus, PageRun, Part};
+
+use crate::ledger::{Account, Ledger};
+
+const MAX_CITATIONS: usize = 200;
+const MAX_CITATION_BYTES: usize = 600;
+const MAX_PAGES_CITED: usize = 5000;
+/// Longest first.
+const PAGE_WORDS: [&str; 8] = ["slides", "slide", "pages", "page", "pp.", "pp", "p.", "p"];
+
+/// `ledger` has every attachment of the conversation.
+pub(crate) fn check(parts: &[Part], ledger: &Ledger) -> Vec<Citation> {
+    let texts = parts.iter().enumerate().filter_map(|(index, part)| Some((index, part.as_text()?)));
+    let mut citations = Vec::new();
+    for (part, text) in texts.filter(|_| !ledger.accounts.is_empty()) {
+        for Bracketed { start, inside } in bracketed(text) {
+            for mut citation in inside.split(';').flat_map(|source| of_source(source.trim(), ledger)) {
+                (citation.part, citation.start, citation.end) = (part, start, start + inside.chars().count() + 2);
+                citations.push(citation);
+            }
+        }
+    }
+    citations.truncate(MAX_CITATIONS);
+    citations
+}
+
+struct Bracketed<'a> {
+    /// Of the opening bracket, in characters.
+    start: usize,
+    inside: &'a str,
+}
+
+/// What stands in square brackets, outside code. A name may have brackets of its own.
+fn bracketed(text: &str) -> Vec<Bracketed<'_>> {
+    let mut found = Vec::new();
+    let mut line_start = 0;
+    // The length of the fence that is open.
+    let mut fence = None;
+    for line in text.split_inclusive('\n') {
+        let ticks = line.trim_start().bytes().take_while(|&byte| byte == b'`').count();
+        match fence {
+            None if ticks >= 3 => fence = Some(ticks),
+            Some(open) if ticks >= open => fence = None,
+            None => in_line(line, line_start, &mut found),
+            Some(_) => {}
+        }
+        line_start += line.chars().count();
+    }
+    found
+}
+
+fn in_line<'a>(line: &'a str, line_start: usize, found: &mut Vec<Bracketed<'a>>) {
+    let mut is_code = false;
+    let mut depth = 0usize;
+    let (mut open_at, mut start) = (0, 0);
+    for (chars, (at, c)) in line.char_indices().enumerate() {
+        match c {
+            '`' if depth == 0 => is_code = !is_code,
+            '[' if !is_code => {
+                if depth == 0 {
+                    (open_at, start) = (at, line_start + chars);
+                }
+                depth += 1;
+            }
+            ']' if depth > 0 => {
+                depth -= 1;
+                if depth == 0 && at - open_at <= MAX_CITATION_BYTES {
+                    found.push(Bracketed { start, inside: &line[open_at + 1..at] });
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// One for each run of pages that "report.pdf, pp. 3-4, 9" names. None for what is no citation.
+fn of_source(source: &str, ledger: &Ledger) -> Vec<Citation> {
+    let (name, runs) = name_and_pages(source).unwrap_or((source, Vec::new()));
+    let account = named(name, ledger).or_else(|| named(source.split_once(',')?.0, ledger));
+    let cite = |pages: Option<PageRun>| {
+        let mut citation = Citation::default();
+        citation.name = account.map_or(name, |account| &account.alias).to_owned();
+        citation.cid = account.map(|account| account.cid);
+        citation.pages = pages;
+        citation.status = account.map_or(CitationStatus::NoSuchFile, |account| status(account, pages));
+        citation
+    };
+    if runs.is_empty() && (account.is_some() || is_documents_name(name)) {
+        return vec![cite(None)];
+    }
+    runs.into_iter().map(Some).map(cite).collect()
+}
+
+fn named<'a>(name: &str, ledger: &'a Ledger) -> Option<&'a Account> {
+    let name = name.trim().trim_matches(['"', '`', '*', '“', '”']);
+    let name = name.strip_prefix("attachments/").unwrap_or(name);
+    let accounts = || ledger.accounts.iter();
+    let lower = name.to_lowercase();
+    accounts().find(|it| it.alias == name).or_else(|| accounts().find(|it| it.alias.to_lowercase() == lower))
+}
+
+/// Without a page, only such a name tells a citation from other bracketed words.
+fn is_documents_name(name: &str) -> bool {
+    const EXTENSIONS: [&str; 6] = ["pdf", "docx", "pptx", "xlsx", "csv", "txt"];
+    name.rsplit_once('.').is_some_and(|(stem, extension)| !stem.is_empty() && EXTENSIONS.contains(&extension))
+}
+
+fn name_and_pages(source: &str) -> Option<(&str, Vec<PageRun>)> {
+    source.match_indices([',', ' ', ':']).find_map(|(at, _)| {
+        let runs = pages(after_page_word(source[at + 1..].trim_start())?);
+        (!runs.is_empty() && at > 0).then(|| (source[..at].trim_end(), runs))
+    })
+}
+
+fn after_page_word(text: &str) -> Option<&str> {
+    let word = PAGE_WORDS.iter().find(|word| text.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word)))?;
+    Some(text[word.len()..].trim_start())
+}
+
+fn pages(list: &str) -> Vec<PageRun> {
+    let run = |item: &str| {
+        let item = item.trim();
+        let item = after_page_word(item).unwrap_or(item);
+        let (first, last) = item.split_once(['-', '–', '—']).unwrap_or((item, item));
+        let (first, last): (usize, usize) = (first.trim().parse().ok()?, last.trim().parse().ok()?);
+        Some(PageRun::new(first.min(last), first.max(last)))
+    };
+    list.split([',', '&']).flat_map(|item| item.split(" and ")).map_while(run).collect()
+}
+
+fn status(account: &Account, pages: Option<PageRun>) -> CitationStatus {
+    let is_given = match pages {
+        Some(run) if run.first == 0 || account.page_count.is_some_and(|count| run.last > count) => {
+            return CitationStatus::NoSuchPage;
+        }
+        Some(run) => (run.first..=run.last).take(MAX_PAGES_CITED).all(|page| account.has_page(page)),
+        None => account.has_anything(),
+    };
+    if is_given { CitationStatus::Given } else { CitationStatus::NotGiven }
+}

@@ -1,0 +1,140 @@
+//! What the model has been given of each attachment.
+
+use std::collections::BTreeSet;
+
+use attachd_core::{Cid, Extent, Given, PageRun};
+use attachd_documents::View;
+
+use crate::attachments::Attachment;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Ledger {
+    pub(crate) accounts: Vec<Account>,
+}
+
+/// One attachment's.
+#[derive(Debug, Clone)]
+pub(crate) struct Account {
+    pub(crate) alias: String,
+    pub(crate) cid: Cid,
+    pub(crate) extent: Extent,
+    /// Known once its text or its pages have been looked at.
+    pub(crate) page_count: Option<usize>,
+    pages: BTreeSet<usize>,
+    views: BTreeSet<View>,
+}
+
+impl Ledger {
+    pub(crate) fn of(&mut self, attachment: &Attachment) -> &mut Account {
+        self.open(&attachment.alias, attachment.blob.cid)
+    }
+
+    fn open(&mut self, alias: &str, cid: Cid) -> &mut Account {
+        let place = self.accounts.iter().position(|it| it.alias == alias && it.cid == cid).unwrap_or_else(|| {
+            self.accounts.push(Account {
+                alias: alias.to_owned(),
+                cid,
+                extent: Extent::None,
+                page_count: None,
+                pages: BTreeSet::new(),
+                views: BTreeSet::new(),
+            });
+            self.accounts.len() - 1
+        });
+        &mut self.accounts[place]
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        for theirs in &other.accounts {
+            let ours = self.open(&theirs.alias, theirs.cid);
+            ours.extent = ours.extent.max(theirs.extent);
+            ours.page_count = ours.page_count.max(theirs.page_count);
+            ours.pages.extend(&theirs.pages);
+            ours.views.extend(&theirs.views);
+        }
+    }
+
+    /// Adds an earlier reply's record, of the attachments that are known here.
+    pub(crate) fn recall(&mut self, given: &Given) {
+        // The record may come from the user's own PDS.
+        const MAX_PAGES: usize = 20_000;
+        if let Some(account) = self.accounts.iter_mut().find(|it| it.alias == given.name && it.cid == given.cid) {
+            account.extent = account.extent.max(given.extent);
+            account.pages.extend(given.pages.iter().flat_map(|run| run.first..=run.last).take(MAX_PAGES));
+            account.views.extend(given.page_pictures.iter().copied().map(View::Page));
+        }
+    }
+
+    pub(crate) fn record(&self) -> Vec<Given> {
+        self.accounts.iter().map(Account::record).collect()
+    }
+}
+
+impl Account {
+    pub(crate) fn add_pages(&mut self, pages: impl IntoIterator<Item = usize>) {
+        self.pages.extend(pages);
+        if !self.pages.is_empty() {
+            self.extent = self.extent.max(Extent::Part);
+        }
+    }
+
+    pub(crate) fn add_view(&mut self, view: View) {
+        self.views.insert(view);
+        if view == View::Whole {
+            self.extent = Extent::Whole;
+        }
+    }
+
+    pub(crate) fn has_page(&self, page: usize) -> bool {
+        self.extent == Extent::Whole || self.pages.contains(&page) || self.views.contains(&View::Page(page))
+    }
+
+    pub(crate) fn has_anything(&self) -> bool {
+        self.extent != Extent::None || !self.views.is_empty()
+    }
+
+    fn record(&self) -> Given {
+        let mut given = Given::new(self.alias.clone(), self.cid);
+        given.extent = self.extent;
+        if self.extent == Extent::Part {
+            given.pages = runs(self.pages.iter().copied());
+        }
+        for &view in &self.views {
+            match view {
+                View::Page(page) => given.page_pictures.push(page),
+                View::Picture(number) => given.pictures.push(number),
+                View::Whole => {}
+            }
+        }
+        given
+    }
+}
+
+/// Rising numbers, as runs.
+pub(crate) fn runs(numbers: impl IntoIterator<Item = usize>) -> Vec<PageRun> {
+    let mut runs: Vec<PageRun> = Vec::new();
+    for number in numbers {
+        match runs.last_mut() {
+            Some(run) if number <= run.last + 1 => run.last = number,
+            _ => runs.push(PageRun::new(number, number)),
+        }
+    }
+    runs
+}
+
+/// "page 3", or "pages 3, 5-9 and 40 more".
+pub(crate) fn spelled(noun: &str, numbers: &BTreeSet<usize>) -> String {
+    const MAX_RUNS: usize = 16;
+    let runs = runs(numbers.iter().copied());
+    let (named, rest) = runs.split_at(runs.len().min(MAX_RUNS));
+    let spell = |run: &PageRun| match run.last - run.first {
+        0 => run.first.to_string(),
+        _ => format!("{}-{}", run.first, run.last),
+    };
+    let plural = if numbers.len() == 1 { "" } else { "s" };
+    let list = named.iter().map(spell).collect::<Vec<_>>().join(", ");
+    match rest.iter().map(|run| run.last - run.first + 1).sum::<usize>() {
+        0 => format!("{noun}{plural} {list}"),
+        more => format!("{noun}{plural} {list} and {more} more"),
+    }
+}

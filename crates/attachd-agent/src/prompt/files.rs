@@ -1,0 +1,182 @@
+//! A file's text: whole where it fits, and with what could not be read.
+
+use std::sync::Arc;
+
+use attachd_core::{Error, ErrorKind, Extent, Omission, Omitted, Result};
+use attachd_documents::{Document, Index, Visual, clip, collect, compact, count_tokens};
+
+use super::{
+    Room,
+    budget::{NOTE_TOKENS, Planner},
+    fence::{fence, with_page_markers},
+};
+use crate::request::Content;
+
+/// No real text has more bytes to a token, so a longer file is not even read.
+const MAX_BYTES_A_TOKEN: usize = 8;
+const OMISSIONS_TOKENS: usize = 200;
+
+/// An attachment that is no image.
+pub(super) struct File {
+    /// Its place among the attachments.
+    pub(super) index: usize,
+    pub(super) document: Document,
+    pub(super) text: Text,
+    pub(super) visuals: Vec<Visual>,
+    /// Its index and its place in the ranking, once it has been searched.
+    pub(super) rank: Option<(Arc<Index>, usize)>,
+}
+
+pub(super) enum Text {
+    /// It is read, and may fit.
+    Read {
+        fenced: String,
+        tokens: usize,
+        pages: usize,
+    },
+    Placed,
+    TooLong,
+    Unreadable,
+}
+
+impl File {
+    /// What its text needs, as far as that is known.
+    pub(super) fn tokens(&self) -> usize {
+        match self.text {
+            Text::Read { tokens, .. } => tokens,
+            Text::TooLong => u32::MAX as usize,
+            Text::Placed | Text::Unreadable => 0,
+        }
+    }
+
+    pub(super) fn is_too_long(&self) -> bool {
+        matches!(self.text, Text::TooLong)
+    }
+}
+
+/// Whether an error is about the file, so that the turn goes on without it.
+pub(super) fn is_the_files_fault(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Unreadable | ErrorKind::UnsupportedMediaType | ErrorKind::NotFound)
+}
+
+/// Why something that a turn can do without was not made, as a sentence for the user and the model.
+pub(crate) fn reason(error: &Error) -> String {
+    if error.kind() != ErrorKind::Internal {
+        return error.to_string();
+    }
+    tracing::error!(%error, "a turn goes on without something");
+    "The server hit an internal error.".to_owned()
+}
+
+impl Planner<'_> {
+    pub(super) async fn open_file(&mut self, index: usize) -> Result<File> {
+        let document = self.prompter.turn.document(&self.attachments[index])?;
+        let text = match self.read(index, &document).await {
+            Err(error) if is_the_files_fault(&error) => {
+                self.tell_unreadable(index, &error);
+                Text::Unreadable
+            }
+            text => text?,
+        };
+        let is_read = !matches!(text, Text::Unreadable);
+        let mut omitted = Vec::new();
+        if is_read {
+            match document.outline().await {
+                Ok(outline) => omitted.extend(outline.omissions.iter().map(spelled)),
+                Err(error) => omitted.push(format!("its pictures, if it has any ({})", reason(&error))),
+            }
+        }
+        let mut visuals = Vec::new();
+        match document.visuals().await {
+            Ok(found) => {
+                self.plan.ledger.of(&self.attachments[index]).page_count = found.page_count;
+                visuals = found.all;
+            }
+            Err(error) if is_read && document.is_pdf() => {
+                omitted.push(format!("its pictures, if it has any ({})", reason(&error)));
+            }
+            Err(_) => {}
+        }
+        self.tell_omitted(index, &omitted);
+        Ok(File { index, document, text, visuals, rank: None })
+    }
+
+    async fn read(&self, index: usize, document: &Document) -> Result<Text> {
+        let blob = document.text().await?;
+        if blob.size as usize > (self.room_for_files().tokens + NOTE_TOKENS) * MAX_BYTES_A_TOKEN {
+            return Ok(Text::TooLong);
+        }
+        let bytes = collect(self.prompter.turn.documents.read(&blob).await?).await?;
+        let file = self.attachments[index].blob.clone();
+        let count = move || {
+            let text = compact(&String::from_utf8_lossy(&bytes));
+            let fenced = fence(&file, &with_page_markers(&file, &text));
+            Text::Read { tokens: count_tokens(&fenced), fenced, pages: text.matches('\u{c}').count() + 1 }
+        };
+        tokio::task::spawn_blocking(count).await.map_err(Error::internal)
+    }
+
+    pub(super) fn tell_unreadable(&mut self, index: usize, reason: &Error) {
+        if self.is_new(index) {
+            self.notice("file_unreadable", format!("{} could not be read. {reason}", self.attachments[index].name));
+        }
+        self.note(index, &format!("This file was attached but could not be read, so there is no text of it. {reason}"));
+    }
+
+    fn tell_omitted(&mut self, index: usize, omitted: &[String]) {
+        if omitted.is_empty() {
+            return;
+        }
+        let all = omitted.join("; ");
+        let start = clip(&all, OMISSIONS_TOKENS.min(self.room.tokens / 8).max(16));
+        let list = if start.len() < all.len() { format!("{start}… ({} in all)", omitted.len()) } else { all.clone() };
+        let attachment = &self.attachments[index];
+        // A file can name its own parts, so the list is data too.
+        let note = format!("[These parts of {} were not read:]\n{}", attachment.alias, fence(&attachment.blob, &list));
+        self.add_in_place(index, vec![Content::Text(note)]);
+        if self.is_new(index) {
+            self.notice("file_incomplete", format!("Parts of {} were not read: {list}.", attachment.name));
+        }
+    }
+
+    /// Adds to what stands in a file's place.
+    pub(super) fn add_in_place(&mut self, index: usize, content: Vec<Content>) {
+        self.spend_on_files(Room::of(&content, self.prompter.tariff));
+        self.plan.shown[index].extend(content);
+    }
+
+    /// Places the texts of one message that fit beside `kept` tokens. When not all do, each that is within an even
+    /// share goes whole, and the others share the rest by their relevance. True if there are such others.
+    pub(super) fn place_texts(&mut self, mut files: Vec<File>, kept: usize) -> bool {
+        files.sort_by_key(File::tokens);
+        for (takers, file) in (1..=files.len()).rev().zip(&mut files) {
+            let Text::Read { fenced, tokens, pages } = &file.text else { continue };
+            let need = Room::of_text(tokens.saturating_sub(NOTE_TOKENS), fenced.len());
+            let room = self.room_for_files();
+            file.text = if room.with_tokens(room.tokens.saturating_sub(kept)).share(takers).holds(need) {
+                let attachment = &self.attachments[file.index];
+                self.spend_on_files(need);
+                self.plan.shown[file.index].insert(0, Content::Text(self.prompter.heading(attachment) + fenced));
+                let account = self.plan.ledger.of(attachment);
+                account.extent = Extent::Whole;
+                account.page_count = account.page_count.max(Some(*pages));
+                Text::Placed
+            } else {
+                Text::TooLong
+            };
+        }
+        files.sort_by_key(|file| std::cmp::Reverse(file.index));
+        let is_any_too_long = files.iter().any(File::is_too_long);
+        self.files.extend(files);
+        is_any_too_long
+    }
+}
+
+fn spelled(Omission { what, reason, .. }: &Omission) -> String {
+    match what {
+        Omitted::Pages { first, last } if first == last => format!("page {first} ({reason})"),
+        Omitted::Pages { first, last } => format!("pages {first}-{last} ({reason})"),
+        Omitted::Other(words) => format!("{words} ({reason})"),
+        _ => reason.clone(),
+    }
+}

@@ -1,0 +1,101 @@
+//! `view_page`.
+
+use attachd_core::{Error, Outline, Result};
+use attachd_documents::{Document, View};
+
+use super::{Outcome, Toolbox, context_full};
+use crate::{
+    Reply,
+    attachments::Attachment,
+    ledger::spelled,
+    prompt::{Room, labelled, name_of, reason},
+};
+
+/// The most of one page's pictures that a call shows.
+const MAX_PICTURES: usize = 8;
+
+#[derive(Clone, Copy)]
+pub(super) struct Wanted {
+    pub(super) page: Option<usize>,
+    pub(super) picture: Option<usize>,
+}
+
+impl Toolbox<'_> {
+    pub(super) async fn view_page(
+        &self,
+        file: &Attachment,
+        wanted: Wanted,
+        mut room: Room,
+        reply: &mut Reply<'_>,
+    ) -> Result<Outcome> {
+        let model = self.turn.model;
+        let document = self.turn.document(file)?;
+        let views = views_of(file, &document, wanted).await?;
+        let drawings = document.draw(&views[..views.len().min(MAX_PICTURES)], model.fit).await?;
+
+        let mut outcome = Outcome::default();
+        let mut unshown: Vec<View> = views.iter().copied().skip(MAX_PICTURES).collect();
+        for (&view, drawn) in views.iter().zip(drawings) {
+            let name = name_of(&file.alias, view, 1);
+            let content = match drawn {
+                Ok(drawn) => labelled(&name, &drawn),
+                Err(error) if views.len() == 1 => return Err(error),
+                Err(error) => {
+                    outcome.output += &format!("{name} could not be drawn. {}\n", reason(&error));
+                    continue;
+                }
+            };
+            if room.take(Room::of(&content, model.meter.tariff())) {
+                outcome.output += &format!("{name} follows these results. It is shown for this reply only.\n");
+                outcome.pictures.extend(content);
+                reply.fetched.of(file).add_view(view);
+            } else {
+                unshown.push(view);
+            }
+        }
+        if outcome.output.is_empty() {
+            return Ok(context_full(reply));
+        }
+        if !unshown.is_empty() {
+            let pictures = spelled("picture", &unshown.iter().map(|view| view.number()).collect());
+            outcome.output += &format!("There is no room here for {pictures}. Ask for one by its number.");
+        }
+        Ok(outcome)
+    }
+}
+
+async fn views_of(file: &Attachment, document: &Document, wanted: Wanted) -> Result<Vec<View>> {
+    if file.blob.mime_type.is_image() {
+        return Ok(vec![View::Whole]);
+    }
+    if !document.is_pdf() {
+        return pictures_of(&document.outline().await?, wanted);
+    }
+    let page = wanted.page.unwrap_or(1);
+    match document.visuals().await?.page_count {
+        Some(count) if !(1..=count).contains(&page) => {
+            Err(Error::invalid(format!("There is no such page. The file has {count}.")))
+        }
+        _ => Ok(vec![View::Page(page)]),
+    }
+}
+
+fn pictures_of(outline: &Outline, Wanted { page, picture }: Wanted) -> Result<Vec<View>> {
+    // Where there are no pages, a page can only mean a picture.
+    let picture = picture.or(page.filter(|_| outline.pages.len() <= 1));
+    let marks = outline.pictures.iter().filter(|mark| match picture {
+        Some(number) => mark.number == number,
+        None => mark.page == page.unwrap_or(1),
+    });
+    let mut views: Vec<View> = marks.map(|mark| View::Picture(mark.number)).collect();
+    views.sort();
+    views.dedup();
+    if views.is_empty() {
+        let count = outline.pictures.iter().map(|mark| mark.number).max().unwrap_or(0);
+        return Err(Error::invalid(format!(
+            "There is no picture there. Only a PDF's pages are drawn. This file has {count} pictures, \
+             and read_file has its text."
+        )));
+    }
+    Ok(views)
+}

@@ -1,0 +1,71 @@
+//! Some of a document's passages as one text, in their order, with each gap marked.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use attachd_core::{Blob, Result};
+use attachd_search::{Index, Layout, compact};
+use attachd_store::collect;
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::Document;
+
+const GAP: &str = "[…]\n";
+const READS_AT_ONCE: usize = 16;
+
+impl Document {
+    /// Only these passages are read. After a gap the text goes on under its place, headings and table header.
+    pub async fn excerpt(&self, index: &Index, passages: &BTreeSet<usize>) -> Result<String> {
+        let layout = &index.layout;
+        let text = self.open(&self.text().await?).await?;
+        let is_paged = layout.pages > 1 || self.is_pdf();
+        let each = stream::iter(runs(passages)).map(|run| written(&*text, layout, run, is_paged));
+        let mut excerpt: String = each.buffered(READS_AT_ONCE).try_collect().await?;
+        if passages.last().is_some_and(|last| last + 1 < layout.passages.len()) {
+            excerpt += GAP;
+        }
+        Ok(excerpt)
+    }
+
+    /// The text of each of a run of passages.
+    pub(crate) async fn read_passages(text: &dyn Blob, layout: &Layout, run: Range<usize>) -> Result<Vec<String>> {
+        let passages = &layout.passages[run];
+        let (Some(first), Some(last)) = (passages.first(), passages.last()) else { return Ok(Vec::new()) };
+        let bytes = collect(text.read(first.bytes.start..last.bytes.end).await?).await?;
+        let texts = passages.iter().map(|passage| {
+            let [start, end] = [passage.bytes.start, passage.bytes.end].map(|at| (at - first.bytes.start) as usize);
+            compact(&String::from_utf8_lossy(bytes.get(start..end).unwrap_or_default()))
+        });
+        Ok(texts.collect())
+    }
+}
+
+fn runs(passages: &BTreeSet<usize>) -> Vec<Range<usize>> {
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for &passage in passages {
+        match runs.last_mut() {
+            Some(run) if run.end == passage => run.end += 1,
+            _ => runs.push(passage..passage + 1),
+        }
+    }
+    runs
+}
+
+async fn written(text: &dyn Blob, layout: &Layout, run: Range<usize>, is_paged: bool) -> Result<String> {
+    let first = &layout.passages[run.start];
+    let mut out = if run.start > 0 { GAP.to_owned() } else { String::new() };
+    if is_paged {
+        out += &format!("[page {}] ", first.page);
+    }
+    out += &format!("[line {}]\n{}", first.line, layout.lead(first));
+    let mut page = first.page;
+    for (passage, text) in layout.passages[run.clone()].iter().zip(Document::read_passages(text, layout, run).await?) {
+        if passage.page != page {
+            out.truncate(out.trim_end().len());
+            out += &format!("\n[page {}]\n", passage.page);
+            page = passage.page;
+        }
+        out += &text;
+    }
+    out.truncate(out.trim_end().len());
+    Ok(out + "\n")
+}

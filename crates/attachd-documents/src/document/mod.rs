@@ -1,0 +1,155 @@
+//! One file of a conversation: its text, its outline, its index and its pictures.
+
+mod drawing;
+mod excerpts;
+mod indexing;
+mod paging;
+mod visuals;
+
+use std::ops::Range;
+
+use attachd_core::{Blob, BlobRef, ByteStream, Error, FileName, FilePart, MediaType, Method, Outline, Part, Result};
+use attachd_ingest::{Ingest, View};
+use attachd_store::{collect, once};
+use bytes::Bytes;
+use futures::FutureExt;
+use serde::{Serialize, de::DeserializeOwned};
+
+pub(crate) use self::indexing::OpenIndexes;
+pub use self::{
+    paging::{Ending, Position, Stretch},
+    visuals::{Visual, Visuals},
+};
+use crate::{ConversationDocuments, Derivation, Home, Reader};
+
+/// All that is derived from it is made when it is first asked for, and kept by its user's [`Home`].
+#[derive(Clone)]
+pub struct Document {
+    conversation: ConversationDocuments,
+    blob: BlobRef,
+    name: FileName,
+    /// `None` for an image that is attached as one.
+    part: Option<FilePart>,
+}
+
+/// A document's own bytes, under its name.
+struct Original {
+    blob: Box<dyn Blob>,
+    name: FileName,
+}
+
+impl Document {
+    pub(crate) fn new(conversation: ConversationDocuments, part: &Part) -> Option<Self> {
+        let (blob, name) = part.attachment()?;
+        let file_part = if let Part::File(part) = part { Some(part.clone()) } else { None };
+        Some(Self { conversation, blob: blob.clone(), name: name.cloned().unwrap_or_default(), part: file_part })
+    }
+
+    pub fn is_pdf(&self) -> bool {
+        self.blob.mime_type == MediaType::PDF
+    }
+
+    /// The blob with all of its text. If it has none, `Unreadable` with the reason.
+    pub async fn text(&self) -> Result<BlobRef> {
+        match &self.part {
+            Some(part) => self.home().text(part).await,
+            None => Err(Error::unreadable("That is an image, which has no text.")),
+        }
+    }
+
+    /// Its pages, pictures and omissions. A file whose reading is not kept is read again if it may have any.
+    pub async fn outline(&self) -> Result<Outline> {
+        if let Some(outline) = self.home().outline(&self.blob).await? {
+            return Ok(outline);
+        }
+        let mime_type = &self.blob.mime_type;
+        let method = self.part.as_ref().and_then(|part| part.extracted.as_ref()).map(|extracted| extracted.method);
+        let is_quick = method.is_some_and(|method| method != Method::Ocr);
+        if !is_quick || !(self.is_pdf() || self.ingest().holds_pictures(mime_type)) {
+            return Ok(Outline::default());
+        }
+        let this = self.clone();
+        let read = async move { Ok(this.reader().extract(&this.original().await?, &|_| {}).await?.outline) };
+        self.derive_json(format!("outline {}", self.ingest().version(mime_type)), read).await
+    }
+
+    /// What OCR reads in the file, which is an image, or in one of its pictures.
+    pub async fn recognise(&self, view: View) -> Result<String> {
+        if !self.ingest().has_ocr() {
+            return Err(Error::unreadable("This server has OCR turned off or not installed."));
+        }
+        let this = self.clone();
+        let make = async move {
+            let original = this.original().await?;
+            match view {
+                View::Picture(number) => this.ingest().recognise(&original, number).await,
+                _ => Ok(this.reader().extract(&original, &|_| {}).await?.text),
+            }
+        };
+        let languages = self.ingest().settings().ocr_languages.join("+");
+        let kind = format!("ocr {view:?} {languages} {}", self.ingest().version(&self.blob.mime_type));
+        let text = whole(&*self.derive(kind, make).await?).await?;
+        Ok(String::from_utf8_lossy(&text).trim().to_owned())
+    }
+
+    pub(crate) fn home(&self) -> &dyn Home {
+        self.conversation.documents.home()
+    }
+
+    fn reader(&self) -> &Reader {
+        self.conversation.documents.library.reader()
+    }
+
+    fn ingest(&self) -> &Ingest {
+        self.reader().ingest()
+    }
+
+    /// A spaces user's blob is fetched whole by this, so that no worker waits on their PDS.
+    pub(crate) async fn open(&self, blob: &BlobRef) -> Result<Box<dyn Blob>> {
+        self.home().open(self.conversation.skey.as_deref(), blob).await
+    }
+
+    async fn original(&self) -> Result<Original> {
+        Ok(Original { blob: self.open(&self.blob).await?, name: self.name.clone() })
+    }
+
+    fn derivation(&self, kind: String) -> Derivation {
+        Derivation { source: self.blob.cid, kind }
+    }
+
+    pub(crate) async fn derive(
+        &self,
+        kind: String,
+        make: impl Future<Output = Result<ByteStream>> + Send + 'static,
+    ) -> Result<Box<dyn Blob>> {
+        self.home().derive(self.derivation(kind), make.boxed()).await
+    }
+
+    async fn derive_json<T: Serialize + DeserializeOwned>(
+        &self,
+        kind: String,
+        make: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let make = async move { Ok(once(serde_json::to_vec(&make.await?).map_err(Error::internal)?)) };
+        serde_json::from_slice(&whole(&*self.derive(kind, make).await?).await?).map_err(Error::internal)
+    }
+}
+
+pub(crate) async fn whole(blob: &dyn Blob) -> Result<Bytes> {
+    collect(blob.read(0..blob.reference().size).await?).await
+}
+
+#[async_trait::async_trait]
+impl Blob for Original {
+    fn reference(&self) -> &BlobRef {
+        self.blob.reference()
+    }
+
+    fn name(&self) -> Option<&FileName> {
+        Some(&self.name)
+    }
+
+    async fn read(&self, range: Range<u64>) -> Result<ByteStream> {
+        self.blob.read(range).await
+    }
+}

@@ -1,0 +1,148 @@
+//! How near in meaning each passage is to a question. A document's passages are embedded once, in the background.
+
+mod service;
+
+use std::{sync::Arc, time::Duration};
+
+use attachd_core::{Blob, Error, ErrorKind, Result};
+use attachd_search::{INDEX_VERSION, Index, clip};
+use attachd_store::once;
+use futures::{TryStreamExt, future::try_join_all};
+use tokio::time::{Instant, timeout};
+
+pub use self::service::EmbeddingSettings;
+use self::service::Service;
+use crate::Document;
+
+const BATCH: usize = 16;
+/// About 15 MB of text. A longer one would keep the service busy for hours.
+const MAX_PASSAGES: usize = 10_000;
+/// Within the 512 tokens that most embedding models take, though they count more than this does.
+const INPUT_TOKENS: usize = 256;
+const RETRIES: u32 = 3;
+/// A turn waits this long for the service to answer anything,
+const SILENCE: Duration = Duration::from_secs(8);
+/// and this long in all for one that keeps answering.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub struct Embedder(Arc<Service>);
+
+fn shortfall(why: &str) -> Error {
+    Error::new(ErrorKind::Unavailable, why)
+}
+
+impl Embedder {
+    pub fn new(settings: EmbeddingSettings) -> Result<Self> {
+        Service::new(settings).map(Arc::new).map(Self)
+    }
+
+    /// Embeds a word, and gives the length of its vector.
+    pub async fn check(&self) -> Result<usize> {
+        Ok(self.embed_question("attachd").await?.len())
+    }
+
+    pub(crate) fn serves_spaces(&self) -> bool {
+        self.0.settings.for_spaces_users
+    }
+
+    /// For each document, each passage's cosine with the question. The error is for the user.
+    pub(crate) async fn similarities(
+        &self,
+        documents: &[(Document, Arc<Index>)],
+        question: &str,
+    ) -> Result<Vec<Vec<f32>>> {
+        if documents.iter().any(|(_, index)| index.layout.passages.len() > MAX_PASSAGES) {
+            return Err(shortfall("A file is too long to be embedded."));
+        }
+        let question = self.embed_question(question).await?;
+        let stored = try_join_all(documents.iter().map(|(document, index)| self.vectors(document, index)));
+        let stored = tokio::select! {
+            stored = stored => stored?,
+            () = self.until_out_of_patience() => return Err(shortfall("The files are still being embedded.")),
+        };
+        let mut similarities = Vec::new();
+        for (vectors, (_, index)) in stored.iter().zip(documents) {
+            if vectors.reference().size != (index.layout.passages.len() * question.len()) as u64 {
+                return Err(shortfall("The embedding service has changed the length of its vectors."));
+            }
+            similarities.push(cosines(&**vectors, &question).await?);
+        }
+        Ok(similarities)
+    }
+
+    async fn embed_question(&self, question: &str) -> Result<Vec<f32>> {
+        let input = [clip(question, INPUT_TOKENS).to_owned()];
+        let answer = timeout(SILENCE, self.0.embed(&input)).await;
+        Ok(answer.map_err(|_| shortfall("The embedding service is too slow."))??.concat())
+    }
+
+    async fn until_out_of_patience(&self) {
+        let end = Instant::now() + PATIENCE;
+        let mut answers = self.0.answers.subscribe();
+        while Instant::now() < end && timeout(SILENCE, answers.changed()).await.is_ok() {}
+    }
+
+    /// A signed byte for each dimension of each passage.
+    async fn vectors(&self, document: &Document, index: &Arc<Index>) -> Result<Box<dyn Blob>> {
+        let text = document.text().await?;
+        let kind = format!("vectors {INDEX_VERSION} {} {}", text.cid, self.0.settings.model);
+        let (embedder, source, index) = (self.clone(), document.clone(), index.clone());
+        let make = async move {
+            let text = source.open(&text).await?;
+            let count = index.layout.passages.len();
+            let mut bytes = Vec::new();
+            for first in (0..count).step_by(BATCH) {
+                let run = first..count.min(first + BATCH);
+                let texts = Document::read_passages(&*text, &index.layout, run.clone()).await?;
+                let passages = index.layout.passages[run].iter().zip(texts);
+                let inputs: Vec<String> = passages.map(|(it, text)| input(&(index.layout.lead(it) + &text))).collect();
+                bytes.extend(embedder.embed_patiently(&inputs).await?.iter().flat_map(|vector| quantized(vector)));
+            }
+            Ok(once(bytes))
+        };
+        document.derive(kind, make).await
+    }
+
+    async fn embed_patiently(&self, inputs: &[String]) -> Result<Vec<Vec<f32>>> {
+        for retry in 0..RETRIES {
+            match self.0.embed(inputs).await {
+                Err(error) if error.retry_after().is_some() => {
+                    tokio::time::sleep(Duration::from_secs(1 << retry)).await
+                }
+                answer => return answer,
+            }
+        }
+        self.0.embed(inputs).await
+    }
+}
+
+/// A passage's words. Figures and markup mean little to such a model, and would crowd out a table's rows.
+fn input(passage: &str) -> String {
+    let words: Vec<&str> = passage.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).collect();
+    // Services refuse an empty input.
+    if words.is_empty() { "-".to_owned() } else { clip(&words.join(" "), INPUT_TOKENS).to_owned() }
+}
+
+fn quantized(vector: &[f32]) -> impl Iterator<Item = u8> {
+    let largest = vector.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+    vector.iter().map(move |value| ((value / largest * 127.0).round() as i8).cast_unsigned())
+}
+
+async fn cosines(vectors: &dyn Blob, question: &[f32]) -> Result<Vec<f32>> {
+    let length = |squares: f32| squares.sqrt().max(f32::MIN_POSITIVE);
+    let question_length = length(question.iter().map(|value| value * value).sum());
+    let cosine = |vector: &[u8]| {
+        let values = || vector.iter().map(|byte| f32::from(byte.cast_signed()));
+        let product: f32 = values().zip(question).map(|(value, asked)| value * asked).sum();
+        product / length(values().map(|value| value * value).sum()) / question_length
+    };
+    let mut body = vectors.read(0..vectors.reference().size).await?;
+    let (mut cosines, mut pending) = (Vec::new(), Vec::new());
+    while let Some(chunk) = body.try_next().await? {
+        pending.extend_from_slice(&chunk);
+        cosines.extend(pending.chunks_exact(question.len()).map(cosine));
+        pending.drain(..pending.len() - pending.len() % question.len());
+    }
+    Ok(cosines)
+}

@@ -1,0 +1,101 @@
+//! A service that speaks OpenAI's `POST /embeddings`.
+
+use std::time::Duration;
+
+use attachd_core::{Error, Result};
+use reqwest::StatusCode;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use url::Url;
+
+use super::shortfall;
+
+const OPENAI: &str = "https://api.openai.com/v1";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+/// `search.embeddings` in the configuration.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EmbeddingSettings {
+    pub model: String,
+    /// Default: OpenAI's own.
+    pub base_url: Option<Url>,
+    pub api_key_env: Option<String>,
+    /// Whether the text of users whose files are on a PDS may go to it.
+    #[serde(default)]
+    pub for_spaces_users: bool,
+}
+
+pub(super) struct Service {
+    pub(super) settings: EmbeddingSettings,
+    /// Changes at each answer.
+    pub(super) answers: watch::Sender<()>,
+    http: reqwest::Client,
+}
+
+#[derive(Serialize)]
+struct Request<'a> {
+    model: &'a str,
+    input: &'a [String],
+    encoding_format: &'static str,
+}
+
+#[derive(Deserialize)]
+struct Response {
+    data: Vec<Embedding>,
+}
+
+#[derive(Deserialize)]
+struct Embedding {
+    #[serde(default)]
+    index: usize,
+    embedding: Vec<f32>,
+}
+
+impl Service {
+    pub(super) fn new(settings: EmbeddingSettings) -> Result<Self> {
+        let http = reqwest::Client::builder()
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(TIMEOUT)
+            // A redirect would take the key and the text to a host that the operator did not name.
+            .redirect(reqwest::redirect::Policy::none())
+            .build()
+            .map_err(Error::internal)?;
+        Ok(Self { settings, answers: watch::Sender::new(()), http })
+    }
+
+    /// A vector for each input, all of one length. An error has `retry_after` if it may pass, and none of the
+    /// service's words, which may quote the text.
+    pub(super) async fn embed(&self, input: &[String]) -> Result<Vec<Vec<f32>>> {
+        let passing = |why: &str| shortfall(why).with_retry_after(Duration::from_secs(1));
+        let response = self.request(input)?.send().await;
+        let response = response.map_err(|_| passing("The embedding service could not be reached."))?;
+        let status = response.status();
+        if !status.is_success() {
+            let why = format!("The embedding service answered {status}.");
+            let may_pass = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+            return Err(if may_pass { passing(&why) } else { shortfall(&why) });
+        }
+        let unusable = || shortfall("The embedding service's answer is not a vector for each input.");
+        let Response { mut data } = response.json().await.map_err(|_| unusable())?;
+        data.sort_by_key(|item| item.index);
+        let length = data.first().map_or(0, |first| first.embedding.len());
+        if data.len() != input.len() || length == 0 || data.iter().any(|item| item.embedding.len() != length) {
+            return Err(unusable());
+        }
+        self.answers.send_replace(());
+        Ok(data.into_iter().map(|item| item.embedding).collect())
+    }
+
+    fn request(&self, input: &[String]) -> Result<reqwest::RequestBuilder> {
+        let EmbeddingSettings { model, base_url, api_key_env, .. } = &self.settings;
+        let base = base_url.as_ref().map_or(OPENAI, Url::as_str).trim_end_matches('/');
+        let request = self.http.post(format!("{base}/embeddings"));
+        let request = request.json(&Request { model, input, encoding_format: "float" });
+        let usual = base_url.is_none().then_some("OPENAI_API_KEY");
+        let Some(variable) = api_key_env.as_deref().or(usual) else { return Ok(request) };
+        let unset = |_| shortfall(&format!("The embedding service has no key. Set {variable}."));
+        Ok(request.bearer_auth(std::env::var(variable).map_err(unset)?))
+    }
+}

@@ -1,0 +1,159 @@
+//! Pictures as providers take them: upright, without metadata, within their limits, and in tiles where one would blur.
+
+mod encoding;
+mod tiles;
+
+use std::io::{Cursor, Read};
+
+use attachd_core::{Error, MediaType, Result};
+use bytes::Bytes;
+use fast_image_resize::{PixelType, Resizer, images::Image};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbaImage};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::{
+    encoding::{Nature, encode},
+    tiles::{Shape, in_tiles},
+};
+
+/// A photo's header, with its metadata, lies within this.
+const HEADER_BYTES: u64 = 256 << 10;
+
+/// The most that a fitted copy may be.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Fit {
+    pub side: u32,
+    pub bytes: u64,
+}
+
+impl Fit {
+    /// Within the published limits of every provider.
+    pub const USUAL: Self = Self { side: 2000, bytes: 3_750_000 };
+}
+
+/// Something in a file that can be drawn. Numbers count from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum View {
+    /// The file, which is an image.
+    Whole,
+    /// A page of a PDF.
+    Page(usize),
+    /// What a document's text marks as `[Picture N]`.
+    Picture(usize),
+}
+
+impl View {
+    pub fn number(self) -> usize {
+        match self {
+            Self::Whole => 1,
+            Self::Page(number) | Self::Picture(number) => number,
+        }
+    }
+}
+
+/// A view as a provider is sent it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Drawn {
+    /// One, unless its text could not be read in one. They go along each row, from the top.
+    pub tiles: Vec<Fitted>,
+    /// What it lacks, as a clause: "some of its images could not be drawn".
+    pub flaw: Option<String>,
+}
+
+/// One encoded image. Its bytes travel and are stored apart from the rest.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Fitted {
+    pub mime_type: MediaType,
+    pub width: u32,
+    pub height: u32,
+    pub size: usize,
+    #[serde(skip)]
+    pub bytes: Bytes,
+}
+
+pub(crate) fn check_header(file: &mut dyn Read, max_pixels: u64) -> Result<()> {
+    let mut head = Vec::new();
+    file.take(HEADER_BYTES).read_to_end(&mut head)?;
+    // A header that cannot be read here is the worker's to judge.
+    dimensions(&head).map_or(Ok(()), |size| check_size(size, max_pixels))
+}
+
+/// `None` for what is no image that can be decoded here.
+pub(crate) fn dimensions(bytes: &[u8]) -> Option<(u32, u32)> {
+    ImageReader::new(Cursor::new(bytes)).with_guessed_format().ok()?.into_dimensions().ok()
+}
+
+fn check_size((width, height): (u32, u32), max_pixels: u64) -> Result<()> {
+    if u64::from(width) * u64::from(height) > max_pixels {
+        return Err(Error::unreadable(format!(
+            "The image is {width}×{height} pixels, over the limit of {max_pixels} pixels."
+        )));
+    }
+    Ok(())
+}
+
+fn undecodable(_: ImageError) -> Error {
+    Error::unreadable("The image is damaged, and cannot be decoded.")
+}
+
+/// An image, upright and opaque.
+pub(crate) fn decode(bytes: &[u8], max_pixels: u64) -> Result<RgbaImage> {
+    let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
+    // The pixel limit and the worker's memory limit stand in for the library's own.
+    reader.limits(Limits::no_limits());
+    let mut decoder = reader.into_decoder().map_err(undecodable)?;
+    check_size(decoder.dimensions(), max_pixels)?;
+    let orientation = decoder.orientation().unwrap_or(image::metadata::Orientation::NoTransforms);
+    let mut image = DynamicImage::from_decoder(decoder).map_err(undecodable)?;
+    let has_alpha = image.has_alpha();
+    image.apply_orientation(orientation);
+    let mut pixels = image.into_rgba8();
+    if has_alpha {
+        flatten(&mut pixels);
+    }
+    Ok(pixels)
+}
+
+pub(crate) fn draw(bytes: &[u8], fit: Fit, max_pixels: u64) -> Result<Drawn> {
+    let pixels = decode(bytes, max_pixels)?;
+    let is_jpeg = image::guess_format(bytes).is_ok_and(|format| format == ImageFormat::Jpeg);
+    let nature = if is_jpeg { Nature::Photo } else { Nature::Drawing };
+    match Shape::of(&pixels, fit) {
+        Some(shape) => in_tiles(pixels, shape, nature, fit),
+        None => Ok(Drawn { tiles: vec![encode(pixels, nature, fit)?], flaw: None }),
+    }
+}
+
+/// `pixels` with no side over `side`.
+pub(crate) fn shrink(pixels: RgbaImage, side: u32) -> Result<RgbaImage> {
+    let (width, height) = pixels.dimensions();
+    let longest = width.max(height);
+    if longest <= side {
+        return Ok(pixels);
+    }
+    let scaled = |length: u32| ((f64::from(length) * f64::from(side) / f64::from(longest)).round() as u32).max(1);
+    let source = Image::from_vec_u8(width, height, pixels.into_raw(), PixelType::U8x4).map_err(Error::internal)?;
+    let mut target = Image::new(scaled(width), scaled(height), PixelType::U8x4);
+    let opaque = fast_image_resize::ResizeOptions::new().use_alpha(false);
+    Resizer::new().resize(&source, &mut target, &opaque).map_err(Error::internal)?;
+    RgbaImage::from_raw(target.width(), target.height(), target.into_vec())
+        .ok_or_else(|| Error::internal("Resizing failed."))
+}
+
+/// Providers differ in what they put behind transparent pixels, so this puts white there, or dark
+/// grey where what is drawn is itself nearly white.
+fn flatten(pixels: &mut RgbaImage) {
+    let is_light = pixels.pixels().all(|pixel| pixel[3] < 128 || pixel.0[..3].iter().all(|&value| value > 200));
+    let backdrop: u32 = if is_light { 48 } else { 255 };
+    for pixel in pixels.as_chunks_mut::<4>().0.iter_mut().filter(|pixel| pixel[3] < 255) {
+        let alpha = u32::from(std::mem::replace(&mut pixel[3], 255));
+        for value in &mut pixel[..3] {
+            *value = ((u32::from(*value) * alpha + backdrop * (255 - alpha)) / 255) as u8;
+        }
+    }
+}
+
+/// How bright a pixel looks.
+pub(crate) fn luma(pixel: &[u8]) -> u8 {
+    ((77 * u32::from(pixel[0]) + 150 * u32::from(pixel[1]) + 29 * u32::from(pixel[2])) >> 8) as u8
+}

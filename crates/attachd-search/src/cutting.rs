@@ -1,0 +1,334 @@
+//! Cuts a text into passages where a reader would.
+
+use std::ops::Range;
+
+use crate::{
+    Layout, Passage, clip, count_tokens, labels,
+    layout::{Heading, Label, Table},
+    markup::{self, compact_line},
+    tokens::slices,
+};
+
+/// A passage goes on past a heading until it has this many tokens.
+const SHORT: usize = 100;
+/// It ends with the paragraph in which it reaches this many,
+const USUAL: usize = 260;
+/// or with the line in which it reaches this many.
+const LONG: usize = 420;
+/// A table of up to this many tokens stays whole. A longer one is cut, and each part has its header.
+const WHOLE_TABLE: usize = 1600;
+/// The lines before a table that are its title, or that part its sections, have at most this many.
+const TITLE: usize = 90;
+const PIECE_BYTES: usize = 700;
+const HEADING_TOKENS: usize = 24;
+const HEADER_TOKENS: usize = 300;
+const OPENING_BYTES: usize = 600;
+const MAX_HEADINGS: usize = 50_000;
+const MAX_TABLES: usize = 20_000;
+const MAX_LABELS: usize = 20_000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Blank,
+    Heading,
+    Row,
+    Prose,
+}
+
+/// A line, or a piece of a long one.
+struct Line<'a> {
+    text: &'a str,
+    start: usize,
+    number: usize,
+    is_start: bool,
+    kind: Kind,
+    tokens: usize,
+}
+
+/// The words that say what a passage is about: its headings, captions and table titles.
+pub(crate) type Title = String;
+
+#[derive(Default)]
+struct Cutter {
+    layout: Layout,
+    titles: Vec<Title>,
+    heading: Option<usize>,
+    /// The table whose rows are being read, if it is on record.
+    table: Option<usize>,
+    is_in_table: bool,
+}
+
+pub(crate) fn cut(text: &str) -> (Layout, Vec<Title>) {
+    let mut cutter = Cutter::default();
+    cutter.layout.opening = slices(text.trim_start(), OPENING_BYTES).next().unwrap_or_default().replace('\u{c}', "\n");
+    let has_pages = text.contains('\u{c}');
+    let (mut start, mut number) = (0, 1);
+    for page in text.split('\u{c}') {
+        cutter.layout.pages += 1;
+        cutter.is_in_table = false;
+        let lines = lines_of(page, start, number, has_pages);
+        for range in passages_of(&lines) {
+            cutter.add(&lines[range]);
+        }
+        start += page.len() + 1;
+        number += page.matches('\n').count();
+    }
+    cutter.layout.lines = number - usize::from(text.ends_with('\n'));
+    (cutter.layout, cutter.titles)
+}
+
+fn lines_of(page: &str, mut start: usize, first: usize, has_pages: bool) -> Vec<Line<'_>> {
+    let mut lines = Vec::new();
+    let mut is_code = false;
+    for (whole, number) in page.split_inclusive('\n').zip(first..) {
+        is_code ^= whole.starts_with("```");
+        let kind = match whole {
+            _ if whole.trim().is_empty() => Kind::Blank,
+            _ if is_code => Kind::Prose,
+            _ if markup::heading(whole).is_some() && whole.len() <= PIECE_BYTES => Kind::Heading,
+            _ if markup::is_row(whole) || (has_pages && ends_in_figures(whole)) => Kind::Row,
+            _ => Kind::Prose,
+        };
+        let most = if kind == Kind::Row { 4 * PIECE_BYTES } else { PIECE_BYTES };
+        for (index, text) in slices(whole, most).enumerate() {
+            let tokens = count_tokens(&compact_line(text));
+            lines.push(Line { text, start, number, is_start: index == 0, kind, tokens });
+            start += text.len();
+        }
+    }
+    lines
+}
+
+fn is_figure(word: &str) -> bool {
+    word.contains(|c: char| c.is_ascii_digit()) && !word.contains(char::is_alphabetic)
+}
+
+/// A row of a table that was read as lines.
+fn ends_in_figures(line: &str) -> bool {
+    let words = line.split_whitespace().rev().filter(|word| word.contains(char::is_alphanumeric));
+    words.take(2).filter(|word| is_figure(word)).count() == 2
+}
+
+fn tokens_of(lines: &[Line<'_>]) -> usize {
+    lines.iter().map(|line| line.tokens).sum()
+}
+
+/// One page's passages, as ranges of its lines.
+fn passages_of(lines: &[Line<'_>]) -> Vec<Range<usize>> {
+    let mut starts = Vec::new();
+    let mut at = 0;
+    while let Some(table) = next_table(lines, at) {
+        starts.extend(breaks(lines, at..table.start));
+        if tokens_of(&lines[table.clone()]) <= WHOLE_TABLE {
+            starts.push(table.start);
+        } else {
+            starts.extend(breaks(lines, table.clone()));
+        }
+        at = table.end;
+    }
+    starts.extend(breaks(lines, at..lines.len()));
+
+    let ends = starts.iter().skip(1).copied().chain([lines.len()]);
+    let mut passages: Vec<Range<usize>> = Vec::new();
+    for range in starts.iter().zip(ends).map(|(&start, end)| start..end) {
+        let is_scrap = |range: &Range<usize>| tokens_of(&lines[range.clone()]) < SHORT / 2;
+        match passages.last_mut() {
+            Some(last) if is_scrap(last) || (is_scrap(&range) && lines[range.start].kind != Kind::Heading) => {
+                last.end = range.end;
+            }
+            _ => passages.push(range),
+        }
+    }
+    passages.retain(|range| lines[range.clone()].iter().any(|line| line.kind != Kind::Blank));
+    passages
+}
+
+/// The next table, with its title and with the short lines that part its sections.
+fn next_table(lines: &[Line<'_>], from: usize) -> Option<Range<usize>> {
+    let first = from + lines[from..].iter().position(|line| line.kind == Kind::Row)?;
+    let (mut start, mut title) = (first, 0);
+    while start > from && title + lines[start - 1].tokens <= TITLE {
+        let is_under_heading = lines[start..first].iter().any(|line| line.kind == Kind::Heading);
+        if is_under_heading && lines[start - 1].kind == Kind::Prose {
+            break;
+        }
+        start -= 1;
+        title += lines[start].tokens;
+    }
+    let (mut end, mut gap, mut tokens) = (first + 1, 0, title);
+    for (index, line) in lines.iter().enumerate().skip(first + 1) {
+        tokens += line.tokens;
+        if line.kind == Kind::Row {
+            (end, gap) = (index + 1, 0);
+            continue;
+        }
+        gap += line.tokens;
+        let is_next_title = line.kind != Kind::Blank && labels::of_line(line.text, false).is_some();
+        if gap > TITLE / 2 || tokens > WHOLE_TABLE || is_next_title {
+            break;
+        }
+    }
+    Some(start..end)
+}
+
+/// Where passages begin in a run of lines.
+fn breaks(lines: &[Line<'_>], range: Range<usize>) -> Vec<usize> {
+    let mut starts = Vec::new();
+    let mut tokens = 0;
+    let mut last_written = Kind::Blank;
+    for index in range.clone() {
+        let line = &lines[index];
+        let enough = match line.kind {
+            _ if index == range.start => 0,
+            Kind::Blank => usize::MAX,
+            _ if last_written == Kind::Heading => 2 * LONG,
+            Kind::Heading => SHORT,
+            _ if lines[index - 1].kind == Kind::Blank => USUAL,
+            _ => LONG,
+        };
+        if tokens >= enough {
+            starts.push(index);
+            tokens = 0;
+        }
+        tokens += line.tokens;
+        if line.kind != Kind::Blank {
+            last_written = line.kind;
+        }
+    }
+    starts
+}
+
+impl Cutter {
+    fn add(&mut self, lines: &[Line<'_>]) {
+        let (Some(first), Some(last)) = (lines.first(), lines.last()) else { return };
+        let opens_with = lines.iter().find(|line| line.kind != Kind::Blank).filter(|line| line.kind == Kind::Heading);
+        let level = opens_with.and_then(|line| markup::heading(line.text)).map(|(level, _)| level);
+        let mut passage = Passage {
+            bytes: first.start as u64..(last.start + last.text.len()) as u64,
+            page: self.layout.pages,
+            line: first.number,
+            tokens: tokens_of(lines),
+            lead_tokens: 0,
+            heading: level.map_or(self.heading, |level| self.heading_above(level)),
+            table: self.table.filter(|_| self.is_in_table && first.kind == Kind::Row),
+            figures: share_of_figures(lines),
+        };
+        passage.lead_tokens = count_tokens(&self.layout.lead(&passage));
+
+        let inherited = self.heading.filter(|_| level.is_none()).map(|heading| &self.layout.headings[heading].words);
+        let mut title: Vec<String> = inherited.cloned().into_iter().collect();
+        title.extend(passage.table.map(|table| self.layout.tables[table].header.clone()));
+        let first_row = lines.iter().position(|line| line.kind == Kind::Row);
+        let title_lines = first_row.filter(|&row| tokens_of(&lines[..row]) <= TITLE).unwrap_or(0);
+        for (index, line) in lines.iter().enumerate().filter(|(_, line)| line.is_start) {
+            let has_label = self.note(line);
+            if has_label || line.kind == Kind::Heading || index < title_lines {
+                title.push(line.text.to_owned());
+            }
+        }
+        self.titles.push(title.join("\n"));
+        self.layout.passages.push(passage);
+    }
+
+    /// The heading in force that one of this level would stand under.
+    fn heading_above(&self, level: usize) -> Option<usize> {
+        self.layout.path(self.heading).find(|&heading| self.layout.headings[heading].level < level)
+    }
+
+    /// Records the heading, table or label that a line begins. True if it has a label.
+    fn note(&mut self, line: &Line<'_>) -> bool {
+        let is_row = line.kind == Kind::Row && markup::is_row(line.text);
+        if is_row {
+            self.note_row(line);
+        }
+        self.is_in_table = is_row;
+
+        let is_heading = line.kind == Kind::Heading && self.layout.headings.len() < MAX_HEADINGS;
+        if let Some((level, words)) = markup::heading(line.text).filter(|_| is_heading) {
+            let words = clip(words, HEADING_TOKENS).to_owned();
+            let parent = self.heading_above(level);
+            self.heading = Some(self.layout.headings.len());
+            self.layout.headings.push(Heading { words, level, parent, page: self.layout.pages, line: line.number });
+        }
+
+        let may_have_label = line.kind != Kind::Row && self.layout.labels.len() < MAX_LABELS;
+        let Some(key) = labels::of_line(line.text, is_heading).filter(|_| may_have_label) else { return false };
+        let passage = self.layout.passages.len();
+        self.layout.labels.push(Label { key, passage, heading: self.heading.filter(|_| is_heading) });
+        true
+    }
+
+    fn note_row(&mut self, line: &Line<'_>) {
+        let tables = &mut self.layout.tables;
+        if !self.is_in_table {
+            self.table = (tables.len() < MAX_TABLES).then(|| {
+                let header = clip(compact_line(line.text).trim_end(), HEADER_TOKENS).to_owned();
+                tables.push(Table { header, line: line.number, rows: 0 });
+                tables.len() - 1
+            });
+        } else if let Some(table) = self.table {
+            tables[table].rows += usize::from(!markup::is_rule(line.text));
+        }
+    }
+}
+
+fn share_of_figures(lines: &[Line<'_>]) -> u8 {
+    let words = lines.iter().flat_map(|line| line.text.split_whitespace());
+    let (mut all, mut figures) = (0usize, 0);
+    for word in words.filter(|word| word.contains(char::is_alphanumeric)) {
+        all += 1;
+        figures += usize::from(is_figure(word));
+    }
+    (figures * 100 / all.max(1)) as u8
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    fn texts<'a>(text: &'a str, layout: &Layout) -> Vec<&'a str> {
+        layout.passages.iter().map(|it| &text[it.bytes.start as usize..it.bytes.end as usize]).collect()
+    }
+
+    fn rows(count: usize) -> String {
+        let rows: String = (0..count).map(|row| format!("| Depot {row} | {} |\n", row * 7)).collect();
+        format!("| Site | Tonnes |\n| --- | --- |\n{rows}")
+    }
+
+    #[test]
+    fn a_table_stays_whole_with_its_title() {
+        let prose = "The depots were busy all year, and the stock rose. ".repeat(12);
+        let table = format!("Table 2. Stock by site\n\n{}", rows(80));
+        let text = format!("# Stock\n\n{prose}\n\n{table}\n{prose}\n");
+        let (layout, titles) = cut(&text);
+        assert_eq!(texts(&text, &layout)[1].trim(), table.trim());
+        assert_eq!(layout.lead(&layout.passages[1]), "# Stock\n");
+        assert!(titles[1].contains("Stock by site"));
+    }
+
+    #[test]
+    fn each_part_of_a_long_table_has_its_header() {
+        let (layout, _) = cut(&format!("# Stock\n## North\n{}", rows(2000)));
+        assert!(layout.passages.iter().all(|passage| passage.tokens < 2 * LONG));
+        assert_eq!(layout.lead(&layout.passages[9]), "# Stock\n## North\n| Site | Tonnes |\n");
+        assert_eq!(layout.tables[0].rows, 2000);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
+
+        #[test]
+        fn passages_add_up_to_the_text(text in "((# |\\| |Fig 2|)[a-z語1 .]{0,900}(\n|\n\n|\u{c}|)){0,16}") {
+            let (layout, _) = cut(&text);
+            let written = |text: &str| text.split_whitespace().collect::<String>();
+            prop_assert_eq!(written(&texts(&text, &layout).concat()), written(&text));
+            for passage in &layout.passages {
+                let before = &text[..passage.bytes.start as usize];
+                prop_assert_eq!(passage.line, before.matches('\n').count() + 1);
+                prop_assert_eq!(passage.page, before.matches('\u{c}').count() + 1);
+            }
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Internal to attachd, with no stable API: which parts of a text bear on a question, and what they cost.
+//!
+//! A worker cuts a text into [`Passage`]s and [`build`]s their [`Index`]. A [`Ranking`] orders the passages of
+//! some indexes for a [`Query`], and chooses those that a [`Budget`] holds. Nothing here is async or keeps anything.
+
+mod choosing;
+mod cutting;
+mod index;
+mod labels;
+mod layout;
+mod markup;
+mod pack;
+mod query;
+mod ranking;
+mod tokens;
+mod words;
+
+pub use self::{
+    choosing::Budget,
+    index::{Index, build},
+    layout::{Layout, Passage},
+    markup::compact,
+    pack::Source,
+    query::Query,
+    ranking::{Hit, Ranking, Relevance},
+    tokens::{clip, count_tokens},
+};
+
+/// Changes whenever an index of the same text would, or its passages.
+pub const INDEX_VERSION: u32 = 1;

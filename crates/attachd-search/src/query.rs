@@ -1,0 +1,224 @@
+//! What a question asks for.
+
+use crate::{
+    labels,
+    words::{Analyzer, ENGLISH},
+};
+
+/// A long question is searched for by its start and its end.
+const MAX_QUESTION_BYTES: usize = 1500;
+const MAX_NAMED_PAGES: usize = 40;
+/// A question of no more terms than this has no subject of its own: "and the year before?"
+const FOLLOW_UP_TERMS: usize = 4;
+const EARLIER_QUESTIONS: usize = 3;
+/// What an earlier question counts for, beside the one after it.
+const FOLLOWED_WEIGHT: f32 = 0.8;
+const BACKGROUND_WEIGHT: f32 = 0.15;
+
+/// Words that go before a page's number, in some widely used languages.
+const PAGE_WORDS: [&str; 22] = [
+    "p",
+    "pp",
+    "pg",
+    "page",
+    "pages",
+    "slide",
+    "slides",
+    "seite",
+    "seiten",
+    "folie",
+    "página",
+    "páginas",
+    "pagina",
+    "pagine",
+    "diapositiva",
+    "diapositive",
+    "strona",
+    "stronie",
+    "sida",
+    "стр",
+    "страница",
+    "странице",
+];
+/// Words that go after it.
+const PAGE_SUFFIXES: [&str; 5] = ["页", "頁", "ページ", "페이지", "쪽"];
+const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
+/// How words begin that ask about all of a file,
+const SUMMARY_WORDS: [&str; 19] = [
+    "summar",
+    "overview",
+    "tl;dr",
+    "tldr",
+    "recap",
+    "main points",
+    "key points",
+    "takeaways",
+    "zusammen",
+    "resum",
+    "résum",
+    "riassu",
+    "samenvat",
+    "кратк",
+    "总结",
+    "總結",
+    "摘要",
+    "要約",
+    "요약",
+];
+/// and about each of several.
+const COMPARISON_WORDS: [&str; 12] = [
+    "compar",
+    "differ",
+    "différ",
+    "diferen",
+    "contrast",
+    "vergleich",
+    "unterschied",
+    "сравн",
+    "比较",
+    "比較",
+    "对比",
+    "비교",
+];
+
+/// A question, with those before it.
+#[derive(Debug, Clone)]
+pub struct Query {
+    /// Newest first.
+    questions: Vec<Question>,
+}
+
+#[derive(Debug, Clone)]
+struct Question {
+    text: String,
+    weight: f32,
+}
+
+/// A term, or two in a row.
+pub(crate) struct Phrase {
+    pub(crate) terms: Vec<String>,
+    pub(crate) weight: f32,
+}
+
+impl Query {
+    /// `questions` go from the newest back. Each counts for less, and for little once a later one has a subject.
+    pub fn new(questions: impl IntoIterator<Item = String>) -> Self {
+        let mut analyzer = Analyzer::new(ENGLISH);
+        let mut weight = 1.0;
+        let questions = questions.into_iter().take(1 + EARLIER_QUESTIONS).map_while(|text| {
+            let question = Question { text: ends_of(&text), weight };
+            let is_follow_up = analyzer.terms(&question.text).split_whitespace().count() <= FOLLOW_UP_TERMS;
+            weight *= if is_follow_up { FOLLOWED_WEIGHT } else { BACKGROUND_WEIGHT };
+            (question.weight >= BACKGROUND_WEIGHT).then_some(question)
+        });
+        Self { questions: questions.collect() }
+    }
+
+    fn newest(&self) -> &str {
+        self.questions.first().map_or("", |question| &question.text)
+    }
+
+    /// The question, after those that it follows up.
+    pub fn text(&self) -> String {
+        let followed = self.questions.iter().filter(|question| question.weight > BACKGROUND_WEIGHT);
+        followed.rev().map(|question| question.text.as_str()).collect::<Vec<_>>().join("\n")
+    }
+
+    pub(crate) fn phrases(&self, analyzer: &mut Analyzer) -> Vec<Phrase> {
+        let mut phrases: Vec<Phrase> = Vec::new();
+        for &Question { ref text, weight } in &self.questions {
+            let terms: Vec<String> = analyzer.terms(text).split_whitespace().map(str::to_owned).collect();
+            for terms in terms.windows(1).chain(terms.windows(2)) {
+                if phrases.iter().all(|known| known.terms != terms) {
+                    phrases.push(Phrase { terms: terms.to_vec(), weight });
+                }
+            }
+        }
+        phrases
+    }
+
+    pub(crate) fn labels(&self) -> Vec<String> {
+        labels::in_question(self.newest())
+    }
+
+    pub(crate) fn asks_for_summary(&self) -> bool {
+        self.has_any(&SUMMARY_WORDS)
+    }
+
+    pub(crate) fn asks_for_comparison(&self) -> bool {
+        self.has_any(&COMPARISON_WORDS)
+    }
+
+    fn has_any(&self, words: &[&str]) -> bool {
+        let question = self.newest().to_lowercase();
+        let begins_word = |at: usize| !question[..at].ends_with(|c: char| c.is_ascii_alphabetic());
+        words.iter().any(|word| question.match_indices(word).any(|(at, _)| begins_word(at)))
+    }
+
+    /// The pages that it names, in a file that has `page_count`.
+    pub fn pages(&self, page_count: usize) -> Vec<usize> {
+        let question = self.newest().to_lowercase();
+        let mut pages = Vec::new();
+        for numbered in labels::each_numbered(&question).filter(|it| PAGE_WORDS.contains(&it.word)) {
+            pages.extend(listed_numbers(&format!("{}{}", numbered.number, numbered.rest)));
+        }
+        for (at, _) in PAGE_SUFFIXES.iter().flat_map(|suffix| question.match_indices(suffix)) {
+            let before = question[..at].trim_end();
+            pages.extend(before[before.trim_end_matches(|c: char| c.is_ascii_digit()).len()..].parse::<usize>());
+        }
+        let ordinals = ORDINALS.into_iter().zip(1..).chain([("cover", 1), ("title", 1), ("last", page_count)]);
+        for (word, page) in ordinals {
+            if ["page", "slide"].iter().any(|noun| question.contains(&format!("{word} {noun}"))) {
+                pages.push(page);
+            }
+        }
+        pages.truncate(MAX_NAMED_PAGES);
+        pages
+    }
+}
+
+/// The numbers of "3, 5-7 and 9 of the report".
+fn listed_numbers(mut text: &str) -> Vec<usize> {
+    let mut numbers: Vec<usize> = Vec::new();
+    let mut is_range = false;
+    loop {
+        let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+        let Ok(number) = text[..text.len() - rest.len()].parse() else { return numbers };
+        let first = numbers.last().filter(|_| is_range).map_or(number, |before| before.saturating_add(1));
+        numbers.extend((first..=number).take(MAX_NAMED_PAGES));
+        let after = |joints: &[&str]| joints.iter().find_map(|joint| rest.trim_start().strip_prefix(joint));
+        let range = after(&["-", "–", "to ", "through "]);
+        is_range = range.is_some();
+        let Some(next) = range.or_else(|| after(&[", and ", ",", "and ", "&"])) else { return numbers };
+        text = next.trim_start().trim_start_matches("page ");
+    }
+}
+
+fn ends_of(text: &str) -> String {
+    if text.len() <= MAX_QUESTION_BYTES {
+        return text.to_owned();
+    }
+    let start = &text[..text.floor_char_boundary(MAX_QUESTION_BYTES / 2)];
+    let end = &text[text.ceil_char_boundary(text.len() - MAX_QUESTION_BYTES / 2)..];
+    format!("{start}\n{end}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn named_pages_are_found() {
+        for (question, pages) in [
+            ("What is on p. 12?", vec![12]),
+            ("Read Pages 3-5, 8 and 11 to me.", vec![3, 4, 5, 8, 11]),
+            ("from page 2 to page 4", vec![2, 3, 4, 4]),
+            ("Was steht auf Seite 7?", vec![7]),
+            ("第 9 页说了什么", vec![9]),
+            ("Who signed the last page?", vec![30]),
+            ("Which pages have 3 charts?", vec![]),
+        ] {
+            assert_eq!(Query::new([question.to_owned()]).pages(30), pages, "{question}");
+        }
+    }
+}
