@@ -106,6 +106,8 @@ pub struct Model {
     pub(crate) max_file_tokens: Option<usize>,
     pub(crate) page_images: PageImages,
     pub(crate) max_images: usize,
+    /// What is tried with a PDF that has no text, and so cannot be searched or read in any other way.
+    pub(crate) max_images_for_scans: usize,
     /// The most that one image may be.
     pub(crate) fit: Fit,
     pub(crate) meter: Meter,
@@ -144,6 +146,7 @@ impl Model {
             max_file_tokens: settings.max_file_tokens,
             page_images: settings.page_images,
             max_images: settings.max_images.unwrap_or(if takes_many_images { 100 } else { 20 }),
+            max_images_for_scans: settings.max_images.unwrap_or(if kind == ProviderKind::Bedrock { 20 } else { 100 }),
             fit: Fit {
                 side: settings.max_image_side.unwrap_or(Fit::USUAL.side).max(1),
                 bytes: settings.max_image_bytes.unwrap_or(Fit::USUAL.bytes),

@@ -165,6 +165,7 @@ impl Runner<'_> {
             };
             let is_mended = match &fault {
                 _ if asker.has_written => false,
+                Fault::Refused(_) if self.prompter.retreat_to_known_images(reply).await? => true,
                 Fault::Refused(refusal) if refusal.cause == Cause::TooLong => self.prompter.shrink(reply).await?,
                 Fault::Refused(refusal) => refusal.concede(model, &mut self.prompter.request, reply),
                 _ => false,

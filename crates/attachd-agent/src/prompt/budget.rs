@@ -70,7 +70,7 @@ impl Prompter<'_> {
         let room = Room {
             tokens: allowance.tokens.saturating_sub(UNLISTED_TOKENS),
             bytes: (model.max_request_bytes * self.share / 100).saturating_sub(allowance.text_bytes + ENVELOPE_BYTES),
-            images: model.max_images,
+            images: self.max_images,
         };
         let mut planner = Planner {
             prompter: self,

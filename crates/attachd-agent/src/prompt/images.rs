@@ -41,7 +41,11 @@ impl Planner<'_> {
             return self.place_its_text(index, room).await;
         }
         if room.images == 0 {
-            self.leave_out(index, "image_left_out", &format!("The model takes at most {} images.", model.max_images));
+            self.leave_out(
+                index,
+                "image_left_out",
+                &format!("The model takes at most {} images.", self.prompter.max_images),
+            );
         } else if self.is_full_for_images {
             self.leave_out(index, "image_left_out", NO_ROOM);
         } else {

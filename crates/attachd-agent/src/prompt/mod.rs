@@ -17,7 +17,7 @@ mod room;
 mod steps;
 mod transcript;
 
-use attachd_core::{Message, Notice, Part, Result, Role, Usage};
+use attachd_core::{MediaType, Message, Notice, Part, Result, Role, Usage};
 use attachd_documents::{Query, count_tokens};
 
 use self::{budget::Allowance, transcript::Transcript};
@@ -56,6 +56,7 @@ pub(crate) struct Prompter<'a> {
     can_view: bool,
     /// It holds for the whole turn.
     tariff: Tariff,
+    max_images: usize,
     /// The share of the context that is trusted, in percent.
     share: usize,
     /// The tokens of the window that the request does not take.
@@ -96,6 +97,7 @@ impl<'a> Prompter<'a> {
             can_run: has("run_python"),
             can_view: has("view_page"),
             tariff: turn.model.meter.tariff(),
+            max_images: if has_bare_pdf(asked) { turn.model.max_images_for_scans } else { turn.model.max_images },
             share: 100,
             room: 0,
         };
@@ -139,6 +141,17 @@ impl<'a> Prompter<'a> {
         Ok(true)
     }
 
+    /// Plans again if the request has more images than the model is known to take. False if it has not.
+    pub(crate) async fn retreat_to_known_images(&mut self, reply: &mut Reply<'_>) -> Result<bool> {
+        if self.images().count() <= self.turn.model.max_images {
+            return Ok(false);
+        }
+        self.max_images = self.turn.model.max_images;
+        self.forget_bound_state();
+        self.plan_request(reply).await?;
+        Ok(true)
+    }
+
     /// Corrects the model's margin by what its provider reported for the request.
     pub(crate) fn hear(&self, usage: Option<Usage>) {
         // Later steps bring thinking, which is not counted here.
@@ -152,7 +165,7 @@ impl<'a> Prompter<'a> {
     pub(crate) fn room_for_outputs(&self, step: &Step) -> Room {
         let model = self.turn.model;
         let tokens = self.room.saturating_sub(cost::of_step(step, self.tariff)) * 2 / 3;
-        Room { tokens, bytes: model.max_request_bytes.saturating_sub(self.text_bytes()), images: model.max_images }
+        Room { tokens, bytes: model.max_request_bytes.saturating_sub(self.text_bytes()), images: self.max_images }
     }
 
     /// Takes a call's output from the room of its step.
@@ -187,7 +200,7 @@ impl<'a> Prompter<'a> {
         let excess = Room {
             tokens: 0,
             bytes: bytes.saturating_sub(model.max_request_bytes),
-            images: self.images().count().saturating_sub(model.max_images),
+            images: self.images().count().saturating_sub(self.max_images),
         };
         if steps::drop_seen_images(&mut self.request.entries, excess) {
             let message = "Pictures that the model had seen were taken out, to make room for those that it asked for.";
@@ -347,6 +360,12 @@ impl<'a> Prompter<'a> {
         };
         format!("# {}\n({}, {} bytes{alias}{path})\n", attachment.name, attachment.blob.mime_type, attachment.blob.size)
     }
+}
+
+fn has_bare_pdf(messages: &[Message]) -> bool {
+    let is_bare =
+        |part: &Part| matches!(part, Part::File(it) if it.file.mime_type == MediaType::PDF && it.extracted.is_none());
+    messages.iter().flat_map(|message| &message.parts).any(is_bare)
 }
 
 /// In a stored conversation the user can send the image again, as its text or to another model.

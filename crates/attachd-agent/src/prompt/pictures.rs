@@ -77,7 +77,7 @@ impl Planner<'_> {
 
     /// The images that pictures may be, beside those that `view_page` should have.
     fn images_for_pictures(&self) -> usize {
-        let most = self.prompter.turn.model.max_images;
+        let most = self.prompter.max_images;
         let for_tools = if self.prompter.can_view { (most / 4).min(MAX_IMAGES_FOR_TOOLS) } else { 0 };
         self.room.images.saturating_sub(for_tools)
     }

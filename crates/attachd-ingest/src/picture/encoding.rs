@@ -16,8 +16,9 @@ pub(crate) enum Nature {
     Photo,
     /// A screenshot or a drawing, whose small text JPEG would smear.
     Drawing,
-    /// A drawing of which many are made at once, so that time counts for more than size.
+    /// Many pages go in one request, so their size counts for more.
     Page,
+    ScannedPage,
 }
 
 #[derive(Clone, Copy)]
@@ -34,17 +35,18 @@ impl Nature {
         match self {
             Self::Photo => &[GOOD, FAIR],
             Self::Drawing => &[Encoding::Png(CompressionType::Level(3), FilterType::Adaptive), GOOD, FAIR],
-            Self::Page => &[Encoding::Png(CompressionType::Fast, FilterType::Up), GOOD, FAIR],
+            Self::Page => &[Encoding::Png(CompressionType::Level(2), FilterType::NoFilter), GOOD, FAIR],
+            Self::ScannedPage => &[Encoding::Jpeg { quality: 78 }, FAIR],
         }
     }
 
-    /// A page is a photo if many of its pixels differ from their neighbours, as in a scan.
+    /// A page counts as scanned if many of its pixels differ from their neighbours, as in a photo.
     pub(crate) fn of_page(pixels: &RgbaImage) -> Self {
         let all = pixels.as_chunks::<4>().0;
         let samples = all.chunks_exact(61);
         let count = samples.len();
         let changing = samples.filter(|run| run[0] != run[1]).count();
-        if changing * 4 > count { Self::Photo } else { Self::Page }
+        if changing * 4 > count { Self::ScannedPage } else { Self::Page }
     }
 }
 
@@ -75,9 +77,15 @@ fn encode_as(pixels: &RgbaImage, encoding: Encoding) -> Result<Fitted> {
             "image/jpeg"
         }
         Encoding::Png(compression, filter) => {
-            let rgb: Vec<[u8; 3]> = pixels.as_chunks::<4>().0.iter().map(|it| [it[0], it[1], it[2]]).collect();
+            let rgba = pixels.as_chunks::<4>().0;
+            let (samples, colours) = if rgba.iter().all(|it| it[0] == it[1] && it[1] == it[2]) {
+                (rgba.iter().map(|it| it[0]).collect(), ExtendedColorType::L8)
+            } else {
+                let rgb: Vec<[u8; 3]> = rgba.iter().map(|it| [it[0], it[1], it[2]]).collect();
+                (rgb.into_flattened(), ExtendedColorType::Rgb8)
+            };
             let encoder = PngEncoder::new_with_quality(&mut bytes, compression, filter);
-            encoder.write_image(rgb.as_flattened(), width, height, ExtendedColorType::Rgb8).map_err(Error::internal)?;
+            encoder.write_image(&samples, width, height, colours).map_err(Error::internal)?;
             "image/png"
         }
     };

@@ -85,7 +85,9 @@ async fn spaces_users_text_goes_to_it_only_if_the_operator_says_so_and_leaves_no
     for is_allowed in [false, true] {
         let service = service(Mood::Well).await;
         let allowed = json!({"search": {"embeddings": {"for_spaces_users": is_allowed}}});
-        let (pds, server) = crate::spaces::start(merged(service.config, allowed)).await;
+        let pds = Pds::start().await;
+        let config = merged(merged(on_disk(), service.config), json!({"atproto": pds.settings()}));
+        let server = Server::with(merged(config, allowed)).await;
         let alice = pds.sign_in(&server, "alice.test").await;
         let file = alice.attach("a.txt", around(FACT)).await;
         alice.chat().await.ask(&[&file, &text("Who is on Elm Street?")]).await.completed();

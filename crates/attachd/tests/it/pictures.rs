@@ -115,6 +115,18 @@ async fn page_that_cannot_be_drawn_is_told_of_and_fails_nothing() {
 }
 
 #[tokio::test]
+async fn every_page_of_a_scan_is_tried_and_fewer_if_the_provider_refuses() {
+    let server = Server::start().await;
+    let file = json!({"filename": "scan.pdf", "file_data": STANDARD.encode(pdf(&[SCAN; 22]))});
+    let body = json!({"model": "mock", "messages": [{"role": "user", "content": [{"type": "file", "file": file}]}]});
+    server.model.script([Step::Fail(400, "At most 20 image(s) may be provided in one request.")]);
+    let completion = server.me().post("/v1/chat/completions", body).await.json(200);
+    let images = |request: &Value| request.to_string().matches("data:image/").count();
+    assert_eq!(server.model.requests().iter().map(images).collect::<Vec<_>>(), [22, 20]);
+    assert_has(completion["attachd"]["notices"].to_string(), "pages 21-22");
+}
+
+#[tokio::test]
 async fn omissions_reach_the_model_and_the_user() {
     let server = Server::start().await;
     let file = server.me().attach("a.pdf", pdf(&["Prose.", SCAN, SCAN])).await;

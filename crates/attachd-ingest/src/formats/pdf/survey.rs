@@ -108,7 +108,12 @@ impl Look {
         } else if has_formulas {
             Some(Shows::Formulas)
         } else {
-            (pieces.iter().filter(|piece| is_loose_row(&piece.text)).count() >= 5).then_some(Shows::Table)
+            {
+                let has_table =
+                    pieces.iter().any(|piece| piece.text.starts_with("| ") || piece.text.starts_with("Table "));
+                (has_table || pieces.iter().filter(|piece| is_loose_row(&piece.text)).count() >= 3)
+                    .then_some(Shows::Table)
+            }
         };
         look
     }

@@ -6,7 +6,7 @@ mod sign_in;
 
 use crate::harness::*;
 
-pub(crate) async fn start(settings: Value) -> (Pds, Server) {
+async fn start(settings: Value) -> (Pds, Server) {
     let pds = Pds::start().await;
     let server = Server::with(merged(on_disk(), json!({"atproto": merged(pds.settings(), settings)}))).await;
     (pds, server)
