@@ -10,7 +10,7 @@ suite_install() {
 }
 
 suite_test() {
-  run_pytest formats e2e/test_formats.py "$@"
+  run_pytest formats e2e/test_formats.py e2e/test_pictures.py "$@"
 }
 
 suite_main "$@"

@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
-# A scripted model's code in a real bubblewrap, then the planted-facts benchmark.
-# Arguments go to pytest.
+# A scripted model's code in a real bubblewrap. Arguments go to pytest.
 
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/../lib.sh"
@@ -13,7 +12,6 @@ suite_install() {
 
 suite_test() {
   run_pytest sandbox e2e/test_sandbox.py e2e/test_sandbox_confinement.py "$@"
-  PYTHONPATH=e2e "$CACHE/venv/sandbox/bin/python" bench/planted_facts.py
 }
 
 suite_main "$@"

@@ -1,6 +1,6 @@
 """Reads paths from standard input, and answers each with its extraction's seconds and characters.
 
-Usage: python extract_peer.py pymupdf|markitdown
+Usage: python extract_peer.py pymupdf|pymupdf4llm|drawing|markitdown
 """
 
 import sys
@@ -11,6 +11,7 @@ from io import BytesIO
 from pathlib import Path
 
 Extract = Callable[[bytes, str], str]
+PAGE_PIXELS = 950_000
 
 
 def pymupdf() -> Extract:
@@ -19,6 +20,30 @@ def pymupdf() -> Extract:
     def extract(data: bytes, suffix: str) -> str:
         with library.open(stream=data, filetype=suffix) as document:
             return "".join(page.get_text() for page in document)
+
+    return extract
+
+
+def pymupdf4llm() -> Extract:
+    library, converter = import_module("pymupdf"), import_module("pymupdf4llm")
+
+    def extract(data: bytes, suffix: str) -> str:
+        with library.open(stream=data, filetype=suffix) as document:
+            return str(converter.to_markdown(document, use_ocr=False))
+
+    return extract
+
+
+def drawing() -> Extract:
+    """Draws each page as a PNG, at the size that attachd does. Its text has a dot for each."""
+    library = import_module("pymupdf")
+
+    def extract(data: bytes, suffix: str) -> str:
+        with library.open(stream=data, filetype=suffix) as document:
+            for page in document:
+                scale = (PAGE_PIXELS / page.rect.get_area()) ** 0.5
+                page.get_pixmap(matrix=library.Matrix(scale, scale)).tobytes("png")
+            return "." * int(document.page_count)
 
     return extract
 
@@ -36,7 +61,8 @@ def markitdown() -> Extract:
 
 def main() -> None:
     answers, sys.stdout = sys.stdout, sys.stderr  # the libraries print warnings
-    extract = {"pymupdf": pymupdf, "markitdown": markitdown}[sys.argv[1]]()
+    peers = {peer.__name__: peer for peer in (pymupdf, pymupdf4llm, drawing, markitdown)}
+    extract = peers[sys.argv[1]]()
     for line in sys.stdin:
         path = Path(line.rstrip("\n"))
         data = path.read_bytes()

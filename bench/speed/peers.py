@@ -13,6 +13,8 @@ from .rig import PACKAGES, Rig
 PYTHON_PEER = Path(__file__).parents[1] / "peers/extract_peer.py"
 EXTRACTORS: dict[str, list[str | Path]] = {
     "PyMuPDF": [sys.executable, PYTHON_PEER, "pymupdf"],
+    "pymupdf4llm": [sys.executable, PYTHON_PEER, "pymupdf4llm"],
+    "PyMuPDF drawing": [sys.executable, PYTHON_PEER, "drawing"],
     "markitdown": [sys.executable, PYTHON_PEER, "markitdown"],
     "unpdf": ["node", PACKAGES / "unpdf.js"],
 }

@@ -6,11 +6,12 @@
 import json
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
 
-import numpy as np
-import onnxruntime
-from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+# Only this suite installs them, so the type checker does not see them.
+np, onnxruntime, hub, tokenizers = map(
+    import_module, ["numpy", "onnxruntime", "huggingface_hub", "tokenizers"]
+)
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
@@ -20,12 +21,12 @@ MAX_TOKENS = 256
 
 class Embedder:
     def __init__(self, cache: str | None) -> None:
-        weights, vocabulary = (hf_hub_download(MODEL, name, cache_dir=cache, token=False) for name in FILES)
+        weights, vocabulary = (hub.hf_hub_download(MODEL, name, cache_dir=cache, token=False) for name in FILES)
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self.session = onnxruntime.InferenceSession(weights, options)
-        self.tokenizer = Tokenizer.from_file(vocabulary)
+        self.tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(MAX_TOKENS)
 

@@ -5,7 +5,7 @@ The pytest fixtures built on it are in `e2e/conftest.py`.
 """
 
 from .chat import ApiError, ChatClient, Turn, text_part
-from .files import make_pdf, make_png
+from .files import make_drawn_pdf, make_pdf, make_png
 from .model import HttpError, Reply, ScriptedModel, Text, ToolCall
 from .ollama import Ollama
 from .process import Service, clean_env, free_port, wait_until
@@ -28,6 +28,7 @@ __all__ = [
     "Turn",
     "clean_env",
     "free_port",
+    "make_drawn_pdf",
     "make_pdf",
     "make_png",
     "request",

@@ -10,16 +10,23 @@ def make_pdf(*pages: str) -> bytes:
 
     Lines are not wrapped: a page has room for 48 lines of about 80 Windows-1252 characters.
     """
+    contents = []
+    for page in pages:
+        lines = re.sub(rb"[\\()]", rb"\\\g<0>", page.encode("cp1252")).splitlines()
+        shown = b"".join(b"(%b) Tj T*\n" % line for line in lines)
+        contents.append(b"BT /F1 11 Tf 14 TL 72 720 Td\n%bET" % shown)
+    return make_drawn_pdf(*contents)
+
+
+def make_drawn_pdf(*pages: bytes) -> bytes:
+    """A PDF with a page for each content stream, in which `/F1` is Helvetica."""
     kids = b" ".join(b"%d 0 R" % (4 + 2 * index) for index in range(len(pages)))
     objects = [
         b"<< /Type /Catalog /Pages 2 0 R >>",
         b"<< /Type /Pages /Kids [%b] /Count %d >>" % (kids, len(pages)),
         b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>",
     ]
-    for page in pages:
-        lines = re.sub(rb"[\\()]", rb"\\\g<0>", page.encode("cp1252")).splitlines()
-        shown = b"".join(b"(%b) Tj T*\n" % line for line in lines)
-        content = b"BT /F1 11 Tf 14 TL 72 720 Td\n%bET" % shown
+    for content in pages:
         objects.append(
             b"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792]"
             b" /Resources << /Font << /F1 3 0 R >> >> /Contents %d 0 R >>" % (len(objects) + 2)

@@ -1,0 +1,1 @@
+"""Search by meaning, against a real model."""
