@@ -30,7 +30,7 @@ def embeddings():
 def handbook():
     pages = [f"{' '.join(words)}. " * 30 for words in product(SUBJECTS, VERBS, PLACES)]
     for page, fact in zip((37, 101, 149), FACTS.values(), strict=True):
-        pages[page] = fact
+        pages[page] = f"{fact} " * 16
     return "\f".join(pages).encode()
 
 
