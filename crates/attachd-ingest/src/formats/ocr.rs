@@ -1,6 +1,6 @@
 //! Text in pictures, read by the tesseract program.
 
-use std::{path::PathBuf, process::Command};
+use std::{path::PathBuf, process::Command, time::Duration};
 
 use attachd_core::{Error, Result};
 use image::{
@@ -23,6 +23,8 @@ pub(crate) struct Tesseract {
     program: PathBuf,
     languages: String,
     pub(super) max_pages: usize,
+    /// No page is begun after this, so that the file is not lost to its time limit.
+    pub(super) time_for_pages: Duration,
 }
 
 /// The languages that tesseract has, if it is installed.
@@ -34,7 +36,12 @@ pub fn tesseract_languages() -> Option<Vec<String>> {
 impl Tesseract {
     pub(crate) fn find(settings: &Settings) -> Option<Self> {
         let program = which::which("tesseract").ok().filter(|_| settings.ocr == Ocr::Auto)?;
-        Some(Self { program, languages: settings.ocr_languages.join("+"), max_pages: settings.ocr_max_pages })
+        Some(Self {
+            program,
+            languages: settings.ocr_languages.join("+"),
+            max_pages: settings.ocr_max_pages,
+            time_for_pages: Duration::from_secs(settings.ocr_timeout_seconds) * 2 / 3,
+        })
     }
 
     pub(super) fn id(&self) -> String {

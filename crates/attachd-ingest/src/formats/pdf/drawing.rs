@@ -11,7 +11,7 @@ use pdfboss_render::{
 use pdfboss_text::{ReadingOrder, extract_spans};
 use rayon::prelude::*;
 
-use super::{open, stand_in_fonts};
+use super::{numbering, open, stand_in_fonts};
 use crate::picture::{Drawn, Fit, Nature, Shape, encode, in_tiles};
 
 /// About 100 dots an inch on A4, at which a chart's smallest labels can be read. No provider scales it down far.
@@ -26,9 +26,13 @@ const STRIP_PIXELS: f32 = 20e6;
 
 /// These pages, counted from 1.
 pub(crate) fn draw_pages(bytes: &[u8], numbers: &[usize], fit: Fit) -> Result<Vec<Result<Drawn>>> {
-    let seed = open(bytes)?.seed();
+    let document = open(bytes)?;
+    let (seed, slots) = (document.seed(), numbering::slots(&document));
     let painter = Painter::default();
-    let draw = |document: &mut Document, &number: &usize| painter.draw(document, number, fit);
+    let draw = |document: &mut Document, &number: &usize| match slots.get(number.wrapping_sub(1)) {
+        Some(slot) => painter.draw(document, slot.ok_or_else(undrawable)?, fit),
+        None => Err(Error::unreadable(format!("There is no page {number}: the file has {} pages.", slots.len()))),
+    };
     Ok(numbers.par_iter().map_init(|| Document::from_seed(seed.clone()), draw).collect())
 }
 
@@ -52,12 +56,8 @@ impl Default for Painter {
 }
 
 impl Painter {
-    fn draw(&self, document: &Document, number: usize, fit: Fit) -> Result<Drawn> {
-        let count = document.flattened_page_count();
-        if !(1..=count).contains(&number) {
-            return Err(Error::unreadable(format!("There is no page {number}: the file has {count} pages.")));
-        }
-        let page = document.page(number - 1).map_err(|_| undrawable())?;
+    fn draw(&self, document: &Document, index: usize, fit: Fit) -> Result<Drawn> {
+        let page = document.page(index).map_err(|_| undrawable())?;
         let (width, height) = page.size();
         let at = |pixels: f32| (pixels / (width * height)).sqrt();
         let usual = at(PAGE_PIXELS).min((fit.side as f32 - 0.5) / width.max(height));

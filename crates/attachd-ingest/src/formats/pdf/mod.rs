@@ -1,11 +1,13 @@
 //! PDF: each page's text, and what to do about pages that have none.
 
+mod annotations;
 mod artwork;
 mod drawing;
-mod extras;
 mod fonts;
+mod holdings;
 mod layout;
 mod marks;
+mod numbering;
 mod running;
 mod scans;
 mod spans;
@@ -17,8 +19,11 @@ use pdfboss_core::{Document, Immediate, Page, block_on, map_pages};
 use pdfboss_output::{ReadingOrder, retain_rulings_on_page, retain_spans_on_page};
 use pdfboss_text::{FontCache, Ruling, TextSpan, extract_spans_and_rulings_reporting_cached_with, placed_images};
 
-use self::layout::Piece;
 pub use self::survey::{Folio, Shows, Sight, Survey};
+use self::{
+    annotations::{Annotations, Fields},
+    layout::{Drawing, Piece},
+};
 pub(crate) use self::{drawing::draw_pages, survey::survey};
 use super::ocr::Tesseract;
 
@@ -28,6 +33,9 @@ const DAMAGED: &str = "This PDF is damaged, and cannot be read.";
 const MAX_PAGES: usize = 50_000;
 /// A scanner's stamp or a page number is no text layer.
 const STAMP_LETTERS: usize = 50;
+/// Nor is a longer stamp, on a page that is shaped like paper, or any that keeps to the margins.
+const LONG_STAMP_LETTERS: usize = 200;
+const MARGIN_SHARE: f32 = 0.12;
 
 /// What to do about scanned pages.
 pub(super) enum Scans {
@@ -41,10 +49,20 @@ pub(super) enum Scans {
 #[derive(Default)]
 struct Sheet {
     pieces: Vec<Piece>,
-    /// Form values and comments.
+    /// Its index among the pages that can be opened.
+    index: usize,
+    /// Form values, links and comments.
     extras: String,
+    /// Annotations that are not read.
+    unread: Vec<String>,
     is_scan: bool,
     is_damaged: bool,
+}
+
+impl Sheet {
+    fn damaged() -> Self {
+        Self { is_damaged: true, ..Self::default() }
+    }
 }
 
 /// A page as it will be written.
@@ -57,7 +75,9 @@ struct Written {
 /// Writes nothing if the next ingester should have the file.
 pub(super) fn read(bytes: &[u8], scans: &Scans, sink: &mut Sink<'_>) -> Result<()> {
     let document = open(bytes)?;
-    let sheets = read_sheets(&document)?;
+    let mut sheets = read_sheets(&document)?;
+    let held = holdings::read(&document, sink);
+    sheets.iter_mut().take(1).for_each(|first| first.extras += &held);
     let mut pages: Vec<Written> =
         sheets.iter().map(|sheet| Written { text: layout::write(&sheet.pieces), unread: None }).collect();
     let scanned: Vec<usize> = (0..sheets.len()).filter(|&index| sheets[index].is_scan).collect();
@@ -71,7 +91,7 @@ pub(super) fn read(bytes: &[u8], scans: &Scans, sink: &mut Sink<'_>) -> Result<(
             }
         }
         Scans::Read(tesseract) => {
-            if !recognise(tesseract, &document, &scanned, &mut pages, sink)? {
+            if !recognise(tesseract, &document, &sheets, &mut pages, sink) {
                 return Ok(());
             }
         }
@@ -84,14 +104,17 @@ pub(super) fn read(bytes: &[u8], scans: &Scans, sink: &mut Sink<'_>) -> Result<(
 
 fn read_sheets(document: &Document) -> Result<Vec<Sheet>> {
     let fonts = FontCache::default();
-    let fields = extras::Fields::of(document);
-    let sheets = map_pages(document, |document, page| Ok(read_page(document, page, &fonts, &fields)));
-    let mut sheets: Vec<Sheet> =
-        sheets.into_iter().map(|sheet| sheet.unwrap_or(Sheet { is_damaged: true, ..Sheet::default() })).collect();
+    let fields = Fields::of(document);
+    let read = map_pages(document, |document, page| Ok(read_page(document, page, &fonts, &fields)));
+    let mut read: Vec<Option<Sheet>> = read.into_iter().map(Result::ok).collect();
+    let sheet = |slot: Option<usize>| slot.and_then(|index| read.get_mut(index)?.take()).unwrap_or_else(Sheet::damaged);
+    let mut sheets: Vec<Sheet> = numbering::slots(document).into_iter().map(sheet).collect();
     if sheets.iter().all(|sheet| sheet.is_damaged && sheet.pieces.is_empty()) {
         return Err(Error::unreadable(DAMAGED));
     }
-    running::drop_repeats(&mut sheets.iter_mut().map(|sheet| &mut sheet.pieces).collect::<Vec<_>>());
+    let mut pages: Vec<&mut Vec<Piece>> = sheets.iter_mut().map(|sheet| &mut sheet.pieces).collect();
+    running::drop_repeats(&mut pages);
+    layout::continue_tables(&mut pages);
     Ok(sheets)
 }
 
@@ -103,30 +126,39 @@ fn has_text(sheets: &[Sheet], pages: &[Written]) -> bool {
     })
 }
 
-/// Has OCR read the `scanned` pages, up to its limit. False if it read them all and found nothing.
+/// Has OCR read the scanned pages, up to its limit. False if it read them all and found nothing.
 fn recognise(
     tesseract: &Tesseract,
     document: &Document,
-    scanned: &[usize],
+    sheets: &[Sheet],
     pages: &mut [Written],
     sink: &Sink<'_>,
-) -> Result<bool> {
+) -> bool {
     let most = tesseract.max_pages;
-    let (first, rest) = scanned.split_at(scanned.len().min(most));
-    let mut found_any = false;
-    for (&index, text) in first.iter().zip(scans::read(tesseract, document, first, sink)?) {
-        let page = &mut pages[index];
-        if letters(&text) > letters(&page.text) + 2 {
-            page.text = text;
-            found_any = true;
-        } else if page.text.is_empty() {
-            page.unread = Some("OCR found no text there".to_owned());
+    let indexes: Vec<usize> = sheets.iter().filter(|sheet| sheet.is_scan).map(|sheet| sheet.index).take(most).collect();
+    let mut texts = scans::read(tesseract, document, &indexes, sink).into_iter();
+    let mut has_news = false;
+    for (page, _) in pages.iter_mut().zip(sheets).filter(|(_, sheet)| sheet.is_scan) {
+        match texts.next().unwrap_or_else(|| Err(format!("it is past the OCR limit of {most} pages"))) {
+            Ok(text) if letters(&text) > letters(&page.text) + 2 => {
+                // OCR may misread what the page has as text.
+                let exact: String = page
+                    .text
+                    .split_inclusive('\n')
+                    .filter(|line| !text.contains(line.trim_start_matches('#').trim()))
+                    .collect();
+                page.text = text + &exact;
+                has_news = true;
+            }
+            Ok(_) if page.text.is_empty() => page.unread = Some("OCR found no text there".to_owned()),
+            Ok(_) => {}
+            Err(reason) => {
+                page.unread = Some(reason);
+                has_news = true;
+            }
         }
     }
-    for &index in rest {
-        pages[index].unread = Some(format!("it is past the OCR limit of {most} pages"));
-    }
-    Ok(found_any || !rest.is_empty())
+    has_news
 }
 
 fn write_page(Written { mut text, unread }: Written, sheet: &Sheet, number: usize, sink: &mut Sink<'_>) {
@@ -135,6 +167,9 @@ fn write_page(Written { mut text, unread }: Written, sheet: &Sheet, number: usiz
         sink.omit(Omitted::page(number), &format!("there is no text layer, and {reason}"));
     }
     text += &sheet.extras;
+    for what in &sheet.unread {
+        sink.omit(Omitted::Other(format!("{what}, on page {number}")), "what is attached to a page is not read");
+    }
     if sheet.is_damaged {
         text += &format!("[Page {number} is damaged, and some or all of its text was not read.]\n");
         sink.omit(Omitted::page(number), "the file is damaged there");
@@ -177,6 +212,23 @@ impl PageText {
         self.spans.iter().map(|span| letters(&span.text)).sum()
     }
 
+    /// Whether it is too little to be the text of a page that a picture covers.
+    fn may_be_stamp(&self, page: &Page) -> bool {
+        let bounds = page.crop_box;
+        let is_in_margin = |span: &&TextSpan| {
+            let across = (span.x - bounds.x0).min(bounds.x1 - span.x) / bounds.width();
+            let down = (span.y - bounds.y0).min(bounds.y1 - span.y) / bounds.height();
+            down < MARGIN_SHARE || (span.rotate != 0 && across < MARGIN_SHARE)
+        };
+        let (width, height) = page.size();
+        let most = if height > width { LONG_STAMP_LETTERS } else { STAMP_LETTERS };
+        let all = self.letters();
+        let is_recognised = self.spans.iter().any(|span| span.invisible);
+        let in_body =
+            || self.spans.iter().filter(|span| !is_in_margin(span)).map(|span| letters(&span.text)).sum::<usize>();
+        all < STAMP_LETTERS || (all < 5 * LONG_STAMP_LETTERS && !is_recognised && in_body() < most)
+    }
+
     /// Fonts without a map to Unicode are as good as a picture.
     fn is_garbled(&self) -> bool {
         self.spans.iter().map(|span| span.text.matches('\u{fffd}').count()).sum::<usize>() > self.letters()
@@ -201,16 +253,23 @@ fn text_of_page(document: &Document, page: &Page, fonts: &FontCache) -> Option<P
     Some(PageText { spans, rulings, is_damaged })
 }
 
-fn read_page(document: &Document, page: &Page, fonts: &FontCache, fields: &extras::Fields) -> Sheet {
-    let Some(text) = text_of_page(document, page, fonts) else {
-        return Sheet { is_damaged: true, ..Sheet::default() };
-    };
-    let known = text.letters();
+fn read_page(document: &Document, page: &Page, fonts: &FontCache, fields: &Fields) -> Sheet {
+    let Some(mut text) = text_of_page(document, page, fonts) else { return Sheet::damaged() };
     let is_garbled = text.is_garbled();
-    let PageText { spans, rulings, is_damaged } = text;
-    let is_scan = is_garbled || (!is_damaged && known < STAMP_LETTERS && is_picture(document, page, known));
-    let pieces = if is_garbled { Vec::new() } else { layout::pieces(&spans::mend(spans), &rulings, page) };
-    Sheet { pieces, extras: extras::of_page(document, page, fields), is_scan, is_damaged }
+    let is_damaged = text.is_damaged;
+    let is_scan = is_garbled || (!is_damaged && text.may_be_stamp(page) && is_picture(document, page, text.letters()));
+    let annotations = Annotations::of(document, page, fields, &text.spans);
+    text.rulings.extend(annotations.strikes.iter().cloned());
+    let layout = layout::of(&Drawing {
+        bounds: page.crop_box,
+        spans: &if is_garbled { Vec::new() } else { spans::mend(text.spans) },
+        rulings: &text.rulings,
+        marks: &|| marks::of_page(document, page),
+        links: &annotations.links,
+        values: &annotations.values,
+    });
+    let extras = annotations.lists(&layout.bare_links);
+    Sheet { pieces: layout.pieces, index: page.index, extras, unread: annotations.unread, is_scan, is_damaged }
 }
 
 /// Whether a page with this few letters may show more text than it holds.

@@ -39,17 +39,21 @@ pub(super) fn drop_repeats(pages: &mut [&mut Vec<Piece>]) {
 /// For each piece, the forms under which it may recur. Only a line in a margin has any.
 fn keys_of_page(pieces: &[Piece], number: i64) -> Vec<Vec<String>> {
     let in_margins = pieces.iter().filter(|piece| piece.in_margin).count();
-    let may_run = pieces.len() >= in_margins + BODY_LINES;
-    pieces.iter().map(|piece| if may_run && piece.in_margin { keys(&piece.text, number) } else { Vec::new() }).collect()
+    let may_run = pieces.iter().map(Piece::line_count).sum::<usize>() >= in_margins + BODY_LINES;
+    pieces
+        .iter()
+        .map(|piece| if may_run && piece.in_margin && !piece.is_large() { keys(piece, number) } else { Vec::new() })
+        .collect()
 }
 
 /// The text itself, and the text with one of its numbers written as its distance from the page's.
-fn keys(text: &str, page: i64) -> Vec<String> {
+fn keys(piece: &Piece, page: i64) -> Vec<String> {
+    let text = piece.text.as_str();
     let mut keys = Vec::new();
     for digits in text.split(|c: char| !c.is_ascii_digit()) {
         let Ok(number) = digits.parse::<i64>() else { continue };
         let offset = number - page;
-        if offset.abs() <= MAX_OFFSET {
+        if offset.abs() <= MAX_OFFSET && (piece.sets_apart(digits) || reads_as_page_number(text, digits)) {
             keys.push(text.replacen(digits, &format!("\0{offset}"), 1));
         }
     }
@@ -57,4 +61,15 @@ fn keys(text: &str, page: i64) -> Vec<String> {
         keys.push(text.to_owned());
     }
     keys
+}
+
+/// "7", "- 7 -", "Page 7 of 9" and "Report | 7" do. "Apartment 7" names what its page is about.
+fn reads_as_page_number(text: &str, digits: &str) -> bool {
+    const WORDS: [&str; 10] = ["page", "p.", "seite", "página", "pagina", "strona", "sida", "стр.", "страница", "第"];
+    const SEPARATORS: [char; 8] = ['|', '•', '·', '-', '–', '—', '/', '©'];
+    let Some((before, after)) = text.split_once(digits) else { return false };
+    let (before, after) = (before.trim_end().to_lowercase(), after.trim_start());
+    let is_set_off =
+        (before.is_empty() || before.ends_with(SEPARATORS)) && (after.is_empty() || after.starts_with(SEPARATORS));
+    is_set_off || WORDS.iter().any(|word| before.ends_with(word)) || (before.is_empty() && after.starts_with("of "))
 }

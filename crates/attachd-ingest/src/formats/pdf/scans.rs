@@ -1,8 +1,11 @@
 //! Scanned pages, drawn for OCR.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{
+    sync::atomic::{AtomicUsize, Ordering},
+    time::Instant,
+};
 
-use attachd_core::{Result, Sink};
+use attachd_core::Sink;
 use image::GrayImage;
 use pdfboss_core::Document;
 use rayon::prelude::*;
@@ -14,23 +17,27 @@ const DPI: f32 = 300.0;
 /// A little over A4 at that resolution. Larger pages are drawn smaller.
 const MAX_PIXELS: f32 = 10e6;
 
-/// The text of each of these pages, read in parallel.
+/// The text of each of these pages, read in parallel, or why there is none.
 pub(super) fn read(
     tesseract: &Tesseract,
     document: &Document,
     pages: &[usize],
     sink: &Sink<'_>,
-) -> Result<Vec<String>> {
+) -> Vec<Result<String, String>> {
+    let began = Instant::now();
     let seed = document.seed();
     let painter = Painter::default();
     let done = AtomicUsize::new(0);
     let read = |document: &mut Document, &index: &usize| {
+        if began.elapsed() > tesseract.time_for_pages {
+            return Err("OCR ran out of time".to_owned());
+        }
         let text = match draw(&painter, document, index) {
-            Some((picture, dpi)) => tesseract.read(&picture, dpi)?,
-            None => String::new(),
+            Some((picture, dpi)) => tesseract.read(&picture, dpi).map_err(|_| "OCR failed there".to_owned()),
+            None => Err("it could not be drawn for OCR".to_owned()),
         };
         sink.progress(done.fetch_add(1, Ordering::Relaxed) + 1, pages.len());
-        Ok(text)
+        text
     };
     pages.par_iter().with_max_len(1).map_init(|| Document::from_seed(seed.clone()), read).collect()
 }

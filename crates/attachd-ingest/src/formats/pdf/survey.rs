@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     artwork::Artwork,
-    layout,
+    layout::{self, Drawing, Piece},
     marks::{self, Kind, Mark},
-    open, spans, text_of_page,
+    numbering, open, spans, text_of_page,
 };
 
 /// What is on every page, or on this share of them, is a logo, a rule or a background.
@@ -43,7 +43,7 @@ pub enum Shows {
     /// A picture, a chart, a diagram, a scan or handwriting.
     Artwork,
     Formulas,
-    /// Rows of figures that were not read as a table.
+    /// Rows of figures that were not read as a table, or a table whose structure may be misread.
     Table,
 }
 
@@ -70,7 +70,10 @@ pub(crate) fn survey(bytes: &[u8]) -> Result<Survey> {
     let document = open(bytes)?;
     let fonts = FontCache::default();
     let looks = map_pages(&document, |document, page| Ok(Look::at(document, page, &fonts)));
-    let looks: Vec<Look> = looks.into_iter().map(Result::unwrap_or_default).collect();
+    let mut looks: Vec<Look> = looks.into_iter().map(Result::unwrap_or_default).collect();
+    let look =
+        |slot: Option<usize>| slot.and_then(|index| looks.get_mut(index)).map(std::mem::take).unwrap_or_default();
+    let looks: Vec<Look> = numbering::slots(&document).into_iter().map(look).collect();
     let furniture = furniture(&looks);
     let mut sights = Vec::new();
     for (look, page) in looks.iter().zip(1..) {
@@ -101,19 +104,23 @@ impl Look {
             ..Self::default()
         };
         let has_formulas = has_formulas(&spans);
-        let pieces = layout::pieces(&spans::mend(spans), &page_text.rulings, page);
+        let layout::Layout { pieces, has_doubtful_rows, .. } = layout::of(&Drawing {
+            bounds: page.crop_box,
+            spans: &spans::mend(spans),
+            rulings: &page_text.rulings,
+            marks: &|| look.marks.clone(),
+            links: &[],
+            values: &[],
+        });
         look.has_caption = pieces.iter().any(|piece| is_caption(&piece.text));
         look.shows = if is_garbled || has_drawn_notes(document, page) {
             Some(Shows::Artwork)
         } else if has_formulas {
             Some(Shows::Formulas)
         } else {
-            {
-                let has_table =
-                    pieces.iter().any(|piece| piece.text.starts_with("| ") || piece.text.starts_with("Table "));
-                (has_table || pieces.iter().filter(|piece| is_loose_row(&piece.text)).count() >= 3)
-                    .then_some(Shows::Table)
-            }
+            let has_loose_rows = pieces.iter().filter(|piece| is_loose_row(&piece.text)).count() >= 5;
+            (has_doubtful_rows || has_loose_rows || pieces.iter().any(Piece::is_intricate_table))
+                .then_some(Shows::Table)
         };
         look
     }
@@ -163,7 +170,7 @@ fn is_loose_row(line: &str) -> bool {
     let words = line.split_whitespace().rev().filter(|word| word.contains(char::is_alphanumeric));
     let is_figure =
         |word: &&str| word.chars().filter(|c| c.is_alphabetic()).count() <= 1 && word.contains(char::is_numeric);
-    !line.starts_with('|') && words.take_while(is_figure).count() >= 3
+    words.take_while(is_figure).count() >= 3
 }
 
 fn has_drawn_notes(document: &Document, page: &Page) -> bool {

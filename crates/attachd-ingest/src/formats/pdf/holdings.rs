@@ -1,0 +1,57 @@
+//! What a PDF holds beside its pages: embedded files, and the data of an XFA form.
+
+use attachd_core::{Omitted, Sink};
+use pdfboss_core::{Document, Object, embedded_file::FileSpec};
+
+use super::annotations::list;
+
+const MAX_VALUES: usize = 20_000;
+
+pub(super) fn file_name(spec: &FileSpec) -> String {
+    let plain = spec.file.as_deref().map(|name| String::from_utf8_lossy(name).into_owned());
+    spec.unicode_file.clone().or(plain).unwrap_or_default()
+}
+
+/// Names in `sink` what is not read, and gives the text of the rest.
+pub(super) fn read(document: &Document, sink: &mut Sink<'_>) -> String {
+    for file in document.embedded_files() {
+        let name = Some(file_name(&file.spec)).filter(|name| !name.is_empty()).unwrap_or(file.name);
+        sink.omit(Omitted::Other(format!("the attached file {name}")), "files within a PDF are not read");
+    }
+    // A form that has ordinary fields too shows the same values in them.
+    if !document.interactive_form().is_some_and(|form| form.xfa && form.fields.is_empty()) {
+        return String::new();
+    }
+    let values = xfa_values(document).unwrap_or_default();
+    let reason =
+        if values.is_empty() { "it is an XFA form" } else { "it is an XFA form, of which only the values are read" };
+    sink.omit(Omitted::Other("the form's pages".to_owned()), reason);
+    format!("\n[The form's pages were not read: {reason}.]\n{}", list("XFA form values", &values))
+}
+
+fn xfa_values(document: &Document) -> Option<Vec<String>> {
+    let entry = |object: &Object, key: &str| document.resolve(object.as_dict()?.get(key)?).ok();
+    let catalog = document.resolve(document.xref().trailer.get("Root")?).ok()?;
+    let packets = entry(&entry(&catalog, "AcroForm")?, "XFA")?;
+    let streams = packets.as_array().map_or_else(|| vec![packets.clone()], <[Object]>::to_vec);
+    let data = |object: &Object| document.stream_data(document.resolve(object).ok()?.as_stream()?).ok();
+    let packets: Vec<String> =
+        streams.iter().filter_map(data).map(|it| String::from_utf8_lossy(&it).into_owned()).collect();
+    // A packet may use prefixes that only the first declares.
+    let whole = packets.concat();
+    let mut texts = [&whole].into_iter().chain(packets.iter().filter(|packet| packet.contains("datasets")));
+    texts.find_map(|text| values_in(&roxmltree::Document::parse(text).ok()?))
+}
+
+fn values_in(xml: &roxmltree::Document<'_>) -> Option<Vec<String>> {
+    let datasets = xml.descendants().find(|node| node.tag_name().name() == "datasets")?;
+    let data = datasets.children().find(|node| node.tag_name().name() == "data").unwrap_or(datasets);
+    let values = data.descendants().filter(roxmltree::Node::is_text).filter_map(|node| {
+        let text = node.text().map(str::trim).filter(|text| !text.is_empty())?;
+        let mut path: Vec<&str> =
+            node.ancestors().skip(1).take_while(|it| *it != data).take(3).map(|it| it.tag_name().name()).collect();
+        path.reverse();
+        Some(format!("{}: {text}", path.join(".")))
+    });
+    Some(values.take(MAX_VALUES).collect())
+}

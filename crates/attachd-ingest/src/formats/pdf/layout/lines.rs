@@ -1,0 +1,124 @@
+//! Phrases that share a baseline, and what their texts look like.
+
+use super::{
+    geometry::{Area, Extent},
+    phrases::{Phrase, WORD_GAP, reads_leftwards},
+};
+
+#[derive(Debug, Clone)]
+pub(super) struct Line {
+    /// From left to right. There is at least one.
+    pub(super) phrases: Vec<Phrase>,
+    pub(super) baseline: f32,
+    pub(super) size: f32,
+}
+
+/// From the top down. A raised or lowered figure is on its line, and a caption under a large figure is not.
+pub(super) fn of(mut phrases: Vec<Phrase>) -> Vec<Line> {
+    phrases.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
+    let mut lines: Vec<Line> = Vec::new();
+    for phrase in phrases {
+        let reach = |line: &Line| match line.size / phrase.size {
+            0.87..1.15 => 0.35 * line.size,
+            _ => (0.5 * line.size.max(phrase.size)).min(0.75 * line.size.min(phrase.size)),
+        };
+        match lines.last_mut() {
+            Some(line) if phrase.baseline - line.baseline <= reach(line) => {
+                if phrase.size > 1.15 * line.size {
+                    (line.baseline, line.size) = (phrase.baseline, phrase.size);
+                }
+                line.phrases.push(phrase);
+            }
+            _ => lines.push(Line { baseline: phrase.baseline, size: phrase.size, phrases: vec![phrase] }),
+        }
+    }
+    for line in &mut lines {
+        line.phrases.sort_by(|a, b| a.area.x.start.total_cmp(&b.area.x.start));
+    }
+    lines
+}
+
+impl Line {
+    pub(super) fn area(&self) -> Area {
+        Area::around(self.phrases.iter().map(|phrase| phrase.area))
+    }
+
+    pub(super) fn x(&self) -> Extent {
+        self.area().x
+    }
+
+    pub(super) fn text(&self) -> String {
+        let mut phrases: Vec<&Phrase> = self.phrases.iter().collect();
+        if reads_leftwards(self.phrases.iter().map(|phrase| phrase.text.as_str())) {
+            phrases.reverse();
+        }
+        let mut text = phrases.first().map(|first| first.text.clone()).unwrap_or_default();
+        for pair in phrases.windows(2) {
+            let touches = pair[0].area.x.overlap(pair[1].area.x).abs() < WORD_GAP * pair[1].size;
+            text.extend([if touches { "" } else { " " }, &pair[1].text]);
+        }
+        if text.contains("~~ ~~") { text.replace("~~ ~~", " ") } else { text }
+    }
+
+    /// Joins to its neighbour each phrase that is no cell by itself: a bullet, a currency sign, a closing bracket.
+    pub(super) fn gather(&mut self) {
+        self.phrases.dedup_by(|next, last| {
+            let gap = (next.area.x.start - last.area.x.end) / last.size.max(next.size);
+            let joint = match () {
+                () if is_currency(&last.text) && is_figure(&next.text) => "",
+                () if matches!(next.text.as_str(), ")" | "%" | ")%" | "%)") && gap < 1.5 && is_figure(&last.text) => "",
+                () if next.size < 0.8 * last.size && next.text.len() < 6 && gap < 0.6 => " ",
+                () if is_marker(&last.text) && gap < 3.5 && next.text.contains(char::is_alphabetic) => " ",
+                () => return false,
+            };
+            last.absorb(next, joint);
+            true
+        });
+    }
+}
+
+fn is_currency(text: &str) -> bool {
+    matches!(text, "$" | "€" | "£" | "¥" | "₹" | "₩" | "US$" | "R$" | "$(" | "$ (")
+}
+
+/// What begins an item of a list: a bullet, "3.", "(a)".
+pub(super) fn is_marker(text: &str) -> bool {
+    let mut chars = text.chars();
+    if let (Some(only), None) = (chars.next(), chars.next()) {
+        return matches!(
+            only,
+            '•' | '·' | '▪' | '■' | '●' | '○' | '◦' | '‣' | '➢' | '►' | '♦' | '*' | 'o' | '\u{e000}'..='\u{f8ff}'
+        );
+    }
+    let Some(inner) = text.trim_start_matches(['(', '[']).strip_suffix(['.', ')', ']']) else { return false };
+    let is_all = |allowed: &str| inner.chars().all(|c| allowed.contains(c));
+    (1..=3).contains(&inner.len()) && (inner.len() == 1 || is_all("0123456789") || is_all("ivx"))
+}
+
+/// A number with its signs and a short unit, or what stands for a missing one.
+pub(super) fn is_figure(text: &str) -> bool {
+    let (mut digits, mut letters) = (0, 0);
+    for c in text.chars() {
+        digits += usize::from(c.is_numeric());
+        letters += usize::from(c.is_alphabetic());
+    }
+    match (digits, letters) {
+        (0, 0) => text.chars().count() <= 3,
+        (0, _) => matches!(text, "n/a" | "N/A" | "n.a." | "NA"),
+        _ => letters <= digits.min(2) && !text.starts_with(char::is_alphabetic),
+    }
+}
+
+pub(super) fn is_year(text: &str) -> bool {
+    let digits = text.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+    digits.len() == 4 && (digits.starts_with("19") || digits.starts_with("20")) && !text[4..].starts_with(['.', ','])
+}
+
+/// "Table 3", "Exhibit B.4:", "Tabelle 2".
+pub(super) fn is_caption(text: &str) -> bool {
+    const WORDS: [&str; 9] =
+        ["table", "tabelle", "tableau", "tabla", "tabella", "exhibit", "figure", "fig.", "таблица"];
+    let mut words = text.split_whitespace();
+    let has_word = words.next().is_some_and(|word| word.len() < 16 && WORDS.contains(&word.to_lowercase().as_str()));
+    has_word && words.next().is_some_and(|number| number.contains(|c: char| c.is_ascii_digit()))
+}

@@ -1,0 +1,220 @@
+//! Words that stand together on a line. A table's cell has one or more, and so has a line of prose.
+
+use pdfboss_output::{Output, ReadingOrder, Text, page_layout};
+use pdfboss_text::TextSpan;
+use unicode_normalization::UnicodeNormalization;
+
+use super::{
+    geometry::{Area, Direction, Extent},
+    lines::{self, Line},
+    rules::Parallels,
+    words::{Word, is_monospace},
+};
+
+/// Gaps, as shares of the font's size: one that parts words, and one that may part columns.
+pub(super) const WORD_GAP: f32 = 0.14;
+const PHRASE_GAP: f32 = 0.5;
+const FIGURE_GAP: f32 = 0.36;
+const MONOSPACE_GAP: f32 = 0.9;
+
+#[derive(Debug, Clone)]
+pub(super) struct Phrase {
+    pub(super) text: String,
+    pub(super) area: Area,
+    pub(super) baseline: f32,
+    pub(super) size: f32,
+    pub(super) is_bold: bool,
+    /// It is a line of a paragraph.
+    pub(super) is_prose: bool,
+}
+
+impl Phrase {
+    pub(super) fn new(text: String, x: Extent, baseline: f32, size: f32) -> Self {
+        let y = Extent { start: baseline - 0.7 * size, end: baseline + 0.1 * size };
+        Self { text, area: Area { x, y }, baseline, size, is_bold: false, is_prose: false }
+    }
+
+    /// Takes in the one to its right.
+    pub(super) fn absorb(&mut self, next: &Self, joint: &str) {
+        if self.text.len() < next.text.len() {
+            (self.baseline, self.size, self.is_bold, self.area.y) =
+                (next.baseline, next.size, next.is_bold, next.area.y);
+        }
+        self.text.extend([joint, &next.text]);
+        self.area.x = self.area.x.union(next.area.x);
+    }
+
+    /// An unspaced script has a word for about two characters.
+    pub(super) fn word_count(&self) -> usize {
+        let unspaced = if self.text.is_ascii() { 0 } else { self.text.chars().filter(|&c| c >= '\u{2e80}').count() };
+        self.text.bytes().filter(|&byte| byte == b' ').count() + 1 + unspaced / 2
+    }
+}
+
+pub(super) fn is_right_to_left(c: char) -> bool {
+    matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}')
+}
+
+/// Whether most of the letters of these texts are written from right to left.
+pub(super) fn reads_leftwards<'a>(texts: impl Iterator<Item = &'a str> + Clone) -> bool {
+    let leftwards: usize =
+        texts.clone().filter(|it| !it.is_ascii()).map(|it| it.matches(is_right_to_left).count()).sum();
+    leftwards > 0 && 2 * leftwards > texts.map(|text| text.matches(char::is_alphabetic).count()).sum()
+}
+
+/// `words` are in the order of drawing. `addresses` are those of the page's links.
+pub(super) fn of(words: &[Word<'_>], upright: &Parallels, addresses: &[&str]) -> Vec<Phrase> {
+    let mut phrases = Vec::new();
+    let mut chain: Vec<Word<'_>> = Vec::new();
+    // The chain's largest word, whose line it is.
+    let mut main = 0;
+    for &word in words {
+        if let Some(last) = chain.last() {
+            if is_drawn_again(last, &word) {
+                continue;
+            }
+            if !goes_on(&chain[main], last, &word, upright) {
+                phrases.push(written(&chain, &chain[main], addresses));
+                chain.clear();
+                main = 0;
+            } else if word.size() > 1.1 * chain[main].size() {
+                main = chain.len();
+            }
+        }
+        chain.push(word);
+    }
+    phrases.extend(chain.get(main).map(|main| written(&chain, main, addresses)));
+    phrases.retain(|phrase| !phrase.text.is_empty());
+    lines::of(phrases).into_iter().flat_map(mended).collect()
+}
+
+/// Text is made bold by drawing it twice.
+fn is_drawn_again(last: &Word<'_>, word: &Word<'_>) -> bool {
+    let reach = (0.4 * last.x.length()).min(0.15 * last.size());
+    last.text == word.text && (word.x.start - last.x.start).abs() < reach && (word.baseline - last.baseline).abs() < 1.0
+}
+
+fn goes_on(main: &Word<'_>, last: &Word<'_>, word: &Word<'_>, upright: &Parallels) -> bool {
+    let (smaller, larger) = (main.size().min(word.size()), main.size().max(word.size()));
+    let gap = word.x.start - last.x.end;
+    if (word.baseline - main.baseline).abs() > (0.5 * larger).min(0.8 * smaller) || word.x.end < last.x.start {
+        return false;
+    }
+    if gap < WORD_GAP * larger {
+        return gap > -0.7 * larger;
+    }
+    let is_digit = |c: char| c.is_ascii_digit();
+    let most = match (last.text.ends_with(is_digit), word.text.starts_with(is_digit)) {
+        _ if gap < FIGURE_GAP * smaller => PHRASE_GAP,
+        (true, true) if !is_monospace(word.span) || last.text.contains(['.', ',']) => FIGURE_GAP,
+        _ if is_monospace(word.span) => MONOSPACE_GAP,
+        _ => PHRASE_GAP,
+    };
+    let between = Extent::between(last.x.end, word.x.start);
+    gap < most * larger.min(1.5 * smaller) && !upright.passes(between, word.area().y.middle())
+}
+
+fn written(chain: &[Word<'_>], main: &Word<'_>, addresses: &[&str]) -> Phrase {
+    let is_parted = |before: &Word<'_>, word: &Word<'_>| {
+        let gap = (word.x.start - before.x.end) / before.size().max(word.size());
+        gap >= WORD_GAP || (word.follows_space && (gap > 0.02 || std::ptr::eq(before.span, word.span)))
+    };
+    let mut text = String::new();
+    let mut before = None;
+    for run in chain.chunk_by(|a, b| (a.is_struck, a.link) == (b.is_struck, b.link)) {
+        let mut start = text.len();
+        for (index, word) in run.iter().enumerate() {
+            if before.replace(word).is_some_and(|before| is_parted(before, word)) {
+                text.push(' ');
+                start += usize::from(index == 0);
+            }
+            push_folded(&mut text, word.text);
+        }
+        if let Some(address) = run[0].link.map(|link| addresses[link]).filter(|it| !spells_out(&text[start..], it)) {
+            text.insert(start, '[');
+            text.extend(["](", address, ")"]);
+        }
+        if run[0].is_struck {
+            text.insert_str(start, "~~");
+            text += "~~";
+        }
+    }
+    let mut phrase = Phrase::new(text, Extent::around(chain.iter().map(|word| word.x)), main.baseline, main.size());
+    phrase.is_bold =
+        chain.iter().all(|word| word.span.bold || !word.text.contains(char::is_alphanumeric)) && main.span.bold;
+    phrase
+}
+
+fn spells_out(text: &str, address: &str) -> bool {
+    let bare =
+        ["https://", "http://", "mailto:", "www."].iter().fold(address, |it, start| it.trim_start_matches(start));
+    text.contains(bare.trim_end_matches('/'))
+}
+
+/// Folds ligatures and Arabic presentation forms.
+fn push_folded(text: &mut String, word: &str) {
+    if word.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return text.push_str(word);
+    }
+    for c in word.chars() {
+        match c {
+            '\u{fb00}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}' | '\u{2f00}'..='\u{2fdf}' => text.extend(c.nfkc()),
+            // Word's bullets, in the Symbol and Wingdings fonts.
+            '\u{f0b7}' | '\u{f0a7}' => text.push('•'),
+            _ if c.is_control() => {}
+            _ => text.push(c),
+        }
+    }
+}
+
+/// A line's phrases, with those joined that touch but were drawn apart, and those dropped that were drawn twice.
+fn mended(Line { mut phrases, .. }: Line) -> Vec<Phrase> {
+    phrases.dedup_by(|next, last| {
+        let size = last.size.min(next.size);
+        if next.text == last.text
+            && next.area.x.start - last.area.x.start < (0.4 * last.area.x.length()).min(0.2 * size)
+        {
+            return true;
+        }
+        let touches = (-0.3 * size..WORD_GAP * size).contains(&(next.area.x.start - last.area.x.end));
+        if touches {
+            last.absorb(next, "");
+        }
+        touches
+    });
+    phrases
+}
+
+/// The phrases of lines that have right-to-left text. Their letters are put in order by the library, which knows
+/// each one's glyph.
+pub(super) fn of_mixed_directions(mut spans: Vec<&TextSpan>, upright: &Parallels) -> Vec<Phrase> {
+    let x = |span: &TextSpan| Extent::between(span.x, span.end_x);
+    spans.sort_by(|a, b| b.y.total_cmp(&a.y));
+    let mut phrases = Vec::new();
+    for line in spans.chunk_by_mut(|a, b| a.y - b.y < 0.4 * a.size.max(b.size)) {
+        line.sort_by(|a, b| x(a).start.total_cmp(&x(b).start));
+        let mut end = f32::MIN;
+        let mut groups: Vec<Vec<TextSpan>> = Vec::new();
+        for &span in line.iter() {
+            let gap = Extent { start: end, end: x(span).start };
+            let middle = Direction::Right.area(span.bbox).y.middle();
+            match groups.last_mut() {
+                Some(group) if gap.length() < 0.8 * span.size && !upright.passes(gap, middle) => {
+                    group.push(span.clone())
+                }
+                _ => groups.push(vec![span.clone()]),
+            }
+            end = end.max(x(span).end);
+        }
+        for group in groups {
+            let mut text = String::new();
+            let ordered = Text.render(&[page_layout(&group, ReadingOrder::Content)]);
+            push_folded(&mut text, &ordered.split_whitespace().collect::<Vec<_>>().join(" "));
+            let Some(main) = group.iter().max_by_key(|span| span.text.len()).filter(|_| !text.is_empty()) else {
+                continue;
+            };
+            phrases.push(Phrase::new(text, Extent::around(group.iter().map(x)), -main.y, main.size.abs().max(1.0)));
+        }
+    }
+    phrases
+}

@@ -1,0 +1,275 @@
+//! Finds the tables that are not boxed in: runs of lines whose gaps line up.
+
+use std::ops::Range;
+
+use super::{
+    super::{
+        geometry::{Area, Extent},
+        lines::{self, Line, is_caption, is_figure},
+        phrases::Phrase,
+    },
+    Backdrop, Found, Table,
+    columns::Columns,
+    rows,
+};
+
+/// Steps between baselines, as shares of the size: the widest within a part of a table, and between two parts.
+const ROW_STEP: f32 = 2.7;
+const PART_STEP: f32 = 4.2;
+/// The most lines of one phrase that stand between two rows.
+const MAX_LONE_LINES: usize = 8;
+const MAX_PARAGRAPHS: usize = 200;
+
+struct Finder<'a> {
+    paragraphs: &'a [Area],
+    backdrop: Backdrop<'a>,
+    found: &'a mut Found,
+}
+
+/// Puts each phrase of `lines` in a table or among the rest. `paragraphs` are the areas of those that are prose.
+pub(super) fn take(lines: Vec<Line>, paragraphs: &[Area], backdrop: Backdrop<'_>, found: &mut Found) {
+    let (prose, others) = lines.into_iter().flat_map(|line| line.phrases).partition::<Vec<_>, _>(|it| it.is_prose);
+    found.rest.extend(prose);
+    let paragraphs = &paragraphs[..paragraphs.len().min(MAX_PARAGRAPHS)];
+    let paint = || (backdrop.paint)();
+    Finder { paragraphs, backdrop: Backdrop { rules: backdrop.rules, paint: &paint }, found }.search(others, 0);
+}
+
+/// The table that some lines are known to be.
+pub(super) fn table_within(lines: Vec<Line>, backdrop: Backdrop<'_>) -> Option<Table> {
+    let columns = Columns::of(&lines);
+    let area = Area::around(lines.iter().map(Line::area));
+    let is_table = columns.0.len() >= 2 && lines.iter().filter(|line| line.phrases.len() > 1).count() >= 2;
+    if !is_table || (backdrop.paint)().has_chart_in(area, lines[0].size) {
+        return None;
+    }
+    rows::table(&lines, columns, backdrop)
+}
+
+/// Whether a line has a gap that is more than a stretched space.
+fn is_row(line: &Line) -> bool {
+    let is_apart = |pair: &[Phrase]| {
+        let gap = (pair[1].area.x.start - pair[0].area.x.end) / pair[0].size.min(pair[1].size);
+        gap > 1.0 || (is_figure(&pair[0].text) && is_figure(&pair[1].text))
+    };
+    line.phrases.windows(2).any(is_apart) && !is_caption(&line.text())
+}
+
+fn step(above: &Line, below: &Line) -> f32 {
+    (below.baseline - above.baseline) / above.size.min(below.size)
+}
+
+impl Finder<'_> {
+    fn search(&mut self, phrases: Vec<Phrase>, depth: usize) {
+        let mut lines = lines::of(phrases);
+        for line in lines.iter_mut().filter(|line| !is_row(line)) {
+            close_up(line);
+        }
+        let mut done = 0;
+        let runs = self.runs(&lines);
+        for (place, run) in runs.iter().enumerate() {
+            let limit = runs.get(place + 1).map_or(lines.len(), |next| next.start);
+            let wall = self.wall(&lines[run.clone()]).filter(|_| depth < 3);
+            let whole = self.with_edges(&lines, run.clone(), done..limit);
+            self.leave(&lines[done..whole.start]);
+            done = whole.end;
+            match wall {
+                Some(wall) => {
+                    let phrases = lines[whole].iter().flat_map(|line| line.phrases.clone());
+                    let (left, right) = phrases.partition(|phrase| phrase.area.x.middle() < wall);
+                    self.search(left, depth + 1);
+                    self.search(right, depth + 1);
+                }
+                None => self.judge(&lines[whole]),
+            }
+        }
+        self.leave(&lines[done..]);
+    }
+
+    fn leave(&mut self, lines: &[Line]) {
+        self.found.rest.extend(lines.iter().flat_map(|line| line.phrases.clone()));
+    }
+
+    /// Runs of lines that begin and end with a row.
+    fn runs(&self, lines: &[Line]) -> Vec<Range<usize>> {
+        let mut parts: Vec<Range<usize>> = Vec::new();
+        for (number, line) in lines.iter().enumerate().filter(|(_, line)| is_row(line)) {
+            match parts.last_mut() {
+                Some(part) if part.end == number && step(&lines[number - 1], line) < ROW_STEP => part.end += 1,
+                _ => parts.push(number..number + 1),
+            }
+        }
+        parts.dedup_by(|next, last| {
+            let joins = self.are_one(lines, last, next);
+            if joins {
+                last.end = next.end;
+            }
+            joins
+        });
+        parts
+    }
+
+    /// Whether two parts have only a table's own lines between them, and columns that agree.
+    fn are_one(&self, lines: &[Line], above: &Range<usize>, below: &Range<usize>) -> bool {
+        // The nearest rows tell enough, and a long table is not gone through again for each part.
+        const SAMPLE: usize = 12;
+        let above = above.start.max(above.end.saturating_sub(SAMPLE))..above.end;
+        let below = below.start..below.end.min(below.start + SAMPLE);
+        let between = &lines[above.end..below.start];
+        let x = Extent::around(lines[above.clone()].iter().chain(&lines[below.clone()]).map(Line::x));
+        let y = Extent::between(lines[above.end - 1].baseline, lines[below.start].area().y.start);
+        let is_close = lines[above.end - 1..=below.start].windows(2).all(|pair| step(&pair[0], &pair[1]) < PART_STEP);
+        let is_foreign = |line: &Line| {
+            let is_large = line.size > 1.25 * lines[below.start].size.max(lines[above.end - 1].size);
+            let text = line.text();
+            is_caption(&text)
+                || is_large
+                || text.starts_with("Source")
+                || (line.x().length() > 0.8 * x.length() && text.ends_with(['.', ':']))
+        };
+        let has_prose = self.paragraphs.iter().any(|it| y.has(it.y.middle()) && it.x.overlap(x) > 0.6 * x.length());
+        if between.len() > MAX_LONE_LINES || !is_close || has_prose || between.iter().any(is_foreign) {
+            return false;
+        }
+        let both = Columns::of(&lines[above.start..below.end]).0.len();
+        let [upper, lower] = [&above, &below].map(|part| Columns::of(&lines[part.clone()]).0.len());
+        let is_short = above.len().min(below.len()) <= 2;
+        let agree = both >= upper.max(lower) - usize::from(is_short && upper.max(lower) > 3)
+            && both <= upper.max(lower) + 1 + usize::from(is_short);
+        agree && both >= 2 && !starts_anew(&lines[above], between, &lines[below])
+    }
+
+    /// Where a column of prose parts a run that goes across it.
+    fn wall(&self, run: &[Line]) -> Option<f32> {
+        let area = Area::around(run.iter().map(Line::area));
+        let size = run[0].size;
+        let beside = self.paragraphs.iter().filter(|it| it.y.overlap(area.y) > size && it.x.overlap(area.x) > size);
+        let mut edges = beside.flat_map(|it| [it.x.start - 0.4 * size, it.x.end + 0.4 * size]);
+        let phrases = || run.iter().flat_map(|line| &line.phrases);
+        edges.find(|&edge| area.x.grown(-size).has(edge) && phrases().all(|phrase| !phrase.area.x.has(edge)))
+    }
+
+    /// A run with the lone lines above it that are of its header, and those below that end its last row.
+    fn with_edges(&self, lines: &[Line], run: Range<usize>, free: Range<usize>) -> Range<usize> {
+        let columns = Columns::of(&lines[run.clone()]);
+        let (Some(first), true) = (columns.0.first(), columns.0.len() > 1) else { return run };
+        let x = Extent::around(columns.0.iter().copied());
+        let size = lines[run.start].size;
+        let is_ruled_off = |above: &Line, below: &Line| {
+            self.backdrop.rules.level.coverage(Extent::between(above.baseline, below.area().y.middle()), x) > 0.9
+        };
+        let is_own = |line: &Line| {
+            x.grown(2.0 * size).has(line.x().start) && x.grown(2.0 * size).has(line.x().end) && line.size < 1.2 * size
+        };
+        let mut whole = run.clone();
+        while whole.start > free.start && run.start - whole.start < 4 {
+            let (line, below) = (&lines[whole.start - 1], &lines[whole.start]);
+            let is_over_values = line.x().start > first.end && !line.text().ends_with('.');
+            let is_centred = (line.x().middle() - x.middle()).abs() < size && columns.covered_by(line.x()).len() > 1;
+            let is_stub = line.x().end < columns.0[1].start
+                && step(line, below) < 1.35
+                && line.phrases[0].is_bold == below.phrases[0].is_bold
+                && (below.phrases[0].text.starts_with(char::is_lowercase) || below.x().start > first.end);
+            let is_header = (is_over_values && !is_centred) || is_stub;
+            if !is_header
+                || !is_own(line)
+                || step(line, below) > 2.2
+                || is_ruled_off(line, below)
+                || is_caption(&line.text())
+            {
+                break;
+            }
+            whole.start -= 1;
+        }
+        while whole.end < free.end && whole.end - run.end < MAX_LONE_LINES {
+            let (above, line) = (&lines[whole.end - 1], &lines[whole.end]);
+            let covered = columns.covered_by(line.x());
+            let runs_on = covered.start > 0 || line.text().starts_with(|c: char| c.is_lowercase() || c == '(');
+            if !runs_on || covered.len() > 1 || !is_own(line) || step(above, line) > 1.45 || is_ruled_off(above, line) {
+                break;
+            }
+            whole.end += 1;
+        }
+        whole
+    }
+
+    fn judge(&mut self, lines: &[Line]) {
+        let columns = Columns::of(lines);
+        let rows: Vec<&Line> = lines.iter().filter(|line| is_row(line)).collect();
+        let area = Area::around(lines.iter().map(Line::area));
+        if !self.is_table(lines, &rows, &columns, area) || (self.backdrop.paint)().has_chart_in(area, lines[0].size) {
+            let has_figures = |line: &&&Line| line.phrases.iter().filter(|it| is_figure(&it.text)).count() >= 2;
+            self.found.has_doubtful_rows |= rows.iter().filter(has_figures).count() >= 3;
+            return self.leave(lines);
+        }
+        match rows::table(lines, columns, self.backdrop) {
+            Some(table) => self.found.tables.push(table),
+            None => {
+                self.found.has_doubtful_rows = true;
+                self.leave(lines);
+            }
+        }
+    }
+
+    fn is_table(&self, lines: &[Line], rows: &[&Line], columns: &Columns, area: Area) -> bool {
+        let count = columns.0.len();
+        if count < 2 || rows.len() < 2 {
+            return false;
+        }
+        let values = || rows.iter().flat_map(|line| &line.phrases[1..]);
+        let figures = values().filter(|it| is_figure(&it.text)).count();
+        let is_of_figures = 2 * figures >= values().count();
+        let near = area.y.grown(1.5 * lines[0].size);
+        let rules =
+            self.backdrop.rules.level.within(near).filter(|it| it.extent.overlap(area.x) > 0.9 * area.x.length());
+        let is_ruled = rules.count() >= 2;
+        let is_wordy = |line: &&&Line| line.phrases.iter().filter(|it| it.word_count() >= 5).count() >= count.min(3);
+        let has_sizes_mixed = rows.windows(2).any(|pair| !(0.6..1.6).contains(&(pair[0].size / pair[1].size)));
+        let is_sparse = 5 * rows.iter().map(|line| line.phrases.len()).sum::<usize>() < 2 * rows.len() * count;
+        if 2 * rows.iter().filter(is_wordy).count() > rows.len() && !is_ruled || has_sizes_mixed && rows.len() < 5 {
+            return false;
+        }
+        let is_enough = match count {
+            _ if rows.len() == 2 => {
+                count >= 3 && (is_ruled || figures >= 2) && rows.iter().all(|it| it.phrases.len() + 1 >= count)
+            }
+            2 => {
+                is_ruled || ((is_of_figures || values().all(|it| it.word_count() < 8)) && 2 * rows.len() > lines.len())
+            }
+            _ => !is_sparse || is_ruled,
+        };
+        is_enough && columns.alignment(lines) >= if is_ruled { 0.4 } else { 0.6 } && !is_contents(rows)
+    }
+}
+
+/// Joins the phrases of a line that has only stretched spaces.
+fn close_up(line: &mut Line) {
+    if line.phrases.len() > 2 && line.phrases.iter().all(|phrase| phrase.word_count() <= 2)
+        || is_caption(&line.text()) && line.phrases.len() > 2
+    {
+        return;
+    }
+    let text = line.text();
+    let x = line.x();
+    line.phrases.truncate(1);
+    (line.phrases[0].text, line.phrases[0].area.x) = (text, x);
+}
+
+/// Whether rows of figures are followed, after a break, by the header of another table.
+fn starts_anew(above: &[Line], between: &[Line], below: &[Line]) -> bool {
+    let has_data = |line: &Line| super::has_data(line.phrases.iter().map(|phrase| phrase.text.as_str()));
+    let Some(last) = above.last().filter(|last| has_data(last)) else { return false };
+    let is_header = !has_data(&below[0])
+        && below[0].phrases.len() + 1 >= last.phrases.len()
+        && below[0].phrases.iter().any(|it| it.text.contains(char::is_alphanumeric));
+    let has_placeholders = below[0].phrases.iter().any(|it| !it.text.contains(char::is_alphanumeric));
+    is_header && !has_placeholders && step(last, between.first().unwrap_or(&below[0])) > 1.9
+}
+
+/// Titles, each with a page's number that is no less than the one before.
+fn is_contents(rows: &[&Line]) -> bool {
+    let page = |line: &&Line| line.phrases.last().filter(|_| line.phrases.len() <= 3)?.text.parse::<u16>().ok();
+    let pages: Vec<u16> = rows.iter().filter_map(page).collect();
+    let has_one_figure = rows.iter().all(|line| line.phrases[1..].iter().filter(|it| is_figure(&it.text)).count() <= 1);
+    pages.len() >= 6 && 5 * pages.len() >= 4 * rows.len() && pages.is_sorted() && has_one_figure
+}

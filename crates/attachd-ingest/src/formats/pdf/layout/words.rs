@@ -1,0 +1,156 @@
+//! From the runs that a page draws to words with places.
+
+use std::sync::LazyLock;
+
+use pdfboss_encoding::{standard_14_width, win_ansi_glyph_name};
+use pdfboss_text::TextSpan;
+
+use super::geometry::{Area, Direction, Extent};
+
+const LEADER_DOTS: usize = 4;
+/// So many hyphens or underscores are a typed rule.
+const RULE_CHARS: usize = 8;
+
+/// A word, or the part of one that a run has.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Word<'a> {
+    pub(super) text: &'a str,
+    pub(super) x: Extent,
+    pub(super) baseline: f32,
+    pub(super) span: &'a TextSpan,
+    /// A space was drawn before it.
+    pub(super) follows_space: bool,
+    pub(super) is_struck: bool,
+    /// Which of the page's links it is in.
+    pub(super) link: Option<usize>,
+}
+
+impl Word<'_> {
+    pub(super) fn size(&self) -> f32 {
+        self.span.size.abs().max(1.0)
+    }
+
+    pub(super) fn area(&self) -> Area {
+        Area {
+            x: self.x,
+            y: Extent { start: self.baseline - 0.7 * self.size(), end: self.baseline + 0.1 * self.size() },
+        }
+    }
+
+    fn dots(&self) -> Option<usize> {
+        self.text.chars().map(|c| matches!(c, '.' | '…' | '·').then_some(if c == '…' { 2 } else { 1 })).sum()
+    }
+
+    fn is_typed_rule(&self) -> bool {
+        self.text.len() >= RULE_CHARS && self.text.chars().all(|c| matches!(c, '-' | '_' | '=' | '─' | '—'))
+    }
+}
+
+/// The words of these runs in the order of drawing, without leaders, and the rules that were typed.
+pub(super) fn of<'a>(spans: &[&'a TextSpan], direction: Direction) -> (Vec<Word<'a>>, Vec<Area>) {
+    let mut words = Vec::with_capacity(2 * spans.len());
+    let mut follows_space = false;
+    for span in spans {
+        add(span, direction, follows_space, &mut words);
+        follows_space = span.text.ends_with(char::is_whitespace);
+    }
+    let typed = words.extract_if(.., |word| word.is_typed_rule());
+    let at_middle =
+        |word: Word<'_>| Area { x: word.x, y: Extent::between(word.area().y.middle(), word.area().y.middle()) };
+    let rules = typed.map(at_middle).collect();
+    (without_leaders(words), rules)
+}
+
+fn without_leaders(words: Vec<Word<'_>>) -> Vec<Word<'_>> {
+    if !words.iter().any(|word| word.text.len() >= LEADER_DOTS && word.dots().is_some() || word.text == ".") {
+        return words;
+    }
+    let runs = words.chunk_by(|a, b| a.dots().is_some() && b.dots().is_some() && (a.baseline - b.baseline).abs() < 1.0);
+    let is_leader = |run: &[Word<'_>]| run.iter().map(Word::dots).sum::<Option<usize>>() > Some(LEADER_DOTS);
+    runs.filter(|run| !is_leader(run)).flatten().copied().collect()
+}
+
+/// A run gives only where it starts and ends, so its words are placed by the usual widths of their letters.
+fn add<'a>(span: &'a TextSpan, direction: Direction, follows_space: bool, words: &mut Vec<Word<'a>>) {
+    let (start, baseline) = direction.point(span.x, span.y);
+    let x = Extent::between(start, direction.point(span.end_x, span.end_y).0);
+    let word = |text, x, follows_space| Word {
+        text,
+        x,
+        baseline,
+        span,
+        follows_space,
+        is_struck: span.strikethrough,
+        link: None,
+    };
+    let text = span.text.as_str();
+    let size = span.size.abs();
+    let is_spread = text.len() > 1 && x.length() > 1.3 * size * text.len() as f32;
+    if !is_spread && !text.contains(char::is_whitespace) && !text.contains("....") {
+        words.extend((!text.is_empty()).then(|| word(text, x, follows_space)));
+        return;
+    }
+
+    let widths = Widths::of(span);
+    let natural: f32 = text.chars().map(|c| widths.of_char(c) * size).sum();
+    let spaces = text.matches(char::is_whitespace).count();
+    // Spacing that is set between words, or else between letters, makes a run much wider than its letters.
+    let excess = Some(x.length() - natural).filter(|excess| *excess > 0.25 * natural).unwrap_or(0.0);
+    let scale = (x.length() - excess) / natural.max(0.01) * size;
+    let is_by_letter = is_spread && spaces == 0;
+    let extra = excess / if is_by_letter { text.chars().count() } else { spaces.max(1) } as f32;
+    let scale = if spaces == 0 && !is_by_letter { x.length() / natural.max(0.01) * size } else { scale };
+
+    let (mut pen, mut follows_space) = (x.start, follows_space);
+    let mut rest = text;
+    while let Some(first) = rest.chars().next() {
+        let length = if first.is_whitespace() || is_by_letter { first.len_utf8() } else { word_length(rest) };
+        let (piece, after) = rest.split_at(length);
+        let width = piece.chars().map(|c| widths.of_char(c)).sum::<f32>() * scale;
+        if !first.is_whitespace() {
+            words.push(word(piece, Extent { start: pen, end: pen + width }, follows_space));
+        }
+        follows_space = first.is_whitespace();
+        pen += width + if follows_space || is_by_letter { extra } else { 0.0 };
+        rest = after;
+    }
+}
+
+/// A leader is a word of its own.
+fn word_length(text: &str) -> usize {
+    let word = &text[..text.find(char::is_whitespace).unwrap_or(text.len())];
+    match word.find("....") {
+        Some(0) => word.len() - word.trim_start_matches('.').len(),
+        Some(leader) => leader,
+        None => word.len(),
+    }
+}
+
+/// The widths of ASCII letters in the standard font that is most like a run's, as shares of its size.
+struct Widths([f32; 128]);
+
+impl Widths {
+    fn of(span: &TextSpan) -> &'static Self {
+        static ALL: LazyLock<[Widths; 3]> =
+            LazyLock::new(|| ["Helvetica", "Times-Roman", "Courier"].map(Widths::of_font));
+        &ALL[if is_monospace(span) { 2 } else { usize::from(span.serif || span.font_name.contains("Times")) }]
+    }
+
+    fn of_font(font: &str) -> Self {
+        let width = |code: usize| standard_14_width(font, win_ansi_glyph_name(code as u8)?);
+        Self(std::array::from_fn(|code| width(code).unwrap_or(500.0) / 1000.0))
+    }
+
+    fn of_char(&self, c: char) -> f32 {
+        match c {
+            '\u{a0}' => self.0[usize::from(b' ')],
+            '\u{300}'..='\u{36f}' => 0.0,
+            '\u{2e80}'..='\u{d7af}' | '\u{ff00}'..='\u{ff60}' | '—' | '…' => 1.0,
+            _ => *self.0.get(c as usize).unwrap_or(&self.0[usize::from(b'n')]),
+        }
+    }
+}
+
+pub(super) fn is_monospace(span: &TextSpan) -> bool {
+    span.monospace || span.font_name.contains("Courier") || span.font_name.contains("Mono")
+}
