@@ -37,7 +37,9 @@ impl Ranking {
 
         let mut order: Vec<Hit> = matches.iter().copied().take_while(|&hit| self.of_passage(hit).is_named).collect();
         if self.query.asks_for_summary() || (files.len() > 1 && self.query.asks_for_comparison()) {
-            let queue = |&file: &usize| self.in_turns(vec![of_file(file).collect(), spread(file).collect()]);
+            let queue = |&file: &usize| {
+                self.in_turns(vec![of_file(file).filter(|&hit| self.has_words(hit)).collect(), spread(file).collect()])
+            };
             order.extend(self.in_turns(files.iter().map(queue).collect()));
         } else {
             // No file that matches at all goes unheard.

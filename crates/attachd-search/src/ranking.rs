@@ -8,6 +8,12 @@ use crate::{Index, Layout, Query};
 
 /// What a passage takes from the best on its page, or beside it: an answer is often next to the question's words.
 const CONTEXT_WEIGHT: f32 = 0.3;
+/// What it takes from the mean of those this near, on any page: a subject goes on after it has been named.
+const SECTION_WEIGHT: f32 = 0.3;
+const SECTION_REACH: usize = 8;
+/// What any passage has, as a share of the best score, by being early in its file and by having figures. Among
+/// passages that barely match, a file's body and its tables are likelier to be wanted than its appendices.
+const PRIOR_WEIGHT: f32 = 0.1;
 /// What a passage gains by being full of figures. A table says a thing once, where prose says it many times.
 const FIGURES_GAIN: f32 = 0.5;
 /// A passage is full of figures when this many of a hundred words are.
@@ -17,6 +23,8 @@ const MAX_LABEL_USES: usize = 4;
 const MAX_SECTION_PASSAGES: usize = 40;
 /// The constant of reciprocal rank fusion. A low one trusts each ranking's first places.
 const FUSION_PLACES: f32 = 20.0;
+/// What a place by meaning counts for, beside one by words.
+const MEANING_WEIGHT: f32 = 1.0;
 
 /// A passage of one of the ranked files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,8 +107,10 @@ impl Ranking {
         by_meaning.retain(|&(_, score)| score > 0.0);
         by_meaning.sort_by(|a, b| b.1.total_cmp(&a.1));
         let by_meaning = by_meaning.into_iter().map(|(hit, _)| hit);
-        for (place, hit) in by_words.into_iter().enumerate().chain(by_meaning.enumerate()) {
-            self.files[hit.file].passages[hit.passage].score += 1.0 / (FUSION_PLACES + place as f32);
+        for (hits, weight) in [(by_words, 1.0), (by_meaning.collect(), MEANING_WEIGHT)] {
+            for (place, hit) in hits.into_iter().enumerate() {
+                self.files[hit.file].passages[hit.passage].score += weight / (FUSION_PLACES + place as f32);
+            }
         }
     }
 
@@ -118,8 +128,12 @@ impl Ranking {
     /// The passages that match by themselves, best first.
     pub fn hits(&self) -> Vec<Hit> {
         let mut hits = self.matches();
-        hits.retain(|&hit| self.files[hit.file].has_words[hit.passage] || self.of_passage(hit).is_named);
+        hits.retain(|&hit| self.has_words(hit) || self.of_passage(hit).is_named);
         hits
+    }
+
+    pub(crate) fn has_words(&self, hit: Hit) -> bool {
+        self.files[hit.file].has_words[hit.passage]
     }
 
     pub(crate) fn of_passage(&self, hit: Hit) -> Relevance {
@@ -175,13 +189,20 @@ impl Ranked {
 
 /// Each passage's score, with what it gains from its figures and from the passages around it.
 fn in_context<'a>(layout: &'a Layout, scores: &[f32]) -> impl Iterator<Item = f32> + use<'a> {
-    let gain = |figures: u8| 1.0 + FIGURES_GAIN * (f32::from(figures) / FULL_OF_FIGURES).min(1.0);
-    let own: Vec<f32> = layout.passages.iter().zip(scores).map(|(it, score)| score * gain(it.figures)).collect();
+    let fullness = |number: usize| (f32::from(layout.passages[number].figures) / FULL_OF_FIGURES).min(1.0);
+    let own: Vec<f32> =
+        scores.iter().enumerate().map(|(number, score)| score * (1.0 + FIGURES_GAIN * fullness(number))).collect();
+    let best = own.iter().copied().fold(0.0, f32::max);
+    // Only a document has a body and appendices. A log or a table's rows are alike all through.
+    let prior = if layout.pages > 1 { PRIOR_WEIGHT * best } else { 0.0 };
     (0..own.len()).map(move |number| {
-        let reach = if layout.pages > 1 { 3 } else { 1 };
-        let near = number.saturating_sub(reach)..own.len().min(number + reach + 1);
+        let within = |reach: usize| number.saturating_sub(reach)..own.len().min(number + reach + 1);
+        let near = within(if layout.pages > 1 { 3 } else { 1 });
         let on_page = near.filter(|&other| layout.passages[other].page == layout.passages[number].page);
-        own[number] + CONTEXT_WEIGHT * on_page.map(|other| own[other]).fold(0.0, f32::max)
+        let beside = on_page.map(|other| own[other]).fold(0.0, f32::max);
+        let around = own[within(SECTION_REACH)].iter().sum::<f32>() / within(SECTION_REACH).len() as f32;
+        let earliness = 1.0 - number as f32 / own.len() as f32;
+        own[number] + CONTEXT_WEIGHT * beside + SECTION_WEIGHT * around + prior * earliness.midpoint(fullness(number))
     })
 }
 

@@ -11,16 +11,20 @@ const MAX_DEPTH: usize = 64;
 /// For each page that the file says it has, its index among those that can be opened.
 pub(super) fn slots(document: &Document) -> Vec<Option<usize>> {
     let count = document.flattened_page_count();
-    let with_losses = if document.page_count() > count { walked(document, count) } else { None };
-    with_losses.unwrap_or_else(|| (0..count).map(Some).collect())
+    with_losses(document, count).unwrap_or_else(|| (0..count).map(Some).collect())
 }
 
-/// `None` unless the page tree leads to every page that can be opened.
-fn walked(document: &Document, count: usize) -> Option<Vec<Option<usize>>> {
+/// `None` unless pages are missing, and the page tree leads to all the others.
+fn with_losses(document: &Document, count: usize) -> Option<Vec<Option<usize>>> {
     let catalog = document.resolve(document.xref().trailer.get("Root")?).ok()?;
+    let root = catalog.as_dict()?.get("Pages")?;
+    let declared = document.resolve(root).ok()?.as_dict()?.get("Count")?.as_int()?;
+    if declared <= count as i64 {
+        return None;
+    }
     let indexes = (0..count).filter_map(|index| Some((document.page(index).ok()?.object_ref()?, index))).collect();
     let mut walker = Walker { document, indexes, seen: HashSet::new(), slots: Vec::new() };
-    walker.walk(catalog.as_dict()?.get("Pages")?, 0);
+    walker.walk(root, 0);
     (walker.slots.iter().flatten().count() == count).then_some(walker.slots)
 }
 

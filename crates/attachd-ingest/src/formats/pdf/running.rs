@@ -6,6 +6,7 @@ use super::layout::Piece;
 
 /// Fewer repeats may be chance.
 const REPEATS: usize = 3;
+const LARGE_REPEATS: usize = 6;
 /// On a page with less than this, a repeated line may be all that it says.
 const BODY_LINES: usize = 5;
 /// Front matter puts the printed number this far from the page's place, at most.
@@ -24,15 +25,19 @@ pub(super) fn drop_repeats(pages: &mut [&mut Vec<Piece>]) {
             }
         }
     }
-    let is_repeat = |key: &String, index: usize| {
+    let is_repeat = |key: &String, index: usize, is_large: bool| {
         let on = &found[key.as_str()];
         // On every page, or every other, from its first to its last.
         let is_regular = on.len() >= REPEATS && 3 * on.len() > on[on.len() - 1] - on[0];
-        is_regular && (on[0] < index || !key.contains(char::is_alphabetic))
+        // A few slides in a row may have the same title.
+        let is_title = is_large && (on.len() < LARGE_REPEATS || 2 * on.len() < keys.len());
+        is_regular && !is_title && (on[0] < index || !key.contains(char::is_alphabetic))
     };
     for (index, (pieces, keys)) in pages.iter_mut().zip(&keys).enumerate() {
         let mut keys = keys.iter();
-        pieces.retain(|_| !keys.next().is_some_and(|keys| keys.iter().any(|key| is_repeat(key, index))));
+        pieces.retain(|piece| {
+            !keys.next().is_some_and(|keys| keys.iter().any(|key| is_repeat(key, index, piece.is_large())))
+        });
     }
 }
 
@@ -40,10 +45,7 @@ pub(super) fn drop_repeats(pages: &mut [&mut Vec<Piece>]) {
 fn keys_of_page(pieces: &[Piece], number: i64) -> Vec<Vec<String>> {
     let in_margins = pieces.iter().filter(|piece| piece.in_margin).count();
     let may_run = pieces.iter().map(Piece::line_count).sum::<usize>() >= in_margins + BODY_LINES;
-    pieces
-        .iter()
-        .map(|piece| if may_run && piece.in_margin && !piece.is_large() { keys(piece, number) } else { Vec::new() })
-        .collect()
+    pieces.iter().map(|piece| if may_run && piece.in_margin { keys(piece, number) } else { Vec::new() }).collect()
 }
 
 /// The text itself, and the text with one of its numbers written as its distance from the page's.
@@ -53,7 +55,10 @@ fn keys(piece: &Piece, page: i64) -> Vec<String> {
     for digits in text.split(|c: char| !c.is_ascii_digit()) {
         let Ok(number) = digits.parse::<i64>() else { continue };
         let offset = number - page;
-        if offset.abs() <= MAX_OFFSET && (piece.sets_apart(digits) || reads_as_page_number(text, digits)) {
+        if offset.abs() <= MAX_OFFSET
+            && !piece.is_large()
+            && (piece.sets_apart(digits) || reads_as_page_number(text, digits))
+        {
             keys.push(text.replacen(digits, &format!("\0{offset}"), 1));
         }
     }

@@ -112,8 +112,9 @@ fn mark_blocks(pieces: &mut [Piece]) {
     for index in 1..pieces.len() {
         let pair = &pieces[index - 1..=index];
         let (Some(above), Some(line), Some(step)) = (pair[0].line(), pair[1].line(), step(pair)) else { continue };
-        let is_alike = (size_of(above) / size_of(line) - 1.0).abs() < 0.1 && is_bold(above) == is_bold(line);
         let runs_on = pair[1].text.starts_with(char::is_lowercase) && !pair[0].text.ends_with(['.', ':']);
+        let is_alike =
+            (size_of(above) / size_of(line) - 1.0).abs() < 0.1 && (runs_on || is_bold(above) == is_bold(line));
         let is_next = (0.0..1.22 * usual).contains(&step) || (step < 0.0 && runs_on);
         pieces[index].starts_block = !(is_alike && is_next);
     }
@@ -132,7 +133,13 @@ fn heading_level(block: &[Piece], body: f32, is_body_bold: bool) -> u8 {
     }
     match HEADING_SIZES.iter().position(|least| size_of(line) >= least * body) {
         Some(level) => level as u8 + 1,
-        None if is_bold(line) && !is_body_bold && line.phrases.len() <= 2 && size_of(line) > 0.9 * body => BOLD_HEADING,
+        None if block.iter().filter_map(Piece::line).all(is_bold)
+            && !is_body_bold
+            && line.phrases.len() <= 2
+            && size_of(line) > 0.9 * body =>
+        {
+            BOLD_HEADING
+        }
         None => 0,
     }
 }

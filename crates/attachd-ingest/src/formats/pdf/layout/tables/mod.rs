@@ -94,7 +94,7 @@ fn append(cell: &mut String, text: &str) {
 /// Whether a row has data: a figure that is no year, beside its first cell.
 fn has_data<'a>(cells: impl IntoIterator<Item = &'a str>) -> bool {
     let is_datum = |text: &str| lines::is_figure(text) && text.contains(char::is_numeric) && !lines::is_year(text);
-    cells.into_iter().skip(1).any(is_datum)
+    cells.into_iter().skip(1).any(|text| is_datum(text) || matches!(text, "☑" | "☐"))
 }
 
 impl Paint {

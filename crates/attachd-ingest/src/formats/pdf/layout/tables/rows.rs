@@ -91,12 +91,19 @@ fn header_lines(lines: &[Placed<'_>]) -> usize {
     };
     let ruled = (1..most).find(|&end| lines[end].is_ruled_off && is_complete(end));
     let is_ruled_once = lines.iter().filter(|line| line.is_ruled_off).count() * 3 < lines.len();
-    match (first_data, ruled) {
+    // A header's lines have one title over the labels. A second label, with its values, is a row of words.
+    let is_row = |line: &Placed<'_>| {
+        let is_label = line.cells[0].starts_with(|c: char| !c.is_lowercase() && c != '(');
+        is_label && 2 * line.cells.iter().filter(|cell| !cell.is_empty()).count() > line.cells.len()
+    };
+    let second_row = (0..most).filter(|&line| is_row(&lines[line])).nth(1).unwrap_or(most);
+    let end = match (first_data, ruled) {
         (Some(data), Some(rule)) if rule <= data || (is_ruled_once && rule <= data + 2 && rule < 4 && data > 0) => rule,
         (Some(data), _) => lines[..data].iter().rposition(|line| !line.is_label_only()).map_or(0, |last| last + 1),
         (None, Some(rule)) => rule,
         (None, None) => 1,
-    }
+    };
+    if ruled == Some(end) && end <= 4 { end } else { end.min(second_row) }
 }
 
 /// A text of the header, which may have several lines.

@@ -221,10 +221,12 @@ impl Grid {
             figures >= 2 && 3 * figures >= 2 * cell.lines.len()
         };
         let stacked: Vec<&&Cell> = filled.iter().filter(is_stacked).collect();
-        // Figures one above another are rows if there is a label for each.
+        // Figures one above another are rows, unless they are a count and its share under one label.
         let has_labels = |cell: &&&&Cell| {
             let first = filled.iter().filter(|it| it.rows == cell.rows).min_by_key(|it| it.columns.start);
-            cell.lines.len() > 2 || first.is_some_and(|first| first.lines.len() >= cell.lines.len())
+            let is_share = |line: &Line| line.text().ends_with('%');
+            let are_alike = cell.lines.iter().all(is_share) || !cell.lines.iter().any(is_share);
+            cell.lines.len() > 2 || are_alike || first.is_some_and(|first| first.lines.len() >= cell.lines.len())
         };
         let in_rows: usize = stacked.iter().take(500).filter(has_labels).map(|cell| cell.lines.len()).sum();
         let in_columns: usize = filled.iter().filter(|cell| has_rows(&cell.lines)).map(|cell| cell.lines.len()).sum();
