@@ -9,11 +9,11 @@ use crate::{Index, Layout, Query};
 /// What a passage takes from the best on its page, or beside it: an answer is often next to the question's words.
 const CONTEXT_WEIGHT: f32 = 0.3;
 /// What it takes from the mean of those this near, on any page: a subject goes on after it has been named.
-const SECTION_WEIGHT: f32 = 0.3;
+const SECTION_WEIGHT: f32 = 0.6;
 const SECTION_REACH: usize = 8;
 /// What any passage has, as a share of the best score, by being early in its file and by having figures. Among
 /// passages that barely match, a file's body and its tables are likelier to be wanted than its appendices.
-const PRIOR_WEIGHT: f32 = 0.1;
+const PRIOR_WEIGHT: f32 = 0.2;
 /// What a passage gains by being full of figures. A table says a thing once, where prose says it many times.
 const FIGURES_GAIN: f32 = 0.5;
 /// A passage is full of figures when this many of a hundred words are.
@@ -23,8 +23,6 @@ const MAX_LABEL_USES: usize = 4;
 const MAX_SECTION_PASSAGES: usize = 40;
 /// The constant of reciprocal rank fusion. A low one trusts each ranking's first places.
 const FUSION_PLACES: f32 = 20.0;
-/// What a place by meaning counts for, beside one by words.
-const MEANING_WEIGHT: f32 = 1.0;
 
 /// A passage of one of the ranked files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -107,10 +105,8 @@ impl Ranking {
         by_meaning.retain(|&(_, score)| score > 0.0);
         by_meaning.sort_by(|a, b| b.1.total_cmp(&a.1));
         let by_meaning = by_meaning.into_iter().map(|(hit, _)| hit);
-        for (hits, weight) in [(by_words, 1.0), (by_meaning.collect(), MEANING_WEIGHT)] {
-            for (place, hit) in hits.into_iter().enumerate() {
-                self.files[hit.file].passages[hit.passage].score += weight / (FUSION_PLACES + place as f32);
-            }
+        for (place, hit) in by_words.into_iter().enumerate().chain(by_meaning.enumerate()) {
+            self.files[hit.file].passages[hit.passage].score += 1.0 / (FUSION_PLACES + place as f32);
         }
     }
 

@@ -4,7 +4,7 @@ use crate::harness::{fixtures::*, *};
 
 const OOXML: &str = "http://schemas.openxmlformats.org";
 
-async fn extract(name: &str, bytes: impl AsRef<[u8]>) -> String {
+pub(crate) async fn extract(name: &str, bytes: impl AsRef<[u8]>) -> String {
     let place = Server::prepare(json!({})).await;
     std::fs::write(place.dir.path().join(name), bytes).unwrap();
     place.run(&["extract", name]).await

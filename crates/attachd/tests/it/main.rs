@@ -18,6 +18,7 @@ mod keeping;
 mod limits;
 mod openai;
 mod operating;
+mod pdf;
 mod pictures;
 mod providers;
 mod readings;

@@ -168,3 +168,43 @@ fn paint(marks: Vec<Mark>, direction: Direction) -> Paint {
     }
     paint
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 400, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_phrase_is_lost_wherever_phrases_and_rules_stand(
+            places in prop::collection::vec((0..7u8, 0..14u8, 0..9u8, 0..4usize), 0..70),
+            strokes in prop::collection::vec((0..7u8, 0..14u8, 1..14u8, any::<bool>()), 0..24),
+        ) {
+            let place = |column: u8, row: u8| (f32::from(column) * 70.0, f32::from(row) * 13.0);
+            let mut texts = Vec::new();
+            let mut phrases = Vec::new();
+            for (number, &(column, row, shift, kind)) in places.iter().enumerate() {
+                let ((x, y), id) = (place(column, row), 7000 + number);
+                let text = [format!("{id}"), format!("Lot{id}"), format!("and so {id} on we go"), format!("({id})")];
+                let x = Extent::between(x + f32::from(shift), x + f32::from(shift) + 4.0 * text[kind].len() as f32);
+                phrases.push(Phrase::new(text[kind].clone(), x, y + 10.0, 10.0));
+                texts.push(id.to_string());
+            }
+            let rules = Rules::of(strokes.iter().map(|&(column, row, length, is_level)| {
+                let (from, to) = (place(column, row), place(column + length, row + length));
+                let to = if is_level { (to.0, from.1) } else { (from.0, to.1) };
+                Area { x: Extent::between(from.0, to.0), y: Extent::between(from.1, to.1) }
+            }));
+            let paint = Paint::default();
+            let found = tables::find(phrases, &rules, &|| &paint);
+            let items = found.rest.into_iter().map(Item::Phrase).chain(found.tables.into_iter().map(Item::Table));
+            let written = write(&writing::pieces(order::read(items.collect(), 10.0), 10.0, Extent::between(0.0, 800.0)));
+            for text in texts {
+                prop_assert!(written.contains(&text), "{text} is not in {written}");
+            }
+        }
+    }
+}

@@ -170,7 +170,7 @@ impl Side {
         phrases.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
         let has_table = phrases.len() < items.len();
         let words = phrases.iter().map(|phrase| phrase.word_count()).sum();
-        phrases.dedup_by(|next, last| next.baseline - last.baseline < 0.4 * last.size);
+        phrases.dedup_by(|next, last| next.baseline - last.baseline < 0.4 * last.size.min(next.size));
         let rest = median(phrases.iter().skip(1).map(|phrase| phrase.size));
         let has_head = phrases.first().zip(rest).is_some_and(|(first, rest)| first.size > 1.25 * rest);
         Self { baselines: phrases.iter().map(|phrase| phrase.baseline).collect(), words, has_table, has_head }

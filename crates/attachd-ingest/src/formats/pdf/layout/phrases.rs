@@ -213,6 +213,7 @@ pub(super) fn of_mixed_directions(mut spans: Vec<&TextSpan>, upright: &Parallels
             let Some(main) = group.iter().max_by_key(|span| span.text.len()).filter(|_| !text.is_empty()) else {
                 continue;
             };
+            let text = if main.strikethrough { format!("~~{text}~~") } else { text };
             phrases.push(Phrase::new(text, Extent::around(group.iter().map(x)), -main.y, main.size.abs().max(1.0)));
         }
     }

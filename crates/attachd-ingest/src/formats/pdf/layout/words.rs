@@ -50,8 +50,8 @@ impl Word<'_> {
 pub(super) fn of<'a>(spans: &[&'a TextSpan], direction: Direction) -> (Vec<Word<'a>>, Vec<Area>) {
     let mut words = Vec::with_capacity(2 * spans.len());
     let mut follows_space = false;
-    for span in spans {
-        add(span, direction, follows_space, &mut words);
+    for (index, span) in spans.iter().enumerate() {
+        add(span, spans.get(index + 1).copied(), direction, follows_space, &mut words);
         follows_space = span.text.ends_with(char::is_whitespace);
     }
     let typed = words.extract_if(.., |word| word.is_typed_rule());
@@ -71,18 +71,16 @@ fn without_leaders(words: Vec<Word<'_>>) -> Vec<Word<'_>> {
 }
 
 /// A run gives only where it starts and ends, so its words are placed by the usual widths of their letters.
-fn add<'a>(span: &'a TextSpan, direction: Direction, follows_space: bool, words: &mut Vec<Word<'a>>) {
-    let (start, baseline) = direction.point(span.x, span.y);
-    let x = Extent::between(start, direction.point(span.end_x, span.end_y).0);
-    let word = |text, x, follows_space| Word {
-        text,
-        x,
-        baseline,
-        span,
-        follows_space,
-        is_struck: span.strikethrough,
-        link: None,
-    };
+fn add<'a>(
+    span: &'a TextSpan,
+    next: Option<&TextSpan>,
+    direction: Direction,
+    follows_space: bool,
+    words: &mut Vec<Word<'a>>,
+) {
+    let baseline = direction.point(span.x, span.y).1;
+    let x = inked(span, next, direction);
+    let word = |text, x, follows_space| Word { text, x, baseline, span, follows_space, is_struck: false, link: None };
     let text = span.text.as_str();
     let size = span.size.abs();
     let is_spread = text.len() > 1 && x.length() > 1.3 * size * text.len() as f32;
@@ -114,6 +112,23 @@ fn add<'a>(span: &'a TextSpan, direction: Direction, follows_space: bool, words:
         pen += width + if follows_space || is_by_letter { extra } else { 0.0 };
         rest = after;
     }
+}
+
+/// A run's advance has the spacing after its last letter, which may be far more than the letter.
+fn inked(span: &TextSpan, next: Option<&TextSpan>, direction: Direction) -> Extent {
+    let (start, baseline) = direction.point(span.x, span.y);
+    let mut x = Extent::between(start, direction.point(span.end_x, span.end_y).0);
+    let size = span.size.abs();
+    if x.length() <= 1.3 * size * span.text.chars().count() as f32 {
+        return x;
+    }
+    let next = next.map(|next| direction.point(next.x, next.y));
+    match (next, span.text.parse::<char>()) {
+        (Some((next, line)), _) if (line - baseline).abs() < 1.0 && x.grown(-0.15 * size).has(next) => x.end = next,
+        (_, Ok(only)) if only.is_ascii() => x.end = x.start + Widths::of(span).of_char(only) * size,
+        _ => {}
+    }
+    x
 }
 
 /// A leader is a word of its own.

@@ -31,27 +31,31 @@ struct Grid {
 struct Cell {
     rows: Range<usize>,
     columns: Range<usize>,
+    /// Its phrases, by their numbers on the page, and as lines.
+    members: Vec<usize>,
     lines: Vec<Line>,
 }
 
 /// Takes the ruled tables out of `phrases`, and gives the rest.
-pub(super) fn take(mut phrases: Vec<Phrase>, backdrop: Backdrop<'_>, found: &mut Found) -> Vec<Phrase> {
+pub(super) fn take(phrases: Vec<Phrase>, backdrop: Backdrop<'_>, found: &mut Found) -> Vec<Phrase> {
+    let mut is_taken = vec![false; phrases.len()];
     for grid in grids(backdrop.rules).into_iter().take(MAX_GRIDS) {
         let area = grid.area(0..grid.ys.len() - 1);
-        let inside: Vec<Phrase> = phrases.iter().filter(|it| area.has_middle_of(it.area)).cloned().collect();
+        let inside: Vec<usize> =
+            (0..phrases.len()).filter(|&it| !is_taken[it] && area.has_middle_of(phrases[it].area)).collect();
         if inside.len() < 4 {
             continue;
         }
-        let cells = grid.cells(inside, backdrop.rules);
+        let cells = grid.cells(&phrases, &inside, backdrop.rules);
         for rows in table_rows(&cells, &grid) {
             let own: Vec<&Cell> = cells.iter().filter(|cell| rows.contains(&cell.rows.start)).collect();
             if let Some(table) = grid.table(&own, rows.clone(), backdrop) {
-                phrases.retain(|phrase| !grid.area(rows.clone()).has_middle_of(phrase.area));
+                own.iter().flat_map(|cell| &cell.members).for_each(|&member| is_taken[member] = true);
                 found.tables.push(table);
             }
         }
     }
-    phrases
+    phrases.into_iter().zip(is_taken).filter(|(_, is_taken)| !is_taken).map(|(phrase, _)| phrase).collect()
 }
 
 /// The smallest first, so that a table within a frame is read before the frame.
@@ -129,7 +133,7 @@ impl Grid {
     }
 
     /// Every place is in one cell, which is a rectangle.
-    fn cells(&self, phrases: Vec<Phrase>, rules: &Rules) -> Vec<Cell> {
+    fn cells(&self, phrases: &[Phrase], inside: &[usize], rules: &Rules) -> Vec<Cell> {
         let (height, width) = (self.ys.len() - 1, self.xs.len() - 1);
         let is_parted = |rules: &Parallels, at: f32, along: &[f32]| {
             rules.coverage(Extent::between(at, at).grown(NARROWEST), Extent::between(along[0], along[1])) > 0.6
@@ -151,17 +155,17 @@ impl Grid {
             for row in rows.clone() {
                 owners[row * width..][columns.clone()].fill(Some(cells.len()));
             }
-            cells.push(Cell { rows, columns, lines: Vec::new() });
+            cells.push(Cell { rows, columns, members: Vec::new(), lines: Vec::new() });
         }
 
-        let mut contents: Vec<Vec<Phrase>> = vec![Vec::new(); cells.len()];
         let place = |places: &[f32], at: f32| places.partition_point(|&it| it <= at).clamp(1, places.len() - 1) - 1;
-        for phrase in phrases {
-            let (row, column) = (place(&self.ys, phrase.area.y.middle()), place(&self.xs, phrase.area.x.middle()));
-            contents[owners[row * width + column].unwrap_or(0)].push(phrase);
+        for &member in inside {
+            let Area { x, y } = phrases[member].area;
+            let owner = owners[place(&self.ys, y.middle()) * width + place(&self.xs, x.middle())];
+            cells[owner.unwrap_or(0)].members.push(member);
         }
-        for (cell, content) in cells.iter_mut().zip(contents) {
-            cell.lines = lines::of(content);
+        for cell in &mut cells {
+            cell.lines = lines::of(cell.members.iter().map(|&member| phrases[member].clone()).collect());
             cell.lines.iter_mut().for_each(Line::gather);
         }
         cells

@@ -1,0 +1,113 @@
+use super::*;
+
+const XS: [i32; 5] = [72, 140, 280, 360, 440];
+const LEDGER: [&str; 4] = [
+    "Date|Details|Out|In|Balance",
+    "1 June|Rope|18.00||482.00",
+    "2 June|Mooring fee||60.00|542.00",
+    "3 June|Paint|7.50||534.50",
+];
+
+/// These rows, whose cells are parted by `|`, as a Markdown table.
+fn markdown(rows: &[&str]) -> String {
+    let mut lines: Vec<String> = rows.iter().map(|row| format!("| {} |\n", row.replace('|', " | "))).collect();
+    lines.insert(1, format!("|{}\n", " --- |".repeat(rows[0].split('|').count())));
+    lines.concat()
+}
+
+#[tokio::test]
+async fn same_table_is_read_with_all_rules_some_or_none_and_in_any_direction() {
+    let text = rows(&XS, 100, &LEDGER);
+    let level = |ys: &[i32]| -> String { ys.iter().map(|&y| line((68, y), (500, y))).collect() };
+    let upright: String = XS.iter().chain(&[504]).map(|x| line((x - 4, 90), (x - 4, 146))).collect();
+    let stripes = "0.9 g 68 674 432 14 re f 68 646 432 14 re f 0 g\n".to_owned();
+    let all = level(&[90, 104, 118, 132, 146]) + &upright;
+    for backdrop in [String::new(), level(&[90, 104, 146]), level(&[90, 104, 146]) + &upright, all, stripes] {
+        for turn in ["", "0 1 -1 0 792 0 cm ", "-1 0 0 -1 612 792 cm ", "0 -1 1 0 -300 700 cm "] {
+            assert_eq!(read(&[format!("{turn}{backdrop}{text}")]).await, markdown(&LEDGER), "{turn}{backdrop}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn table_that_goes_on_over_a_page_keeps_its_columns_and_header() {
+    let credits = ["4 June|Grant||90.00|624.50", "5 June|Gift||10.00|634.50", "6 June|Sale||5.00|639.50"];
+    let last = "7 June|Refund||1.00|640.50";
+    let text = read(&[rows(&XS, 700, &LEDGER), rows(&XS, 72, &credits), rows(&XS, 72, &[last])]).await;
+    let expected = [markdown(&LEDGER), markdown(&[&LEDGER[..1], &credits].concat()), markdown(&[LEDGER[0], last])];
+    assert_eq!(text, expected.join("\u{c}"));
+}
+
+#[tokio::test]
+async fn header_of_several_rows_wrapped_labels_and_currency_signs_are_put_together() {
+    let header = at(285, 86, "First half") + &line((250, 90), (370, 90)) + &at(425, 86, "Whole");
+    let body = [
+        "Item||Spring||Summer||year",
+        "Wages|$|1,200|$|1,350|$|5,100",
+        "Repairs to the slipway and",
+        "the winch||310||95||640",
+        "Fuel||80||120||390",
+    ];
+    assert_eq!(
+        read(&[header + &rows(&[72, 250, 270, 320, 335, 405, 428], 100, &body)]).await,
+        markdown(&[
+            "|First half|First half|",
+            "Item|Spring|Summer|Whole year",
+            "Wages|$1,200|$1,350|$5,100",
+            "Repairs to the slipway and the winch|310|95|640",
+            "Fuel|80|120|390",
+        ])
+    );
+}
+
+#[tokio::test]
+async fn ruled_cells_may_span_and_wrap_and_tables_may_stand_side_by_side() {
+    let table = |x: i32, name: &str| {
+        let level = [(90, 0), (104, 0), (132, 60), (146, 0)].map(|(y, from)| line((x + from, y), (x + 200, y)));
+        let upright = [(0, 90), (60, 90), (150, 104), (200, 90)].map(|(dx, top)| line((x + dx, top), (x + dx, 146)));
+        let cells = ["Pier|Works", &format!("{name}|New decking and|40"), "|handrails", "|Lamps|6"];
+        level.concat() + &upright.concat() + &rows(&[x + 4, x + 64, x + 154], 100, &cells)
+    };
+    let expected = |name: &str| {
+        markdown(&["Pier|Works|Works", &format!("{name}|New decking and handrails|40"), &format!("{name}|Lamps|6")])
+    };
+    assert_eq!(read(&[table(320, "East") + &table(72, "West")]).await, expected("West") + "\n" + &expected("East"));
+}
+
+#[tokio::test]
+async fn table_beside_prose_is_kept_apart_from_it() {
+    let prose = [
+        "The harbour was busier this year than",
+        "in any since the breakwater was built",
+        "and most of the growth came from the",
+        "small boats that call in the summer for",
+        "fuel and water on their way to the isles.",
+    ];
+    let table = ["Month|Boats", "June|210", "July|340", "August|395"];
+    let text = read(&[rows(&[72], 100, &prose) + &rows(&[300, 380], 100, &table)]).await;
+    assert_eq!(text, format!("{}\n\n{}", prose.join("\n"), markdown(&table)));
+}
+
+#[tokio::test]
+async fn charts_labels_are_no_table() {
+    let bars: String = [150, 90, 210, 40]
+        .iter()
+        .zip(0..)
+        .map(|(length, row)| format!("140 {} {length} 10 re f\n", 690 - 14 * row))
+        .collect();
+    let text = read(&[bars + &rows(&[72, 400], 100, &["Cod|150", "Hake|90", "Sole|210", "Ling|40"])]).await;
+    assert_eq!(text, "Cod 150\nHake 90\nSole 210\nLing 40\n");
+}
+
+#[tokio::test]
+async fn rows_in_doubt_stay_lines_and_their_page_is_shown_while_a_plain_table_costs_no_picture() {
+    let ragged = [[72, 150, 230], [72, 190, 300], [72, 171, 262], [72, 214, 281]];
+    let scattered: String =
+        ragged.iter().zip(0..).map(|(xs, row)| rows(xs, 100 + 14 * row, &["Lot|1,204.50|3,310.25"])).collect();
+    let file = of_pages(&[scattered, sized(14, 72, 60, "Ledger") + &rows(&XS, 100, &LEDGER)]);
+    assert_has(crate::formats::extract("a.pdf", file.clone()).await, &"Lot 1,204.50 3,310.25\n".repeat(4));
+    let server = Server::start().await;
+    let chat = server.me().chat().await;
+    chat.ask(&[&server.me().attach("a.pdf", file).await]).await;
+    assert_eq!(chat.given().await[0]["pagePictures"], json!([1]));
+}
