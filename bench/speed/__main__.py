@@ -29,6 +29,7 @@ from .rows import HEADER, Row, note
 
 CASES: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "pymupdf": extraction.pymupdf,
+    "tables": extraction.tables,
     "unpdf": extraction.unpdf,
     "office": extraction.office,
     "drawing": drawing.run,
@@ -64,6 +65,7 @@ def arguments() -> argparse.Namespace:
     add("--only", type=case_names, default=list(CASES), metavar="NAME,...", help=", ".join(CASES))
     add("--papers", type=directory, metavar="DIR", help="text PDFs; by default, generated")
     add("--office", type=directory, metavar="DIR", help="Office files; by default, generated")
+    add("--tables", type=directory, metavar="DIR", help="PDFs of tables; by default, generated")
     add("--scratch", type=directory, default=CACHE, metavar="DIR", help="where everything writes")
     add("--repeats", type=int, metavar="N", help="in place of each case's own number")
     return parser.parse_args()
@@ -81,7 +83,8 @@ def main() -> None:
             with ExitStack() as stack:
                 root = tempfile.TemporaryDirectory(prefix="bench-run-", dir=args.scratch)
                 work = Path(stack.enter_context(root))
-                for row in CASES[name](Rig(work, stack, args.papers, args.office, args.repeats)):
+                rig = Rig(work, stack, args.papers, args.office, args.tables, args.repeats)
+                for row in CASES[name](rig):
                     print(row.markdown(name), flush=True)
         except Exception:
             traceback.print_exc()

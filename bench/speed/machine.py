@@ -22,6 +22,7 @@ def describe(scratch: Path) -> str:
     versions = {
         "attachd": first(number, os.environ["ATTACHD_BIN"], "--version"),
         "PyMuPDF": version("pymupdf"),
+        "pymupdf4llm": version("pymupdf4llm"),
         "markitdown": version("markitdown"),
         **npm,
         "Node.js": first(number, "node", "--version"),

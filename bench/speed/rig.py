@@ -24,6 +24,7 @@ class Rig:
     stack: ExitStack
     papers: Path | None
     office: Path | None
+    tables: Path | None
     repeats: int | None
 
     def directory(self) -> Path:

@@ -7,7 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from random import Random
 
-from harness import make_pdf
+from harness import make_drawn_pdf, make_pdf
 
 from .rig import Rig
 
@@ -58,6 +58,10 @@ def papers(rig: Rig) -> list[Path]:
     return _files(rig.papers or _generate(rig, _write_papers), {".pdf"})
 
 
+def tables(rig: Rig) -> list[Path]:
+    return _files(rig.tables or _generate(rig, _write_tables), {".pdf"})
+
+
 def office(rig: Rig) -> list[Path]:
     return _files(rig.office or _generate(rig, _write_office), OFFICE_SUFFIXES)
 
@@ -77,6 +81,17 @@ def _generate(rig: Rig, write: Callable[[Path], None]) -> Path:
 def _write_papers(folder: Path) -> None:
     for pages in (8, 12, 20, 100):
         (folder / f"generated-{pages}.pdf").write_bytes(pdf(pages))
+
+
+def _write_tables(folder: Path) -> None:
+    random = Random(0)
+
+    def cell(row: int, column: int) -> str:
+        text = random.randrange(10_000) if row and column else random.choice(WORDS)
+        return f"BT /F1 10 Tf {72 + 80 * column} {720 - 15 * row} Td ({text}) Tj ET\n"
+
+    pages = ["".join(cell(row, column) for row in range(40) for column in range(6)) for _ in range(20)]
+    (folder / "generated.pdf").write_bytes(make_drawn_pdf(*(page.encode() for page in pages)))
 
 
 def _write_office(folder: Path) -> None:

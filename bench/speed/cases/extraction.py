@@ -14,6 +14,10 @@ def pymupdf(rig: Rig) -> Iterator[Row]:
     yield compare(rig, "text PDFs", samples.papers(rig), "PyMuPDF", repeats=5, least=2)
 
 
+def tables(rig: Rig) -> Iterator[Row]:
+    yield compare(rig, "PDFs with tables", samples.tables(rig), "pymupdf4llm", repeats=1, least=100)
+
+
 def unpdf(rig: Rig) -> Iterator[Row]:
     yield compare(rig, "text PDFs", samples.papers(rig), "unpdf", repeats=3, least=6)
 

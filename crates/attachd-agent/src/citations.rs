@@ -53,22 +53,16 @@ fn bracketed(text: &str) -> Vec<Bracketed<'_>> {
 
 fn in_line<'a>(line: &'a str, line_start: usize, found: &mut Vec<Bracketed<'a>>) {
     let mut is_code = false;
-    let mut depth = 0usize;
-    let (mut open_at, mut start) = (0, 0);
+    // Where each bracket that is still open is, in bytes and in characters.
+    let mut open: Vec<(usize, usize)> = Vec::new();
     for (chars, (at, c)) in line.char_indices().enumerate() {
         match c {
-            '`' if depth == 0 => is_code = !is_code,
-            '[' if !is_code => {
-                if depth == 0 {
-                    (open_at, start) = (at, line_start + chars);
-                }
-                depth += 1;
-            }
-            ']' if depth > 0 => {
-                depth -= 1;
-                if depth == 0 && at - open_at <= MAX_CITATION_BYTES {
-                    found.push(Bracketed { start, inside: &line[open_at + 1..at] });
-                }
+            '`' if open.is_empty() => is_code = !is_code,
+            '[' if !is_code => open.push((at, line_start + chars)),
+            ']' => {
+                let Some((open_at, start)) = open.pop().filter(|it| at - it.0 <= MAX_CITATION_BYTES) else { continue };
+                while found.pop_if(|inner| inner.start > start).is_some() {}
+                found.push(Bracketed { start, inside: &line[open_at + 1..at] });
             }
             _ => {}
         }
@@ -123,11 +117,17 @@ fn pages(list: &str) -> Vec<PageRun> {
     let run = |item: &str| {
         let item = item.trim();
         let item = after_page_word(item).unwrap_or(item);
-        let (first, last) = item.split_once(['-', '–', '—']).unwrap_or((item, item));
-        let (first, last): (usize, usize) = (first.trim().parse().ok()?, last.trim().parse().ok()?);
+        let (first, rest) = leading_number(item)?;
+        let second = rest.trim_start().strip_prefix(['-', '–', '—']).and_then(|rest| leading_number(rest.trim_start()));
+        let last = second.map_or(first, |(last, _)| last);
         Some(PageRun::new(first.min(last), first.max(last)))
     };
     list.split([',', '&']).flat_map(|item| item.split(" and ")).map_while(run).collect()
+}
+
+fn leading_number(text: &str) -> Option<(usize, &str)> {
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    Some((text[..text.len() - rest.len()].parse().ok()?, rest))
 }
 
 fn status(account: &Account, pages: Option<PageRun>) -> CitationStatus {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use attachd_core::{Cid, Extent, Given, PageRun};
+use attachd_core::{Cid, Extent, Given, Omission, Omitted, PageRun};
 use attachd_documents::View;
 
 use crate::attachments::Attachment;
@@ -22,6 +22,8 @@ pub(crate) struct Account {
     pub(crate) page_count: Option<usize>,
     pages: BTreeSet<usize>,
     views: BTreeSet<View>,
+    /// Pages of which the text has only a note.
+    unread: Vec<PageRun>,
 }
 
 impl Ledger {
@@ -38,6 +40,7 @@ impl Ledger {
                 page_count: None,
                 pages: BTreeSet::new(),
                 views: BTreeSet::new(),
+                unread: Vec::new(),
             });
             self.accounts.len() - 1
         });
@@ -51,6 +54,9 @@ impl Ledger {
             ours.page_count = ours.page_count.max(theirs.page_count);
             ours.pages.extend(&theirs.pages);
             ours.views.extend(&theirs.views);
+            if ours.unread.is_empty() {
+                ours.unread.clone_from(&theirs.unread);
+            }
         }
     }
 
@@ -85,8 +91,18 @@ impl Account {
         }
     }
 
+    pub(crate) fn set_omissions(&mut self, omissions: &[Omission]) {
+        let pages = omissions.iter().filter_map(|omission| match omission.what {
+            Omitted::Pages { first, last } => Some(PageRun::new(first, last)),
+            _ => None,
+        });
+        self.unread = pages.collect();
+    }
+
     pub(crate) fn has_page(&self, page: usize) -> bool {
-        self.extent == Extent::Whole || self.pages.contains(&page) || self.views.contains(&View::Page(page))
+        let is_read = !self.unread.iter().any(|run| (run.first..=run.last).contains(&page));
+        let has_text = is_read && (self.extent == Extent::Whole || self.pages.contains(&page));
+        has_text || self.views.contains(&View::Page(page))
     }
 
     pub(crate) fn has_anything(&self) -> bool {

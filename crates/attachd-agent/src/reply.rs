@@ -107,7 +107,7 @@ impl Event {
 pub struct Reply<'a> {
     message: Message,
     text: Option<String>,
-    /// What the prompt gives the model, and what its tools have.
+    /// What the prompt gives the model, and what its tools and earlier steps have.
     pub(crate) planned: Ledger,
     pub(crate) fetched: Ledger,
     /// Every attachment of the conversation, with what earlier replies were given.

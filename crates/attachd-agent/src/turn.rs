@@ -159,6 +159,8 @@ impl Runner<'_> {
             let fault = match asker.ask(&self.prompter.request, reply).await {
                 Ok(generated) => {
                     self.prompter.hear(asker.usage);
+                    // A later plan may leave out what the model has now seen.
+                    reply.fetched.merge(&reply.planned);
                     return Ok(generated);
                 }
                 Err(fault) => fault,

@@ -9,7 +9,7 @@ use attachd_core::{Blob, BlobRef, Error, FileName, MediaType, Outline, Result};
 use attachd_ingest::{Drawn, Extraction, Fit, Ingest, OnStage, View};
 use attachd_store::Spool;
 
-use crate::{Received, Visuals};
+use crate::{Derivation, Received, Visuals};
 
 /// Counts what passes through a [`Reader`].
 pub trait Observer: Send + Sync {
@@ -93,6 +93,11 @@ impl Reader {
 
     pub(crate) fn ingest(&self) -> &Ingest {
         &self.ingest
+    }
+
+    /// Names a file's outline where its reading is not kept.
+    pub(crate) fn outline_of(&self, file: &BlobRef) -> Derivation {
+        Derivation { source: file.cid, kind: format!("outline {}", self.ingest.version(&file.mime_type)) }
     }
 
     /// The name under which a reading is kept. It changes whenever the reading might.

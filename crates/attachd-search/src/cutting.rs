@@ -130,13 +130,20 @@ fn passages_of(lines: &[Line<'_>]) -> Vec<Range<usize>> {
 
     let ends = starts.iter().skip(1).copied().chain([lines.len()]);
     let mut passages: Vec<Range<usize>> = Vec::new();
+    let mut last_tokens = 0;
     for range in starts.iter().zip(ends).map(|(&start, end)| start..end) {
-        let is_scrap = |range: &Range<usize>| tokens_of(&lines[range.clone()]) < SHORT / 2;
+        let tokens = tokens_of(&lines[range.clone()]);
+        let is_scrap = tokens < SHORT / 2 && lines[range.start].kind != Kind::Heading;
+        let has_room = last_tokens < LONG || tokens < SHORT / 10;
         match passages.last_mut() {
-            Some(last) if is_scrap(last) || (is_scrap(&range) && lines[range.start].kind != Kind::Heading) => {
+            Some(last) if last_tokens < SHORT / 2 || (is_scrap && has_room && last_tokens < WHOLE_TABLE) => {
                 last.end = range.end;
+                last_tokens += tokens;
             }
-            _ => passages.push(range),
+            _ => {
+                passages.push(range);
+                last_tokens = tokens;
+            }
         }
     }
     passages.retain(|range| lines[range.clone()].iter().any(|line| line.kind != Kind::Blank));
@@ -314,6 +321,12 @@ mod tests {
         assert!(layout.passages.iter().all(|passage| passage.tokens < 2 * LONG));
         assert_eq!(layout.lead(&layout.passages[9]), "# Stock\n## North\n| Site | Tonnes |\n");
         assert_eq!(layout.tables[0].rows, 2000);
+    }
+
+    #[test]
+    fn many_small_tables_make_many_passages() {
+        let text: String = (0..900).map(|item| format!("## Item {item}\n\n| a | b |\n\n")).collect();
+        assert!(cut(&text).0.passages.iter().all(|passage| passage.tokens < 2 * LONG));
     }
 
     proptest! {

@@ -12,10 +12,10 @@ const SECTION_WORDS: [&str; 9] = ["sec", "sub", "cha", "cla", "par", "kap", "abs
 
 /// A word and the number that follows it.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Numbered<'a> {
-    pub(crate) word: &'a str,
-    pub(crate) number: &'a str,
-    pub(crate) rest: &'a str,
+struct Numbered<'a> {
+    word: &'a str,
+    number: &'a str,
+    rest: &'a str,
 }
 
 impl Numbered<'_> {
@@ -60,7 +60,7 @@ fn second_number(rest: &str) -> Option<&str> {
     number_at(rest)
 }
 
-pub(crate) fn each_numbered(text: &str) -> impl Iterator<Item = Numbered<'_>> {
+fn each_numbered(text: &str) -> impl Iterator<Item = Numbered<'_>> {
     let starts_word = move |&(at, c): &(usize, char)| {
         is_unspaced(c) || !text[..at].ends_with(|before: char| before.is_alphabetic() && !is_unspaced(before))
     };

@@ -159,8 +159,10 @@ impl Query {
     pub fn pages(&self, page_count: usize) -> Vec<usize> {
         let question = self.newest().to_lowercase();
         let mut pages = Vec::new();
-        for numbered in labels::each_numbered(&question).filter(|it| PAGE_WORDS.contains(&it.word)) {
-            pages.extend(listed_numbers(&format!("{}{}", numbered.number, numbered.rest)));
+        for (at, word) in PAGE_WORDS.iter().flat_map(|word| question.match_indices(word)) {
+            if !question[..at].ends_with(char::is_alphanumeric) {
+                pages.extend(listed_numbers(question[at + word.len()..].trim_start_matches(['.', ' ', '#'])));
+            }
         }
         for (at, _) in PAGE_SUFFIXES.iter().flat_map(|suffix| question.match_indices(suffix)) {
             let before = question[..at].trim_end();
@@ -213,6 +215,7 @@ mod tests {
             ("What is on p. 12?", vec![12]),
             ("Read Pages 3-5, 8 and 11 to me.", vec![3, 4, 5, 8, 11]),
             ("from page 2 to page 4", vec![2, 3, 4, 4]),
+            ("What is on page 1024?", vec![1024]),
             ("Was steht auf Seite 7?", vec![7]),
             ("第 9 页说了什么", vec![9]),
             ("Who signed the last page?", vec![30]),

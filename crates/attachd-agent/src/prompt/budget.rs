@@ -11,8 +11,10 @@ use crate::{attachments::Attachment, ledger::Ledger, request::Content, tariff::T
 
 /// The note that stands in for a file that is not shown.
 pub(super) const NOTE_TOKENS: usize = 48;
-const UNLISTED_TOKENS: usize = 24;
-/// The request's JSON, system prompt and tools.
+/// The notes that stand for those which there is no room for.
+const UNLISTED_TOKENS: usize = 44;
+const UNNOTED: &str = "[Parts or pictures of some files are not shown. There is no room to list them.]";
+/// The request's JSON, and its settings.
 const ENVELOPE_BYTES: usize = 8 << 10;
 
 #[derive(Default)]
@@ -33,7 +35,7 @@ pub(super) struct Allowance {
     pub(super) tokens: usize,
     /// The part of them that tools should have, unless a whole text needs it.
     pub(super) for_tools: usize,
-    /// The bytes of the messages.
+    /// The bytes of all else in the request.
     pub(super) text_bytes: usize,
 }
 
@@ -52,6 +54,7 @@ pub(super) struct Planner<'a> {
     pub(super) ranking: Option<Ranking>,
     /// Once an image does not fit, older ones are not even read.
     pub(super) is_full_for_images: bool,
+    has_dropped_a_note: bool,
 }
 
 /// Roughly the tokens that an attachment would take whole, without reading it.
@@ -82,12 +85,14 @@ impl Prompter<'_> {
             files: Vec::new(),
             ranking: None,
             is_full_for_images: false,
+            has_dropped_a_note: false,
         };
         let listed = planner.list();
         let order = planner.without_repeats(&listed);
         let for_pictures = planner.place_whole(&order).await?;
         planner.add_pictures(for_pictures).await?;
         planner.add_excerpts().await?;
+        planner.plan.closing.extend(planner.has_dropped_a_note.then(|| Content::Text(UNNOTED.to_owned())));
         Ok(Plan { tokens: allowance.tokens - planner.room.tokens, ..planner.plan })
     }
 }
@@ -150,7 +155,7 @@ impl Planner<'_> {
     /// Places the images, and the texts that fit. Gives the tokens that it has kept for documents' pictures.
     async fn place_whole(&mut self, order: &[Listed]) -> Result<usize> {
         let all = self.room.tokens;
-        let mut for_pictures = None;
+        let mut for_pictures = 0;
         let mut for_excerpts = 0;
         let mut older = order;
         for message in order.chunk_by(|a, b| a.message == b.message) {
@@ -166,13 +171,13 @@ impl Planner<'_> {
             if files.is_empty() {
                 continue;
             }
-            let for_pictures = *for_pictures.get_or_insert_with(|| self.tokens_for_pictures(&files));
+            for_pictures = self.tokens_for_pictures(&files).max(for_pictures);
             let is_any_too_long = self.place_texts(files, for_excerpts.max(for_older) + for_pictures);
             if is_any_too_long && for_excerpts == 0 {
                 for_excerpts = self.room_for_files().tokens.saturating_sub(for_pictures) * 2 / 3;
             }
         }
-        Ok(for_pictures.unwrap_or(0))
+        Ok(for_pictures)
     }
 
     /// One message's images, and its files.
@@ -208,6 +213,13 @@ impl Planner<'_> {
     pub(super) fn note(&mut self, index: usize, note: &str) {
         let heading = self.prompter.heading(&self.attachments[index]);
         self.plan.shown[index].insert(0, Content::Text(format!("{heading}[{note}]")));
+    }
+
+    /// Takes the room for a note on what a file lacks. Where there is none, one line speaks for all such notes.
+    pub(super) fn afford(&mut self, note: String) -> Option<Content> {
+        let fits = self.room.take(Room::of_text(count_tokens(&note), note.len()));
+        self.has_dropped_a_note |= !fits;
+        fits.then_some(Content::Text(note))
     }
 
     pub(super) fn notice(&mut self, code: &str, message: String) {

@@ -9,7 +9,7 @@ use super::{
     Room,
     budget::Planner,
     fence::fence,
-    files::{File, Text, reason},
+    files::{File, MAX_BYTES_A_TOKEN, Text, reason},
 };
 use crate::request::Content;
 
@@ -26,9 +26,9 @@ pub(crate) fn words_only(why: &str) -> Notice {
 
 impl Planner<'_> {
     /// Ranks the files that have passages or pictures to choose from, unless that is done.
-    pub(super) async fn rank(&mut self) -> Result<()> {
+    pub(super) async fn rank(&mut self) {
         if self.ranking.is_some() {
-            return Ok(());
+            return;
         }
         let mut searched = Vec::new();
         for file in &mut self.files {
@@ -48,11 +48,16 @@ impl Planner<'_> {
                 }
             }
         }
-        let Search { ranking, shortfall } =
-            self.prompter.turn.documents.search(&searched, self.prompter.query()).await?;
-        self.plan.notices.extend(shortfall.as_deref().map(words_only));
-        self.ranking = Some(ranking);
-        Ok(())
+        match self.prompter.turn.documents.search(&searched, self.prompter.query()).await {
+            Ok(Search { ranking, shortfall }) => {
+                self.plan.notices.extend(shortfall.as_deref().map(words_only));
+                self.ranking = Some(ranking);
+            }
+            Err(error) => {
+                self.files.iter_mut().for_each(|file| file.rank = None);
+                self.notice("file_not_searched", format!("The files could not be searched. {}", reason(&error)));
+            }
+        }
     }
 
     pub(super) async fn add_excerpts(&mut self) -> Result<()> {
@@ -60,7 +65,7 @@ impl Planner<'_> {
         if too_long.is_empty() {
             return Ok(());
         }
-        self.rank().await?;
+        self.rank().await;
         let floor = self.room_beside_tools().tokens * 3 / 4;
         for &place in too_long.iter().rev() {
             self.introduce(place, floor);
@@ -132,7 +137,7 @@ impl Planner<'_> {
         if passages.is_empty() {
             return Ok(());
         }
-        let mut text = document.excerpt(stored, passages).await?;
+        let mut text = document.excerpts(stored, std::slice::from_ref(passages)).await?.concat();
         let mut tokens = layout.tokens_of(passages);
         if tokens > most_tokens {
             text = format!("{}\n[…]", clip(&text, most_tokens));
@@ -145,7 +150,7 @@ impl Planner<'_> {
     async fn add_best_passage(&mut self, place: usize, room: Room) -> Result<()> {
         let rank = self.files[place].rank.as_ref().map(|&(_, rank)| rank);
         let best = self.ranking.iter().flat_map(|it| it.hits()).find(|hit| Some(hit.file) == rank);
-        match room.tokens.min(room.bytes / 8).saturating_sub(FRAME_TOKENS) {
+        match room.tokens.min(room.bytes / MAX_BYTES_A_TOKEN).saturating_sub(FRAME_TOKENS) {
             0 => Ok(()),
             tokens => self.add_passages(place, &BTreeSet::from([best.map_or(0, |hit| hit.passage)]), tokens).await,
         }
@@ -154,7 +159,7 @@ impl Planner<'_> {
     /// For a file that could not be searched.
     async fn add_start(&mut self, place: usize, room: Room) -> Result<()> {
         let File { index, ref document, .. } = self.files[place];
-        let tokens = room.tokens.min(room.bytes / 8).saturating_sub(FRAME_TOKENS);
+        let tokens = room.tokens.min(room.bytes / MAX_BYTES_A_TOKEN).saturating_sub(FRAME_TOKENS);
         let stretch = document.page_through(Position { page: 1, line: 1 }, tokens).await?;
         self.plan.ledger.of(&self.attachments[index]).add_pages(stretch.pages);
         self.close_with(index, &format!("{}\n[…]", stretch.text), tokens);

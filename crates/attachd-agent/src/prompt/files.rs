@@ -13,7 +13,7 @@ use super::{
 use crate::request::Content;
 
 /// No real text has more bytes to a token, so a longer file is not even read.
-const MAX_BYTES_A_TOKEN: usize = 8;
+pub(crate) const MAX_BYTES_A_TOKEN: usize = 8;
 const OMISSIONS_TOKENS: usize = 200;
 
 /// An attachment that is no image.
@@ -82,7 +82,10 @@ impl Planner<'_> {
         let mut omitted = Vec::new();
         if is_read {
             match document.outline().await {
-                Ok(outline) => omitted.extend(outline.omissions.iter().map(spelled)),
+                Ok(outline) => {
+                    self.plan.ledger.of(&self.attachments[index]).set_omissions(&outline.omissions);
+                    omitted.extend(outline.omissions.iter().map(spelled));
+                }
                 Err(error) => omitted.push(format!("its pictures, if it has any ({})", reason(&error))),
             }
         }
@@ -133,16 +136,11 @@ impl Planner<'_> {
         let attachment = &self.attachments[index];
         // A file can name its own parts, so the list is data too.
         let note = format!("[These parts of {} were not read:]\n{}", attachment.alias, fence(&attachment.blob, &list));
-        self.add_in_place(index, vec![Content::Text(note)]);
+        let note = self.afford(note);
+        self.plan.shown[index].extend(note);
         if self.is_new(index) {
             self.notice("file_incomplete", format!("Parts of {} were not read: {list}.", attachment.name));
         }
-    }
-
-    /// Adds to what stands in a file's place.
-    pub(super) fn add_in_place(&mut self, index: usize, content: Vec<Content>) {
-        self.spend_on_files(Room::of(&content, self.prompter.tariff));
-        self.plan.shown[index].extend(content);
     }
 
     /// Places the texts of one message that fit beside `kept` tokens. When not all do, each that is within an even

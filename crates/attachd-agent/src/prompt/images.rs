@@ -7,7 +7,7 @@ use super::{
     Room,
     budget::{NOTE_TOKENS, Planner},
     fence::fence,
-    files::is_the_files_fault,
+    files::{is_the_files_fault, reason},
 };
 use crate::{
     Model,
@@ -51,6 +51,7 @@ impl Planner<'_> {
         } else {
             match self.prompter.turn.document(&self.attachments[index])?.draw_one(View::Whole, model.fit).await {
                 Err(error) if is_the_files_fault(&error) => self.tell_unreadable(index, &error),
+                Err(error) if !self.is_new(index) => self.leave_out(index, "image_left_out", &reason(&error)),
                 drawn => self.place_tiles(index, &drawn?, room),
             }
         }

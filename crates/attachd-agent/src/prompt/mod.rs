@@ -22,7 +22,12 @@ use attachd_documents::{Query, count_tokens};
 
 use self::{budget::Allowance, transcript::Transcript};
 pub(crate) use self::{
-    excerpts::words_only, fence::fence, files::reason, images::labelled, pictures::name_of, room::Room,
+    excerpts::words_only,
+    fence::fence,
+    files::{MAX_BYTES_A_TOKEN, reason},
+    images::labelled,
+    pictures::name_of,
+    room::Room,
 };
 use crate::{
     Carried, Cause, Reply, Tool, Turn,
@@ -236,6 +241,15 @@ impl<'a> Prompter<'a> {
         count_tokens(self.request.system.as_deref().unwrap_or_default()) + tools
     }
 
+    fn preamble_bytes(&self) -> usize {
+        let of_tool = |tool: &Tool| tool.about().map_or(0, str::len) + tool.schema().to_string().len();
+        self.request.system.as_ref().map_or(0, String::len) + self.request.tools.iter().map(of_tool).sum::<usize>()
+    }
+
+    fn step_bytes(&self) -> usize {
+        self.steps.iter().flat_map(Step::calls).map(|call| call.arguments.len() + call.answer().len()).sum()
+    }
+
     /// Fits the messages up to the newest question, and their files, in `window` tokens.
     async fn open(&self, window: usize) -> Result<Opening> {
         let model = self.turn.model;
@@ -259,7 +273,7 @@ impl<'a> Prompter<'a> {
         let allowance = Allowance {
             tokens: (window - used).saturating_sub(for_tools / 4),
             for_tools: for_tools * 3 / 4,
-            text_bytes: transcript.bytes(),
+            text_bytes: transcript.bytes() + self.preamble_bytes() + self.step_bytes(),
         };
         let mut plan = self.plan(&attachments, allowance).await?;
         let mut notices = std::mem::take(&mut plan.notices);

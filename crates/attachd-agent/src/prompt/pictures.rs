@@ -82,13 +82,16 @@ impl Planner<'_> {
         self.room.images.saturating_sub(for_tools)
     }
 
-    /// The tokens to keep from the newest files' texts, for their pictures.
+    /// The tokens to keep from one message's texts, for their pictures and those of newer files.
     pub(super) fn tokens_for_pictures(&self, files: &[File]) -> usize {
-        let with_visuals = files.iter().filter(|file| !file.visuals.is_empty()).count();
-        let artwork = files.iter().flat_map(|file| &file.visuals).filter(|it| it.shows == Shows::Artwork).count();
-        let count = if self.sends_pictures() { artwork.min(self.images_for_pictures()) } else { 0 };
+        let all = || files.iter().chain(&self.files);
+        let with_visuals = all().filter(|file| !file.visuals.is_empty()).count();
+        let (artwork, doubtful): (Vec<&Visual>, Vec<&Visual>) =
+            all().flat_map(|file| &file.visuals).partition(|it| it.shows == Shows::Artwork);
         let room = self.room_beside_tools().tokens;
         let texts: usize = files.iter().map(File::tokens).sum();
+        let wanted = artwork.len() + if texts > room { doubtful.len().min(DOUBTFUL_PLACES) } else { 0 };
+        let count = if self.sends_pictures() { wanted.min(self.images_for_pictures()) } else { 0 };
         let for_texts = if texts * 100 <= room * WHOLE_TEXT_SHARE {
             texts
         } else {
@@ -128,7 +131,7 @@ impl Planner<'_> {
                 return Ok(());
             }
         }
-        self.rank().await?;
+        self.rank().await;
         self.sort(&mut candidates);
         // What the question names may take more from the text.
         let named = candidates.iter().filter(|it| it.relevance.is_named).count();
@@ -229,16 +232,13 @@ impl Planner<'_> {
                 let message = format!("In {}, {} could be drawn only in part.", attachment.name, listed(&flawed));
                 self.notice("picture_flawed", message);
             }
+            self.spend_on_files(Room::of(&content, self.prompter.tariff));
             for (why, visuals) in failed {
                 content.extend(self.tell(index, &visuals, &format!("Drawing failed. {why}"), false));
             }
             content.extend(self.tell(index, &left_out, "The request has no room for them.", self.prompter.can_view));
-            if is_in_place {
-                self.add_in_place(index, content);
-            } else {
-                self.spend_on_files(Room::of(&content, self.prompter.tariff));
-                self.plan.closing.extend(content);
-            }
+            let place = if is_in_place { &mut self.plan.shown[index] } else { &mut self.plan.closing };
+            place.extend(content);
         }
     }
 
@@ -256,7 +256,7 @@ impl Planner<'_> {
             "pictures_left_out",
             format!("The model was not shown {list} in {}. {why}{reach}", attachment.name),
         );
-        Some(Content::Text(format!("[Not shown of {}: {list}. {why} {advice}]", attachment.alias)))
+        self.afford(format!("[Not shown of {}: {list}. {why} {advice}]", attachment.alias))
     }
 
     /// For a model that is sent no pictures. One without vision gets the text of those within a file.
@@ -273,7 +273,7 @@ impl Planner<'_> {
             let why = if has_text { format!("{why} OCR's text of some stands in.") } else { why.to_owned() };
             let index = self.files[place].index;
             let note = self.tell(index, &visuals, &why, self.prompter.can_view);
-            self.add_in_place(index, Vec::from_iter(note));
+            self.plan.shown[index].extend(note);
         }
     }
 
@@ -293,7 +293,8 @@ impl Planner<'_> {
             }
         }
         let has_text = !content.is_empty();
-        self.add_in_place(index, content);
+        self.spend_on_files(Room::of(&content, self.prompter.tariff));
+        self.plan.shown[index].extend(content);
         has_text
     }
 }

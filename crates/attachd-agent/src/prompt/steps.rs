@@ -72,7 +72,7 @@ pub(super) fn drop_images(content: &mut [Content]) {
 }
 
 /// Takes out images that the model has seen until that saves `excess`: those that tools gave, and then the
-/// prompt's own. False if none was taken.
+/// prompt's own from its end, where pages' pictures are. False if none was taken.
 pub(super) fn drop_seen_images(entries: &mut [Entry], mut excess: Room) -> bool {
     let (mut from_tools, mut from_prompt) = (Vec::new(), Vec::new());
     let seen = entries.len().saturating_sub(1);
@@ -84,7 +84,7 @@ pub(super) fn drop_seen_images(entries: &mut [Entry], mut excess: Room) -> bool 
         }
     }
     let mut has_dropped = false;
-    for content in from_tools.into_iter().chain(from_prompt) {
+    for content in from_tools.into_iter().chain(from_prompt.into_iter().rev()) {
         if let Some(image) = content.as_image().filter(|_| excess.images > 0 || excess.bytes > 0) {
             excess.spend(Room { tokens: 0, bytes: image.encoded_bytes(), images: 1 });
             *content = Content::Text(DROPPED.to_owned());

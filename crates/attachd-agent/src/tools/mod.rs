@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     Reply, Tool, Turn,
     attachments::{self, Attachment},
-    prompt::Room,
+    prompt::{MAX_BYTES_A_TOKEN, Room},
     request::Content,
     sandbox::{Lease, Sandboxes},
     step::Call,
@@ -111,13 +111,14 @@ impl<'a> Toolbox<'a> {
     /// Runs a call, whose output has `room`. Its failure goes back to the model.
     pub(crate) async fn run(&mut self, call: &Call, room: Room, reply: &mut Reply<'_>) -> Outcome {
         let room = room.with_tokens(room.tokens.saturating_sub(FRAME_TOKENS));
+        let for_text = room.tokens.min(room.bytes / MAX_BYTES_A_TOKEN);
         let usual = (self.turn.model.context_tokens / 5).min(8000);
-        self.output_tokens = room.tokens.max(MIN_OUTPUT_TOKENS).min(usual);
+        self.output_tokens = for_text.max(MIN_OUTPUT_TOKENS).min(usual);
         let is_offered = self.offered.iter().any(|tool| tool.name == call.name);
         let outcome = match Own::ALL.into_iter().find(|own| is_offered && own.name() == call.name) {
             None => Err(Error::invalid("There is no such tool.")),
             // Code is run for the files that it makes too.
-            Some(Own::ReadFile | Own::SearchFiles) if room.tokens < MIN_OUTPUT_TOKENS => Ok(context_full(reply)),
+            Some(Own::ReadFile | Own::SearchFiles) if for_text < MIN_OUTPUT_TOKENS => Ok(context_full(reply)),
             Some(own) => self.dispatch(own, call, room, reply).await,
         };
         outcome.unwrap_or_else(|error| Outcome { failed: true, ..format!("Error: {}", for_model(&error)).into() })

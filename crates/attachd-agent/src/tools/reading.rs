@@ -59,11 +59,18 @@ impl Toolbox<'_> {
             self.turn.documents.search(&documents, Query::new([query.to_owned()])).await?;
         shortfall.inspect(|why| reply.notice(words_only(why)));
 
+        let hits: Vec<Hit> = ranking.hits().into_iter().take(MAX_MATCHES).collect();
+        let mut texts = Vec::new();
+        for (file, (document, index)) in documents.iter().enumerate() {
+            let own: Vec<_> = hits.iter().filter(|it| it.file == file).map(|it| BTreeSet::from([it.passage])).collect();
+            texts.push(if own.is_empty() { Vec::new() } else { document.excerpts(index, &own).await? }.into_iter());
+        }
+
         let mut output = String::new();
         let mut left = self.output_tokens;
-        for Hit { file, passage } in ranking.hits().into_iter().take(MAX_MATCHES) {
-            let (attachment, (document, index)) = (files[file], &documents[file]);
-            let mut text = document.excerpt(index, &BTreeSet::from([passage])).await?;
+        for Hit { file, passage } in hits {
+            let (attachment, (_, index)) = (files[file], &documents[file]);
+            let mut text = texts[file].next().unwrap_or_default();
             let entry = |text: &str| format!("{}\n{}\n", attachment.alias, fence(&attachment.blob, text));
             if output.is_empty() && count_tokens(&text) > left {
                 text = format!("{}\n[This passage is cut here. read_file has the rest.]", clip(&text, left));

@@ -18,11 +18,13 @@ const VERSION: u32 = 1;
 /// How long a caller waits. The drawing goes on, for the next one.
 const PATIENCE: Duration = Duration::from_secs(90);
 
+type Drawings = Arc<[Result<Drawn>]>;
+
 /// One job for all the views that are not drawn yet, since opening a file costs more than drawing a page.
 #[derive(Clone)]
 struct Batch {
     views: Arc<[View]>,
-    drawings: Shared<BoxFuture<'static, Result<Arc<[Result<Drawn>]>>>>,
+    drawings: Shared<BoxFuture<'static, Result<Drawings>>>,
 }
 
 impl Document {

@@ -13,17 +13,20 @@ const GAP: &str = "[…]\n";
 const READS_AT_ONCE: usize = 16;
 
 impl Document {
-    /// Only these passages are read. After a gap the text goes on under its place, headings and table header.
-    pub async fn excerpt(&self, index: &Index, passages: &BTreeSet<usize>) -> Result<String> {
+    /// A text for each set of passages. Only those are read. After a gap the text goes on under its place, headings
+    /// and table header.
+    pub async fn excerpts(&self, index: &Index, sets: &[BTreeSet<usize>]) -> Result<Vec<String>> {
         let layout = &index.layout;
         let text = self.open(&self.text().await?).await?;
         let is_paged = layout.pages > 1 || self.is_pdf();
-        let each = stream::iter(runs(passages)).map(|run| written(&*text, layout, run, is_paged));
-        let mut excerpt: String = each.buffered(READS_AT_ONCE).try_collect().await?;
-        if passages.last().is_some_and(|last| last + 1 < layout.passages.len()) {
-            excerpt += GAP;
+        let mut excerpts = Vec::new();
+        for passages in sets {
+            let each = stream::iter(runs(passages)).map(|run| written(&*text, layout, run, is_paged));
+            let excerpt: String = each.buffered(READS_AT_ONCE).try_collect().await?;
+            let goes_on = passages.last().is_some_and(|last| last + 1 < layout.passages.len());
+            excerpts.push(if goes_on { excerpt + GAP } else { excerpt });
         }
-        Ok(excerpt)
+        Ok(excerpts)
     }
 
     /// The text of each of a run of passages.

@@ -65,12 +65,14 @@ impl Document {
         let mime_type = &self.blob.mime_type;
         let method = self.part.as_ref().and_then(|part| part.extracted.as_ref()).map(|extracted| extracted.method);
         let is_quick = method.is_some_and(|method| method != Method::Ocr);
-        if !is_quick || !(self.is_pdf() || self.ingest().holds_pictures(mime_type)) {
+        let is_worth_reading = is_quick && (self.is_pdf() || self.ingest().holds_pictures(mime_type));
+        let derivation = self.reader().outline_of(&self.blob);
+        if !is_worth_reading && !self.home().has_derived(&derivation).await? {
             return Ok(Outline::default());
         }
         let this = self.clone();
         let read = async move { Ok(this.reader().extract(&this.original().await?, &|_| {}).await?.outline) };
-        self.derive_json(format!("outline {}", self.ingest().version(mime_type)), read).await
+        self.derive_json(derivation.kind, read).await
     }
 
     /// What OCR reads in the file, which is an image, or in one of its pictures.

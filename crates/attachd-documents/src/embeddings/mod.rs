@@ -20,6 +20,7 @@ const MAX_PASSAGES: usize = 10_000;
 /// Within the 512 tokens that most embedding models take, though they count more than this does.
 const INPUT_TOKENS: usize = 256;
 const RETRIES: u32 = 3;
+const REST: Duration = Duration::from_secs(600);
 /// A turn waits this long for the service to answer anything,
 const SILENCE: Duration = Duration::from_secs(8);
 /// and this long in all for one that keeps answering.
@@ -110,7 +111,8 @@ impl Embedder {
                 Err(error) if error.retry_after().is_some() => {
                     tokio::time::sleep(Duration::from_secs(1 << retry)).await
                 }
-                answer => return answer,
+                // This kind of failure is put on record, so that no turn sends the file again for a while.
+                answer => return answer.map_err(|error| Error::unreadable(error).with_retry_after(REST)),
             }
         }
         self.0.embed(inputs).await

@@ -30,6 +30,8 @@ impl Pds {
     async fn attach_document(&self, received: Received) -> Result<Part> {
         let extraction = self.reader.extract(&received, &|_| {}).await?;
         let text = self.repo.spool(extraction.text).await?;
+        let outline = once(serde_json::to_vec(&extraction.outline).map_err(Error::internal)?);
+        self.derive(self.reader.outline_of(&received.blob), Box::pin(async { Ok(outline) })).await?;
         let file = self.repo.commit(&received.spool, &received.blob.mime_type).await?;
         // A file that is its own text has one type on the PDS, which is that of its first upload.
         let mut stored = if text.cid == file.cid { file.clone() } else { self.upload_text(&text).await? };

@@ -48,7 +48,7 @@ pub(super) fn to_markdown(html: &str, enclosed: Enclosed<'_>, sink: &mut Sink<'_
         .add_handler(vec!["table"], table)
         .add_handler(vec!["img", "svg"], image)
         .add_handler(vec!["sup", "del", "s", "strike"], marked);
-    let markdown = converter.build().convert(&html.replace(PLACEHOLDER, ""));
+    let markdown = converter.build().convert(html.replace(PLACEHOLDER, ""));
     let markdown = markdown.map_err(|_| Error::unreadable("The HTML cannot be parsed."))?;
     let images = images.lock().unwrap_or_else(PoisonError::into_inner);
     let mut text = String::new();

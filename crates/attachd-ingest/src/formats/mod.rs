@@ -135,7 +135,7 @@ fn images(tesseract: Tesseract, max_pixels: u64) -> BuiltIn {
         sink.page(Label::Page, &tesseract.read_image(input.bytes, max_pixels)?);
         Ok(())
     };
-    BuiltIn { priority: -10, method: Method::Ocr, ..BuiltIn::new(&id, &MediaType::IMAGES, read) }
+    BuiltIn { priority: -10, method: Method::Ocr, ..BuiltIn::new(&id, MediaType::IMAGES, read) }
 }
 
 /// Whether the reading of this type may mark pictures.

@@ -60,6 +60,15 @@ async fn page_that_a_tool_read_is_given_in_that_reply_and_later_ones() {
 }
 
 #[tokio::test]
+async fn page_that_was_not_read_is_not_given_and_loose_spellings_keep_their_page() {
+    let server = Server::start().await;
+    server.model.script([Step::Say("In [0, 1) [a.pdf, p. 2 (Table 1)] and [a.pdf, page 9.]")]);
+    let file = server.me().attach("a.pdf", pdf(&["Typed.", SCAN])).await;
+    let reply = server.me().chat().await.ask_of("blind", &[&file]).await;
+    assert_eq!(summary(&reply.0.last().unwrap()["citations"]), ["a.pdf 2 2 not_given", "a.pdf 9 9 no_such_page"]);
+}
+
+#[tokio::test]
 async fn openai_door_carries_them() {
     let server = Server::start().await;
     server.model.script([Step::Say("So [a.txt, p. 2].")]);

@@ -90,6 +90,18 @@ async fn pictures_keep_within_the_tokens_and_the_bytes() {
 }
 
 #[tokio::test]
+async fn long_file_keeps_its_pictures_when_a_newer_file_is_attached() {
+    let server = Server::with(json!({"mock": {"context_tokens": 16_000}})).await;
+    let (me, chat) = (server.me(), server.me().chat().await);
+    let prose = "The committee met and voted.\n".repeat(45);
+    let mut pages = vec![prose.as_str(); 80];
+    pages[30] = "Figure 1: Yearly shipwrecks";
+    chat.keep(&[&me.attach("a.pdf", pdf(&pages)).await]).await;
+    chat.ask(&[&me.attach("note.txt", "Hello").await, &text("When were there most shipwrecks?")]).await;
+    assert_eq!(chat.given().await[0]["pagePictures"], json!([31]));
+}
+
+#[tokio::test]
 async fn model_that_gets_no_pictures_is_told_their_pages_and_so_is_the_user() {
     let server = Server::with(json!({"mock": {"page_images": "off"}})).await;
     let file = server.me().attach("a.pdf", atlas()).await;

@@ -46,7 +46,8 @@ async fn xfa_values_are_read_and_what_else_a_file_holds_is_named() {
     let xml = "<x:datasets xmlns:x='urn:x'><x:data><claim><sum>310</sum></claim></x:data></x:datasets>";
     let packet = format!("<</Length {}>>\nstream\n{xml}\nendstream", xml.len());
     let clip = "<</Subtype/FileAttachment/Rect[0 0 9 9]/FS<</F(receipt.jpg)>>>>";
-    let catalog = "/AcroForm<</Fields[]/XFA[(datasets)6 0 R]>>/Names<</EmbeddedFiles<</Names[(a)<</F(terms.txt)/EF<</F 6 0 R>>>>]>>>>";
+    let catalog = "/AcroForm<</Fields[]/XFA[(datasets)6 0 R]>>\
+                   /Names<</EmbeddedFiles<</Names[(a)<</F(terms.txt)/EF<</F 6 0 R>>>>]>>>>";
     let file = annotated(at(72, 100, "Please wait"), &[clip, &packet], catalog);
     assert_has(extract("a.pdf", file.clone()).await, "XFA form values:\n- claim.sum: 310\n");
     let notices = notices_of(file).await;

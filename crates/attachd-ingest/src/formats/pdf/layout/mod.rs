@@ -201,7 +201,8 @@ mod tests {
             let paint = Paint::default();
             let found = tables::find(phrases, &rules, &|| &paint);
             let items = found.rest.into_iter().map(Item::Phrase).chain(found.tables.into_iter().map(Item::Table));
-            let written = write(&writing::pieces(order::read(items.collect(), 10.0), 10.0, Extent::between(0.0, 800.0)));
+            let units = order::read(items.collect(), 10.0);
+            let written = write(&writing::pieces(units, 10.0, Extent::between(0.0, 800.0)));
             for text in texts {
                 prop_assert!(written.contains(&text), "{text} is not in {written}");
             }
