@@ -111,3 +111,56 @@ async fn rows_in_doubt_stay_lines_and_their_page_is_shown_while_a_plain_table_co
     chat.ask(&[&server.me().attach("a.pdf", file).await]).await;
     assert_eq!(chat.given().await[0]["pagePictures"], json!([1]));
 }
+
+#[tokio::test]
+async fn statements_rows_keep_their_columns_however_they_begin() {
+    let first = [LEDGER[0], "|Opening balance|||500.00", LEDGER[1], LEDGER[2]];
+    let second = [
+        "4 June|Grant||90.00|624.50",
+        "5 June|Gift||10.00|634.50",
+        "6 June|Oil|4.00||630.50",
+        "7 June|Ice|1.00||629.50",
+    ];
+    let third =
+        ["8 June|Card payment", "|Chandlers|9.00||620.50", "9 June|Fee|0.50||620.00", "10 June|Tar|2.00||618.00"];
+    let text = read(&[rows(&XS, 700, &first), rows(&XS, 72, &second)]).await;
+    assert_eq!(text, markdown(&first) + "\u{c}" + &markdown(&[&LEDGER[..1], &second].concat()));
+    assert_has(
+        read(&[rows(&XS, 100, &[&LEDGER[..], &third].concat())]).await,
+        "| 8 June | Card payment Chandlers | 9.00 |  | 620.50 |",
+    );
+}
+
+#[tokio::test]
+async fn table_of_words_keeps_its_wrapped_column() {
+    let table = [
+        "Risk|Owner|Answer",
+        "Storm|Ada|Move all the boats to the inner basin",
+        "||and double each of their lines first",
+        "Fire|Bea|Keep two pumps on the fuel pontoon",
+        "||and test them both every month",
+    ];
+    assert_eq!(
+        read(&[rows(&[72, 140, 220], 100, &table)]).await,
+        markdown(&[
+            table[0],
+            "Storm|Ada|Move all the boats to the inner basin and double each of their lines first",
+            "Fire|Bea|Keep two pumps on the fuel pontoon and test them both every month",
+        ])
+    );
+}
+
+#[tokio::test]
+async fn values_under_labels_and_turned_titles_keep_their_columns() {
+    let form = ["Town|County|Postcode", "Rye||TN31"];
+    assert_eq!(read(&[rows(&[72, 200, 330], 100, &form)]).await, markdown(&form));
+
+    let grid = [40, 90, 104, 118].map(|y| line((68, y), (200, y))).concat()
+        + &[68, 140, 170, 200].map(|x| line((x, 40), (x, 118))).concat();
+    let turned = |x: i32, text: &str| format!("BT /F1 10 Tf 0 1 -1 0 {x} 706 Tm ({text}) Tj ET\n");
+    let page = grid
+        + &turned(158, "Oars")
+        + &turned(188, "Sails")
+        + &rows(&[72, 144, 174], 86, &["Kind of boat", "Skiff|2|0", "Yawl|4|3"]);
+    assert_eq!(read(&[page]).await, markdown(&["Kind of boat|Oars|Sails", "Skiff|2|0", "Yawl|4|3"]));
+}

@@ -112,6 +112,13 @@ impl Direction {
         }
     }
 
+    /// The opposite of [`Self::area`].
+    pub(super) fn rect(self, Area { x, y }: Area) -> Rect {
+        // Each of these turns is its own inverse.
+        let ((x0, y0), (x1, y1)) = (self.point(x.start, y.start), self.point(x.end, y.end));
+        Rect { x0, y0, x1, y1 }
+    }
+
     pub(super) fn area(self, rect: Rect) -> Area {
         let (a, b) = (self.point(rect.x0, rect.y0), self.point(rect.x1, rect.y1));
         Area { x: Extent::between(a.0, b.0), y: Extent::between(a.1, b.1) }

@@ -11,6 +11,7 @@ mod phrases;
 mod prose;
 mod rules;
 mod tables;
+mod turned;
 mod words;
 mod writing;
 
@@ -79,19 +80,30 @@ pub(super) fn of(drawing: &Drawing<'_>) -> Layout {
 
     let mut layout =
         Layout { pieces: Vec::new(), bare_links: (0..drawing.links.len()).collect(), has_doubtful_rows: false };
-    for (place, (direction, spans)) in groups.into_iter().enumerate() {
-        layout.add(drawing, direction, spans, place == 0);
+    let (main, spans) = groups.remove(0);
+    let rules = if groups.is_empty() { Rules::default() } else { Rules::of(drawing.strokes(main)) };
+    let boxed = groups.iter_mut().flat_map(|(own, spans)| turned::take_boxed(spans, *own, main, &rules)).collect();
+    layout.add(drawing, main, spans, Some(boxed));
+    for (direction, spans) in groups {
+        layout.add(drawing, direction, spans, None);
     }
     layout.add_slanting(&slanting);
     layout
 }
 
+impl Drawing<'_> {
+    fn strokes(&self, direction: Direction) -> impl Iterator<Item = Area> {
+        let rect = |it: &Ruling| Rect { x0: it.start.x, y0: it.start.y, x1: it.end.x, y1: it.end.y };
+        self.rulings.iter().map(move |ruling| direction.area(rect(ruling)))
+    }
+}
+
 impl Layout {
-    fn add(&mut self, drawing: &Drawing<'_>, direction: Direction, spans: Vec<&TextSpan>, is_main: bool) {
+    /// The text that runs one way. The page's main text also takes its `turned` cells, and the form's values.
+    fn add(&mut self, drawing: &Drawing<'_>, direction: Direction, spans: Vec<&TextSpan>, turned: Option<Vec<Phrase>>) {
         let (mixed, spans) = with_right_to_left_lines(spans, direction);
         let (mut words, typed_rules) = words::of(&spans, direction);
-        let stroke = |it: &Ruling| direction.area(Rect { x0: it.start.x, y0: it.start.y, x1: it.end.x, y1: it.end.y });
-        let mut rules = Rules::of(drawing.rulings.iter().map(stroke).chain(typed_rules));
+        let mut rules = Rules::of(drawing.strokes(direction).chain(typed_rules));
         if !rules.level.0.is_empty() || !drawing.links.is_empty() {
             let order = marking::ByBaseline::new(&words);
             marking::strike(&mut words, &order, &mut rules.level);
@@ -103,7 +115,8 @@ impl Layout {
         let mut phrases = phrases::of(&words, &rules.upright, &addresses);
         phrases.extend(phrases::of_mixed_directions(mixed, &rules.upright));
         let body = writing::body_size(&phrases);
-        if is_main {
+        if let Some(turned) = turned {
+            phrases.extend(turned);
             add_values(&mut phrases, drawing.values, direction, body);
         }
 

@@ -160,7 +160,9 @@ struct Side {
     baselines: Vec<f32>,
     words: usize,
     has_table: bool,
-    /// Its first line is much larger than the rest: a figure over its caption, or a card's title.
+    /// Its lines that begin with a bullet.
+    items: usize,
+    /// One of its first two lines is much larger than the rest: a figure over its caption, or a card's title.
     has_head: bool,
 }
 
@@ -169,11 +171,21 @@ impl Side {
         let mut phrases: Vec<&Phrase> = items.iter().filter_map(|item| item.phrase()).collect();
         phrases.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
         let has_table = phrases.len() < items.len();
+        let bullets = phrases.iter().filter(|phrase| phrase.is_item()).count();
         let words = phrases.iter().map(|phrase| phrase.word_count()).sum();
         phrases.dedup_by(|next, last| next.baseline - last.baseline < 0.4 * last.size.min(next.size));
-        let rest = median(phrases.iter().skip(1).map(|phrase| phrase.size));
-        let has_head = phrases.first().zip(rest).is_some_and(|(first, rest)| first.size > 1.25 * rest);
-        Self { baselines: phrases.iter().map(|phrase| phrase.baseline).collect(), words, has_table, has_head }
+        let mut sizes: Vec<f32> = phrases.iter().map(|phrase| phrase.size).collect();
+        if sizes.get(1) > sizes.first() {
+            sizes.swap(0, 1);
+        }
+        let has_head = median(sizes.iter().skip(1).copied()).is_some_and(|rest| sizes[0] > 1.25 * rest);
+        Self {
+            baselines: phrases.iter().map(|phrase| phrase.baseline).collect(),
+            words,
+            has_table,
+            items: bullets,
+            has_head,
+        }
     }
 
     fn is_text(&self, least_lines: usize) -> bool {
@@ -193,6 +205,7 @@ fn are_columns(left: &Side, right: &Side, gap: f32) -> bool {
     let least_lines = if gap < 2.0 { 3 } else { 2 };
     left.has_table
         || right.has_table
+        || (left.items.max(right.items) >= 3 && 2 * few.baselines.len() > many.baselines.len())
         || (left.has_head && right.has_head)
         || (many.is_text(least_lines) && few.is_text(if many.is_text(6) { 1 } else { least_lines }))
         || (many.baselines.len() > 1 && 2 * paired < few.baselines.len())

@@ -44,6 +44,11 @@ impl Phrase {
         self.area.x = self.area.x.union(next.area.x);
     }
 
+    /// Whether it begins with a bullet.
+    pub(super) fn is_item(&self) -> bool {
+        self.text.split_once(' ').is_some_and(|(first, _)| !first.is_ascii() && lines::is_marker(first))
+    }
+
     /// An unspaced script has a word for about two characters.
     pub(super) fn word_count(&self) -> usize {
         let unspaced = if self.text.is_ascii() { 0 } else { self.text.chars().filter(|&c| c >= '\u{2e80}').count() };

@@ -75,7 +75,12 @@ fn stacks(lines: &[Line]) -> Vec<Vec<Stretch>> {
                 all[stack].last().is_some_and(|last| {
                     let is_alike = (lines[last.line].phrases[last.phrases.start].size - size).abs() < 0.1 * size;
                     let is_flush = (-4.5 * size..2.5 * size).contains(&(stretch.x.start - last.x.start));
-                    last.line < number && is_alike && is_flush && stretch.x.length() < 1.35 * last.x.length()
+                    let step = line.baseline - lines[last.line].baseline;
+                    let first_step = all[stack]
+                        .get(1)
+                        .map(|second| lines[second.line].baseline - lines[all[stack][0].line].baseline);
+                    let is_even = first_step.is_none_or(|first| (0.78..1.28).contains(&(step / first)));
+                    last.line < number && is_even && is_alike && is_flush && stretch.x.length() < 1.35 * last.x.length()
                 })
             };
             let is_long = stretch.words >= LEAST_WORDS;
@@ -124,5 +129,8 @@ fn is_cell(stack: &[Stretch], lines: &[Line]) -> bool {
     };
     let beside = stack.iter().filter(has_short_neighbour).count();
     let between = stack.last().zip(stack.first()).map_or(0, |(last, first)| last.line - first.line + 1 - stack.len());
-    stack.len() <= CELL_LINES && beside > 0 && 3 * (beside + between) <= 2 * stack.len()
+    // A column of such cells has a new sentence wherever a row begins.
+    let starts_anew = |it: &Stretch| !lines[it.line].phrases[it.phrases.start].text.starts_with(char::is_lowercase);
+    let is_column = beside > 1 && stack.iter().all(|it| has_short_neighbour(&it) == starts_anew(it));
+    is_column || (stack.len() <= CELL_LINES && beside > 0 && 3 * (beside + between) <= 2 * stack.len())
 }

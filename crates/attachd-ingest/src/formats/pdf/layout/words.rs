@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use pdfboss_encoding::{standard_14_width, win_ansi_glyph_name};
+use pdfboss_encoding::{is_standard_14, standard_14_width, win_ansi_glyph_name};
 use pdfboss_text::TextSpan;
 
 use super::geometry::{Area, Direction, Extent};
@@ -53,6 +53,10 @@ pub(super) fn of<'a>(spans: &[&'a TextSpan], direction: Direction) -> (Vec<Word<
     for (index, span) in spans.iter().enumerate() {
         add(span, spans.get(index + 1).copied(), direction, follows_space, &mut words);
         follows_space = span.text.ends_with(char::is_whitespace);
+    }
+    // In the standard fonts, viewers show a bullet for each code that is not in use.
+    for word in words.iter_mut().filter(|word| word.text == "\u{fffd}" && is_standard_14(&word.span.font_name)) {
+        word.text = "•";
     }
     let typed = words.extract_if(.., |word| word.is_typed_rule());
     let at_middle =

@@ -2,7 +2,7 @@
 
 use super::{
     geometry::{Extent, median},
-    lines::{Line, is_marker},
+    lines::Line,
     order::Unit,
     phrases::Phrase,
     tables::Table,
@@ -124,8 +124,7 @@ fn heading_level(block: &[Piece], body: f32, is_body_bold: bool) -> u8 {
     let Some(line) = block[0].line() else { return 0 };
     let words: usize = block.iter().map(|piece| piece.text.split(' ').count()).sum();
     let has_word = block[0].text.chars().filter(|c| c.is_alphabetic()).nth(1).is_some();
-    let is_item = block[0].text.split(' ').next().is_some_and(|first| first.chars().count() == 1 && is_marker(first));
-    if block.len() > HEADING_LINES || words > HEADING_WORDS || !has_word || is_item {
+    if block.len() > HEADING_LINES || words > HEADING_WORDS || !has_word || line.phrases[0].is_item() {
         return 0;
     }
     if block.last().is_some_and(|last| last.text.ends_with(['.', ',', ';']) && words > 6) {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::super::{
     geometry::{Extent, median},
-    lines::Line,
+    lines::{Line, is_figure, is_year},
     phrases::Phrase,
 };
 
@@ -106,12 +106,14 @@ fn weakest_border(rows: &[&Line], borders: &[f32]) -> Option<usize> {
     let mut votes = vec![Votes::default(); borders.len()];
     // For each column, the lines that have a phrase in it alone.
     let mut entries: Vec<Vec<usize>> = vec![Vec::new(); borders.len() + 1];
+    let mut has_figures = vec![false; borders.len() + 1];
     for (number, line) in rows.iter().enumerate() {
         let covered: Vec<Range<usize>> = line.phrases.iter().map(|phrase| between(borders, phrase)).collect();
-        for columns in &covered {
+        for (columns, phrase) in covered.iter().zip(&line.phrases) {
             votes[columns.start..columns.end - 1].iter_mut().for_each(|it| it.crossing += 1);
             if columns.len() == 1 && entries[columns.start].last() != Some(&number) {
                 entries[columns.start].push(number);
+                has_figures[columns.start] |= is_figure(&phrase.text) && !is_year(&phrase.text);
             }
         }
         for pair in covered.windows(2).filter(|pair| pair[0].end == pair[1].start) {
@@ -123,7 +125,8 @@ fn weakest_border(rows: &[&Line], borders: &[f32]) -> Option<usize> {
         let (left, right) = (&entries[border], &entries[border + 1]);
         // A header that is set a little to one side of its figures.
         let is_above = |a: &[usize], b: &[usize]| a.len() <= 3 && a.last() < b.first() && a.last() < Some(&3);
-        let is_offset = parted == 0 && (is_above(left, right) || is_above(right, left));
+        let is_offset = parted == 0
+            && ((is_above(left, right) && !has_figures[border]) || (is_above(right, left) && !has_figures[border + 1]));
         let is_stray = crossing > 0 && left.len().min(right.len()) <= crossing && parted <= crossing;
         let is_weak =
             left.is_empty() || right.is_empty() || is_stray || (crossing >= parted && crossing > 0 && parted <= 1);

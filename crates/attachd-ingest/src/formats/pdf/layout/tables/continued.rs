@@ -16,10 +16,9 @@ pub(in super::super::super) fn continue_tables(pages: &mut [&mut Vec<Piece>]) {
         let ending = before[number - 1].iter().rev().filter(|piece| !piece.in_margin).take(MAX_LINES_BETWEEN + 1);
         let Some(earlier) = ending.filter_map(Piece::table).next() else { continue };
         let pieces = &mut *after[0];
-        let starts = (0..pieces.len()).filter(|&it| !pieces[it].in_margin || as_row(&pieces[it], earlier).is_some());
-        let Some(start) = starts
-            .take(MAX_LINES_BETWEEN + 1)
-            .find(|&it| pieces[it].table().is_some() || as_row(&pieces[it], earlier).is_some())
+        let starts = (0..pieces.len()).filter(|&it| !pieces[it].in_margin || is_row(&pieces[it], earlier));
+        let Some(start) =
+            starts.take(MAX_LINES_BETWEEN + 1).find(|&it| pieces[it].table().is_some() || is_row(&pieces[it], earlier))
         else {
             continue;
         };
@@ -39,21 +38,43 @@ fn places(extents: &[Extent], earlier: &Table) -> Option<Vec<usize>> {
     places.is_sorted_by(|a, b| a < b).then_some(places)
 }
 
-/// A line of figures as a row of `earlier`.
-fn as_row(piece: &Piece, earlier: &Table) -> Option<Vec<String>> {
-    let Line { phrases, .. } = piece.line()?;
-    let places = places(&phrases.iter().map(|phrase| phrase.area.x).collect::<Vec<_>>(), earlier)?;
+/// A line's phrases in the columns of `earlier`.
+fn as_cells(line: &Line, earlier: &Table) -> Option<Vec<String>> {
+    let places = places(&line.phrases.iter().map(|phrase| phrase.area.x).collect::<Vec<_>>(), earlier)?;
     let mut row = vec![String::new(); earlier.columns.len()];
-    phrases.iter().zip(places).for_each(|(phrase, place)| append(&mut row[place], &phrase.text));
-    let is_full = phrases.len() > 1 && 2 * phrases.len() > row.len();
-    (is_full && has_data(row.iter().map(String::as_str))).then_some(row)
+    line.phrases.iter().zip(places).for_each(|(phrase, place)| append(&mut row[place], &phrase.text));
+    Some(row)
+}
+
+fn is_data(row: &[String]) -> bool {
+    has_data(row.iter().map(String::as_str))
+}
+
+/// Whether a line is plainly a row of `earlier`. In a margin, less would be a page's header.
+fn is_row(piece: &Piece, earlier: &Table) -> bool {
+    let Some(line) = piece.line().filter(|line| line.phrases.len() > 1) else { return false };
+    let is_full = 2 * line.phrases.len() > earlier.columns.len();
+    as_cells(line, earlier).is_some_and(|row| is_data(&row) && (is_full || !piece.in_margin))
 }
 
 /// Too few rows to have been a table by themselves.
 fn gather_rows(pieces: &mut Vec<Piece>, start: usize, earlier: &Table) {
-    let own: Vec<Vec<String>> = pieces[start..].iter().map_while(|piece| as_row(piece, earlier)).collect();
-    let end = start + own.len();
-    let rows = [earlier.header(), &own].concat();
+    let mut rows = earlier.header().to_vec();
+    let mut end = start;
+    let mut baseline = f32::NAN;
+    for line in pieces[start..].iter().map_while(Piece::line) {
+        let Some(cells) = as_cells(line, earlier) else { break };
+        let is_close = line.baseline - baseline < 1.6 * line.size;
+        match rows.last_mut() {
+            _ if is_data(&cells) && line.phrases.len() > 1 => rows.push(cells),
+            Some(row) if is_close && cells[0].is_empty() => {
+                row.iter_mut().zip(&cells).for_each(|(cell, text)| append(cell, text))
+            }
+            _ => break,
+        }
+        baseline = line.baseline;
+        end += 1;
+    }
     let table = Table { rows, columns: earlier.columns.clone(), is_intricate: false, ..*earlier };
     pieces.splice(start..end, [Piece::of_table(table)]);
 }
@@ -65,9 +86,8 @@ impl Table {
 
     /// Takes the columns and the header of `earlier`, unless it has a header of its own.
     fn go_on_from(&mut self, earlier: &Self) {
-        let is_data = |row: &Vec<String>| has_data(row.iter().map(String::as_str));
         // A table of words begins with what looks like a header, whether it is one or not.
-        let is_of_words = !self.rows.iter().any(is_data) && !earlier.rows.iter().any(is_data);
+        let is_of_words = !self.rows.iter().chain(&earlier.rows).any(|row| is_data(row));
         let is_next_part = is_of_words && self.columns.len() == earlier.columns.len() && self.is_flush_with(earlier);
         if self.header_rows > 0 && !(is_next_part && self.rows[0] != earlier.rows[0]) {
             return;

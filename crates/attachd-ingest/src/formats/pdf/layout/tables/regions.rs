@@ -146,7 +146,10 @@ impl Finder<'_> {
         let beside = self.paragraphs.iter().filter(|it| it.y.overlap(area.y) > size && it.x.overlap(area.x) > size);
         let mut edges = beside.flat_map(|it| [it.x.start - 0.4 * size, it.x.end + 0.4 * size]);
         let phrases = || run.iter().flat_map(|line| &line.phrases);
-        edges.find(|&edge| area.x.grown(-size).has(edge) && phrases().all(|phrase| !phrase.area.x.has(edge)))
+        edges
+            .find(|&edge| area.x.grown(-size).has(edge) && phrases().all(|phrase| !phrase.area.x.has(edge)))
+            .or_else(|| out_of_step(run))
+            .or_else(|| beside_list(run))
     }
 
     /// A run with the lone lines above it that are of its header, and those below that end its last row.
@@ -224,10 +227,19 @@ impl Finder<'_> {
             self.backdrop.rules.level.within(near).filter(|it| it.extent.overlap(area.x) > 0.9 * area.x.length());
         let is_ruled = rules.count() >= 2;
         let is_wordy = |line: &&&Line| line.phrases.iter().filter(|it| it.word_count() >= 5).count() >= count.min(3);
-        let has_sizes_mixed = rows.windows(2).any(|pair| !(0.6..1.6).contains(&(pair[0].size / pair[1].size)));
+        let has_sizes_mixed = rows.windows(2).any(|pair| !(0.55..1.8).contains(&(pair[0].size / pair[1].size)));
         let is_sparse = 5 * rows.iter().map(|line| line.phrases.len()).sum::<usize>() < 2 * rows.len() * count;
         if 2 * rows.iter().filter(is_wordy).count() > rows.len() && !is_ruled || has_sizes_mixed && rows.len() < 5 {
             return false;
+        }
+        let is_code = |line: &&&Line| {
+            line.phrases[1..].iter().any(|it| ["= ", "# ", "//"].iter().any(|start| it.text.starts_with(start)))
+        };
+        if 2 * rows.iter().filter(is_code).count() > rows.len() && !is_ruled {
+            return false;
+        }
+        if rows.len() == 2 && count >= 3 && stands_under(rows[1], rows[0]) {
+            return true;
         }
         let is_enough = match count {
             _ if rows.len() == 2 => {
@@ -240,6 +252,41 @@ impl Finder<'_> {
         };
         is_enough && columns.alignment(lines) >= if is_ruled { 0.4 } else { 0.6 } && !is_contents(rows)
     }
+}
+
+/// Whether values stand flush under labels that are well apart, as on a form.
+fn stands_under(values: &Line, labels: &Line) -> bool {
+    let is_flush = |value: &Phrase| {
+        labels.phrases.iter().any(|it| (it.area.x.start - value.area.x.start).abs() < 0.5 * value.size)
+    };
+    let are_apart = labels.phrases.windows(2).all(|pair| pair[1].area.x.start - pair[0].area.x.end > 2.0 * labels.size);
+    are_apart && values.phrases.iter().all(is_flush)
+}
+
+/// Where words on the two sides of a gap only happen to be nearly level, as a sidebar's are with the text beside it.
+fn out_of_step(run: &[Line]) -> Option<f32> {
+    let columns = Columns::of(run);
+    columns.0.windows(2).map(|pair| pair[0].end.midpoint(pair[1].start)).find(|&gap| {
+        let pairs = run
+            .iter()
+            .flat_map(|line| line.phrases.windows(2))
+            .filter(|it| it[0].area.x.end < gap && gap < it[1].area.x.start);
+        let offsets: Vec<f32> = pairs.clone().map(|pair| pair[1].baseline - pair[0].baseline).collect();
+        let distinct = Extent::merged(offsets.iter().map(|&it| Extent::between(it, it)), 0.4).len();
+        let uneven = offsets.iter().filter(|offset| offset.abs() > 0.6).count();
+        distinct >= 2 && 2 * uneven > offsets.len() && !pairs.into_iter().any(|pair| is_figure(&pair[1].text))
+    })
+}
+
+/// Where a list goes on beside other text. In a table, a row's label is beside the first item of its list alone.
+fn beside_list(run: &[Line]) -> Option<f32> {
+    let item = |line: &Line| line.phrases.iter().position(Phrase::is_item);
+    let mut later_items = run.windows(2).filter(|pair| item(&pair[0]).is_some()).filter_map(|pair| {
+        let (before, after) = pair[1].phrases.split_at(item(&pair[1])?);
+        let label = before.last().filter(|it| !it.text.starts_with(char::is_lowercase))?;
+        Some(label.area.x.end.midpoint(after[0].area.x.start))
+    });
+    later_items.nth(1).filter(|&gap| run.iter().flat_map(|line| &line.phrases).all(|it| !it.area.x.has(gap)))
 }
 
 /// Joins the phrases of a line that has only stretched spaces.

@@ -83,7 +83,8 @@ fn borders(area: Area, backdrop: Backdrop<'_>) -> Parallels {
 /// How many lines the header has.
 fn header_lines(lines: &[Placed<'_>]) -> usize {
     let most = lines.len().min(MAX_HEADER_LINES + 1);
-    let is_body = |line: &Placed<'_>| line.has_data() && !line.cells[0].is_empty();
+    let is_body =
+        |line: &Placed<'_>| line.has_data() && (!line.cells[0].is_empty() || line.cells.iter().any(|it| is_amount(it)));
     let first_data = lines[..most].iter().position(is_body);
     let is_complete = |end: usize| {
         let has_title = |column: usize| lines[..end].iter().any(|line| !line.cells[column].is_empty());
@@ -94,7 +95,8 @@ fn header_lines(lines: &[Placed<'_>]) -> usize {
     // A header's lines have one title over the labels. A second label, with its values, is a row of words.
     let is_row = |line: &Placed<'_>| {
         let is_label = line.cells[0].starts_with(|c: char| !c.is_lowercase() && c != '(');
-        is_label && 2 * line.cells.iter().filter(|cell| !cell.is_empty()).count() > line.cells.len()
+        let is_dated = line.cells[0].starts_with(char::is_numeric) && !line.is_label_only();
+        is_dated || (is_label && 2 * line.cells.iter().filter(|cell| !cell.is_empty()).count() > line.cells.len())
     };
     let second_row = (0..most).filter(|&line| is_row(&lines[line])).nth(1).unwrap_or(most);
     let end = match (first_data, ruled) {
@@ -104,6 +106,12 @@ fn header_lines(lines: &[Placed<'_>]) -> usize {
         (None, None) => 1,
     };
     if ruled == Some(end) && end <= 4 { end } else { end.min(second_row) }
+}
+
+/// A figure with a decimal point or grouped thousands, which no column's title is.
+fn is_amount(text: &str) -> bool {
+    let is_inner_mark = |it: &[u8]| it[0].is_ascii_digit() && matches!(it[1], b'.' | b',') && it[2].is_ascii_digit();
+    is_figure(text) && !text.contains(char::is_alphabetic) && text.as_bytes().windows(3).any(is_inner_mark)
 }
 
 /// A text of the header, which may have several lines.
@@ -167,6 +175,9 @@ fn spanned(phrase: &Phrase, line: &Line, below: Option<&Line>, columns: &Columns
     if let Some(ruled) = rule.map(|rule| columns.covered_by(rule.extent)).filter(is_free) {
         return ruled;
     }
+    if let Some(group) = even_group(&own, line, below, columns) {
+        return group;
+    }
     let off_centre = |range: &Range<usize>| {
         (columns.0[range.start].union(columns.0[range.end - 1]).middle() - phrase.area.x.middle()).abs()
     };
@@ -188,6 +199,23 @@ fn spanned(phrase: &Phrase, line: &Line, below: Option<&Line>, columns: &Columns
     };
     let centred = wider.filter(is_free).filter(|range| off_centre(range) < 1.5 * phrase.size && is_nearer(range));
     centred.max_by_key(Range::len).unwrap_or(own)
+}
+
+/// Where each of a line's titles stands over as many titles of the next line, the columns of the one that is in `own`.
+fn even_group(own: &Range<usize>, line: &Line, below: &Line, columns: &Columns) -> Option<Range<usize>> {
+    let places = |line: &Line| -> Vec<Range<usize>> {
+        line.phrases.iter().map(|it| columns.covered_by(it.area.x)).filter(|it| it.start > 0).collect()
+    };
+    let (titles, count) = (places(line), columns.0.len() - 1);
+    let width = count
+        .checked_div(titles.len())
+        .filter(|&width| width > 1 && titles.len() > 1 && width * titles.len() == count)?;
+    let group = |number: usize| 1 + number * width..1 + (number + 1) * width;
+    let is_even =
+        titles.iter().enumerate().all(|(number, it)| group(number).start <= it.start && it.end <= group(number).end);
+    // The last title of each group may just be the one that wraps.
+    let is_wrapped = titles.iter().enumerate().all(|(number, it)| it.start + 1 == group(number).end);
+    titles.iter().position(|it| it == own).filter(|_| is_even && !is_wrapped && places(below).len() >= count).map(group)
 }
 
 /// The lines of each row.
@@ -240,7 +268,7 @@ fn goes_on(row: &[Placed<'_>], next: &[Placed<'_>], columns: &Columns, row_step:
     }
     let label = &line.cells[0];
     if label.is_empty() {
-        return !line.has_data() || row.iter().all(Placed::is_label_only);
+        return !line.has_data() || !row.iter().any(Placed::has_data);
     }
     let is_tight = row_step.is_some_and(|usual| step < 0.88 * usual);
     let runs_on = label.starts_with(|c: char| c.is_lowercase() || c == '(');
