@@ -202,7 +202,7 @@ def test_stagings_downloads_and_refusals_are_audited(server, client, connect_ope
         model="scripted", messages=[{"role": "user", "content": content}]
     )
     client.files.content(file.id)
-    with pytest.raises(openai.APIStatusError, match="413 .*The file is too large"):
+    with pytest.raises(openai.APIStatusError, match=r"413 .*The file is too large"):
         begin(client, 1 << 30)
     with pytest.raises(openai.NotFoundError, match="No such file"):
         connect_openai(server, "bob").files.content(file.id)

@@ -1,4 +1,4 @@
-"""Pictures in files that other libraries wrote reach the model, or their text by a real tesseract."""
+"""Pictures in other libraries' files reach the model, or their text by a real tesseract."""
 
 import base64
 import io

@@ -184,7 +184,7 @@ def test_a_session_is_updated_and_prompted_by_its_owner_alone(alice, bob):
     assert alice.call(AgentSession(id=session.id).get).access_level == "READ_YOUR_PRIVATE_DATA"
     assert reply.response == "Scripted reply."
     assert reply.trace
-    with pytest.raises(SynapseHTTPError, match="(?s)404.*No such session"):
+    with pytest.raises(SynapseHTTPError, match=r"(?s)404.*No such session"):
         bob.ask(session)
 
 
@@ -282,7 +282,7 @@ def test_a_grant_stages_a_file_until_it_is_revoked(request, server, alice, bob, 
     assert "file_withheld" in [notice["code"] for notice in response["notices"]]
     assert outcomes(bob.ask(session, by_entity(file))) == ["UNAUTHORIZED"]
     assert SECRET not in json.dumps(model.requests)
-    with pytest.raises(SynapseHTTPError, match="(?s)404.*No such entity"):
+    with pytest.raises(SynapseHTTPError, match=r"(?s)404.*No such entity"):
         bob.download(file)
 
     audit = server.audit("bob")

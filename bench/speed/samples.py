@@ -90,7 +90,9 @@ def _write_tables(folder: Path) -> None:
         text = random.randrange(10_000) if row and column else random.choice(WORDS)
         return f"BT /F1 10 Tf {72 + 80 * column} {720 - 15 * row} Td ({text}) Tj ET\n"
 
-    pages = ["".join(cell(row, column) for row in range(40) for column in range(6)) for _ in range(20)]
+    pages = [
+        "".join(cell(row, column) for row in range(40) for column in range(6)) for _ in range(20)
+    ]
     (folder / "generated.pdf").write_bytes(make_drawn_pdf(*(page.encode() for page in pages)))
 
 

@@ -1,6 +1,6 @@
 """all-MiniLM-L6-v2 behind OpenAI's `POST /v1/embeddings`, on a loopback port.
 
-    minilm.py PORT [HUB_CACHE]
+minilm.py PORT [HUB_CACHE]
 """
 
 import json
@@ -21,7 +21,9 @@ MAX_TOKENS = 256
 
 class Embedder:
     def __init__(self, cache: str | None) -> None:
-        weights, vocabulary = (hub.hf_hub_download(MODEL, name, cache_dir=cache, token=False) for name in FILES)
+        weights, vocabulary = (
+            hub.hf_hub_download(MODEL, name, cache_dir=cache, token=False) for name in FILES
+        )
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -32,7 +34,11 @@ class Embedder:
 
     def embed(self, text: str) -> list[float]:
         ids = np.array([self.tokenizer.encode(text).ids])
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
         mean = self.session.run(None, inputs)[0][0].mean(axis=0)
         return [float(value) for value in mean / np.linalg.norm(mean)]
 
@@ -41,7 +47,10 @@ def server(embedder: Embedder, port: int) -> ThreadingHTTPServer:
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             inputs = json.loads(self.rfile.read(int(self.headers["content-length"])))["input"]
-            data = [{"index": index, "embedding": embedder.embed(text)} for index, text in enumerate(inputs)]
+            data = [
+                {"index": index, "embedding": embedder.embed(text)}
+                for index, text in enumerate(inputs)
+            ]
             body = json.dumps({"object": "list", "model": MODEL, "data": data}).encode()
             self.send_response(200)
             self.send_header("content-type", "application/json")

@@ -92,7 +92,7 @@ def test_limit_on_turns_counts_those_of_both_nodes(start_node, model):
     here, there = on_each([start_node(limits={"concurrent_turns": 1}) for _ in range(2)])
     model.script(ENDLESS)
     turn = begin(here)
-    with pytest.raises(ApiError, match="^429: .*under way"):
+    with pytest.raises(ApiError, match=r"^429: .*under way"):
         begin(there)
     assert there.cancel(*turn)
 

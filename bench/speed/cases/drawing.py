@@ -11,7 +11,11 @@ from ..rows import Row, race
 
 
 def run(rig: Rig) -> Iterator[Row]:
-    server, draw, paths = rig.attachd(), peers.extractor(rig, "PyMuPDF drawing"), samples.papers(rig)
+    server, draw, paths = (
+        rig.attachd(),
+        peers.extractor(rig, "PyMuPDF drawing"),
+        samples.papers(rig),
+    )
     pages = sum(draw(path)[1] for path in paths)
     one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
 
@@ -28,4 +32,6 @@ def run(rig: Rig) -> Iterator[Row]:
         return sum(draw(path)[0] for path in paths) / pages
 
     own, other = rig.medians(3, ours, theirs, warm=0)
-    yield race(f"A page drawn and encoded, the mean of {pages}, on one core", own, "PyMuPDF", other, 1)
+    yield race(
+        f"A page drawn and encoded, the mean of {pages}, on one core", own, "PyMuPDF", other, 1
+    )
