@@ -11,6 +11,9 @@ use attachd_store::Spool;
 
 use crate::{Derivation, Received, Visuals};
 
+/// How the kind of every reading begins, whatever its version.
+pub(crate) const READING: &str = "text";
+
 /// Counts what passes through a [`Reader`].
 pub trait Observer: Send + Sync {
     fn received(&self, _bytes: u64) {}
@@ -102,6 +105,6 @@ impl Reader {
 
     /// The name under which a reading is kept. It changes whenever the reading might.
     pub(crate) fn kind_of_reading(&self, mime_type: &MediaType) -> String {
-        format!("text {}", self.ingest.version(mime_type))
+        format!("{READING} {}", self.ingest.version(mime_type))
     }
 }

@@ -59,11 +59,6 @@ pub(crate) fn no_text() -> Error {
     Error::unreadable("No text was extracted from it.")
 }
 
-/// Whether a part's text may be only the start of its file's.
-pub(crate) fn may_be_capped(text: &BlobRef) -> bool {
-    text.size + MAX_CHARACTER_BYTES > MAX_PART_TEXT_BYTES
-}
-
 /// The start of a text that is over the cap, ending with a line that says so.
 pub(crate) async fn cap(text: &Spool) -> Result<Option<ByteStream>> {
     if text.size <= MAX_PART_TEXT_BYTES {

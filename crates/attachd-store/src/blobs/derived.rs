@@ -28,6 +28,13 @@ impl DerivedData {
         row.map(|(outcome,)| from_json(&outcome)).transpose()
     }
 
+    /// The outcomes of all work on a blob whose kind begins with `word` and a space.
+    pub async fn all<D: Derived>(&self, source: &Cid, word: &str) -> Result<Vec<D>> {
+        let find = "SELECT outcome FROM derived WHERE owner = $1 AND cid = $2 AND kind LIKE $3";
+        let rows: Vec<(String,)> = self.owner.db().all(sql!(find, self.owner.did, source, format!("{word} %"))).await?;
+        rows.iter().map(|(outcome,)| from_json(outcome)).collect()
+    }
+
     /// Stores what some work has made, for [`Self::set`] to complete.
     pub async fn write(&self, spool: Spool, mime_type: &MediaType) -> Result<BlobRef> {
         self.owner.blobs().write(spool, mime_type, Charge::Unchecked).await

@@ -63,3 +63,21 @@ async fn reading_that_a_crash_cut_off_is_finished_unasked() {
     let status = async || server.me().get("/v1/files").await.json(200)["data"][0]["status"].clone();
     eventually("the reading is done", async || status().await == "processed").await;
 }
+
+#[tokio::test]
+async fn file_that_an_earlier_version_read_is_read_again_and_its_message_stays() {
+    let program = json!({"types": ["application/pdf"], "priority": 1, "command": ["echo", "First reading"]});
+    let mut server = Server::with(json!({"ingest": {"programs": [program]}})).await;
+    let mut chat = server.me().chat().await;
+    chat.keep(&[&server.me().attach("a.pdf", pdf(&["Tides"])).await]).await;
+    let stored = chat.messages().await[0].take();
+    let config = server.dir.path().join("config.yaml");
+    for (before, after, sent) in [(r#""First reading""#, r#""Second reading""#, "Second"), ("echo", "false", "First")] {
+        std::fs::write(&config, std::fs::read_to_string(&config).unwrap().replace(before, after)).unwrap();
+        server.restart();
+        chat.client = server.me();
+        chat.ask(&[&text("Again?")]).await.completed();
+        assert_has(server.model.prompt(), &format!("{sent} reading"));
+        assert_eq!(chat.messages().await[0], stored);
+    }
+}

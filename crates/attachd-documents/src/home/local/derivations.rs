@@ -59,7 +59,7 @@ impl<T> Outcome<T> {
         !matches!(self, Self::Failed { until: Some(until), .. } if *until <= clock::now())
     }
 
-    fn into_result(self) -> Result<T> {
+    pub(super) fn into_result(self) -> Result<T> {
         match self {
             Self::Made(made) => Ok(made),
             Self::Failed { message, .. } => Err(Error::unreadable(message)),

@@ -11,7 +11,8 @@ use tokio::sync::watch;
 use super::{Derivations, derivations::Outcome};
 use crate::{
     Reader, Reading, ReadingState, Received,
-    reading::{cap, may_be_capped, no_text},
+    reader::READING,
+    reading::{cap, no_text},
 };
 
 /// How often a reading's stage is written. Most readings end before the first time, and cost no write.
@@ -93,16 +94,30 @@ impl Readings {
         self.close(blob).await;
     }
 
-    /// The blob with all of a part's text, or the reason that there is none.
+    /// The blob with all of a part's text, or the reason that there is none. What an earlier version read is read again.
     pub(super) async fn whole_text(&self, part: &FilePart) -> Result<BlobRef> {
-        match &part.extracted {
-            Some(extracted) if !may_be_capped(&extracted.text) => Ok(extracted.text.clone()),
-            Some(_) => Ok(self.get(&part.file, &part.name.clone().unwrap_or_default()).await?.text),
-            None => match self.state(&part.file).await? {
+        let Some(extracted) = &part.extracted else {
+            return match self.state(&part.file).await? {
                 ReadingState::Failed { error, .. } => Err(error),
                 _ => Err(no_text()),
-            },
-        }
+            };
+        };
+        // A part may also have a text that its client made, which is theirs to choose.
+        let Some(then) = self.reading_behind(&part.file, &extracted.text).await? else {
+            return Ok(extracted.text.clone());
+        };
+        Ok(match self.get(&part.file, &part.name.clone().unwrap_or_default()).await {
+            // Scans that were read stay read, though OCR is now off.
+            Ok(now) if now.method == Method::Ocr || then.method != Method::Ocr => now.text,
+            _ => then.text,
+        })
+    }
+
+    /// The reading, of this version or an earlier one, that gave a part its `text`.
+    async fn reading_behind(&self, file: &BlobRef, text: &BlobRef) -> Result<Option<Reading>> {
+        let outcomes: Vec<Outcome<Reading>> = self.owned.derived().all(&file.cid, READING).await?;
+        let gave_it = |reading: &Reading| reading.capped.as_ref().unwrap_or(&reading.text).cid == text.cid;
+        Ok(outcomes.into_iter().filter_map(|outcome| outcome.into_result().ok()).find(gave_it))
     }
 
     /// Reads a file while it is being `stored`, so that [`Self::get`] finds that done.
