@@ -222,7 +222,7 @@ def test_the_servers_tools_are_offered_only_with_files(client, model, report):
 
     assert [tool_names(request) for request in model.requests] == [
         set(),
-        {"read_file", "search_files", "run_python"},
+        {"read_file", "search_files", "view_page", "run_python"},
         {"record_tide"},
     ]
 

@@ -127,7 +127,7 @@ def test_without_bubblewrap_no_code_runs(start_attachd, model, tmp_path):
     marker = tmp_path / "ran"
     run = Notebook(server, model).run(f"open({str(marker)!r}, 'w')", attach={"a.txt": b"text"})
 
-    assert set(offered(model)) == {"read_file", "search_files"}
+    assert set(offered(model)) == {"read_file", "search_files", "view_page"}
     assert "no such tool" in run.output
     assert not marker.exists()
     assert "bubblewrap is not installed" in server.cli("doctor")

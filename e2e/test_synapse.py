@@ -145,8 +145,9 @@ def test_the_documented_example_runs(server, model, tmp_path):
 
 def test_login_needs_a_valid_token(server, alice, tmp_path):
     assert alice.syn.credentials.username == "alice"
-    with pytest.raises(SynapseAuthenticationError, match="The token is not valid"):
+    with pytest.raises(SynapseAuthenticationError, match="not logged in") as refused:
         User(server, "mistyped", tmp_path / "nobody")
+    assert "The token is not valid" in str(refused.value.__cause__)
 
 
 @pytest.mark.parametrize("data", [COHORT, LARGE], ids=["one part", "two parts"])

@@ -99,8 +99,7 @@ def test_openai_files_keep_their_readings(old, alice, model):
         file | {"expires_at": file["expires_at"] and file["expires_at"] + old["age"]}
         for file in openai["listed"]
     ]
-    # A listing reads no file, so each status is the cached one. A new version of an ingester
-    # rightly turns its files' into "uploaded".
+    # A listing reads no file, so each status is the cached one.
     assert alice.call("GET", "/v1/files")["data"] == moved
     assert [(file["filename"], file["status"]) for file in moved] == [
         ("expiring.txt", "processed"),

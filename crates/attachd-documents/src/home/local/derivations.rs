@@ -59,6 +59,10 @@ impl<T> Outcome<T> {
         !matches!(self, Self::Failed { until: Some(until), .. } if *until <= clock::now())
     }
 
+    pub(super) fn is_made(&self) -> bool {
+        matches!(self, Self::Made(_))
+    }
+
     pub(super) fn into_result(self) -> Result<T> {
         match self {
             Self::Made(made) => Ok(made),

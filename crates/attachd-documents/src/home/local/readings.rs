@@ -49,7 +49,12 @@ impl Readings {
         if blob.mime_type.is_image() {
             return Ok(ReadingState::NotNeeded);
         }
-        Ok(match self.recorded(blob).await? {
+        let outcome = match self.recorded(blob).await? {
+            // What an earlier version made of it stands until the file is read again.
+            None => self.owned.derived().all(&blob.cid, READING).await?.into_iter().max_by_key(Outcome::is_made),
+            current => current,
+        };
+        Ok(match outcome {
             Some(Outcome::Made(reading)) => ReadingState::Done(Box::new(reading)),
             Some(Outcome::Failed { message, until }) => {
                 ReadingState::Failed { error: Error::unreadable(message), until }
