@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use attachd_core::{ByteStream, Error, FileName, Ingester, Outline, Result};
+use attachd_core::{ByteStream, Error, FileName, Ingester, MediaType, Outline, Result};
 use attachd_documents::{Fit, Incoming, MAX_FILE_BYTES, Reader, Received, Spool, View, bounded, collect};
 use attachd_ingest::Ingest;
 use bytes::Bytes;
@@ -19,6 +19,8 @@ use crate::Config;
 
 /// Few enough for one job's time and memory.
 const VIEWS_AT_ONCE: usize = 50;
+/// An outline with this many pages may not have them all.
+const OUTLINE_PAGES: usize = 5000;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -100,6 +102,9 @@ async fn read(reader: &Reader, path: &Path) -> Result<Read> {
 async fn views_of(reader: &Reader, file: &Received, outline: &Outline, every_page: bool) -> Result<Vec<View>> {
     if file.blob.mime_type.is_image() {
         return Ok(vec![View::Whole]);
+    }
+    if every_page && file.blob.mime_type == MediaType::PDF && (1..OUTLINE_PAGES).contains(&outline.pages.len()) {
+        return Ok((1..=outline.pages.len()).map(View::Page).collect());
     }
     let visuals = reader.visuals(file, outline).await?;
     Ok(match visuals.page_count {

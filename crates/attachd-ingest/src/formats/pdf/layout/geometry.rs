@@ -2,6 +2,7 @@
 
 use pdfboss_core::Rect;
 use pdfboss_text::TextSpan;
+use unicode_normalization::char::is_combining_mark;
 
 /// A stretch of one axis.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -90,7 +91,7 @@ impl Direction {
     /// `None` for slanting text, such as a watermark.
     pub(super) fn of(span: &TextSpan) -> Option<Self> {
         let (across, up) = ((span.end_x - span.x).abs(), (span.end_y - span.y).abs());
-        if across.min(up) > 0.2 * across.max(up) {
+        if across.min(up) > 0.2 * across.max(up) && !span.text.contains(is_combining_mark) {
             return None;
         }
         Some(match span.rotate {

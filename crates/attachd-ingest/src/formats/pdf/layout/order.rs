@@ -8,7 +8,7 @@ use super::{
 };
 
 /// The narrowest gutter, and the blank across all columns that ends them, as shares of the text's size.
-const GUTTER: f32 = 0.85;
+const GUTTER: f32 = 0.55;
 const BLANK: f32 = 3.0;
 const MAX_DEPTH: usize = 10;
 /// More gaps than this are a scatter of labels, and no columns.
@@ -103,7 +103,17 @@ impl Reader {
     fn share_a_gutter(&self, above: &Band, below: &Band) -> bool {
         let counts = [above, below].map(|band| band.covered.len());
         let blank = below.y.start - above.y.end;
-        let most = if counts.contains(&1) { 0.6 * BLANK } else { BLANK };
+        // Columns that have run for some lines go on past a heading or a figure in one of them.
+        let has_run =
+            [above, below].iter().any(|band| band.covered.len() > 1 && band.y.length() > 2.0 * BLANK * self.size);
+        let most = BLANK
+            * if has_run {
+                1.7
+            } else if counts.contains(&1) {
+                0.6
+            } else {
+                1.0
+            };
         if blank > most * self.size || counts == [1, 1] || counts.iter().any(|&count| count > MAX_COLUMNS) {
             return false;
         }
@@ -202,6 +212,9 @@ impl Side {
 fn are_columns(left: &Side, right: &Side, gap: f32) -> bool {
     let (few, many) = if left.baselines.len() <= right.baselines.len() { (left, right) } else { (right, left) };
     let paired = few.baselines.iter().filter(|&&baseline| many.has_line_at(baseline)).count();
+    if gap < 0.85 {
+        return many.is_text(5) && few.is_text(5);
+    }
     let least_lines = if gap < 2.0 { 3 } else { 2 };
     left.has_table
         || right.has_table

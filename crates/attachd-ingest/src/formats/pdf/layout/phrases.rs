@@ -2,7 +2,7 @@
 
 use pdfboss_output::{Output, ReadingOrder, Text, page_layout};
 use pdfboss_text::TextSpan;
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 use super::{
     geometry::{Area, Direction, Extent},
@@ -122,7 +122,7 @@ fn goes_on(main: &Word<'_>, last: &Word<'_>, word: &Word<'_>, upright: &Parallel
 fn written(chain: &[Word<'_>], main: &Word<'_>, addresses: &[&str]) -> Phrase {
     let is_parted = |before: &Word<'_>, word: &Word<'_>| {
         let gap = (word.x.start - before.x.end) / before.size().max(word.size());
-        gap >= WORD_GAP || (word.follows_space && (gap > 0.02 || std::ptr::eq(before.span, word.span)))
+        gap >= WORD_GAP || (word.follows_space && gap > -WORD_GAP)
     };
     let mut text = String::new();
     let mut before = None;
@@ -153,7 +153,9 @@ fn written(chain: &[Word<'_>], main: &Word<'_>, addresses: &[&str]) -> Phrase {
 fn spells_out(text: &str, address: &str) -> bool {
     let bare =
         ["https://", "http://", "mailto:", "www."].iter().fold(address, |it, start| it.trim_start_matches(start));
-    text.contains(bare.trim_end_matches('/'))
+    // A printed address that is broken over lines needs its link only once.
+    let is_its_end = text.len() > 8 && address.contains(text.trim_end_matches('.')) && !address.starts_with(text);
+    is_its_end || text.contains(bare.trim_end_matches('/'))
 }
 
 /// Folds ligatures and Arabic presentation forms.
@@ -192,15 +194,27 @@ fn mended(Line { mut phrases, .. }: Line) -> Vec<Phrase> {
 
 /// The phrases of lines that have right-to-left text. Their letters are put in order by the library, which knows
 /// each one's glyph.
-pub(super) fn of_mixed_directions(mut spans: Vec<&TextSpan>, upright: &Parallels) -> Vec<Phrase> {
+pub(super) fn of_mixed_directions(spans: Vec<&TextSpan>, upright: &Parallels) -> Vec<Phrase> {
     let x = |span: &TextSpan| Extent::between(span.x, span.end_x);
-    spans.sort_by(|a, b| b.y.total_cmp(&a.y));
+    // A run with a vowel mark may start well above or below its line.
+    let mut baseline = f32::NAN;
+    let on_its_line = |span: &&'_ TextSpan| {
+        if !(span.text.contains(is_combining_mark)
+            && span.text.chars().count() <= 3
+            && (span.y - baseline).abs() < span.size)
+        {
+            baseline = span.y;
+        }
+        baseline
+    };
+    let mut spans: Vec<(f32, &TextSpan)> = spans.iter().map(on_its_line).zip(spans.iter().copied()).collect();
+    spans.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut phrases = Vec::new();
-    for line in spans.chunk_by_mut(|a, b| a.y - b.y < 0.4 * a.size.max(b.size)) {
-        line.sort_by(|a, b| x(a).start.total_cmp(&x(b).start));
+    for line in spans.chunk_by_mut(|a, b| a.0 - b.0 < 0.4 * a.1.size.max(b.1.size)) {
+        line.sort_by(|a, b| x(a.1).start.total_cmp(&x(b.1).start));
         let mut end = f32::MIN;
         let mut groups: Vec<Vec<TextSpan>> = Vec::new();
-        for &span in line.iter() {
+        for &(_, span) in line.iter() {
             let gap = Extent { start: end, end: x(span).start };
             let middle = Direction::Right.area(span.bbox).y.middle();
             match groups.last_mut() {

@@ -43,6 +43,11 @@ pub(super) fn mark(lines: &mut [Line]) -> Vec<Area> {
     areas
 }
 
+/// Whether all of a line is long runs of words, however their spaces are stretched.
+pub(super) fn is_all_words(line: &Line) -> bool {
+    stretches(line, 0).iter().all(|stretch| stretch.words >= LEAST_WORDS)
+}
+
 fn stretches(line: &Line, number: usize) -> Vec<Stretch> {
     let mut start = 0;
     let runs = line.phrases.chunk_by(|a, b| {

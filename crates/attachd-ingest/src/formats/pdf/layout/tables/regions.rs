@@ -7,6 +7,7 @@ use super::{
         geometry::{Area, Extent},
         lines::{self, Line, is_caption, is_figure},
         phrases::Phrase,
+        prose::is_all_words,
     },
     Backdrop, Found, Table,
     columns::Columns,
@@ -226,7 +227,9 @@ impl Finder<'_> {
         let rules =
             self.backdrop.rules.level.within(near).filter(|it| it.extent.overlap(area.x) > 0.9 * area.x.length());
         let is_ruled = rules.count() >= 2;
-        let is_wordy = |line: &&&Line| line.phrases.iter().filter(|it| it.word_count() >= 5).count() >= count.min(3);
+        let is_wordy = |line: &&&Line| {
+            is_all_words(line) || line.phrases.iter().filter(|it| it.word_count() >= 5).count() >= count.min(3)
+        };
         let has_sizes_mixed = rows.windows(2).any(|pair| !(0.55..1.8).contains(&(pair[0].size / pair[1].size)));
         let is_sparse = 5 * rows.iter().map(|line| line.phrases.len()).sum::<usize>() < 2 * rows.len() * count;
         if 2 * rows.iter().filter(is_wordy).count() > rows.len() && !is_ruled || has_sizes_mixed && rows.len() < 5 {
@@ -235,7 +238,12 @@ impl Finder<'_> {
         let is_code = |line: &&&Line| {
             line.phrases[1..].iter().any(|it| ["= ", "# ", "//"].iter().any(|start| it.text.starts_with(start)))
         };
-        if 2 * rows.iter().filter(is_code).count() > rows.len() && !is_ruled {
+        // A narrow column of justified prose is stretched into what looks like cells.
+        let runs_on = values().filter(|it| it.text.starts_with(char::is_lowercase)).count();
+        let is_stretched = figures == 0
+            && 3 * runs_on > 2 * values().count()
+            && (area.x.length() < 25.0 * lines[0].size || rows.len() <= 3);
+        if (is_stretched || 2 * rows.iter().filter(is_code).count() > rows.len()) && !is_ruled {
             return false;
         }
         if rows.len() == 2 && count >= 3 && stands_under(rows[1], rows[0]) {
