@@ -99,7 +99,8 @@ impl Readings {
         self.close(blob).await;
     }
 
-    /// The blob with all of a part's text, or the reason that there is none. What an earlier version read is read again.
+    /// The blob with all of a part's text, or the reason that there is none.
+    /// What an earlier version read is read again.
     pub(super) async fn whole_text(&self, part: &FilePart) -> Result<BlobRef> {
         let Some(extracted) = &part.extracted else {
             return match self.state(&part.file).await? {
