@@ -49,6 +49,13 @@ def race(work: str, ours: float, peer: str, theirs: float, least: float) -> Row:
     return speed(work, ms(ours), f"{peer}: {ms(theirs)}", theirs / ours, least)
 
 
+def added_time(work: str, laden: float, bare: float, most: float) -> Row:
+    """A turn's seconds with files and without. The files may add `most`."""
+    added = laden - bare
+    target = f"≤ {most * 1000:g} ms more"
+    return Row(work, ms(laden), f"no files: {ms(bare)}", f"{ms(added)} more", target, added <= most)
+
+
 def time_growth(work: str, seconds: Sequence[float]) -> Row:
     """The times of the usual size and of ten times that."""
     return _growth(work, seconds[1] / seconds[0], ms(seconds[0]), ms(seconds[1]))

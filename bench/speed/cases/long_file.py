@@ -6,7 +6,7 @@ from random import Random
 from .. import samples
 from ..provider import Provider
 from ..rig import Rig
-from ..rows import Row, mb, ms
+from ..rows import Row, added_time, mb, ms
 
 MOST = 0.05
 SIZE = 49_900_000
@@ -26,12 +26,6 @@ def run(rig: Rig) -> Iterator[Row]:
         return seconds
 
     own, other = rig.medians(15, with_file, lambda: provider.turn(user, bare))
-    yield Row(
-        f"Message to request, with {mb(len(text))} of text in the history",
-        ms(own),
-        f"no files: {ms(other)}",
-        f"{ms(own - other)} more",
-        f"≤ {MOST * 1000:g} ms more",
-        own - other <= MOST,
-    )
+    work = f"Message to request, with {mb(len(text))} of text in the history"
+    yield added_time(work, own, other, MOST)
     yield Row("The message that first attaches it, which builds its index", ms(first))

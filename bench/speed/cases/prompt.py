@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from .. import samples
 from ..provider import Provider
 from ..rig import Rig
-from ..rows import Row, mb, ms, note
+from ..rows import Row, added_time, mb, ms, note
 
 MOST = 0.025
 
@@ -28,12 +28,6 @@ def run(rig: Rig) -> Iterator[Row]:
         return seconds
 
     own, other = rig.medians(15, with_files, lambda: provider.turn(user, bare))
-    yield Row(
-        f"Message to a request of {mb(size)}, with a 100-page PDF and five photos in the history",
-        ms(own),
-        f"no files: {ms(other)}",
-        f"{ms(own - other)} more",
-        f"≤ {MOST * 1000:g} ms more",
-        own - other <= MOST,
-    )
+    work = f"Message to a request of {mb(size)}, with a 100-page PDF and five photos in the history"
+    yield added_time(work, own, other, MOST)
     yield Row("The message that first attaches them, once", ms(first))
