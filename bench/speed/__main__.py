@@ -40,6 +40,7 @@ CASES: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "long-file": long_file.run,
     "memory": memory.run,
     "scale-pages": scale_pages.run,
+    "scale-glyphs": scale_pages.crowded,
     "scale-messages": scale_messages.run,
     "scale-sweep": scale_blobs.sweep,
     "scale-listing": scale_blobs.listing,

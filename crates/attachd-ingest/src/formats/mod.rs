@@ -99,7 +99,7 @@ impl Ingester for BuiltIn {
 
 pub(crate) fn built_in(settings: &Settings) -> Vec<Arc<dyn Ingester>> {
     let pdf = |id: &str, scans: Scans| {
-        BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink)).at_version(2)
+        BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink)).at_version(3)
     };
     let mut all = vec![
         BuiltIn::of_text("text", text::TYPES, |input| text::read(input.bytes)),

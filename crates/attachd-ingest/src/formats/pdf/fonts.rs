@@ -2,7 +2,7 @@
 //! mathematics fonts keep theirs. This hands it those fonts with the encoding spelled out.
 
 use pdfboss_core::{Dict, Document, Name, ObjRef, Object, ObjectSource, Result, Stream};
-use pdfboss_encoding::glyph_to_text;
+use pdfboss_encoding::{glyph_to_text, win_ansi_glyph_name};
 
 /// TeX's names for glyphs that Adobe's list lacks, after any size is dropped from their end.
 const TEX_NAMES: &[(&str, &str)] = &[
@@ -88,6 +88,11 @@ impl WithEncodings<'_> {
 fn standard_name(name: &str) -> &str {
     if glyph_to_text(name).is_some() {
         return name;
+    }
+    // Windows' PostScript driver names a glyph for its code, in hexadecimal.
+    let code = name.strip_prefix('G').filter(|code| code.len() == 2).and_then(|it| u8::from_str_radix(it, 16).ok());
+    if let Some(standard) = code.and_then(win_ansi_glyph_name) {
+        return standard;
     }
     let plain = TEX_SIZES.iter().find_map(|size| name.strip_suffix(size)).unwrap_or(name);
     TEX_NAMES.iter().find(|(tex, _)| *tex == plain).map_or(plain, |(_, standard)| standard)

@@ -86,3 +86,11 @@ async fn page_of_very_many_rules_and_glyphs_is_read() {
     let rules = (0..10_000).map(|it| line((it % 50 * 12, it / 50 * 3), (it % 50 * 12 + 9, it / 50 * 3)));
     assert_eq!(read(&[glyphs.chain(rules).collect()]).await.matches('x').count(), 10_000);
 }
+
+#[tokio::test]
+async fn glyphs_that_are_named_for_their_codes_are_read() {
+    let mut objects = pdf_objects(&[at(72, 100, "ABC")]);
+    objects[2] = objects[2].replace("<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>", " 5 0 R");
+    objects.push("<</Type/Font/Subtype/Type1/BaseFont/MSTT31/Encoding<</Differences[65/G54/G61/G78]>>>>".to_owned());
+    assert_eq!(crate::formats::extract("a.pdf", pdf_of(&objects, "")).await, "Tax\n");
+}

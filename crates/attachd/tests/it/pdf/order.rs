@@ -56,3 +56,45 @@ async fn wide_letter_spacing_that_is_taken_back_parts_no_word() {
         "BT /F1 10 Tf 30 Tc 72 700 Td [(T)3000(o)3000(n)3000(s)3000( 1)3000(8)]TJ ET".replace("( 1)", "( )3000(1)");
     assert_eq!(read(&[page]).await, "Tons 18\n");
 }
+
+#[tokio::test]
+async fn justified_lines_that_are_stretched_wide_are_no_table() {
+    // Each word is drawn by itself, and in Helvetica these are all 22.24 points wide.
+    let spread = |y: i32, step: i32, words: &str| -> String {
+        words.split(' ').zip((72..).step_by(step as usize)).map(|(word, x)| at(x, y, word)).collect()
+    };
+    let lines = ["done good deed upon", "open bend hope dune", "pond node gone undo"];
+    let page: String = lines.iter().zip([100, 112, 124]).map(|(words, y)| spread(y, 45, words)).collect();
+    assert_eq!(read(&[page]).await, lines.join("\n") + "\n");
+}
+
+#[tokio::test]
+async fn footnotes_under_two_columns_are_no_table() {
+    let column = |x: i32, prose: [&str; 4], notes: [&str; 3]| {
+        rows(&[x], 100, &[prose, prose].concat()) + &rows(&[x, x + 60], 240, &notes)
+    };
+    let left = column(72, LEFT, ["Tithe map|1841", "Parish book|1852", "Deeds|1860"]);
+    let right = column(260, RIGHT, ["Census|1911", "Guide|1935", "Survey|1974"]);
+    let text = read(&[left + &right]).await;
+    assert!(text.find("1860").unwrap() < text.find("A bakery").unwrap(), "{text}");
+}
+
+#[tokio::test]
+async fn heading_between_two_lines_of_the_next_column_does_not_join_them() {
+    let page = sized(16, 72, 106, "Weirs") + &at(300, 100, "north") + &at(322, 113, "south");
+    assert_lacks(read(&[page]).await, "northsouth");
+}
+
+#[tokio::test]
+async fn index_is_read_column_by_column() {
+    let (left, right) =
+        (["barley, 12", "boats, 7", "corn, 3", "eels, 40"], ["floods, 9", "locks, 2", "oats, 5", "weirs, 8"]);
+    let text = read(&[rows(&[72], 100, &left) + &rows(&[300], 100, &right)]).await;
+    assert_eq!(text.split('\n').filter(|line| !line.is_empty()).collect::<Vec<_>>(), [left, right].concat());
+}
+
+#[tokio::test]
+async fn fraction_stays_in_its_place_in_a_formula() {
+    let page = [at(72, 100, "v ="), at(95, 93, "2 s"), at(99, 107, "t"), at(115, 100, "- u")];
+    assert_eq!(read(&[page.concat()]).await, "v = 2 s t - u\n");
+}

@@ -7,7 +7,7 @@ use super::{
 
 #[derive(Debug, Clone)]
 pub(super) struct Line {
-    /// From left to right. There is at least one.
+    /// From left to right, unless it is a formula. There is at least one.
     pub(super) phrases: Vec<Phrase>,
     pub(super) baseline: f32,
     pub(super) size: f32,
@@ -22,8 +22,10 @@ pub(super) fn of(mut phrases: Vec<Phrase>) -> Vec<Line> {
             0.87..1.15 => 0.35 * line.size,
             _ => (0.5 * line.size.max(phrase.size)).min(0.75 * line.size.min(phrase.size)),
         };
+        // A heading in the next column may be level with two lines of this one.
+        let is_a_line_below = |first: &Phrase| phrase.baseline - first.baseline > phrase.size.max(first.size);
         match lines.last_mut() {
-            Some(line) if phrase.baseline - line.baseline <= reach(line) => {
+            Some(line) if phrase.baseline - line.baseline <= reach(line) && !is_a_line_below(&line.phrases[0]) => {
                 if phrase.size > 1.15 * line.size {
                     (line.baseline, line.size) = (phrase.baseline, phrase.size);
                 }
@@ -36,6 +38,33 @@ pub(super) fn of(mut phrases: Vec<Phrase>) -> Vec<Line> {
         line.phrases.sort_by(|a, b| a.area.x.start.total_cmp(&b.area.x.start));
     }
     lines
+}
+
+/// Whether two lines are closer than type is set, as the floors of a formula are.
+pub(super) fn is_stacked(above: &Line, below: &Line) -> bool {
+    let step = below.baseline - above.baseline;
+    step < 0.8 * above.size.max(below.size) && step < 1.1 * above.size.min(below.size)
+}
+
+/// Makes one line of a formula's floors. Only the order of drawing tells how that is read.
+pub(super) fn with_formulas_whole(lines: Vec<Line>) -> Vec<Line> {
+    const MAX_FLOORS: usize = 7;
+    if !lines.windows(2).any(|pair| is_stacked(&pair[0], &pair[1])) {
+        return lines;
+    }
+    let mut whole = Vec::with_capacity(lines.len());
+    for floors in lines.chunk_by(is_stacked) {
+        let mut phrases: Vec<Phrase> = floors.iter().flat_map(|line| line.phrases.clone()).collect();
+        phrases.sort_by_key(|phrase| phrase.drawn.start);
+        let is_one_stroke = phrases.windows(2).all(|pair| pair[1].drawn.start <= pair[0].drawn.end);
+        match floors.iter().max_by_key(|line| line.phrases.iter().map(|it| it.text.len()).sum::<usize>()) {
+            Some(main) if (2..=MAX_FLOORS).contains(&floors.len()) && is_one_stroke && phrases[0].drawn.end > 0 => {
+                whole.push(Line { phrases, ..*main });
+            }
+            _ => whole.extend_from_slice(floors),
+        }
+    }
+    whole
 }
 
 impl Line {
@@ -64,11 +93,13 @@ impl Line {
     pub(super) fn gather(&mut self) {
         self.phrases.dedup_by(|next, last| {
             let gap = (next.area.x.start - last.area.x.end) / last.size.max(next.size);
+            // An equation's number ends one column just before a line of the next.
+            let is_own = !last.text.starts_with('(') || next.follows(last);
             let joint = match () {
                 () if is_currency(&last.text) && is_figure(&next.text) => "",
                 () if matches!(next.text.as_str(), ")" | "%" | ")%" | "%)") && gap < 1.5 && is_figure(&last.text) => "",
                 () if next.size < 0.8 * last.size && next.text.len() < 6 && gap < 0.6 => " ",
-                () if is_marker(&last.text) && gap < 3.5 && next.text.contains(char::is_alphabetic) => " ",
+                () if is_marker(&last.text) && is_own && gap < 3.5 && next.text.contains(char::is_alphabetic) => " ",
                 () => return false,
             };
             last.absorb(next, joint);

@@ -146,7 +146,7 @@ impl Reader {
                 Item::Table(table) => units.push(Unit::Table(table)),
             }
         }
-        units.extend(lines::of(phrases).into_iter().map(Unit::Line));
+        units.extend(lines::with_formulas_whole(lines::of(phrases)).into_iter().map(Unit::Line));
         let top = |unit: &Unit| match unit {
             Unit::Line(line) => line.baseline,
             Unit::Table(table) => table.area.y.start,
@@ -170,7 +170,7 @@ struct Side {
     baselines: Vec<f32>,
     words: usize,
     has_table: bool,
-    /// Its lines that begin with a bullet.
+    /// Its lines that begin with a bullet, or are entries of an index.
     items: usize,
     /// One of its first two lines is much larger than the rest: a figure over its caption, or a card's title.
     has_head: bool,
@@ -181,7 +181,7 @@ impl Side {
         let mut phrases: Vec<&Phrase> = items.iter().filter_map(|item| item.phrase()).collect();
         phrases.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
         let has_table = phrases.len() < items.len();
-        let bullets = phrases.iter().filter(|phrase| phrase.is_item()).count();
+        let bullets = phrases.iter().filter(|phrase| phrase.is_item() || phrase.is_index_entry()).count();
         let words = phrases.iter().map(|phrase| phrase.word_count()).sum();
         phrases.dedup_by(|next, last| next.baseline - last.baseline < 0.4 * last.size.min(next.size));
         let mut sizes: Vec<f32> = phrases.iter().map(|phrase| phrase.size).collect();
@@ -219,6 +219,7 @@ fn are_columns(left: &Side, right: &Side, gap: f32) -> bool {
     left.has_table
         || right.has_table
         || (left.items.max(right.items) >= 3 && 2 * few.baselines.len() > many.baselines.len())
+        || left.items.min(right.items) >= 3
         || (left.has_head && right.has_head)
         || (many.is_text(least_lines) && few.is_text(if many.is_text(6) { 1 } else { least_lines }))
         || (many.baselines.len() > 1 && 2 * paired < few.baselines.len())

@@ -1,5 +1,7 @@
 //! Words that stand together on a line. A table's cell has one or more, and so has a line of prose.
 
+use std::ops::Range;
+
 use pdfboss_output::{Output, ReadingOrder, Text, page_layout};
 use pdfboss_text::TextSpan;
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
@@ -16,6 +18,7 @@ pub(super) const WORD_GAP: f32 = 0.14;
 const PHRASE_GAP: f32 = 0.5;
 const FIGURE_GAP: f32 = 0.36;
 const MONOSPACE_GAP: f32 = 0.9;
+const WORDS_BETWEEN_COLUMNS: usize = 25;
 
 #[derive(Debug, Clone)]
 pub(super) struct Phrase {
@@ -26,12 +29,14 @@ pub(super) struct Phrase {
     pub(super) is_bold: bool,
     /// It is a line of a paragraph.
     pub(super) is_prose: bool,
+    /// Where its words come in the order of drawing.
+    pub(super) drawn: Range<usize>,
 }
 
 impl Phrase {
     pub(super) fn new(text: String, x: Extent, baseline: f32, size: f32) -> Self {
         let y = Extent { start: baseline - 0.7 * size, end: baseline + 0.1 * size };
-        Self { text, area: Area { x, y }, baseline, size, is_bold: false, is_prose: false }
+        Self { text, area: Area { x, y }, baseline, size, is_bold: false, is_prose: false, drawn: 0..0 }
     }
 
     /// Takes in the one to its right.
@@ -42,11 +47,29 @@ impl Phrase {
         }
         self.text.extend([joint, &next.text]);
         self.area.x = self.area.x.union(next.area.x);
+        self.drawn = self.drawn.start.min(next.drawn.start)..self.drawn.end.max(next.drawn.end);
+    }
+
+    /// Whether it was drawn straight after `before`.
+    pub(super) fn follows(&self, before: &Self) -> bool {
+        self.drawn.start == before.drawn.end
+    }
+
+    /// Whether the page drew much else between the two, as it does between the lines of two columns.
+    pub(super) fn is_drawn_long_after(&self, before: &Self) -> bool {
+        self.drawn.start > before.drawn.end + WORDS_BETWEEN_COLUMNS
     }
 
     /// Whether it begins with a bullet.
     pub(super) fn is_item(&self) -> bool {
         self.text.split_once(' ').is_some_and(|(first, _)| !first.is_ascii() && lines::is_marker(first))
+    }
+
+    /// Such as "tides, 12" or "tides, 12–14". A date's year is longer than a page's number.
+    pub(super) fn is_index_entry(&self) -> bool {
+        let is_page = |page: &str| page.len() <= 3 && page.parse::<u16>().is_ok();
+        let Some((term, pages)) = self.text.rsplit_once(", ") else { return false };
+        term.starts_with(char::is_alphabetic) && pages.split(['–', '-']).all(is_page)
     }
 
     /// An unspaced script has a word for about two characters.
@@ -90,7 +113,7 @@ pub(super) fn of(words: &[Word<'_>], upright: &Parallels, addresses: &[&str]) ->
     }
     phrases.extend(chain.get(main).map(|main| written(&chain, main, addresses)));
     phrases.retain(|phrase| !phrase.text.is_empty());
-    lines::of(phrases).into_iter().flat_map(mended).collect()
+    lines::of(phrases).into_iter().flat_map(|line| unstretched(mended(line), upright)).collect()
 }
 
 /// Text is made bold by drawing it twice.
@@ -122,7 +145,13 @@ fn goes_on(main: &Word<'_>, last: &Word<'_>, word: &Word<'_>, upright: &Parallel
 fn written(chain: &[Word<'_>], main: &Word<'_>, addresses: &[&str]) -> Phrase {
     let is_parted = |before: &Word<'_>, word: &Word<'_>| {
         let gap = (word.x.start - before.x.end) / before.size().max(word.size());
-        gap >= WORD_GAP || (word.follows_space && gap > -WORD_GAP)
+        // A vowel sign is drawn back over its letter, whose end then seems to be there.
+        let least = if before.text.ends_with(is_combining_mark) && !before.text.starts_with(is_latin) {
+            PHRASE_GAP
+        } else {
+            WORD_GAP
+        };
+        gap >= least || (word.follows_space && gap > -WORD_GAP)
     };
     let mut text = String::new();
     let mut before = None;
@@ -144,10 +173,28 @@ fn written(chain: &[Word<'_>], main: &Word<'_>, addresses: &[&str]) -> Phrase {
             text += "~~";
         }
     }
-    let mut phrase = Phrase::new(text, Extent::around(chain.iter().map(|word| word.x)), main.baseline, main.size());
+    let mut phrase =
+        Phrase::new(negated(text), Extent::around(chain.iter().map(|word| word.x)), main.baseline, main.size());
+    phrase.drawn = chain[0].drawn..chain[chain.len() - 1].drawn + 1;
     phrase.is_bold =
         chain.iter().all(|word| word.span.bold || !word.text.contains(char::is_alphanumeric)) && main.span.bold;
     phrase
+}
+
+fn is_latin(c: char) -> bool {
+    c < '\u{590}'
+}
+
+/// TeX draws ≠ as a stroke, and then the sign under it.
+fn negated(mut text: String) -> String {
+    const STROKE: char = '\u{338}';
+    if text.is_ascii() || !text.contains(STROKE) {
+        return text;
+    }
+    for sign in ['=', '∈', '≡', '⊂', '⊆', '<', '>', '≤', '≥', '∼', '≅', '∃', '∣'] {
+        text = text.replace(&format!("{STROKE}{sign}"), &[sign, STROKE].into_iter().nfc().collect::<String>());
+    }
+    text
 }
 
 fn spells_out(text: &str, address: &str) -> bool {
@@ -190,6 +237,40 @@ fn mended(Line { mut phrases, .. }: Line) -> Vec<Phrase> {
         touches
     });
     phrases
+}
+
+/// Joins the words of a justified line that is stretched wide. Its spaces are all alike, as those between cells are not.
+fn unstretched(phrases: Vec<Phrase>, upright: &Parallels) -> Vec<Phrase> {
+    const WIDEST: f32 = 5.0;
+    if phrases.len() < 3 {
+        return phrases;
+    }
+    let space_after = |index: usize| {
+        let (word, next) = (&phrases[index], phrases.get(index + 1)?);
+        let space = Extent::between(word.area.x.end, next.area.x.start);
+        let is_space = next.follows(word)
+            && space.length() < WIDEST * word.size
+            && !upright.passes(space, word.area.y.middle())
+            && word.word_count().max(next.word_count()) == 1;
+        is_space.then_some(space.length() / word.size)
+    };
+    let spaces: Vec<Option<f32>> = (0..phrases.len()).map(space_after).collect();
+    let mut joins_next = Vec::with_capacity(phrases.len());
+    for run in spaces.chunk_by(|a, b| a.zip(*b).is_some_and(|(a, b)| (a - b).abs() < 0.03)) {
+        let words = || phrases[joins_next.len()..].iter().take(run.len() + 1).map(|phrase| phrase.text.as_str());
+        let is_sentence = run.len() >= 2
+            && words().any(|word| word.starts_with(char::is_lowercase))
+            && 3 * words().filter(|word| lines::is_figure(word)).count() <= run.len();
+        joins_next.extend(std::iter::repeat_n(is_sentence, run.len()));
+    }
+    let mut joined: Vec<Phrase> = Vec::with_capacity(phrases.len());
+    for (index, phrase) in phrases.into_iter().enumerate() {
+        match joined.last_mut() {
+            Some(last) if joins_next[index - 1] => last.absorb(&phrase, " "),
+            _ => joined.push(phrase),
+        }
+    }
+    joined
 }
 
 /// The phrases of lines that have right-to-left text. Their letters are put in order by the library, which knows

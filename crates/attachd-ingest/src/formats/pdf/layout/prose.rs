@@ -52,7 +52,8 @@ fn stretches(line: &Line, number: usize) -> Vec<Stretch> {
     let mut start = 0;
     let runs = line.phrases.chunk_by(|a, b| {
         let is_word = |text: &str| !is_figure(text);
-        b.area.x.start - a.area.x.end < STRETCH * a.size && (is_word(&a.text) || is_word(&b.text))
+        let is_near = b.area.x.start - a.area.x.end < STRETCH * a.size && !b.is_drawn_long_after(a);
+        is_near && (is_word(&a.text) || is_word(&b.text))
     });
     let each = runs.map(|run| {
         start += run.len();

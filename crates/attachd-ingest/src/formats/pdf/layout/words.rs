@@ -23,6 +23,8 @@ pub(super) struct Word<'a> {
     pub(super) is_struck: bool,
     /// Which of the page's links it is in.
     pub(super) link: Option<usize>,
+    /// How many words the page drew before it.
+    pub(super) drawn: usize,
 }
 
 impl Word<'_> {
@@ -54,6 +56,7 @@ pub(super) fn of<'a>(spans: &[&'a TextSpan], direction: Direction) -> (Vec<Word<
         add(span, spans.get(index + 1).copied(), direction, follows_space, &mut words);
         follows_space = span.text.ends_with(char::is_whitespace);
     }
+    words.iter_mut().enumerate().for_each(|(drawn, word)| word.drawn = drawn);
     // In the standard fonts, viewers show a bullet for each code that is not in use.
     for word in words.iter_mut().filter(|word| word.text == "\u{fffd}" && is_standard_14(&word.span.font_name)) {
         word.text = "•";
@@ -84,7 +87,16 @@ fn add<'a>(
 ) {
     let baseline = direction.point(span.x, span.y).1;
     let x = inked(span, next, direction);
-    let word = |text, x, follows_space| Word { text, x, baseline, span, follows_space, is_struck: false, link: None };
+    let word = |text, x, follows_space| Word {
+        text,
+        x,
+        baseline,
+        span,
+        follows_space,
+        is_struck: false,
+        link: None,
+        drawn: 0,
+    };
     let text = span.text.as_str();
     let size = span.size.abs();
     let is_spread = text.len() > 1 && x.length() > 1.3 * size * text.len() as f32;
@@ -123,13 +135,17 @@ fn inked(span: &TextSpan, next: Option<&TextSpan>, direction: Direction) -> Exte
     let (start, baseline) = direction.point(span.x, span.y);
     let mut x = Extent::between(start, direction.point(span.end_x, span.end_y).0);
     let size = span.size.abs();
-    if x.length() <= 1.3 * size * span.text.chars().count() as f32 {
+    // The advances of a Type 3 font may be out of scale, and reach past the space that follows.
+    let is_before_space = next.is_some_and(|next| next.text == " ");
+    if !is_before_space && x.length() <= 1.3 * size * span.text.chars().count() as f32 {
         return x;
     }
     let next = next.map(|next| direction.point(next.x, next.y));
     match (next, span.text.parse::<char>()) {
         (Some((next, line)), _) if (line - baseline).abs() < 1.0 && x.grown(-0.15 * size).has(next) => x.end = next,
-        (_, Ok(only)) if only.is_ascii() => x.end = x.start + Widths::of(span).of_char(only) * size,
+        (_, Ok(only)) if only.is_ascii() && x.length() > 1.3 * size => {
+            x.end = x.start + Widths::of(span).of_char(only) * size
+        }
         _ => {}
     }
     x

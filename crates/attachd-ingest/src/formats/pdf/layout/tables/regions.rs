@@ -149,8 +149,22 @@ impl Finder<'_> {
         let phrases = || run.iter().flat_map(|line| &line.phrases);
         edges
             .find(|&edge| area.x.grown(-size).has(edge) && phrases().all(|phrase| !phrase.area.x.has(edge)))
+            .or_else(|| self.gutter(run, area))
             .or_else(|| out_of_step(run))
             .or_else(|| beside_list(run))
+    }
+
+    /// Where the page's columns go on through a run: one side was drawn with its column, long before the other.
+    fn gutter(&self, run: &[Line], area: Area) -> Option<f32> {
+        let size = run[0].size;
+        let phrases = || run.iter().flat_map(|line| &line.phrases);
+        let columns = self.paragraphs.iter().filter(|it| it.x.overlap(area.x) > size);
+        columns.flat_map(|it| [it.x.start - 0.4 * size, it.x.end + 0.4 * size]).find(|&edge| {
+            let last_left = phrases().filter(|it| it.area.x.end < edge).max_by_key(|it| it.drawn.end);
+            let first_right = phrases().filter(|it| it.area.x.start > edge).min_by_key(|it| it.drawn.start);
+            last_left.zip(first_right).is_some_and(|(left, right)| right.is_drawn_long_after(left))
+                && phrases().all(|phrase| !phrase.area.x.has(edge))
+        })
     }
 
     /// A run with the lone lines above it that are of its header, and those below that end its last row.
@@ -243,7 +257,7 @@ impl Finder<'_> {
         let is_stretched = figures == 0
             && 3 * runs_on > 2 * values().count()
             && (area.x.length() < 25.0 * lines[0].size || rows.len() <= 3);
-        if (is_stretched || 2 * rows.iter().filter(is_code).count() > rows.len()) && !is_ruled {
+        if (is_stretched || 2 * rows.iter().filter(is_code).count() > rows.len() || is_formula(lines)) && !is_ruled {
             return false;
         }
         if rows.len() == 2 && count >= 3 && stands_under(rows[1], rows[0]) {
@@ -258,7 +272,10 @@ impl Finder<'_> {
             }
             _ => !is_sparse || is_ruled,
         };
-        is_enough && columns.alignment(lines) >= if is_ruled { 0.4 } else { 0.6 } && !is_contents(rows)
+        is_enough
+            && columns.alignment(lines) >= if is_ruled { 0.4 } else { 0.6 }
+            && !is_contents(rows)
+            && !is_index(rows)
     }
 }
 
@@ -301,6 +318,7 @@ fn beside_list(run: &[Line]) -> Option<f32> {
 fn close_up(line: &mut Line) {
     if line.phrases.len() > 2 && line.phrases.iter().all(|phrase| phrase.word_count() <= 2)
         || is_caption(&line.text()) && line.phrases.len() > 2
+        || line.phrases.windows(2).any(|pair| pair[1].is_drawn_long_after(&pair[0]))
     {
         return;
     }
@@ -319,6 +337,19 @@ fn starts_anew(above: &[Line], between: &[Line], below: &[Line]) -> bool {
         && below[0].phrases.iter().any(|it| it.text.contains(char::is_alphanumeric));
     let has_placeholders = below[0].phrases.iter().any(|it| !it.text.contains(char::is_alphanumeric));
     is_header && !has_placeholders && step(last, between.first().unwrap_or(&below[0])) > 1.9
+}
+
+/// Fractions, limits or a matrix, around a relation.
+fn is_formula(lines: &[Line]) -> bool {
+    let stacked = lines.windows(2).filter(|pair| lines::is_stacked(&pair[0], &pair[1])).count();
+    let mut phrases = lines.iter().flat_map(|line| &line.phrases);
+    3 * stacked >= lines.len() && phrases.any(|phrase| phrase.text.contains(['=', '∈', '→', '⇒']))
+}
+
+/// Terms, each with the numbers of its pages.
+fn is_index(rows: &[&Line]) -> bool {
+    let phrases = || rows.iter().flat_map(|line| &line.phrases);
+    2 * phrases().filter(|phrase| phrase.is_index_entry()).count() > phrases().count()
 }
 
 /// Titles, each with a page's number that is no less than the one before.
