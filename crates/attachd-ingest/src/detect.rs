@@ -11,6 +11,17 @@ const HEAD_BYTES: u64 = 8192;
 /// Labels that say nothing of the file. The second is what curl sends unless it is told otherwise.
 const EMPTY_LABELS: &[&str] = &["application/octet-stream", "application/x-www-form-urlencoded"];
 
+/// Files that may be mostly text, such as an archive that is not compressed, and that begin as no text does.
+const SIGNATURES: &[&[u8]] = &[
+    b"PK\x03\x04",
+    b"\x89PNG\r\n",
+    b"\xff\xd8\xff",
+    b"\xd0\xcf\x11\xe0",
+    b"\x1f\x8b\x08",
+    b"SQLite format 3\0",
+    b"PAR1\x15",
+];
+
 pub trait ReadSeek: Read + Seek {}
 impl<T: Read + Seek> ReadSeek for T {}
 
@@ -62,10 +73,10 @@ pub(crate) fn detect(
     if is_pdf(&head, hints.contains(&MediaType::PDF)) {
         return Ok(MediaType::PDF);
     }
-    if head.starts_with(b"{\\rtf") {
+    if formats::is_rtf(&head) {
         return Ok(known("application/rtf"));
     }
-    if formats::is_text(&head) && !head.starts_with(b"\x89PNG\r\n") {
+    if formats::is_text(&head) && !SIGNATURES.iter().any(|signature| head.starts_with(signature)) {
         return Ok(claimed.unwrap_or_else(|| known(kind_of_text(&head, &extension, &hints))));
     }
     file.rewind()?;
@@ -123,7 +134,12 @@ fn kind_of_text(head: &[u8], extension: &str, hints: &[MediaType]) -> &'static s
     let is_source = !extension.is_empty() && !hints.iter().any(has_signature);
     if is_source {
         "text/plain"
-    } else if ["<!doctype html", "<html", "<table"].iter().any(|tag| start.starts_with(tag)) {
+    } else if formats::is_saved_page(head) {
+        "message/rfc822"
+    } else if start.starts_with('<')
+        && ["<!doctype html", "<html", "<body", "<table>", "<table ", "<meta "].iter().any(|tag| start.contains(tag))
+        && !start.contains("<?mso-application")
+    {
         "text/html"
     } else if start.starts_with("<?xml") {
         "application/xml"

@@ -1,8 +1,10 @@
 //! The built-in ingesters.
 
 mod delimited;
+mod flow;
 mod html;
 mod mail;
+mod math;
 pub(crate) mod ocr;
 mod office;
 pub(crate) mod pdf;
@@ -10,12 +12,13 @@ mod pictures;
 mod program;
 mod table;
 mod text;
+mod xml;
 
 use std::sync::Arc;
 
 use attachd_core::{Ingester, Input, Label, MediaType, Method, Result, Sink};
 
-pub(crate) use self::text::is_text;
+pub(crate) use self::{mail::is_saved_page, office::rtf::is_rtf, text::is_text};
 use self::{ocr::Tesseract, pdf::Scans};
 pub use self::{ocr::tesseract_languages, text::decode};
 use crate::Settings;
@@ -102,12 +105,12 @@ pub(crate) fn built_in(settings: &Settings) -> Vec<Arc<dyn Ingester>> {
         BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink)).at_version(3)
     };
     let mut all = vec![
-        BuiltIn::of_text("text", text::TYPES, |input| text::read(input.bytes)),
-        BuiltIn::of_text("csv", delimited::TYPES, delimited::read),
-        BuiltIn::new("html", &[HTML], read_html).at_version(2),
-        BuiltIn::new("mail", &[MAIL], |input, sink| mail::read(input.bytes, sink)).at_version(2),
-        BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)).at_version(2),
-        BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read).at_version(2),
+        BuiltIn::of_text("text", text::TYPES, |input| text::read(input.bytes)).at_version(2),
+        BuiltIn::of_text("csv", delimited::TYPES, delimited::read).at_version(2),
+        BuiltIn::new("html", &[HTML], read_html).at_version(3),
+        BuiltIn::new("mail", &[MAIL], |input, sink| mail::read(input.bytes, sink)).at_version(3),
+        BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)).at_version(3),
+        BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read).at_version(3),
     ];
     match Tesseract::find(settings) {
         None => all.push(pdf("pdf", Scans::Name("OCR is turned off or not installed"))),

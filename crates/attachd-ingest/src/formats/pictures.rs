@@ -3,6 +3,10 @@
 use attachd_core::{Omitted, Sink};
 use file_format::FileFormat;
 
+use super::flow::{
+    one_line,
+    symbols::{self, Font},
+};
 use crate::picture::dimensions;
 
 /// An icon or a bullet is no larger than this, and a rule is thinner than that.
@@ -16,6 +20,22 @@ pub(super) fn mark(bytes: &[u8], sink: &mut Sink<'_>) -> Option<String> {
         Some(_) => Some(sink.picture(bytes)),
         None => Some(not_shown(&why_undrawable(bytes), sink)),
     }
+}
+
+/// A picture's mark with the words that describe it, which stand for one that has no mark.
+pub(super) fn described(mark: Option<String>, description: &str) -> String {
+    let description = one_line(&symbols::shown(description, Font::Letters));
+    match mark {
+        Some(mark) if description.is_empty() => mark,
+        Some(mark) => format!("{mark} {description}"),
+        None if description.is_empty() => description,
+        None => format!("[Image: {description}]"),
+    }
+}
+
+/// What stands for a picture that is not in its file.
+pub(super) fn only_linked(sink: &mut Sink<'_>) -> String {
+    not_shown("it is only linked to, and links are not followed", sink)
 }
 
 pub(super) fn is_decoration(width: u32, height: u32) -> bool {

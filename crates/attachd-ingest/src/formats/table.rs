@@ -23,6 +23,12 @@ pub(super) fn write_row(out: &mut String, cells: impl IntoIterator<Item = impl A
     out.push_str("|\n");
 }
 
+/// What stands in the further places that a cell with this text spans.
+pub(super) fn spread(text: &str) -> &str {
+    const LONGEST_REPEATED: usize = 120;
+    if text.len() <= LONGEST_REPEATED { text } else { "(same)" }
+}
+
 /// The number of cells up to the last that is filled.
 pub(super) fn filled_width(row: &[impl AsRef<str>]) -> usize {
     row.iter().rposition(|cell| !cell.as_ref().trim().is_empty()).map_or(0, |last| last + 1)
@@ -89,13 +95,4 @@ impl Table {
         self.flush_titles_as_rows();
         self.out
     }
-}
-
-/// These rows as a table.
-pub(super) fn render(rows: &[Vec<String>]) -> String {
-    let mut table = Table::new(rows.iter().map(|row| filled_width(row)).max().unwrap_or(0));
-    for row in rows {
-        table.push(row);
-    }
-    table.finish()
 }

@@ -16,8 +16,18 @@ const SAMPLE_BYTES: usize = 256 << 10;
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
-    detector.feed(&bytes[..end], false);
+    detector.feed(&without_strays(&bytes[..end]), false);
     detector.guess(None, Utf8Detection::Allow).decode(bytes).0
+}
+
+/// The detector rules UTF-8 out for a single bad byte, so it is not shown those that sound characters outnumber.
+fn without_strays(sample: &[u8]) -> Cow<'_, [u8]> {
+    let strays = sample.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
+    let sound = || sample.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).filter(|it| !it.is_ascii());
+    if strays == 0 || sound().count() < 2 * strays {
+        return sample.into();
+    }
+    sample.utf8_chunks().flat_map(|chunk| chunk.valid().bytes()).collect()
 }
 
 /// Whether a file that starts with `head` is text. A log may have a stray control character or two.

@@ -1,131 +1,100 @@
 //! Word, PowerPoint and Excel with their legacy and OpenDocument forms, RTF and EPUB.
 
-mod legacy_slides;
-mod legacy_word;
+mod compound;
+mod doc;
+mod docx;
+mod drawing;
+mod epub;
+mod odf;
 mod package;
-mod placing;
-mod raised;
-mod sheet_pictures;
+mod ppt;
+mod pptx;
+pub(super) mod rtf;
 mod sheets;
 mod slides;
-mod word;
 
-use std::io::{Cursor, Read};
-
-use anydoc::{ConvertError, Format};
 use attachd_core::{Error, Input, Label, Result, Sink};
 
+pub(super) use self::compound::Compound;
 use self::package::Package;
+use super::xml::damaged;
 
-const KINDS: &[(&str, Format)] = &[
-    ("application/vnd.openxmlformats-officedocument.wordprocessingml.document", Format::Docx),
-    ("application/vnd.openxmlformats-officedocument.presentationml.presentation", Format::Pptx),
-    ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", Format::Excel),
-    ("application/msword", Format::Doc),
-    ("application/vnd.ms-powerpoint", Format::Ppt),
-    ("application/vnd.ms-excel", Format::Excel),
-    ("application/vnd.oasis.opendocument.text", Format::Odt),
-    ("application/vnd.oasis.opendocument.presentation", Format::Odp),
-    ("application/vnd.oasis.opendocument.spreadsheet", Format::Ods),
-    ("application/rtf", Format::Rtf),
-    ("application/epub+zip", Format::Epub),
+#[derive(Clone, Copy)]
+enum Family {
+    Text,
+    Slides,
+    Sheets,
+    Book,
+}
+
+const KINDS: &[(&str, Family)] = &[
+    ("application/vnd.openxmlformats-officedocument.wordprocessingml.document", Family::Text),
+    ("application/vnd.openxmlformats-officedocument.presentationml.presentation", Family::Slides),
+    ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", Family::Sheets),
+    ("application/msword", Family::Text),
+    ("application/vnd.ms-powerpoint", Family::Slides),
+    ("application/vnd.ms-excel", Family::Sheets),
+    ("application/vnd.oasis.opendocument.text", Family::Text),
+    ("application/vnd.oasis.opendocument.presentation", Family::Slides),
+    ("application/vnd.oasis.opendocument.spreadsheet", Family::Sheets),
+    ("application/rtf", Family::Text),
+    ("application/epub+zip", Family::Book),
 ];
-
-type Compound<'a> = cfb::CompoundFile<Cursor<&'a [u8]>>;
 
 pub(super) fn types() -> impl Iterator<Item = &'static str> {
     KINDS.iter().map(|(mime_type, _)| *mime_type)
 }
 
 pub(super) fn read(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
-    let bytes = input.bytes;
-    let (_, format) = KINDS.iter().find(|(known, _)| *known == input.mime_type.as_str()).ok_or_else(damaged)?;
-    if Compound::open(Cursor::new(bytes)).is_ok_and(|file| file.exists("EncryptedPackage")) {
+    let &(_, family) = KINDS.iter().find(|(known, _)| *known == input.mime_type.as_str()).ok_or_else(damaged)?;
+    if rtf::is_rtf(input.bytes) {
+        let text = rtf::read(input.bytes, sink)?.markdown();
+        sink.page(Label::Page, &text);
+        Ok(())
+    } else if input.bytes.starts_with(b"PK") {
+        read_package(input.bytes, family, sink)
+    } else {
+        read_compound(input.bytes, family, sink)
+    }
+}
+
+fn read_package(bytes: &[u8], family: Family, sink: &mut Sink<'_>) -> Result<()> {
+    let package = Package::open(bytes)?;
+    let is_open_document = package.has("content.xml");
+    if is_open_document && odf::is_locked(&package) {
         return Err(locked());
     }
-    let mut package = bytes.starts_with(b"PK").then(|| Package::open(bytes)).transpose()?;
-    let (label, text) = match (*format, package.as_mut()) {
-        (Format::Excel | Format::Ods, package) => return sheets::read(bytes, package, sink),
-        (Format::Pptx, Some(package)) => (Label::Slide, slides::read_pptx(package, sink)?),
-        (Format::Odp, Some(package)) => (Label::Slide, slides::read_odp(package, sink)?),
-        (Format::Ppt, _) => (Label::Slide, legacy_slides::read(bytes, sink)?),
-        (Format::Docx, Some(package)) => (Label::Page, read_docx(bytes, package, sink)?),
-        (Format::Odt, Some(package)) => (Label::Page, read_odt(package, sink)?),
-        (Format::Doc, _) => (Label::Page, read_doc(bytes, sink)?),
-        (format, _) => (Label::Page, convert(bytes, format, sink)?),
+    let document = match (family, is_open_document) {
+        (Family::Text, false) => docx::read(&package, sink, 0)?,
+        (Family::Text, true) => odf::read_text(&package, sink)?,
+        (Family::Book, _) => epub::read(&package, sink)?,
+        (Family::Slides, false) => return pptx::read(&package, sink).map(|read| slides::write(&read, sink)),
+        (Family::Slides, true) => return odf::read_slides(&package, sink).map(|read| slides::write(&read, sink)),
+        (Family::Sheets, false) if package.has("xl/workbook.bin") => return sheets::read_xlsb(&package, sink),
+        (Family::Sheets, false) => return sheets::read_xlsx(&package, sink),
+        (Family::Sheets, true) => return odf::read_sheets(&package, sink),
     };
-    sink.page(label, &text);
+    sink.page(Label::Page, &document.markdown());
     Ok(())
 }
 
-fn read_docx(bytes: &[u8], package: &mut Package<'_>, sink: &mut Sink<'_>) -> Result<String> {
-    let mut changed = Vec::new();
-    for name in ["word/document.xml", "word/footnotes.xml"] {
-        if let Some(marked) = package.text(name).and_then(|xml| raised::marked(&xml)) {
-            changed.push((name.to_owned(), marked));
-        }
+fn read_compound(bytes: &[u8], family: Family, sink: &mut Sink<'_>) -> Result<()> {
+    let mut file = Compound::open(bytes).ok_or_else(damaged)?;
+    if file.has("EncryptedPackage") {
+        return Err(locked());
     }
-    let body = if changed.is_empty() {
-        convert(bytes, Format::Docx, sink)?
-    } else {
-        convert(&package.with(&changed)?, Format::Docx, sink)?
-    };
-    Ok(word::margins_of_docx(package).around(&body))
-}
-
-fn read_odt(package: &mut Package<'_>, sink: &mut Sink<'_>) -> Result<String> {
-    let content = word::without_annotations(package.text("content.xml").ok_or_else(damaged)?);
-    let body = convert(&package.with(&[("content.xml".to_owned(), content)])?, Format::Odt, sink)?;
-    Ok(word::margins_of_odt(package).around(&body))
-}
-
-fn read_doc(bytes: &[u8], sink: &mut Sink<'_>) -> Result<String> {
-    Ok(legacy_word::margins(bytes).unwrap_or_default().around(&convert(bytes, Format::Doc, sink)?))
-}
-
-fn convert(bytes: &[u8], format: Format, sink: &mut Sink<'_>) -> Result<String> {
-    let (markdown, document) = rayon::join(
-        || anydoc::to_markdown_bytes(bytes, format),
-        || may_have_pictures(bytes).then(|| anydoc::to_document(bytes, format)),
-    );
-    let markdown = markdown.map_err(refusal)?;
-    Ok(match document {
-        Some(document) => placing::with_marks(&markdown, &document.map_err(refusal)?, slides::MARKER, sink),
-        None => markdown,
-    })
-}
-
-/// Finding them takes a second parse, which a zip of nothing but XML is spared.
-fn may_have_pictures(bytes: &[u8]) -> bool {
-    Package::open(bytes).map_or(true, |package| package.has_media())
-}
-
-/// The library's own messages may quote the file.
-fn refusal(error: ConvertError) -> Error {
-    match error {
-        ConvertError::Encrypted => locked(),
-        ConvertError::ResourceLimit { limit, .. } => {
-            Error::unreadable(format!("The document expands past the limit {limit}."))
+    match family {
+        Family::Text => {
+            let text = doc::read(&mut file, sink)?.markdown();
+            sink.page(Label::Page, &text);
+            Ok(())
         }
-        _ => damaged(),
+        Family::Slides => ppt::read(&mut file, sink).map(|read| slides::write(&read, sink)),
+        Family::Sheets => sheets::read_xls(&mut file, sink),
+        Family::Book => Err(damaged()),
     }
 }
 
 fn locked() -> Error {
     Error::unreadable("The document is locked with a password. Remove the password, and attach it again.")
-}
-
-fn damaged() -> Error {
-    Error::unreadable("The document is damaged or truncated, or is not what its name says.")
-}
-
-/// One stream of a compound file.
-pub(super) fn stream(file: &mut Compound<'_>, path: &str) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
-    file.open_stream(path).ok()?.read_to_end(&mut bytes).ok()?;
-    Some(bytes)
-}
-
-fn u32_at(bytes: &[u8], at: usize) -> Option<usize> {
-    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
 }

@@ -1,136 +1,150 @@
-//! A document that is a zip of XML parts.
+//! A document that is a zip of parts.
 
-use std::io::{Cursor, Read, Write};
+use std::{
+    collections::HashMap,
+    io::{BufRead, BufReader, Cursor, Read},
+};
 
-use attachd_core::{Error, Result};
-use roxmltree::{Document, Node};
-use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
+use attachd_core::{Error, Omitted, Result, Sink};
+use percent_encoding::percent_decode_str;
+use zip::ZipArchive;
 
-use super::damaged;
+use crate::formats::xml::{self, Element, Stream, damaged};
 
 const MAX_EXPANDED_BYTES: u64 = 512 << 20;
 
-pub(super) struct Package<'a>(ZipArchive<Cursor<&'a [u8]>>);
+pub(super) struct Package<'a> {
+    archive: ZipArchive<Cursor<&'a [u8]>>,
+    /// Each part's index, by its path in lower case.
+    indexes: HashMap<String, usize>,
+}
+
+/// What a part refers to, by id.
+#[derive(Default)]
+pub(super) struct Links(Vec<Link>);
+
+pub(super) struct Link {
+    id: String,
+    /// The last word of its type, such as "image".
+    kind: String,
+    /// A part's path, or an address.
+    pub(super) target: String,
+    pub(super) is_external: bool,
+}
+
+impl Links {
+    pub(super) fn get(&self, id: &str) -> Option<&Link> {
+        self.0.binary_search_by(|link| link.id.as_str().cmp(id)).ok().map(|index| &self.0[index])
+    }
+
+    /// That which an element names in this attribute.
+    pub(super) fn named_by(&self, element: &Element, attribute: &str) -> Option<&Link> {
+        self.get(element.prefixed_attr(attribute)?)
+    }
+
+    /// The paths of the parts of one kind.
+    pub(super) fn of_kind(&self, kind: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |link| link.kind == kind && !link.is_external).map(|link| link.target.as_str())
+    }
+}
 
 impl<'a> Package<'a> {
     /// A zip that lies about its sizes gets past this, and meets the worker's memory limit.
     pub(super) fn open(bytes: &'a [u8]) -> Result<Self> {
         let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(|_| damaged())?;
-        let sizes = (0..archive.len()).map(|index| archive.by_index_raw(index).map_or(0, |part| part.size()));
-        if sizes.fold(0, u64::saturating_add) > MAX_EXPANDED_BYTES {
-            return Err(Error::unreadable(format!(
-                "The document expands past the limit of {} MiB.",
-                MAX_EXPANDED_BYTES >> 20
-            )));
+        let mut indexes = HashMap::new();
+        let mut expanded: u64 = 0;
+        for index in 0..archive.len() {
+            if let Ok(part) = archive.by_index_raw(index) {
+                expanded = expanded.saturating_add(part.size());
+                indexes.insert(key(&String::from_utf8_lossy(part.name_raw())), index);
+            }
         }
-        Ok(Self(archive))
+        if expanded > MAX_EXPANDED_BYTES {
+            let most = MAX_EXPANDED_BYTES >> 20;
+            return Err(Error::unreadable(format!("The document expands past the limit of {most} MiB.")));
+        }
+        Ok(Self { archive, indexes })
     }
 
-    /// The XML parts whose paths start with `prefix`, with `header2` before `header10`.
-    pub(super) fn names(&self, prefix: &str) -> Vec<String> {
-        let mut names: Vec<String> =
-            self.all_names().filter(|name| name.starts_with(prefix) && name.ends_with(".xml")).collect();
-        names.sort_by_key(|name| (name.len(), name.clone()));
-        names
+    fn index(&self, path: &str) -> Option<usize> {
+        let decoded = || self.indexes.get(&key(&percent_decode_str(path).decode_utf8_lossy()));
+        self.indexes.get(&key(path)).or_else(decoded).copied()
     }
 
-    /// Whether any part is other than the markup, fonts and preview that most documents have.
-    pub(super) fn has_media(&self) -> bool {
-        const USUAL: [&str; 8] = [".xml", ".rels", ".rdf", ".odttf", ".fntdata", ".bin", "/", "mimetype"];
-        self.all_names().any(|name| !name.contains("thumbnail.") && !USUAL.iter().any(|end| name.ends_with(end)))
+    pub(super) fn has(&self, path: &str) -> bool {
+        self.index(path).is_some()
     }
 
-    fn all_names(&self) -> impl Iterator<Item = String> {
-        (0..self.0.len()).filter_map(|index| Some(self.0.name_for_index(index)?.ok()?.into_owned()))
-    }
-
-    pub(super) fn bytes(&mut self, name: &str) -> Option<Vec<u8>> {
+    pub(super) fn bytes(&self, path: &str) -> Option<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.0.by_name(name).ok()?.take(MAX_EXPANDED_BYTES).read_to_end(&mut bytes).ok()?;
+        self.archive.clone().by_index(self.index(path)?).ok()?.take(MAX_EXPANDED_BYTES).read_to_end(&mut bytes).ok()?;
         Some(bytes)
     }
 
-    pub(super) fn text(&mut self, name: &str) -> Option<String> {
-        Some(encoding_rs::UTF_8.decode(&self.bytes(name)?).0.into_owned())
+    /// A part without which the document cannot be read.
+    pub(super) fn part(&self, path: &str) -> Result<Element> {
+        xml::parse(&encoding_rs::UTF_8.decode(&self.bytes(path).ok_or_else(damaged)?).0)
     }
 
-    /// What `read` makes of a part. The default if it is missing or malformed.
-    pub(super) fn xml<T: Default>(&mut self, name: &str, read: impl FnOnce(Node<'_, '_>) -> T) -> T {
-        let Some(text) = self.text(name) else { return T::default() };
-        let Ok(document) = Document::parse(&text) else { return T::default() };
-        read(document.root_element())
-    }
-
-    /// The id and path of each part that `name` refers to by a relationship whose type ends in `kind`.
-    pub(super) fn related(&mut self, name: &str, kind: &str) -> Vec<(String, String)> {
-        let (dir, file) = name.rsplit_once('/').unwrap_or_default();
-        self.xml(&format!("{dir}/_rels/{file}.rels"), |root| {
-            let matching = root.children().filter(|link| link.attribute("Type").is_some_and(|it| it.ends_with(kind)));
-            matching
-                .filter_map(|link| Some((link.attribute("Id")?.to_owned(), resolve(dir, link.attribute("Target")?))))
-                .collect()
+    /// A part that the rest can do without. One that is missing or damaged is empty, and an omission.
+    pub(super) fn lesser_part(&self, path: &str, sink: &mut Sink<'_>) -> Element {
+        self.part(path).unwrap_or_else(|_| {
+            sink.omit(Omitted::Other(format!("the part {path}")), "it is missing or damaged");
+            Element::default()
         })
     }
 
-    /// A copy in which these parts have these texts.
-    pub(super) fn with(&mut self, replaced: &[(String, String)]) -> Result<Vec<u8>> {
-        self.copy_with(replaced).map_err(|_| damaged())
+    /// The first part of a kind that `links` name, or an empty one.
+    pub(super) fn linked_part(&self, links: &Links, kind: &str, sink: &mut Sink<'_>) -> Element {
+        links.of_kind(kind).next().map(|path| self.lesser_part(path, sink)).unwrap_or_default()
     }
 
-    fn copy_with(&mut self, replaced: &[(String, String)]) -> zip::result::ZipResult<Vec<u8>> {
-        let mut copy = ZipWriter::new(Cursor::new(Vec::new()));
-        for index in 0..self.0.len() {
-            let part = self.0.by_index_raw(index)?;
-            match replaced.iter().find(|(name, _)| name.as_bytes() == part.name_raw()) {
-                Some((name, text)) => {
-                    let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-                    copy.start_file(name, stored)?;
-                    copy.write_all(text.as_bytes())?;
-                }
-                None => copy.raw_copy_file(part)?,
-            }
-        }
-        Ok(copy.finish()?.into_inner())
+    /// Reads a part as it is unpacked.
+    pub(super) fn stream<T>(&self, path: &str, read: impl FnOnce(Stream<&mut dyn BufRead>) -> Result<T>) -> Result<T> {
+        let mut archive = self.archive.clone();
+        let part = archive.by_index(self.index(path).ok_or_else(damaged)?).map_err(|_| damaged())?;
+        read(Stream::new(&mut BufReader::with_capacity(1 << 16, part.take(MAX_EXPANDED_BYTES))))
+    }
+
+    pub(super) fn links(&self, path: &str) -> Links {
+        let (folder, file) = path.rsplit_once('/').unwrap_or(("", path));
+        let link = |link: &Element| {
+            let is_external = link.attr("TargetMode") == Some("External");
+            let target = link.attr("Target")?;
+            Some(Link {
+                id: link.attr("Id")?.to_owned(),
+                kind: link.attr("Type")?.rsplit('/').next()?.to_owned(),
+                target: if is_external { target.to_owned() } else { resolve(path, target) },
+                is_external,
+            })
+        };
+        let listed = self.part(&format!("{folder}/_rels/{file}.rels")).unwrap_or_default();
+        let mut links: Vec<Link> = listed.elements().filter_map(link).collect();
+        links.sort_by(|a, b| a.id.cmp(&b.id));
+        Links(links)
+    }
+
+    /// The path of the main part of an Office file.
+    pub(super) fn main(&self, usual: &str) -> String {
+        self.links("").of_kind("officeDocument").next().unwrap_or(usual).to_owned()
     }
 }
 
-fn resolve(dir: &str, target: &str) -> String {
-    let mut path: Vec<&str> = if target.starts_with('/') { Vec::new() } else { dir.split('/').collect() };
-    for segment in target.split('/') {
+fn key(path: &str) -> String {
+    path.replace('\\', "/").trim_start_matches('/').to_lowercase()
+}
+
+/// The path that `target` names, from the part at `from`.
+pub(super) fn resolve(from: &str, target: &str) -> String {
+    let mut path: Vec<&str> = if target.starts_with('/') { Vec::new() } else { from.split('/').collect() };
+    path.pop();
+    for segment in target.split(['/', '\\']) {
         match segment {
-            ".." => {
-                path.pop();
-            }
+            ".." => drop(path.pop()),
             "" | "." => {}
             name => path.push(name),
         }
     }
     path.join("/")
-}
-
-/// The elements under `node` that have this local name, in any namespace.
-pub(super) fn named<'a, 'i>(node: Node<'a, 'i>, name: &str) -> impl Iterator<Item = Node<'a, 'i>> {
-    node.descendants().filter(move |node| node.tag_name().name() == name)
-}
-
-/// An attribute by its local name.
-pub(super) fn attribute<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
-    node.attributes().filter(|it| it.name() == name).max_by_key(|it| it.namespace().is_some()).map(|it| it.value())
-}
-
-/// The words under `node` on one line, without field codes, deletions and who wrote them.
-pub(super) fn words(node: Node<'_, '_>) -> String {
-    let is_hidden = |node: Node<'_, '_>| {
-        matches!(
-            node.tag_name().name(),
-            "instrText" | "delText" | "Fallback" | "creator" | "date" | "posOffset" | "align"
-        )
-    };
-    let shown = node.descendants().filter(|node| !node.ancestors().any(is_hidden));
-    let pieces = shown.map(|node| match node.tag_name().name() {
-        "p" | "tab" | "br" | "s" | "line-break" => " ",
-        _ if node.is_text() => node.text().unwrap_or_default(),
-        _ => "",
-    });
-    pieces.collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
 }

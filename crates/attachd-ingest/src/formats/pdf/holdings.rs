@@ -4,6 +4,7 @@ use attachd_core::{Omitted, Sink};
 use pdfboss_core::{Document, Object, embedded_file::FileSpec};
 
 use super::annotations::list;
+use crate::formats::xml::{self, Element, Node};
 
 const MAX_VALUES: usize = 20_000;
 
@@ -37,21 +38,27 @@ fn xfa_values(document: &Document) -> Option<Vec<String>> {
     let data = |object: &Object| document.stream_data(document.resolve(object).ok()?.as_stream()?).ok();
     let packets: Vec<String> =
         streams.iter().filter_map(data).map(|it| String::from_utf8_lossy(&it).into_owned()).collect();
-    // A packet may use prefixes that only the first declares.
-    let whole = packets.concat();
-    let mut texts = [&whole].into_iter().chain(packets.iter().filter(|packet| packet.contains("datasets")));
-    texts.find_map(|text| values_in(&roxmltree::Document::parse(text).ok()?))
+    let root = packets.iter().filter(|it| it.contains("datasets")).find_map(|packet| xml::parse(packet).ok())?;
+    let datasets = Some(&root).filter(|root| root.name() == "datasets").or_else(|| root.find("datasets"))?;
+    let mut values = Vec::new();
+    add_values(datasets.at("data").unwrap_or(datasets), &mut Vec::new(), &mut values);
+    values.truncate(MAX_VALUES);
+    Some(values)
 }
 
-fn values_in(xml: &roxmltree::Document<'_>) -> Option<Vec<String>> {
-    let datasets = xml.descendants().find(|node| node.tag_name().name() == "datasets")?;
-    let data = datasets.children().find(|node| node.tag_name().name() == "data").unwrap_or(datasets);
-    let values = data.descendants().filter(roxmltree::Node::is_text).filter_map(|node| {
-        let text = node.text().map(str::trim).filter(|text| !text.is_empty())?;
-        let mut path: Vec<&str> =
-            node.ancestors().skip(1).take_while(|it| *it != data).take(3).map(|it| it.tag_name().name()).collect();
-        path.reverse();
-        Some(format!("{}: {text}", path.join(".")))
-    });
-    Some(values.take(MAX_VALUES).collect())
+/// A value is named by the last three elements that it is in.
+fn add_values<'a>(parent: &'a Element, path: &mut Vec<&'a str>, values: &mut Vec<String>) {
+    for node in &parent.children {
+        match node {
+            Node::Text(text) if text.trim().is_empty() => {}
+            Node::Text(text) => {
+                values.push(format!("{}: {}", path[path.len().saturating_sub(3)..].join("."), text.trim()))
+            }
+            Node::Element(element) => {
+                path.push(element.name());
+                add_values(element, path, values);
+                path.pop();
+            }
+        }
+    }
 }

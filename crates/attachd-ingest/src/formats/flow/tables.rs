@@ -1,0 +1,185 @@
+//! Tables whose cells span, and hold paragraphs and other tables.
+
+use std::rc::Rc;
+
+use super::{Block, Cell, Role, Row, changes, one_line, writing::Writer};
+use crate::formats::table::{spread, write_row};
+
+const MAX_COLUMNS: usize = 1000;
+/// A cell with this much text, in a table or in paragraphs, is a part of the page's layout.
+const INNER_TABLE_BYTES: usize = 500;
+const ARTICLE_BYTES: usize = 2000;
+
+/// One place in a table's grid.
+#[derive(Clone, Default)]
+struct Slot {
+    text: Rc<str>,
+    /// A cell begins here, or goes on from above.
+    is_leftmost: bool,
+}
+
+impl Writer {
+    pub(super) fn table(&mut self, rows: &[Row]) -> String {
+        if is_layout(rows) {
+            let cells = rows.iter().flat_map(|row| &row.cells).map(|cell| self.blocks(&cell.blocks));
+            return cells.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
+        }
+        let outer_part = self.part.clone();
+        let mut inner = Vec::new();
+        let mut out = written(&self.grid(rows, &mut inner));
+        self.part = outer_part;
+        for (name, rows) in inner {
+            out += &format!("\n\n{name}:\n\n{}", self.table(rows));
+        }
+        out
+    }
+
+    /// `inner` gets the tables that are in its cells, with their names.
+    fn grid<'a>(&mut self, rows: &'a [Row], inner: &mut Vec<(String, &'a [Row])>) -> Vec<Vec<Slot>> {
+        self.table_count += 1;
+        let mut grid: Vec<Vec<Slot>> = Vec::new();
+        // For each column, how many more rows the cell above it covers.
+        let mut covered: Vec<usize> = Vec::new();
+        for row in rows {
+            self.part = format!("in table {}, row {}", self.table_count, grid.len() + 1);
+            if let Some(change) = &row.change {
+                let cells: Vec<String> = row.cells.iter().map(|cell| all_words(&cell.blocks)).collect();
+                self.changes.push(changes::of_row(change, &cells.join(" | "), &self.part));
+                if change.removes() {
+                    continue;
+                }
+            }
+            let listed = self.changes.len();
+            self.is_in_header_row = grid.is_empty();
+            let texts: Vec<String> = row.cells.iter().map(|cell| self.cell(cell, inner)).collect();
+            if row.change.is_some() {
+                self.changes.truncate(listed);
+            }
+            let slots = place(row.cells.iter().zip(texts), grid.last().map_or(&[], Vec::as_slice), &mut covered);
+            grid.push(slots);
+        }
+        self.is_in_header_row = false;
+        grid
+    }
+
+    fn cell<'a>(&mut self, cell: &'a Cell, inner: &mut Vec<(String, &'a [Row])>) -> String {
+        let mut lines = Vec::new();
+        self.cell_lines(&cell.blocks, inner, &mut lines);
+        lines.retain(|line| !line.is_empty());
+        lines.join("\n")
+    }
+
+    fn cell_lines<'a>(&mut self, blocks: &'a [Block], inner: &mut Vec<(String, &'a [Row])>, lines: &mut Vec<String>) {
+        for block in blocks {
+            match block {
+                Block::Table(rows) if is_layout(rows) => {
+                    rows.iter().flat_map(|row| &row.cells).for_each(|cell| self.cell_lines(&cell.blocks, inner, lines));
+                }
+                Block::Table(rows) => {
+                    self.inner_table_count += 1;
+                    let name = format!("Inner table {}", self.inner_table_count);
+                    lines.push(format!("[{name}, below]"));
+                    inner.push((name, rows));
+                }
+                Block::Paragraph(paragraph) if matches!(paragraph.role, Role::Heading(_)) => {
+                    lines.push(self.block(block).trim_start_matches('#').to_owned());
+                }
+                other => lines.push(self.block(other)),
+            }
+        }
+    }
+}
+
+/// Sets a row's cells in their columns, around those that come down from `above`.
+fn place<'a>(cells: impl Iterator<Item = (&'a Cell, String)>, above: &[Slot], covered: &mut Vec<usize>) -> Vec<Slot> {
+    let mut slots: Vec<Slot> = Vec::new();
+    let from_above = |column: usize| above.get(column).cloned().unwrap_or_default();
+    for (cell, text) in cells {
+        while covered.get(slots.len()).is_some_and(|&rows| rows > 0) {
+            slots.push(from_above(slots.len()));
+        }
+        let text = if cell.continues && text.is_empty() { from_above(slots.len()).text } else { text.into() };
+        let columns = slots.len()..slots.len() + cell.columns.min(MAX_COLUMNS.saturating_sub(slots.len())).max(1);
+        slots.extend(columns.clone().map(|column| Slot { text: text.clone(), is_leftmost: column == columns.start }));
+        covered.resize(covered.len().max(columns.end), 0);
+        covered[columns].fill(cell.rows.max(1));
+    }
+    for (column, rows) in covered.iter().enumerate().skip(slots.len()) {
+        slots.push(if *rows > 0 { from_above(column) } else { Slot::default() });
+    }
+    covered.iter_mut().for_each(|rows| *rows = rows.saturating_sub(1));
+    slots
+}
+
+/// Without the rows that are empty, and the columns in which no text begins.
+fn written(grid: &[Vec<Slot>]) -> String {
+    let begins = |slot: &Slot| slot.is_leftmost && !slot.text.is_empty();
+    let width = grid.iter().map(Vec::len).max().unwrap_or(0);
+    let is_used = |column: &usize| grid.iter().any(|row| row.get(*column).is_some_and(begins));
+    let mut columns: Vec<usize> = (0..width).filter(is_used).collect();
+    // A form's labels keep the blanks beside them.
+    if columns.len() == 1 && columns[0] + 1 < width {
+        columns.push(width - 1);
+    }
+    let mut out = String::new();
+    let mut has_header = false;
+    let rows: Vec<&Vec<Slot>> = grid.iter().filter(|row| row.iter().any(begins)).collect();
+    for (index, row) in rows.iter().enumerate() {
+        let slots = || columns.iter().filter_map(|&column| row.get(column));
+        let is_banner =
+            columns.len() > 1 && slots().count() == columns.len() && slots().skip(1).all(|it| !it.is_leftmost);
+        if is_banner && !has_header && index + 1 < rows.len() {
+            out.extend([&*row[0].text, "\n\n"]);
+            continue;
+        }
+        let texts = slots().map(|slot| if slot.is_leftmost { &slot.text } else { spread(&slot.text) });
+        write_row(&mut out, texts.take(if is_banner { 1 } else { usize::MAX }), columns.len());
+        if !std::mem::replace(&mut has_header, true) {
+            write_row(&mut out, std::iter::repeat_n("---", columns.len()), columns.len());
+        }
+    }
+    out.trim_end().to_owned()
+}
+
+/// Frames, old pages and mail are laid out with tables, whose cells hold whole articles and other tables.
+fn is_layout(rows: &[Row]) -> bool {
+    let cells = || rows.iter().flat_map(|row| &row.cells);
+    let holds_table = |cell: &Cell| cell.blocks.iter().any(|block| matches!(block, Block::Table(_)));
+    let holds_article = |cell: &Cell| cell.blocks.len() > 1 && size(&cell.blocks) > ARTICLE_BYTES;
+    let has_one_filled = |row: &Row| row.cells.iter().filter(|cell| size(&cell.blocks) > 0).count() < 2;
+    if rows.iter().any(|row| row.change.is_some()) {
+        return false;
+    }
+    let is_long_table = |cell: &Cell| holds_table(cell) && size(&cell.blocks) > INNER_TABLE_BYTES;
+    let is_grid = rows.iter().filter(|row| !has_one_filled(row)).count() >= 3;
+    rows.iter().all(|row| row.cells.len() < 2)
+        || (cells().any(holds_table) && (rows.len() == 1 || rows.iter().all(has_one_filled)))
+        || (!is_grid && cells().any(|cell| is_long_table(cell) || holds_article(cell)))
+}
+
+fn size(blocks: &[Block]) -> usize {
+    let mut bytes = 0;
+    each_text(blocks, &mut |text| bytes += text.trim().len());
+    bytes
+}
+
+/// Also those that are deleted.
+fn all_words(blocks: &[Block]) -> String {
+    let mut words = String::new();
+    each_text(blocks, &mut |text| words += text);
+    one_line(&words)
+}
+
+fn each_text(blocks: &[Block], visit: &mut dyn FnMut(&str)) {
+    for block in blocks {
+        match block {
+            Block::Paragraph(paragraph) => paragraph.runs.iter().for_each(|run| visit(&run.text)),
+            Block::Table(rows) => {
+                rows.iter().flat_map(|row| &row.cells).for_each(|cell| each_text(&cell.blocks, visit))
+            }
+            Block::Quote(blocks) => each_text(blocks, visit),
+            Block::Markdown(text) => visit(text),
+        }
+        visit(" ");
+    }
+}

@@ -1,0 +1,142 @@
+//! Word's documents. See ECMA-376, part 1, 17.
+
+mod blocks;
+mod chunks;
+mod drawings;
+mod lists;
+mod runs;
+mod styles;
+
+use std::{collections::HashMap, rc::Rc};
+
+use attachd_core::{Result, Sink};
+
+pub(super) use self::styles::level_by_name;
+use self::{lists::Lists, styles::Styles};
+use super::package::{Links, Package};
+use crate::formats::{
+    flow::{self, Block, Comment, Document, Look, Paragraph, Passages, fields::Fields},
+    xml::{Element, damaged},
+};
+
+struct Reader<'a, 's> {
+    package: &'a Package<'a>,
+    sink: &'a mut Sink<'s>,
+    styles: Styles,
+    lists: Lists,
+    /// Those of the part that is being read.
+    links: Rc<Links>,
+    /// How many documents this one is within.
+    depth: usize,
+    story: Story,
+    /// The kind and id of each note that is marked, in their order.
+    notes: Vec<(&'static str, String)>,
+    passages: Passages,
+}
+
+/// How far the reading of one stretch of text has got: the body, a note or a text box.
+#[derive(Default)]
+struct Story {
+    fields: Fields,
+    /// The text boxes and charts of the current paragraph, which follow it.
+    floating: Vec<Block>,
+    /// A paragraph whose end was deleted, so that it runs on into the next.
+    unended: Option<Paragraph>,
+}
+
+/// `depth` is how many documents it is within.
+pub(super) fn read(package: &Package<'_>, sink: &mut Sink<'_>, depth: usize) -> Result<Document> {
+    let path = package.main("word/document.xml");
+    let root = package.part(&path)?;
+    let body = root.at("body").ok_or_else(damaged)?;
+    let links = Rc::new(package.links(&path));
+    let styles = Styles::read(&package.linked_part(&links, "styles", sink));
+    let lists = Lists::read(&package.linked_part(&links, "numbering", sink), &styles);
+    let mut reader = Reader {
+        package,
+        sink,
+        styles,
+        lists,
+        links: links.clone(),
+        depth,
+        story: Story::default(),
+        notes: Vec::new(),
+        passages: Passages::default(),
+    };
+    let body_blocks = reader.story(body, &Look::default());
+    let has_even_pages = package.linked_part(&links, "settings", reader.sink).switch("evenAndOddHeaders") == Some(true);
+    let sections: Vec<&Element> = body.within("sectPr").collect();
+    Ok(Document {
+        body: body_blocks,
+        notes: reader.notes(&links),
+        headers: reader.bands(&sections, "headerReference", has_even_pages, &links),
+        footers: reader.bands(&sections, "footerReference", has_even_pages, &links),
+        comments: reader.comments(&links),
+    })
+}
+
+impl Reader<'_, '_> {
+    fn story(&mut self, parent: &Element, look: &Look) -> Vec<Block> {
+        let outer = std::mem::take(&mut self.story);
+        let blocks = self.blocks(parent, look);
+        self.story = outer;
+        blocks
+    }
+
+    /// Goes on to another part.
+    fn enter(&mut self, path: &str) -> Element {
+        self.links = Rc::new(self.package.links(path));
+        self.package.lesser_part(path, self.sink)
+    }
+
+    fn notes(&mut self, links: &Links) -> Vec<Vec<Block>> {
+        let marked = std::mem::take(&mut self.notes);
+        let mut notes = vec![Vec::new(); marked.len()];
+        for kind in ["footnotes", "endnotes"].into_iter().filter(|kind| marked.iter().any(|(own, _)| own == kind)) {
+            let part = self.enter(links.of_kind(kind).next().unwrap_or(&format!("word/{kind}.xml")));
+            let by_id: HashMap<&str, &Element> = part.elements().filter_map(|it| Some((it.attr("id")?, it))).collect();
+            for (blocks, (_, id)) in notes.iter_mut().zip(&marked).filter(|(_, (own, _))| *own == kind) {
+                *blocks = by_id.get(id.as_str()).map(|note| self.story(note, &Look::default())).unwrap_or_default();
+            }
+        }
+        notes
+    }
+
+    /// The headers or footers that some page shows.
+    fn bands(&mut self, sections: &[&Element], reference: &str, has_even: bool, links: &Links) -> Vec<Vec<Block>> {
+        let has_first = sections.iter().any(|section| section.switch("titlePg") == Some(true));
+        let is_shown = |band: &&Element| match band.attr("type") {
+            Some("first") => has_first,
+            Some("even") => has_even,
+            _ => true,
+        };
+        let references = sections.iter().flat_map(|section| section.all(reference)).filter(is_shown);
+        let mut paths: Vec<&str> =
+            references.filter_map(|it| Some(links.named_by(it, "id")?.target.as_str())).collect();
+        paths.dedup();
+        let read = |path: &str| {
+            let band = self.enter(path);
+            self.story(&band, &Look::default())
+        };
+        paths.into_iter().map(read).collect()
+    }
+
+    fn comments(&mut self, links: &Links) -> Vec<Comment> {
+        let usual = Some("word/comments.xml").filter(|path| self.package.has(path));
+        let Some(path) = links.of_kind("comments").next().or(usual) else { return Vec::new() };
+        let states = self.package.linked_part(links, "commentsExtended", self.sink);
+        let resolved: Vec<&str> =
+            states.elements().filter(|it| it.is("done")).filter_map(|it| it.attr("paraId")).collect();
+        let part = self.enter(path);
+        let comment = |comment: &Element| {
+            let is_resolved = comment.all("p").any(|it| it.attr("paraId").is_some_and(|id| resolved.contains(&id)));
+            let text = flow::markdown(&self.story(comment, &Look::default()));
+            Comment {
+                author: comment.attr("author").unwrap_or_default().to_owned(),
+                place: self.passages.place(comment.attr("id").unwrap_or_default()),
+                text: if is_resolved { text + " (resolved)" } else { text },
+            }
+        };
+        part.all("comment").map(comment).collect()
+    }
+}

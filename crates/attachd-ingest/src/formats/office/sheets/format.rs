@@ -1,0 +1,157 @@
+//! A number as its format shows it, with the exact value beside it where the format loses something.
+
+use ssfmt::{
+    DateSystem, FormatOptions, NumberFormat,
+    date_serial::{serial_to_date, serial_to_time},
+};
+
+use crate::formats::flow::{Look, Paragraph};
+
+#[derive(Default)]
+pub(in super::super) struct Format {
+    /// None is "General".
+    code: Option<NumberFormat>,
+    options: FormatOptions,
+    kind: Kind,
+    /// It shows nothing of a text, as `;;;` does.
+    hides_text: bool,
+}
+
+#[derive(Default, Clone, Copy, PartialEq)]
+enum Kind {
+    #[default]
+    Number,
+    Date,
+    Duration,
+}
+
+/// The formats that a file only numbers. Those that follow the reader's own settings for dates are ISO 8601 here,
+/// and those that follow them for currency have no sign.
+fn built_in(id: u32) -> &'static str {
+    match id {
+        5 | 6 | 41 | 42 => "#,##0;(#,##0)",
+        7 | 8 | 43 | 44 => "#,##0.00;(#,##0.00)",
+        14 | 27..=31 | 36 | 50..=54 | 57 | 58 | 71..=74 | 81 => "yyyy-mm-dd",
+        22 | 77 => "yyyy-mm-dd hh:mm",
+        32..=35 | 55 | 56 | 75 | 76 => "h:mm:ss",
+        47 => "mm:ss.0",
+        _ => ssfmt::format_code_from_id(id).unwrap_or("General"),
+    }
+}
+
+impl Format {
+    pub(super) fn of_id(id: u32, is_1904: bool) -> Self {
+        Self::of_code(built_in(id), is_1904)
+    }
+
+    pub(in super::super) fn of_code(code: &str, is_1904: bool) -> Self {
+        let is_general = code.eq_ignore_ascii_case("general") || code == "@" || code.is_empty();
+        let parsed = NumberFormat::parse(code).ok().filter(|_| !is_general);
+        let kind = match &parsed {
+            Some(it) if it.sections().iter().any(|section| section.metadata.has_elapsed_time) => Kind::Duration,
+            Some(it) if it.is_date_format() => Kind::Date,
+            _ => Kind::Number,
+        };
+        let date_system = if is_1904 { DateSystem::Date1904 } else { DateSystem::Date1900 };
+        let hides_text = parsed.as_ref().and_then(|it| it.sections().get(3)).is_some_and(|it| it.parts.is_empty());
+        let options = FormatOptions { date_system, ..FormatOptions::default() };
+        Self { code: parsed, options, kind, hides_text: hides_text || code.ends_with(";;;") }
+    }
+
+    pub(in super::super) fn show(&self, value: f64) -> String {
+        let Some(code) = self.code.as_ref().filter(|_| value.is_finite()) else { return general(value) };
+        if self.hides(code, value) {
+            return if value == 0.0 && !self.hides_text { general(value) } else { hidden(&general(value)) };
+        }
+        let shown = code.format(value, &self.options);
+        match self.kind {
+            Kind::Number => beside_number(&shown, value),
+            Kind::Duration => shown,
+            Kind::Date if (0.0..1.0).contains(&value) && shown.contains(':') => shown,
+            Kind::Date => self.iso(value).map_or_else(|| general(value), |iso| beside_date(&shown, &iso)),
+        }
+    }
+
+    /// Whether the section for this value is empty.
+    fn hides(&self, code: &NumberFormat, value: f64) -> bool {
+        let section = if value > 0.0 { 0 } else { 1 + usize::from(value == 0.0) };
+        let is_empty = |index: usize| code.sections().get(index).is_some_and(|section| section.parts.is_empty());
+        !code.has_condition() && (is_empty(section) || self.hides_text && is_empty(0))
+    }
+
+    pub(super) fn show_text(&self, text: String) -> String {
+        match &self.code {
+            _ if self.hides_text && !text.is_empty() => hidden(&text),
+            Some(code) if code.sections().len() == 4 => code.format_text(&text, &self.options),
+            _ => text,
+        }
+    }
+
+    fn iso(&self, value: f64) -> Option<String> {
+        const SECONDS_A_DAY: f64 = 86_400.0;
+        const LAST_DAY: f64 = 2_958_466.0;
+        let value = Some((value * SECONDS_A_DAY).round() / SECONDS_A_DAY).filter(|it| (0.0..LAST_DAY).contains(it))?;
+        let (year, month, day) = serial_to_date(value, self.options.date_system)?;
+        let (hour, minute, second) = serial_to_time(value);
+        Some(format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}"))
+    }
+}
+
+fn hidden(text: &str) -> String {
+    Paragraph::of(text, &Look::default().hidden_if(true)).markdown()
+}
+
+/// To the 15 digits that a spreadsheet keeps.
+fn general(value: f64) -> String {
+    const LONGEST_EXACT: usize = 15;
+    if value != 0.0 && !(1e-9..1e21).contains(&value.abs()) {
+        return format!("{:E}", rounded(value));
+    }
+    let plain = (value + 0.0).to_string();
+    if plain.len() <= LONGEST_EXACT || value.fract() == 0.0 { plain } else { rounded(value).to_string() }
+}
+
+fn rounded(value: f64) -> f64 {
+    format!("{value:.14e}").parse().unwrap_or(value)
+}
+
+/// `shown`, and the value too if a reader could not tell it from that.
+pub(in super::super) fn beside_number(shown: &str, value: f64) -> String {
+    let shown = shown.split_whitespace().collect::<Vec<_>>().join(" ");
+    let is_whole = |read: f64| (read - value.abs()).abs() <= value.abs() * 1e-14;
+    let has_sign = value >= 0.0 || shown.contains(['-', '(', '−']);
+    match number_in(&shown) {
+        _ if shown.is_empty() => general(value),
+        Some(read) if is_whole(read) && has_sign => shown,
+        _ => format!("{shown} (={})", general(value)),
+    }
+}
+
+/// The size that a reader takes a shown number to have.
+fn number_in(shown: &str) -> Option<f64> {
+    let first = shown.find(|it: char| it.is_ascii_digit())?;
+    let last = shown.rfind(|it: char| it.is_ascii_digit())?;
+    let figure = &shown[first..=last];
+    let is_scientific = figure.contains(['E', 'e']);
+    let digits: String =
+        figure.chars().filter(|it| is_scientific || !matches!(it, ',' | ' ' | '-' | '(' | ')')).collect();
+    Some(digits.parse::<f64>().ok()? / if shown.contains('%') { 100.0 } else { 1.0 })
+}
+
+/// `shown`, and the date in ISO 8601 too unless that says no more. `03/04/25` is two days.
+pub(in super::super) fn beside_date(shown: &str, iso: &str) -> String {
+    let shown = shown.trim();
+    let (day, time) = iso.split_once('T').unwrap_or((iso, ""));
+    let time = time.split('.').next().unwrap_or_default();
+    let exact = match time.strip_suffix(":00").filter(|_| time.len() == "00:00:00".len()).unwrap_or(time) {
+        "" | "00:00" => day.to_owned(),
+        time => format!("{day} {time}"),
+    };
+    if shown.is_empty() {
+        exact
+    } else if shown.starts_with(&exact) {
+        shown.to_owned()
+    } else {
+        format!("{shown} (={exact})")
+    }
+}

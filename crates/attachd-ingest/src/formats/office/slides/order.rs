@@ -1,0 +1,198 @@
+//! The order in which a person reads a slide's shapes.
+
+use crate::formats::flow::{self, Block, Paragraph, Role};
+
+/// Shapes may overlap by this share of their size and still stand apart, since text seldom fills its box.
+const SLACK: f64 = 0.12;
+const MAX_DEPTH: usize = 16;
+
+/// In any unit, with `top` growing downwards.
+#[derive(Debug, Clone, Copy, Default)]
+pub(in super::super) struct Frame {
+    pub(in super::super) left: f64,
+    pub(in super::super) top: f64,
+    pub(in super::super) width: f64,
+    pub(in super::super) height: f64,
+}
+
+#[derive(Default)]
+pub(in super::super) struct Shape {
+    pub(in super::super) blocks: Vec<Block>,
+    /// One that has none is read last.
+    pub(in super::super) frame: Option<Frame>,
+    pub(in super::super) is_title: bool,
+}
+
+impl Shape {
+    pub(in super::super) fn of_paragraphs(paragraphs: Vec<Paragraph>, frame: Option<Frame>, is_title: bool) -> Self {
+        let mut blocks = Vec::new();
+        for mut paragraph in paragraphs.into_iter().filter(|paragraph| !paragraph.is_blank()) {
+            if is_title {
+                paragraph.role = Role::Heading(2);
+                paragraph.label.clear();
+            }
+            blocks.push(paragraph.into());
+        }
+        Self { blocks, frame, is_title }
+    }
+
+    /// Shapes that are grouped are read together.
+    pub(in super::super) fn of_group(members: &[Self]) -> Self {
+        let frames = members.iter().filter(|it| !it.blocks.is_empty()).filter_map(|member| member.frame);
+        Self { blocks: read(members), frame: frames.reduce(Frame::union), is_title: false }
+    }
+
+    pub(in super::super) fn words(&self) -> String {
+        flow::one_line(&flow::markdown(&self.blocks).replace('*', ""))
+    }
+}
+
+impl Frame {
+    fn union(self, other: Self) -> Self {
+        let (left, top) = (self.left.min(other.left), self.top.min(other.top));
+        let right = (self.left + self.width).max(other.left + other.width);
+        let bottom = (self.top + self.height).max(other.top + other.height);
+        Self { left, top, width: right - left, height: bottom - top }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Placed<'a> {
+    shape: &'a Shape,
+    frame: Frame,
+}
+
+#[derive(Clone, Copy)]
+enum Axis {
+    Across,
+    Down,
+}
+
+impl Placed<'_> {
+    fn extent(self, axis: Axis) -> (f64, f64) {
+        let (start, length) = match axis {
+            Axis::Across => (self.frame.left, self.frame.width),
+            Axis::Down => (self.frame.top, self.frame.height),
+        };
+        let slack = SLACK * length.min(2.0 * self.frame.width.min(self.frame.height));
+        (start + slack, start + length - slack)
+    }
+}
+
+pub(super) fn read(shapes: &[Shape]) -> Vec<Block> {
+    let (titles, others): (Vec<&Shape>, Vec<&Shape>) =
+        shapes.iter().filter(|shape| !shape.blocks.is_empty()).partition(|shape| shape.is_title);
+    let mut ordered = titles;
+    let placed = others.iter().filter_map(|&shape| Some(Placed { shape, frame: shape.frame? })).collect();
+    arrange(placed, 0, &mut ordered);
+    ordered.extend(others.iter().filter(|shape| shape.frame.is_none()));
+    ordered.into_iter().flat_map(|shape| shape.blocks.iter().cloned()).collect()
+}
+
+/// The groups that clear gaps part, in their order.
+fn parted<'a>(shapes: &[Placed<'a>], axis: Axis) -> Vec<Vec<Placed<'a>>> {
+    let mut shapes = shapes.to_vec();
+    shapes.sort_by(|a, b| a.extent(axis).0.total_cmp(&b.extent(axis).0));
+    let mut groups: Vec<Vec<Placed<'a>>> = Vec::new();
+    let mut end = f64::MIN;
+    for shape in shapes {
+        match groups.last_mut() {
+            Some(group) if shape.extent(axis).0 < end => group.push(shape),
+            _ => groups.push(vec![shape]),
+        }
+        end = end.max(shape.extent(axis).1);
+    }
+    groups
+}
+
+fn around(shapes: &[Placed<'_>]) -> Frame {
+    shapes.iter().map(|it| it.frame).reduce(Frame::union).unwrap_or_default()
+}
+
+fn arrange<'a>(mut shapes: Vec<Placed<'a>>, depth: usize, ordered: &mut Vec<&'a Shape>) {
+    let (rows, columns) = (parted(&shapes, Axis::Down), parted(&shapes, Axis::Across));
+    let parts = match (rows.len() > 1, columns.len() > 1) {
+        _ if depth >= MAX_DEPTH => Vec::new(),
+        (true, true) if are_records(&rows, &columns) => rows,
+        (true, true) => tiers(rows).unwrap_or(columns),
+        (false, true) => columns,
+        (true, false) => bands(rows),
+        (false, false) => without_largest(&shapes),
+    };
+    if parts.len() > 1 {
+        return parts.into_iter().for_each(|part| arrange(part, depth + 1, ordered));
+    }
+    shapes.sort_by(|a, b| a.frame.top.total_cmp(&b.frame.top).then(a.frame.left.total_cmp(&b.frame.left)));
+    ordered.extend(shapes.iter().map(|it| it.shape));
+}
+
+/// Whether each row is a label and its values, and not a line of each of some columns.
+fn are_records(rows: &[Vec<Placed<'_>>], columns: &[Vec<Placed<'_>>]) -> bool {
+    let is_grid = 3 * rows.iter().filter(|row| row.len() > 1).count() > 2 * rows.len();
+    if !is_grid || columns[0].len() < 2 {
+        return false;
+    }
+    let (first, second) = (around(&columns[0]).width, around(&columns[1]).width);
+    let is_figure = |it: &Placed<'_>| {
+        let words = it.shape.words();
+        words.contains(char::is_numeric) && words.chars().filter(|c| c.is_alphabetic()).count() <= 4
+    };
+    let has_labels =
+        columns[0].iter().all(|it| it.shape.words().ends_with(':')) && !columns[1][0].shape.words().ends_with(':');
+    let has_figures =
+        columns[1].len() > 1 && columns[1][1..].iter().all(is_figure) && !columns[0][1..].iter().any(is_figure);
+    has_labels
+        || has_figures
+        || (first < 0.6 * second && columns[0].iter().all(|it| it.shape.blocks.len() <= 2))
+        || (rows.len() > 2 && second < 0.6 * first)
+}
+
+/// Rows of cards, each of a heading and its text, are parted by wider gaps than those within a card.
+fn tiers(rows: Vec<Vec<Placed<'_>>>) -> Option<Vec<Vec<Placed<'_>>>> {
+    let frames: Vec<Frame> = rows.iter().map(|row| around(row)).collect();
+    let gaps: Vec<f64> = frames.windows(2).map(|pair| pair[1].top - pair[0].top - pair[0].height).collect();
+    let widest = gaps.iter().copied().fold(0.0, f64::max);
+    let mut tiers: Vec<Vec<Vec<Placed<'_>>>> = vec![Vec::new()];
+    for (row, gap) in rows.into_iter().zip([0.0].into_iter().chain(gaps)) {
+        if gap > 0.7 * widest {
+            tiers.push(Vec::new());
+        }
+        tiers.last_mut()?.push(row);
+    }
+    let are_cards = tiers.len() > 1 && tiers.iter().all(|tier| tier.len() > 1 && tier.len() == tiers[0].len());
+    are_cards.then(|| tiers.iter().map(|tier| tier.concat()).collect())
+}
+
+/// Rows stay together for as long as a gutter runs through them.
+fn bands(rows: Vec<Vec<Placed<'_>>>) -> Vec<Vec<Placed<'_>>> {
+    let mut bands: Vec<Vec<Placed<'_>>> = Vec::new();
+    for row in rows {
+        match bands.last_mut() {
+            Some(band) if has_gutter(band, &row) => band.extend(row),
+            _ => bands.push(row),
+        }
+    }
+    bands
+}
+
+fn has_gutter(above: &[Placed<'_>], below: &[Placed<'_>]) -> bool {
+    const MOST: usize = 500;
+    let columns = |shapes: &[Placed<'_>]| parted(shapes, Axis::Across).len();
+    let own = if above.len() < MOST { columns(above) } else { 0 };
+    own > 1 && columns(&[above, below].concat()) >= own.min(columns(below).max(2))
+}
+
+/// A picture or a panel behind the rest hides the gaps between them.
+fn without_largest<'a>(shapes: &[Placed<'a>]) -> Vec<Vec<Placed<'a>>> {
+    let area = |it: &Placed<'_>| it.frame.width * it.frame.height;
+    let mut rest = shapes.to_vec();
+    let Some(largest) = (0..rest.len()).max_by(|&a, &b| area(&rest[a]).total_cmp(&area(&rest[b]))) else {
+        return Vec::new();
+    };
+    let behind = rest.remove(largest);
+    match rest.len() {
+        0 | 1 => Vec::new(),
+        _ if behind.frame.top <= around(&rest).top => vec![vec![behind], rest],
+        _ => vec![rest, vec![behind]],
+    }
+}
