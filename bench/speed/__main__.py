@@ -13,6 +13,7 @@ from pathlib import Path
 from . import machine
 from .cases import (
     again,
+    comparing,
     download,
     drawing,
     extraction,
@@ -23,6 +24,7 @@ from .cases import (
     scale_messages,
     scale_pages,
     upload,
+    workbook,
 )
 from .rig import CACHE, Rig
 from .rows import HEADER, Row, note
@@ -32,6 +34,7 @@ CASES: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "tables": extraction.tables,
     "unpdf": extraction.unpdf,
     "office": extraction.office,
+    "compare": comparing.run,
     "drawing": drawing.run,
     "again": again.run,
     "upload": upload.run,
@@ -41,6 +44,7 @@ CASES: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "memory": memory.run,
     "scale-pages": scale_pages.run,
     "scale-glyphs": scale_pages.crowded,
+    "scale-rows": workbook.run,
     "scale-messages": scale_messages.run,
     "scale-sweep": scale_blobs.sweep,
     "scale-listing": scale_blobs.listing,

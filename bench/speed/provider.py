@@ -10,8 +10,13 @@ from harness import ChatClient, Json, text_part
 
 from .rig import Rig
 
-CHOICE = {"index": 0, "delta": {"role": "assistant", "content": "Noted."}, "finish_reason": "stop"}
-REPLY = f"data: {json.dumps({'choices': [CHOICE]})}\n\ndata: [DONE]\n\n".encode()
+
+def _reply(delta: Json, reason: str) -> bytes:
+    choice = {"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": reason}
+    return f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n".encode()
+
+
+REPLY = _reply({"content": "Noted."}, "stop")
 
 
 class Provider:
@@ -20,6 +25,8 @@ class Provider:
     def __init__(self, rig: Rig) -> None:
         self.request = b""
         self._arrived = 0.0
+        self._called = 0.0
+        self._call = b""
         self._rig = rig
         provider = self
 
@@ -33,7 +40,10 @@ class Provider:
                 self.send_header("Content-Type", "text/event-stream")
                 self.send_header("Connection", "close")
                 self.end_headers()
-                self.wfile.write(REPLY)
+                call, provider._call = provider._call, b""
+                if call:
+                    provider._called = perf_counter()
+                self.wfile.write(call or REPLY)
 
             def log_message(self, format: str, *args: Any) -> None:
                 pass
@@ -52,3 +62,11 @@ class Provider:
         last = list(user.stream(skey, sent.json()["replyRkey"]))[-1]
         assert last["status"] == "complete" and self._arrived > sent.began, last
         return self._arrived - sent.began
+
+    def call(self, user: ChatClient, tool: str, arguments: Json, *files: Json) -> float:
+        """Has the model call a tool. Returns the seconds from the call to its result."""
+        function = {"name": tool, "arguments": json.dumps(arguments)}
+        call = {"index": 0, "id": "call_1", "type": "function", "function": function}
+        self._call = _reply({"tool_calls": [call]}, "tool_calls")
+        self.turn(user, user.new_conversation(), *files)
+        return self._arrived - self._called

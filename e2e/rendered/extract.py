@@ -18,4 +18,4 @@ def extract(attachd: str, file: Path) -> str:
         done = subprocess.run(command, capture_output=True, encoding="utf-8", env=env)
     if done.returncode:
         raise Unreadable(done.stderr.strip())
-    return done.stdout
+    return done.stdout.replace("\f", "\n")

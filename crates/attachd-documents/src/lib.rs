@@ -4,6 +4,7 @@
 //! [`Policy`], have it read, and give a conversation each as a [`Document`] to page through, search and look at.
 
 mod chunked;
+mod comparison;
 mod conversation;
 mod document;
 mod embeddings;
@@ -28,6 +29,7 @@ pub use attachd_store::{
 
 pub use self::{
     chunked::{Chunked, attachment_ref},
+    comparison::{Difference, Finding, Spot},
     conversation::ConversationDocuments,
     document::{Document, Ending, Position, Stretch, Visual, Visuals},
     embeddings::{Embedder, EmbeddingSettings},

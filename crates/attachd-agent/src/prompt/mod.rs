@@ -23,7 +23,7 @@ use attachd_documents::{Query, count_tokens};
 use self::{budget::Allowance, transcript::Transcript};
 pub(crate) use self::{
     excerpts::words_only,
-    fence::fence,
+    fence::{fence, fence_mixed},
     files::{MAX_BYTES_A_TOKEN, reason},
     images::labelled,
     pictures::name_of,

@@ -1,5 +1,6 @@
 //! The tools that attachd gives a model. They reach this conversation's files and nothing else.
 
+mod comparing;
 mod python;
 mod reading;
 mod viewing;
@@ -54,25 +55,27 @@ impl From<String> for Outcome {
 enum Own {
     ReadFile,
     SearchFiles,
+    CompareFiles,
     ViewPage,
     RunPython,
 }
 
 impl Own {
-    const ALL: [Self; 4] = [Self::ReadFile, Self::SearchFiles, Self::ViewPage, Self::RunPython];
+    const ALL: [Self; 5] = [Self::ReadFile, Self::SearchFiles, Self::CompareFiles, Self::ViewPage, Self::RunPython];
 
     fn name(self) -> &'static str {
         match self {
             Self::ReadFile => "read_file",
             Self::SearchFiles => "search_files",
+            Self::CompareFiles => "compare_files",
             Self::ViewPage => "view_page",
             Self::RunPython => "run_python",
         }
     }
 }
 
-fn tool(own: Own, description: String, properties: Value, required: &str) -> Tool {
-    let parameters = json!({"type": "object", "properties": properties, "required": [required]});
+fn tool(own: Own, description: String, properties: Value, required: &[&str]) -> Tool {
+    let parameters = json!({"type": "object", "properties": properties, "required": required});
     Tool { name: own.name().to_owned(), description: Some(description), parameters: Some(parameters), strict: None }
 }
 
@@ -88,20 +91,23 @@ impl<'a> Toolbox<'a> {
                 Own::ReadFile,
                 read.to_owned(),
                 json!({"name": text, "page": number, "line": number}),
-                "name",
+                &["name"],
             ));
             let search = "Find the passages of the attached files that best match some words.";
-            offered.push(tool(Own::SearchFiles, search.to_owned(), json!({"query": text}), "query"));
+            offered.push(tool(Own::SearchFiles, search.to_owned(), json!({"query": text}), &["query"]));
+            let compare = "List how two attached files differ, by paragraph, table row and word.";
+            let properties = json!({"old": text, "new": text, "from": number});
+            offered.push(tool(Own::CompareFiles, compare.to_owned(), properties, &["old", "new"]));
             if turn.model.vision {
                 let view = "See a page of an attached PDF, the pictures on a slide or page of another file, \
                             the one that its text marks as [Picture N], or an attached image.";
                 let properties = json!({"name": text, "page": number, "picture": number});
-                offered.push(tool(Own::ViewPage, view.to_owned(), properties, "name"));
+                offered.push(tool(Own::ViewPage, view.to_owned(), properties, &["name"]));
             }
             if turn.documents.may_stage()
                 && let Ok(libraries) = sandboxes.libraries().await
             {
-                offered.push(tool(Own::RunPython, python::description(libraries), json!({"code": text}), "code"));
+                offered.push(tool(Own::RunPython, python::description(libraries), json!({"code": text}), &["code"]));
             }
         }
         offered.retain(|ours| turn.caller_tools.iter().all(|theirs| theirs.name != ours.name));
@@ -118,7 +124,9 @@ impl<'a> Toolbox<'a> {
         let outcome = match Own::ALL.into_iter().find(|own| is_offered && own.name() == call.name) {
             None => Err(Error::invalid("There is no such tool.")),
             // Code is run for the files that it makes too.
-            Some(Own::ReadFile | Own::SearchFiles) if for_text < MIN_OUTPUT_TOKENS => Ok(context_full(reply)),
+            Some(Own::ReadFile | Own::SearchFiles | Own::CompareFiles) if for_text < MIN_OUTPUT_TOKENS => {
+                Ok(context_full(reply))
+            }
             Some(own) => self.dispatch(own, call, room, reply).await,
         };
         outcome.unwrap_or_else(|error| Outcome { failed: true, ..format!("Error: {}", for_model(&error)).into() })
@@ -142,6 +150,10 @@ impl<'a> Toolbox<'a> {
         match own {
             Own::ReadFile => self.read_file(self.named(&attachments, text("name")?)?, from, reply).await,
             Own::SearchFiles => self.search_files(&attachments, text("query")?, reply).await,
+            Own::CompareFiles => {
+                let [old, new] = ["old", "new"].map(|side| self.named(&attachments, text(side)?));
+                self.compare_files(comparing::Pair { old: old?, new: new? }, number("from").unwrap_or(1), reply).await
+            }
             Own::ViewPage => {
                 let wanted = viewing::Wanted { page: number("page"), picture: number("picture") };
                 self.view_page(self.named(&attachments, text("name")?)?, wanted, room, reply).await

@@ -122,7 +122,9 @@ mod tests {
         #[test]
         fn no_row_or_column_is_lost(rows in vec(vec("[a-z0-9]{1,6}( [a-z]{1,4})?", 3), 2..20), delimiter in "[,;\t]") {
             let csv: String = rows.iter().map(|row| row.join(&delimiter) + "\n").collect();
-            prop_assert_eq!(table(csv.as_bytes()), crate::formats::table::render(&rows));
+            let mut expected = Table::new(rows.iter().map(|row| filled_width(row)).max().unwrap_or(0));
+            rows.iter().for_each(|row| expected.push(row));
+            prop_assert_eq!(table(csv.as_bytes()), expected.finish());
         }
     }
 }

@@ -10,6 +10,8 @@ mod office;
 pub(crate) mod pdf;
 mod pictures;
 mod program;
+#[cfg(test)]
+mod properties;
 mod table;
 mod text;
 mod xml;

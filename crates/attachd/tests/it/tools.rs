@@ -49,12 +49,45 @@ async fn tools_see_only_this_conversation_and_tell_files_of_one_name_apart() {
 }
 
 #[tokio::test]
+async fn compare_files_gives_each_difference_between_two_formats_with_its_place() {
+    let server = server().await;
+    let (me, chat) = (server.me(), server.me().chat().await);
+    let old = "# Fees\n\nThe fee is 40\na day.\n\n| Port | Rate |\n| --- | --- |\n| Oban | 4% |\n\nTerms may change.\n";
+    let new = "<h1>Fees</h1><p>The <b>fee</b> is 45 a day.<table><tr><th>Port<th>Rate<tr><td>Oban<td>5%</table>";
+    chat.keep(&[&me.attach("a.md", old).await, &me.attach("b.html", new).await]).await;
+    let output = call(&server, &chat, "compare_files", json!({"old": "a.md", "new": "b.html"})).await;
+    assert_has(&output, "differences: 3.");
+    assert_has(
+        &output,
+        "Changed (old page 1 line 3, new page 1 line 3, under “Fees”): The fee is [-40-] {+45+} a day.",
+    );
+    assert_has(&output, "| Oban | Rate: [-4%-] {+5%+} |");
+    assert_has(&output, "Removed (old page 1 line 10, under “Fees”): Terms may change.");
+    assert_has(call(&server, &chat, "compare_files", json!({"old": "a.md", "new": "a.md"})).await, "the same words");
+    assert_has(call(&server, &chat, "compare_files", json!({"old": "a.md", "new": "c.md"})).await, "no such file");
+}
+
+#[tokio::test]
+async fn compare_files_is_bounded_and_goes_on_where_it_stopped() {
+    let server = server().await;
+    let (me, chat) = (server.me(), server.me().chat().await);
+    let list = |fee: u32| (1..=3000).map(|row| format!("Berth {row} costs {fee} a day.\n")).collect::<String>();
+    chat.keep(&[&me.attach("a.txt", list(7)).await, &me.attach("b.txt", list(8)).await]).await;
+    let start = call(&server, &chat, "compare_files", json!({"old": "a.txt", "new": "b.txt"})).await;
+    assert_has(&start, "Call compare_files with from ");
+    assert!(start.len() < 8000);
+    let end = call(&server, &chat, "compare_files", json!({"old": "a.txt", "new": "b.txt", "from": 3000})).await;
+    assert_has(&end, "Berth 3000 costs [-7-] {+8+} a day.");
+    assert_has(&end, "That is all.");
+}
+
+#[tokio::test]
 async fn tool_errors_go_back_to_the_model_and_no_code_runs_without_a_sandbox() {
     let server = server().await;
     let chat = server.me().chat().await;
     assert_has(call(&server, &chat, "read_file", json!({})).await, "`name`");
     assert_has(call(&server, &chat, "run_python", json!({"code": "print(1)"})).await, "no such tool");
-    assert_eq!(server.model.last()["tools"].as_array().unwrap().len(), 3);
+    assert_eq!(server.model.last()["tools"].as_array().unwrap().len(), 4);
     chat.ask_of("blind", &[&text("A model without tools goes on")]).await.completed();
     assert_lacks(server.model.last().to_string(), "tool_calls");
 }

@@ -1,6 +1,7 @@
 mod client;
 pub(crate) mod fixtures;
 mod model;
+pub(crate) mod office;
 mod pds;
 mod server;
 mod socket;

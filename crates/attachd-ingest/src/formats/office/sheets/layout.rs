@@ -257,3 +257,28 @@ fn title_cells(cells: &[Filled]) -> usize {
     let is_column = count == cells.len() && titles.len() > 2 && cells.iter().all(|cell| cell.column == left);
     if titles.len() > MAX_TITLES || is_column { 0 } else { count }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn every_cell_is_written_once(cells in prop::collection::btree_map((0..30_u32, 0..14_u16), any::<(bool, bool)>(), 0..120)) {
+            let text = |row: u32, column: u16, is_figure: bool| format!("<{}{row}.{column}>", if is_figure { "" } else { "word" });
+            let mut sheet = Sheet::default();
+            for (&(row, column), &(is_figure, is_bold)) in &cells {
+                sheet.grid.set(Place { row, column }, &text(row, column, is_figure), is_bold).unwrap();
+            }
+            let mut out = String::new();
+            sheet.write(&mut out);
+            for (&(row, column), &(is_figure, _)) in &cells {
+                prop_assert_eq!(out.matches(&text(row, column, is_figure)).count(), 1, "{}", out);
+            }
+        }
+    }
+}

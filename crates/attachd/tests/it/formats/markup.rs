@@ -1,0 +1,40 @@
+//! HTML and EPUB.
+
+use super::*;
+
+#[tokio::test]
+async fn a_table_without_header_cells_keeps_its_columns() {
+    let page = "<script>x()</script><table><tr><td rowspan=2>a<td>b|c<tr><td>d</table>";
+    assert_eq!(extract("a.html", page).await, "| a | b\\|c |\n| --- | --- |\n| a | d |\n");
+}
+
+#[tokio::test]
+async fn what_a_page_hides_or_strikes_never_reads_as_plain() {
+    let page = "<style>.gone{display:none} p>.was{text-decoration:line-through}</style>\
+                <p>Now 8, <span class=was>was 9</span>.<p hidden>One<p class=gone>Two<p style='visibility: hidden'>Three";
+    let text = extract("a.html", page).await;
+    assert_has(&text, "Now 8, ~~was 9~~.");
+    assert!(text.lines().skip(1).all(|line| line.is_empty() || line.starts_with("[Hidden: ")), "{text}");
+}
+
+#[tokio::test]
+async fn mathml_is_latex() {
+    let page = "<p>So <math><mfrac><mn>1</mn><msup><mi>x</mi><mn>2</mn></msup></mfrac></math></p>";
+    assert_has(extract("a.html", page).await.replace("{2}", "2"), r"So $\frac{1}{x^2}$");
+}
+
+#[tokio::test]
+async fn a_book_is_read_in_the_order_of_its_spine() {
+    let container = r#"<container><rootfiles><rootfile full-path="book/all.opf"/></rootfiles></container>"#;
+    let contents = r#"<package><manifest><item id="b" href="a%20b.xhtml" media-type="application/xhtml+xml"/>
+        <item id="a" href="z.xhtml" media-type="application/xhtml+xml"/></manifest>
+        <spine><itemref idref="a"/><itemref idref="b"/></spine></package>"#;
+    let book = zip(&[
+        ("mimetype", "application/epub+zip"),
+        ("META-INF/container.xml", container),
+        ("book/all.opf", contents),
+        ("book/a b.xhtml", "<html><body><p>The end.</p></body></html>"),
+        ("book/z.xhtml", "<html><head><title/></head><body><h1>Start</h1></body></html>"),
+    ]);
+    assert_eq!(extract("a.epub", book).await, "# Start\n\nThe end.\n");
+}

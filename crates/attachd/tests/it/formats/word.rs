@@ -1,0 +1,111 @@
+//! Word's documents and RTF.
+
+use super::*;
+
+async fn paragraph(content: &str) -> String {
+    extract("a.docx", docx(&format!("<w:p>{content}</w:p>"), &[])).await.trim_end().to_owned()
+}
+
+#[tokio::test]
+async fn headers_and_comments_are_kept() {
+    let body = format!(
+        r#"<w:p><w:commentRangeStart w:id="1"/>{}<w:commentRangeEnd w:id="1"/></w:p>
+           <w:sectPr><w:headerReference r:id="r1"/></w:sectPr>"#,
+        run("", "Pay 40.")
+    );
+    let header = format!("<w:hdr><w:p>{}</w:p></w:hdr>", run("", "Draft"));
+    let comments = format!(
+        r#"<w:comments><w:comment w:id="1" w:author="Legal"><w:p>{}</w:p></w:comment></w:comments>"#,
+        run("", "Too low")
+    );
+    let file = docx(&body, &[linked("header", "header1.xml", &header), linked("comments", "comments.xml", &comments)]);
+    assert_eq!(
+        extract("a.docx", file).await,
+        "Header: Draft\n\nPay 40.\n\n## Comments\n\n- Legal, on “Pay 40.”: Too low\n"
+    );
+}
+
+#[tokio::test]
+async fn characters_are_those_that_word_shows() {
+    let raised = r#"<w:vertAlign w:val="superscript"/>"#;
+    let cases = [
+        (
+            [run("", "10"), run(raised, "-"), run(raised, "6"), run("", " on the 1"), run(raised, "st")].concat(),
+            "10^-6 on the 1st",
+        ),
+        (r#"<w:r><w:t>50 </w:t><w:sym w:font="Symbol" w:char="F06D"/><w:t>g</w:t></w:r>"#.to_owned(), "50 µg"),
+        (run(r#"<w:rFonts w:ascii="Wingdings" w:hAnsi="Wingdings"/>"#, "þ"), "☑"),
+        (
+            "<w:r><w:t>2</w:t><w:noBreakHyphen/><w:t>6 ho</w:t><w:softHyphen/><w:t>urs</w:t></w:r>".to_owned(),
+            "2-6 hours",
+        ),
+        (
+            [run("<w:strike/>", "old"), run("", " new "), run("<w:vanish/>", "secret")].concat(),
+            "~~old~~ new [Hidden: secret]",
+        ),
+        (format!("<x:unheardOf>{}</x:unheardOf>", run("", "still here")), "still here"),
+    ];
+    for (content, expected) in cases {
+        assert_eq!(paragraph(&content).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn fields_and_controls_show_their_state_and_not_their_code() {
+    let field = |data: &str, code: &str, result: &str| {
+        format!(
+            r#"<w:r><w:fldChar w:fldCharType="begin">{data}</w:fldChar></w:r><w:r><w:instrText>{code}</w:instrText></w:r>
+               <w:r><w:fldChar w:fldCharType="separate"/></w:r>{}<w:r><w:fldChar w:fldCharType="end"/></w:r>"#,
+            run("", result)
+        )
+    };
+    assert_eq!(paragraph(&field("", "MERGEFIELD Town", "Oban")).await, "Oban");
+    assert_eq!(
+        paragraph(&field("<w:ffData><w:checkBox><w:checked/></w:checkBox></w:ffData>", "FORMCHECKBOX", "")).await,
+        "☒"
+    );
+    let empty =
+        format!("<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr><w:sdtContent>{}</w:sdtContent></w:sdt>", run("", "Name"));
+    assert_eq!(paragraph(&empty).await, "[Not filled in: Name]");
+}
+
+#[tokio::test]
+async fn tracked_changes_are_accepted_and_listed() {
+    let by = r#"w:author="Buyer" w:date="2025-02-03T10:00:00Z""#;
+    let content = format!(
+        "{}<w:del {by}><w:r><w:delText>30</w:delText></w:r></w:del><w:ins {by}>{}</w:ins>",
+        run("", "Days: "),
+        run("", "90")
+    );
+    let text = paragraph(&content).await;
+    assert!(text.starts_with("Days: 90\n"), "{text}");
+    assert_has(text, "- Buyer, 2025-02-03, before any heading, after “Days:”: replaced “30” with “90”");
+}
+
+#[tokio::test]
+async fn an_embedded_chunk_is_read_in_its_place() {
+    let body = format!(r#"<w:altChunk r:id="r1"/><w:p>{}</w:p>"#, run("", "After"));
+    let file = docx(&body, &[linked("aFChunk", "chunk.html", "<html><p>Merged in</p></html>")]);
+    assert_eq!(extract("a.docx", file).await, "Merged in\n\nAfter\n");
+}
+
+#[tokio::test]
+async fn rtf_is_read_in_its_fonts_code_pages() {
+    let file = r"{\rtf1\ansi{\fonttbl{\f0 Arial;}{\f1\fcharset2 Symbol;}{\f2\fcharset128 Mincho;}{\f3\fcharset204 Arial;}}
+{\info{\title Unseen}}{\*\unknown unseen}50 {\f1 m}g, 2\_6, {\f2\'93\'8c\'8b\'9e}, {\f3\'c4\'e0}, \u-10179?\u-8704? {\v x}\par
+\trowd\cellx1\cellx2\intbl a\cell b\cell\row\trowd\cellx1\cellx2\intbl 1\cell 2\cell\row\pard End}";
+    assert_eq!(
+        extract("a.rtf", file).await,
+        "50 µg, 2-6, 東京, Да, 😀 [Hidden: x]\n\n| a | b |\n| --- | --- |\n| 1 | 2 |\n\nEnd\n"
+    );
+}
+
+#[tokio::test]
+async fn a_doc_is_read_as_what_it_really_is() {
+    let saved = "MIME-Version: 1.0\r\nContent-Type: multipart/related; boundary=x\r\n\r\n--x\r\n\
+                 Content-Type: text/html; charset=utf-8\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n\
+                 <p>Caf=C3=A9 menu</p>\r\n--x--\r\n";
+    for file in [saved, "<!-- export --><html><p>Café menu</p></html>", r"{\rtf1 Caf\'e9 menu}"] {
+        assert_eq!(extract("a.doc", file).await, "Café menu\n");
+    }
+}
