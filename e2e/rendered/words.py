@@ -38,6 +38,8 @@ def lacking(shown: str, text: str) -> list[str]:
 def _fold(text: str) -> str:
     """Without case, compatibility forms, or invisible characters such as the soft hyphen."""
     text = unicodedata.normalize("NFKC", text).casefold()
+    # LibreOffice prints the Symbol font's mu as the private character that stores it.
+    text = text.replace("\uf06d", "\N{GREEK SMALL LETTER MU}")
     return "".join(char for char in text if unicodedata.category(char) != "Cf")
 
 

@@ -136,10 +136,9 @@ fn kind_of_text(head: &[u8], extension: &str, hints: &[MediaType]) -> &'static s
         "text/plain"
     } else if formats::is_saved_page(head) {
         "message/rfc822"
-    } else if start.starts_with('<')
-        && ["<!doctype html", "<html", "<body", "<table>", "<table ", "<meta "].iter().any(|tag| start.contains(tag))
-        && !start.contains("<?mso-application")
-    {
+    } else if formats::is_xml_workbook(head) {
+        "application/vnd.ms-excel"
+    } else if is_html(&start) {
         "text/html"
     } else if start.starts_with("<?xml") {
         "application/xml"
@@ -148,6 +147,13 @@ fn kind_of_text(head: &[u8], extension: &str, hints: &[MediaType]) -> &'static s
     } else {
         "text/plain"
     }
+}
+
+/// An export may begin with a comment, or have no `html` element at all.
+fn is_html(start: &str) -> bool {
+    let is_xml = start.starts_with("<?xml");
+    let tags: &[&str] = if is_xml { &["<html"] } else { &["<!doctype html", "<html", "<body", "<table", "<meta "] };
+    start.starts_with('<') && tags.iter().any(|tag| start.contains(tag))
 }
 
 #[cfg(test)]

@@ -20,7 +20,11 @@ use std::sync::Arc;
 
 use attachd_core::{Ingester, Input, Label, MediaType, Method, Result, Sink};
 
-pub(crate) use self::{mail::is_saved_page, office::rtf::is_rtf, text::is_text};
+pub(crate) use self::{
+    mail::is_saved_page,
+    office::{is_xml_workbook, rtf::is_rtf},
+    text::is_text,
+};
 use self::{ocr::Tesseract, pdf::Scans};
 pub use self::{ocr::tesseract_languages, text::decode};
 use crate::Settings;

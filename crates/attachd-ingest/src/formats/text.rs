@@ -9,22 +9,31 @@ use encoding_rs::Encoding;
 pub(super) const TYPES: &[&str] =
     &["text/plain", "text/markdown", "application/json", "application/xml", "application/yaml", "image/svg+xml"];
 
-/// Enough to tell an encoding. The detector is too slow for the whole of a large file.
+/// Enough to tell an encoding, in lines that are not plain ASCII. The detector is too slow for the whole of a large file.
 const SAMPLE_BYTES: usize = 256 << 10;
+const CONTEXT_BYTES: usize = 64;
+const ESCAPE: u8 = 0x1b;
 
 /// Text in any encoding that it is usually saved in.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
+    let telling = bytes[Encoding::iso_2022_jp_ascii_valid_up_to(bytes).saturating_sub(CONTEXT_BYTES)..]
+        .split_inclusive(|&byte| byte == b'\n');
+    let sample: Vec<u8> = telling
+        .filter(|line| !line.is_ascii() || line.contains(&ESCAPE))
+        .flatten()
+        .copied()
+        .take(SAMPLE_BYTES)
+        .collect();
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
-    detector.feed(&without_strays(&bytes[..end]), false);
+    detector.feed(&without_strays(&sample), false);
     detector.guess(None, Utf8Detection::Allow).decode(bytes).0
 }
 
-/// The detector rules UTF-8 out for a single bad byte, so it is not shown those that sound characters outnumber.
+/// The detector rules UTF-8 out for a single bad byte, so it is not shown those that are few beside the sound characters.
 fn without_strays(sample: &[u8]) -> Cow<'_, [u8]> {
     let strays = sample.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
     let sound = || sample.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).filter(|it| !it.is_ascii());
-    if strays == 0 || sound().count() < 2 * strays {
+    if strays == 0 || sound().count() < 2 * strays - 1 {
         return sample.into();
     }
     sample.utf8_chunks().flat_map(|chunk| chunk.valid().bytes()).collect()
@@ -37,7 +46,7 @@ pub(crate) fn is_text(head: &[u8]) -> bool {
     }
     let controls = head.iter().filter(|&&byte| matches!(byte, 1..=6 | 0x0e..=0x19 | 0x1c..=0x1f)).count();
     let zeros = head.iter().filter(|&&byte| byte == 0).count();
-    controls * 200 + zeros * 25 <= head.len()
+    controls * 200 + zeros * 25 <= head.len() || controls + zeros == 1 && head.len() > 8
 }
 
 /// The text, with every line ended by `\n` alone.

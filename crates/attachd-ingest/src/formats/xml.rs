@@ -49,6 +49,10 @@ impl Element {
         Self { name: local(tag.name().0).into(), attributes, children: Vec::new() }
     }
 
+    pub(super) fn without_children(&self) -> Self {
+        Self { name: self.name.clone(), attributes: self.attributes.clone(), children: Vec::new() }
+    }
+
     pub(super) fn name(&self) -> &str {
         &self.name
     }

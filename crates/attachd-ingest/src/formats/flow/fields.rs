@@ -118,6 +118,7 @@ fn worked_out(instruction: &str) -> Option<String> {
             }
         }
         "MACROBUTTON" | "GOTOBUTTON" => Some(words.get(2..)?.join(" ")),
+        "FORMCHECKBOX" => Some("[checkbox]".to_owned()),
         "EQ" => Some(format!("[Formula: {}]", instruction.trim()[2..].trim())),
         "AUTONUM" | "AUTONUMLGL" | "AUTONUMOUT" | "LISTNUM" => Some("[number]".to_owned()),
         _ => None,

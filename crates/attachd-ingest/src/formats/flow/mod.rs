@@ -122,6 +122,13 @@ impl Row {
     }
 }
 
+impl Script {
+    /// Of text that is moved up by so many half points. A slight shift only evens a line out.
+    pub(super) fn of_shift(half_points: i32) -> Self {
+        if (4..=16).contains(&half_points) { Self::Raised } else { Self::Level }
+    }
+}
+
 impl Change {
     pub(super) fn removes(&self) -> bool {
         matches!(self.edit, Edit::Deleted | Edit::MovedAway)

@@ -1,5 +1,7 @@
 //! The numbers of paragraphs, such as "7.2" and "(b)".
 
+use super::symbols::{Font, shown};
+
 pub(in super::super) const LEVELS: usize = 10;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -109,6 +111,20 @@ pub(in super::super) struct Level {
     pub(in super::super) restarted_by: Option<usize>,
 }
 
+/// The label for a bullet. A box's state is a part of what the item says.
+pub(in super::super) fn bullet(glyph: &str) -> String {
+    // Nearly every box that is stored as a private character is of Wingdings.
+    match shown(
+        glyph.trim(),
+        if glyph.contains(['\u{f0fd}', '\u{f0fe}']) { Font::named("Wingdings") } else { Font::Letters },
+    )
+    .as_ref()
+    {
+        state @ ("☐" | "☑" | "☒") => format!("- {state}"),
+        _ => "-".to_owned(),
+    }
+}
+
 /// How far one list has got.
 #[derive(Debug, Clone, Default)]
 pub(in super::super) struct Counter {
@@ -134,7 +150,7 @@ impl Counter {
             }
         }
         if own.numerals == Numerals::Bullet {
-            return "-".to_owned();
+            return bullet(&own.pattern);
         }
         let mut label = own.pattern.clone();
         for (index, level) in levels.iter().enumerate().take(depth + 1).rev() {

@@ -138,7 +138,13 @@ fn scripted(out: &mut String, runs: &[&Run], next: &str) {
             Script::Raised if follows_digit && ORDINAL_ENDINGS.contains(&words) => continue,
             Script::Raised if words.starts_with(|c: char| c.is_alphanumeric() || "-−–+(".contains(c)) => "^",
             // CO2 is found by search as people type it.
-            Script::Lowered if follows_digit || words.starts_with(char::is_alphabetic) => "_",
+            Script::Lowered
+                if follows_digit
+                    || next.starts_with(|c: char| c.is_ascii_digit())
+                    || words.starts_with(char::is_alphabetic) =>
+            {
+                "_"
+            }
             _ => continue,
         };
         if words.contains(' ') || joins(own, next) {

@@ -40,7 +40,12 @@ impl Font {
         match self {
             _ if code == b' ' => Some(' '),
             Self::Letters => None,
-            Self::Symbol => pdfboss_encoding::symbol(code),
+            Self::Symbol => match code {
+                0xd2 | 0xe2 => Some('®'),
+                0xd3 | 0xe3 => Some('©'),
+                0xd4 | 0xe4 => Some('™'),
+                _ => pdfboss_encoding::symbol(code).filter(|glyph| !('\u{e000}'..='\u{f8ff}').contains(glyph)),
+            },
             Self::ZapfDingbats => pdfboss_encoding::zapf_dingbats(code),
             Self::Dingbats(pairs) => {
                 let index = pairs.chars().step_by(2).position(|stored| stored == char::from(code))?;

@@ -151,7 +151,10 @@ fn is_layout(rows: &[Row]) -> bool {
         return false;
     }
     let is_long_table = |cell: &Cell| holds_table(cell) && size(&cell.blocks) > INNER_TABLE_BYTES;
-    let is_grid = rows.iter().filter(|row| !has_one_filled(row)).count() >= 3;
+    let has_header = rows.len() > 1
+        && rows[0].cells.len() > 1
+        && rows[0].cells.iter().all(|cell| (1..60).contains(&size(&cell.blocks)));
+    let is_grid = has_header || rows.iter().filter(|row| !has_one_filled(row)).count() >= 3;
     rows.iter().all(|row| row.cells.len() < 2)
         || (cells().any(holds_table) && (rows.len() == 1 || rows.iter().all(has_one_filled)))
         || (!is_grid && cells().any(|cell| is_long_table(cell) || holds_article(cell)))

@@ -36,7 +36,8 @@ fn is_small(image: &Element) -> bool {
 
 /// An SVG element's words, and the pictures that it only frames.
 pub(super) fn drawing(svg: &Element, enclosed: Enclosed<'_>, sink: &mut Sink<'_>) -> String {
-    let texts = svg.within("text").chain(svg.within("foreignObject"));
+    let is_shown = |text: &&Element| text.attr("display") != Some("none") && text.attr("visibility") != Some("hidden");
+    let texts = svg.within("text").chain(svg.within("foreignObject")).filter(is_shown);
     let mut words: Vec<String> = texts.map(|text| one_line(&text.text())).filter(|it| !it.is_empty()).collect();
     if words.len() >= CHART_LABELS {
         words.insert(0, pictures::not_shown("SVG pictures are not drawn", sink));

@@ -2,6 +2,7 @@
 
 mod controls;
 mod images;
+mod rules;
 mod styles;
 mod tree;
 
@@ -79,6 +80,9 @@ struct Context {
     is_invisible: bool,
     /// Its letters have no size.
     is_sizeless: bool,
+    is_colourless: bool,
+    /// It lays its children out as boxes.
+    sets_children_apart: bool,
     keeps_lines: bool,
     /// How many lists it is in.
     list_depth: usize,
@@ -120,6 +124,12 @@ impl Reader<'_, '_, '_> {
     fn element(&mut self, place: Place<'_>, outer: &Context) {
         let element = place.element;
         let name = element.name();
+        if let Some(mode) = element.attr("type").and_then(|it| it.strip_prefix("math/tex")).filter(|_| name == "script")
+        {
+            return self
+                .paragraph
+                .push_markup(&math::delimited(&element.text(), mode.contains("display")), &outer.look);
+        }
         if NEVER_SHOWN.contains(&name) || is_picture_of_formula(element) {
             return;
         }
@@ -128,6 +138,7 @@ impl Reader<'_, '_, '_> {
             return self.children(place, outer);
         }
         let (context, display) = self.styles.apply(place, outer);
+        let context = if name == "a" { linked(element, context) } else { context };
         let look = &context.look;
         match name {
             "br" => self.paragraph.push("\n", look),
@@ -148,7 +159,8 @@ impl Reader<'_, '_, '_> {
                 let quoted = self.apart(place, &context);
                 self.blocks.push(Block::Quote(quoted));
             }
-            "pre" | "xmp" | "listing" if look.is_shown() && !look.is_struck => self.code(element),
+            "pre" | "xmp" | "listing" if self.is_plain(place, outer) => self.code(element),
+            "pre" | "xmp" | "listing" => self.paragraph_of(Role::Body, String::new(), place, &context),
             "math" => {
                 let latex = math::delimited(&mathml::latex(element), element.attr("display") == Some("block"));
                 self.paragraph.push_markup(&latex, look);
@@ -160,7 +172,6 @@ impl Reader<'_, '_, '_> {
             "q" => self.between(["“", "”"], place, &context),
             "rt" => self.between(["(", ")"], place, &context),
             "button" | "textarea" | "label" | "option" => self.between([" ", " "], place, &context),
-            "a" => self.children(place, &linked(element, context)),
             _ if BLOCKS.contains(&name) || display == Display::Block => {
                 self.end_paragraph();
                 self.children(place, &context);
@@ -209,7 +220,11 @@ impl Reader<'_, '_, '_> {
                 Node::Element(item) if item.name() == "li" && numerals != Numerals::Bullet => {
                     let (context, _) = self.styles.apply(place.child(item, index), &context);
                     let number = item.number("value").unwrap_or(next);
-                    let label = format!("{}.", numerals.write(number));
+                    let label = if numerals == Numerals::Blank {
+                        "-".to_owned()
+                    } else {
+                        format!("{}.", numerals.write(number))
+                    };
                     self.paragraph_of(Role::Item(outer.list_depth), label, place.child(item, index), &context);
                     if !context.is_undisplayed || outer.is_undisplayed {
                         next = number.saturating_add_signed(if is_reversed { -1 } else { 1 });
@@ -260,6 +275,14 @@ impl Reader<'_, '_, '_> {
             cells.push(Cell::of(undisplayed));
         }
         Row::of(cells)
+    }
+
+    /// Whether all that is in an element is shown, and none of it struck.
+    fn is_plain(&self, place: Place<'_>, outer: &Context) -> bool {
+        let (context, _) = self.styles.apply(place, outer);
+        let is_plain =
+            context.look.is_shown() && !context.look.is_struck && !NEVER_SHOWN.contains(&place.element.name());
+        is_plain && place.children().all(|child| self.is_plain(child, &context))
     }
 
     fn code(&mut self, element: &Element) {

@@ -1,16 +1,16 @@
 //! What tags, attributes and style sheets do to an element's text.
 
-use simplecss::{AttributeOperator, Declaration, DeclarationTokenizer, PseudoClass, StyleSheet};
+use simplecss::{AttributeOperator, PseudoClass};
 
-use super::{Context, Enclosed};
+use super::{
+    Context, Enclosed,
+    rules::{self, Declaration, Rule},
+};
 use crate::formats::{
     decode,
     flow::{Script, numbering::Numerals, symbols::Font},
     xml::{Element, Node},
 };
-
-/// Each element is matched with each rule that matters, so there is a limit to those.
-const MAX_RULES: usize = 2000;
 
 /// An element among those around it.
 #[derive(Clone, Copy)]
@@ -70,12 +70,11 @@ pub(super) fn sheets(root: &Element, enclosed: Enclosed<'_>) -> Vec<String> {
         |sheet: &&Element| sheet.attr("media").is_none_or(|it| matches!(it.trim(), "" | "all" | "screen"));
     let links = root.within("link").filter(is_for_screen).filter(|link| link.attr("rel") == Some("stylesheet"));
     let linked = links.filter_map(|link| Some(decode(&enclosed(link.attr("href")?)?).into_owned()));
-    let own =
-        root.within("style").filter(is_for_screen).map(|style| style.text().replace("<!--", "").replace("-->", ""));
-    linked.chain(own).collect()
+    let own = root.within("style").filter(is_for_screen).map(Element::text);
+    linked.chain(own).map(|sheet| rules::without_comments(&sheet)).collect()
 }
 
-pub(super) struct Styles<'a>(StyleSheet<'a>);
+pub(super) struct Styles<'a>(Vec<Rule<'a>>);
 
 /// The last word on each property.
 struct Cascade<'a>(Vec<Declaration<'a>>);
@@ -83,7 +82,7 @@ struct Cascade<'a>(Vec<Declaration<'a>>);
 impl Cascade<'_> {
     fn get(&self, name: &str) -> Option<String> {
         let named = self.0.iter().filter(|declaration| declaration.name.eq_ignore_ascii_case(name));
-        named.max_by_key(|declaration| declaration.important).map(|it| it.value.trim().to_ascii_lowercase())
+        named.max_by_key(|declaration| declaration.is_important).map(|it| it.value.trim().to_ascii_lowercase())
     }
 
     fn is(&self, name: &str, values: &[&str]) -> bool {
@@ -97,37 +96,39 @@ impl Cascade<'_> {
     /// The ways to hide an element that leave it displayed.
     fn puts_out_of_sight(&self) -> bool {
         let is_flat = ["height", "max-height", "width", "max-width"].iter().any(|it| self.length(it) == Some(0.0));
-        let is_far = ["left", "top", "text-indent"].iter().any(|it| self.length(it).is_some_and(|it| it <= -999.0));
-        self.length("opacity") == Some(0.0) || is_far || (is_flat && self.is("overflow", &["hidden"]))
+        let is_far = |name: &str| self.length(name).is_some_and(|length| length <= -999.0);
+        let is_placed = self.is("position", &["absolute", "fixed", "relative"]);
+        let is_padded = ["padding-top", "padding-bottom"].iter().any(|it| self.length(it).is_some_and(|it| it > 0.0));
+        let is_clipped = self.get("clip").is_some_and(|it| {
+            it.starts_with("rect")
+                && !it.contains(['2', '3', '4', '5', '6', '7', '8', '9'])
+                && !it.contains("10")
+                && !it.contains("auto")
+        });
+        self.length("opacity") == Some(0.0)
+            || is_far("text-indent")
+            || is_placed && (is_far("left") || is_far("top") || is_clipped)
+            || is_flat && !is_padded && self.is("overflow", &["hidden"])
+            || self.is("transform", &["scale(0)"])
     }
-}
 
-fn matters(declaration: &Declaration<'_>) -> bool {
-    let value = declaration.value.trim();
-    match declaration.name.to_ascii_lowercase().as_str() {
-        "display" | "visibility" | "opacity" | "list-style-type" | "white-space" | "mso-hide" => true,
-        "text-decoration" | "text-decoration-line" => value.contains("line-through"),
-        "vertical-align" => matches!(value, "super" | "sub"),
-        "font-family" => Font::named(value) != Font::Letters,
-        "left" | "top" | "text-indent" => value.starts_with('-'),
-        "font-size" | "height" | "max-height" | "width" | "max-width" => value.starts_with('0'),
-        "overflow" => value == "hidden",
-        _ => false,
+    /// Its letters have the colour of its own ground, or none.
+    fn is_colourless(&self) -> bool {
+        let ground = self.get("background-color").or_else(|| self.get("background"));
+        self.get("color").is_some_and(|colour| {
+            ground.as_ref().map_or(colour == "transparent", |ground| *ground == colour && colour != "inherit")
+        })
     }
 }
 
 impl<'a> Styles<'a> {
     pub(super) fn parse(sheets: &'a [String]) -> Self {
-        let mut all = StyleSheet::new();
-        sheets.iter().for_each(|sheet| all.parse_more(sheet));
-        all.rules.retain(|rule| rule.declarations.iter().any(matters));
-        all.rules.truncate(MAX_RULES);
-        Self(all)
+        Self(rules::of(sheets))
     }
 
     fn cascade<'b>(&'b self, place: Place<'b>) -> Cascade<'b> {
-        let rules = self.0.rules.iter().filter(|rule| rule.selector.matches(&place));
-        let own = DeclarationTokenizer::from(place.element.attr("style").unwrap_or_default());
+        let rules = self.0.iter().filter(|rule| rule.selector.matches(&place));
+        let own = rules::declarations(place.element.attr("style").unwrap_or_default());
         Cascade(rules.flat_map(|rule| rule.declarations.iter().copied()).chain(own).collect())
     }
 
@@ -138,6 +139,7 @@ impl<'a> Styles<'a> {
             Some("upper-alpha" | "upper-latin") => Numerals::UPPER,
             Some("lower-roman") => Numerals::LowerRoman,
             Some("upper-roman") => Numerals::UpperRoman,
+            Some("none") if list.element.name() == "ol" => Numerals::Blank,
             Some("decimal") => Numerals::Decimal,
             _ if list.element.name() == "ol" => Numerals::starting_with(list.element.attr("type").unwrap_or("1")),
             _ => Numerals::Bullet,
@@ -157,11 +159,15 @@ impl<'a> Styles<'a> {
         if let Some(visibility) = cascade.get("visibility") {
             context.is_invisible = visibility != "visible";
         }
-        if let Some(size) = cascade.length("font-size") {
-            context.is_sizeless = size == 0.0;
+        if cascade.get("font-size").or_else(|| cascade.get("font")).is_some() {
+            context.is_sizeless = cascade.length("font-size") == Some(0.0);
         }
+        if cascade.get("color").is_some() {
+            context.is_colourless = cascade.is_colourless();
+        }
+        context.sets_children_apart = cascade.is("display", &["flex", "grid", "inline-flex", "inline-grid"]);
         let look = &mut context.look;
-        look.is_hidden = context.is_undisplayed || context.is_invisible || context.is_sizeless;
+        look.is_hidden = context.is_undisplayed || context.is_invisible || context.is_sizeless || context.is_colourless;
         look.is_struck |= ["text-decoration", "text-decoration-line"]
             .iter()
             .any(|name| cascade.get(name).is_some_and(|value| value.contains("line-through")));
@@ -170,7 +176,11 @@ impl<'a> Styles<'a> {
             Some("sub") => look.script = Script::Lowered,
             _ => {}
         }
-        if let Some(families) = cascade.get("font-family").or_else(|| element.attr("face").map(str::to_owned)) {
+        if let Some(families) = cascade
+            .get("font-family")
+            .or_else(|| Some(cascade.get("font")?.rsplit(' ').next()?.to_owned()))
+            .or_else(|| element.attr("face").map(str::to_owned))
+        {
             look.font = Font::named(families.split(',').next().unwrap_or_default());
         }
         if let Some(spacing) = cascade.get("white-space") {
@@ -179,6 +189,7 @@ impl<'a> Styles<'a> {
         let display = match display.as_deref() {
             Some("block" | "flex" | "grid" | "list-item" | "table" | "table-row") => Display::Block,
             Some("inline-block" | "table-cell") => Display::Box,
+            _ if outer.sets_children_apart => Display::Box,
             _ => Display::Usual,
         };
         (context, display)

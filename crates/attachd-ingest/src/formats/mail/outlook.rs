@@ -97,8 +97,11 @@ impl Properties<'_> {
     fn formatted_text(&mut self, sink: &mut Sink<'_>) -> Option<String> {
         const HEADER_BYTES: usize = 16;
         let packed = self.bytes("", RTF_BODY).filter(|packed| packed.len() > HEADER_BYTES)?;
-        let unpacked = compressed_rtf::decompress_rtf(&packed).ok()?;
-        let text = rtf::read(&encoding_rs::mem::encode_latin1_lossy(&unpacked), sink).ok()?.markdown();
+        let unpacked = match &packed[8..12] {
+            b"MELA" => packed[HEADER_BYTES..].to_vec(),
+            _ => encoding_rs::mem::encode_latin1_lossy(&compressed_rtf::decompress_rtf(&packed).ok()?).into_owned(),
+        };
+        let text = rtf::read(&unpacked, sink).ok()?.markdown();
         Some(text).filter(|text| !text.is_empty())
     }
 }

@@ -26,7 +26,14 @@ pub(in super::super) fn latex(element: &Element) -> String {
         "msqrt" => root("", &row(element)),
         "mfenced" => {
             let fence = |name: &str, usual: &str| escaped(element.attr(name).unwrap_or(usual));
-            fence("open", "(") + &parts().join(element.attr("separators").unwrap_or(",")) + &fence("close", ")")
+            let separators: Vec<char> =
+                element.attr("separators").unwrap_or(",").chars().filter(|it| *it != ' ').collect();
+            let mut within = String::new();
+            for (index, part) in parts().iter().enumerate() {
+                within.extend(index.checked_sub(1).and_then(|gap| separators.get(gap).or(separators.last())));
+                within += part;
+            }
+            fence("open", "(") + &within + &fence("close", ")")
         }
         "menclose" if element.attr("notation").is_some_and(|it| it.contains("strike")) => {
             format!("\\cancel{{{}}}", row(element))

@@ -6,8 +6,9 @@ use crate::formats::xml::Element;
 pub(in super::super) fn latex(element: &Element) -> String {
     let part = |name: &str| element.at(name).map(latex).unwrap_or_default();
     match element.name() {
+        name if element.at(&format!("{name}Pr/ctrlPr/del")).is_some() => String::new(),
         // An ampersand aligns the rows of an array.
-        "t" => escaped(&element.text().replace('&', " ")),
+        "t" | "delText" => escaped(&element.text().replace('&', " ")),
         "r" if element.all("rPr").any(|it| it.switch("nor") == Some(true)) => format!("\\text{{{}}}", row(element)),
         "f" => fraction(&part("num"), &part("den"), element.val("fPr/type") != Some("noBar")),
         "sSub" | "sSup" | "sSubSup" => scripted(&part("e"), &part("sub"), &part("sup")),

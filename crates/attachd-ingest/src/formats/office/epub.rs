@@ -41,9 +41,24 @@ pub(super) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<Documen
 
 /// Chapters are XHTML, in which any tag may close itself. One that uses HTML's entities is read as HTML.
 fn page(text: &str) -> Result<Element> {
-    let mut page = xml::parse(text).or_else(|_| html::parse(text))?;
+    let mut page = xml::parse(text).or_else(|_| html::parse(&with_ends(text)))?;
     drop_title(&mut page);
     Ok(page)
+}
+
+/// In HTML these do not close themselves, and would take the rest of the page for their text.
+fn with_ends(text: &str) -> String {
+    let closed = |piece: &str| {
+        let tag = piece.rsplit_once('<').map_or("", |(_, tag)| tag);
+        let name = ["title", "script", "style", "textarea", "iframe", "a ", "span"]
+            .into_iter()
+            .find(|name| tag.starts_with(name));
+        match (name, piece.strip_suffix("/>")) {
+            (Some(name), Some(open)) => format!("{open}></{}>", name.trim()),
+            _ => piece.to_owned(),
+        }
+    };
+    text.split_inclusive("/>").map(closed).collect()
 }
 
 /// A reader shows no chapter's `title`.

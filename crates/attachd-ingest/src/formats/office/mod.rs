@@ -17,7 +17,7 @@ use attachd_core::{Error, Input, Label, Result, Sink};
 
 pub(super) use self::compound::Compound;
 use self::package::Package;
-use super::xml::damaged;
+use super::{decode, xml::damaged};
 
 #[derive(Clone, Copy)]
 enum Family {
@@ -53,9 +53,20 @@ pub(super) fn read(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
         Ok(())
     } else if input.bytes.starts_with(b"PK") {
         read_package(input.bytes, family, sink)
+    } else if is_xml_workbook(input.bytes) {
+        sheets::read_xml_2003(&decode(input.bytes), sink)
     } else {
         read_compound(input.bytes, family, sink)
     }
+}
+
+/// Whether a file that starts so is a workbook in the XML of Excel 2003.
+pub(crate) fn is_xml_workbook(head: &[u8]) -> bool {
+    let start = decode(&head[..head.len().min(1024)]);
+    start.trim_start().starts_with('<')
+        && start.contains("Workbook")
+        && start.contains("microsoft-com:office:spreadsheet")
+        && !start.contains("<html")
 }
 
 fn read_package(bytes: &[u8], family: Family, sink: &mut Sink<'_>) -> Result<()> {

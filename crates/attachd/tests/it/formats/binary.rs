@@ -47,7 +47,7 @@ async fn ppt_gives_a_slides_title_and_says_that_it_is_hidden() {
 #[tokio::test]
 async fn msg_gives_its_headers_and_a_body_that_is_only_rtf() {
     let rtf = br"{\rtf1 Pay {\strike 40} 45.}";
-    let unpacked = [&numbers(&[rtf.len() as u32 + 12, rtf.len() as u32])[..], b"MELA\0\0\0\0", rtf].concat();
+    let unpacked = [&numbers(&[rtf.len() as u32 + 12, rtf.len() as u32 + 12])[..], b"MELA\0\0\0\0", rtf].concat();
     let file = compound(&[
         ("__substg1.0_0037001F", &wide("Fee")),
         ("__substg1.0_0C1A001F", &wide("Accounts")),

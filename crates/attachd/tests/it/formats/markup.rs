@@ -18,6 +18,14 @@ async fn what_a_page_hides_or_strikes_never_reads_as_plain() {
 }
 
 #[tokio::test]
+async fn styles_are_those_of_a_wide_screen_and_a_bad_one_costs_only_itself() {
+    let page = "<style>.wide,a::before{display:none} @media (min-width:768px){.wide{display:block}} @media print{p{display:none}}\
+                </style><p class=wide>One<p style='font:12px/1.5 Arial;--x:;display:none'>Two\
+                <div style=display:flex><i>12</i><span>34</span></div>";
+    assert_eq!(extract("a.html", page).await.replace("  ", " "), "One\n\n[Hidden: Two]\n\n*12* 34\n");
+}
+
+#[tokio::test]
 async fn mathml_is_latex() {
     let page = "<p>So <math><mfrac><mn>1</mn><msup><mi>x</mi><mn>2</mn></msup></mfrac></math></p>";
     assert_has(extract("a.html", page).await.replace("{2}", "2"), r"So $\frac{1}{x^2}$");
@@ -34,7 +42,7 @@ async fn a_book_is_read_in_the_order_of_its_spine() {
         ("META-INF/container.xml", container),
         ("book/all.opf", contents),
         ("book/a b.xhtml", "<html><body><p>The end.</p></body></html>"),
-        ("book/z.xhtml", "<html><head><title/></head><body><h1>Start</h1></body></html>"),
+        ("book/z.xhtml", "<html><head><title/></head><body><h1>Start&nbsp;</h1></body></html>"),
     ]);
     assert_eq!(extract("a.epub", book).await, "# Start\n\nThe end.\n");
 }

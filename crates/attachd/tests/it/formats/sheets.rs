@@ -19,6 +19,12 @@ async fn a_number_is_as_its_format_shows_it_and_loses_no_digit() {
         ("yyyy-mm-dd", "45000", "2023-03-15"),
         ("dd/mm/yy", "45000.5", "15/03/23 (=2023-03-15 12:00)"),
         ("[h]:mm", "1.5", "36:00"),
+        ("0.00", "1.005", "1.01 (=1.005)"),
+        ("#,##0,", "1234567", "1,235 (=1234567)"),
+        ("[Blue]General", "5.5", "5.5"),
+        ("[h]:mm", "-0.25", "-6:00"),
+        ("[h]", "1.52", "36 (=36:28:48)"),
+        ("h AM/PM", "0.5", "12 PM"),
         (";;;", "9", "[Hidden: 9]"),
     ];
     let row = |((_, value, _), style): (&(&str, &str, &str), u32)| {
@@ -59,6 +65,22 @@ async fn tables_stay_apart_and_one_with_gaps_stays_whole() {
         ranges("Item,,2024,2025\nCash,,4,5\n\nDebts\nLoan,,1,2\n\nTotal,,3,3").await,
         "A1:D7, without its empty rows"
     );
+}
+
+#[tokio::test]
+async fn a_header_of_years_stays_with_the_labels_that_begin_to_its_left() {
+    assert_has(
+        sheet(&rows(",FY2024,FY2025\n\nSales,40,45\nCosts,30,31")).await,
+        "|  | FY2024 | FY2025 |\n| --- | --- | --- |\n| Sales |",
+    );
+}
+
+#[tokio::test]
+async fn an_xls_that_is_the_xml_of_excel_2003_is_read_as_a_workbook() {
+    let file = r#"<?xml version="1.0"?><Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet"><Worksheet ss:Name="Q1">
+        <Table><Row><Cell><Data ss:Type="Number">1</Data></Cell><Cell ss:Index="3"><Data ss:Type="Number">2</Data></Cell></Row>
+        </Table></Worksheet></Workbook>"#;
+    assert_eq!(extract("a.xls", file).await, "## Q1\n\nA1:C1\n\n| 1 |  | 2 |\n| --- | --- | --- |\n");
 }
 
 #[tokio::test]

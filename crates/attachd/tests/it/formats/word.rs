@@ -83,6 +83,18 @@ async fn tracked_changes_are_accepted_and_listed() {
 }
 
 #[tokio::test]
+async fn a_change_within_a_formula_is_listed() {
+    let math = |text: &str| format!("<m:r><m:t>{text}</m:t></m:r>");
+    let content = format!(
+        r#"<m:oMath>{}<w:del w:author="Buyer">{}</w:del><w:ins w:author="Buyer">{}</w:ins></m:oMath>"#,
+        math("r="),
+        math("5"),
+        math("9")
+    );
+    assert_has(paragraph(&content).await, "replaced “$r=5$” with “$r=9$”");
+}
+
+#[tokio::test]
 async fn an_embedded_chunk_is_read_in_its_place() {
     let body = format!(r#"<w:altChunk r:id="r1"/><w:p>{}</w:p>"#, run("", "After"));
     let file = docx(&body, &[linked("aFChunk", "chunk.html", "<html><p>Merged in</p></html>")]);

@@ -27,13 +27,9 @@ struct Use {
     restarts: Vec<(usize, u32)>,
 }
 
-fn take_level(bytes: &mut &[u8]) -> Option<Level> {
-    const IS_LEGAL: u8 = 4;
-    const HAS_OWN_RESTART: u8 = 8;
-    let fixed = bytes.split_off(..LEVEL_BYTES)?;
-    bytes.split_off(..usize::from(fixed[24]) + usize::from(fixed[25]))?;
-    let figure = |char: char| if char < '\t' { format!("%{}", char as u8 + 1) } else { char.to_string() };
-    let numerals = match fixed[4] {
+/// By Word's code for them.
+pub(in super::super) fn numerals(code: u8) -> Numerals {
+    match code {
         1 => Numerals::UpperRoman,
         2 => Numerals::LowerRoman,
         3 => Numerals::UPPER,
@@ -47,10 +43,23 @@ fn take_level(bytes: &mut &[u8]) -> Option<Level> {
         23 => Numerals::Bullet,
         255 => Numerals::Blank,
         _ => Numerals::Decimal,
-    };
+    }
+}
+
+/// In a stored label, the characters 0 to 8 stand for the numbers at those depths.
+pub(in super::super) fn pattern(stored: &str) -> String {
+    let figure = |char: char| if char < '\t' { format!("%{}", char as u8 + 1) } else { char.to_string() };
+    stored.chars().map(figure).collect()
+}
+
+fn take_level(bytes: &mut &[u8]) -> Option<Level> {
+    const IS_LEGAL: u8 = 4;
+    const HAS_OWN_RESTART: u8 = 8;
+    let fixed = bytes.split_off(..LEVEL_BYTES)?;
+    bytes.split_off(..usize::from(fixed[24]) + usize::from(fixed[25]))?;
     Some(Level {
-        numerals,
-        pattern: take_string(bytes)?.chars().map(figure).collect(),
+        numerals: numerals(fixed[4]),
+        pattern: pattern(&take_string(bytes)?),
         start: u32_at(fixed, 0)? as u32,
         is_legal: fixed[5] & IS_LEGAL != 0,
         restarted_by: (fixed[5] & HAS_OWN_RESTART != 0).then_some(fixed[26].into()),

@@ -13,6 +13,7 @@ use std::{collections::HashMap, ops::Range};
 
 use attachd_core::{Error, Omitted, Result, Sink};
 
+pub(super) use self::lists::{numerals, pattern};
 use self::{
     file::{File, Story, Table, Text, entries, strings, take_string},
     formatting::Runs,

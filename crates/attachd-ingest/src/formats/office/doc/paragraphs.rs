@@ -8,7 +8,7 @@ use super::{
     formatting::{Characters, Mark},
     objects,
 };
-use crate::formats::flow::{Block, Change, Edit, Look, Nesting, Paragraph, Role, fields::Fields, symbols};
+use crate::formats::flow::{self, Block, Change, Edit, Look, Nesting, Paragraph, Role, fields::Fields, symbols};
 
 const MAX_DEPTH: usize = 8;
 const BODY_LEVEL: usize = 9;
@@ -128,7 +128,10 @@ impl<'a> Reader<'a, '_> {
         let characters = self.characters(start, paragraph_style);
         let look = self.look(&characters);
         if let Some(note) = self.notes.remove(&start).filter(|_| !look.is_removed()) {
-            let blocks = self.story(note);
+            let mut blocks = self.story(note);
+            if look.is_hidden {
+                blocks = vec![Paragraph::of(&flow::markdown(&blocks), &Look::default().hidden_if(true)).into()];
+            }
             progress.paragraph.push_markup(&self.document.add_note(blocks), &look);
             return start + 1;
         }

@@ -9,7 +9,7 @@ mod styles;
 
 use std::{collections::HashMap, rc::Rc};
 
-use attachd_core::{Result, Sink};
+use attachd_core::{Omitted, Result, Sink};
 
 pub(super) use self::styles::level_by_name;
 use self::{lists::Lists, styles::Styles};
@@ -29,9 +29,17 @@ struct Reader<'a, 's> {
     /// How many documents this one is within.
     depth: usize,
     story: Story,
-    /// The kind and id of each note that is marked, in their order.
-    notes: Vec<(&'static str, String)>,
+    /// In their order.
+    notes: Vec<MarkedNote>,
     passages: Passages,
+}
+
+struct MarkedNote {
+    /// The kind of part that has it.
+    kind: &'static str,
+    id: String,
+    /// A note is hidden or deleted with its mark.
+    look: Look,
 }
 
 /// How far the reading of one stretch of text has got: the body, a note or a text box.
@@ -79,7 +87,9 @@ impl Reader<'_, '_> {
     fn story(&mut self, parent: &Element, look: &Look) -> Vec<Block> {
         let outer = std::mem::take(&mut self.story);
         let blocks = self.blocks(parent, look);
-        self.story = outer;
+        if !std::mem::replace(&mut self.story, outer).fields.is_showing() {
+            self.sink.omit(Omitted::Other("the text after a field that has no end".to_owned()), "the file is damaged");
+        }
         blocks
     }
 
@@ -92,11 +102,13 @@ impl Reader<'_, '_> {
     fn notes(&mut self, links: &Links) -> Vec<Vec<Block>> {
         let marked = std::mem::take(&mut self.notes);
         let mut notes = vec![Vec::new(); marked.len()];
-        for kind in ["footnotes", "endnotes"].into_iter().filter(|kind| marked.iter().any(|(own, _)| own == kind)) {
+        for kind in ["footnotes", "endnotes"].into_iter().filter(|kind| marked.iter().any(|note| note.kind == *kind)) {
             let part = self.enter(links.of_kind(kind).next().unwrap_or(&format!("word/{kind}.xml")));
             let by_id: HashMap<&str, &Element> = part.elements().filter_map(|it| Some((it.attr("id")?, it))).collect();
-            for (blocks, (_, id)) in notes.iter_mut().zip(&marked).filter(|(_, (own, _))| *own == kind) {
-                *blocks = by_id.get(id.as_str()).map(|note| self.story(note, &Look::default())).unwrap_or_default();
+            for (blocks, MarkedNote { id, look, .. }) in
+                notes.iter_mut().zip(&marked).filter(|(_, note)| note.kind == kind)
+            {
+                *blocks = by_id.get(id.as_str()).map(|note| self.story(note, look)).unwrap_or_default();
             }
         }
         notes

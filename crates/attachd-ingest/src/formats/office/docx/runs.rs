@@ -5,13 +5,13 @@ use std::rc::Rc;
 use attachd_core::Omitted;
 
 use super::{
-    Reader,
+    MarkedNote, Reader,
     blocks::{change, is_properties},
     styles::RunStyle,
 };
 use crate::formats::{
     flow::{
-        Look, Paragraph,
+        Change, Edit, Look, Paragraph,
         fields::checkbox,
         one_line,
         symbols::{self, Font},
@@ -63,9 +63,7 @@ impl Reader<'_, '_> {
             "endnoteReference" => self.note("endnotes", element, look, paragraph),
             "commentRangeStart" => self.passages.open(element.attr("id").unwrap_or_default()),
             "commentRangeEnd" => self.passages.close(element.attr("id").unwrap_or_default()),
-            "oMath" | "oMathPara" => {
-                paragraph.push_markup(&math::delimited(&omml::latex(element), element.name() == "oMathPara"), look);
-            }
+            "oMath" | "oMathPara" => formula(element, look, paragraph),
             "drawing" | "pict" | "object" => self.drawing(element, look, paragraph),
             "ruby" => {
                 element.all("rubyBase").for_each(|base| self.inlines(base, style, look, paragraph));
@@ -87,10 +85,12 @@ impl Reader<'_, '_> {
     }
 
     fn note(&mut self, kind: &'static str, reference: &Element, look: &Look, paragraph: &mut Paragraph) {
-        if !look.is_removed() {
-            self.notes.push((kind, reference.attr("id").unwrap_or_default().to_owned()));
-            paragraph.push_markup(&format!("[^{}]", self.notes.len()), look);
+        if look.is_removed() {
+            return paragraph.push_markup(" [a note]", look);
         }
+        let id = reference.attr("id").unwrap_or_default().to_owned();
+        self.notes.push(MarkedNote { kind, id, look: Look::default().hidden_if(look.is_hidden) });
+        paragraph.push_markup(&format!("[^{}]", self.notes.len()), look);
     }
 
     fn field(&mut self, element: &Element, style: RunStyle, look: &Look, paragraph: &mut Paragraph) {
@@ -121,11 +121,33 @@ impl Reader<'_, '_> {
         if let Some(state) = control.at("sdtPr/checkbox").filter(|_| words(content).chars().count() <= 1) {
             self.text(checkbox(state.switch("checked") == Some(true)), look, paragraph);
         } else if control.switch("sdtPr/showingPlcHdr") == Some(true) {
-            self.text(&format!("[Not filled in: {}]", words(content)), look, paragraph);
+            let look = look.hidden_if(self.styles.of_run(content.find("rPr"), style, look).is_hidden);
+            self.text(&format!("[Not filled in: {}]", words(content)), &look, paragraph);
         } else {
             self.inlines(content, style, look, paragraph);
         }
     }
+}
+
+/// A change within a formula is listed as one of the whole.
+fn formula(element: &Element, look: &Look, paragraph: &mut Paragraph) {
+    let latex = |element: &Element| math::delimited(&omml::latex(element), element.name() == "oMathPara");
+    let Some(tracked) = element.find("ins").or_else(|| element.find("del")).and_then(change) else {
+        return paragraph.push_markup(&latex(element), look);
+    };
+    let marked = |edit| look.changed(Some(Rc::new(Change { edit, ..(*tracked).clone() })));
+    paragraph.push_markup(&latex(&before_changes(element)), &marked(Edit::Deleted));
+    paragraph.push_markup(&latex(element), &marked(Edit::Inserted));
+}
+
+fn before_changes(element: &Element) -> Element {
+    let mut before = if element.name() == "del" { Element::default() } else { element.without_children() };
+    before.children.extend(element.children.iter().filter_map(|node| match node {
+        Node::Element(child) if child.name() == "ins" => None,
+        Node::Element(child) => Some(Node::Element(before_changes(child))),
+        Node::Text(_) => Some(node.clone()),
+    }));
+    before
 }
 
 fn words(element: &Element) -> String {

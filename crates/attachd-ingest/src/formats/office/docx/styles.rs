@@ -43,8 +43,10 @@ impl RunStyle {
                 "strike" => self.is_struck = is_on(),
                 "dstrike" => self.is_doubly_struck = is_on(),
                 "vanish" => self.is_hidden = is_on(),
-                "rFonts" => {
-                    self.font = property.attr("ascii").or(property.attr("hAnsi")).map(Font::named).or(self.font)
+                "rFonts" if property.attr("asciiTheme").is_some() => self.font = Some(Font::Letters),
+                "rFonts" => self.font = property.attr("ascii").map(Font::named).or(self.font),
+                "position" if properties.at("vertAlign").is_none() => {
+                    self.script = property.number("val").map(Script::of_shift).or(self.script);
                 }
                 "vertAlign" => {
                     self.script = Some(match property.attr("val") {
@@ -58,13 +60,16 @@ impl RunStyle {
         }
     }
 
+    /// What two styles both turn on is off.
     fn over(self, under: Self) -> Self {
+        let toggled =
+            |own: Option<bool>, other: Option<bool>| own.map_or(other, |own| Some(own != (other == Some(true))));
         Self {
             is_bold: self.is_bold.or(under.is_bold),
             is_italic: self.is_italic.or(under.is_italic),
-            is_struck: self.is_struck.or(under.is_struck),
+            is_struck: toggled(self.is_struck, under.is_struck),
             is_doubly_struck: self.is_doubly_struck.or(under.is_doubly_struck),
-            is_hidden: self.is_hidden.or(under.is_hidden),
+            is_hidden: toggled(self.is_hidden, under.is_hidden),
             script: self.script.or(under.script),
             font: self.font.or(under.font),
         }

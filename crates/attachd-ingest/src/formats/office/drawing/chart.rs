@@ -35,7 +35,7 @@ pub(super) fn read(space: &Element) -> Chart {
         if let Some(kind) = part.name().strip_suffix("Chart") {
             let is_stacked = part.val("grouping").is_some_and(|it| it.to_lowercase().contains("stacked"));
             chart.kinds.push(format!("{}{}", if is_stacked { "stacked " } else { "" }, kind.trim_end_matches("3D")));
-            chart.series.extend(part.all("ser").map(series));
+            chart.series.extend(part.all("ser").map(|source| series(source, part)));
         }
         // The charts that came with Office 2016 keep their data apart.
         for newer in part.all("series") {
@@ -60,17 +60,35 @@ fn words(element: &Element) -> String {
     one_line(&pieces.join(" "))
 }
 
-fn series(source: &Element) -> Series {
+fn series(source: &Element, plot: &Element) -> Series {
+    let of_labels = source.at("dLbls/numFmt").or_else(|| plot.at("dLbls/numFmt")).filter(|it| !it.is("sourceLinked"));
+    let values = ["val", "yVal"].iter().find_map(|name| source.at(name));
+    let labelled =
+        values.zip(of_labels.and_then(|it| it.attr("formatCode"))).map(|(values, code)| of_level(values, Some(code)));
     let points = |names: &[&str]| names.iter().find_map(|name| source.at(name)).map(points).unwrap_or_default();
+    let shows_shares = source.switch("dLbls/showPercent").or_else(|| plot.switch("dLbls/showPercent")) == Some(true);
+    let shares = values.filter(|_| shows_shares).map(shares);
     let label = |label: &Element| Some((label.val("idx")?.parse().ok()?, words(label.at("tx")?)));
     let from_cells = source.find("datalabelsRange").map(self::points);
     Series {
         name: source.at("tx").map(words).unwrap_or_default(),
         categories: points(&["cat", "xVal"]),
-        values: points(&["val", "yVal"]),
+        values: labelled.filter(|it| !it.is_empty() && shares.is_none()).unwrap_or_else(|| points(&["val", "yVal"])),
         sizes: points(&["bubbleSize"]),
-        labels: from_cells.unwrap_or_else(|| source.within("dLbl").filter_map(label).collect()),
+        labels: from_cells.or(shares).unwrap_or_else(|| source.within("dLbl").filter_map(label).collect()),
     }
+}
+
+/// Each value's part of the whole, as a pie's labels give it.
+fn shares(values: &Element) -> BTreeMap<usize, String> {
+    let point = |point: &Element| Some((point.number("idx")?, point.text().trim().parse::<f64>().ok()?.abs()));
+    let points: Vec<(usize, f64)> = values.within("pt").filter_map(point).collect();
+    let whole: f64 = points.iter().map(|(_, value)| value).sum();
+    points
+        .iter()
+        .filter(|_| whole > 0.0)
+        .map(|(index, value)| (*index, format!("{:.0}%", 100.0 * value / whole)))
+        .collect()
 }
 
 fn newer_series(source: &Element, data: &Element) -> Series {
@@ -88,8 +106,8 @@ fn points(source: &Element) -> BTreeMap<usize, String> {
     if levels.is_empty() {
         levels.push(source);
     }
-    let mut all = of_level(levels[0]);
-    for outer in levels[1..].iter().map(|level| of_level(level)) {
+    let mut all = of_level(levels[0], None);
+    for outer in levels[1..].iter().map(|level| of_level(level, None)) {
         for (index, text) in &mut all {
             if let Some((_, group)) = outer.range(..=*index).next_back() {
                 *text = format!("{group} / {text}");
@@ -97,14 +115,17 @@ fn points(source: &Element) -> BTreeMap<usize, String> {
         }
     }
     if all.is_empty() {
-        all.extend(source.find("f").map(|cells| (0, format!("the cells {}", cells.text()))));
+        all.extend(
+            source.find("f").map(|cells| (0, format!("[not saved with the chart: see the cells {}]", cells.text()))),
+        );
     }
     all
 }
 
-fn of_level(level: &Element) -> BTreeMap<usize, String> {
+/// `own_code` is a number format that stands over that of the cells.
+fn of_level(level: &Element, own_code: Option<&str>) -> BTreeMap<usize, String> {
     let code = level.find("formatCode").map(Element::text).or_else(|| level.attr("formatCode").map(str::to_owned));
-    let format = code.map(|code| Format::of_code(&code, false));
+    let format = own_code.map(str::to_owned).or(code).map(|code| Format::of_code(&code, false));
     let point = |point: &Element| {
         let text = point.text();
         let shown = format.as_ref().zip(text.trim().parse().ok()).map(|(format, number)| format.show(number));

@@ -34,7 +34,8 @@ impl Reader<'_, '_> {
                 self.inlines(element, &Look { link, ..look.clone() }, paragraph);
             }
             "note" if !look.is_removed() => {
-                let blocks = element.at("note-body").map(|body| self.blocks(body, &Look::default()));
+                let blocks =
+                    element.at("note-body").map(|body| self.blocks(body, &Look::default().hidden_if(look.is_hidden)));
                 paragraph.push_markup(&self.document.add_note(blocks.unwrap_or_default()), look);
             }
             "annotation" => {

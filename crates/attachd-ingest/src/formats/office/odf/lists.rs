@@ -91,7 +91,11 @@ fn level(source: &Element, number: usize) -> Level {
     });
     Level {
         numerals,
-        pattern: own.unwrap_or_else(|| [around("num-prefix"), &figures.join("."), around("num-suffix")].concat()),
+        pattern: source
+            .attr("bullet-char")
+            .map(str::to_owned)
+            .or(own)
+            .unwrap_or_else(|| [around("num-prefix"), &figures.join("."), around("num-suffix")].concat()),
         start: source.number("start-value").unwrap_or(1),
         is_legal: source.is("is-legal"),
         restarted_by: None,

@@ -38,6 +38,8 @@ struct OpenSheet {
     sheet: Sheet,
     next_row: u32,
     next_column: u32,
+    /// Where each run of columns ends, and the style of its cells that name none.
+    column_styles: Vec<(u32, Option<String>)>,
 }
 
 fn count(element: &Element, name: &str) -> u32 {
@@ -59,6 +61,8 @@ impl Sheets<'_, '_> {
                 ("table-column", Some(open)) => {
                     let first = open.next_column;
                     open.next_column = first.saturating_add(count(&element, "number-columns-repeated"));
+                    open.column_styles
+                        .push((open.next_column, element.attr("default-cell-style-name").map(str::to_owned)));
                     if is_hidden(&element) {
                         open.sheet.hidden_columns.add(first..=open.next_column - 1);
                     }
@@ -74,11 +78,9 @@ impl Sheets<'_, '_> {
     fn begin(&mut self, table: &Element) {
         self.close();
         let (styles, style) = (&self.reader.styles, table.attr("style-name"));
-        let mut sheet = Sheet {
-            name: table.attr("name").unwrap_or_default().to_owned(),
-            is_hidden: styles.property("table", style, "table-properties", "display") == Some("false"),
-            ..Sheet::default()
-        };
+        let mut sheet = Sheet::default();
+        sheet.name = table.attr("name").unwrap_or_default().to_owned();
+        sheet.is_hidden = styles.property("table", style, "table-properties", "display") == Some("false");
         let page = styles.chain("table", style).find_map(|style| style.attr("master-page-name"));
         for page in self.shared.within("master-page").filter(|it| it.attr("name") == page) {
             for (kind, name) in [("header", "Header"), ("footer", "Footer")] {
@@ -128,7 +130,10 @@ impl Reader<'_, '_> {
                 sheet.comments.push(Comment { place: first.to_string(), ..self.comment(note) });
             }
             self.draw(cell, Some(first.row), sheet);
-            let look = self.styles.look("table-cell", cell.attr("style-name"), &Look::default());
+            let of_column =
+                open.column_styles.get(open.column_styles.partition_point(|(end, _)| *end <= first.column.into()));
+            let style = cell.attr("style-name").or_else(|| of_column?.1.as_deref());
+            let look = self.styles.look("table-cell", style, &Look::default());
             let text = self.cell_text(cell, &look);
             if !text.trim().is_empty() && cell.name() == "table-cell" && !columns.is_empty() {
                 for row in rows.clone() {
@@ -150,11 +155,11 @@ impl Reader<'_, '_> {
             _ if shown.starts_with('#') || shown.starts_with("Err:") => shown,
             (Some(value), _) => beside_number(&shown, value),
             (_, Some(date)) => beside_date(&shown, date),
-            _ if !lines.is_empty() => shown,
+            _ if !shown.is_empty() => shown,
             _ if cell.attr("value-type").is_none() => stored("formula").trim_start_matches("of:").to_owned(),
             _ => [stored("string-value"), stored("boolean-value"), stored("time-value")].concat(),
         };
-        if is_blanked { Paragraph::of(&text, &look.hidden_if(true)).markdown() } else { text }
+        if is_blanked && !text.is_empty() { Paragraph::of(&text, &look.hidden_if(true)).markdown() } else { text }
     }
 
     fn draw(&mut self, parent: &Element, row: Option<u32>, sheet: &mut Sheet) {

@@ -70,7 +70,9 @@ impl Styles {
             look.is_bold = weight == "bold" || weight.parse().is_ok_and(|weight: u32| weight >= 600);
         }
         look.is_italic = property("font-style").map_or(look.is_italic, |style| style != "normal");
-        look.is_struck = property("text-line-through-style").map_or(look.is_struck, |line| line != "none");
+        look.is_struck = property("text-line-through-style")
+            .or_else(|| property("text-line-through-type"))
+            .map_or(look.is_struck, |line| line != "none");
         look.is_hidden |= property("display") == Some("none");
         look.script = property("text-position").map_or(look.script, script);
         if let Some(font) = property("font-name").or_else(|| property("font-family")) {

@@ -7,7 +7,7 @@ use super::{
     words::State,
 };
 use crate::formats::{
-    flow::{self, Block, Comment, Look, Paragraph, fields::checkbox, one_line},
+    flow::{self, Block, Comment, Look, Paragraph, fields::checkbox, numbering::bullet, one_line},
     math::{self, omml},
     pictures,
     xml::{Element, Node},
@@ -20,6 +20,7 @@ impl Reader<'_, '_> {
             // Copies for older programs, and entries for an index.
             "nonshppict" | "nonesttables" | "shprslt" | "xe" | "tc" | "ftnsep" | "ftnsepc" | "aftnsep" | "aftnsepc" => {
             }
+            "headerf" | "footerf" if !self.header.has_first_page => {}
             "header" | "headerl" | "headerr" | "headerf" => {
                 let band = self.story(&group.0, state);
                 self.document.headers.push(band);
@@ -28,6 +29,7 @@ impl Reader<'_, '_> {
                 let band = self.story(&group.0, state);
                 self.document.footers.push(band);
             }
+            "footnote" if state.look(&self.header).is_removed() => self.markup(" [a note]", state),
             "footnote" => {
                 let note = self.story(&group.0, state);
                 let mark = self.document.add_note(note);
@@ -45,6 +47,7 @@ impl Reader<'_, '_> {
                 let kind = group.find("objclass").map_or_else(|| "an object".to_owned(), |it| self.header.words(it));
                 let mark = omit_object(&kind, self.sink);
                 self.markup(&mark, state);
+                group.find("result").into_iter().for_each(|result| self.plain_group(result, state));
             }
             "mmath" => {
                 let formula = self.formula(group, state);
@@ -68,7 +71,7 @@ impl Reader<'_, '_> {
     fn label(&mut self, group: &Group<'_>, state: &State) -> String {
         let label = one_line(&self.plain_words(&group.0, state));
         let is_number = label.contains(char::is_alphanumeric) && label != "o" && label != "[symbol]";
-        if is_number || label.is_empty() { label } else { "-".to_owned() }
+        if is_number || label.is_empty() { label } else { bullet(&label) }
     }
 
     fn comment(&mut self, group: &Group<'_>, state: &State) {
@@ -127,6 +130,7 @@ impl Reader<'_, '_> {
     }
 
     fn shape(&mut self, shape: &Group<'_>, state: &State) {
+        let state = &state.hidden_if(self.property(shape, "fHidden").is_some_and(|it| self.header.words(it) == "1"));
         if let Some(picture) = self.property(shape, "pib").and_then(|value| value.find("pict")) {
             self.picture(picture, state);
         }

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use encoding_rs::Encoding;
 
 use super::{
-    super::docx::level_by_name,
+    super::{doc, docx::level_by_name},
     tree::{Group, Item},
 };
-use crate::formats::flow::symbols::Font;
+use crate::formats::flow::{numbering::Level, symbols::Font};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Typeface {
@@ -23,6 +23,10 @@ pub(super) struct Header {
     /// The level of each style that is a heading's, from 0.
     pub(super) outline_levels: HashMap<i32, usize>,
     pub(super) authors: Vec<String>,
+    /// Some section's first page has its own header and footer.
+    pub(super) has_first_page: bool,
+    /// The levels of each list, by the number that paragraphs name it by.
+    pub(super) lists: HashMap<i32, Vec<Level>>,
 }
 
 fn code_page(number: i32) -> Option<&'static Encoding> {
@@ -59,11 +63,14 @@ impl Header {
             usual_typeface: document.number("deff").unwrap_or(0),
             outline_levels: HashMap::new(),
             authors: Vec::new(),
+            has_first_page: [document].into_iter().chain(document.groups()).any(|it| it.number("titlepg").is_some()),
+            lists: HashMap::new(),
         };
         for table in document.groups() {
             match table.name() {
                 "fonttbl" => [table].into_iter().chain(table.groups()).for_each(|fonts| header.add_fonts(fonts)),
                 "stylesheet" => table.groups().for_each(|style| header.add_style(style)),
+                "listoverridetable" => header.add_lists(document, table),
                 "revtbl" => header.authors = table.groups().map(|author| header.words(author)).collect(),
                 _ => {}
             }
@@ -92,7 +99,32 @@ impl Header {
 
     fn add_style(&mut self, style: &Group<'_>) {
         let own = style.number("outlinelevel").and_then(|level| level.try_into().ok());
-        self.outline_levels.extend(style.number("s").zip(own.or_else(|| level_by_name(&self.words(style)))));
+        let inherited = style.number("sbasedon").and_then(|parent| self.outline_levels.get(&parent).copied());
+        self.outline_levels
+            .extend(style.number("s").zip(own.or_else(|| level_by_name(&self.words(style))).or(inherited)));
+    }
+
+    fn add_lists(&mut self, document: &Group<'_>, uses: &Group<'_>) {
+        let level = |level: &Group<'_>| {
+            // The first character is the length of the rest.
+            let stored = level.find("leveltext").map(|text| self.words(text)).unwrap_or_default();
+            Level {
+                numerals: doc::numerals(level.number("levelnfc").unwrap_or(0) as u8),
+                pattern: doc::pattern(stored.get(1..).unwrap_or_default()),
+                start: level.number("levelstartat").unwrap_or(1).unsigned_abs(),
+                ..Level::default()
+            }
+        };
+        let all: HashMap<_, _> = document
+            .find("listtable")
+            .into_iter()
+            .flat_map(Group::groups)
+            .map(|it| (it.number("listid"), it))
+            .collect();
+        let levels =
+            |list: &Group<'_>| list.groups().filter(|it| it.name() == "listlevel").take(9).map(level).collect();
+        self.lists =
+            uses.groups().filter_map(|it| Some((it.number("ls")?, levels(all.get(&it.number("listid"))?)))).collect();
     }
 
     /// The text of a group that holds only a name or a value.
@@ -105,6 +137,7 @@ impl Header {
             match item {
                 Item::Text(text) => bytes.extend(text.iter().skip(skipped)),
                 Item::Byte(byte) if skipped == 0 => bytes.push(*byte),
+                Item::Word("par" | "line", _) => bytes.push(b' '),
                 Item::Word("u", Some(unit)) => {
                     words += &self.encoding.decode_without_bom_handling(&std::mem::take(&mut bytes)).0;
                     words.extend(char::from_u32(u32::from(*unit as u16)));

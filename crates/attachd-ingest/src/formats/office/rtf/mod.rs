@@ -5,6 +5,8 @@ mod header;
 mod tree;
 mod words;
 
+use std::collections::HashMap;
+
 use attachd_core::{Result, Sink};
 
 use self::{
@@ -16,6 +18,7 @@ use crate::formats::{
     flow::{
         Block, CellShape, Document, Nesting, Paragraph, Passages, Role,
         fields::Fields,
+        numbering::Counter,
         symbols::{self, Font},
     },
     xml::damaged,
@@ -36,6 +39,7 @@ pub(in super::super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<Docume
         document: Document::default(),
         story: Story::default(),
         passages: Passages::default(),
+        counters: HashMap::new(),
         comment_author: String::new(),
     };
     // A brace too many ends the document early, and the text after it is still its own.
@@ -50,6 +54,7 @@ struct Reader<'a, 's> {
     document: Document,
     story: Story,
     passages: Passages,
+    counters: HashMap<i32, Counter>,
     /// It comes before its comment.
     comment_author: String,
 }
@@ -155,6 +160,12 @@ impl Reader<'_, '_> {
         let mut paragraph = std::mem::take(&mut self.story.paragraph);
         let format = state.paragraph;
         let level = format.outline_level.or_else(|| self.header.outline_levels.get(&format.style).copied());
+        // Most programs save each number as it was shown.
+        if let Some((list, levels)) = format.list.and_then(|list| self.header.lists.get_key_value(&list)) {
+            let counted = self.counters.entry(*list).or_default().next(levels, format.list_depth);
+            paragraph.label =
+                if paragraph.label.is_empty() && !paragraph.is_blank() { counted } else { paragraph.label };
+        }
         if !paragraph.shows_something() && !paragraph.is_blank() {
             paragraph.label.clear();
         }

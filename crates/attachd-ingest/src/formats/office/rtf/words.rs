@@ -17,6 +17,8 @@ pub(super) struct State {
     /// How many characters follow a Unicode one, for readers that have no Unicode.
     pub(super) stand_ins: i32,
     defines_inner_row: bool,
+    /// It is of a note or a shape that is hidden as a whole.
+    is_within_hidden: bool,
 }
 
 #[derive(Clone, Default)]
@@ -39,6 +41,7 @@ struct Mark {
 pub(super) struct ParagraphFormat {
     pub(super) style: i32,
     pub(super) outline_level: Option<usize>,
+    pub(super) list: Option<i32>,
     pub(super) list_depth: usize,
     pub(super) table_depth: usize,
 }
@@ -50,13 +53,22 @@ impl Default for State {
             paragraph: ParagraphFormat::default(),
             stand_ins: 1,
             defines_inner_row: false,
+            is_within_hidden: false,
         }
     }
 }
 
 impl State {
     pub(super) fn for_new_story(&self) -> Self {
-        Self { stand_ins: self.stand_ins, ..Self::default() }
+        Self { is_within_hidden: self.is_hidden(), stand_ins: self.stand_ins, ..Self::default() }
+    }
+
+    fn is_hidden(&self) -> bool {
+        self.is_within_hidden || self.characters.look.is_hidden
+    }
+
+    pub(super) fn hidden_if(&self, is_hidden: bool) -> Self {
+        Self { is_within_hidden: self.is_within_hidden || is_hidden, ..self.clone() }
     }
 
     pub(super) fn for_inner_row(&self) -> Self {
@@ -76,7 +88,7 @@ impl State {
                 time: day(mark.time),
             })
         });
-        Look { font: self.typeface(header).font, change, ..self.characters.look.clone() }
+        Look { font: self.typeface(header).font, change, ..self.characters.look.hidden_if(self.is_within_hidden) }
     }
 
     fn set(&mut self, name: &str, number: Option<i32>) {
@@ -93,6 +105,7 @@ impl State {
             "super" if is_on => characters.look.script = Script::Raised,
             "sub" if is_on => characters.look.script = Script::Lowered,
             "nosupersub" | "super" | "sub" => characters.look.script = Script::Level,
+            "up" => characters.look.script = Script::of_shift(number),
             "f" => characters.typeface = Some(number),
             "revised" => characters.inserted.is_set = is_on,
             "revauth" => characters.inserted.author = count,
@@ -103,6 +116,7 @@ impl State {
             "pard" => *paragraph = ParagraphFormat::default(),
             "s" => paragraph.style = number,
             "outlinelevel" => paragraph.outline_level = Some(count),
+            "ls" => paragraph.list = Some(number),
             "ilvl" => paragraph.list_depth = count,
             "intbl" => paragraph.table_depth = paragraph.table_depth.max(1),
             "itap" => paragraph.table_depth = count,

@@ -2,6 +2,7 @@
 
 use ssfmt::{
     DateSystem, FormatOptions, NumberFormat,
+    ast::{DatePart, FormatPart, Section},
     date_serial::{serial_to_date, serial_to_time},
 };
 
@@ -22,6 +23,7 @@ enum Kind {
     #[default]
     Number,
     Date,
+    Time,
     Duration,
 }
 
@@ -46,45 +48,56 @@ impl Format {
 
     pub(in super::super) fn of_code(code: &str, is_1904: bool) -> Self {
         let is_general = code.eq_ignore_ascii_case("general") || code == "@" || code.is_empty();
-        let parsed = NumberFormat::parse(code).ok().filter(|_| !is_general);
+        // The parser takes a section that is only "General" for an empty one.
+        let parsed = NumberFormat::parse(&code.replace("General", "General\"\"")).ok().filter(|_| !is_general);
+        let sections = parsed.as_ref().map_or(&[][..], NumberFormat::sections);
         let kind = match &parsed {
-            Some(it) if it.sections().iter().any(|section| section.metadata.has_elapsed_time) => Kind::Duration,
-            Some(it) if it.is_date_format() => Kind::Date,
+            _ if sections.iter().any(|section| section.metadata.has_elapsed_time) => Kind::Duration,
+            Some(it) if it.is_date_format() && sections.iter().flat_map(|it| &it.parts).any(is_of_day) => Kind::Date,
+            Some(it) if it.is_date_format() => Kind::Time,
             _ => Kind::Number,
         };
         let date_system = if is_1904 { DateSystem::Date1904 } else { DateSystem::Date1900 };
-        let hides_text = parsed.as_ref().and_then(|it| it.sections().get(3)).is_some_and(|it| it.parts.is_empty());
-        let options = FormatOptions { date_system, ..FormatOptions::default() };
-        Self { code: parsed, options, kind, hides_text: hides_text || code.ends_with(";;;") }
+        let hides_text = sections.get(3).is_some_and(is_blank) || code.ends_with(";;;");
+        Self { code: parsed, options: FormatOptions { date_system, ..FormatOptions::default() }, kind, hides_text }
     }
 
     pub(in super::super) fn show(&self, value: f64) -> String {
-        let Some(code) = self.code.as_ref().filter(|_| value.is_finite()) else { return general(value) };
-        if self.hides(code, value) {
+        /// The library's digits are not to be trusted from here on.
+        const TOO_LARGE: f64 = 1e18;
+        let Some(code) = self.code.as_ref().filter(|_| value.abs() < TOO_LARGE) else { return general(value) };
+        let sections = code.sections();
+        let own =
+            sections.get(if value > 0.0 { 0 } else { 1 + usize::from(value == 0.0) }).filter(|_| !code.has_condition());
+        if own.is_some_and(is_blank) || self.hides_text && sections.iter().all(is_blank) {
             return if value == 0.0 && !self.hides_text { general(value) } else { hidden(&general(value)) };
         }
-        let shown = code.format(value, &self.options);
+        let shown = |value: f64| code.format(value, &self.options);
         match self.kind {
-            Kind::Number => beside_number(&shown, value),
-            Kind::Duration => shown,
-            Kind::Date if (0.0..1.0).contains(&value) && shown.contains(':') => shown,
-            Kind::Date => self.iso(value).map_or_else(|| general(value), |iso| beside_date(&shown, &iso)),
+            Kind::Number => {
+                let section = own.or(sections.first()).filter(|_| !code.has_condition());
+                beside_number(&shown(section.map_or(value, |section| as_rounded_by(section, value))), value)
+            }
+            Kind::Duration => beside_duration(&shown(value.abs()), value),
+            Kind::Time if (0.0..1.0).contains(&value) => beside_duration(&shown(value), value),
+            Kind::Date | Kind::Time => {
+                self.iso(value).map_or_else(|| general(value), |iso| beside_date(&shown(value), &iso))
+            }
         }
-    }
-
-    /// Whether the section for this value is empty.
-    fn hides(&self, code: &NumberFormat, value: f64) -> bool {
-        let section = if value > 0.0 { 0 } else { 1 + usize::from(value == 0.0) };
-        let is_empty = |index: usize| code.sections().get(index).is_some_and(|section| section.parts.is_empty());
-        !code.has_condition() && (is_empty(section) || self.hides_text && is_empty(0))
     }
 
     pub(super) fn show_text(&self, text: String) -> String {
-        match &self.code {
-            _ if self.hides_text && !text.is_empty() => hidden(&text),
-            Some(code) if code.sections().len() == 4 => code.format_text(&text, &self.options),
-            _ => text,
+        if self.hides_text && !text.is_empty() {
+            return hidden(&text);
         }
+        let last = self.code.as_ref().and_then(|code| code.sections().last());
+        let Some(section) = last.filter(|it| it.parts.contains(&FormatPart::TextPlaceholder)) else { return text };
+        let shown = |part: &FormatPart| match part {
+            FormatPart::TextPlaceholder => text.clone(),
+            FormatPart::Literal(words) | FormatPart::EscapedLiteral(words) => words.clone(),
+            _ => String::new(),
+        };
+        section.parts.iter().map(shown).collect()
     }
 
     fn iso(&self, value: f64) -> Option<String> {
@@ -95,6 +108,41 @@ impl Format {
         let (hour, minute, second) = serial_to_time(value);
         Some(format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}"))
     }
+}
+
+fn is_of_day(part: &FormatPart) -> bool {
+    use DatePart::{Hour, Hour2, Minute, Minute2, Second, Second2, SubSecond};
+    matches!(part, FormatPart::DatePart(it) if !matches!(it, Hour | Hour2 | Minute | Minute2 | Second | Second2 | SubSecond(_)))
+}
+
+fn is_blank(section: &Section) -> bool {
+    section.parts.iter().all(|part| matches!(part, FormatPart::Literal(words) if words.trim().is_empty()))
+}
+
+/// Excel rounds a half of the decimal number up. The library rounds the binary one, and cuts a scaled one off.
+fn as_rounded_by(section: &Section, value: f64) -> f64 {
+    let parts = section.parts.as_slice();
+    let is_digit = |part: &FormatPart| matches!(part, FormatPart::Digit(_));
+    let is_plain =
+        !parts.iter().any(|part| matches!(part, FormatPart::Scientific { .. } | FormatPart::Fraction { .. }));
+    let Some(last_digit) = parts.iter().rposition(is_digit).filter(|_| is_plain) else { return value };
+    let decimals =
+        parts.iter().skip_while(|part| **part != FormatPart::DecimalPoint).filter(|part| is_digit(part)).count();
+    let percents = parts.iter().filter(|part| **part == FormatPart::Percent).count();
+    let thousands = parts[last_digit + 1..].iter().take_while(|part| **part == FormatPart::ThousandsSeparator).count();
+    let scale = 10_f64.powi((decimals + 2 * percents) as i32 - 3 * thousands as i32);
+    Some(rounded(value * scale).round() / scale).filter(|it| it.is_finite() && *it != 0.0).unwrap_or(value)
+}
+
+/// `shown` has no sign. The time follows it if it has seconds or minutes that are not shown.
+fn beside_duration(shown: &str, days: f64) -> String {
+    let seconds = (days.abs() * 86_400.0).round() as u64;
+    let sign = if days < 0.0 { "-" } else { "" };
+    let needed = 1 + usize::from(!seconds.is_multiple_of(3600)).max(2 * usize::from(!seconds.is_multiple_of(60)));
+    if shown.split(|it: char| !it.is_ascii_digit()).filter(|figure| !figure.is_empty()).count() >= needed {
+        return format!("{sign}{shown}");
+    }
+    format!("{sign}{shown} (={sign}{}:{:02}:{:02})", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }
 
 fn hidden(text: &str) -> String {

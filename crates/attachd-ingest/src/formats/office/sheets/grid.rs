@@ -153,6 +153,9 @@ impl Grid {
     }
 
     fn link(&mut self, place: Place, address: &str) {
+        if address.is_empty() || address.starts_with('#') {
+            return;
+        }
         let Some(index) = self.index(place).filter(|_| self.texts.0.len() < MAX_TEXT_BYTES) else { return };
         let mut linked = Paragraph::default();
         linked.push_markup(self.texts.of(&self.cells[index]), &Look { link: Some(address.into()), ..Look::default() });

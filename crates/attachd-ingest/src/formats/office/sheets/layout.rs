@@ -13,20 +13,24 @@ const MAX_TITLES: usize = 10;
 /// No table has more empty rows in it, one after another, or more empty columns.
 const MAX_EMPTY_ROWS: u32 = 20;
 const MAX_EMPTY_COLUMNS: u16 = 3;
+/// How many headings may follow each other within a table.
+const MAX_HEADINGS: usize = 5;
 /// How often the tables beside each other are searched for further ones.
 const MAX_DEPTH: usize = 3;
 /// Cells that fill less of their range than one place in this many are listed one by one.
 const SPARSE: usize = 200;
 
 pub(super) fn write(sheet: &mut Sheet, out: &mut String) {
-    let (hidden_rows, hidden_columns) = (&sheet.hidden_rows, &sheet.hidden_columns);
-    Layout { texts: &sheet.grid.texts, hidden_rows, hidden_columns, out }.region(&mut sheet.grid.cells, 0);
+    let Sheet { grid, tables, hidden_rows, hidden_columns, .. } = sheet;
+    let mut layout = Layout { texts: &grid.texts, hidden_rows, hidden_columns, tables, out };
+    layout.region(&mut grid.cells, 0);
 }
 
 struct Layout<'a> {
     texts: &'a Texts,
     hidden_rows: &'a Lines,
     hidden_columns: &'a Lines,
+    tables: &'a [Area],
     out: &'a mut String,
 }
 
@@ -37,6 +41,10 @@ fn rows(cells: &[Filled]) -> impl DoubleEndedIterator<Item = &[Filled]> {
 /// Whether a row has one cell, merged or not.
 fn is_lone(row: &[Filled]) -> bool {
     row.iter().all(|cell| cell.start == row[0].start)
+}
+
+fn is_bold(row: &[Filled]) -> bool {
+    row.iter().all(|cell| cell.is_bold)
 }
 
 /// `cells` are not empty.
@@ -52,7 +60,7 @@ fn area(cells: &[Filled]) -> Area {
 fn is_figure(text: &str) -> bool {
     let digits = text.bytes().filter(u8::is_ascii_digit).count();
     let letters = text.chars().filter(|it| it.is_alphabetic()).count();
-    digits > 0 && letters <= 3 && digits > letters
+    digits > 0 && letters <= 3 && digits > letters || text.contains(" (=")
 }
 
 /// Rows that belong together.
@@ -61,6 +69,8 @@ struct Group {
     area: Area,
     is_table: bool,
     has_figures: bool,
+    has_bold_header: bool,
+    is_only_header: bool,
 }
 
 impl Layout<'_> {
@@ -90,17 +100,24 @@ impl Layout<'_> {
     fn groups(&self, cells: &[Filled]) -> Vec<Group> {
         let mut groups: Vec<Group> = Vec::new();
         let mut end = 0;
-        for band in cells.chunk_by(|a, b| b.row - a.row <= 1) {
+        for band in cells.chunk_by(|a, b| a.row == b.row || b.row - a.row == 1 && !self.begins_table(b)) {
             end += band.len();
             let next = Group {
                 cells: end - band.len()..end,
                 area: area(band),
                 is_table: !rows(band).all(is_lone),
+                has_bold_header: rows(band).find(|row| !is_lone(row)).is_some_and(is_bold),
+                is_only_header: rows(band).filter(|row| !is_lone(row)).count() <= 2
+                    && !band.iter().any(|cell| self.is_amount(cell)),
                 has_figures: rows(band).skip(1).flatten().any(|cell| is_figure(self.texts.of(cell))),
             };
             // A few lone cells between two parts of a table are the headings of its sections.
-            let table =
-                groups.iter().rev().take(3).position(|group| group.is_table).map(|back| groups.len() - 1 - back);
+            let table = groups
+                .iter()
+                .rev()
+                .take(MAX_HEADINGS + 1)
+                .position(|group| group.is_table)
+                .map(|back| groups.len() - 1 - back);
             let joined = match table {
                 Some(table) if self.goes_on(&groups[table], &next, band) => Some(table),
                 _ => groups.last().filter(|last| is_same_column(last, &next)).map(|_| groups.len() - 1),
@@ -112,36 +129,51 @@ impl Layout<'_> {
             groups.truncate(joined + 1);
             let group = &mut groups[joined];
             group.cells.end = end;
-            group.area.last.row = next.area.last.row;
+            group.area.last =
+                Place { row: next.area.last.row, column: group.area.last.column.max(next.area.last.column) };
+            group.area.first.column = group.area.first.column.min(next.area.first.column);
+            group.is_only_header &= next.is_only_header;
             group.has_figures |= next.has_figures;
         }
         groups
     }
 
+    fn begins_table(&self, cell: &Filled) -> bool {
+        self.tables.iter().any(|table| table.first == cell.place())
+    }
+
     fn goes_on(&self, table: &Group, next: &Group, band: &[Filled]) -> bool {
         let (above, below) = (table.area, next.area);
         let empty_rows = below.first.row - above.last.row - 1;
-        if empty_rows > MAX_EMPTY_ROWS
-            || below.first.column < above.first.column
-            || below.last.column > above.last.column
-        {
-            return false;
-        }
+        let is_within = below.first.column >= above.first.column && below.last.column <= above.last.column;
         let mut full_rows = rows(band).filter(|row| !is_lone(row));
         let Some(first) = full_rows.next() else {
-            return empty_rows <= 2 && below.first.column > above.first.column && is_figure(self.texts.of(&band[0]));
+            let is_total = below.first.column > above.first.column && is_figure(self.texts.of(&band[0]));
+            return is_within && empty_rows <= 2 && is_total;
         };
-        let is_bold = |row: &[Filled]| row.iter().all(|cell| cell.is_bold);
-        let is_only_header = above.first.row == above.last.row;
+        if empty_rows > MAX_EMPTY_ROWS || self.begins_table(&first[0]) {
+            return false;
+        }
+        let is_under = |cell: &&Filled| (above.first.column..=above.last.column).contains(&cell.column);
+        let has_amounts = first.iter().filter(is_under).any(|cell| self.is_amount(cell));
+        if !is_within {
+            // Labels may begin to the left of a header of years, and a note may stand to the right.
+            return has_amounts
+                && !is_bold(first)
+                && (table.is_only_header || below.first.column == above.first.column);
+        }
+        let second = full_rows.next();
         let has_figures = first.iter().any(|cell| is_figure(self.texts.of(cell))) && !self.names_years(first);
-        let is_header = match full_rows.next() {
-            None => false,
-            Some(second) if is_bold(first) && !is_bold(second) => first.iter().all(|cell| !self.is_amount(cell)),
-            Some(_) if has_figures => false,
-            Some(_) if table.has_figures || next.has_figures => true,
-            Some(_) => first[0].row > below.first.row || empty_rows > 1 || below.last.column < above.last.column,
+        let is_header = if is_bold(first) {
+            !has_amounts && second.is_none_or(|second| !is_bold(second))
+        } else if table.has_bold_header || has_figures || second.is_none() {
+            false
+        } else if table.has_figures || next.has_figures {
+            !table.is_only_header || below.last.column < above.last.column
+        } else {
+            first[0].row > below.first.row || empty_rows > 1 || below.last.column < above.last.column
         };
-        !is_header || is_only_header && below.last.column == above.last.column && !is_bold(first)
+        !is_header
     }
 
     fn year(&self, cell: &Filled) -> Option<u16> {
@@ -149,7 +181,13 @@ impl Layout<'_> {
     }
 
     fn is_amount(&self, cell: &Filled) -> bool {
-        is_figure(self.texts.of(cell)) && self.year(cell).is_none()
+        let text = self.texts.of(cell);
+        let exact = text.rsplit("(=").next().unwrap_or(text);
+        let is_date = exact.matches('-').count() == 2 && exact.as_bytes().get(4) == Some(&b'-');
+        let is_period = ["FY", "CY", "Q", "H"]
+            .iter()
+            .any(|it| text.strip_prefix(it).is_some_and(|it| !it.starts_with(char::is_alphabetic)));
+        is_figure(text) && !is_date && !is_period && self.year(cell).is_none()
     }
 
     fn names_years(&self, row: &[Filled]) -> bool {
@@ -162,35 +200,49 @@ impl Layout<'_> {
         #[derive(Clone, Copy, Default)]
         struct Column {
             filled: usize,
-            figures: usize,
+            amounts: usize,
+            first_row: u32,
+            last_row: u32,
         }
         const SAMPLE: usize = 50;
         let mut columns = vec![Column::default(); usize::from(area(cells).last.column) + 1];
         for cell in cells {
             let column = &mut columns[usize::from(cell.column)];
+            column.first_row = if column.filled == 0 { cell.row } else { column.first_row };
+            column.last_row = cell.row;
             if column.filled < SAMPLE {
                 column.filled += 1;
-                column.figures += usize::from(is_figure(self.texts.of(cell)));
+                column.amounts += usize::from(self.is_amount(cell));
             }
         }
         let used: Vec<u16> = (0..=u16::MAX).zip(&columns).filter(|(_, it)| it.filled > 0).map(|(at, _)| at).collect();
         let runs: Vec<&[u16]> = used.chunk_by(|a, b| b - a == 1).collect();
-        let last_row = |run: &[u16]| {
-            cells.iter().rfind(|cell| (run[0]..=run[run.len() - 1]).contains(&cell.column)).map(|it| it.row)
+        let extent = |run: &[u16]| {
+            let all = || run.iter().map(|&column| columns[usize::from(column)]);
+            all().map(|it| it.first_row).min()..all().map(|it| it.last_row).max()
         };
         let stands_apart = |left: &[u16], right: &[u16]| {
             let first = columns[usize::from(right[0])];
-            let has_own_labels = first.figures * 2 < first.filled;
+            let has_own_labels = first.amounts * 3 < first.filled;
+            let (beside, own) = (extent(left), extent(right));
+            let is_far = right[0] - left[left.len() - 1] > MAX_EMPTY_COLUMNS + 1;
             let are_wide = left.len() > 1 && right.len() > 1;
-            right[0] - left[left.len() - 1] > MAX_EMPTY_COLUMNS + 1
-                || are_wide && (has_own_labels || runs.len() == 2 && last_row(left) != last_row(right))
+            let has_own_rows = own.end > beside.end || own.start > beside.start.map(|row| row.saturating_add(1));
+            let has_amounts_beside = left.iter().any(|&column| columns[usize::from(column)].amounts > 0);
+            let is_declared =
+                self.tables.iter().any(|table| table.first.column == right[0] && Some(table.first.row) == own.start);
+            is_declared
+                || is_far && has_amounts_beside
+                || (is_far || are_wide) && (has_own_labels || has_own_rows && has_amounts_beside)
         };
         runs.windows(2).filter(|pair| stands_apart(pair[0], pair[1])).map(|pair| pair[1][0]).collect()
     }
 
     fn lines(&mut self, cells: &[Filled]) {
-        for cell in cells.iter().filter(|cell| !cell.is_repeat) {
-            let mark = match (self.hidden_rows.has(cell.row), self.hidden_columns.has(cell.column.into())) {
+        for places in cells.chunk_by(|a, b| a.start == b.start).filter(|places| !places[0].is_repeat) {
+            let cell = &places[0];
+            let is_row_hidden = places.iter().all(|it| self.hidden_rows.has(it.row));
+            let mark = match (is_row_hidden, places.iter().all(|it| self.hidden_columns.has(it.column.into()))) {
                 (true, _) => "[hidden row] ",
                 (_, true) => "[hidden column] ",
                 _ => "",
@@ -252,7 +304,9 @@ fn title_cells(cells: &[Filled]) -> usize {
     let left = area(cells).first.column;
     // A merged cell over some of the columns is a part of their header.
     let is_title = |row: &&[Filled]| is_lone(row) && (row.len() == 1 || row[0].column == left);
-    let titles: Vec<&[Filled]> = rows(cells).take_while(is_title).take(MAX_TITLES + 1).collect();
+    let mut titles: Vec<&[Filled]> = rows(cells).take_while(is_title).take(MAX_TITLES + 1).collect();
+    let is_above_table = titles.len() < rows(cells).take(MAX_TITLES + 2).count();
+    titles.pop_if(|last| is_above_table && last[0].column > left);
     let count = titles.iter().map(|row| row.len()).sum();
     let is_column = count == cells.len() && titles.len() > 2 && cells.iter().all(|cell| cell.column == left);
     if titles.len() > MAX_TITLES || is_column { 0 } else { count }

@@ -7,6 +7,7 @@ mod style;
 mod xls;
 mod xlsb;
 mod xlsx;
+mod xml_2003;
 
 use std::ops::RangeInclusive;
 
@@ -18,6 +19,7 @@ pub(super) use self::{
     xls::read as read_xls,
     xlsb::read as read_xlsb,
     xlsx::read as read_xlsx,
+    xml_2003::read as read_xml_2003,
 };
 use crate::formats::flow::{self, Block, Comment, Look, Paragraph, comment_list, one_line};
 
@@ -27,6 +29,8 @@ pub(super) struct Sheet {
     pub(super) is_hidden: bool,
     pub(super) grid: Grid,
     pub(super) merged: Vec<Area>,
+    /// Those that its author has declared.
+    tables: Vec<Area>,
     pub(super) hidden_rows: Lines,
     pub(super) hidden_columns: Lines,
     pub(super) links: Vec<(Place, String)>,

@@ -189,12 +189,14 @@ impl Reader<'_> {
                     self.sheet.hidden_rows.add(first..=first);
                 }
             }
-            COLUMNS if body.get(16)? & 1 != 0 => self.sheet.hidden_columns.add(first..=u32_at(body, 4)? as u32),
+            COLUMNS if body.get(16)? & 1 != 0 || u32_at(body, 8)? == 0 => {
+                self.sheet.hidden_columns.add(first..=u32_at(body, 4)? as u32)
+            }
             MERGED => self.sheet.merged.push(area_at(body, 0)?),
-            LINK => self
-                .sheet
-                .links
-                .push((area_at(body, 0)?.first, self.links.get(&string_at(body, 16)?.0)?.target.clone())),
+            LINK => self.sheet.links.push((
+                area_at(body, 0)?.first,
+                self.links.get(&string_at(body, 16)?.0).filter(|it| it.is_external)?.target.clone(),
+            )),
             MARGINS => {
                 let (header, end) = string_at(body, 2)?;
                 self.sheet.add_margin("Header", &header);

@@ -171,7 +171,9 @@ impl Reader<'_> {
         let length = if matches!(alphabet, super::Alphabet::Unicode) { Length::Word } else { Length::Byte };
         match record.kind {
             ROW if u16_at(body, 12)? & ROW_IS_HIDDEN != 0 => self.sheet.hidden_rows.add(first..=first),
-            COLUMNS if u16_at(body, 8)? & 1 != 0 => self.sheet.hidden_columns.add(first..=u16_at(body, 2)? as u32),
+            COLUMNS if u16_at(body, 8)? & 1 != 0 || u16_at(body, 4)? == 0 => {
+                self.sheet.hidden_columns.add(first..=u16_at(body, 2)? as u32)
+            }
             MERGED => {
                 let area = |it: &[u8]| Some(Area { first: place_at(it, 0, 4)?, last: place_at(it, 2, 6)? });
                 self.sheet.merged.extend(body[2..].chunks_exact(8).filter_map(area));

@@ -15,6 +15,9 @@ use super::{
 };
 use crate::formats::xml::{Element, Stream};
 
+/// Further tables that a sheet declares are found by their looks.
+const MAX_TABLES: usize = 100;
+
 pub(in super::super) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<()> {
     let path = package.main("xl/workbook.xml");
     let workbook = package.part(&path)?;
@@ -43,6 +46,8 @@ pub(in super::super) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Resu
                     next: Place::default(),
                 };
                 package.stream(path, |stream| reader.read(stream))?;
+                let tables = links.of_kind("table").take(MAX_TABLES).filter_map(|path| package.part(path).ok());
+                sheet.tables = tables.filter_map(|table| Area::parse(table.attr("ref")?)).collect();
                 add_drawings(&mut sheet, package, &links, sink);
                 extras::add_comments(&mut sheet, package, &links, &people, sink);
             }
@@ -77,13 +82,15 @@ impl Reader<'_> {
                         self.sheet.hidden_rows.add(row..=row);
                     }
                 }
-                "col" if element.is("hidden") => {
+                "col" if element.is("hidden") || element.number::<f64>("width") == Some(0.0) => {
                     let column = |name| element.number::<u32>(name).unwrap_or(1).saturating_sub(1);
                     self.sheet.hidden_columns.add(column("min")..=column("max"));
                 }
                 "mergeCell" => self.sheet.merged.extend(element.attr("ref").and_then(Area::parse)),
                 "hyperlink" => {
-                    let address = self.links.named_by(&element, "id").map(|link| link.target.clone());
+                    let address = self.links.named_by(&element, "id").filter(|link| link.is_external);
+                    let anchor = element.attr("location").map(|anchor| format!("#{anchor}")).unwrap_or_default();
+                    let address = address.map(|link| format!("{}{anchor}", link.target));
                     let place = element.attr("ref").and_then(Area::parse).map(|area| area.first);
                     self.sheet.links.extend(place.zip(address));
                 }
@@ -104,6 +111,9 @@ impl Reader<'_> {
         let place = cell.attr("r").and_then(Place::parse).unwrap_or(self.next);
         self.next.column = place.column.saturating_add(1);
         let stored = cell.at("v").map(Element::text).unwrap_or_default();
+        let address =
+            cell.at("f").and_then(|it| Some(it.text().strip_prefix("HYPERLINK(\"")?.split_once("\",")?.0.to_owned()));
+        self.sheet.links.extend(address.filter(|address| !address.contains('"')).map(|address| (place, address)));
         let own;
         let formula;
         let value = match cell.attr("t").unwrap_or("n") {
