@@ -54,7 +54,7 @@ def test_a_file_is_created_read_back_and_deleted(client):
 @pytest.mark.parametrize(
     ("name", "data", "reason"),
     [
-        ("logs.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\x03", "application/gzip"),
+        ("logs.7z", b"7z\xbc\xaf\x27\x1c\0\0\0\x03", "application/x-7z-compressed"),
         ("blank.pdf", make_pdf(""), "no text"),
     ],
     ids=["unsupported", "no text"],

@@ -2,11 +2,15 @@
 
 use attachd_core::{Citation, CitationStatus, PageRun, Part};
 
-use crate::ledger::{Account, Ledger};
+use crate::{
+    ledger::{Account, Ledger},
+    members,
+};
 
 const MAX_CITATIONS: usize = 200;
 const MAX_CITATION_BYTES: usize = 600;
 const MAX_PAGES_CITED: usize = 5000;
+const QUOTES: [char; 5] = ['"', '`', '*', '“', '”'];
 /// Longest first.
 const PAGE_WORDS: [&str; 8] = ["slides", "slide", "pages", "page", "pp.", "pp", "p.", "p"];
 
@@ -71,8 +75,11 @@ fn in_line<'a>(line: &'a str, line_start: usize, found: &mut Vec<Bracketed<'a>>)
 
 /// One for each run of pages that "report.pdf, pp. 3-4, 9" names. None for what is no citation.
 fn of_source(source: &str, ledger: &Ledger) -> Vec<Citation> {
-    let (name, runs) = name_and_pages(source).unwrap_or((source, Vec::new()));
+    let (name, runs) = name_and_pages(source).or_else(|| name_and_minute(source)).unwrap_or((source, Vec::new()));
     let account = named(name, ledger).or_else(|| named(source.split_once(',')?.0, ledger));
+    if let Some(citations) = account.is_none().then(|| of_member(name, &runs, ledger)).flatten() {
+        return citations;
+    }
     let cite = |pages: Option<PageRun>| {
         let mut citation = Citation::default();
         citation.name = account.map_or(name, |account| &account.alias).to_owned();
@@ -87,8 +94,42 @@ fn of_source(source: &str, ledger: &Ledger) -> Vec<Citation> {
     runs.into_iter().map(Some).map(cite).collect()
 }
 
+/// A member's pages count from its own first.
+fn of_member(name: &str, runs: &[PageRun], ledger: &Ledger) -> Option<Vec<Citation>> {
+    let name = name.trim().trim_matches(QUOTES);
+    let (account, member) =
+        ledger.accounts.iter().rev().find_map(|it| Some((it, members::named(&it.members, &it.alias, name)?)))?;
+    let (first, count) = (member.pages.start, member.pages.len());
+    let cite = |own: Option<&PageRun>| {
+        let mut citation = Citation::default();
+        (citation.name, citation.cid) = (account.alias.clone(), Some(account.cid));
+        citation.member = Some(member.path.clone());
+        let run = own.copied().unwrap_or(PageRun::new(1, count.max(1)));
+        let is_there = run.first > 0 && run.last <= count;
+        citation.pages = is_there.then(|| PageRun::new(first + run.first - 1, first + run.last - 1));
+        citation.status = match own {
+            Some(_) if is_there => status(account, citation.pages),
+            Some(_) => CitationStatus::NoSuchPage,
+            None if member.pages.clone().any(|page| account.has_page(page)) => CitationStatus::Given,
+            None => CitationStatus::NotGiven,
+        };
+        citation
+    };
+    Some(if runs.is_empty() { vec![cite(None)] } else { runs.iter().map(Some).map(cite).collect() })
+}
+
+/// A recording's pages are its minutes, so "call.mp3, 2:15" is on page 3.
+fn name_and_minute(source: &str) -> Option<(&str, Vec<PageRun>)> {
+    let (name, time) = source.rsplit_once(',')?;
+    let (minutes, seconds) = time.trim().trim_start_matches("at ").split(['-', '–']).next()?.trim().rsplit_once(':')?;
+    let minutes = minutes
+        .split(':')
+        .try_fold(0, |sum: usize, part| Some(sum.checked_mul(60)? + usize::from(part.parse::<u16>().ok()?)))?;
+    (name.contains('.') && seconds.len() == 2).then(|| (name, vec![PageRun::new(minutes + 1, minutes + 1)]))
+}
+
 fn named<'a>(name: &str, ledger: &'a Ledger) -> Option<&'a Account> {
-    let name = name.trim().trim_matches(['"', '`', '*', '“', '”']);
+    let name = name.trim().trim_matches(QUOTES);
     let name = name.strip_prefix("attachments/").unwrap_or(name);
     let accounts = || ledger.accounts.iter();
     let lower = name.to_lowercase();

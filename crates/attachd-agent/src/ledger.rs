@@ -1,8 +1,8 @@
 //! What the model has been given of each attachment.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
-use attachd_core::{Cid, Extent, Given, Omission, Omitted, PageRun};
+use attachd_core::{Cid, Extent, Given, Member, Omission, Omitted, PageRun};
 use attachd_documents::View;
 
 use crate::attachments::Attachment;
@@ -20,6 +20,7 @@ pub(crate) struct Account {
     pub(crate) extent: Extent,
     /// Known once its text or its pages have been looked at.
     pub(crate) page_count: Option<usize>,
+    pub(crate) members: Arc<[Member]>,
     pages: BTreeSet<usize>,
     views: BTreeSet<View>,
     /// Pages of which the text has only a note.
@@ -38,6 +39,7 @@ impl Ledger {
                 cid,
                 extent: Extent::None,
                 page_count: None,
+                members: Arc::default(),
                 pages: BTreeSet::new(),
                 views: BTreeSet::new(),
                 unread: Vec::new(),
@@ -54,6 +56,9 @@ impl Ledger {
             ours.page_count = ours.page_count.max(theirs.page_count);
             ours.pages.extend(&theirs.pages);
             ours.views.extend(&theirs.views);
+            if ours.members.is_empty() {
+                ours.members = theirs.members.clone();
+            }
             if ours.unread.is_empty() {
                 ours.unread.clone_from(&theirs.unread);
             }

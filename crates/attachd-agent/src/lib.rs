@@ -7,6 +7,7 @@ mod carried;
 mod cause;
 mod citations;
 mod ledger;
+mod members;
 mod model;
 mod options;
 mod prompt;

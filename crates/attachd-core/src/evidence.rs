@@ -81,6 +81,9 @@ pub struct Citation {
     /// The attachment's CID, if there is one of that name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cid: Option<Cid>,
+    /// The path of the file within the attachment that it names, if any. `pages` are then still the attachment's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub member: Option<String>,
     /// The pages that it names, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pages: Option<PageRun>,

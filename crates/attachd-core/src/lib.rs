@@ -32,10 +32,10 @@ pub use ingester::{Ingester, Input, Method};
 pub use media_type::MediaType;
 pub use message::{Message, ModelRef, Notice, Role, Status, Usage};
 pub use names::{Did, FileName};
-pub use outline::{Label, Omission, Omitted, Outline, Page, PictureMark};
+pub use outline::{Label, Member, Omission, Omitted, Outline, Page, PictureMark};
 pub use part::{Extracted, FilePart, ImagePart, Part, TextPart, ToolCallPart, ToolResultPart};
 pub use policy::AttachmentPolicy;
-pub use sink::{Progress, Sink};
+pub use sink::{Child, Progress, Sink};
 
 /// Gives a checked string type its `Display`, serde and OpenAPI forms, from its `FromStr`.
 macro_rules! string_type {

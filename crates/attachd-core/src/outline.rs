@@ -1,4 +1,8 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
+
+use crate::MediaType;
 
 /// What a reading knows of a file besides its text.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -11,6 +15,30 @@ pub struct Outline {
     pub pictures: Vec<PictureMark>,
     /// What was not read.
     pub omissions: Vec<Omission>,
+    /// The files within it, at any depth.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<Member>,
+}
+
+/// A file within a file. Its text is a part of that file's.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Member {
+    /// Such as `logs/old.zip/app.log`.
+    pub path: String,
+    /// Its real type.
+    pub mime_type: MediaType,
+    /// In bytes, unpacked.
+    pub size: u64,
+    /// Its pages among those of the outer file, from 1. It has none if it was not read.
+    pub pages: Range<usize>,
+}
+
+impl Member {
+    #[doc(hidden)]
+    pub fn new(path: String, mime_type: MediaType, size: u64, pages: Range<usize>) -> Self {
+        Self { path, mime_type, size, pages }
+    }
 }
 
 /// One page of a file's text.
@@ -47,6 +75,8 @@ pub enum Label {
     Slide,
     /// The sheet of a workbook that has this name.
     Sheet(String),
+    /// The minute of a recording that begins at this second.
+    Time(u32),
 }
 
 /// Something in a file that was not read.

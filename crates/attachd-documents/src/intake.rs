@@ -7,7 +7,7 @@ use attachd_core::{Blob, BlobRef, ByteStream, FileName, Result};
 use attachd_store::Spool;
 use futures::StreamExt;
 
-use crate::too_large;
+use crate::{Reader, too_large};
 
 /// A file as a client sends it.
 pub struct Incoming {
@@ -24,13 +24,24 @@ pub struct Received {
     /// What it will be in the store.
     pub blob: BlobRef,
     pub(crate) spool: Spool,
-    pub(crate) is_for_its_text: bool,
+    pub(crate) taking: Taking,
+}
+
+/// What a file is attached for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Taking {
+    AsItIs,
+    /// An image becomes a file whose text is what OCR reads in it.
+    AsText,
+    /// Any type is kept as a file, with its text if it has any.
+    ForCode,
 }
 
 impl Received {
-    /// Whether it goes to a model as a picture, and so is not read.
-    pub(crate) fn is_picture(&self) -> bool {
-        self.blob.mime_type.is_image() && !self.is_for_its_text
+    /// Whether attaching it has it read.
+    pub(crate) fn is_to_be_read(&self, reader: &Reader) -> bool {
+        let mime_type = &self.blob.mime_type;
+        self.taking == Taking::AsText || !reader.is_picture(mime_type) && reader.check_type(mime_type).is_ok()
     }
 }
 

@@ -16,12 +16,14 @@ mod policy;
 mod reader;
 mod reading;
 mod search;
+mod service;
+mod transcription;
 mod uploads;
 
 use std::sync::Arc;
 
 use attachd_core::{ByteStream, Error, FileName, Result};
-pub use attachd_ingest::{Drawn, Fit, Fitted, Shows, Stage, View, decode};
+pub use attachd_ingest::{CONVERTED, Drawn, Fit, Fitted, Shows, Stage, View, decode};
 pub use attachd_search::{Budget, Hit, Index, Query, Ranking, Relevance, clip, compact, count_tokens};
 pub use attachd_store::{
     Checksum, Door, File, FileId, Keep, Listing, Place, Plan, Spool, Upload, UploadState, collect,
@@ -35,7 +37,7 @@ pub use self::{
     embeddings::{Embedder, EmbeddingSettings},
     files::Files,
     home::{Attached, Derivation, Home, Local, Making, Readings},
-    intake::{Incoming, Received, bounded},
+    intake::{Incoming, Received, Taking, bounded},
     library::Library,
     policy::{MAX_FILE_BYTES, Policy, Sizes, too_large},
     reader::{Observer, Reader},
@@ -81,15 +83,15 @@ impl Documents {
         self.home.attach(received).await
     }
 
-    /// As [`Self::attach`], but an image becomes a file whose text is what OCR reads in it.
-    pub async fn attach_as_text(&self, received: Received) -> Result<Attached> {
-        self.attach(Received { is_for_its_text: true, ..received }).await
+    /// As [`Self::attach`], for another use than the usual.
+    pub async fn attach_as(&self, taking: Taking, received: Received) -> Result<Attached> {
+        self.attach(Received { taking, ..received }).await
     }
 
     /// Refuses what is no image, or one that no model could be given.
     pub async fn check_image(&self, received: &Received) -> Result<()> {
         self.library.reader().check_readable(received).await?;
-        if received.blob.mime_type.is_image() { Ok(()) } else { Err(Error::invalid("this is no image.")) }
+        if received.blob.mime_type.matches("image/") { Ok(()) } else { Err(Error::invalid("this is no image.")) }
     }
 
     /// The documents of the conversation `skey`, or without one, those of a history that is not stored.

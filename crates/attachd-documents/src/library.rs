@@ -14,12 +14,14 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub struct Library(Arc<Shared>);
+pub struct Library {
+    shared: Arc<Shared>,
+    reader: Reader,
+}
 
 struct Shared {
     store: Store,
     atproto: Option<Arc<Atproto>>,
-    reader: Reader,
     embedder: Option<Embedder>,
     derivations: Derivations,
     memory: Memory,
@@ -37,29 +39,34 @@ impl Library {
         tasks: TaskTracker,
         open_uploads: u64,
     ) -> Self {
-        Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             store,
             atproto,
-            reader,
             embedder,
             derivations: Derivations::new(tasks),
             memory: Memory::default(),
             indexes: OpenIndexes::default(),
             open_uploads,
-        }))
+        });
+        Self { shared, reader }
+    }
+
+    /// For a door that admits only these types, which holds for the files within a file too.
+    pub fn admitting(&self, types: &[String]) -> Self {
+        Self { shared: self.shared.clone(), reader: self.reader.admitting(types) }
     }
 
     pub fn reader(&self) -> &Reader {
-        &self.0.reader
+        &self.reader
     }
 
     /// The one place that decides where a user's data lives.
     pub fn documents(&self, user: &User) -> Result<Documents> {
-        let home: Arc<dyn Home> = match (user.storage, &self.0.atproto) {
+        let home: Arc<dyn Home> = match (user.storage, &self.shared.atproto) {
             (Storage::Local, _) => Arc::new(self.local(&user.did)),
             (Storage::Pds, Some(atproto)) => {
                 let repo = atproto.repo(&user.did);
-                Arc::new(Pds::new(user.did.clone(), repo, self.reader().clone(), self.0.memory.clone()))
+                Arc::new(Pds::new(user.did.clone(), repo, self.reader().clone(), self.shared.memory.clone()))
             }
             (Storage::Pds, None) => {
                 let message = "Your files are on a PDS, and this server has atproto turned off.";
@@ -71,7 +78,7 @@ impl Library {
 
     /// Begins again, in the background, the readings whose node has been silent for `silence`.
     pub async fn resume_readings(&self, silence: Duration) -> Result<()> {
-        for OpenReading { owner, blob, name } in OpenReading::adopt_silent(&self.0.store, silence).await? {
+        for OpenReading { owner, blob, name } in OpenReading::adopt_silent(&self.shared.store, silence).await? {
             let local = self.local(&owner);
             tokio::spawn(async move { local.readings().resume(&blob, &name).await });
         }
@@ -79,18 +86,18 @@ impl Library {
     }
 
     pub(crate) fn embedder(&self) -> Option<&Embedder> {
-        self.0.embedder.as_ref()
+        self.shared.embedder.as_ref()
     }
 
     pub(crate) fn indexes(&self) -> &OpenIndexes {
-        &self.0.indexes
+        &self.shared.indexes
     }
 
     pub(crate) fn open_uploads(&self) -> u64 {
-        self.0.open_uploads
+        self.shared.open_uploads
     }
 
     fn local(&self, did: &Did) -> Local {
-        Local::new(self.0.store.owned_by(did), self.reader().clone(), self.0.derivations.clone())
+        Local::new(self.shared.store.owned_by(did), self.reader().clone(), self.shared.derivations.clone())
     }
 }

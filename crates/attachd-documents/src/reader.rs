@@ -9,7 +9,7 @@ use attachd_core::{Blob, BlobRef, Error, FileName, MediaType, Outline, Result};
 use attachd_ingest::{Drawn, Extraction, Fit, Ingest, OnStage, View};
 use attachd_store::Spool;
 
-use crate::{Derivation, Received, Visuals};
+use crate::{Derivation, Received, Taking, Visuals, transcription::transcribe};
 
 /// How the kind of every reading begins, whatever its version.
 pub(crate) const READING: &str = "text";
@@ -36,6 +36,16 @@ impl Reader {
         Self { ingest: Arc::new(ingest), observer }
     }
 
+    /// The same, reading only those files within a file whose type is one of these patterns.
+    pub(crate) fn admitting(&self, member_types: &[String]) -> Self {
+        Self { ingest: self.ingest.admitting(member_types).into(), observer: self.observer.clone() }
+    }
+
+    /// Whether a file of this type goes to a model as a picture, itself or as a copy.
+    pub fn is_picture(&self, mime_type: &MediaType) -> bool {
+        mime_type.is_image() || self.ingest.converts(mime_type)
+    }
+
     /// Starts a worker, so that the first file does not wait for one.
     pub async fn warm(&self) -> Result<()> {
         self.ingest.warm().await
@@ -57,13 +67,16 @@ impl Reader {
         let ingest = self.ingest.clone();
         let hint = name.clone();
         let mime_type = spool.inspect(move |mut file| ingest.detect(&mut file, &hint, label.as_deref())).await?;
-        Ok(Received { name, blob: BlobRef::new(spool.cid, mime_type, spool.size), spool, is_for_its_text: false })
+        Ok(Received { name, blob: BlobRef::new(spool.cid, mime_type, spool.size), spool, taking: Taking::AsItIs })
     }
 
     /// Has a worker read a file. Nothing is kept.
     pub async fn extract(&self, file: &dyn Blob, on_stage: OnStage<'_>) -> Result<Extraction> {
         let began = Instant::now();
-        let extraction = self.ingest.extract(file, on_stage).await;
+        let extraction = match self.ingest.transcription(&file.reference().mime_type) {
+            Some(service) => transcribe(file, service, &self.ingest, on_stage).await,
+            None => self.ingest.extract(file, on_stage).await,
+        };
         self.observer.extracted(extraction.as_ref().err(), began.elapsed());
         extraction
     }
@@ -73,12 +86,15 @@ impl Reader {
         if received.blob.size == 0 {
             return Err(Error::unreadable("The file is empty."));
         }
+        if received.taking == Taking::ForCode {
+            return Ok(());
+        }
         self.check_type(&received.blob.mime_type)?;
         if !received.blob.mime_type.is_image() {
             return Ok(());
         }
         let ingest = self.ingest.clone();
-        received.spool.inspect(move |mut file| Ok(ingest.check_pixels(&mut file))).await?
+        received.spool.inspect(move |mut file| Ok(ingest.check_image(&mut file))).await?
     }
 
     /// The pages or pictures of a file that show more than its text says. Nothing is kept.

@@ -76,6 +76,12 @@ pub(crate) fn detect(
     if formats::is_rtf(&head) {
         return Ok(known("application/rtf"));
     }
+    if formats::archive::is_tar(&head) {
+        return Ok(known("application/x-tar"));
+    }
+    if let Some(recording) = recording(&head, &extension) {
+        return Ok(claimed.unwrap_or_else(|| known(recording)));
+    }
     if formats::is_text(&head) && !SIGNATURES.iter().any(|signature| head.starts_with(signature)) {
         return Ok(claimed.unwrap_or_else(|| known(kind_of_text(&head, &extension, &hints))));
     }
@@ -84,6 +90,8 @@ pub(crate) fn detect(
     let document = hints.iter().find(|hint| formats::is_document(hint)).cloned();
     Ok(match format {
         FileFormat::AnimatedPortableNetworkGraphics => known("image/png"),
+        FileFormat::ApacheParquet => known("application/vnd.apache.parquet"),
+        FileFormat::Sqlite3 => claimed.unwrap_or_else(|| known("application/vnd.sqlite3")),
         // A damaged or locked document shows only its container. Its ingester can say what is wrong.
         FileFormat::Zip | FileFormat::CompoundFileBinary => {
             claimed.or(document).unwrap_or_else(|| known(format.media_type()))
@@ -91,6 +99,27 @@ pub(crate) fn detect(
         _ if known(format.media_type()) != MediaType::BINARY => known(format.media_type()),
         // Every real image has a signature.
         _ => claimed.or(hints.into_iter().find(|hint| !hint.matches("image/"))).unwrap_or(MediaType::BINARY),
+    })
+}
+
+/// By one name for each type, where several are in use.
+fn recording(head: &[u8], extension: &str) -> Option<&'static str> {
+    let has = |needle: &[u8]| find(head, needle).is_some();
+    Some(match head {
+        [b'I', b'D', b'3', 2..=4, 0, ..] if extension != "flac" => "audio/mpeg",
+        [b'f', b'L', b'a', b'C', 0 | 0x80, ..] => "audio/flac",
+        [b'O', b'g', b'g', b'S', 0, ..] if !has(b"theora") => "audio/ogg",
+        [0x1a, 0x45, 0xdf, 0xa3, ..] if has(b"webm") && !has(b"V_VP") && !has(b"V_AV1") && !has(b"V_MPEG") => {
+            "audio/webm"
+        }
+        _ if head.starts_with(b"RIFF") && head.get(8..12) == Some(b"WAVE") => "audio/wav",
+        [0, _, _, _, b'f', b't', b'y', b'p', brand @ ..]
+            if brand.starts_with(b"M4A") || extension == "m4a" && !has(b"pict") =>
+        {
+            "audio/mp4"
+        }
+        _ if crate::recording::is_mp3(head) => "audio/mpeg",
+        _ => return None,
     })
 }
 

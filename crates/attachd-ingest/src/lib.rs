@@ -4,18 +4,20 @@
 //! parsed and decoded in a [`worker`] process.
 
 mod detect;
+mod family;
 mod formats;
 mod picture;
 mod pool;
+mod recording;
 mod registry;
 mod settings;
 mod wire;
 pub mod worker;
 
-use std::{io::Read, path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use attachd_core::{
-    Blob, ByteStream, Error, ErrorKind, FileName, Ingester, MediaType, Method, Outline, Progress, Result,
+    Blob, BlobRef, ByteStream, Error, ErrorKind, FileName, Ingester, MediaType, Method, Outline, Progress, Result,
 };
 use bytes::{Bytes, BytesMut};
 use futures::TryStreamExt;
@@ -28,13 +30,15 @@ pub use self::{
         pdf::{Folio, Shows, Sight, Survey},
         tesseract_languages,
     },
-    picture::{Drawn, Fit, Fitted, View},
-    settings::{Ocr, Program, Settings},
+    picture::{CONVERTED, Drawn, Fit, Fitted, HEIF_ADVICE, View, heif_program},
+    recording::{FFMPEG_ADVICE, Piece},
+    settings::{Ocr, Program, Settings, Transcription},
 };
 use self::{
     pool::Pool,
+    recording::RECORDINGS,
     registry::{IngesterName, Registry},
-    wire::{Done, Job},
+    wire::{Done, Facts, Job},
 };
 
 /// The most text that one file may give.
@@ -60,10 +64,12 @@ pub struct Extraction {
 }
 
 /// Tells types, and has workers extract text, draw pictures and build indexes.
+#[derive(Clone)]
 pub struct Ingest {
-    settings: Settings,
-    registry: Registry,
+    settings: Arc<Settings>,
+    registry: Arc<Registry>,
     pool: Arc<Pool>,
+    member_types: Vec<String>,
 }
 
 impl Ingest {
@@ -75,7 +81,17 @@ impl Ingest {
     /// As [`Self::new`], with workers that are another program.
     pub fn with_program(settings: Settings, custom: Vec<Arc<dyn Ingester>>, program: PathBuf) -> Self {
         let registry = Registry::new(&settings, custom);
-        Self { pool: Pool::new(&settings, program), registry, settings }
+        Self {
+            pool: Pool::new(&settings, program),
+            registry: registry.into(),
+            settings: settings.into(),
+            member_types: Vec::new(),
+        }
+    }
+
+    /// The same workers, reading only those files within a file whose type is one of these patterns.
+    pub fn admitting(&self, member_types: &[String]) -> Self {
+        Self { member_types: member_types.to_vec(), ..self.clone() }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -92,29 +108,46 @@ impl Ingest {
         detect::detect(file, name, label, &|mime_type| self.registry.claimed_from_outside(mime_type))
     }
 
-    /// Refuses an image whose header declares too many pixels. It decodes nothing.
-    pub fn check_pixels(&self, file: &mut dyn Read) -> Result<()> {
-        picture::check_header(file, self.settings.max_pixels)
+    /// Refuses an image that is cut off, or whose header declares too many pixels. It decodes nothing.
+    pub fn check_image(&self, mut file: &mut dyn ReadSeek) -> Result<()> {
+        picture::check_header(&mut file, self.settings.max_pixels)?;
+        file.rewind()?;
+        picture::check_whole(&mut file)
     }
 
-    /// Every type, or pattern of types, that has an ingester.
+    /// Every type, or pattern of types, that is read as text.
     pub fn types(&self) -> Vec<String> {
-        self.registry.types()
+        let recordings = RECORDINGS.iter().filter(|_| self.settings.transcription.is_some());
+        self.registry.types().into_iter().chain(recordings.map(|(mime_type, _)| (*mime_type).to_owned())).collect()
     }
 
-    /// Refuses a type that is no image and has no ingester.
+    /// Whether a file of this type goes into a message as a [converted](Self::convert) copy.
+    pub fn converts(&self, mime_type: &MediaType) -> bool {
+        self.registry.converts(mime_type)
+    }
+
+    /// The service for a file of this type, if it is a recording that no operator's ingester is for.
+    pub fn transcription(&self, mime_type: &MediaType) -> Option<&Transcription> {
+        let is_left = extension_of(mime_type).is_some() && self.registry.matching(mime_type).next().is_none();
+        self.settings.transcription.as_ref().filter(|_| is_left)
+    }
+
+    /// Refuses a type that is no picture and that nothing reads.
     pub fn check_type(&self, mime_type: &MediaType) -> Result<()> {
-        if mime_type.is_image() || self.registry.matching(mime_type).next().is_some() {
-            return Ok(());
-        }
+        let is_read = self.registry.matching(mime_type).next().is_some() || self.transcription(mime_type).is_some();
         let message = match mime_type.as_str().strip_prefix("image/") {
+            Some("heic" | "heif" | "avif") if self.converts(mime_type) && heif_program().is_none() => {
+                format!("HEIC and AVIF pictures need the program heif-convert on the server. {HEIF_ADVICE}")
+            }
+            _ if is_read || mime_type.is_image() || self.converts(mime_type) => return Ok(()),
             Some(kind) => {
-                let kind = if kind.starts_with("hei") {
-                    "HEIC".to_owned()
-                } else {
-                    kind.trim_start_matches("x-").to_uppercase()
-                };
+                let kind = kind.trim_start_matches("x-").to_uppercase();
                 format!("{kind} images ({mime_type}) are not supported. Convert the picture to JPEG or PNG.")
+            }
+            None if extension_of(mime_type).is_some() => {
+                format!(
+                    "Recordings ({mime_type}) need a transcription service, which the setting ingest.transcription names."
+                )
             }
             None => format!("Files of type {mime_type} are not supported."),
         };
@@ -124,7 +157,14 @@ impl Ingest {
     /// Changes whenever the text for a file of this type might.
     pub fn version(&self, mime_type: &MediaType) -> String {
         let each = self.registry.matching(mime_type).map(|ingester| format!(" {}", IngesterName::of(ingester)));
-        format!("{mime_type}{}", each.collect::<String>())
+        let service = self.transcription(mime_type).map(|service| format!(" transcript@1 {}", service.model));
+        let only = self.member_types.iter().map(|pattern| format!(" only:{pattern}"));
+        format!("{mime_type}{}", each.chain(service).chain(only).collect::<String>())
+    }
+
+    fn facts(&self, file: &dyn Blob) -> Facts {
+        let (mime_type, name) = (file.reference().mime_type.clone(), file.name().cloned().unwrap_or_default());
+        Facts { mime_type, name, member_types: self.member_types.clone() }
     }
 
     /// A file's text and outline, from the first ingester that finds any text.
@@ -135,11 +175,7 @@ impl Ingest {
             return Err(Error::unreadable("The file is empty."));
         }
         for ingester in self.registry.matching(mime_type) {
-            let job = Job::Ingest {
-                ingester: IngesterName::of(ingester),
-                mime_type: mime_type.clone(),
-                name: file.name().cloned().unwrap_or_default(),
-            };
+            let job = Job::Ingest { ingester: IngesterName::of(ingester), file: self.facts(file) };
             let method = ingester.method();
             let seconds = match method {
                 Method::Ocr => self.settings.ocr_timeout_seconds,
@@ -154,9 +190,10 @@ impl Ingest {
     }
 
     fn why_no_text(&self, mime_type: &MediaType) -> &'static str {
-        if mime_type.is_image() && self.registry.matching(mime_type).next().is_none() {
+        let is_picture = mime_type.is_image() || self.converts(mime_type);
+        if is_picture && self.registry.matching(mime_type).next().is_none() {
             "Reading the text of an image needs OCR, and this server has OCR turned off or not installed."
-        } else if mime_type.is_image() {
+        } else if is_picture {
             "OCR found no text in the image."
         } else if *mime_type != MediaType::PDF {
             "The file has no text."
@@ -180,8 +217,31 @@ impl Ingest {
 
     /// Draws views of one kind in one job. Each that cannot be drawn fails by itself, unless it kills the worker.
     pub async fn draw(&self, file: &dyn Blob, views: Vec<View>, fit: Fit) -> Result<Vec<Result<Drawn>>> {
-        let mime_type = file.reference().mime_type.clone();
-        let job = Job::Draw { mime_type, name: file.name().cloned().unwrap_or_default(), views, fit };
+        self.drawings(Job::Draw { file: self.facts(file), views, fit }, file).await
+    }
+
+    /// A picture's copy in JPEG or PNG, upright and without metadata.
+    pub async fn convert(&self, file: &dyn Blob) -> Result<Fitted> {
+        self.drawings(Job::Convert, file).await?.pop().ok_or_else(other_answer)??.tiles.pop().ok_or_else(other_answer)
+    }
+
+    /// A recording in pieces of at most `most_bytes`.
+    pub async fn split(&self, file: &dyn Blob, most_bytes: u64) -> Result<Vec<Piece>> {
+        let BlobRef { mime_type, size, .. } = file.reference();
+        if let Some(extension) = extension_of(mime_type).filter(|_| *size <= most_bytes) {
+            return Ok(vec![Piece::new(0.0, extension, whole(file.read(0..*size).await?).await?)]);
+        }
+        let job = Job::Split { mime_type: mime_type.clone(), most_bytes: most_bytes as usize };
+        let limit = Duration::from_secs(self.settings.ocr_timeout_seconds);
+        let (Done::Pieces(mut pieces), body) = self.pool.run(job, file, limit, &|_| {}).await? else {
+            return Err(other_answer());
+        };
+        let mut bytes = whole(body).await?;
+        pieces.iter_mut().for_each(|piece| piece.bytes = bytes.split_to(piece.size.min(bytes.len())));
+        Ok(pieces)
+    }
+
+    async fn drawings(&self, job: Job, file: &dyn Blob) -> Result<Vec<Result<Drawn>>> {
         let (Done::Drawn(mut drawings), body) = self.run(job, file).await? else { return Err(other_answer()) };
         let mut bytes = whole(body).await?;
         for tile in drawings.iter_mut().flatten().flat_map(|drawn| &mut drawn.tiles) {
@@ -192,8 +252,7 @@ impl Ingest {
 
     /// The text that OCR finds in a document's picture.
     pub async fn recognise(&self, file: &dyn Blob, number: usize) -> Result<ByteStream> {
-        let mime_type = file.reference().mime_type.clone();
-        let job = Job::Recognise { mime_type, name: file.name().cloned().unwrap_or_default(), number };
+        let job = Job::Recognise { file: self.facts(file), number };
         Ok(self.run(job, file).await?.1)
     }
 
@@ -223,6 +282,11 @@ async fn whole(mut body: ByteStream) -> Result<Bytes> {
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes.freeze())
+}
+
+/// If it is a recording.
+fn extension_of(mime_type: &MediaType) -> Option<&'static str> {
+    RECORDINGS.iter().find(|(known, _)| *known == mime_type.as_str()).map(|(_, extension)| *extension)
 }
 
 fn other_answer() -> Error {

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet, fmt, sync::Arc};
 use attachd_core::{Ingester, MediaType, Method};
 use serde::{Deserialize, Serialize};
 
-use crate::{Settings, formats};
+use crate::{Settings, formats, picture::CONVERTED};
 
 /// How a job names an ingester. Text is cached under this, so no other may do the job.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +56,12 @@ impl Registry {
             .any(|name| name.eq_ignore_ascii_case(mime_type.as_str()))
     }
 
+    /// Whether a file of this type is a picture that no model takes, and that no operator's ingester is for.
+    pub(crate) fn converts(&self, mime_type: &MediaType) -> bool {
+        let mut claimed = self.outside.iter().flat_map(|ingester| ingester.accepts());
+        CONVERTED.contains(&mime_type.as_str()) && !claimed.any(|pattern| mime_type.matches(&pattern))
+    }
+
     pub(crate) fn has_ocr(&self) -> bool {
         self.matching(&MediaType::PDF).any(|ingester| ingester.method() == Method::Ocr)
     }
@@ -63,6 +69,8 @@ impl Registry {
     /// Those that are read as text by default, which images are not.
     pub(crate) fn types(&self) -> Vec<String> {
         let all: BTreeSet<String> = self.ordered.iter().flat_map(|ingester| ingester.accepts()).collect();
-        all.into_iter().filter(|name| !MediaType::IMAGES.contains(&name.as_str())).collect()
+        all.into_iter()
+            .filter(|name| !MediaType::IMAGES.contains(&name.as_str()) && !CONVERTED.contains(&name.as_str()))
+            .collect()
     }
 }

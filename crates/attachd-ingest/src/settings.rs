@@ -2,6 +2,7 @@
 
 use attachd_core::Method;
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,6 +21,7 @@ pub struct Settings {
     /// Files waiting for a worker.
     pub queue: usize,
     pub programs: Vec<Program>,
+    pub transcription: Option<Transcription>,
 }
 
 impl Default for Settings {
@@ -36,6 +38,7 @@ impl Default for Settings {
             workers: (2 * cores()).clamp(4, 16),
             queue: 128,
             programs: Vec::new(),
+            transcription: None,
         }
     }
 }
@@ -50,6 +53,24 @@ pub enum Ocr {
     /// On when tesseract is installed.
     Auto,
     Off,
+}
+
+/// A service that turns speech into text.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Transcription {
+    pub model: String,
+    /// Default: OpenAI's own.
+    pub base_url: Option<Url>,
+    pub api_key_env: Option<String>,
+    /// The largest file that it takes.
+    #[serde(default = "usual_max_bytes")]
+    pub max_bytes: u64,
+}
+
+/// OpenAI's limit of 25 MB, less room for the form around the file.
+fn usual_max_bytes() -> u64 {
+    24_000_000
 }
 
 /// An ingester that is any program: the file on its standard input, text on its standard output.

@@ -4,7 +4,7 @@
 use attachd_core::{FileName, MediaType, Outline, Progress};
 use serde::{Deserialize, Serialize};
 
-use crate::{Drawn, Fit, Survey, View, registry::IngesterName};
+use crate::{Drawn, Fit, Piece, Survey, View, registry::IngesterName};
 
 /// Above the largest outline.
 pub(crate) const MAX_LINE_BYTES: u64 = 32 << 20;
@@ -15,25 +15,37 @@ pub(crate) struct Header<T> {
     pub(crate) size: u64,
 }
 
+/// What an ingester needs beside a file's bytes.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Facts {
+    pub(crate) mime_type: MediaType,
+    pub(crate) name: FileName,
+    /// Patterns. If there are any, a file of another type within this one is not read.
+    pub(crate) member_types: Vec<String>,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Job {
     Ingest {
         ingester: IngesterName,
-        mime_type: MediaType,
-        name: FileName,
+        file: Facts,
     },
     /// The views are all of one kind.
     Draw {
-        mime_type: MediaType,
-        name: FileName,
+        file: Facts,
         views: Vec<View>,
         fit: Fit,
     },
     /// OCR of the picture with this number.
     Recognise {
-        mime_type: MediaType,
-        name: FileName,
+        file: Facts,
         number: usize,
+    },
+    /// A picture's copy in JPEG or PNG.
+    Convert,
+    Split {
+        mime_type: MediaType,
+        most_bytes: usize,
     },
     Survey,
     Index,
@@ -53,6 +65,8 @@ pub(crate) enum Done {
     /// For each view its drawing, or why there is none. The tiles' bytes follow in that order.
     Drawn(Vec<Result<Drawn, String>>),
     Survey(Survey),
+    /// Their bytes follow in this order.
+    Pieces(Vec<Piece>),
     /// All that there is to say is in the bytes.
     Bytes,
     Unreadable(String),

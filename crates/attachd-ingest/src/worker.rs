@@ -12,11 +12,12 @@ use rayon::prelude::*;
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 use crate::{
-    Drawn, Fit, MAX_TEXT_BYTES, Settings, View,
+    Drawn, Fit, MAX_TEXT_BYTES, Ocr, Settings, View,
+    family::{Family, Members, PdfPage},
     formats::{ocr::Tesseract, pdf},
-    picture,
+    picture, recording,
     registry::Registry,
-    wire::{Done, Header, Job, Report, line},
+    wire::{Done, Facts, Header, Job, Report, line},
 };
 
 pub(crate) const ARGUMENT: &str = "--attachd-worker";
@@ -38,10 +39,11 @@ fn serve(custom: Vec<Arc<dyn Ingester>>) -> io::Result<()> {
     let mut input = io::stdin().lock();
     let settings: Settings = read_line(&mut input)?;
     confine(&settings)?;
+    let without_ocr = Registry::new(&Settings { ocr: Ocr::Off, ..settings.clone() }, custom.clone());
     let registry = Registry::new(&settings, custom);
     // Whatever the program printed before it became a worker ends here.
     output.write_all(format!("\n{ARGUMENT}\n").as_bytes())?;
-    let worker = Worker { registry, settings, output: Mutex::new(output) };
+    let worker = Worker { registry, without_ocr, settings, output: Mutex::new(output) };
     loop {
         let Header { says: job, size } = read_line(&mut input)?;
         let mut bytes = Vec::with_capacity(size as usize);
@@ -77,6 +79,8 @@ fn confine(settings: &Settings) -> io::Result<()> {
 
 struct Worker {
     registry: Registry,
+    /// For reading a file again, when only its pictures are wanted.
+    without_ocr: Registry,
     settings: Settings,
     /// An ingester may tell its progress from several threads.
     output: Mutex<File>,
@@ -102,9 +106,26 @@ impl Answer {
     }
 }
 
-fn numbered(pictures: &[Vec<u8>], number: usize) -> Result<&[u8]> {
-    let missing = || Error::unreadable(format!("There is no picture {number}: the file has {}.", pictures.len()));
-    pictures.get(number.wrapping_sub(1)).map(Vec::as_slice).ok_or_else(missing)
+/// The pictures of a file that has been read again.
+struct Pictures {
+    sink: Sink<'static>,
+    members: Members,
+}
+
+impl Pictures {
+    fn draw(&self, number: usize, fit: Fit, max_pixels: u64) -> Result<Drawn> {
+        let bytes = self.numbered(number)?;
+        match self.members.drawn_later.get(bytes) {
+            Some(PdfPage { pdf, number }) => pdf::draw_pages(pdf, &[*number], fit)?.swap_remove(0),
+            None => picture::draw(bytes, fit, max_pixels),
+        }
+    }
+
+    fn numbered(&self, number: usize) -> Result<&[u8]> {
+        let all = self.sink.pictures();
+        let missing = || Error::unreadable(format!("There is no picture {number}: the file has {}.", all.len()));
+        all.get(number.wrapping_sub(1)).map(Vec::as_slice).ok_or_else(missing)
+    }
 }
 
 impl Worker {
@@ -116,56 +137,69 @@ impl Worker {
 
     fn work(&self, job: Job, bytes: &[u8]) -> Result<Answer> {
         match job {
-            Job::Draw { mime_type, name, views, fit } => {
-                Ok(Answer::of_drawings(self.draw(Input::new(bytes, &mime_type, &name), &views, fit)?))
-            }
-            Job::Recognise { mime_type, name, number } => {
+            Job::Draw { file, views, fit } => Ok(Answer::of_drawings(self.draw(bytes, &file, &views, fit)?)),
+            Job::Recognise { file, number } => {
                 let tesseract = Tesseract::find(&self.settings).ok_or_else(|| Error::unreadable("OCR is off."))?;
-                let sink = self.pictures(Input::new(bytes, &mime_type, &name))?;
-                let text = tesseract.read_image(numbered(sink.pictures(), number)?, self.settings.max_pixels)?;
+                let pictures = self.pictures(bytes, &file)?;
+                let text = match pictures.numbered(number)? {
+                    // A PDF's page has its text already.
+                    page if pictures.members.drawn_later.contains_key(page) => String::new(),
+                    picture => tesseract.read_image(picture, self.settings.max_pixels)?,
+                };
                 Ok(Answer { done: Done::Bytes, body: text.into_bytes() })
+            }
+            Job::Convert => {
+                let copy = picture::converted(bytes, self.settings.max_pixels)?;
+                Ok(Answer::of_drawings(vec![Ok(Drawn { tiles: vec![copy], flaw: None })]))
+            }
+            Job::Split { mime_type, most_bytes } => {
+                let pieces = recording::split(bytes, &mime_type, most_bytes)?;
+                let body = pieces.iter().map(|piece| &*piece.bytes).collect::<Vec<_>>().concat();
+                Ok(Answer { done: Done::Pieces(pieces), body })
             }
             Job::Survey => Ok(Done::Survey(pdf::survey(bytes)?).into()),
             Job::Index => Ok(Answer { done: Done::Bytes, body: attachd_search::build(bytes)? }),
-            Job::Ingest { ingester, mime_type, name } => match self.registry.find(&ingester, &mime_type) {
-                Some(ingester) => self.ingest(ingester, Input::new(bytes, &mime_type, &name)),
+            Job::Ingest { ingester, file } => match self.registry.find(&ingester, &file.mime_type) {
+                Some(ingester) => self.ingest(ingester, bytes, &file),
                 None => Ok(Done::NoSuchIngester.into()),
             },
         }
     }
 
-    fn draw(&self, input: Input<'_>, views: &[View], fit: Fit) -> Result<Vec<Result<Drawn>>> {
+    fn draw(&self, bytes: &[u8], file: &Facts, views: &[View], fit: Fit) -> Result<Vec<Result<Drawn>>> {
         let max_pixels = self.settings.max_pixels;
         let numbers: Vec<usize> = views.iter().map(|view| view.number()).collect();
         match views.first() {
-            Some(View::Page(_)) => pdf::draw_pages(input.bytes, &numbers, fit),
+            Some(View::Page(_)) => pdf::draw_pages(bytes, &numbers, fit),
             Some(View::Picture(_)) => {
-                let sink = self.pictures(input)?;
-                let pictures = sink.pictures();
-                Ok(numbers.par_iter().map(|&it| picture::draw(numbered(pictures, it)?, fit, max_pixels)).collect())
+                let pictures = self.pictures(bytes, file)?;
+                Ok(numbers.par_iter().map(|&number| pictures.draw(number, fit, max_pixels)).collect())
             }
-            Some(View::Whole) | None => Ok(vec![picture::draw(input.bytes, fit, max_pixels)]),
+            Some(View::Whole) | None => Ok(vec![picture::draw(bytes, fit, max_pixels)]),
         }
     }
 
     /// Reads a file again, for its pictures. They are not kept at first, since most are never asked for.
-    fn pictures(&self, input: Input<'_>) -> Result<Sink<'static>> {
-        for ingester in self.registry.matching(input.mime_type) {
+    fn pictures(&self, bytes: &[u8], file: &Facts) -> Result<Pictures> {
+        let family = Family { registry: &self.without_ocr, settings: &self.settings, member_types: &file.member_types };
+        for ingester in self.without_ocr.matching(&file.mime_type) {
             let mut sink = Sink::new(&|_| {});
-            ingester.ingest_into(input, &mut sink)?;
+            let members = family.read(ingester, Input::new(bytes, &file.mime_type, &file.name), &mut sink)?;
             if !sink.pictures().is_empty() {
-                return Ok(sink);
+                return Ok(Pictures { sink, members });
             }
         }
         Err(Error::unreadable("The file has no pictures."))
     }
 
-    fn ingest(&self, ingester: &dyn Ingester, input: Input<'_>) -> Result<Answer> {
+    fn ingest(&self, ingester: &dyn Ingester, bytes: &[u8], file: &Facts) -> Result<Answer> {
         // If the server has hung up, the answer finds that out.
         let on_progress = |progress: Progress| drop(self.tell(Report::Progress(progress), &[]));
         let mut sink = Sink::new(&on_progress);
-        ingester.ingest_into(input, &mut sink)?;
-        let (text, outline) = sink.finish();
+        let family = Family { registry: &self.registry, settings: &self.settings, member_types: &file.member_types };
+        let members = family.read(ingester, Input::new(bytes, &file.mime_type, &file.name), &mut sink)?;
+        let (text, mut outline) = sink.finish();
+        outline.members = members.all;
         if text.len() as u64 > MAX_TEXT_BYTES {
             let message = format!("The file's text is over the limit of {} MiB.", MAX_TEXT_BYTES >> 20);
             return Err(Error::unreadable(message));

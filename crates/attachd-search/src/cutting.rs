@@ -252,7 +252,7 @@ impl Cutter {
 
         let is_heading = line.kind == Kind::Heading && self.layout.headings.len() < MAX_HEADINGS;
         if let Some((level, words)) = markup::heading(line.text).filter(|_| is_heading) {
-            let words = clip(words, HEADING_TOKENS).to_owned();
+            let words = clip(words, if level == 0 { 4 * HEADING_TOKENS } else { HEADING_TOKENS }).to_owned();
             let parent = self.heading_above(level);
             self.heading = Some(self.layout.headings.len());
             self.layout.headings.push(Heading { words, level, parent, page: self.layout.pages, line: line.number });

@@ -66,7 +66,7 @@ pub(crate) struct Label {
 
 impl Heading {
     fn markdown(&self) -> String {
-        format!("{} {}", "#".repeat(self.level), self.words)
+        format!("{} {}", "#".repeat(self.level.max(1)), self.words)
     }
 }
 
@@ -77,7 +77,9 @@ impl Layout {
 
     /// What a passage needs before it when it stands alone: its headings, and the header of its table.
     pub fn lead(&self, passage: &Passage) -> String {
-        let path = self.path(passage.heading).take(PATH_HEADINGS);
+        let is_shown =
+            |&(nearness, heading): &(usize, usize)| nearness < PATH_HEADINGS || self.headings[heading].level == 0;
+        let path = self.path(passage.heading).enumerate().filter(is_shown).map(|(_, heading)| heading);
         let mut lines: Vec<String> = path.map(|heading| self.headings[heading].markdown() + "\n").collect();
         lines.reverse();
         lines.extend(passage.table.map(|table| format!("{}\n", self.tables[table].header)));

@@ -19,7 +19,7 @@ pub use self::{
     choosing::Budget,
     index::{Index, build},
     layout::{Layout, Passage},
-    markup::compact,
+    markup::{MEMBER_HEADING, compact},
     pack::Source,
     query::Query,
     ranking::{Hit, Ranking, Relevance},
@@ -27,4 +27,4 @@ pub use self::{
 };
 
 /// Changes whenever an index of the same text would, or its passages.
-pub const INDEX_VERSION: u32 = 1;
+pub const INDEX_VERSION: u32 = 2;

@@ -18,8 +18,12 @@ pub(crate) fn is_rule(line: &str) -> bool {
 pub(crate) fn heading(line: &str) -> Option<(usize, &str)> {
     let words = line.trim_start_matches('#');
     let level = line.len() - words.len();
-    ((1..=6).contains(&level) && words.starts_with(' ')).then(|| (level, words.trim()))
+    ((1..=6).contains(&level) && words.starts_with(' '))
+        .then(|| (level - usize::from(line.starts_with(MEMBER_HEADING)), words.trim()))
 }
+
+/// How each page of a file within a file begins. It is at level 0, above that file's own headings.
+pub const MEMBER_HEADING: &str = "# File: ";
 
 /// `text` without the padding of its tables, and with short leaders. Each line stays a line.
 pub fn compact(text: &str) -> String {

@@ -16,7 +16,8 @@ pub(crate) struct Account {
 
 impl Account {
     pub(crate) fn new(app: &App, user: User, door: Door) -> Result<Self> {
-        Ok(Self { documents: app.library.documents(&user)?, app: app.clone(), user, door })
+        let library = app.library.admitting(app.config.allowed_types(&door));
+        Ok(Self { documents: library.documents(&user)?, app: app.clone(), user, door })
     }
 
     pub(crate) fn turns(&self) -> Turns {

@@ -160,7 +160,7 @@ impl Planner<'_> {
     async fn add_start(&mut self, place: usize, room: Room) -> Result<()> {
         let File { index, ref document, .. } = self.files[place];
         let tokens = room.tokens.min(room.bytes / MAX_BYTES_A_TOKEN).saturating_sub(FRAME_TOKENS);
-        let stretch = document.page_through(Position { page: 1, line: 1 }, tokens).await?;
+        let stretch = document.page_through(Position::START, tokens).await?;
         self.plan.ledger.of(&self.attachments[index]).add_pages(stretch.pages);
         self.close_with(index, &format!("{}\n[…]", stretch.text), tokens);
         Ok(())

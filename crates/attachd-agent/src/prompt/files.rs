@@ -72,6 +72,10 @@ impl Planner<'_> {
     pub(super) async fn open_file(&mut self, index: usize) -> Result<File> {
         let document = self.prompter.turn.document(&self.attachments[index])?;
         let text = match self.read(index, &document).await {
+            Err(_) if self.prompter.can_run && document.is_only_for_code() => {
+                self.note(index, "This file is not text. Open it with run_python.");
+                Text::Unreadable
+            }
             Err(error) if is_the_files_fault(&error) => {
                 self.tell_unreadable(index, &error);
                 Text::Unreadable
@@ -85,6 +89,7 @@ impl Planner<'_> {
                 Ok(outline) => {
                     self.plan.ledger.of(&self.attachments[index]).set_omissions(&outline.omissions);
                     omitted.extend(outline.omissions.iter().map(spelled));
+                    self.plan.ledger.of(&self.attachments[index]).members = outline.members.into();
                 }
                 Err(error) => omitted.push(format!("its pictures, if it has any ({})", reason(&error))),
             }

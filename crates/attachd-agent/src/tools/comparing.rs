@@ -3,8 +3,8 @@
 use attachd_core::{Error, Result};
 use attachd_documents::{Difference, Finding, Spot, clip, count_tokens};
 
-use super::{Outcome, Toolbox};
-use crate::{Reply, attachments::Attachment, prompt::fence_mixed};
+use super::{Outcome, Toolbox, naming::Named};
+use crate::{Reply, prompt::fence_mixed};
 
 /// What the output takes beside its list, and beyond what any output does.
 const LEGEND_TOKENS: usize = 60;
@@ -12,19 +12,23 @@ const MIN_LIST_TOKENS: usize = 60;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pair<'a> {
-    pub(super) old: &'a Attachment,
-    pub(super) new: &'a Attachment,
+    pub(super) old: &'a Named<'a>,
+    pub(super) new: &'a Named<'a>,
 }
 
 impl Toolbox<'_> {
     /// `from` is the number of the first difference that is wanted.
     pub(super) async fn compare_files(&self, pair: Pair<'_>, from: usize, reply: &mut Reply<'_>) -> Result<Outcome> {
         let Pair { old, new } = pair;
-        let differences = self.turn.document(old)?.differences(&self.turn.document(new)?).await?;
+        let differences = self
+            .turn
+            .document(old.file)?
+            .differences(&self.turn.document(new.file)?, [old.pages(), new.pages()])
+            .await?;
         let caveat = self.caveat(pair).await?;
         let (count, from) = (differences.len(), from.max(1));
         if count == 0 {
-            return Ok(format!("{} and {} have the same words. {caveat}", old.alias, new.alias).into());
+            return Ok(format!("{} and {} have the same words. {caveat}", old.title(), new.title()).into());
         }
         if from > count {
             return Err(Error::invalid(format!("The last difference is number {count}.")));
@@ -43,7 +47,7 @@ impl Toolbox<'_> {
             }
             left = left.saturating_sub(tokens);
             entries.push(entry);
-            for (file, spot) in [(old, &difference.old), (new, &difference.new)] {
+            for (file, spot) in [(old.file, &difference.old), (new.file, &difference.new)] {
                 reply.fetched.of(file).add_pages(spot.as_ref().map(|spot| spot.page));
             }
         }
@@ -51,14 +55,14 @@ impl Toolbox<'_> {
             next if next <= count => format!("There are more. Call compare_files with from {next}."),
             _ => "That is all.".to_owned(),
         };
-        let heading = format!("From {} (old) to {} (new), differences: {count}.", old.alias, new.alias);
+        let heading = format!("From {} (old) to {} (new), differences: {count}.", old.title(), new.title());
         let list = fence_mixed(&entries.join("\n"));
         Ok(format!("{heading} [-Removed-] and {{+added+}} words are marked.\n{list}\n[{closing} {caveat}]").into())
     }
 
     async fn caveat(&self, Pair { old, new }: Pair<'_>) -> Result<String> {
         let mut caveat = "Pictures and formatting are not compared.".to_owned();
-        for file in [old, new] {
+        for file in [old.file, new.file] {
             if !self.turn.document(file)?.outline().await?.omissions.is_empty() {
                 caveat += &format!(" Nor is what could not be read of {}.", file.alias);
             }

@@ -1,17 +1,16 @@
 //! The tools that attachd gives a model. They reach this conversation's files and nothing else.
 
 mod comparing;
+mod naming;
 mod python;
 mod reading;
 mod viewing;
 
 use attachd_core::{Error, Message, Notice, Part, Result, Role};
-use attachd_documents::{Position, clip};
 use serde_json::{Value, json};
 
 use crate::{
-    Reply, Tool, Turn,
-    attachments::{self, Attachment},
+    Reply, Tool, Turn, attachments,
     prompt::{MAX_BYTES_A_TOKEN, Room},
     request::Content,
     sandbox::{Lease, Sandboxes},
@@ -146,30 +145,23 @@ impl<'a> Toolbox<'a> {
         // Small models quote their numbers.
         let number =
             |key: &str| input[key].as_f64().or_else(|| input[key].as_str()?.parse().ok()).map(|number| number as usize);
-        let from = Position { page: number("page").unwrap_or(1), line: number("line").unwrap_or(1) };
         match own {
-            Own::ReadFile => self.read_file(self.named(&attachments, text("name")?)?, from, reply).await,
+            Own::ReadFile => {
+                let from = reading::From { page: number("page").unwrap_or(1), line: number("line").unwrap_or(1) };
+                self.read_file(&self.named(&attachments, text("name")?).await?, from, reply).await
+            }
             Own::SearchFiles => self.search_files(&attachments, text("query")?, reply).await,
             Own::CompareFiles => {
-                let [old, new] = ["old", "new"].map(|side| self.named(&attachments, text(side)?));
-                self.compare_files(comparing::Pair { old: old?, new: new? }, number("from").unwrap_or(1), reply).await
+                let old = &self.named(&attachments, text("old")?).await?;
+                let new = &self.named(&attachments, text("new")?).await?;
+                self.compare_files(comparing::Pair { old, new }, number("from").unwrap_or(1), reply).await
             }
             Own::ViewPage => {
                 let wanted = viewing::Wanted { page: number("page"), picture: number("picture") };
-                self.view_page(self.named(&attachments, text("name")?)?, wanted, room, reply).await
+                self.view_page(&self.named(&attachments, text("name")?).await?, wanted, room, reply).await
             }
             Own::RunPython => self.run_python(&attachments, &messages, text("code")?, reply).await,
         }
-    }
-
-    fn named<'b>(&self, attachments: &[&'b Attachment], name: &str) -> Result<&'b Attachment> {
-        let exact = attachments.iter().find(|it| it.alias == name || it.path() == name);
-        let found = exact.or_else(|| attachments.iter().find(|it| it.name.as_str().eq_ignore_ascii_case(name)));
-        found.copied().ok_or_else(|| {
-            let aliases = attachments.iter().map(|it| it.alias.as_str()).collect::<Vec<_>>().join(", ");
-            let aliases = clip(&aliases, self.output_tokens);
-            Error::invalid(format!("There is no such file. This conversation has: {aliases}"))
-        })
     }
 }
 

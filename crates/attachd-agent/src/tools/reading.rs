@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use attachd_core::{ErrorKind, Part, Result};
 use attachd_documents::{Ending, Hit, Position, Query, Search, clip, count_tokens};
 
-use super::{Outcome, Toolbox};
+use super::{Outcome, Toolbox, naming::Named};
 use crate::{
     Reply,
     attachments::Attachment,
@@ -14,22 +14,39 @@ use crate::{
 
 const MAX_MATCHES: usize = 8;
 
+/// Both count from 1, in the file that is named.
+pub(super) struct From {
+    pub(super) page: usize,
+    pub(super) line: usize,
+}
+
 impl Toolbox<'_> {
-    pub(super) async fn read_file(&self, file: &Attachment, from: Position, reply: &mut Reply<'_>) -> Result<Outcome> {
+    pub(super) async fn read_file(&self, named: &Named<'_>, from: From, reply: &mut Reply<'_>) -> Result<Outcome> {
+        let file = named.file;
+        let from = Position { page: named.page(from.page)?, line: from.line, end_page: named.pages().end };
         let stretch = self.turn.document(file)?.page_through(from, self.output_tokens).await?;
+        // A member's lines count from its own top, if the reading began there.
+        let above = if named.member.is_some() && from.page == named.pages().start {
+            stretch.first_line - from.line.max(1)
+        } else {
+            0
+        };
+        let name =
+            if named.member.is_some() && above == 0 { format!("the name {}, ", file.alias) } else { String::new() };
         reply.fetched.of(file).add_pages(stretch.pages);
         let closing = match stretch.ending {
             Ending::LineCut { next_line } => format!(
                 "[This line is too long, and is cut. search_files reaches the rest of it. \
-                 The next is line {next_line}.]"
+                 The next is line {}.]",
+                next_line - above
             ),
             Ending::GoesOn { next_line } => {
-                format!("[The file goes on. Call read_file with line {next_line} and no page.]")
+                format!("[The file goes on. Call read_file with {name}line {} and no page.]", next_line - above)
             }
             Ending::EndOfFile => "[The file ends here.]".to_owned(),
         };
         let text = fence(&file.blob, &stretch.text);
-        Ok(format!("{}, from line {}:\n{text}\n{closing}", file.alias, stretch.first_line).into())
+        Ok(format!("{}, from line {}:\n{text}\n{closing}", named.title(), stretch.first_line - above).into())
     }
 
     pub(super) async fn search_files(

@@ -3,10 +3,9 @@
 use attachd_core::{Error, Outline, Result};
 use attachd_documents::{Document, View};
 
-use super::{Outcome, Toolbox, context_full};
+use super::{Outcome, Toolbox, context_full, naming::Named};
 use crate::{
     Reply,
-    attachments::Attachment,
     ledger::spelled,
     prompt::{Room, labelled, name_of, reason},
 };
@@ -23,14 +22,14 @@ pub(super) struct Wanted {
 impl Toolbox<'_> {
     pub(super) async fn view_page(
         &self,
-        file: &Attachment,
+        named: &Named<'_>,
         wanted: Wanted,
         mut room: Room,
         reply: &mut Reply<'_>,
     ) -> Result<Outcome> {
-        let model = self.turn.model;
+        let (file, model) = (named.file, self.turn.model);
         let document = self.turn.document(file)?;
-        let views = views_of(file, &document, wanted).await?;
+        let views = views_of(named, &document, wanted).await?;
         let drawings = document.draw(&views[..views.len().min(MAX_PICTURES)], model.fit).await?;
 
         let mut outcome = Outcome::default();
@@ -64,8 +63,12 @@ impl Toolbox<'_> {
     }
 }
 
-async fn views_of(file: &Attachment, document: &Document, wanted: Wanted) -> Result<Vec<View>> {
-    if file.blob.mime_type.is_image() {
+async fn views_of(named: &Named<'_>, document: &Document, wanted: Wanted) -> Result<Vec<View>> {
+    if named.member.is_some() {
+        let page = Some(named.page(wanted.page.unwrap_or(1))?);
+        return pictures_of(&document.outline().await?, Wanted { page, ..wanted });
+    }
+    if named.file.blob.mime_type.is_image() {
         return Ok(vec![View::Whole]);
     }
     if !document.is_pdf() {

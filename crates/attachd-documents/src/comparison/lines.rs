@@ -1,6 +1,8 @@
 //! A text as the lines that are compared: its paragraphs and its tables' rows, without their markup.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
+
+use attachd_search::MEMBER_HEADING;
 
 use super::Spot;
 
@@ -22,7 +24,7 @@ impl Line<'_> {
     }
 }
 
-pub(super) fn of(text: &str) -> Vec<Line<'_>> {
+pub(super) fn of<'a>(text: &'a str, pages: &Range<usize>) -> Vec<Line<'a>> {
     let mut lines = Vec::new();
     let (mut page, mut heading, mut header) = (1, "", None);
     for (line, number) in text.split('\n').zip(1..) {
@@ -30,7 +32,8 @@ pub(super) fn of(text: &str) -> Vec<Line<'_>> {
             page += usize::from(index > 0);
             header = if piece.starts_with('|') { header.or(Some(piece)) } else { None };
             let words = plain(piece);
-            if !words.is_empty() && !is_frame(piece) {
+            let is_own_name = pages.start > 1 && piece.starts_with(MEMBER_HEADING);
+            if pages.contains(&page) && !words.is_empty() && !is_frame(piece) && !is_own_name {
                 lines.push(Line { words, page, number, heading, header });
             }
             if piece.starts_with('#') {

@@ -54,10 +54,13 @@ impl Difference {
 }
 
 impl Document {
-    /// In the order of the texts.
-    pub async fn differences(&self, new: &Self) -> Result<Vec<Difference>> {
-        let (old, new) = (self.comparable().await?, new.comparable().await?);
-        let work = move || differences(&String::from_utf8_lossy(&old), &String::from_utf8_lossy(&new));
+    /// Between some pages of each, in the order of the texts.
+    pub async fn differences(&self, new: &Self, pages: [Range<usize>; 2]) -> Result<Vec<Difference>> {
+        let texts = [self.comparable().await?, new.comparable().await?];
+        let work = move || {
+            let [old, new] = texts.each_ref().map(|text| String::from_utf8_lossy(text));
+            differences(&lines::of(&old, &pages[0]), &lines::of(&new, &pages[1]))
+        };
         tokio::task::spawn_blocking(work).await.map_err(Error::internal)
     }
 
@@ -98,9 +101,8 @@ fn replaced(old: &str, new: &str) -> String {
     }
 }
 
-fn differences(old: &str, new: &str) -> Vec<Difference> {
-    let (old, new) = (lines::of(old), lines::of(new));
-    let [old_words, new_words] = [&old, &new].map(|lines| lines.iter().map(|line| &*line.words).collect::<Vec<_>>());
+fn differences(old: &[Line<'_>], new: &[Line<'_>]) -> Vec<Difference> {
+    let [old_words, new_words] = [old, new].map(|lines| lines.iter().map(|line| &*line.words).collect::<Vec<_>>());
     let hunks = hunks(Algorithm::Myers, &old_words, &new_words);
     let origins = moves(&hunks, &old_words, &new_words);
     let mut has_moved = vec![false; old.len()];
@@ -138,6 +140,10 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
+
+    fn differences(old: &str, new: &str) -> Vec<Difference> {
+        super::differences(&lines::of(old, &(1..usize::MAX)), &lines::of(new, &(1..usize::MAX)))
+    }
 
     fn findings(old: &str, new: &str) -> Vec<Finding> {
         differences(old, new).into_iter().map(|difference| difference.finding).collect()

@@ -28,7 +28,7 @@ struct Batch {
 }
 
 impl Document {
-    /// Views of one kind, upright, without metadata and within `fit`. Each that cannot be drawn fails by itself.
+    /// Views, upright, without metadata and within `fit`. Each that cannot be drawn fails by itself.
     pub async fn draw(&self, views: &[View], fit: Fit) -> Result<Vec<Result<Drawn>>> {
         let mut missing = Vec::new();
         for &view in views {
@@ -36,6 +36,9 @@ impl Document {
                 missing.push(view);
             }
         }
+        // A job draws views of one kind. Any other gets a job of its own.
+        let kind = missing.first().map(std::mem::discriminant);
+        missing.retain(|view| Some(std::mem::discriminant(view)) == kind);
         let job = self.clone().draw_now(missing.clone(), fit).map(|drawings| Ok(drawings?.into()));
         let batch = Batch { views: missing.into(), drawings: job.boxed().shared() };
         let each =

@@ -49,6 +49,12 @@ impl Document {
         self.blob.mime_type == MediaType::PDF
     }
 
+    /// Whether it is a file of a type that has no text, and so is for code alone.
+    pub fn is_only_for_code(&self) -> bool {
+        let mime_type = &self.blob.mime_type;
+        self.part.is_some() && (self.reader().is_picture(mime_type) || self.reader().check_type(mime_type).is_err())
+    }
+
     /// The blob with all of its text. If it has none, `Unreadable` with the reason.
     pub async fn text(&self) -> Result<BlobRef> {
         match &self.part {

@@ -17,6 +17,12 @@ const MAX_BYTES_A_TOKEN: usize = 16;
 pub struct Position {
     pub page: usize,
     pub line: usize,
+    /// The reading ends before this page.
+    pub end_page: usize,
+}
+
+impl Position {
+    pub const START: Self = Self { page: 1, line: 1, end_page: usize::MAX };
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -69,7 +75,7 @@ impl Document {
 /// Page 1 is marked only if the file `has_pages` even when it has just one.
 async fn page_through(text: ByteStream, has_pages: bool, from: Position, tokens: usize) -> Result<Stretch> {
     let mut pager = Pager {
-        from: Position { page: from.page.max(1), line: from.line.max(1) },
+        from: Position { page: from.page.max(1), line: from.line.max(1), ..from },
         tokens_left: tokens,
         page: 1,
         line: 1,
@@ -122,6 +128,9 @@ impl Pager {
             Some(&FORM_FEED) => {
                 self.end_piece()?;
                 self.page += 1;
+                if self.page >= self.from.end_page {
+                    return ControlFlow::Break(Ending::EndOfFile);
+                }
             }
             _ => {}
         }
@@ -186,7 +195,7 @@ mod tests {
             let mut line = 1;
             loop {
                 let chunks: Vec<_> = text.as_bytes().chunks(chunk).map(|it| Ok(Bytes::copy_from_slice(it))).collect();
-                let read = page_through(stream::iter(chunks).boxed(), false, Position { page: 1, line }, 90);
+                let read = page_through(stream::iter(chunks).boxed(), false, Position { line, ..Position::START }, 90);
                 let stretch = runtime.block_on(read).unwrap();
                 joined += &stretch.text;
                 let Ending::GoesOn { next_line } = stretch.ending else { break };

@@ -71,6 +71,9 @@ impl Document {
         }
         let this = self.clone();
         let survey = async move { this.ingest().survey(&this.original().await?).await };
-        Ok(Visuals::of_pdf(self.derive_json(SURVEY_KIND.to_owned(), survey).await?))
+        let mut visuals = Visuals::of_pdf(self.derive_json(SURVEY_KIND.to_owned(), survey).await?);
+        // Those of the files that are attached to it.
+        visuals.all.extend(Visuals::of_outline(&self.outline().await.unwrap_or_default()).all);
+        Ok(visuals)
     }
 }

@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use attachd_core::{Error, Result};
+use attachd_core::Result;
 use reqwest::StatusCode;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use url::Url;
 
 use super::shortfall;
+use crate::service::{Address, client};
 
-const OPENAI: &str = "https://api.openai.com/v1";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// `search.embeddings` in the configuration.
@@ -55,14 +54,7 @@ struct Embedding {
 
 impl Service {
     pub(super) fn new(settings: EmbeddingSettings) -> Result<Self> {
-        let http = reqwest::Client::builder()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(TIMEOUT)
-            // A redirect would take the key and the text to a host that the operator did not name.
-            .redirect(reqwest::redirect::Policy::none())
-            .build()
-            .map_err(Error::internal)?;
-        Ok(Self { settings, answers: watch::Sender::new(()), http })
+        Ok(Self { settings, answers: watch::Sender::new(()), http: client(TIMEOUT)? })
     }
 
     /// A vector for each input, all of one length. An error has `retry_after` if it may pass, and none of the
@@ -90,12 +82,9 @@ impl Service {
 
     fn request(&self, input: &[String]) -> Result<reqwest::RequestBuilder> {
         let EmbeddingSettings { model, base_url, api_key_env, .. } = &self.settings;
-        let base = base_url.as_ref().map_or(OPENAI, Url::as_str).trim_end_matches('/');
-        let request = self.http.post(format!("{base}/embeddings"));
-        let request = request.json(&Request { model, input, encoding_format: "float" });
-        let usual = base_url.is_none().then_some("OPENAI_API_KEY");
-        let Some(variable) = api_key_env.as_deref().or(usual) else { return Ok(request) };
-        let unset = |_| shortfall(&format!("The embedding service has no key. Set {variable}."));
-        Ok(request.bearer_auth(std::env::var(variable).map_err(unset)?))
+        let address = Address { base_url: base_url.as_ref(), api_key_env: api_key_env.as_deref() };
+        let unset = |variable| shortfall(&format!("The embedding service has no key. Set {variable}."));
+        let request = address.post(&self.http, "embeddings").map_err(unset)?;
+        Ok(request.json(&Request { model, input, encoding_format: "float" }))
     }
 }

@@ -10,7 +10,7 @@ use futures::StreamExt;
 
 use super::{Attached, Derivation, Home, Local, Making, Memory};
 use crate::{
-    Reader, Received,
+    Reader, Received, Taking,
     reading::{cap, no_text},
 };
 
@@ -86,10 +86,18 @@ impl Home for Pds {
     }
 
     async fn attach(&self, received: Received) -> Result<Attached> {
-        let part = if received.is_picture() {
-            Part::image(self.repo.commit(&received.spool, &received.blob.mime_type).await?, Some(received.name))
-        } else {
-            self.attach_document(received).await?
+        let name = Some(received.name.clone());
+        let mime_type = &received.blob.mime_type;
+        let part = match received.taking {
+            Taking::ForCode => {
+                return Err(Error::invalid("No code is run on the files of a user whose files are on a PDS."));
+            }
+            _ if received.is_to_be_read(&self.reader) => self.attach_document(received).await?,
+            _ if mime_type.is_image() => Part::image(self.repo.commit(&received.spool, mime_type).await?, name),
+            _ => {
+                let copy = self.reader.ingest().convert(&received).await?;
+                Part::image(self.repo.commit(&Spool::in_memory(copy.bytes), &copy.mime_type).await?, name)
+            }
         };
         Ok(Attached { part, file_id: None })
     }

@@ -1,19 +1,25 @@
 //! The built-in ingesters.
 
+pub(crate) mod archive;
+mod cards;
+mod data;
 mod delimited;
+mod encoded;
 mod flow;
 mod html;
 mod mail;
 mod math;
+mod notebook;
 pub(crate) mod ocr;
 mod office;
 pub(crate) mod pdf;
-mod pictures;
+pub(crate) mod pictures;
 mod program;
 #[cfg(test)]
 mod properties;
-mod table;
+pub(crate) mod table;
 mod text;
+mod tiff;
 mod xml;
 
 use std::sync::Arc;
@@ -27,7 +33,7 @@ pub(crate) use self::{
 };
 use self::{ocr::Tesseract, pdf::Scans};
 pub use self::{ocr::tesseract_languages, text::decode};
-use crate::Settings;
+use crate::{Settings, picture::CONVERTED};
 
 const HTML: &str = "text/html";
 const MAIL: &str = "message/rfc822";
@@ -63,14 +69,6 @@ impl BuiltIn {
 
     fn at_version(self, version: u32) -> Self {
         Self { version, ..self }
-    }
-
-    /// For a format that has nothing but text.
-    fn of_text(id: &str, accepts: &[&'static str], read: fn(Input<'_>) -> Result<String>) -> Self {
-        Self::new(id, accepts, move |input, sink| {
-            sink.page(Label::Page, &read(input)?);
-            Ok(())
-        })
     }
 }
 
@@ -108,11 +106,15 @@ impl Ingester for BuiltIn {
 
 pub(crate) fn built_in(settings: &Settings) -> Vec<Arc<dyn Ingester>> {
     let pdf = |id: &str, scans: Scans| {
-        BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink)).at_version(3)
+        BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink)).at_version(4)
     };
     let mut all = vec![
-        BuiltIn::of_text("text", text::TYPES, |input| text::read(input.bytes)).at_version(2),
-        BuiltIn::of_text("csv", delimited::TYPES, delimited::read).at_version(2),
+        BuiltIn::new("text", text::TYPES, read_text).at_version(3),
+        BuiltIn::new("csv", delimited::TYPES, |input, sink| write(&delimited::read(input)?, sink)).at_version(3),
+        BuiltIn::new("archive", archive::TYPES, archive::read),
+        BuiltIn::new("parquet", &[data::parquet::TYPE], |input, sink| data::parquet::read(input.bytes, sink)),
+        BuiltIn::new("sqlite", &[data::sqlite::TYPE], |input, sink| data::sqlite::read(input.bytes, sink)),
+        scans(Tesseract::find(settings), settings.max_pixels),
         BuiltIn::new("html", &[HTML], read_html).at_version(3),
         BuiltIn::new("mail", &[MAIL], |input, sink| mail::read(input.bytes, sink)).at_version(3),
         BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)).at_version(3),
@@ -131,10 +133,33 @@ pub(crate) fn built_in(settings: &Settings) -> Vec<Arc<dyn Ingester>> {
     all.into_iter().map(|ingester| Arc::new(ingester) as Arc<dyn Ingester>).collect()
 }
 
-fn read_html(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
-    let text = html::to_markdown(&text::read(input.bytes)?, &|_| None, sink)?;
+/// The page of a format that has one.
+fn write(text: &str, sink: &mut Sink<'_>) -> Result<()> {
+    let text = encoded::without_base64(text, sink);
     sink.page(Label::Page, &text);
     Ok(())
+}
+
+/// Mailboxes, notebooks and cards have the type of the text that they are, so a door that admits that admits them.
+fn read_text(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
+    if mail::is_mailbox(input.bytes) {
+        return mail::read_mailbox(input.bytes, sink);
+    }
+    let text = text::read(input.bytes)?;
+    let shown = notebook::to_markdown(&text, sink).or_else(|| cards::to_markdown(&text));
+    write(&shown.unwrap_or(text), sink)
+}
+
+fn read_html(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
+    write(&html::to_markdown(&text::read(input.bytes)?, &|_| None, sink)?, sink)
+}
+
+fn scans(tesseract: Option<Tesseract>, max_pixels: u64) -> BuiltIn {
+    let (id, method) =
+        tesseract.as_ref().map_or(("tiff".to_owned(), Method::Text), |it| (format!("tiff-{}", it.id()), Method::Ocr));
+    let read =
+        move |input: Input<'_>, sink: &mut Sink<'_>| tiff::read(input.bytes, tesseract.as_ref(), max_pixels, sink);
+    BuiltIn { priority: -10, method, ..BuiltIn::new(&id, &[tiff::TYPE], read) }
 }
 
 /// For a model without vision.
@@ -144,12 +169,12 @@ fn images(tesseract: Tesseract, max_pixels: u64) -> BuiltIn {
         sink.page(Label::Page, &tesseract.read_image(input.bytes, max_pixels)?);
         Ok(())
     };
-    BuiltIn { priority: -10, method: Method::Ocr, ..BuiltIn::new(&id, MediaType::IMAGES, read) }
+    BuiltIn { priority: -10, method: Method::Ocr, ..BuiltIn::new(&id, &[MediaType::IMAGES, CONVERTED].concat(), read) }
 }
 
 /// Whether the reading of this type may mark pictures.
 pub(crate) fn holds_pictures(mime_type: &MediaType) -> bool {
-    is_document(mime_type) || [HTML, MAIL].contains(&mime_type.as_str())
+    is_document(mime_type) || [HTML, MAIL, tiff::TYPE].iter().chain(archive::TYPES).any(|it| *it == mime_type.as_str())
 }
 
 /// Whether this is a binary format that is read here, other than PDF.

@@ -7,17 +7,18 @@ use super::flow::{
     one_line,
     symbols::{self, Font},
 };
-use crate::picture::dimensions;
+use crate::picture::{dimensions, heif_program, is_heif};
 
 /// An icon or a bullet is no larger than this, and a rule is thinner than that.
 const ICON_SIDE: u32 = 130;
 const RULE_SIDE: u32 = 24;
 
 /// What stands for the picture in the text. Nothing stands for a decoration.
-pub(super) fn mark(bytes: &[u8], sink: &mut Sink<'_>) -> Option<String> {
+pub(crate) fn mark(bytes: &[u8], sink: &mut Sink<'_>) -> Option<String> {
     match dimensions(bytes) {
         Some((width, height)) if is_decoration(width, height) => None,
         Some(_) => Some(sink.picture(bytes)),
+        None if is_heif(bytes) && heif_program().is_some() => Some(sink.picture(bytes)),
         None => Some(not_shown(&why_undrawable(bytes), sink)),
     }
 }

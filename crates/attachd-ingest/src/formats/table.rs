@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 /// Writes one row of `width` cells. Padding would only cost tokens.
-pub(super) fn write_row(out: &mut String, cells: impl IntoIterator<Item = impl AsRef<str>>, width: usize) {
+pub(crate) fn write_row(out: &mut String, cells: impl IntoIterator<Item = impl AsRef<str>>, width: usize) {
     let mut count = 0;
     for cell in cells {
         let cell = cell.as_ref().trim();

@@ -1,7 +1,9 @@
 //! Pictures as providers take them: upright, without metadata, within their limits, and in tiles where one would blur.
 
 mod encoding;
+mod heif;
 mod tiles;
+mod wholeness;
 
 use std::io::{Cursor, Read};
 
@@ -11,11 +13,18 @@ use fast_image_resize::{PixelType, Resizer, images::Image};
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbaImage};
 use serde::{Deserialize, Serialize};
 
+pub use self::heif::{HEIF_ADVICE, heif_program};
 pub(crate) use self::{
     encoding::{Nature, encode},
+    heif::is_heif,
     tiles::{Shape, in_tiles},
+    wholeness::check_whole,
 };
 
+/// The types of picture that go into a message as a copy in JPEG or PNG.
+pub const CONVERTED: &[&str] = &["image/heic", "image/heif", "image/avif", "image/bmp"];
+/// Such a copy is within the limits of every door.
+const COPY: Fit = Fit { side: 16_000, bytes: 10_000_000 };
 /// A photo's header, with its metadata, lies within this.
 const HEADER_BYTES: u64 = 256 << 10;
 
@@ -98,12 +107,14 @@ fn undecodable(_: ImageError) -> Error {
 
 /// An image, upright and opaque.
 pub(crate) fn decode(bytes: &[u8], max_pixels: u64) -> Result<RgbaImage> {
-    let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
+    let unpacked = is_heif(bytes).then(|| heif::decoded(bytes)).transpose()?;
+    let mut reader = ImageReader::new(Cursor::new(unpacked.as_deref().unwrap_or(bytes))).with_guessed_format()?;
     // The pixel limit and the worker's memory limit stand in for the library's own.
     reader.limits(Limits::no_limits());
     let mut decoder = reader.into_decoder().map_err(undecodable)?;
     check_size(decoder.dimensions(), max_pixels)?;
-    let orientation = decoder.orientation().unwrap_or(image::metadata::Orientation::NoTransforms);
+    let orientation =
+        decoder.orientation().ok().filter(|_| unpacked.is_none()).unwrap_or(image::metadata::Orientation::NoTransforms);
     let mut image = DynamicImage::from_decoder(decoder).map_err(undecodable)?;
     let has_alpha = image.has_alpha();
     image.apply_orientation(orientation);
@@ -114,10 +125,19 @@ pub(crate) fn decode(bytes: &[u8], max_pixels: u64) -> Result<RgbaImage> {
     Ok(pixels)
 }
 
+fn nature_of(bytes: &[u8]) -> Nature {
+    let is_photo = is_heif(bytes) || image::guess_format(bytes).is_ok_and(|format| format == ImageFormat::Jpeg);
+    if is_photo { Nature::Photo } else { Nature::Drawing }
+}
+
+/// A copy at its own size, upright and without metadata.
+pub(crate) fn converted(bytes: &[u8], max_pixels: u64) -> Result<Fitted> {
+    encode(decode(bytes, max_pixels)?, nature_of(bytes), COPY)
+}
+
 pub(crate) fn draw(bytes: &[u8], fit: Fit, max_pixels: u64) -> Result<Drawn> {
     let pixels = decode(bytes, max_pixels)?;
-    let is_jpeg = image::guess_format(bytes).is_ok_and(|format| format == ImageFormat::Jpeg);
-    let nature = if is_jpeg { Nature::Photo } else { Nature::Drawing };
+    let nature = nature_of(bytes);
     match Shape::of(&pixels, fit) {
         Some(shape) => in_tiles(pixels, shape, nature, fit),
         None => Ok(Drawn { tiles: vec![encode(pixels, nature, fit)?], flaw: None }),

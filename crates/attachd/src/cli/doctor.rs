@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use attachd_agent::{Model, ProviderKind, Standing};
 use attachd_core::{Error, Ingester, Result};
-use attachd_ingest::{Ingest, Ocr, Settings, tesseract_languages};
+use attachd_ingest::{FFMPEG_ADVICE, HEIF_ADVICE, Ingest, Ocr, Settings, heif_program, tesseract_languages};
 use attachd_store::Store;
 
 use super::print;
@@ -41,6 +41,8 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
     healthy &= Finding::of(ingest.warm().await, format!("workers start, and read {} types", ingest.types().len()))
         .report("ingest")?;
     healthy &= ocr(&config.ingest).report("ocr")?;
+    healthy &= photos().report("photos")?;
+    healthy &= speech(&config.ingest).report("speech")?;
     for program in config.ingest.programs.iter().filter_map(|program| program.command.first()) {
         let found = which::which(program)
             .map(drop)
@@ -97,6 +99,23 @@ async fn storage(config: &Config) -> Finding {
         async { Store::open(&config.store_options()).await?.ping().await }.await,
         format!("{catalog}, with blobs in {blobs}"),
     )
+}
+
+fn photos() -> Finding {
+    match heif_program() {
+        Some(_) => Finding::Fine("heif-convert reads HEIC and AVIF".to_owned()),
+        None => Finding::Lacking(format!("heif-convert is not installed, so HEIC and AVIF are refused. {HEIF_ADVICE}")),
+    }
+}
+
+fn speech(settings: &Settings) -> Finding {
+    match &settings.transcription {
+        None => Finding::Fine("ingest.transcription is not set, so recordings are refused".to_owned()),
+        Some(_) if which::which("ffmpeg").is_err() => Finding::Lacking(format!(
+            "ffmpeg is not installed, so only wav and mp3 are split when too large. {FFMPEG_ADVICE}"
+        )),
+        Some(service) => Finding::Fine(format!("recordings go to {}", service.model)),
+    }
 }
 
 fn ocr(settings: &Settings) -> Finding {

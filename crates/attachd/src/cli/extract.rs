@@ -100,7 +100,7 @@ async fn read(reader: &Reader, path: &Path) -> Result<Read> {
 }
 
 async fn views_of(reader: &Reader, file: &Received, outline: &Outline, every_page: bool) -> Result<Vec<View>> {
-    if file.blob.mime_type.is_image() {
+    if reader.is_picture(&file.blob.mime_type) {
         return Ok(vec![View::Whole]);
     }
     if every_page && file.blob.mime_type == MediaType::PDF && (1..OUTLINE_PAGES).contains(&outline.pages.len()) {

@@ -11,7 +11,7 @@ use std::{
 
 use attachd_agent::ModelSettings;
 use attachd_core::{Error, Result};
-use attachd_documents::Embedder;
+use attachd_documents::{Door, Embedder};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -103,6 +103,15 @@ impl Limits {
 }
 
 impl Config {
+    /// The patterns of the types that a door admits. None means all.
+    pub(crate) fn allowed_types(&self, door: &Door) -> &[String] {
+        match door {
+            _ if *door == crate::synapse::DOOR => &self.synapse.allowed_types,
+            _ if *door == crate::api::gateway::DOOR => &self.gateway.attachments.allowed_types,
+            _ => &[],
+        }
+    }
+
     /// Without a `file`, `attachd.yaml` in the data directory is read if it is there.
     pub(crate) fn load(data_dir: Option<PathBuf>, file: Option<PathBuf>) -> Result<Self> {
         let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);

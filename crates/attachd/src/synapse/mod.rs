@@ -38,7 +38,7 @@ pub(crate) const DOOR: Door = Door::named("synapse");
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
-    allowed_types: Vec<String>,
+    pub(crate) allowed_types: Vec<String>,
     /// An existing deployment, whose users may sign in here and attach their files from there.
     upstream: Option<Url>,
     session_idle_seconds: u64,

@@ -2,7 +2,7 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 use crate::harness::{fixtures::*, *};
 
-fn inline(name: &str, mime: &str, bytes: impl AsRef<[u8]>) -> Value {
+pub(crate) fn inline(name: &str, mime: &str, bytes: impl AsRef<[u8]>) -> Value {
     json!({"filename": name, "mime": mime, "size": 1, "data": base64(bytes), "ref_id": null})
 }
 

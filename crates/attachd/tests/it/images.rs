@@ -66,7 +66,9 @@ async fn wide_and_heavy_images_are_fitted_to_the_provider() {
 async fn image_that_cannot_be_decoded_breaks_no_turn() {
     let server = Server::start().await;
     let chat = server.me().chat().await;
-    assert_has(chat.ask(&[&server.me().attach("cut.png", &png(99, 99)[..70]).await]).await.notices(), "cut.png");
+    let mut damaged = png(99, 99);
+    damaged[45..60].fill(0xff);
+    assert_has(chat.ask(&[&server.me().attach("bad.png", damaged).await]).await.notices(), "bad.png");
     chat.ask(&[&text("And now?")]).await;
     assert_has(server.model.prompt(), "cannot be decoded");
 }

@@ -42,7 +42,7 @@ async fn reading_knows_what_it_left_out() {
                 --b\r\nContent-Type: application/x-unknown\r\n\
                 Content-Disposition: attachment; filename=fares.bin\r\n\r\n\0\0\r\n--b--\r\n";
     let omitted: Vec<_> = outline("a.eml", mail.into()).await.omissions.into_iter().map(|it| it.what).collect();
-    assert_eq!(omitted, [Omitted::Other("the attachment fares.bin".to_owned())]);
+    assert_eq!(omitted, [Omitted::Other("fares.bin".to_owned())]);
 }
 
 #[tokio::test]

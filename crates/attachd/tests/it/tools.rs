@@ -2,13 +2,13 @@
 
 use crate::harness::{fixtures::*, *};
 
-async fn server() -> Server {
+pub(crate) async fn server() -> Server {
     let mock = json!({"tools": true, "context_tokens": 8000});
     Server::with(json!({"mock": mock, "sandbox": {"enabled": false}, "turns": {"max_steps": 3}})).await
 }
 
 /// What the model is told when it makes this call.
-async fn call(server: &Server, chat: &Chat, tool: &'static str, arguments: Value) -> String {
+pub(crate) async fn call(server: &Server, chat: &Chat, tool: &'static str, arguments: Value) -> String {
     server.model.script([Step::Call(tool, arguments)]);
     chat.ask(&[&text("Go on")]).await;
     text_of(server.model.last()["messages"].as_array().unwrap().last().unwrap())

@@ -43,8 +43,8 @@ impl<T: Derived> Derived for Outcome<T> {
 
 /// The outcome of a [`Derivation`].
 #[derive(Serialize, Deserialize)]
-struct Stored {
-    blob: BlobRef,
+pub(super) struct Stored {
+    pub(super) blob: BlobRef,
 }
 
 impl Derived for Stored {

@@ -4,14 +4,14 @@ mod derivations;
 mod readings;
 
 use async_trait::async_trait;
-use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, FilePart, Outline, Result};
+use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, FilePart, Outline, Part, Result};
 use attachd_store::{Blobs, Door, Feed, FileId, Owned, RecordStore, Spool};
 use futures::FutureExt;
 
 pub(crate) use self::derivations::Derivations;
 pub use self::readings::Readings;
 use super::{Attached, Derivation, Home, Making};
-use crate::{Files, Reader, ReadingState, Received};
+use crate::{Files, Reader, ReadingState, Received, Taking};
 
 pub struct Local {
     owned: Owned,
@@ -73,10 +73,15 @@ impl Home for Local {
         let storing = async move { files.add(id, to_store, None).await.map(drop) }.boxed().shared();
         let (stored, read) = tokio::join!(storing.clone(), self.readings.read_ahead(&received, storing));
         stored?;
-        let part = match read {
-            Ok(()) if received.is_for_its_text => self.readings.text_part(&received.blob, &received.name).await,
-            Ok(()) => self.readings.part(&received.blob, &received.name).await,
-            Err(refusal) => Err(refusal),
+        let Received { blob, name, .. } = &received;
+        let part = match (read, received.taking) {
+            (Err(refusal), Taking::AsItIs | Taking::AsText) => Err(refusal),
+            (_, Taking::AsItIs) => self.readings.part(blob, name).await,
+            (_, Taking::AsText) => self.readings.text_part(blob, name).await,
+            (Ok(()), Taking::ForCode) if received.is_to_be_read(&self.readings.reader) => {
+                self.readings.part_or_bare(blob, name).await
+            }
+            (_, Taking::ForCode) => Ok(Part::file(blob.clone(), Some(name.clone()), None)),
         };
         if part.is_err() {
             // The user gets no id to delete it by, so it must not stay in their quota.

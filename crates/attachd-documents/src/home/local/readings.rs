@@ -8,7 +8,10 @@ use attachd_store::{Owned, Spool};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::watch;
 
-use super::{Derivations, derivations::Outcome};
+use super::{
+    Derivations,
+    derivations::{Outcome, Stored},
+};
 use crate::{
     Reader, Reading, ReadingState, Received,
     reader::READING,
@@ -17,6 +20,8 @@ use crate::{
 
 /// How often a reading's stage is written. Most readings end before the first time, and cost no write.
 const BEAT: Duration = Duration::from_secs(1);
+/// Changes whenever the copy of the same picture might.
+const CONVERSION: &str = "conversion 1";
 
 #[derive(Clone)]
 pub struct Readings {
@@ -46,7 +51,7 @@ impl Readings {
         if let Err(error) = self.reader.check_type(&blob.mime_type) {
             return Ok(ReadingState::Failed { error: Error::unreadable(error), until: None });
         }
-        if blob.mime_type.is_image() {
+        if self.reader.is_picture(&blob.mime_type) {
             return Ok(ReadingState::NotNeeded);
         }
         let outcome = match self.recorded(blob).await? {
@@ -68,7 +73,22 @@ impl Readings {
         if blob.mime_type.is_image() {
             return Ok(Part::image(blob.clone(), Some(name.clone())));
         }
+        if self.reader.is_picture(&blob.mime_type) {
+            return Ok(Part::image(self.converted(blob).await?, Some(name.clone())));
+        }
         self.text_part(blob, name).await
+    }
+
+    /// A picture's copy in a type that a message can carry.
+    async fn converted(&self, blob: &BlobRef) -> Result<BlobRef> {
+        self.reader.check_type(&blob.mime_type)?;
+        let Self { owned, reader, .. } = self.clone();
+        let file = owned.blobs().open(blob.clone(), None);
+        let make = async move {
+            let copy = reader.ingest().convert(&*file).await?;
+            Ok(Stored { blob: owned.derived().write(Spool::in_memory(copy.bytes), &copy.mime_type).await? })
+        };
+        Ok(self.derivations.get(&self.owned, blob.cid, CONVERSION.to_owned(), make).await?.blob)
     }
 
     /// The part that has a file's text, which for an image is what OCR reads in it.
@@ -132,7 +152,7 @@ impl Readings {
         received: &Received,
         stored: impl Future<Output = Result<()>> + Send + 'static,
     ) -> Result<()> {
-        if received.is_picture() || self.recorded(&received.blob).await?.is_some() {
+        if !received.is_to_be_read(&self.reader) || self.recorded(&received.blob).await?.is_some() {
             return Ok(());
         }
         let readings = self.clone();

@@ -2,12 +2,16 @@
 
 mod outlook;
 
-use attachd_core::{Error, Label, Omitted, Result, Sink};
-use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders, PartType};
+use attachd_core::{Error, Result, Sink};
+use mail_parser::{
+    Address, Message, MessageParser, MessagePart, MimeHeaders, PartType, mailbox::mbox::MessageIterator,
+};
 
 pub(super) use self::outlook::read as read_outlook;
-use super::{html, pictures};
-use crate::picture::dimensions;
+use super::{decode, html, write};
+
+/// A message that is forwarded within more than these is a member like any other attachment.
+const MAX_FORWARDS: usize = 8;
 
 #[derive(Default)]
 struct Mail {
@@ -38,8 +42,27 @@ fn parse(bytes: &[u8]) -> Result<Message<'_>> {
 }
 
 pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
-    let text = if is_saved_page(bytes) { saved_page(bytes, sink)? } else { render(&parse(bytes)?, sink)? };
-    sink.page(Label::Page, &text);
+    let text = if is_saved_page(bytes) { saved_page(bytes, sink)? } else { render(&parse(bytes)?, 0, sink)? };
+    write(&text, sink)
+}
+
+/// Whether a file that starts so is an mbox: messages, each after a line that begins "From ".
+pub(super) fn is_mailbox(bytes: &[u8]) -> bool {
+    let head = bytes[..bytes.len().min(16 << 10)].strip_prefix(b"From ");
+    let headers = head.and_then(|head| head.splitn(2, |&byte| byte == b'\n').nth(1));
+    let begins_with_header =
+        headers.and_then(|it| it.split(|&byte| byte == b' ').next()).is_some_and(|word| word.ends_with(b":"));
+    begins_with_header
+        && headers.and_then(|it| MessageParser::default().parse_headers(it)).is_some_and(|it| it.from().is_some())
+}
+
+/// Each message is a page.
+pub(super) fn read_mailbox(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
+    for message in MessageIterator::new(bytes) {
+        let message = message?;
+        let text = parse(message.contents()).and_then(|message| render(&message, 0, sink));
+        write(&text.unwrap_or_else(|_| decode(message.contents()).into_owned()).replace('\u{c}', "\n"), sink)?;
+    }
     Ok(())
 }
 
@@ -80,21 +103,7 @@ fn enclosed(message: &Message<'_>, address: &str) -> Option<Vec<u8>> {
     message.parts.iter().find(is_named).map(|part| part.contents().to_vec())
 }
 
-/// What the body gains by an attachment. Only a picture adds anything.
-fn attachment(name: &str, bytes: &[u8], is_in_body: bool, sink: &mut Sink<'_>) -> String {
-    if dimensions(bytes).is_none() {
-        omit_attachment(name, sink);
-        return String::new();
-    }
-    let mark = if is_in_body { None } else { pictures::mark(bytes, sink) };
-    mark.map(|mark| format!("\n\n{mark} {name}\n\n")).unwrap_or_default()
-}
-
-fn omit_attachment(name: &str, sink: &mut Sink<'_>) {
-    sink.omit(Omitted::Other(format!("the attachment {name}")), "a mail's attachments are only named");
-}
-
-fn render(message: &Message<'_>, sink: &mut Sink<'_>) -> Result<String> {
+fn render(message: &Message<'_>, depth: usize, sink: &mut Sink<'_>) -> Result<String> {
     let mut mail = Mail::default();
     for (name, address) in
         [("From", message.from()), ("To", message.to()), ("Cc", message.cc()), ("Bcc", message.bcc())]
@@ -119,11 +128,15 @@ fn render(message: &Message<'_>, sink: &mut Sink<'_>) -> Result<String> {
         }
     }
     for part in message.attachments() {
-        let name = part.attachment_name().unwrap_or("(unnamed)");
-        mail.attachments.push(name.to_owned());
-        match part.message() {
-            Some(forwarded) => mail.body += &format!("## Forwarded message\n\n{}\n", render(forwarded, sink)?),
-            None => mail.body += &attachment(name, part.contents(), part.content_id().is_some_and(is_in_body), sink),
+        let subtype = part.content_type().and_then(|kind| kind.subtype()).unwrap_or("bin");
+        let usual_name = format!("attachment.{}", subtype.replace("calendar", "ics").replace("rfc822", "eml"));
+        let name = part.attachment_name().unwrap_or(&usual_name);
+        match part.message().filter(|_| depth < MAX_FORWARDS) {
+            Some(forwarded) => {
+                mail.body += &format!("## Forwarded message\n\n{}\n", render(forwarded, depth + 1, sink)?)
+            }
+            None if part.content_id().is_some_and(is_in_body) => {}
+            None => mail.attachments.push(sink.child(name, part.contents().to_vec())),
         }
     }
     Ok(mail.render())

@@ -2,12 +2,13 @@
 //!
 //! [MS-OXMSG]: https://learn.microsoft.com/openspecs/exchange_server_protocols/ms-oxmsg/
 
-use attachd_core::{Error, Label, Result, Sink};
+use attachd_core::{Error, Result, Sink};
 
-use super::{Mail, attachment};
+use super::{MAX_FORWARDS, Mail};
 use crate::formats::{
     decode, html,
     office::{Compound, rtf},
+    write,
 };
 
 const SUBJECT: &str = "0037";
@@ -25,7 +26,11 @@ const CONTENT: &str = "3701";
 const FILE_NAMES: [&str; 3] = ["3707", "3704", NAME];
 const CONTENT_ID: &str = "3712";
 
-struct Properties<'a>(Compound<'a>);
+struct Properties<'a> {
+    file: Compound<'a>,
+    /// The folder of the message that is being read. One that is forwarded is within an attachment's.
+    root: String,
+}
 
 struct Attached {
     name: String,
@@ -36,7 +41,7 @@ struct Attached {
 
 impl Properties<'_> {
     fn stream(&mut self, folder: &str, tag: &str, kind: &str) -> Option<Vec<u8>> {
-        self.0.stream(&format!("{folder}/__substg1.0_{tag}{kind}"))
+        self.file.stream(&format!("{}/{folder}/__substg1.0_{tag}{kind}", self.root))
     }
 
     fn bytes(&mut self, folder: &str, tag: &str) -> Option<Vec<u8>> {
@@ -59,7 +64,7 @@ impl Properties<'_> {
     }
 
     fn folders(&self, prefix: &str) -> Vec<String> {
-        self.0.names("").into_iter().filter(|name| name.starts_with(prefix)).collect()
+        self.file.names(self.root.trim_start_matches('/')).into_iter().filter(|name| name.starts_with(prefix)).collect()
     }
 
     fn headers(&mut self) -> Vec<(&'static str, Option<String>)> {
@@ -77,7 +82,10 @@ impl Properties<'_> {
             ("To", self.text("", TO_NAMES).map(with_addresses)),
             ("Cc", self.text("", CC_NAMES).map(with_addresses)),
             ("Bcc", self.text("", BCC_NAMES).map(with_addresses)),
-            ("Date", self.0.stream("__properties_version1.0").and_then(|table| sent_at(&table))),
+            (
+                "Date",
+                self.file.stream(&format!("{}/__properties_version1.0", self.root)).and_then(|table| sent_at(&table)),
+            ),
             ("Subject", self.text("", SUBJECT)),
         ]
     }
@@ -107,29 +115,38 @@ impl Properties<'_> {
 }
 
 pub(in super::super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
-    let mut file =
-        Properties(Compound::open(bytes).ok_or_else(|| Error::unreadable("The Outlook message is damaged."))?);
-    let attached: Vec<Attached> = file.folders("__attach_").iter().map(|folder| file.attached(folder)).collect();
+    let file = Compound::open(bytes).ok_or_else(|| Error::unreadable("The Outlook message is damaged."))?;
+    write(&render(&mut Properties { file, root: String::new() }, 0, sink)?, sink)
+}
+
+fn render(message: &mut Properties<'_>, depth: usize, sink: &mut Sink<'_>) -> Result<String> {
+    let folders = message.folders("__attach_");
+    let attached: Vec<Attached> = folders.iter().map(|folder| message.attached(folder)).collect();
     let enclosed =
         |address: &str| Some(attached.iter().find(|it| it.address.as_deref() == Some(address))?.bytes.clone());
-    let html = file.text("", HTML_BODY);
-    let mut body = match &html {
+    let html = message.text("", HTML_BODY);
+    let body = match &html {
         Some(html) => html::to_markdown(html, &enclosed, sink)?,
-        None => file.formatted_text(sink).or_else(|| file.text("", TEXT_BODY)).unwrap_or_default(),
+        None => message.formatted_text(sink).or_else(|| message.text("", TEXT_BODY)).unwrap_or_default(),
     };
-    for Attached { name, address, bytes } in &attached {
-        let is_in_body = html.as_ref().zip(address.as_ref()).is_some_and(|(html, address)| html.contains(address));
-        body += &attachment(name, bytes, is_in_body, sink);
+    let mut mail = Mail { headers: message.headers(), body, attachments: Vec::new() };
+    for (Attached { name, address, bytes }, folder) in attached.into_iter().zip(folders) {
+        let forwarded = format!("{}/{folder}/__substg1.0_{CONTENT}000D", message.root);
+        if depth < MAX_FORWARDS && message.file.has(&format!("{forwarded}/__properties_version1.0")) {
+            let outer = std::mem::replace(&mut message.root, forwarded);
+            mail.body += &format!("\n\n## Forwarded message\n\n{}", render(message, depth + 1, sink)?);
+            message.root = outer;
+        } else if html.as_ref().zip(address).is_none_or(|(html, address)| !html.contains(&address)) {
+            mail.attachments.push(sink.child(&name, bytes));
+        }
     }
-    let attachments = attached.into_iter().map(|attached| attached.name).collect();
-    sink.page(Label::Page, &Mail { headers: file.headers(), body, attachments }.render());
-    Ok(())
+    Ok(mail.render())
 }
 
 /// PidTagClientSubmitTime, from the table of fixed-size properties.
 fn sent_at(table: &[u8]) -> Option<String> {
     const SECONDS_FROM_1601_TO_1970: i64 = 11_644_473_600;
-    let entry = table.get(32..)?.chunks_exact(16).find(|entry| entry[..4] == [0x40, 0, 0x39, 0])?;
+    let entry = table.rchunks_exact(16).find(|entry| entry[..4] == [0x40, 0, 0x39, 0])?;
     let ticks = i64::from_le_bytes(entry[8..].try_into().ok()?);
     Some(mail_parser::DateTime::from_timestamp(ticks / 10_000_000 - SECONDS_FROM_1601_TO_1970).to_rfc3339())
 }

@@ -4,6 +4,7 @@ mod compound;
 mod doc;
 mod docx;
 mod drawing;
+mod embedded;
 mod epub;
 mod odf;
 mod package;

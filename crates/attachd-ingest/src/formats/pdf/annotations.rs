@@ -44,6 +44,7 @@ pub(super) struct Annotations {
     comments: Vec<String>,
     /// What is not read, in words.
     pub(super) unread: Vec<String>,
+    pub(super) files: Vec<pdfboss_core::embedded_file::FileSpec>,
 }
 
 impl Fields {
@@ -92,10 +93,7 @@ impl Annotations {
                 "Widget" => all.add_value(annotation, fields, spans),
                 "Link" => all.links.extend(link(annotation)),
                 "StrikeOut" => all.strikes.extend(strikes(document, annotation).unwrap_or_default()),
-                "FileAttachment" => {
-                    let name = annotation.file.as_ref().map(super::holdings::file_name).unwrap_or_default();
-                    all.unread.push(format!("the attached file {name}"));
-                }
+                "FileAttachment" => all.files.extend(annotation.file.clone()),
                 "Sound" | "Movie" | "Screen" | "RichMedia" | "3D" => {
                     all.unread.push("a sound, film or model".to_owned())
                 }

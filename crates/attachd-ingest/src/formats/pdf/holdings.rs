@@ -13,11 +13,18 @@ pub(super) fn file_name(spec: &FileSpec) -> String {
     spec.unicode_file.clone().or(plain).unwrap_or_default()
 }
 
+pub(super) fn attach(document: &Document, name: &str, file: &FileSpec, sink: &mut Sink<'_>) {
+    match document.file_spec_data(file) {
+        Ok(bytes) => drop(sink.child(name, bytes)),
+        Err(_) => sink.omit(Omitted::Other(format!("the attached file {name}")), "it is damaged, or only linked to"),
+    }
+}
+
 /// Names in `sink` what is not read, and gives the text of the rest.
 pub(super) fn read(document: &Document, sink: &mut Sink<'_>) -> String {
     for file in document.embedded_files() {
         let name = Some(file_name(&file.spec)).filter(|name| !name.is_empty()).unwrap_or(file.name);
-        sink.omit(Omitted::Other(format!("the attached file {name}")), "files within a PDF are not read");
+        attach(document, &name, &file.spec, sink);
     }
     // A form that has ordinary fields too shows the same values in them.
     if !document.interactive_form().is_some_and(|form| form.xfa && form.fields.is_empty()) {

@@ -15,7 +15,7 @@ mod stand_in_fonts;
 mod survey;
 
 use attachd_core::{Error, Label, Omitted, Result, Sink};
-use pdfboss_core::{Document, Immediate, Page, block_on, map_pages};
+use pdfboss_core::{Document, Immediate, Page, block_on, embedded_file::FileSpec, map_pages};
 use pdfboss_output::{ReadingOrder, retain_rulings_on_page, retain_spans_on_page};
 use pdfboss_text::{FontCache, Ruling, TextSpan, extract_spans_and_rulings_reporting_cached_with, placed_images};
 
@@ -55,6 +55,7 @@ struct Sheet {
     extras: String,
     /// Annotations that are not read.
     unread: Vec<String>,
+    files: Vec<FileSpec>,
     is_scan: bool,
     is_damaged: bool,
 }
@@ -77,6 +78,9 @@ pub(super) fn read(bytes: &[u8], scans: &Scans, sink: &mut Sink<'_>) -> Result<(
     let document = open(bytes)?;
     let mut sheets = read_sheets(&document)?;
     let held = holdings::read(&document, sink);
+    for file in sheets.iter().flat_map(|sheet| &sheet.files) {
+        holdings::attach(&document, &holdings::file_name(file), file, sink);
+    }
     sheets.iter_mut().take(1).for_each(|first| first.extras += &held);
     let mut pages: Vec<Written> =
         sheets.iter().map(|sheet| Written { text: layout::write(&sheet.pieces), unread: None }).collect();
@@ -269,7 +273,15 @@ fn read_page(document: &Document, page: &Page, fonts: &FontCache, fields: &Field
         values: &annotations.values,
     });
     let extras = annotations.lists(&layout.bare_links);
-    Sheet { pieces: layout.pieces, index: page.index, extras, unread: annotations.unread, is_scan, is_damaged }
+    Sheet {
+        pieces: layout.pieces,
+        index: page.index,
+        extras,
+        unread: annotations.unread,
+        files: annotations.files,
+        is_scan,
+        is_damaged,
+    }
 }
 
 /// Whether a page with this few letters may show more text than it holds.

@@ -1,7 +1,7 @@
 //! Uploading a file, and getting the part to send.
 
 use attachd_core::{Error, ErrorKind, FileName, MediaType, Part, Result};
-use attachd_documents::{Attached, Incoming, Policy, Sizes, decode};
+use attachd_documents::{Attached, CONVERTED, Incoming, Policy, Sizes, Taking, decode};
 use axum::{
     Json,
     body::Body,
@@ -39,15 +39,16 @@ impl From<Attached> for Attachment {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Taking {
-    /// `text` takes an image as the text that OCR reads in it, for a model without vision.
+pub(super) struct Wanted {
+    /// `text` takes an image as the text that OCR reads in it, for a model without vision. `file` takes any type,
+    /// for the model's code.
     r#as: Option<String>,
 }
 
 /// Uploads a file as the raw body, and reads it.
 #[utoipa::path(
     post, path = "/api/attachments",
-    params(("X-Filename" = Option<String>, Header, description = "Percent-encoded, or plain UTF-8"), Taking),
+    params(("X-Filename" = Option<String>, Header, description = "Percent-encoded, or plain UTF-8"), Wanted),
     request_body(content = String, content_type = "*/*"),
     responses(
         (status = 201, body = Attachment),
@@ -59,20 +60,21 @@ pub(super) struct Taking {
 )]
 pub(super) async fn upload(
     account: Account,
-    Query(taking): Query<Taking>,
+    Query(wanted): Query<Wanted>,
     headers: HeaderMap,
     body: Body,
 ) -> ApiResult<(StatusCode, Json<Attachment>)> {
-    let attached = attach(&account, taking, &headers, body).await;
+    let attached = attach(&account, wanted, &headers, body).await;
     let attached = account.audit().refusal(Action::Upload, None, attached).await?;
     Ok((StatusCode::CREATED, Json(attached.into())))
 }
 
-async fn attach(account: &Account, taking: Taking, headers: &HeaderMap, body: Body) -> Result<Attached> {
-    let is_for_its_text = match taking.r#as.as_deref() {
-        None => false,
-        Some("text") => true,
-        Some(_) => return Err(Error::invalid("as must be text, or left out.")),
+async fn attach(account: &Account, wanted: Wanted, headers: &HeaderMap, body: Body) -> Result<Attached> {
+    let taking = match wanted.r#as.as_deref() {
+        None => Taking::AsItIs,
+        Some("text") => Taking::AsText,
+        Some("file") => Taking::ForCode,
+        Some(_) => return Err(Error::invalid("as must be text or file, or left out.")),
     };
     let label = body::header_text(headers, header::CONTENT_TYPE).map(str::to_owned);
     let labelled = label.as_deref().and_then(|label| label.parse().ok()).unwrap_or(MediaType::BINARY);
@@ -83,11 +85,7 @@ async fn attach(account: &Account, taking: Taking, headers: &HeaderMap, body: Bo
     SIZES.check_size(&labelled, body::announced_length(headers))?;
     let incoming = Incoming { name: file_name(headers)?, label, body: body::stream(body) };
     let received = account.documents.admit(incoming, &SIZES).await?;
-    if is_for_its_text {
-        account.documents.attach_as_text(received).await
-    } else {
-        account.documents.attach(received).await
-    }
+    account.documents.attach_as(taking, received).await
 }
 
 fn file_name(headers: &HeaderMap) -> Result<FileName> {
@@ -122,9 +120,15 @@ pub(super) struct Types {
 /// What may be uploaded.
 #[utoipa::path(get, path = "/api/attachments/types", responses((status = 200, body = Types)))]
 pub(super) async fn types(account: Account) -> Json<Types> {
+    let reader = account.app.library.reader();
+    let is_taken = |name: &&str| name.parse().is_ok_and(|mime_type| reader.check_type(&mime_type).is_ok());
     Json(Types {
         images: MediaType::IMAGES.to_vec(),
-        files: account.app.library.reader().types(),
+        files: reader
+            .types()
+            .into_iter()
+            .chain(CONVERTED.iter().copied().filter(is_taken).map(str::to_owned))
+            .collect(),
         max_image_bytes: SIZES.image,
         max_file_bytes: SIZES.file,
     })

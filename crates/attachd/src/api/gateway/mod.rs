@@ -23,7 +23,7 @@ use self::connection::Caller;
 use super::{Wiring, auth, error::problem};
 use crate::{App, sign_in::SignIn};
 
-const DOOR: Door = Door::named("gateway");
+pub(crate) const DOOR: Door = Door::named("gateway");
 pub(super) const WIRING: Wiring = Wiring { door: DOOR, prefixes: &["/ws"], routes, envelope: problem };
 
 /// Frames up to this much over `max_payload` are read, so that they can be refused with the socket open.

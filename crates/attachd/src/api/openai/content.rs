@@ -46,7 +46,11 @@ async fn file(account: &Account, part: &Value, at: &str) -> Result<Part> {
 async fn image(account: &Account, data: &str, at: &str) -> Result<Part> {
     let received = inline(account, data, FileName::default(), at).await?;
     account.documents.check_image(&received).await.map_err(|error| refuse(at, error))?;
-    Ok(Part::image(account.documents.files()?.store(&received).await?, None))
+    let blob = account.documents.files()?.store(&received).await?;
+    if blob.mime_type.is_image() {
+        return Ok(Part::image(blob, None));
+    }
+    account.documents.readings()?.part(&blob, &received.name).await.map_err(|error| refuse(at, error))
 }
 
 /// A file in a data URL, or in bare base64.

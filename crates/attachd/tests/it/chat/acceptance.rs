@@ -73,9 +73,9 @@ async fn unsupported_type_is_415() {
     let server = Server::start().await;
     server
         .me()
-        .upload("a.gz", "application/gzip", *b"\x1f\x8b\x08\0\0\0\0\0\0\x03")
+        .upload("a.7z", "application/x-7z-compressed", *b"7z\xbc\xaf\x27\x1c\0\0\0\x03")
         .await
-        .refused(415, "application/gzip");
+        .refused(415, "application/x-7z-compressed");
     server
         .me()
         .upload("photo", "", *b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")

@@ -1,6 +1,7 @@
 //! What a model gets of each format. Files made by office libraries, and OCR, are in `e2e/`.
 
 mod binary;
+mod data;
 mod markup;
 mod sheets;
 mod slides;
@@ -15,14 +16,16 @@ pub(crate) async fn extract(name: &str, bytes: impl AsRef<[u8]>) -> String {
 }
 
 #[tokio::test]
-async fn mail_gives_headers_body_and_the_names_of_attachments() {
+async fn mail_gives_headers_body_and_attachments() {
     let mail = "From: a@example.com\nSubject: =?UTF-8?Q?Caf=C3=A9?=\n\
                 Content-Type: multipart/mixed; boundary=x\n\n--x\n\nSee attached.\n\
-                --x\nContent-Type: application/pdf\nContent-Disposition: attachment; filename=bill.pdf\n\n1\n--x--\n";
-    assert_eq!(
-        extract("a.eml", mail).await,
-        "**From:** a@example.com\n**Subject:** Café\n**Attachments:** bill.pdf\n\nSee attached.\n"
+                --x\nContent-Type: text/plain\nContent-Disposition: attachment; filename=bill.txt\n\nDue: 40\n--x--\n";
+    let text = extract("a.eml", mail).await;
+    assert!(
+        text.starts_with("**From:** a@example.com\n**Subject:** Café\n**Attachments:** bill.txt\n\nSee attached.\n"),
+        "{text}"
     );
+    assert!(text.ends_with("\u{c}# File: bill.txt\n\nDue: 40\n"), "{text}");
 }
 
 #[tokio::test]

@@ -50,8 +50,9 @@ async fn xfa_values_are_read_and_what_else_a_file_holds_is_named() {
                    /Names<</EmbeddedFiles<</Names[(a)<</F(terms.txt)/EF<</F 6 0 R>>>>]>>>>";
     let file = annotated(at(72, 100, "Please wait"), &[clip, &packet], catalog);
     assert_has(extract("a.pdf", file.clone()).await, "XFA form values:\n- claim.sum: 310\n");
+    assert_has(extract("a.pdf", file.clone()).await, "# File: terms.txt");
     let notices = notices_of(file).await;
-    for omitted in ["the form's pages", "the attached file terms.txt", "the attached file receipt.jpg, on page 1"] {
+    for omitted in ["the form's pages", "the attached file receipt.jpg"] {
         assert_has(&notices, omitted);
     }
 }

@@ -3,7 +3,7 @@
 use std::{ops::Range, rc::Rc};
 
 use super::{
-    super::{compound::u16_at, drawing::omit_object},
+    super::{compound::u16_at, embedded::omit_object},
     Reader, day,
     formatting::{Characters, Mark},
     objects,

@@ -1,7 +1,10 @@
 //! Pictures, text boxes, charts and objects, in DrawingML and in the older VML.
 
 use super::{
-    super::drawing::{Part, omit_object, text},
+    super::{
+        drawing::{Part, text},
+        embedded::omit_object,
+    },
     Reader,
 };
 use crate::formats::{

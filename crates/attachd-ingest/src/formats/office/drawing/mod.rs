@@ -4,10 +4,13 @@ mod chart;
 mod diagram;
 pub(super) mod text;
 
-use attachd_core::{Omitted, Sink};
+use attachd_core::Sink;
 
 pub(super) use self::chart::{Chart, Series};
-use super::package::{Links, Package};
+use super::{
+    embedded,
+    package::{Links, Package},
+};
 use crate::formats::{
     flow::{Block, Look, Paragraph},
     pictures,
@@ -52,14 +55,9 @@ impl Part<'_> {
     /// What stands for another program's object.
     pub(super) fn object(self, object: &Element, sink: &mut Sink<'_>) -> String {
         let kind = object.attr("ProgID").or_else(|| object.attr("progId")).unwrap_or("an object");
-        omit_object(kind, sink)
+        let path = self.links.named_by(object, "id").filter(|link| !link.is_external).map_or("", |link| &link.target);
+        embedded::object(path, self.package.bytes(path), kind, sink)
     }
-}
-
-pub(super) fn omit_object(kind: &str, sink: &mut Sink<'_>) -> String {
-    let kind = crate::formats::flow::one_line(kind);
-    sink.omit(Omitted::Other(format!("an embedded object ({kind})")), "objects of other programs are not read");
-    format!("[Embedded object, not read: {kind}]")
 }
 
 /// Blocks that were made without a look, as one paragraph that has it.

@@ -1,6 +1,9 @@
 //! Frames and shapes: pictures, text boxes, charts, formulas and controls.
 
-use super::{super::drawing::omit_object, Reader, chart};
+use super::{
+    super::embedded::{self, omit_object},
+    Reader, chart,
+};
 use crate::formats::{
     flow::{self, Block, Look, Paragraph, fields::checkbox},
     math::{self, mathml},
@@ -56,7 +59,10 @@ impl Reader<'_, '_> {
                 self.float_text(content, look);
                 return self.image(frame.all("image").last()?).filter(|_| look.is_shown());
             }
-            "object-ole" => return Some(omit_object("an object", self.sink)),
+            "object-ole" => {
+                let path = content.attr("href").unwrap_or_default().trim_start_matches("./");
+                return Some(embedded::object(path, self.package.bytes(path), "an object", self.sink));
+            }
             "plugin" | "applet" | "floating-frame" => {
                 return Some(omit_object("a video, a sound or a page", self.sink));
             }

@@ -7,7 +7,7 @@ use attachd_core::Sink;
 use super::{
     super::{
         compound::{GROUP, Record, SHAPE, records, u16_at, u32_at},
-        drawing::omit_object,
+        embedded::omit_object,
         slides::{Frame, Shape, Slide},
     },
     directory::Page,

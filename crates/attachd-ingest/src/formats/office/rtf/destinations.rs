@@ -1,7 +1,7 @@
 //! Groups that are not the running text: notes, margins, fields, pictures and shapes.
 
 use super::{
-    super::drawing::omit_object,
+    super::embedded::omit_object,
     Reader,
     tree::{Group, Item},
     words::State,

@@ -8,7 +8,7 @@ use super::{
     super::{
         super::{
             compound::{self, SHAPE, u16_at, u32_at, utf16},
-            drawing::omit_object,
+            embedded::omit_object,
         },
         Area, Place, Sheet,
         style::{Text, Value, error_name, packed_number, truth},

@@ -7,7 +7,8 @@ use attachd_core::Sink;
 use super::{
     super::{
         super::{
-            drawing::{Part, omit_object, text::plain_body},
+            drawing::{Part, text::plain_body},
+            embedded,
             package::{Links, Package},
         },
         Sheet,
@@ -38,8 +39,8 @@ pub(in super::super) fn add_drawings(sheet: &mut Sheet, package: &Package<'_>, l
             sheet.draw(None, control(shape).into_iter().collect());
         }
     }
-    for _ in links.of_kind("oleObject").chain(links.of_kind("package")) {
-        sheet.draw(None, vec![Block::Markdown(omit_object("an object", sink))]);
+    for path in links.of_kind("oleObject").chain(links.of_kind("package")) {
+        sheet.draw(None, vec![Block::Markdown(embedded::object(path, package.bytes(path), "an object", sink))]);
     }
 }
 

@@ -1,7 +1,11 @@
+mod children;
+
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::children::Child;
+use self::children::Children;
 use crate::{Cid, Label, Omission, Omitted, Outline, Page, PictureMark};
 
 const FORM_FEED: char = '\u{c}';
@@ -46,6 +50,7 @@ pub struct Sink<'a> {
     pictures: Vec<Vec<u8>>,
     /// Each picture's number, by its bytes.
     numbers: HashMap<Cid, usize>,
+    children: Children,
     on_progress: &'a (dyn Fn(Progress) + Sync),
 }
 
@@ -58,6 +63,7 @@ impl<'a> Sink<'a> {
             page_count: 0,
             pictures: Vec::new(),
             numbers: HashMap::new(),
+            children: Children::default(),
             on_progress,
         }
     }

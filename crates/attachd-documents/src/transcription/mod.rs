@@ -1,0 +1,48 @@
+//! A recording as text, with a page for each minute. The server calls the service, since workers have no network.
+
+mod service;
+
+use attachd_core::{Blob, Error, Label, Method, Result, Sink};
+use attachd_ingest::{Extraction, Ingest, OnStage, Stage, Transcription};
+use attachd_store::once;
+
+use self::service::{Segment, Service};
+
+/// A day.
+const MAX_MINUTES: usize = 24 * 60;
+
+pub(crate) async fn transcribe(
+    file: &dyn Blob,
+    settings: &Transcription,
+    ingest: &Ingest,
+    on_stage: OnStage<'_>,
+) -> Result<Extraction> {
+    let pieces = ingest.split(file, settings.max_bytes).await?;
+    let mut service = Service::new(settings)?;
+    let on_progress = |progress| on_stage(Stage::Running(Some(progress)));
+    let mut sink = Sink::new(&on_progress);
+    let mut minutes: Vec<String> = Vec::new();
+    for (done, piece) in pieces.iter().enumerate() {
+        sink.progress(done, pieces.len());
+        let transcript = service.transcribe(piece).await?;
+        let untimed = || vec![Segment { start: 0.0, text: transcript.text.clone() }];
+        for Segment { start, text } in transcript.segments.filter(|it| !it.is_empty()).unwrap_or_else(untimed) {
+            let seconds = (piece.start + start) as usize;
+            let minute = (seconds / 60).min(MAX_MINUTES);
+            let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+            if !words.is_empty() {
+                minutes.resize(minutes.len().max(minute + 1), String::new());
+                minutes[minute] += &format!("[{}:{:02}] {words}\n", seconds / 60, seconds % 60);
+            }
+        }
+    }
+    if minutes.is_empty() {
+        return Err(Error::unreadable("No speech was found in the recording."));
+    }
+    minutes[0].insert_str(0, "[A machine's transcript, which may have mistakes. Each line begins with its time.]\n");
+    for (text, minute) in minutes.iter().zip(0..) {
+        sink.page(Label::Time(minute * 60), text);
+    }
+    let (text, outline) = sink.finish();
+    Ok(Extraction { method: Method::Text, outline, text: once(text) })
+}

@@ -1,0 +1,158 @@
+//! zip, tar and gzip. Members are unpacked into memory alone, so their names and links reach no file.
+
+use std::io::{Cursor, Read};
+
+use attachd_core::{Error, Input, Label, Omitted, Result, Sink};
+use flate2::read::MultiGzDecoder;
+use tar::EntryType;
+use zip::{ZipArchive, result::ZipError};
+
+use super::decode;
+
+pub(crate) const TYPES: &[&str] = &["application/zip", "application/x-tar", "application/gzip"];
+
+const STEP_BYTES: u64 = 1 << 20;
+/// Of a tar, which must be unpacked even where a member is passed over.
+const MAX_PASSED_BYTES: u64 = 1 << 30;
+const TAR_BLOCK: u64 = 512;
+const DAMAGED: &str = "it is damaged";
+const LINK: &str = "it is a link, and links are not followed";
+
+pub(crate) fn is_tar(head: &[u8]) -> bool {
+    matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) && head[..257].contains(&0)
+}
+
+pub(super) fn read(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
+    let mut unpacker = Unpacker { sink, left_out: None };
+    match input.mime_type.as_str() {
+        "application/zip" => unpacker.zip(input.bytes)?,
+        "application/x-tar" => unpacker.tar(input.bytes),
+        _ => unpacker.gzip(input)?,
+    }
+    let left_out = unpacker.left_out;
+    match left_out {
+        _ if sink.has_children() => Ok(()),
+        Some(LeftOut::Locked) => {
+            Err(Error::unreadable("The archive is locked with a password. Unpack it, and attach its files."))
+        }
+        Some(LeftOut::TooLarge) => Err(Error::unreadable("The archive unpacks to more than the limit of 256 MiB.")),
+        Some(LeftOut::Damaged) => Err(damaged()),
+        Some(LeftOut::Other) => {
+            sink.page(Label::Page, "[None of the archive's files could be read.]\n");
+            Ok(())
+        }
+        None => Err(Error::unreadable("The archive is empty.")),
+    }
+}
+
+fn damaged() -> Error {
+    Error::unreadable("The archive is damaged, or is cut off.")
+}
+
+/// Why the last member that was left out was.
+#[derive(Clone, Copy)]
+enum LeftOut {
+    Locked,
+    TooLarge,
+    Damaged,
+    Other,
+}
+
+struct Unpacker<'a, 's> {
+    sink: &'a mut Sink<'s>,
+    left_out: Option<LeftOut>,
+}
+
+/// What macOS and Windows add to a folder.
+fn is_clutter(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    path.starts_with("__MACOSX/") || name.starts_with("._") || matches!(name, ".DS_Store" | "Thumbs.db")
+}
+
+impl Unpacker<'_, '_> {
+    fn omit(&mut self, path: &str, why: LeftOut, reason: &str) {
+        self.sink.omit(Omitted::Other(path.replace(char::is_control, " ")), reason);
+        self.left_out = Some(why);
+    }
+
+    /// `size` is what the archive says, and no more than that is unpacked.
+    fn member(&mut self, path: &str, size: u64, content: impl Read) {
+        if is_clutter(path) {
+            return;
+        }
+        if !self.sink.has_room_for_child(path, size) {
+            self.left_out = Some(LeftOut::TooLarge);
+            return;
+        }
+        let mut bytes = Vec::new();
+        match content.take(size + 1).read_to_end(&mut bytes) {
+            Ok(count) if count as u64 == size => drop(self.sink.child(path, bytes)),
+            _ => self.omit(path, LeftOut::Damaged, DAMAGED),
+        }
+    }
+
+    fn zip(&mut self, bytes: &[u8]) -> Result<()> {
+        let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(|_| damaged())?;
+        for index in 0..archive.len() {
+            let Ok(entry) = archive.by_index_raw(index) else {
+                self.omit(&format!("member {}", index + 1), LeftOut::Damaged, DAMAGED);
+                continue;
+            };
+            let path = decode(entry.name_raw()).into_owned();
+            let (is_folder, is_link, is_locked) = (entry.is_dir(), entry.is_symlink(), entry.encrypted());
+            drop(entry);
+            match archive.by_index(index) {
+                _ if is_folder => {}
+                _ if is_link => self.omit(&path, LeftOut::Other, LINK),
+                _ if is_locked => self.omit(&path, LeftOut::Locked, "it is encrypted"),
+                Ok(entry) => self.member(&path, entry.size(), entry),
+                Err(ZipError::InvalidArchive(_) | ZipError::Io(_)) => self.omit(&path, LeftOut::Damaged, DAMAGED),
+                Err(_) => self.omit(&path, LeftOut::Other, "it is packed by another method than deflate"),
+            }
+        }
+        Ok(())
+    }
+
+    fn tar(&mut self, content: impl Read) {
+        let mut archive = tar::Archive::new(content.take(MAX_PASSED_BYTES));
+        for entry in archive.entries().into_iter().flatten() {
+            let Ok(entry) = entry else {
+                let why = self.left_out.unwrap_or(LeftOut::Damaged);
+                return self.omit("the rest of the archive", why, "it is damaged, cut off, or past 1 GiB unpacked");
+            };
+            let path = decode(&entry.path_bytes()).into_owned();
+            match entry.header().entry_type() {
+                EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
+                    self.member(&path, entry.size(), entry)
+                }
+                EntryType::Link | EntryType::Symlink => self.omit(&path, LeftOut::Other, LINK),
+                _ => {}
+            }
+        }
+    }
+
+    fn gzip(&mut self, input: Input<'_>) -> Result<()> {
+        let mut content = MultiGzDecoder::new(input.bytes);
+        let mut bytes = Vec::new();
+        content.by_ref().take(TAR_BLOCK).read_to_end(&mut bytes).map_err(|_| damaged())?;
+        if is_tar(&bytes) {
+            self.tar(bytes.chain(content));
+            return Ok(());
+        }
+        let own_name = content.header().and_then(|header| header.filename()).map(|name| decode(name).into_owned());
+        let name = input.name.as_str();
+        let path = own_name.unwrap_or_else(|| name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned());
+        // Its size is known only at its end.
+        while self.sink.has_room_for_child(&path, bytes.len() as u64) {
+            match content.by_ref().take(STEP_BYTES).read_to_end(&mut bytes) {
+                Ok(1..) => continue,
+                Ok(0) => {}
+                Err(_) => self.omit(&format!("the end of {path}"), LeftOut::Damaged, "it is damaged, or is cut off"),
+            }
+            self.sink.child(&path, bytes);
+            return Ok(());
+        }
+        self.left_out = Some(LeftOut::TooLarge);
+        Ok(())
+    }
+}

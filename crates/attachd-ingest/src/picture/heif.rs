@@ -1,0 +1,38 @@
+//! HEIC and AVIF, decoded by libheif's program.
+
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use attachd_core::{Error, Result};
+
+pub const HEIF_ADVICE: &str = "Install it: apt install libheif-examples";
+
+/// Newer releases have it under the second name.
+pub fn heif_program() -> Option<PathBuf> {
+    which::which("heif-convert").or_else(|_| which::which("heif-dec")).ok()
+}
+
+pub(crate) fn is_heif(bytes: &[u8]) -> bool {
+    bytes.get(4..8) == Some(b"ftyp")
+}
+
+/// Upright, as a JPEG, or as a PNG if it may be transparent. Any orientation that its metadata has is stale.
+pub(super) fn decoded(bytes: &[u8]) -> Result<Vec<u8>> {
+    let missing = || Error::unreadable(format!("HEIC and AVIF pictures need the program heif-convert. {HEIF_ADVICE}"));
+    let program = heif_program().ok_or_else(missing)?;
+    // The program takes only files. These are in memory, where the system has a folder for that.
+    let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
+    let has_alpha =
+        bytes[..bytes.len().min(64 << 10)].windows(4).any(|it| it == b"auxC") && bytes.get(8..11) == Some(b"avi");
+    let extension = if has_alpha { "png" } else { "jpg" };
+    std::fs::write(folder.path().join("in.heic"), bytes)?;
+    let mut command = Command::new(program);
+    command.args(["-q", "95", "in.heic", &format!("out.{extension}")]).current_dir(&folder);
+    let status = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status()?;
+    // A file of several pictures gives each a number.
+    let read = |stem: &str| std::fs::read(folder.path().join(Path::new(stem).with_extension(extension))).ok();
+    let picture = read("out").or_else(|| read("out-1")).filter(|_| status.success());
+    picture.ok_or_else(|| Error::unreadable("The picture is damaged or cut off, or libheif lacks a decoder for it."))
+}

@@ -1,0 +1,80 @@
+//! Notebooks, cards, pictures that are converted, and files that are for code. Parquet, SQLite, TIFF and HEIC files, which
+//! other programs write, are in `e2e/`.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use image::{ImageFormat, RgbImage};
+
+use super::*;
+
+#[tokio::test]
+async fn a_notebook_is_cells_and_outputs_with_its_plots_as_pictures() {
+    let outputs = json!([
+        {"output_type": "stream", "text": ["10%\r", "done\n"]},
+        {"output_type": "display_data", "data": {"image/png": BASE64_STANDARD.encode(photo(300, 200)), "text/plain": "<Figure>"}},
+        {"output_type": "error", "traceback": ["\u{1b}[31mKeyError\u{1b}[0m: 'fee'"]},
+    ]);
+    let cells = json!([{"cell_type": "markdown", "source": ["# Fit"]}, {"cell_type": "code", "execution_count": 7, "source": "fit()", "outputs": outputs}]);
+    let notebook = json!({"nbformat": 4, "metadata": {"language_info": {"name": "python"}}, "cells": cells});
+    let expected = "[Cell 1]\n\n# Fit\n\n[Cell 2, In [7]]\n\n```python\nfit()\n```\n\nOutput:\n\n```\ndone\n```\n\n\
+                    Output:\n\n[Picture 1]\n\nOutput:\n\n```\nKeyError: 'fee'\n```\n";
+    assert_eq!(extract("a.ipynb", notebook.to_string()).await, expected);
+}
+
+#[tokio::test]
+async fn base64_is_left_out_of_any_text_and_other_long_words_are_not() {
+    let data = BASE64_STANDARD.encode((0..900_u32).map(|it| (it * it / 7) as u8).collect::<Vec<_>>());
+    let wrapped = data.as_bytes().chunks(76).map(|line| str::from_utf8(line).unwrap()).collect::<Vec<_>>().join("\n");
+    for (name, before, run) in
+        [("a.json", "{\"key\": \"", &data), ("a.log", "Body:\n", &wrapped), ("a.html", "<p>", &data)]
+    {
+        assert_has(extract(name, format!("{before}{run}\n")).await, "[1200 characters of base64, left out]");
+    }
+    let picture = format!("![](data:image/png;base64,{})", BASE64_STANDARD.encode(photo(300, 200)));
+    assert_eq!(extract("a.md", picture).await, "![](data:image/png;base64,[Picture 1])\n");
+    for kept in ["GATTACA".repeat(50), "0f3a".repeat(80), "-".repeat(300), format!("{}\n", "9C".repeat(32)).repeat(9)] {
+        assert_has(extract("a.txt", &kept).await, &kept);
+    }
+}
+
+#[tokio::test]
+async fn an_invitation_and_a_card_read_as_a_person_sees_them() {
+    let invitation = "BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nUID:1\r\nSUMMARY:Site\r\n  visit\r\nDTSTART;TZID=Europe/Oslo:20260212T090000\r\n\
+        DTEND;VALUE=DATE:20260214\r\nLOCATION:Gate 2\\, north\r\nATTENDEE;CN=\"Desk: A\";PARTSTAT=DECLINED:mailto:a@example.com\r\n\
+        END:VEVENT\r\nEND:VCALENDAR\r\n";
+    let expected = "## Event: Site visit\n\n- Starts: Thursday 2026-02-12 09:00 (Europe/Oslo)\n- Ends: Friday 2026-02-13, all day\n\
+                    - Where: Gate 2, north\n- Invited: Desk: A <a@example.com> (declined)\n";
+    assert_eq!(extract("a.ics", invitation).await, expected);
+    let card = "BEGIN:VCARD\nVERSION:2.1\nFN;ENCODING=QUOTED-PRINTABLE:Caf=C3=A9\nTEL;CELL:555 0100\nADR:;;1 Quay;Oban\nEND:VCARD\n";
+    assert_eq!(extract("a.vcf", card).await, "## Contact: Café\n\n- Phone: 555 0100 (cell)\n- Address: 1 Quay, Oban\n");
+}
+
+#[tokio::test]
+async fn a_bitmap_goes_into_a_message_as_a_copy_that_models_take() {
+    let server = Server::start().await;
+    let part = server.me().attach("a.bmp", encode(&RgbImage::new(40, 30), ImageFormat::Bmp)).await;
+    assert_eq!(part["image"]["mimeType"], "image/png");
+    server.me().chat().await.ask(&[&part]).await.completed();
+    assert_has(server.model.last().to_string(), "data:image/png");
+}
+
+#[tokio::test]
+async fn a_picture_that_is_cut_off_is_refused_at_upload() {
+    let server = Server::start().await;
+    let pixels = image::load_from_memory(&photo(300, 200)).unwrap().into_rgb8();
+    for format in [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::Gif, ImageFormat::WebP] {
+        let whole = encode(&pixels, format);
+        server.me().upload("a", "", &whole[..whole.len() * 2 / 3]).await.refused(422, "cut off");
+        server.me().upload("a", "", [&whole[..], b"a trailer"].concat()).await.json(201);
+    }
+}
+
+#[tokio::test]
+async fn any_type_can_be_kept_as_a_file() {
+    let server = Server::start().await;
+    let bytes = vec![0, 1, 2, 3, 0, 0, 9, 7];
+    server.me().upload("a.npy", "", bytes.clone()).await.refused(415, "not supported");
+    let request = server.me().request("POST", "/api/attachments?as=file").header("x-filename", "a.npy").body(bytes);
+    let part = Answer::of(request).await.json(201)["part"].clone();
+    assert_eq!((&part["name"], part.get("extracted")), (&json!("a.npy"), None));
+    assert_has(server.me().chat().await.ask(&[&part]).await.completed().notices(), "could not be read");
+}

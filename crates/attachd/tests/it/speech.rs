@@ -1,0 +1,117 @@
+//! `ingest.transcription`, against a stand-in. `e2e/speech/` has a script for a real model.
+
+use std::sync::{Arc, Mutex};
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::Multipart,
+    http::{HeaderMap, StatusCode},
+    routing::post,
+};
+
+use crate::harness::{office::numbers, *};
+
+const MAX_BYTES: usize = 600_000;
+const BYTES_A_SECOND: u32 = 8000;
+
+fn wav(seconds: u32) -> Vec<u8> {
+    let length = seconds * BYTES_A_SECOND;
+    let format = numbers(&[16, 1 | 1 << 16, BYTES_A_SECOND, BYTES_A_SECOND, 1 | 8 << 16]);
+    [
+        b"RIFF",
+        &numbers(&[length + 36])[..],
+        b"WAVEfmt ",
+        &format,
+        b"data",
+        &numbers(&[length]),
+        &vec![128; length as usize],
+    ]
+    .concat()
+}
+
+/// Frames of 24 milliseconds.
+fn mp3(seconds: usize) -> Vec<u8> {
+    [&[0xff, 0xfb, 0x54, 0xc4][..], &[0; 188]].concat().repeat(seconds * 1000 / 24)
+}
+
+/// A field of a form, and the name of its file.
+async fn fields(mut form: Multipart) -> Vec<(String, Option<String>, Bytes)> {
+    let mut all = Vec::new();
+    while let Some(field) = form.next_field().await.unwrap() {
+        all.push((
+            field.name().unwrap().to_owned(),
+            field.file_name().map(str::to_owned),
+            field.bytes().await.unwrap(),
+        ));
+    }
+    all
+}
+
+/// As OpenAI's reference has it: a key, a model, a file that its name and its bytes agree on, and a limit. Only `whisper`
+/// gives times. The first request fails. Gives the statuses that it has answered with.
+async fn server(model: &str) -> (Server, Arc<Mutex<Vec<u16>>>) {
+    let statuses = Arc::new(Mutex::new(Vec::new()));
+    let seen = statuses.clone();
+    let transcribe = async move |headers: HeaderMap, form: Multipart| {
+        let fields = fields(form).await;
+        let field = |name: &str| fields.iter().find(|(own, ..)| own == name).unwrap();
+        let (_, name, file) = field("file");
+        let is_sound = match name.as_deref().and_then(|name| name.rsplit('.').next()) {
+            Some("wav") => file.starts_with(b"RIFF") && file[40..44] == numbers(&[file.len() as u32 - 44]),
+            Some("mp3") => file.starts_with(&[0xff, 0xfb]) && file.len().is_multiple_of(192),
+            _ => false,
+        };
+        let is_timed = field("response_format").2 == "verbose_json";
+        let mut seen = seen.lock().unwrap();
+        let status = match () {
+            () if headers["authorization"] != "Bearer sk-mock-secret-key" => 401,
+            () if seen.is_empty() => 503,
+            () if file.len() > MAX_BYTES => 413,
+            () if !is_sound || is_timed && field("model").2 != "whisper" => 400,
+            () => 200,
+        };
+        seen.push(status);
+        let segments = json!([{"start": 0.0, "text": " Hello."}, {"start": 20.5, "text": " Goodbye."}]);
+        let answer = if is_timed {
+            json!({"text": "Hello. Goodbye.", "segments": segments})
+        } else {
+            json!({"text": "Untimed."})
+        };
+        (StatusCode::from_u16(status).unwrap(), Json(answer))
+    };
+    let url = serve(Router::new().route("/v1/audio/transcriptions", post(transcribe))).await;
+    let service =
+        json!({"model": model, "base_url": format!("{url}/v1"), "api_key_env": "MOCK_KEY", "max_bytes": MAX_BYTES});
+    (Server::with(json!({"ingest": {"transcription": service}})).await, statuses)
+}
+
+#[tokio::test]
+async fn a_long_recording_is_split_retried_and_transcribed_once() {
+    for (name, file) in [("call.wav", wav(100)), ("call.mp3", mp3(100))] {
+        let (server, statuses) = server("whisper").await;
+        let chat = server.me().chat().await;
+        server.me().attach(name, file.clone()).await;
+        server.model.script([Step::Say("At [call.wav, 1:35] or [call.mp3, 1:35].")]);
+        let reply = chat.ask(&[&server.me().attach(name, file).await]).await.completed();
+        assert_has(server.model.prompt(), "[0:00] Hello.\n[0:20] Goodbye.\n[page 2]\n[1:1");
+        assert_has(server.model.prompt(), "Hello.\n[1:35] Goodbye.");
+        assert_eq!(*statuses.lock().unwrap(), [503, 200, 200]);
+        let cited =
+            reply.0.last().unwrap()["citations"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
+        assert_eq!((&cited["pages"]["first"], &cited["status"]), (&json!(2), &json!("given")));
+    }
+}
+
+#[tokio::test]
+async fn a_model_without_times_is_asked_again_for_plain_text() {
+    let (server, statuses) = server("other").await;
+    server.me().chat().await.ask(&[&server.me().attach("call.wav", wav(2)).await]).await.completed();
+    assert_has(server.model.prompt(), "[0:00] Untimed.");
+    assert_eq!(*statuses.lock().unwrap(), [503, 400, 200]);
+}
+
+#[tokio::test]
+async fn without_the_setting_the_refusal_names_it() {
+    Server::start().await.me().upload("call.wav", "", wav(1)).await.refused(415, "ingest.transcription");
+}
