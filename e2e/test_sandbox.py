@@ -50,6 +50,22 @@ def test_csv_is_summed_and_its_chart_downloads(notebook, model):
         assert library in offered(model)["run_python"]["description"]
 
 
+def test_a_file_of_any_type_is_for_code_to_open(notebook, model):
+    data = bytes(range(256))
+    headers = {"Content-Type": "application/octet-stream", "X-Filename": "probe.dat"}
+    assert notebook.chat.request("POST", "/api/attachments", data, headers).status == 415
+    part = notebook.chat.call("POST", "/api/attachments?as=file", data, headers)["part"]
+    model.script(python_call("print(open('attachments/probe.dat', 'rb').read().hex())"), "Done.")
+
+    turn = notebook.chat.ask(part, "What is in it?")
+
+    assert (turn.status, turn.of_type("notice")) == ("complete", [])
+    assert "attachments/probe.dat" in model.prompt(0)
+    assert "Open it with run_python" in model.prompt(0)
+    assert "not be read" not in model.prompt(0)
+    assert model.requests[1]["messages"][-1]["content"].strip() == data.hex()
+
+
 def test_ask_saves_the_chart_and_replaces_nothing(tmp_path, model):
     program = Attachd(tmp_path, sandbox_config(model))
     (tmp_path / "sales.csv").write_bytes(SALES)

@@ -13,6 +13,7 @@ from pathlib import Path
 from . import machine
 from .cases import (
     again,
+    archive,
     comparing,
     download,
     drawing,
@@ -45,6 +46,7 @@ CASES: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "scale-pages": scale_pages.run,
     "scale-glyphs": scale_pages.crowded,
     "scale-rows": workbook.run,
+    "scale-members": archive.run,
     "scale-messages": scale_messages.run,
     "scale-sweep": scale_blobs.sweep,
     "scale-listing": scale_blobs.listing,
