@@ -170,15 +170,20 @@ def test_each_page_of_a_tiff_is_read_and_shown(chat, model, mode, compression):
     ("mode", "options"),
     [
         ("RGB", {"compression": "jpeg"}),
-        ("YCbCr", {"compression": "jpeg"}),
-        ("P", {"compression": "tiff_lzw"}),
         ("1", {"compression": "group3"}),
         ("1", {"compression": "group4", "tiffinfo": {ExifTags.Base.FillOrder: 2}}),
     ],
-    ids=["jpeg", "jpeg-ycbcr", "palette", "group3", "group4-low-bit-first"],
+    ids=["jpeg", "group3", "group4-low-bit-first"],
 )
 def test_a_tiff_is_read_as_scanners_and_faxes_pack_it(chat, mode, options):
     assert PAGES[0] in read(chat, "fax.tiff", saved(sheet(PAGES[0], mode).save, "TIFF", **options))
+
+
+@pytest.mark.parametrize(("mode", "compression"), [("YCbCr", "jpeg"), ("P", "tiff_lzw")])
+def test_a_tiff_that_is_not_read_is_not_called_damaged(chat, mode, compression):
+    data = saved(sheet(PAGES[0], mode).save, "TIFF", compression=compression)
+    with pytest.raises(Exception, match="Save it as PNG or PDF"):
+        chat.upload("scan.tiff", data)
 
 
 # Data

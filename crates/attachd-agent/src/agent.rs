@@ -3,10 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use attachd_core::{Error, Result};
+use attachd_documents::ConversationDocuments;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
-    Finish, Model, ModelSettings, ProviderKind, Reply, SandboxProvider, SandboxSettings, Turn, sandbox::Sandboxes,
+    Finish, Model, ModelSettings, ProviderKind, Reply, SandboxProvider, SandboxSettings, Shelved, Shown, Turn,
+    lending::Lender, sandbox::Sandboxes,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -40,6 +43,8 @@ impl Settings {
 pub struct Agent {
     offered: Vec<Arc<Model>>,
     unlisted: Vec<Arc<Model>>,
+    /// Stands for the model of an agent that borrows the tools.
+    borrower: Model,
     sandboxes: Sandboxes,
     settings: Settings,
 }
@@ -69,7 +74,10 @@ impl Agent {
             let list = if model.is_unlisted { &mut unlisted } else { &mut offered };
             list.push(Arc::new(Model::new(model, &http).await?));
         }
-        Ok(Self { offered, unlisted, sandboxes: Sandboxes::new(limits, provider), settings })
+        let borrower =
+            ModelSettings { vision: Some(true), tools: Some(true), context_tokens: Some(200_000), ..preview };
+        let borrower = Model::new(&borrower, &http).await?;
+        Ok(Self { offered, unlisted, borrower, sandboxes: Sandboxes::new(limits, provider), settings })
     }
 
     /// The models on offer. The first is the default.
@@ -102,6 +110,22 @@ impl Agent {
 
     pub fn end_idle_sandboxes(&self) {
         self.sandboxes.end_idle();
+    }
+
+    /// Runs one of the [`crate::reading_tools`] on these files, for an agent that runs elsewhere.
+    pub async fn use_tool(
+        &self,
+        documents: &ConversationDocuments,
+        files: Vec<Shelved>,
+        tool: &str,
+        arguments: &Value,
+    ) -> Result<Vec<Shown>> {
+        Lender { model: &self.borrower, sandboxes: &self.sandboxes, documents }.run(files, tool, arguments).await
+    }
+
+    /// The model's tokens in a turn's first request, by our own count.
+    pub async fn count(&self, turn: Turn<'_>) -> Result<usize> {
+        turn.count(&self.sandboxes).await
     }
 
     /// Writes the reply. To cancel, drop the future.

@@ -24,6 +24,12 @@ pub(crate) struct Attachment {
 }
 
 impl Attachment {
+    /// One that is in no message.
+    pub(crate) fn named(alias: String, part: Part) -> Option<Self> {
+        let (blob, name) = part.attachment().map(|(blob, name)| (blob.clone(), name.cloned().unwrap_or_default()))?;
+        Some(Self { part, blob, name, alias, message: 0, is_output: false, is_withheld: false, repeats: None })
+    }
+
     /// Where it is in the sandbox's working directory.
     pub(crate) fn path(&self) -> String {
         if self.is_output { self.alias.clone() } else { format!("attachments/{}", self.alias) }

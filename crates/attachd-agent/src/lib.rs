@@ -7,6 +7,7 @@ mod carried;
 mod cause;
 mod citations;
 mod ledger;
+mod lending;
 mod members;
 mod model;
 mod options;
@@ -25,11 +26,13 @@ pub use self::{
     attachments::{path_segment, staged_paths},
     carried::Carried,
     cause::Cause,
+    lending::{Shelved, Shown},
     model::{Model, ModelSettings, ProviderKind},
     options::{LimitName, Options, ToolChoice},
     providers::{Standing, count_values, discover_ollama},
     reply::{Event, Reply},
     request::Tool,
     sandbox::{Bubblewrap, Ran, Sandbox, SandboxProvider, SandboxSettings},
+    tools::reading_tools,
     turn::{Finish, Turn},
 };

@@ -128,6 +128,11 @@ impl Options {
         }
     }
 
+    /// Whether the reply is for a person to read, and has no set form.
+    pub fn is_prose(&self) -> bool {
+        matches!(self.format, None | Some(Format::Text))
+    }
+
     pub(crate) fn wants_any_json(&self) -> bool {
         matches!(self.format, Some(Format::JsonObject(_)))
     }

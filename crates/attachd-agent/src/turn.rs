@@ -72,6 +72,20 @@ impl Turn<'_> {
         reply: &mut Reply<'_>,
     ) -> Result<Finish> {
         self.model.check_variables()?;
+        self.begin(settings, sandboxes, reply).await?.run(reply).await
+    }
+
+    pub(crate) async fn count(&self, sandboxes: &Sandboxes) -> Result<usize> {
+        Ok(self.begin(&Settings::default(), sandboxes, &mut Reply::new(&mut |_| {})).await?.prompter.models_tokens())
+    }
+
+    /// Plans the first request.
+    async fn begin<'a>(
+        &'a self,
+        settings: &'a Settings,
+        sandboxes: &'a Sandboxes,
+        reply: &mut Reply<'_>,
+    ) -> Result<Runner<'a>> {
         reply.follow(&self.history);
         let toolbox = Toolbox::new(self, sandboxes).await;
         let mut request = self.blank_request(&toolbox.offered);
@@ -86,7 +100,7 @@ impl Turn<'_> {
         }
         let mut prompter = Prompter::new(self, provider, request, &toolbox.offered)?;
         prompter.plan_request(reply).await?;
-        Runner { turn: self, settings, provider, prompter, toolbox, call_ids: self.call_ids() }.run(reply).await
+        Ok(Runner { turn: self, settings, provider, prompter, toolbox, call_ids: self.call_ids() })
     }
 
     pub(crate) fn document(&self, attachment: &Attachment) -> Result<Document> {

@@ -111,3 +111,15 @@ impl Omitted {
         Self::Pages { first: number, last: number }
     }
 }
+
+/// Such as "page 3 (it is damaged)".
+impl std::fmt::Display for Omission {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let reason = &self.reason;
+        match &self.what {
+            Omitted::Pages { first, last } if first == last => write!(out, "page {first} ({reason})"),
+            Omitted::Pages { first, last } => write!(out, "pages {first}-{last} ({reason})"),
+            Omitted::Other(words) => write!(out, "{words} ({reason})"),
+        }
+    }
+}

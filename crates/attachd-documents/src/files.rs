@@ -1,6 +1,6 @@
 //! The blobs that the server keeps for a user, and the ids that every door knows them by.
 
-use attachd_core::{Blob, BlobRef, Error, Message, Part, Result};
+use attachd_core::{Blob, BlobRef, Error, FileName, Message, Part, Result};
 use attachd_store::{File, FileId, Keep, Listing, Owned};
 
 use crate::Received;
@@ -25,12 +25,16 @@ impl Files {
         self.owned.files().commit(id, received.name, received.spool, received.blob.mime_type, keep).await
     }
 
+    /// Gives an id to bytes that are stored.
+    pub async fn name(&self, blob: &BlobRef, name: FileName, keep: Option<Keep>) -> Result<File> {
+        self.owned.files().add(FileId::random(), name, blob.clone(), keep).await
+    }
+
     /// Gives ids to the files that the agent made in a reply.
     pub async fn add_outputs(&self, reply: &Message, keep: Option<Keep>) -> Result<Vec<File>> {
         let mut files = Vec::new();
         for (blob, name) in reply.parts.iter().filter_map(Part::attachment) {
-            let name = name.cloned().unwrap_or_default();
-            files.push(self.owned.files().add(FileId::random(), name, blob.clone(), keep.clone()).await?);
+            files.push(self.name(blob, name.cloned().unwrap_or_default(), keep.clone()).await?);
         }
         Ok(files)
     }
@@ -46,6 +50,11 @@ impl Files {
 
     pub async fn list(&self, listing: Listing) -> Result<Vec<File>> {
         self.owned.files().list(listing).await
+    }
+
+    /// Those that came by any door, newest first.
+    pub async fn newest(&self, limit: usize) -> Result<Vec<File>> {
+        self.owned.files().newest(limit).await
     }
 
     /// A file's bytes, under its own name and type.

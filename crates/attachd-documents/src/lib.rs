@@ -88,6 +88,11 @@ impl Documents {
         self.attach(Received { taking, ..received }).await
     }
 
+    /// Reads a file, and keeps nothing.
+    pub async fn read_once(&self, received: &Received) -> Result<attachd_ingest::Extraction> {
+        self.library.reader().extract(received, &|_| {}).await
+    }
+
     /// Refuses what is no image, or one that no model could be given.
     pub async fn check_image(&self, received: &Received) -> Result<()> {
         self.library.reader().check_readable(received).await?;

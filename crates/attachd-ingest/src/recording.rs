@@ -67,6 +67,8 @@ fn of_wav(bytes: &[u8], most_bytes: usize) -> Option<Vec<Piece>> {
     let (bytes_a_second, block) = (number_at(format, 16)? as f64, number_at(format, 20)? & 0xffff);
     let most = most_bytes.checked_sub(WAV_HEADER_BYTES)?.min((bytes_a_second * MAX_SECONDS) as usize);
     let step = Some(most.checked_div(block)? * block).filter(|step| *step >= 1024)?;
+    // The pieces are even, since services refuse a very short one.
+    let step = data.len().div_ceil(data.len().div_ceil(step).max(1)).next_multiple_of(block).max(block);
     let piece = |(index, samples): (usize, &[u8])| {
         let [whole, own] = [12 + format.len() + samples.len(), samples.len()].map(|size| (size as u32).to_le_bytes());
         let file = [b"RIFF", &whole[..], b"WAVE", format, b"data", &own, samples].concat();
@@ -127,7 +129,8 @@ fn of_mp3(mut rest: &[u8], most_bytes: usize) -> Option<Vec<Piece>> {
             now += seconds;
         }
     }
-    pieces.extend((!frames.is_empty()).then(|| Piece::new(start, "mp3", frames.into())));
+    // Services refuse a piece that is too short to hold a word.
+    pieces.extend((now - start >= 0.2).then(|| Piece::new(start, "mp3", frames.into())));
     Some(pieces)
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use attachd_core::Result;
 use attachd_store::{Lease, Sweep, Sweeper, Users};
 
-use crate::{App, turns};
+use crate::{App, responses, turns};
 
 const DAY: Duration = Duration::from_secs(86_400);
 /// How long a sweep that has begun keeps other nodes off. If its node dies, another takes over then.
@@ -70,5 +70,7 @@ async fn forget_expired(app: App) -> Result<()> {
     if let Some(rate) = &app.rate {
         rate.forget_idle_users();
     }
-    Sweeper::of(&app.store).end_expired().await
+    let sweeper = Sweeper::of(&app.store);
+    sweeper.end_conversations(&responses::DOOR, app.config.clients.response_time()).await?;
+    sweeper.end_expired().await
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use attachd_core::{Error, ErrorKind, Extent, Omission, Omitted, Result};
+use attachd_core::{Error, ErrorKind, Extent, Omission, Outline, Result};
 use attachd_documents::{Document, Index, Visual, clip, collect, compact, count_tokens};
 
 use super::{
@@ -10,7 +10,7 @@ use super::{
     budget::{NOTE_TOKENS, Planner},
     fence::{fence, with_page_markers},
 };
-use crate::request::Content;
+use crate::{attachments::Attachment, request::Content};
 
 /// No real text has more bytes to a token, so a longer file is not even read.
 pub(crate) const MAX_BYTES_A_TOKEN: usize = 8;
@@ -88,7 +88,7 @@ impl Planner<'_> {
             match document.outline().await {
                 Ok(outline) => {
                     self.plan.ledger.of(&self.attachments[index]).set_omissions(&outline.omissions);
-                    omitted.extend(outline.omissions.iter().map(spelled));
+                    omitted.extend(outline.omissions.iter().map(Omission::to_string));
                     self.plan.ledger.of(&self.attachments[index]).members = outline.members.into();
                 }
                 Err(error) => omitted.push(format!("its pictures, if it has any ({})", reason(&error))),
@@ -135,13 +135,9 @@ impl Planner<'_> {
         if omitted.is_empty() {
             return;
         }
-        let all = omitted.join("; ");
-        let start = clip(&all, OMISSIONS_TOKENS.min(self.room.tokens / 8).max(16));
-        let list = if start.len() < all.len() { format!("{start}… ({} in all)", omitted.len()) } else { all.clone() };
+        let list = listed(omitted, OMISSIONS_TOKENS.min(self.room.tokens / 8).max(16));
         let attachment = &self.attachments[index];
-        // A file can name its own parts, so the list is data too.
-        let note = format!("[These parts of {} were not read:]\n{}", attachment.alias, fence(&attachment.blob, &list));
-        let note = self.afford(note);
+        let note = self.afford(note_of(attachment, &list));
         self.plan.shown[index].extend(note);
         if self.is_new(index) {
             self.notice("file_incomplete", format!("Parts of {} were not read: {list}.", attachment.name));
@@ -175,11 +171,19 @@ impl Planner<'_> {
     }
 }
 
-fn spelled(Omission { what, reason, .. }: &Omission) -> String {
-    match what {
-        Omitted::Pages { first, last } if first == last => format!("page {first} ({reason})"),
-        Omitted::Pages { first, last } => format!("pages {first}-{last} ({reason})"),
-        Omitted::Other(words) => format!("{words} ({reason})"),
-        _ => reason.clone(),
-    }
+/// For an agent that is given no prompt of ours.
+pub(crate) fn omitted_note(attachment: &Attachment, outline: &Outline) -> Option<String> {
+    let all: Vec<String> = outline.omissions.iter().map(Omission::to_string).collect();
+    (!all.is_empty()).then(|| note_of(attachment, &listed(&all, OMISSIONS_TOKENS)))
+}
+
+fn listed(omitted: &[String], tokens: usize) -> String {
+    let all = omitted.join("; ");
+    let start = clip(&all, tokens);
+    if start.len() < all.len() { format!("{start}… ({} in all)", omitted.len()) } else { all.clone() }
+}
+
+/// A file can name its own parts, so the list is data too.
+fn note_of(attachment: &Attachment, list: &str) -> String {
+    format!("[These parts of {} were not read:]\n{}", attachment.alias, fence(&attachment.blob, list))
 }

@@ -24,7 +24,7 @@ use self::{budget::Allowance, transcript::Transcript};
 pub(crate) use self::{
     excerpts::words_only,
     fence::{fence, fence_mixed},
-    files::{MAX_BYTES_A_TOKEN, reason},
+    files::{MAX_BYTES_A_TOKEN, omitted_note, reason},
     images::labelled,
     pictures::name_of,
     room::Room,
@@ -155,6 +155,12 @@ impl<'a> Prompter<'a> {
         self.forget_bound_state();
         self.plan_request(reply).await?;
         Ok(true)
+    }
+
+    /// What the request is expected to count as.
+    pub(crate) fn models_tokens(&self) -> usize {
+        const UNIT: usize = 1_000_000;
+        (self.preamble_tokens() + self.window() - self.room) * UNIT / self.tariff.ours(UNIT)
     }
 
     /// Corrects the model's margin by what its provider reported for the request.

@@ -6,11 +6,14 @@ mod python;
 mod reading;
 mod viewing;
 
+use std::sync::Arc;
+
 use attachd_core::{Error, Message, Notice, Part, Result, Role};
 use serde_json::{Value, json};
 
 use crate::{
-    Reply, Tool, Turn, attachments,
+    Reply, Tool, Turn,
+    attachments::{self, Attachment},
     prompt::{MAX_BYTES_A_TOKEN, Room},
     request::Content,
     sandbox::{Lease, Sandboxes},
@@ -29,6 +32,8 @@ pub(crate) struct Toolbox<'a> {
     /// This turn's hold on its sandbox, once code has run.
     lease: Option<Lease>,
     pub(crate) offered: Vec<Tool>,
+    /// What the tools reach, if that is not the turn's own files.
+    files: Option<Arc<[Attachment]>>,
     files_made: usize,
     /// The most that the current call may put into the context.
     output_tokens: usize,
@@ -78,39 +83,55 @@ fn tool(own: Own, description: String, properties: Value, required: &[&str]) -> 
     Tool { name: own.name().to_owned(), description: Some(description), parameters: Some(parameters), strict: None }
 }
 
+/// All but the one that runs code.
+pub fn reading_tools() -> Vec<Tool> {
+    let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
+    let read = "Read an attached file's text, from a page or a line on. Both count from 1.";
+    let search = "Find the passages of the attached files that best match some words.";
+    let compare = "List how two attached files differ, by paragraph, table row and word.";
+    let view = "See a page of an attached PDF, the pictures on a slide or page of another file, \
+                the one that its text marks as [Picture N], or an attached image.";
+    vec![
+        tool(Own::ReadFile, read.to_owned(), json!({"name": text, "page": number, "line": number}), &["name"]),
+        tool(Own::SearchFiles, search.to_owned(), json!({"query": text}), &["query"]),
+        tool(Own::CompareFiles, compare.to_owned(), json!({"old": text, "new": text, "from": number}), &["old", "new"]),
+        tool(Own::ViewPage, view.to_owned(), json!({"name": text, "page": number, "picture": number}), &["name"]),
+    ]
+}
+
 impl<'a> Toolbox<'a> {
+    pub(crate) fn for_files(turn: &'a Turn<'a>, sandboxes: &'a Sandboxes, files: Vec<Attachment>) -> Self {
+        Self {
+            turn,
+            sandboxes,
+            lease: None,
+            offered: reading_tools(),
+            files: Some(files.into()),
+            files_made: 0,
+            output_tokens: 0,
+        }
+    }
+
     pub(crate) async fn new(turn: &'a Turn<'a>, sandboxes: &'a Sandboxes) -> Self {
         let mut offered = Vec::new();
         // The caller's settings come before attachd's tools.
         let is_ruled_out = turn.caller_tools.is_empty() && turn.model.rules_out_tools(&turn.options);
         if turn.own_tools && turn.model.tools && !is_ruled_out {
-            let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
-            let read = "Read an attached file's text, from a page or a line on. Both count from 1.";
-            offered.push(tool(
-                Own::ReadFile,
-                read.to_owned(),
-                json!({"name": text, "page": number, "line": number}),
-                &["name"],
-            ));
-            let search = "Find the passages of the attached files that best match some words.";
-            offered.push(tool(Own::SearchFiles, search.to_owned(), json!({"query": text}), &["query"]));
-            let compare = "List how two attached files differ, by paragraph, table row and word.";
-            let properties = json!({"old": text, "new": text, "from": number});
-            offered.push(tool(Own::CompareFiles, compare.to_owned(), properties, &["old", "new"]));
-            if turn.model.vision {
-                let view = "See a page of an attached PDF, the pictures on a slide or page of another file, \
-                            the one that its text marks as [Picture N], or an attached image.";
-                let properties = json!({"name": text, "page": number, "picture": number});
-                offered.push(tool(Own::ViewPage, view.to_owned(), properties, &["name"]));
-            }
+            offered = reading_tools();
+            offered.retain(|tool| turn.model.vision || tool.name != Own::ViewPage.name());
             if turn.documents.may_stage()
                 && let Ok(libraries) = sandboxes.libraries().await
             {
-                offered.push(tool(Own::RunPython, python::description(libraries), json!({"code": text}), &["code"]));
+                offered.push(tool(
+                    Own::RunPython,
+                    python::description(libraries),
+                    json!({"code": {"type": "string"}}),
+                    &["code"],
+                ));
             }
         }
         offered.retain(|ours| turn.caller_tools.iter().all(|theirs| theirs.name != ours.name));
-        Self { turn, sandboxes, lease: None, offered, files_made: 0, output_tokens: 0 }
+        Self { turn, sandboxes, lease: None, offered, files: None, files_made: 0, output_tokens: 0 }
     }
 
     /// Runs a call, whose output has `room`. Its failure goes back to the model.
@@ -134,7 +155,8 @@ impl<'a> Toolbox<'a> {
     async fn dispatch(&mut self, own: Own, call: &Call, room: Room, reply: &mut Reply<'_>) -> Result<Outcome> {
         let so_far = Message::new(Role::Assistant, reply.parts().to_vec());
         let messages: Vec<&Message> = self.turn.history.iter().chain([&so_far]).collect();
-        let attachments = attachments::of(messages.iter().copied(), &self.turn.withheld);
+        let attachments =
+            self.files.clone().unwrap_or_else(|| attachments::of(messages.iter().copied(), &self.turn.withheld).into());
         let attachments = attachments::reachable(&attachments);
         let input = call.input();
         let text = |key: &str| {

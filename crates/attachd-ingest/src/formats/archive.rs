@@ -5,7 +5,7 @@ use std::io::{Cursor, Read};
 use attachd_core::{Error, Input, Label, Omitted, Result, Sink};
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
-use zip::{ZipArchive, result::ZipError};
+use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
 use super::decode;
 
@@ -98,15 +98,22 @@ impl Unpacker<'_, '_> {
                 self.omit(&format!("member {}", index + 1), LeftOut::Damaged, DAMAGED);
                 continue;
             };
-            let path = decode(entry.name_raw()).into_owned();
+            // A name is in UTF-8, or else in the code page of DOS. Windows in East Asia uses its own, which is denser.
+            let raw = entry.name_raw();
+            let is_of_dos =
+                str::from_utf8(raw).is_err() && raw.iter().filter(|byte| !byte.is_ascii()).count() * 3 < raw.len();
+            let path = entry.name().ok().filter(|_| is_of_dos).unwrap_or_else(|| decode(raw)).into_owned();
             let (is_folder, is_link, is_locked) = (entry.is_dir(), entry.is_symlink(), entry.encrypted());
+            let is_deflated = [CompressionMethod::STORE, CompressionMethod::DEFLATE].contains(&entry.compression());
             drop(entry);
             match archive.by_index(index) {
                 _ if is_folder => {}
                 _ if is_link => self.omit(&path, LeftOut::Other, LINK),
                 _ if is_locked => self.omit(&path, LeftOut::Locked, "it is encrypted"),
                 Ok(entry) => self.member(&path, entry.size(), entry),
-                Err(ZipError::InvalidArchive(_) | ZipError::Io(_)) => self.omit(&path, LeftOut::Damaged, DAMAGED),
+                Err(ZipError::InvalidArchive(_) | ZipError::Io(_)) if is_deflated => {
+                    self.omit(&path, LeftOut::Damaged, DAMAGED)
+                }
                 Err(_) => self.omit(&path, LeftOut::Other, "it is packed by another method than deflate"),
             }
         }

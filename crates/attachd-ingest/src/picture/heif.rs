@@ -24,8 +24,8 @@ pub(super) fn decoded(bytes: &[u8]) -> Result<Vec<u8>> {
     let program = heif_program().ok_or_else(missing)?;
     // The program takes only files. These are in memory, where the system has a folder for that.
     let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
-    let has_alpha =
-        bytes[..bytes.len().min(64 << 10)].windows(4).any(|it| it == b"auxC") && bytes.get(8..11) == Some(b"avi");
+    let names = |kind: &[u8]| bytes[..bytes.len().min(64 << 10)].windows(kind.len()).any(|it| it == kind);
+    let has_alpha = names(b"auxiliary:alpha") || names(b"hevc:2015:auxid:1");
     let extension = if has_alpha { "png" } else { "jpg" };
     std::fs::write(folder.path().join("in.heic"), bytes)?;
     let mut command = Command::new(program);

@@ -101,8 +101,11 @@ fn check_size((width, height): (u32, u32), max_pixels: u64) -> Result<()> {
     Ok(())
 }
 
-fn undecodable(_: ImageError) -> Error {
-    Error::unreadable("The image is damaged, and cannot be decoded.")
+fn undecodable(error: ImageError) -> Error {
+    Error::unreadable(match error {
+        ImageError::Unsupported(_) => "The image is packed in a way that cannot be decoded. Save it as PNG or PDF.",
+        _ => "The image is damaged, and cannot be decoded.",
+    })
 }
 
 /// An image, upright and opaque.
@@ -133,6 +136,10 @@ fn nature_of(bytes: &[u8]) -> Nature {
 /// A copy at its own size, upright and without metadata.
 pub(crate) fn converted(bytes: &[u8], max_pixels: u64) -> Result<Fitted> {
     encode(decode(bytes, max_pixels)?, nature_of(bytes), COPY)
+}
+
+pub(crate) fn copy_of_grey(pixels: image::GrayImage) -> Result<Fitted> {
+    encode(DynamicImage::from(pixels).into_rgba8(), Nature::Drawing, COPY)
 }
 
 pub(crate) fn draw(bytes: &[u8], fit: Fit, max_pixels: u64) -> Result<Drawn> {

@@ -39,7 +39,7 @@ impl FromStr for FileId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let hex = ["att_", "file-", "upload_", "part_"].iter().find_map(|prefix| text.strip_prefix(prefix));
+        let hex = ["att_", "file-", "file_", "upload_", "part_"].iter().find_map(|prefix| text.strip_prefix(prefix));
         let number = hex.map_or_else(|| text.parse(), |hex| i64::from_str_radix(hex, 16));
         number.map(Self).map_err(|_| Error::not_found("file"))
     }
@@ -193,6 +193,13 @@ impl Files {
                     UNION ALL SELECT created_at FROM deleted_files WHERE owner = $1 AND id = $2";
         let row = self.owner.db().first(sql!(find, self.owner.did, id)).await?;
         row.map(|(time,)| time).ok_or_else(|| Error::not_found("file"))
+    }
+
+    /// With or without a purpose.
+    pub async fn newest(&self, limit: usize) -> Result<Vec<File>> {
+        let select = select_files!("owner = $2 ORDER BY created_at DESC, id DESC LIMIT $3");
+        let rows = self.owner.db().all(sql!(select, clock::now(), self.owner.did, limit)).await?;
+        rows.into_iter().map(File::from_row).collect()
     }
 
     /// Deletes a file, and its bytes unless something else has them.

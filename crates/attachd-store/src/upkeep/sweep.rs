@@ -87,4 +87,16 @@ impl<'a> Sweeper<'a> {
         }
         Ok(())
     }
+
+    /// Deletes a door's conversations that began more than `lifetime` ago.
+    pub async fn end_conversations(&self, door: &crate::Door, lifetime: Duration) -> Result<()> {
+        let select = "SELECT owner, skey FROM conversations WHERE door = $1 AND created_at < $2";
+        let old = sql!(select, door.as_str(), clock::rfc3339(clock::ago(lifetime)));
+        for (owner, skey) in self.store.db.all::<(String, String)>(old).await? {
+            let owner = self.store.owned_by(&owner.parse()?);
+            unless_gone(crate::RecordStore::delete(&owner.records(door.clone()), &skey).await)?;
+            owner.collector().collect_released().await?;
+        }
+        Ok(())
+    }
 }

@@ -1,4 +1,4 @@
-//! Who is calling: a bearer token, or a browser's session cookie.
+//! Who is calling: a token, as a bearer or as `x-api-key`, or a browser's session cookie.
 
 use std::time::Duration;
 
@@ -37,7 +37,7 @@ impl FromRequestParts<App> for Account {
 /// The request's token. A browser sends the cookie with any page's request, so where the request
 /// `acts`, the cookie counts only if the page is ours.
 pub(super) fn credential(app: &App, headers: &HeaderMap, acts: bool) -> Result<Option<String>> {
-    if let Some(token) = bearer(headers) {
+    if let Some(token) = bearer(headers).or_else(|| header_text(headers, "x-api-key")) {
         return Ok(Some(token.to_owned()));
     }
     let session = cookie(headers, SESSION_COOKIE);

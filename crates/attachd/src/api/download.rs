@@ -5,13 +5,18 @@ use std::ops::Range;
 use attachd_core::{Blob, Error, FileName, MediaType, Result};
 use axum::{
     body::Body,
+    extract::Path,
     http::{HeaderMap, Method, StatusCode, header},
     response::Response,
 };
 use http_range_header::{StartPosition, parse_range_header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::body::header_text;
+use super::{body::header_text, error::ApiResult};
+use crate::{
+    account::Account,
+    audit::{self, Action},
+};
 
 const NOT_ATTRIBUTE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
@@ -91,4 +96,16 @@ fn disposition(mime_type: &MediaType, name: Option<&FileName>) -> String {
 /// A blob under its own type.
 pub(super) async fn as_stored(blob: &dyn Blob, method: &Method, request: &HeaderMap) -> Result<Response> {
     respond(blob, &blob.reference().mime_type, method, request).await
+}
+
+/// The route for one of the caller's files, by its id.
+pub(super) async fn file(
+    account: Account,
+    Path(id): Path<String>,
+    method: Method,
+    headers: HeaderMap,
+) -> ApiResult<Response> {
+    let files = account.documents.files()?;
+    let response = async { as_stored(&*files.open(files.find(&id).await?)?, &method, &headers).await }.await;
+    Ok(account.audit().outcome(Action::Download, audit::file_id(&id), None, response).await?)
 }

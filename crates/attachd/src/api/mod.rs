@@ -1,26 +1,41 @@
 //! The doors, and what they share of HTTP. A door only translates, and imports no other.
 
+mod anthropic;
 mod atproto;
 mod auth;
 mod body;
 mod chat;
+mod cors;
 mod download;
 mod error;
+mod events;
+mod fields;
+mod form;
 mod frame;
 pub(crate) mod gateway;
 mod health;
+mod inline;
+mod mcp;
 mod openai;
+mod settings;
 mod synapse;
 mod web;
 
 use attachd_core::Error;
 use attachd_documents::{Door, MAX_FILE_BYTES};
-use axum::{Router, extract::DefaultBodyLimit, middleware, response::Response};
+use axum::{
+    Router,
+    extract::DefaultBodyLimit,
+    http::{HeaderMap, header},
+    middleware,
+    response::Response,
+};
 
 use crate::App;
 
 /// The first is also the door of any path that no other claims.
-static DOORS: &[Wiring] = &[chat::WIRING, gateway::WIRING, synapse::WIRING, openai::WIRING];
+static DOORS: &[Wiring] =
+    &[chat::WIRING, gateway::WIRING, synapse::WIRING, openai::WIRING, anthropic::WIRING, mcp::WIRING];
 
 /// All that the server knows of a door.
 struct Wiring {
@@ -50,10 +65,20 @@ pub(crate) fn router(app: App) -> Router {
         // For forms. Every other route states a limit of its own.
         .layer(DefaultBodyLimit::max(MAX_FILE_BYTES as usize + (1 << 20)))
         .layer(middleware::from_fn_with_state(app.clone(), frame::around))
+        .layer(middleware::from_fn_with_state(app.clone(), cors::around))
         .with_state(app)
 }
 
 /// An id that nobody can guess, in hex.
 fn random_id() -> String {
     hex::encode(rand::random::<[u8; 16]>())
+}
+
+/// Where the caller reaches this server.
+fn origin(app: &App, headers: &HeaderMap) -> String {
+    if let Some(url) = &app.config.public_url {
+        return url.origin().ascii_serialization();
+    }
+    let scheme = if body::header_text(headers, "x-forwarded-proto") == Some("https") { "https" } else { "http" };
+    format!("{scheme}://{}", body::header_text(headers, header::HOST).unwrap_or(&app.config.listen))
 }

@@ -9,12 +9,11 @@ use std::{
 
 use attachd_agent::Event;
 use attachd_core::{BlobRef, Citation, CitationStatus, Error, FileName, Ingester, Part, Result, Status};
-use attachd_documents::{ConversationDocuments, Door, Sizes};
-use attachd_store::Users;
+use attachd_documents::{ConversationDocuments, Sizes};
 use futures::TryStreamExt;
 
-use super::{extract, print, progress};
-use crate::{App, Config, account::Account, turns::Outgoing};
+use super::{alone::Alone, extract, print, progress};
+use crate::{Config, account::Account, turns::Outgoing};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -32,13 +31,9 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<()> {
-    // The turn has a store of its own, and leaves nothing in the server's.
-    let dir = tempfile::Builder::new().prefix("attachd-ask-").tempdir()?;
-    let app = App::open(Config { data_dir: dir.path().join("data"), storage: Default::default(), ..config }, ingesters)
-        .await?;
-    let account = Account::new(&app, Users::of(&app.store).add("me").await?, Door::CHAT)?;
+    let alone = Alone::open(config, ingesters).await?;
     tokio::select! {
-        outcome = ask(&account, &args) => outcome,
+        outcome = ask(&alone.account, &args) => outcome,
         _ = tokio::signal::ctrl_c() => Err(Error::invalid("Interrupted.")),
     }
 }

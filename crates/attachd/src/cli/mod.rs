@@ -1,8 +1,10 @@
 //! The command line.
 
+mod alone;
 mod ask;
 mod doctor;
 mod extract;
+mod mcp;
 mod progress;
 mod serve;
 mod upkeep;
@@ -12,6 +14,7 @@ use std::{
     io::{IsTerminal, Write},
     path::PathBuf,
     process::ExitCode,
+    time::Duration,
 };
 
 use attachd_core::Result;
@@ -52,6 +55,8 @@ enum Command {
     Ask(ask::Args),
     /// Print the text that a model would get for each file
     Extract(extract::Args),
+    /// Give an agent the documents in some folders, by MCP on standard input and output
+    Mcp(mcp::Args),
     /// Remove the blobs that nothing refers to, as the server does daily. Safe while it runs
     Sweep(upkeep::SweepArgs),
     /// Print the record of downloads, stagings and refusals, as JSON lines
@@ -73,7 +78,12 @@ pub(crate) fn main(builder: Builder) -> ExitCode {
     let cli = Cli::parse();
     start_logging(matches!(cli.command, Command::Serve(_)));
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
-    let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(cli, builder)));
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(run(cli, builder));
+        // A read of standard input cannot be stopped.
+        runtime.shutdown_timeout(Duration::from_secs(1));
+        outcome
+    });
     match outcome {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
@@ -92,6 +102,7 @@ async fn run(cli: Cli, builder: Builder) -> Result<bool> {
         Command::User(command) => user::run(command, config).await.map(|()| true),
         Command::Ask(args) => ask::run(args, config, builder.ingesters).await.map(|()| true),
         Command::Extract(args) => extract::run(args, config, builder.ingesters).await,
+        Command::Mcp(args) => mcp::run(args, config, builder.ingesters).await.map(|()| true),
         Command::Sweep(args) => upkeep::sweep(args, config).await.map(|()| true),
         Command::Audit(args) => upkeep::audit(args, config).await.map(|()| true),
         Command::Verify => upkeep::verify(&upkeep::open(&config.store_options()).await?).await,

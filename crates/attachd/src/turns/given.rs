@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use attachd_agent::{Carried, Event, Finish, Model, Options, Tool, ToolChoice};
-use attachd_core::{Error, Message, Part, Result};
+use attachd_core::{Error, Message, Part, Result, Role};
 use futures::{
     StreamExt,
     stream::{self, BoxStream},
@@ -26,23 +26,73 @@ pub(crate) struct Given {
     /// Tools that the caller runs.
     pub(crate) tools: Vec<Tool>,
     pub(crate) options: Options,
+    pub(crate) own_tools: OwnTools,
+}
+
+/// When the model gets attachd's tools.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OwnTools {
+    ForFiles,
+    Asked,
+}
+
+impl Given {
+    fn attached(&self) -> Vec<Part> {
+        self.history
+            .iter()
+            .flat_map(|message| &message.parts)
+            .filter(|part| part.attachment().is_some())
+            .cloned()
+            .collect()
+    }
+
+    fn into_brief(self) -> (Brief, Vec<Message>) {
+        let are_wanted = self.own_tools == OwnTools::Asked || !self.attached().is_empty();
+        let Self { model, instructions, history, carried, tools: caller_tools, options, .. } = self;
+        // A caller who forces or forbids a call means their own tools.
+        let own_tools = are_wanted && matches!(options.tool_choice, None | Some(ToolChoice::Auto));
+        (
+            Brief { model, skey: None, carried, instructions, options, caller_tools, own_tools, withheld: Vec::new() },
+            history,
+        )
+    }
+}
+
+/// Adds what a caller's tool gave to the reply that called it, which must be the last message. Gives the files in it,
+/// which are for a message of the user's: not every provider takes them from a tool.
+pub(crate) fn add_result(history: &mut [Message], call_id: &str, output: Vec<Part>, failed: bool) -> Option<Vec<Part>> {
+    let is_its_call = |part: &Part| matches!(part, Part::ToolCall(call) if call.call_id == call_id);
+    let reply = history.last_mut().filter(|reply| reply.parts.iter().any(is_its_call))?;
+    let (files, mut texts): (Vec<Part>, Vec<Part>) = output.into_iter().partition(|part| part.attachment().is_some());
+    if !files.is_empty() {
+        texts.push(Part::text("[The files that this gave are in the next message.]"));
+    }
+    reply.parts.push(Part::tool_result(call_id.to_owned(), Message::new(Role::User, texts).text(), failed));
+    Some(files)
 }
 
 /// The events of a reply, with its end in the place of the status.
-pub(crate) enum Update {
+pub(super) enum Update {
     Event(Event),
     End(Result<Box<Answer>>),
 }
 
-pub(crate) struct Answer {
+pub(super) struct Answer {
     pub(crate) reply: Message,
     pub(crate) finish: Finish,
 }
 
 impl Turns {
     /// Starts the reply `id`. It stops when the stream is dropped, since nobody else could hear of it.
-    pub(crate) async fn ask(&self, id: &str, given: Given) -> Result<BoxStream<'static, Update>> {
+    pub(super) async fn ask(&self, id: &str, given: Given) -> Result<BoxStream<'static, Update>> {
         self.account.app.detached(self.clone().start_given(id.to_owned(), given)).await
+    }
+
+    /// The tokens that the first request to the model would have, by our own count.
+    pub(crate) async fn count(&self, given: Given) -> Result<usize> {
+        let (brief, history) = given.into_brief();
+        let (model, documents) = (brief.model.clone(), self.account.documents.of_conversation(None));
+        self.account.app.agent.count(brief.into_turn(&model, &documents, history, self)).await
     }
 
     async fn start_given(self, id: String, given: Given) -> Result<BoxStream<'static, Update>> {
@@ -59,22 +109,8 @@ impl Turns {
     }
 
     async fn answer_given(self, running: Running, given: Given) -> Result<Box<Answer>> {
-        let Given { model, instructions, history, carried, tools, options } = given;
-        let parts = history.iter().flat_map(|message| &message.parts);
-        let attached: Vec<Part> = parts.filter(|part| part.attachment().is_some()).cloned().collect();
-        self.account.audit().staging(&attached, None, None).await;
-        // A caller who forces or forbids a call means their own tools.
-        let own_tools = !attached.is_empty() && matches!(options.tool_choice, None | Some(ToolChoice::Auto));
-        let brief = Brief {
-            model,
-            skey: None,
-            carried,
-            instructions,
-            options,
-            caller_tools: tools,
-            own_tools,
-            withheld: Vec::new(),
-        };
+        self.account.audit().staging(&given.attached(), None, None).await;
+        let (brief, history) = given.into_brief();
         let written = running.write(brief, async { Ok(history) }).await;
         running.end().await;
         running.emit(Event::status_of(&written.reply));

@@ -10,6 +10,7 @@ mod follow;
 mod given;
 mod listener;
 mod recovery;
+mod relayed;
 mod running;
 mod stored;
 
@@ -26,9 +27,10 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::{
     channel::{Channel, Narrator},
     deferred::{Deferred, Prepared, Submitted},
-    given::{Answer, Given, Update},
+    given::{Given, OwnTools, add_result},
     listener::{FeedEntry, Listener},
     recovery::recover,
+    relayed::{Ending, News},
     stored::{Outgoing, Sent},
 };
 use self::{listener::Bells, running::Live};

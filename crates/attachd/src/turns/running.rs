@@ -8,6 +8,7 @@ use std::{
 
 use attachd_agent::{Carried, Cause, Event, Finish, Model, Options, Reply, Tool, Turn};
 use attachd_core::{Cid, Error, ErrorKind, Message, Result, Status};
+use attachd_documents::ConversationDocuments;
 use attachd_store::{Register, TurnKey};
 use tokio::{sync::watch, task::AbortHandle};
 use tokio_util::sync::CancellationToken;
@@ -49,6 +50,32 @@ pub(super) struct Brief {
     pub(super) caller_tools: Vec<Tool>,
     pub(super) own_tools: bool,
     pub(super) withheld: Vec<Cid>,
+}
+
+impl Brief {
+    pub(super) fn into_turn<'a>(
+        self,
+        model: &'a Model,
+        documents: &'a ConversationDocuments,
+        history: Vec<Message>,
+        turns: &Turns,
+    ) -> Turn<'a> {
+        let Self { skey, carried, instructions, options, caller_tools, own_tools, withheld, .. } = self;
+        let (shows_finish, conversation) = (skey.is_none(), skey.map(|skey| turns.conversation_key(&skey)));
+        Turn {
+            model,
+            documents,
+            history,
+            carried,
+            instructions,
+            options,
+            caller_tools,
+            own_tools,
+            withheld,
+            shows_finish,
+            conversation,
+        }
+    }
 }
 
 /// How some work of a turn ended.
@@ -105,21 +132,9 @@ impl Running {
     }
 
     async fn generate(&self, brief: Brief, history: Vec<Message>, reply: &mut Reply<'_>) -> Result<Finish> {
-        let Brief { model, skey, carried, instructions, options, caller_tools, own_tools, withheld } = brief;
-        let documents = self.turns.account.documents.of_conversation(skey.as_deref());
-        let turn = Turn {
-            model: &model,
-            documents: &documents,
-            history,
-            carried,
-            instructions,
-            options,
-            caller_tools,
-            own_tools,
-            withheld,
-            shows_finish: skey.is_none(),
-            conversation: skey.map(|skey| self.turns.conversation_key(&skey)),
-        };
+        let (model, documents) =
+            (brief.model.clone(), self.turns.account.documents.of_conversation(brief.skey.as_deref()));
+        let turn = brief.into_turn(&model, &documents, history, &self.turns);
         let agent = &self.app().agent;
         let limit = agent.timeout();
         tokio::time::timeout(limit, agent.run(turn, reply)).await.unwrap_or_else(|_| {

@@ -1,10 +1,12 @@
 //! The tests drive the built program, over HTTP or its command line. `conformance` and `readings` call the
 //! services themselves.
 
+mod anthropic;
 mod budget;
 mod chat;
 mod citations;
 mod cli;
+mod clients;
 mod conformance;
 mod embeddings;
 mod evidence;
@@ -16,6 +18,7 @@ mod isolation;
 mod jwt;
 mod keeping;
 mod limits;
+mod mcp;
 mod members;
 mod openai;
 mod operating;
@@ -24,6 +27,7 @@ mod pictures;
 mod providers;
 mod readings;
 mod released_data;
+mod responses;
 mod spaces;
 mod speech;
 mod synapse;

@@ -88,7 +88,7 @@ async fn server(model: &str) -> (Server, Arc<Mutex<Vec<u16>>>) {
 
 #[tokio::test]
 async fn a_long_recording_is_split_retried_and_transcribed_once() {
-    for (name, file) in [("call.wav", wav(100)), ("call.mp3", mp3(100))] {
+    for (name, file) in [("call.wav", wav(149)), ("call.mp3", mp3(149))] {
         let (server, statuses) = server("whisper").await;
         let chat = server.me().chat().await;
         server.me().attach(name, file.clone()).await;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use attachd_core::{Blob, BlobRef, Error, ErrorKind, FileName, FilePart, MediaType, Method, Outline, Part, Result};
 use attachd_ingest::Stage;
-use attachd_store::{Owned, Spool};
+use attachd_store::{File, Owned, Spool};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::watch;
 
@@ -44,6 +44,12 @@ impl Readings {
         let readings = self.clone();
         let file = self.owned.blobs().open(blob.clone(), Some(name.clone()));
         self.derive(blob, async move { readings.keep(readings.draft(&*file).await?).await }).await
+    }
+
+    /// Starts reading a file if nobody has. The reading goes on without the caller.
+    pub fn begin(&self, file: &File) -> tokio::task::JoinHandle<()> {
+        let (readings, File { blob, name, .. }) = (self.clone(), file.clone());
+        tokio::spawn(async move { drop(readings.part(&blob, &name).await) })
     }
 
     /// How far a file's reading is. This begins none.

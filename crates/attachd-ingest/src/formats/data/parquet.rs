@@ -50,18 +50,39 @@ fn kind(field: &Type) -> String {
 }
 
 fn shown(value: &Field, field: &Type) -> String {
-    match value {
-        Field::Null => String::new(),
-        Field::Str(text) => text.clone(),
-        Field::Bytes(bytes) => format!("[{} bytes]", bytes.len()),
+    if let Field::Str(text) = value { text.clone() } else { written(value, field).unwrap_or_default() }
+}
+
+/// Nothing for a null.
+fn written(value: &Field, field: &Type) -> Option<String> {
+    let inner = |value: &Field, field: &Type| written(value, field).unwrap_or_else(|| "null".to_owned());
+    let kind = logical_kind(field);
+    let time = |nanoseconds: i128| {
+        let time = jiff::Timestamp::from_nanosecond(nanoseconds).ok()?.to_string().replace('T', " ");
+        Some(time.replace('Z', if kind.contains("u_t_c: true") { " UTC" } else { "" }))
+    };
+    let own = match value {
+        Field::Null => return None,
+        Field::Bytes(bytes) => Some(format!("[{} bytes]", bytes.len())),
+        Field::Decimal(_) => Some(value.to_string().trim_end_matches('.').to_owned()),
+        Field::TimestampMillis(count) => time(i128::from(*count) * 1_000_000),
+        Field::TimestampMicros(count) => time(i128::from(*count) * 1000),
         // pandas writes its times in nanoseconds, which the library leaves as numbers.
-        Field::Long(count) if logical_kind(field).starts_with("Timestamp") => {
-            let nanoseconds =
-                [("NANOS", 1), ("MICROS", 1000)].into_iter().find(|(unit, _)| logical_kind(field).contains(unit));
-            let time =
-                jiff::Timestamp::from_nanosecond(i128::from(*count) * nanoseconds.map_or(1_000_000, |(_, it)| it));
-            time.map_or_else(|_| count.to_string(), |time| time.to_string().trim_end_matches('Z').replace('T', " "))
+        Field::Long(count) if kind.starts_with("Timestamp") && kind.contains("NANOS") => time(i128::from(*count)),
+        Field::Long(count) if kind.starts_with("Timestamp") && kind.contains("MICROS") => {
+            time(i128::from(*count) * 1000)
         }
-        other => other.to_string(),
-    }
+        Field::Long(count) if kind.starts_with("Timestamp") => time(i128::from(*count) * 1_000_000),
+        Field::Group(row) if field.is_group() => {
+            let each = row.get_column_iter().zip(field.get_fields());
+            Some(format!(
+                "{{{}}}",
+                each.map(|((name, value), field)| format!("{name}: {}", inner(value, field)))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ))
+        }
+        _ => None,
+    };
+    Some(own.unwrap_or_else(|| value.to_string()))
 }

@@ -25,6 +25,11 @@ pub(in super::super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
     let damaged = |_| Error::unreadable("The database is damaged, or is cut off.");
     let database = open(bytes).map_err(damaged)?;
     let entries = entries(&database).map_err(damaged)?;
+    if entries.is_empty() {
+        return Err(Error::unreadable(
+            "The database has no tables. If a -wal file is beside it, close the database first.",
+        ));
+    }
     if entries.len() > MAX_TABLES {
         sink.omit(Omitted::Other("further tables".to_owned()), &format!("only the first {MAX_TABLES} are described"));
     }
@@ -65,7 +70,8 @@ fn table(database: &Connection, name: &str) -> rusqlite::Result<Table> {
     let mut first = database.prepare(&format!("SELECT * FROM {quoted} LIMIT {FIRST_ROWS}"))?;
     let rows = first.query_map([], |row| (0..columns.len()).map(|index| row.get_ref(index).map(shown)).collect())?;
     let first_rows = rows.collect::<rusqlite::Result<_>>()?;
-    let row_count: i64 = database.query_row(&format!("SELECT count(*) FROM {quoted}"), [], |row| row.get(0))?;
+    let row_count: i64 =
+        database.query_row(&format!("SELECT count(*) FROM {quoted} NOT INDEXED"), [], |row| row.get(0))?;
     Ok(Table { name: name.to_owned(), columns, row_count: row_count.unsigned_abs(), first_rows })
 }
 

@@ -88,7 +88,7 @@ async fn attach(account: &Account, wanted: Wanted, headers: &HeaderMap, body: Bo
     account.documents.attach_as(taking, received).await
 }
 
-fn file_name(headers: &HeaderMap) -> Result<FileName> {
+pub(super) fn file_name(headers: &HeaderMap) -> Result<FileName> {
     let given = headers.get("x-filename").map(|value| value.as_bytes()).unwrap_or_default();
     // "100%d0ne.txt" is not percent-encoded, and Python's HTTP client sends Latin-1.
     percent_decode(given).decode_utf8().unwrap_or_else(|_| decode(given)).parse()

@@ -3,6 +3,8 @@
 mod attachments;
 mod blobs;
 mod conversations;
+mod links;
+mod loader;
 mod messages;
 mod pages;
 mod session;
@@ -47,6 +49,8 @@ fn routes() -> Router<App> {
         .routes(routes!(blobs::download))
         .routes(routes!(pages::page))
         .routes(routes!(pages::picture))
+        .routes(routes!(links::follow))
+        .routes(routes!(loader::process))
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);

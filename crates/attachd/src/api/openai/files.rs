@@ -2,23 +2,23 @@
 
 use std::time::Duration;
 
-use attachd_core::{FileName, Result};
+use attachd_core::{Citation, FileName, Notice, Result};
 use attachd_documents::{File, FileId, Keep, Listing, MAX_FILE_BYTES, ReadingState};
 use axum::{
     Json,
     extract::{Multipart, Path, Query},
-    http::{HeaderMap, Method},
-    response::Response,
+    http::HeaderMap,
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::{form, refuse};
+use super::refuse;
 use crate::{
     account::Account,
-    api::{download, error::ApiResult},
-    audit::{self, Action},
+    api::{error::ApiResult, form},
+    audit::Action,
     clock,
+    turns::Ending,
 };
 
 const PURPOSES: &[&str] = &["assistants", "batch", "fine-tune", "vision", "user_data", "evals"];
@@ -80,12 +80,27 @@ pub(super) async fn describe(account: &Account, file: &File) -> Result<FileObjec
     })
 }
 
+/// What OpenAI's schema has no place for in a reply.
+#[derive(Serialize)]
+pub(super) struct Extra {
+    /// Those that the agent made.
+    files: Vec<FileObject>,
+    notices: Vec<Notice>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    citations: Vec<Citation>,
+}
+
+pub(super) async fn extra(account: &Account, Ending { reply, files, .. }: &Ending) -> Result<Extra> {
+    let mut extra = Extra { files: Vec::new(), notices: reply.notices.clone(), citations: reply.citations.clone() };
+    for file in files {
+        extra.files.push(describe(account, file).await?);
+    }
+    Ok(extra)
+}
+
 /// Starts reading a file if nobody has, and describes it. The reading goes on without the caller.
 pub(super) async fn read_and_describe(account: &Account, file: &File) -> Result<FileObject> {
-    let readings = account.documents.readings()?.clone();
-    let File { blob, name, .. } = file.clone();
-    let reading = tokio::spawn(async move { readings.part(&blob, &name).await });
-    let _ = tokio::time::timeout(PATIENCE, reading).await;
+    let _ = tokio::time::timeout(PATIENCE, account.documents.readings()?.begin(file)).await;
     describe(account, file).await
 }
 
@@ -149,17 +164,6 @@ pub(super) async fn list(account: Account, Query(paging): Query<Paging>) -> ApiR
 pub(super) async fn retrieve(account: Account, Path(id): Path<String>) -> ApiResult<Json<FileObject>> {
     let file = account.documents.files()?.find(&id).await?;
     Ok(Json(read_and_describe(&account, &file).await?))
-}
-
-pub(super) async fn content(
-    account: Account,
-    Path(id): Path<String>,
-    method: Method,
-    headers: HeaderMap,
-) -> ApiResult<Response> {
-    let files = account.documents.files()?;
-    let response = async { download::as_stored(&*files.open(files.find(&id).await?)?, &method, &headers).await }.await;
-    Ok(account.audit().outcome(Action::Download, audit::file_id(&id), None, response).await?)
 }
 
 #[derive(Serialize)]

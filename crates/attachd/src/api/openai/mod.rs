@@ -3,10 +3,9 @@
 mod completions;
 mod content;
 mod files;
-mod form;
 mod models;
 mod request;
-mod settings;
+mod responses;
 mod uploads;
 
 use attachd_agent::Cause;
@@ -19,7 +18,8 @@ use axum::{
 };
 use serde::Serialize;
 
-use super::Wiring;
+use self::responses::stored;
+use super::{Wiring, download, fields::refuse};
 use crate::App;
 
 pub(super) const WIRING: Wiring = Wiring {
@@ -33,7 +33,7 @@ fn routes() -> Router<App> {
     Router::new()
         .route("/v1/files", post(files::create).get(files::list))
         .route("/v1/files/{id}", get(files::retrieve).delete(files::delete))
-        .route("/v1/files/{id}/content", get(files::content))
+        .route("/v1/files/{id}/content", get(download::file))
         .route("/v1/uploads", post(uploads::create))
         .route("/v1/uploads/{id}/parts", post(uploads::add_part))
         .route("/v1/uploads/{id}/complete", post(uploads::complete))
@@ -41,6 +41,12 @@ fn routes() -> Router<App> {
         .route("/v1/models", get(models::list))
         .route("/v1/models/{*id}", get(models::retrieve))
         .route("/v1/chat/completions", post(completions::create))
+        .route("/v1/responses", post(responses::create))
+        .route("/v1/responses/{id}", get(stored::retrieve).delete(stored::delete))
+        .route("/v1/responses/{id}/input_items", get(stored::input_items))
+        .route("/v1/containers/{container}/files", get(stored::container_files))
+        .route("/v1/containers/{container}/files/{id}", get(stored::container_file))
+        .route("/v1/containers/{container}/files/{id}/content", get(stored::container_content))
 }
 
 #[derive(Serialize)]
@@ -70,10 +76,4 @@ impl Envelope {
         let code = error.code().or(usual_code).map(str::to_owned);
         Self { error: Details { message, r#type: kind, param, code } }
     }
-}
-
-/// A 400 that names the field at fault.
-fn refuse(field: impl Into<String>, message: impl std::fmt::Display) -> Error {
-    let field = field.into();
-    Error::invalid(format!("{field}: {message}")).with_field(field)
 }

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use attachd_agent::Model;
-use attachd_core::{Error, ErrorKind, Result};
 use axum::{Json, extract::Path};
 use serde::Serialize;
 
-use crate::{account::Account, api::error::ApiResult};
+use crate::{
+    account::Account,
+    api::{error::ApiResult, fields},
+};
 
 #[derive(Serialize)]
 pub(super) struct ModelObject {
@@ -27,15 +29,10 @@ fn describe(model: &Arc<Model>) -> ModelObject {
     ModelObject { id: model.id.clone(), object: "model", created: 0, owned_by: model.kind.as_str() }
 }
 
-pub(super) fn find(account: &Account, id: Option<&str>) -> Result<Arc<Model>> {
-    let unknown = |error| Error::new(ErrorKind::NotFound, error).with_code("model_not_found").with_field("model");
-    account.app.agent.model(id).map_err(unknown)
-}
-
 pub(super) async fn list(account: Account) -> Json<List> {
     Json(List { object: "list", data: account.app.agent.models().iter().map(describe).collect() })
 }
 
 pub(super) async fn retrieve(account: Account, Path(id): Path<String>) -> ApiResult<Json<ModelObject>> {
-    Ok(Json(describe(&find(&account, Some(&id))?)))
+    Ok(Json(describe(&fields::model(&account, Some(&id))?)))
 }

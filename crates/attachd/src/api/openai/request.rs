@@ -1,7 +1,4 @@
 //! A chat completion request as a turn.
-//!
-//! It is read from a tree of values and not into structs, because clients send many shapes that the schema does not
-//! have, and each refusal must name its field.
 
 use std::collections::HashMap;
 
@@ -9,12 +6,17 @@ use attachd_agent::Tool;
 use attachd_core::{Message, Part, Result, Role};
 use serde_json::{Map, Value};
 
-use super::{content, models, refuse, settings};
-use crate::{account::Account, turns::Given};
+use super::{content, refuse};
+use crate::{
+    account::Account,
+    api::{
+        fields::{self, MAX_FILES, MAX_ITEMS, flag, list, take},
+        inline::Intake,
+        settings,
+    },
+    turns::{self, Given, OwnTools},
+};
 
-const MAX_FILES: usize = 500;
-/// For messages, tools, and the parts of a message.
-const MAX_ITEMS: usize = 20_000;
 const MAX_CALLS: usize = 1000;
 
 pub(super) struct Request {
@@ -27,21 +29,27 @@ impl Request {
     pub(super) async fn parse(account: &Account, mut body: Map<String, Value>) -> Result<Self> {
         body.retain(|_, value| !value.is_null());
         let [model, messages, stream, stream_options, tools] =
-            ["model", "messages", "stream", "stream_options", "tools"]
-                .map(|key| body.shift_remove(key).unwrap_or_default());
-        let model = models::find(account, model.as_str())?;
+            take(&mut body, ["model", "messages", "stream", "stream_options", "tools"]);
+        let model = fields::model(account, model.as_str())?;
         let mut tools: Vec<Tool> =
             list(&tools, "tools", MAX_ITEMS)?.iter().enumerate().map(tool).collect::<Result<_>>()?;
         let options = settings::options(body, &model, &mut tools)?;
         if !tools.is_empty() && model.refuses_tools {
             return Err(refuse("tools", format!("the model {} takes no tools.", model.id)));
         }
-        if !(stream.is_null() || stream.is_boolean()) {
-            return Err(refuse("stream", "must be true or false."));
-        }
-        let mut given =
-            Given { model, instructions: None, history: Vec::new(), carried: HashMap::new(), tools, options };
-        History { account, given: &mut given }.add_all(list(&messages, "messages", MAX_ITEMS)?).await?;
+        flag(&stream, "stream")?;
+        let mut given = Given {
+            model,
+            instructions: None,
+            history: Vec::new(),
+            carried: HashMap::new(),
+            tools,
+            options,
+            own_tools: OwnTools::ForFiles,
+        };
+        History { account, intake: Intake::new(account), given: &mut given }
+            .add_all(list(&messages, "messages", MAX_ITEMS)?)
+            .await?;
         Ok(Self { given, is_streamed: stream == true, wants_usage: stream_options["include_usage"] == true })
     }
 }
@@ -49,6 +57,7 @@ impl Request {
 /// Puts a request's messages into a turn.
 struct History<'a> {
     account: &'a Account,
+    intake: Intake<'a>,
     given: &'a mut Given,
 }
 
@@ -89,20 +98,20 @@ impl History<'_> {
                 self.given.history.push(Message::new(Role::User, parts));
             }
             Some("assistant") => self.add_reply(message, parts, at).await?,
-            Some("tool") => self.add_result(message, joined(parts), at)?,
+            Some("tool") => self.add_result(message, parts, at)?,
             _ => return Err(refuse(format!("{at}.role"), "must be system, developer, user, assistant or tool.")),
         }
         Ok(())
     }
 
-    async fn content(&self, message: &Value, at: &str) -> Result<Vec<Part>> {
+    async fn content(&mut self, message: &Value, at: &str) -> Result<Vec<Part>> {
         if let Some(text) = message["content"].as_str() {
             return Ok(vec![Part::text(text)]);
         }
         let is_users = message["role"] == "user";
         let mut parts = Vec::new();
         for (index, part) in list(&message["content"], &format!("{at}.content"), MAX_ITEMS)?.iter().enumerate() {
-            parts.push(content::part(self.account, part, is_users, &format!("{at}.content[{index}]")).await?);
+            parts.push(content::part(&mut self.intake, part, is_users, &format!("{at}.content[{index}]")).await?);
         }
         Ok(parts)
     }
@@ -131,14 +140,11 @@ impl History<'_> {
         Ok(())
     }
 
-    fn add_result(&mut self, message: &Value, output: String, at: &str) -> Result<()> {
-        let id = &message["tool_call_id"];
-        let is_its_call = |part: &Part| matches!(part, Part::ToolCall(call) if *id == call.call_id);
-        let Some(reply) = self.given.history.last_mut().filter(|reply| reply.parts.iter().any(is_its_call)) else {
-            return Err(refuse(format!("{at}.tool_call_id"), "this answers no call of the message before."));
-        };
-        reply.parts.push(Part::tool_result(text(id), output, false));
-        Ok(())
+    fn add_result(&mut self, message: &Value, output: Vec<Part>, at: &str) -> Result<()> {
+        let added = turns::add_result(&mut self.given.history, &text(&message["tool_call_id"]), output, false);
+        added
+            .map(drop)
+            .ok_or_else(|| refuse(format!("{at}.tool_call_id"), "this answers no call of the message before."))
     }
 }
 
@@ -152,15 +158,6 @@ fn text(value: &Value) -> String {
 
 fn joined(parts: Vec<Part>) -> String {
     Message::new(Role::User, parts).text()
-}
-
-fn list<'a>(value: &'a Value, at: &str, most: usize) -> Result<&'a [Value]> {
-    match value {
-        Value::Null => Ok(&[]),
-        Value::Array(list) if list.len() > most => Err(refuse(at, format!("may have at most {most} items."))),
-        Value::Array(list) => Ok(list),
-        _ => Err(refuse(at, "must be a list.")),
-    }
 }
 
 fn tool((index, tool): (usize, &Value)) -> Result<Tool> {

@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     files::{self, FileObject},
-    form, refuse,
+    refuse,
 };
 use crate::{
     account::Account,
-    api::{body::JsonBody, error::ApiResult},
+    api::{body::JsonBody, error::ApiResult, form},
     audit::Action,
     clock,
 };

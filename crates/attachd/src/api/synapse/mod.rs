@@ -18,7 +18,7 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Wiring, auth, body::header_text, error::ApiError};
+use super::{Wiring, auth, error::ApiError};
 use crate::{
     App,
     account::Account,
@@ -103,7 +103,7 @@ impl FromRequestParts<App> for Caller {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        let origin = origin(app, &parts.headers);
+        let origin = super::origin(app, &parts.headers);
         let refusal = match Account::from_request_parts(parts, app).await {
             Ok(account) => return Ok(Self::local(account, origin)),
             Err(refusal) => refusal,
@@ -115,13 +115,4 @@ impl FromRequestParts<App> for Caller {
             _ => Err(refusal),
         }
     }
-}
-
-/// Where the caller reaches this server.
-fn origin(app: &App, headers: &HeaderMap) -> String {
-    if let Some(url) = &app.config.public_url {
-        return url.origin().ascii_serialization();
-    }
-    let scheme = if header_text(headers, "x-forwarded-proto") == Some("https") { "https" } else { "http" };
-    format!("{scheme}://{}", header_text(headers, header::HOST).unwrap_or(&app.config.listen))
 }

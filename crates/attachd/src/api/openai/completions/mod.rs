@@ -2,76 +2,62 @@
 
 mod wire;
 
-use attachd_agent::{Event, Finish};
-use attachd_core::{Error, Message, Part, Result};
-use attachd_documents::Keep;
+use attachd_agent::Finish;
+use attachd_core::{Error, Result};
 use axum::{
     Json,
+    http::HeaderMap,
     response::{IntoResponse, Response, Sse, sse},
 };
 use futures::{
-    StreamExt,
+    StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
 use serde_json::{Map, Value};
 
-use self::wire::{Ending, Extra, Head, ToolCall};
+use self::wire::{Ending, Head, ToolCall};
 use super::{Envelope, files, request::Request};
 use crate::{
     account::Account,
-    api::{body::JsonBody, error::ApiResult},
+    api::{self, body::JsonBody, error::ApiResult, fields::MAX_REQUEST_BYTES},
     app::public_message,
-    turns::{Answer, Update},
+    turns,
 };
-
-/// A 50 MB file in base64, and the messages around it.
-const MAX_REQUEST_BYTES: u64 = 72_000_000;
 
 /// What a client can be told of a reply.
 enum News {
-    /// Empty when the model has only begun to use a tool.
     Text(String),
     End(Box<Ending>),
 }
 
 pub(super) async fn create(
     account: Account,
+    headers: HeaderMap,
     JsonBody(body): JsonBody<Map<String, Value>, MAX_REQUEST_BYTES>,
 ) -> ApiResult<Response> {
     let Request { given, is_streamed, wants_usage } = Request::parse(&account, body).await?;
     let head = Head::new(&given.model.id);
-    let callers_tools = given.tools.iter().map(|tool| tool.name.clone()).collect();
-    let updates = account.turns().ask(&head.id, given).await?;
-    let mut news = news_of(account, updates, callers_tools);
-    loop {
-        // Until there is something to stream, a failure can still have its own status.
-        match news.next().await.ok_or_else(|| Error::internal("A turn vanished."))?? {
-            first if is_streamed => {
-                return Ok(streamed(head, stream::iter([Ok(first)]).chain(news).boxed(), wants_usage));
-            }
-            News::Text(_) => {}
-            News::End(ending) => return Ok(Json(head.completion(*ending)).into_response()),
+    let relayed = account.turns().relay(&head.id, given, api::origin(&account.app, &headers)).await?;
+    let mut news = news_of(account, relayed);
+    if is_streamed {
+        return Ok(streamed(head, news, wants_usage));
+    }
+    while let Some(item) = news.try_next().await? {
+        if let News::End(ending) = item {
+            return Ok(Json(head.completion(*ending)).into_response());
         }
     }
+    Err(Error::internal("A turn vanished.").into())
 }
 
-fn news_of(
-    account: Account,
-    updates: BoxStream<'static, Update>,
-    callers_tools: Vec<String>,
-) -> BoxStream<'static, Result<News>> {
+fn news_of(account: Account, relayed: BoxStream<'static, Result<turns::News>>) -> BoxStream<'static, Result<News>> {
     let mut has_text = false;
-    let news = updates.flat_map(move |update| match update {
-        Update::Event(event) => {
-            let sign_of_life = matches!(event, Event::Part { .. }).then(String::new);
-            stream::iter(event.into_text(&mut has_text).or(sign_of_life)).map(|text| Ok(News::Text(text))).boxed()
+    let news = relayed.flat_map(move |news| match news {
+        Ok(turns::News::Event(event)) => stream::iter(event.into_text(&mut has_text)).map(News::Text).map(Ok).boxed(),
+        Ok(turns::News::End(end)) => {
+            stream::once(ending(account.clone(), *end)).map_ok(Box::new).map_ok(News::End).boxed()
         }
-        Update::End(answer) => {
-            let account = account.clone();
-            let callers_tools = callers_tools.clone();
-            let end = async move { Ok(News::End(Box::new(ending(&account, *answer?, &callers_tools).await?))) };
-            stream::once(end).boxed()
-        }
+        Err(error) => stream::iter([Err(error)]).boxed(),
     });
     news.boxed()
 }
@@ -81,7 +67,6 @@ fn streamed(head: Head, news: BoxStream<'static, Result<News>>, wants_usage: boo
     let opening = data(head.opening());
     let rest = news.flat_map(move |news| {
         stream::iter(match news {
-            Ok(News::Text(text)) if text.is_empty() => Vec::new(),
             Ok(News::Text(text)) => vec![data(head.text(text))],
             Ok(News::End(ending)) => {
                 let done = sse::Event::default().data("[DONE]");
@@ -94,43 +79,19 @@ fn streamed(head: Head, news: BoxStream<'static, Result<News>>, wants_usage: boo
     ([("x-accel-buffering", "no")], events).into_response()
 }
 
-async fn ending(account: &Account, Answer { reply, finish }: Answer, callers_tools: &[String]) -> Result<Ending> {
-    let keep = Keep { purpose: Some("assistants_output".to_owned()), ..Keep::default() };
-    let mut files = Vec::new();
-    for file in account.documents.files()?.add_outputs(&reply, Some(keep)).await? {
-        files.push(files::describe(account, &file).await?);
+async fn ending(account: Account, ending: turns::Ending) -> Result<Ending> {
+    let extra = files::extra(&account, &ending).await?;
+    let turns::Ending { reply, finish, calls, state, .. } = ending;
+    let mut tool_calls: Vec<ToolCall> = calls.iter().map(ToolCall::from).collect();
+    if let Some((first, state)) = tool_calls.first_mut().zip(state) {
+        first.carry(state);
     }
-    let mut tool_calls = callers_calls(&reply, callers_tools);
-    let mut refusal = None;
-    let reason = match finish {
-        Finish::Stop => "stop",
-        Finish::Length => "length",
-        Finish::Filtered => "content_filter",
-        Finish::Refused(words) => {
-            refusal = Some(words);
-            "stop"
-        }
-        Finish::CallerTools(carried) => {
-            if let (Some(carried), Some(first)) = (carried, tool_calls.first_mut()) {
-                first.carry(account.turns().hand_out(carried).await?);
-            }
-            "tool_calls"
-        }
+    let (reason, refusal) = match finish {
+        Finish::Stop => ("stop", None),
+        Finish::Length => ("length", None),
+        Finish::Filtered => ("content_filter", None),
+        Finish::Refused(words) => ("stop", Some(words)),
+        Finish::CallerTools(_) => ("tool_calls", None),
     };
-    Ok(Ending {
-        content: reply.text(),
-        refusal,
-        tool_calls,
-        reason,
-        usage: reply.usage.map(Into::into),
-        extra: Extra { files, notices: reply.notices, citations: reply.citations },
-    })
-}
-
-fn callers_calls(reply: &Message, callers_tools: &[String]) -> Vec<ToolCall> {
-    let calls = reply.parts.iter().filter_map(|part| match part {
-        Part::ToolCall(call) if callers_tools.contains(&call.tool) => Some(ToolCall::from(call)),
-        _ => None,
-    });
-    calls.collect()
+    Ok(Ending { content: reply.text(), refusal, tool_calls, reason, usage: reply.usage.map(Into::into), extra })
 }

@@ -1,9 +1,9 @@
 //! A completion, whole or in chunks.
 
-use attachd_core::{Citation, Notice, ToolCallPart};
+use attachd_core::ToolCallPart;
 use serde::Serialize;
 
-use crate::{api::openai::files::FileObject, clock};
+use crate::{api::openai::files::Extra, clock};
 
 /// What a completion and each of its chunks begin with.
 #[derive(Clone, Serialize)]
@@ -29,16 +29,6 @@ pub(super) struct Usage {
     prompt_tokens: u64,
     completion_tokens: u64,
     total_tokens: u64,
-}
-
-/// What OpenAI's schema has no place for.
-#[derive(Serialize)]
-pub(super) struct Extra {
-    /// Those that the agent made.
-    pub(super) files: Vec<FileObject>,
-    pub(super) notices: Vec<Notice>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) citations: Vec<Citation>,
 }
 
 #[derive(Serialize)]

@@ -10,7 +10,8 @@ use axum::{
 };
 use futures::{SinkExt, StreamExt, TryStreamExt, channel::mpsc};
 
-use crate::{account::Account, api::body};
+use super::body;
+use crate::account::Account;
 
 const MAX_FIELDS: usize = 32;
 const MAX_FIELD_BYTES: usize = 1024;

@@ -1,11 +1,11 @@
-//! A chat completion's settings as a turn's options. What cannot be honoured is refused by name.
+//! Settings, as Chat Completions spells them, as a turn's options. What cannot be honoured is refused by name.
 
 use attachd_agent::{LimitName, Model, Options, ProviderKind, Tool, ToolChoice};
 use attachd_core::{Error, Result};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use super::refuse;
+use super::fields::refuse;
 
 /// Settings that ask for something in the reply that is not relayed.
 const NOT_RELAYED: &[&str] =
@@ -74,6 +74,20 @@ pub(super) fn options(fields: Map<String, Value>, model: &Model, tools: &mut Vec
         Some(name) => Err(unsupported(name, model, "")),
         None => Ok(options),
     }
+}
+
+/// For an API that has other names for some. `names` has each one's name here, and then there.
+pub(super) fn options_named(
+    fields: Map<String, Value>,
+    model: &Model,
+    tools: &mut Vec<Tool>,
+    names: &[(&str, &str)],
+) -> Result<Options> {
+    options(fields, model, tools).map_err(|error| {
+        let Some((here, there)) = names.iter().find(|(here, _)| error.field() == Some(here)) else { return error };
+        let renamed = refuse(*there, error.to_string().trim_start_matches(&format!("{here}: ")));
+        if error.code().is_some() { renamed.with_code("unsupported_parameter") } else { renamed }
+    })
 }
 
 impl Fields {

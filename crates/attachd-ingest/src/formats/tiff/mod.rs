@@ -1,5 +1,7 @@
 //! TIFF, which scanners and fax machines write: each page is a picture, with the text that OCR reads in it.
 
+mod fax;
+
 use attachd_core::{Error, Label, Omitted, Result, Sink};
 
 use super::ocr::Tesseract;
@@ -47,7 +49,11 @@ pub(super) fn read(bytes: &[u8], tesseract: Option<&Tesseract>, max_pixels: u64,
     for (&link, number) in links.iter().take(MAX_PAGES).zip(1..) {
         sink.progress(number - 1, links.len());
         file[size..2 * size].copy_from_slice(&bytes[link..link + size]);
-        let page = picture::converted(&file, max_pixels).map(|page| page.bytes);
+        let page = match page_at(link).and_then(|page| fax::decode(bytes, &shape, page, max_pixels)) {
+            Some(page) => picture::copy_of_grey(page),
+            None => picture::converted(&file, max_pixels),
+        };
+        let page = page.map(|page| page.bytes);
         let Ok(page) = page.map_err(|error| failure = error) else {
             sink.omit(Omitted::page(number), "it is damaged, or is packed in a way that is not read");
             sink.page(Label::Page, "");

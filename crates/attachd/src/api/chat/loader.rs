@@ -1,0 +1,78 @@
+//! Open WebUI's external document loader.
+
+use attachd_core::{Label, Omission, Outline};
+use attachd_documents::{Incoming, Sizes, collect};
+use axum::{
+    Json,
+    body::Body,
+    http::{HeaderMap, header},
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Problem, attachments::file_name};
+use crate::{
+    account::Account,
+    api::{body, error::ApiResult},
+};
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct LoadedPage {
+    page_content: String,
+    metadata: Metadata,
+}
+
+/// Vector stores take neither lists nor nulls here.
+#[derive(Serialize, ToSchema)]
+struct Metadata {
+    source: String,
+    /// From 0, as Open WebUI's own loaders count.
+    page: usize,
+    page_label: String,
+    total_pages: usize,
+    /// The path of the file within the file that the page is of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    member: Option<String>,
+}
+
+/// Reads a file, and gives each page's text. Nothing is stored. What was not read is named at the end of the first page.
+#[utoipa::path(
+    put, path = "/api/process",
+    params(("X-Filename" = Option<String>, Header, description = "Percent-encoded, or plain UTF-8")),
+    request_body(content = String, content_type = "*/*"),
+    responses(
+        (status = 200, body = Vec<LoadedPage>),
+        (status = 415, body = Problem, description = "Nothing reads this type"),
+        (status = 422, body = Problem, description = "The file cannot be read"),
+    ),
+)]
+pub(super) async fn process(account: Account, headers: HeaderMap, body: Body) -> ApiResult<Json<Vec<LoadedPage>>> {
+    let label = body::header_text(&headers, header::CONTENT_TYPE).map(str::to_owned);
+    let incoming = Incoming { name: file_name(&headers)?, label, body: body::stream(body) };
+    let received = account.documents.admit(incoming, &Sizes::LARGEST).await?;
+    let extraction = account.documents.read_once(&received).await?;
+    let text = collect(extraction.text).await?;
+    Ok(Json(pages(&String::from_utf8_lossy(&text), &extraction.outline, received.name.as_str())))
+}
+
+fn pages(text: &str, outline: &Outline, name: &str) -> Vec<LoadedPage> {
+    let total_pages = text.split('\u{c}').count();
+    let page = |(page, text): (usize, &str)| {
+        let page_label = match outline.pages.get(page).map(|page| &page.label) {
+            Some(Label::Sheet(name)) => name.clone(),
+            _ => (page + 1).to_string(),
+        };
+        let member = outline.members.get(outline.members.partition_point(|member| member.pages.end <= page + 1));
+        let member = member.filter(|member| member.pages.contains(&(page + 1))).map(|member| member.path.clone());
+        LoadedPage {
+            page_content: text.to_owned(),
+            metadata: Metadata { source: name.to_owned(), page, page_label, total_pages, member },
+        }
+    };
+    let mut pages: Vec<LoadedPage> = text.split('\u{c}').enumerate().map(page).collect();
+    if !outline.omissions.is_empty() {
+        let omitted: Vec<String> = outline.omissions.iter().take(20).map(Omission::to_string).collect();
+        pages[0].page_content += &format!("\n[These parts of the file were not read: {}]\n", omitted.join("; "));
+    }
+    pages
+}

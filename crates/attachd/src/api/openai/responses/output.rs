@@ -1,0 +1,292 @@
+//! A response as it is written, and the events that tell of it.
+
+use std::collections::HashMap;
+
+use attachd_agent::{Event, Finish};
+use attachd_core::{CitationStatus, Error, Message, Notice, Part, Result, ToolCallPart};
+use attachd_documents::File;
+use serde_json::{Value, json};
+
+use super::{
+    super::{Envelope, files},
+    Key,
+    request::Setup,
+};
+use crate::{
+    account::Account,
+    app::public_message,
+    responses::{Responses, Stored},
+    turns::Ending,
+};
+
+pub(super) struct Writer {
+    account: Account,
+    key: Key,
+    setup: Setup,
+    output: Vec<Value>,
+    /// The text of the last item, while that is a message that goes on.
+    text: Option<String>,
+    /// Where each text part of the reply begins.
+    starts: HashMap<usize, Start>,
+    /// The item of each run of code that has not ended, by the id of its call.
+    running: HashMap<String, usize>,
+    events: Vec<Value>,
+    event_count: usize,
+}
+
+struct Start {
+    item: usize,
+    /// In characters.
+    offset: usize,
+}
+
+fn text_part(text: &str) -> Value {
+    json!({"type": "output_text", "text": text, "annotations": [], "logprobs": []})
+}
+
+impl Writer {
+    pub(super) fn new(account: Account, key: Key, setup: Setup) -> Self {
+        let (output, events, starts, running) = Default::default();
+        let mut writer = Self { account, key, setup, output, text: None, starts, running, events, event_count: 0 };
+        for kind in ["response.created", "response.in_progress"] {
+            writer.emit(kind, json!({"response": writer.setup.response}));
+        }
+        writer
+    }
+
+    pub(super) fn take_events(&mut self) -> Vec<Value> {
+        std::mem::take(&mut self.events)
+    }
+
+    pub(super) fn into_response(self) -> Value {
+        self.setup.response
+    }
+
+    fn emit(&mut self, kind: &str, mut event: Value) {
+        event["type"] = kind.into();
+        event["sequence_number"] = self.event_count.into();
+        self.event_count += 1;
+        self.events.push(event);
+    }
+
+    fn emit_for(&mut self, item: usize, kind: &str, mut event: Value) {
+        event["item_id"] = self.output[item]["id"].clone();
+        event["output_index"] = item.into();
+        self.emit(&format!("response.{kind}"), event);
+    }
+
+    fn open(&mut self, prefix: &str, mut item: Value) -> usize {
+        self.end_text();
+        let index = self.output.len();
+        item["id"] = self.key.item(prefix, index).into();
+        self.emit("response.output_item.added", json!({"output_index": index, "item": item}));
+        self.output.push(item);
+        index
+    }
+
+    fn close(&mut self, item: usize, status: &str) {
+        self.output[item]["status"] = status.into();
+        self.emit("response.output_item.done", json!({"output_index": item, "item": self.output[item]}));
+    }
+
+    fn open_message(&mut self, part: &Value) -> usize {
+        let item =
+            self.open("msg", json!({"type": "message", "role": "assistant", "status": "in_progress", "content": []}));
+        self.emit_for(item, "content_part.added", json!({"content_index": 0, "part": part}));
+        self.output[item]["content"] = json!([part]);
+        item
+    }
+
+    fn close_message(&mut self, item: usize) {
+        self.emit_for(item, "content_part.done", json!({"content_index": 0, "part": self.output[item]["content"][0]}));
+        self.close(item, "completed");
+    }
+
+    fn write(&mut self, delta: &str) {
+        if self.text.is_none() {
+            self.open_message(&text_part(""));
+        }
+        self.text.get_or_insert_default().push_str(delta);
+        if !delta.is_empty() {
+            self.emit_for(
+                self.output.len() - 1,
+                "output_text.delta",
+                json!({"content_index": 0, "delta": delta, "logprobs": []}),
+            );
+        }
+    }
+
+    fn end_text(&mut self) {
+        let Some(text) = self.text.take() else { return };
+        let item = self.output.len() - 1;
+        self.emit_for(item, "output_text.done", json!({"content_index": 0, "text": text, "logprobs": []}));
+        self.output[item]["content"][0]["text"] = text.into();
+        self.close_message(item);
+    }
+
+    pub(super) fn hear(&mut self, event: Event) {
+        match event {
+            Event::PartStart { index, .. } => {
+                self.write(if self.text.is_some() { "\n\n" } else { "" });
+                let offset = self.text.as_ref().map_or(0, |text| text.chars().count());
+                self.starts.insert(index, Start { item: self.output.len() - 1, offset });
+            }
+            Event::Delta { text, .. } => self.write(&text),
+            Event::Part { part, .. } => match *part {
+                Part::ToolCall(call) if self.setup.shows_code && call.tool == "run_python" => self.begin_code(call),
+                Part::ToolResult(result) => self.end_code(&result.call_id, &result.output),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn begin_code(&mut self, call: ToolCallPart) {
+        let code = serde_json::from_str::<Value>(&call.input).unwrap_or_default()["code"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
+        let container = self.key.container();
+        let item = json!({"type": "code_interpreter_call", "status": "in_progress", "container_id": container, "code": "", "outputs": []});
+        let item = self.open("ci", item);
+        self.emit_for(item, "code_interpreter_call.in_progress", json!({}));
+        self.emit_for(item, "code_interpreter_call_code.delta", json!({"delta": code}));
+        self.emit_for(item, "code_interpreter_call_code.done", json!({"code": code}));
+        self.emit_for(item, "code_interpreter_call.interpreting", json!({}));
+        self.output[item]["code"] = code.into();
+        self.running.insert(call.call_id, item);
+    }
+
+    fn end_code(&mut self, call_id: &str, printed: &str) {
+        let Some(item) = self.running.remove(call_id) else { return };
+        self.output[item]["outputs"] = json!([{"type": "logs", "logs": printed}]);
+        self.emit_for(item, "code_interpreter_call.completed", json!({}));
+        self.close(item, "completed");
+    }
+
+    fn annotate(&mut self, item: usize, annotation: Value) {
+        let Some(all) = self.output[item]["content"][0]["annotations"].as_array_mut() else { return };
+        let annotation_index = all.len();
+        all.push(annotation.clone());
+        // One on a message that has ended is only in the whole response.
+        if self.text.is_some() && item + 1 == self.output.len() {
+            let event = json!({"content_index": 0, "annotation_index": annotation_index, "annotation": annotation});
+            self.emit_for(item, "output_text.annotation.added", event);
+        }
+    }
+
+    async fn annotate_citations(&mut self, reply: &Message) -> Result<()> {
+        for citation in reply.citations.iter().filter(|citation| citation.status == CitationStatus::Given) {
+            let thread = &mut self.setup.thread;
+            let mut attached = thread.history.iter().flat_map(|message| &message.parts).filter_map(Part::attachment);
+            let cited = attached.find(|(blob, _)| Some(blob.cid) == citation.cid);
+            let Some(((blob, name), start)) = cited.zip(self.starts.get(&citation.part)) else { continue };
+            if !thread.file_ids.contains_key(&blob.cid) {
+                let file = self.account.documents.files()?.name(blob, name.cloned().unwrap_or_default(), None).await?;
+                thread.file_ids.insert(blob.cid, file.id.spelled("file-"));
+            }
+            let (file_id, index) = (&thread.file_ids[&blob.cid], start.offset + citation.start);
+            let annotation =
+                json!({"type": "file_citation", "file_id": file_id, "filename": citation.name, "index": index});
+            self.annotate(start.item, annotation);
+        }
+        Ok(())
+    }
+
+    fn annotate_files(&mut self, files: &[File]) {
+        for file in files {
+            self.write("");
+            let (text, name) = (self.text.as_deref().unwrap_or_default(), file.name.as_str());
+            let place = text.rfind(name).map_or(text.len()..text.len(), |at| at..at + name.len());
+            let annotation = json!({
+                "type": "container_file_citation", "container_id": self.key.container(), "file_id": file.id.spelled("file-"),
+                "filename": name, "start_index": text[..place.start].chars().count(), "end_index": text[..place.end].chars().count(),
+            });
+            self.annotate(self.output.len() - 1, annotation);
+        }
+    }
+
+    fn add_refusal(&mut self, words: &str) {
+        let item = self.open_message(&json!({"type": "refusal", "refusal": ""}));
+        self.emit_for(item, "refusal.delta", json!({"content_index": 0, "delta": words}));
+        self.emit_for(item, "refusal.done", json!({"content_index": 0, "refusal": words}));
+        self.output[item]["content"][0]["refusal"] = words.into();
+        self.close_message(item);
+    }
+
+    fn add_call(&mut self, call: &ToolCallPart) {
+        let item = json!({"type": "function_call", "status": "in_progress", "call_id": call.call_id, "name": call.tool, "arguments": ""});
+        let item = self.open("fc", item);
+        self.emit_for(item, "function_call_arguments.delta", json!({"delta": call.input}));
+        self.emit_for(item, "function_call_arguments.done", json!({"name": call.tool, "arguments": call.input}));
+        self.output[item]["arguments"] = call.input.clone().into();
+        self.close(item, "completed");
+    }
+
+    pub(super) async fn end(&mut self, ending: Ending) -> Result<()> {
+        self.annotate_citations(&ending.reply).await?;
+        self.annotate_files(&ending.files);
+        self.end_text();
+        if let Finish::Refused(words) = &ending.finish {
+            self.add_refusal(words);
+        }
+        if let Some(state) = &ending.state {
+            let item = self.open("rs", json!({"type": "reasoning", "summary": [], "encrypted_content": state}));
+            self.close(item, "completed");
+        }
+        ending.calls.iter().for_each(|call| self.add_call(call));
+
+        let usage = ending.reply.usage.unwrap_or_default();
+        let stopped_by = match ending.finish {
+            Finish::Length => Some("max_output_tokens"),
+            Finish::Filtered => Some("content_filter"),
+            _ => None,
+        };
+        let status = if stopped_by.is_some() { "incomplete" } else { "completed" };
+        let response = &mut self.setup.response;
+        response["status"] = status.into();
+        response["incomplete_details"] = stopped_by.map(|reason| json!({"reason": reason})).into();
+        response["output"] = std::mem::take(&mut self.output).into();
+        response["usage"] = json!({
+            "input_tokens": usage.input_tokens, "input_tokens_details": {"cached_tokens": 0},
+            "output_tokens": usage.output_tokens, "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": usage.input_tokens.saturating_add(usage.output_tokens),
+        });
+        response["attachd"] = json!(files::extra(&self.account, &ending).await?);
+        if response["store"] == true {
+            self.store(ending).await;
+        }
+        self.emit(&format!("response.{status}"), json!({"response": self.setup.response}));
+        Ok(())
+    }
+
+    /// A reply that has been paid for is still given if it cannot be kept.
+    async fn store(&mut self, ending: Ending) {
+        let Setup { response, input_items, thread, .. } = &mut self.setup;
+        thread.add_reply(ending);
+        let stored = Stored {
+            response: response.clone(),
+            input_items: std::mem::take(input_items),
+            thread: std::mem::take(thread),
+        };
+        if let Err(error) = Responses::new(&self.account).put(&self.key.response(), &stored).await {
+            let notice =
+                Notice::new("response_not_stored", format!("The response was not stored. {}", public_message(&error)));
+            response["store"] = false.into();
+            response["attachd"]["notices"].as_array_mut().into_iter().for_each(|notices| notices.push(json!(notice)));
+        }
+    }
+
+    pub(super) fn fail(&mut self, error: &Error) {
+        self.end_text();
+        let details = Envelope::of(error, public_message(error)).error;
+        let code = details.code.as_deref().unwrap_or("server_error");
+        let response = &mut self.setup.response;
+        response["status"] = "failed".into();
+        response["output"] = std::mem::take(&mut self.output).into();
+        response["error"] = json!({"code": code, "message": details.message});
+        // The SDKs raise for an event that has `error`, and for nothing else.
+        self.emit("error", json!({"code": code, "message": details.message, "param": details.param, "error": details}));
+        self.emit("response.failed", json!({"response": self.setup.response}));
+    }
+}

@@ -1,0 +1,196 @@
+//! A request for a response, as a turn.
+
+use attachd_agent::{Model, Tool};
+use attachd_core::Result;
+use serde_json::{Map, Value, json};
+
+use super::{Key, input::Input};
+use crate::{
+    account::Account,
+    api::{
+        fields::{self, MAX_ITEMS, flag, list, only, refuse, string, take},
+        settings,
+    },
+    clock,
+    responses::{Responses, Thread},
+    turns::{Given, OwnTools},
+};
+
+/// Each setting's name in Chat Completions, and its name here.
+const NAMES: &[(&str, &str)] = &[
+    ("max_completion_tokens", "max_output_tokens"),
+    ("max_tokens", "max_output_tokens"),
+    ("response_format", "text.format"),
+    ("verbosity", "text.verbosity"),
+    ("reasoning_effort", "reasoning.effort"),
+];
+
+/// The fields that a response repeats, and what each is if it was not given.
+fn repeated() -> Value {
+    json!({
+        "instructions": null, "max_output_tokens": null, "metadata": {}, "parallel_tool_calls": true,
+        "previous_response_id": null, "reasoning": {"effort": null, "summary": null}, "store": true, "temperature": 1.0,
+        "text": {"format": {"type": "text"}}, "tool_choice": "auto", "tools": [], "top_p": 1.0, "truncation": "auto",
+    })
+}
+
+pub(super) struct Request {
+    pub(super) given: Given,
+    pub(super) is_streamed: bool,
+    pub(super) setup: Setup,
+}
+
+/// What the response is written from, beside the reply.
+pub(super) struct Setup {
+    /// The response before it has any output.
+    pub(super) response: Value,
+    pub(super) input_items: Vec<Value>,
+    pub(super) thread: Thread,
+    /// The caller asked for the code interpreter, and so expects its calls.
+    pub(super) shows_code: bool,
+}
+
+impl Request {
+    pub(super) async fn parse(account: &Account, key: &Key, mut body: Map<String, Value>) -> Result<Self> {
+        body.retain(|_, value| !value.is_null());
+        let model = fields::model(account, take(&mut body, ["model"])[0].as_str())?;
+        let response = blank_response(key, &model, &body);
+        let [input, instructions, previous, tools] =
+            take(&mut body, ["input", "instructions", "previous_response_id", "tools"]);
+        let [stream, store, background, include] = take(&mut body, ["stream", "store", "background", "include"]);
+        take(&mut body, ["metadata", "stream_options", "truncation"]);
+        flag(&store, "store")?;
+        if flag(&background, "background")? == Some(true) {
+            return Err(refuse("background", "this is not supported."));
+        }
+        if list(&include, "include", MAX_ITEMS)?.iter().any(|it| it == "message.output_text.logprobs") {
+            return Err(refuse("include", "log probabilities are not supported."));
+        }
+        if !(instructions.is_null() || instructions.is_string()) {
+            return Err(refuse("instructions", "must be a string."));
+        }
+        let Tools { mut functions, interpreter } = Tools::parse(account, &model, &tools).await?;
+        let options = settings::options_named(as_in_chat(body)?, &model, &mut functions, NAMES)?;
+
+        let thread = match previous.as_str() {
+            Some(id) => {
+                Responses::new(account).get(id).await.map_err(|error| error.with_field("previous_response_id"))?.thread
+            }
+            None if previous.is_null() => Thread::default(),
+            None => return Err(refuse("previous_response_id", "must be a string.")),
+        };
+        let mut reader = Input::new(account, key, thread);
+        reader.add_all(input).await?;
+        reader.add_for_code(interpreter.as_deref().unwrap_or_default()).await?;
+        let (thread, input_items) = reader.finish();
+        if thread.history.is_empty() {
+            return Err(refuse("input", "there must be at least one message of the user's."));
+        }
+        let sections: Vec<&str> =
+            instructions.as_str().into_iter().chain(thread.system.iter().map(String::as_str)).collect();
+        let given = Given {
+            model,
+            instructions: Some(sections.join("\n\n")).filter(|all| !all.is_empty()),
+            history: thread.history.clone(),
+            carried: thread.carried.clone(),
+            tools: functions,
+            options,
+            own_tools: if interpreter.is_some() { OwnTools::Asked } else { OwnTools::ForFiles },
+        };
+        let setup = Setup { response, input_items, thread, shows_code: interpreter.is_some() };
+        Ok(Self { given, is_streamed: flag(&stream, "stream")? == Some(true), setup })
+    }
+}
+
+fn blank_response(key: &Key, model: &Model, body: &Map<String, Value>) -> Value {
+    let mut response = json!({
+        "id": key.response(), "object": "response", "created_at": clock::seconds(clock::now()), "status": "in_progress",
+        "background": false, "error": null, "incomplete_details": null, "model": model.id, "output": [], "usage": null,
+    });
+    for (name, usual) in repeated().as_object().into_iter().flatten() {
+        response[name] = body.get(name).unwrap_or(usual).clone();
+    }
+    response
+}
+
+struct Tools {
+    functions: Vec<Tool>,
+    /// The ids of its files.
+    interpreter: Option<Vec<Value>>,
+}
+
+impl Tools {
+    async fn parse(account: &Account, model: &Model, tools: &Value) -> Result<Self> {
+        let mut all = Self { functions: Vec::new(), interpreter: None };
+        for (index, tool) in list(tools, "tools", MAX_ITEMS)?.iter().enumerate() {
+            let at = format!("tools[{index}]");
+            match tool["type"].as_str() {
+                _ if model.refuses_tools => {
+                    return Err(refuse("tools", format!("the model {} takes no tools.", model.id)));
+                }
+                Some("function") => all.functions.push(Tool {
+                    name: string(tool, "name", &at)?.to_owned(),
+                    description: tool["description"].as_str().map(str::to_owned),
+                    parameters: tool.get("parameters").filter(|schema| !schema.is_null()).cloned(),
+                    strict: tool["strict"].as_bool(),
+                }),
+                Some("code_interpreter") if !model.tools => {
+                    return Err(refuse(at, format!("the model {} runs no code.", model.id)));
+                }
+                Some("code_interpreter") => {
+                    account
+                        .app
+                        .agent
+                        .sandbox_libraries()
+                        .await
+                        .map_err(|_| refuse(&at, "this server has no sandbox."))?;
+                    let at = format!("{at}.container");
+                    if !tool["container"].is_string() {
+                        only(&tool["container"], &["type", "file_ids"], &at)?;
+                    }
+                    all.interpreter =
+                        Some(list(&tool["container"]["file_ids"], &format!("{at}.file_ids"), MAX_ITEMS)?.to_vec());
+                }
+                _ => return Err(refuse(format!("{at}.type"), "only function and code_interpreter are supported.")),
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// The settings as Chat Completions spells them.
+fn as_in_chat(mut body: Map<String, Value>) -> Result<Map<String, Value>> {
+    let [limit, text, reasoning, choice] = take(&mut body, ["max_output_tokens", "text", "reasoning", "tool_choice"]);
+    only(&text, &["format", "verbosity"], "text")?;
+    only(&reasoning, &["effort", "summary"], "reasoning")?;
+    if !reasoning["summary"].is_null() && reasoning["summary"] != "auto" {
+        return Err(refuse("reasoning.summary", "only auto is supported, and it gives no summary."));
+    }
+    let format = match &text["format"] {
+        schema if schema["type"] == "json_schema" => json!({"type": "json_schema", "json_schema": schema}),
+        plain if plain["type"] == "text" => Value::Null,
+        other => other.clone(),
+    };
+    let function = |named: &Value| json!({"function": {"name": named["name"]}});
+    let choice = match choice["type"].as_str() {
+        Some("function") => function(&choice),
+        Some("allowed_tools") => {
+            let tools: Vec<Value> =
+                list(&choice["tools"], "tool_choice.tools", MAX_ITEMS)?.iter().map(function).collect();
+            json!({"allowed_tools": {"mode": choice["mode"], "tools": tools}})
+        }
+        _ => choice,
+    };
+    let verbosity = Some(&text["verbosity"]).filter(|it| *it != "medium").cloned().unwrap_or_default();
+    let settings = [
+        ("max_completion_tokens", limit),
+        ("response_format", format),
+        ("verbosity", verbosity),
+        ("reasoning_effort", reasoning["effort"].clone()),
+        ("tool_choice", choice),
+    ];
+    body.extend(
+        settings.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.to_owned(), value)),
+    );
+    Ok(body)
+}

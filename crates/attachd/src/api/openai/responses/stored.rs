@@ -1,0 +1,114 @@
+//! Responses that are stored, and the files that their code made.
+
+use attachd_core::Error;
+use axum::{
+    Json,
+    extract::{Path, Query},
+    http::{HeaderMap, Method},
+    response::Response,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{super::files, Key};
+use crate::{
+    account::Account,
+    api::{download, error::ApiResult, fields::refuse},
+    responses::Responses,
+};
+
+#[derive(Deserialize)]
+pub(in super::super) struct Wanted {
+    stream: Option<bool>,
+    limit: Option<usize>,
+    order: Option<String>,
+    after: Option<String>,
+}
+
+pub(in super::super) async fn retrieve(
+    account: Account,
+    Path(id): Path<String>,
+    Query(wanted): Query<Wanted>,
+) -> ApiResult<Json<Value>> {
+    if wanted.stream == Some(true) {
+        return Err(refuse("stream", "a stored response is not streamed again.").into());
+    }
+    Ok(Json(Responses::new(&account).get(&id).await?.response))
+}
+
+pub(in super::super) async fn delete(account: Account, Path(id): Path<String>) -> ApiResult<Json<Value>> {
+    Responses::new(&account).delete(&id).await?;
+    Ok(Json(json!({"id": id, "object": "response", "deleted": true})))
+}
+
+pub(in super::super) async fn input_items(
+    account: Account,
+    Path(id): Path<String>,
+    Query(wanted): Query<Wanted>,
+) -> ApiResult<Json<Value>> {
+    page(Responses::new(&account).get(&id).await?.input_items, &wanted)
+}
+
+fn page(mut items: Vec<Value>, wanted: &Wanted) -> ApiResult<Json<Value>> {
+    let limit = Some(wanted.limit.unwrap_or(20)).filter(|limit| (1..=100).contains(limit));
+    let limit = limit.ok_or_else(|| refuse("limit", "must be from 1 to 100."))?;
+    match wanted.order.as_deref() {
+        None | Some("desc") => items.reverse(),
+        Some("asc") => {}
+        Some(_) => return Err(refuse("order", "must be asc or desc.").into()),
+    }
+    if let Some(after) = &wanted.after {
+        let last = items
+            .iter()
+            .position(|item| item["id"] == **after)
+            .ok_or_else(|| refuse("after", "there is no such item."))?;
+        items.drain(..=last);
+    }
+    let has_more = items.len() > limit;
+    items.truncate(limit);
+    let [first_id, last_id] = [items.first(), items.last()].map(|item| item.map(|item| &item["id"]));
+    Ok(Json(json!({"object": "list", "data": items, "first_id": first_id, "last_id": last_id, "has_more": has_more})))
+}
+
+fn in_container(file: &Value, container: &str) -> Value {
+    json!({
+        "id": file["id"], "object": "container.file", "container_id": container, "created_at": file["created_at"],
+        "bytes": file["bytes"], "path": file["filename"], "source": "assistant",
+    })
+}
+
+pub(in super::super) async fn container_files(
+    account: Account,
+    Path(container): Path<String>,
+    Query(wanted): Query<Wanted>,
+) -> ApiResult<Json<Value>> {
+    let key = Key::of(&container).ok_or_else(|| Error::not_found("container"))?;
+    let response = Responses::new(&account).get(&key.response()).await?.response;
+    page(
+        response["attachd"]["files"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|file| in_container(file, &container))
+            .collect(),
+        &wanted,
+    )
+}
+
+/// A file that code made is one of its user's files, and outlasts its container.
+pub(in super::super) async fn container_file(
+    account: Account,
+    Path((container, id)): Path<(String, String)>,
+) -> ApiResult<Json<Value>> {
+    let file = files::describe(&account, &account.documents.files()?.find(&id).await?).await?;
+    Ok(Json(in_container(&json!(file), &container)))
+}
+
+pub(in super::super) async fn container_content(
+    account: Account,
+    Path((_, id)): Path<(String, String)>,
+    method: Method,
+    headers: HeaderMap,
+) -> ApiResult<Response> {
+    download::file(account, Path(id), method, headers).await
+}

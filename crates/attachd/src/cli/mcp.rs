@@ -1,0 +1,39 @@
+//! `attachd mcp`
+
+use std::{path::PathBuf, sync::Arc};
+
+use attachd_core::{Error, Ingester, Result};
+use rmcp::ServiceExt;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::alone::Alone;
+use crate::{
+    Config,
+    mcp::{Folders, Server},
+};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The folders whose files may be read
+    #[arg(value_name = "DIR", default_value = ".")]
+    folders: Vec<PathBuf>,
+}
+
+pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<()> {
+    let folders = Folders::new(&args.folders)?;
+    let alone = Alone::open(config, ingesters).await?;
+    let serve = async {
+        let running = Server::new(alone.account.clone(), folders).serve(rmcp::transport::stdio()).await;
+        running
+            .map_err(|_| Error::invalid("The client did not begin as MCP does."))?
+            .waiting()
+            .await
+            .map_err(Error::internal)
+    };
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        ended = serve => ended.map(drop),
+        _ = tokio::signal::ctrl_c() => Ok(()),
+        _ = terminate.recv() => Ok(()),
+    }
+}

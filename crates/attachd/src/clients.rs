@@ -1,0 +1,29 @@
+//! The `clients` section of the configuration.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    /// Those whose pages may call the APIs, such as `https://chat.example.com`.
+    pub(crate) origins: Vec<String>,
+    /// Whether notices, and links to the files that the agent made, also come at the end of a reply's text.
+    pub(crate) extras_in_text: bool,
+    pub(crate) link_seconds: u64,
+    /// How long a stored response is kept.
+    pub(crate) response_seconds: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { origins: Vec::new(), extras_in_text: false, link_seconds: 86_400, response_seconds: 30 * 86_400 }
+    }
+}
+
+impl Settings {
+    pub(crate) fn response_time(&self) -> Duration {
+        Duration::from_secs(self.response_seconds)
+    }
+}

@@ -1,0 +1,113 @@
+//! A reply to a given history, as the APIs that imitate a provider's tell of it.
+
+use attachd_agent::{Event, Finish};
+use attachd_core::{Error, Message, Part, Result, ToolCallPart};
+use attachd_documents::{File, Keep};
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
+
+use super::{
+    Given, Turns,
+    given::{Answer, Update},
+};
+use crate::links;
+
+pub(crate) enum News {
+    Event(Event),
+    End(Box<Ending>),
+}
+
+pub(crate) struct Ending {
+    pub(crate) reply: Message,
+    pub(crate) finish: Finish,
+    /// Those that the agent made.
+    pub(crate) files: Vec<File>,
+    /// Those that the caller is to run.
+    pub(crate) calls: Vec<ToolCallPart>,
+    /// What the caller is to bring back with the results of the calls.
+    pub(crate) state: Option<String>,
+}
+
+/// What is needed of a request once its reply has ended.
+#[derive(Clone)]
+struct Asked {
+    callers_tools: Vec<String>,
+    /// Where links lead, if the reply's text is to have them.
+    origin: Option<String>,
+}
+
+impl Turns {
+    /// Starts the reply `id`, and waits for its first words or call. So a failure until then can have a status of its own.
+    pub(crate) async fn relay(
+        &self,
+        id: &str,
+        given: Given,
+        origin: String,
+    ) -> Result<BoxStream<'static, Result<News>>> {
+        let has_extras = self.account.app.config.clients.extras_in_text && given.options.is_prose();
+        let callers_tools = given.tools.iter().map(|tool| tool.name.clone()).collect();
+        let (turns, asked) = (self.clone(), Asked { callers_tools, origin: has_extras.then_some(origin) });
+        let news = self.ask(id, given).await?.flat_map(move |update| match update {
+            Update::Event(Event::Notice(_)) => stream::empty().boxed(),
+            Update::Event(event) => stream::iter([Ok(News::Event(event))]).boxed(),
+            Update::End(answer) => {
+                let end = turns.clone().end(answer, asked.clone());
+                stream::once(end).map_ok(|news| stream::iter(news).map(Ok)).try_flatten().boxed()
+            }
+        });
+        let mut news = news.boxed();
+        let first = news.next().await.ok_or_else(|| Error::internal("A turn vanished."))??;
+        Ok(stream::iter([Ok(first)]).chain(news).boxed())
+    }
+
+    async fn end(self, answer: Result<Box<Answer>>, asked: Asked) -> Result<Vec<News>> {
+        let Answer { mut reply, finish } = *answer?;
+        let keep = Keep { purpose: Some("assistants_output".to_owned()), ..Keep::default() };
+        let files = self.account.documents.files()?.add_outputs(&reply, Some(keep)).await?;
+        let is_callers = |part: &Part| match part {
+            Part::ToolCall(call) if asked.callers_tools.contains(&call.tool) => Some(call.clone()),
+            _ => None,
+        };
+        let calls: Vec<ToolCallPart> = reply.parts.iter().filter_map(is_callers).collect();
+        let state = match &finish {
+            Finish::CallerTools(Some(carried)) => Some(self.hand_out(carried.clone()).await?),
+            _ => None,
+        };
+        let mut news = Vec::new();
+        // The notices of a reply that waits for a tool come again when it goes on.
+        if let Some(origin) = asked.origin.filter(|_| calls.is_empty() || !files.is_empty())
+            && let Some(text) = self.extras(&reply, &files, &origin).await?
+        {
+            let index = reply.parts.len();
+            reply.parts.push(Part::text(&text));
+            news.extend(
+                [Event::PartStart { index, part_type: "text".to_owned() }, Event::Delta { index, text }]
+                    .map(News::Event),
+            );
+        }
+        news.push(News::End(Box::new(Ending { reply, finish, files, calls, state })));
+        Ok(news)
+    }
+
+    /// In Markdown, for a product that shows nothing but the text.
+    async fn extras(&self, reply: &Message, files: &[File], origin: &str) -> Result<Option<String>> {
+        let mut lines: Vec<String> =
+            reply.notices.iter().map(|notice| format!("> Note: {}", as_text(&notice.message))).collect();
+        for file in files {
+            lines.push(format!(
+                "[{}]({})",
+                as_text(file.name.as_str()),
+                links::to(file, &self.account.app, origin).await?
+            ));
+        }
+        Ok(Some(lines.join("\n\n")).filter(|text| !text.is_empty()))
+    }
+}
+
+/// A file's name must not become a link or a picture of its own.
+fn as_text(words: &str) -> String {
+    let escaped = |char: char| if "\\[]<>`".contains(char) { format!("\\{char}") } else { char.to_string() };
+    words.replace('\n', " ").chars().map(escaped).collect()
+}
