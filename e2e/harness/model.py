@@ -27,6 +27,7 @@ class Text:
 class ToolCall:
     name: str
     arguments: Json
+    thinking: str = ""  # streamed before the call, as `reasoning_content`
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,8 @@ class ScriptedModel:
 
     def _calls(self, calls: list[ToolCall]) -> Iterator[Json]:
         for index, call in enumerate(calls):
+            if call.thinking:
+                yield {"reasoning_content": call.thinking}
             start = {"index": index, "id": f"call_{next(self._call_ids)}", "type": "function"}
             yield {"tool_calls": [{**start, "function": {"name": call.name, "arguments": ""}}]}
             # Real providers send the arguments in pieces that are not JSON on their own.

@@ -1,0 +1,1 @@
+"""Unmodified clients against Responses, Anthropic's API and MCP."""
