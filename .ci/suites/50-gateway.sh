@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# PraisonAI's own GatewayClient against /ws, with a real sandbox; and a release's data on
-# SQLite, which takes a WebSocket client too. Arguments go to pytest.
+# PraisonAI's own GatewayClient and the wheel's Python store against /ws, with a real sandbox; and a
+# release's data on SQLite, which takes a WebSocket client too. Arguments go to pytest.
+# ATTACHD_PYTHON_DIR names a directory that holds the package, in place of python/.
 
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/../lib.sh"
@@ -11,7 +12,8 @@ suite_install() {
 }
 
 suite_test() {
-  PRAISONAI_TELEMETRY_DISABLED=true run_pytest gateway e2e/test_gateway.py e2e/released \
+  PYTHONPATH=${ATTACHD_PYTHON_DIR:-$ROOT/python} PRAISONAI_TELEMETRY_DISABLED=true \
+    run_pytest gateway e2e/test_gateway.py e2e/test_python_store.py e2e/released \
     -m 'not postgres' "$@"
 }
 
