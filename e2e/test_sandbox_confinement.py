@@ -1,4 +1,4 @@
-"""What code in the sandbox cannot do, under a server that is root and under one that is not.
+"""What code in bubblewrap cannot do, under a server that is root and under one that is not.
 
 Every file and listener is the test's own, and every load is small and ends by itself.
 """
@@ -79,18 +79,6 @@ def test_code_sees_neither_the_data_directory_nor_the_servers_environment(start)
     assert run.output == "2"  # bubblewrap and the interpreter
 
 
-def test_conversations_share_nothing(start, model):
-    first = start()
-    second = Notebook(first.server, model, first.chat)
-    paths = ["mine.txt", "/tmp/mine.txt", "/dev/shm/mine.txt"]
-    look = f"import os; print(*map(os.path.exists, {[*paths, 'attachments/in.txt']}), 'p' in dir())"
-
-    own = first.run(f"for p in {paths}: open(p, 'w').write('x')", look, attach={"in.txt": b"text"})
-
-    assert own.output.split() == ["True"] * 5
-    assert second.run(look).output.split() == ["False"] * 5
-
-
 def test_code_cannot_reach_a_loopback_port(start):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = listener.getsockname()
@@ -126,51 +114,6 @@ def test_code_cannot_change_a_staged_input(start):
     assert notebook.download(asked["content"]["parts"][0]["file"]) == b"original"
 
 
-def test_links_and_fifos_are_not_returned(start):
-    notebook = start()
-    planted = notebook.server.data_dir / "planted.txt"
-    planted.write_text(CANARY)
-
-    run = notebook.run(
-        f"import os; os.symlink({str(planted)!r}, 'outside.txt')\n"
-        "os.symlink('attachments/in.txt', 'inside.txt'); os.symlink('attachments', 'folder')\n"
-        "os.mkfifo('pipe.txt'); open('plain.txt', 'w').write('plain')",
-        attach={"in.txt": b"text"},
-    )
-
-    assert list(run.files) == ["plain.txt"]
-    assert notebook.download(run.files["plain.txt"]) == b"plain"
-
-
-def test_time_limit(start):
-    run = start(timeout_seconds=1).run(
-        "import signal, time; n = 7; time.sleep(20)",
-        "print(n)",
-        "signal.alarm(0); time.sleep(20)",
-        "print('n' in globals())",
-    )
-
-    assert "time limit" in run.outputs[0]
-    assert run.outputs[1].strip() == "7"
-    assert "time limit" in run.outputs[2]
-    assert run.output.endswith("False")
-
-
-def test_memory_limit_holds_for_one_process_and_for_all_together(start):
-    child = "import time; held = b'x' * (50 << 20); time.sleep(10)"
-    run = start(memory_mb=100).run(
-        "print(len(b'x' * (20 << 20)))",
-        "held = b'x' * (150 << 20)",
-        "import subprocess, sys\n"
-        f"for child in [subprocess.Popen([sys.executable, '-c', {child!r}]) for _ in range(3)]:\n"
-        "    child.wait()",
-    )
-
-    assert run.outputs[0].strip() == str(20 << 20)
-    assert "MemoryError" in run.outputs[1]
-    assert "memory limit" in run.output
-
-
 def test_process_limit_and_no_child_outlasts_its_call(start):
     notebook = start(processes=8)
     run = notebook.run(
@@ -194,29 +137,27 @@ def test_disk_limit(start, folder):
     assert run.output.split() == ["done"] * 4 + ["ENOSPC"] * 4
 
 
-def test_output_limit_keeps_the_start_and_the_end(start):
-    run = start(output_bytes=1000).run("print('first', 'x' * 200_000, 'last')")
-
-    assert run.output.startswith("first") and run.output.endswith("last")
-    assert "left out" in run.output and len(run.output) < 1100
-
-
-@pytest.mark.parametrize("end", ["cancel", "crash"])
-def test_running_code_ends_with_its_turn(start, model, end):
+def test_running_code_ends_with_a_server_that_crashes(start, model):
     notebook = start()
-    server, chat, skey = notebook.server, notebook.chat, notebook.skey
+    server = notebook.server
     model.script(python_call("import subprocess; subprocess.run(['sleep', '40'])"))
-    rkey = chat.send(skey, ["Run it."], {})["replyRkey"]
+    notebook.chat.send(notebook.skey, ["Run it."], {})
     wait_until(lambda: "sleep" in descendants(server.pid).values(), "the code's start")
     ours = {"bwrap", "python3", "sleep"}
     running = [pid for pid, name in descendants(server.pid).items() if name in ours]
 
-    if end == "cancel":
-        assert chat.cancel(skey, rkey)
-        assert list(chat.stream(skey, rkey))[-1]["status"] == "cancelled"
-    else:
-        server.kill()
+    server.kill()
 
     wait_until(lambda: not any(map(is_alive, running)), "the code's end", timeout=10)
-    if end == "cancel":
-        assert notebook.run("print(6 * 7)").output.endswith("42")
+
+
+def test_without_bubblewrap_no_code_runs(start_attachd, model, tmp_path):
+    server = start_attachd(sandbox_config(model), {"PATH": str(tmp_path)})
+    marker = tmp_path / "ran"
+    run = Notebook(server, model).run(f"open({str(marker)!r}, 'w')", attach={"a.txt": b"text"})
+
+    offered = {tool["function"]["name"] for tool in model.requests[0]["tools"]}
+    assert offered == {"read_file", "search_files", "compare_files", "view_page"}
+    assert "no such tool" in run.output
+    assert not marker.exists()
+    assert "bubblewrap is not installed" in server.cli("doctor")

@@ -11,7 +11,7 @@ suite_install() {
 }
 
 suite_test() {
-  run_pytest sandbox e2e/test_sandbox.py e2e/test_sandbox_confinement.py "$@"
+  run_pytest sandbox e2e/test_sandbox.py e2e/test_sandbox_confinement.py -m 'not agentcore' "$@"
 }
 
 suite_main "$@"

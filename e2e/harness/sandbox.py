@@ -3,8 +3,10 @@
 import os
 import shutil
 import sys
-from contextlib import suppress
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .chat import ChatClient, Turn
@@ -58,6 +60,35 @@ class UnprivilegedAttachd(Attachd):
         return [*drop, program, *command[1:]]
 
 
+@dataclass
+class Sandbox:
+    """A kind of sandbox, and how to start a server that has it. Unless extended, bubblewrap."""
+
+    settings: Json
+    env: dict[str, str] = field(default_factory=dict)
+    program: type[Attachd] = Attachd
+
+    def config(self, model: ScriptedModel, **settings: object) -> Json:
+        return {"models": [model.config()], "sandbox": {**self.settings, **settings}}
+
+    @contextmanager
+    def serve(self, model: ScriptedModel, **settings: object) -> Iterator[Attachd]:
+        with tempfile.TemporaryDirectory() as root:
+            server = self.program(Path(root), self.config(model, **settings), self.env)
+            server.start()
+            try:
+                yield server
+            finally:
+                server.stop()
+                print(server.log())  # pytest shows it if the test failed
+
+    def processes(self, server: Attachd) -> dict[int, str]:
+        """The name of each process in the server's sandboxes."""
+        below = descendants(server.pid)
+        jails = [pid for pid, name in below.items() if name == "bwrap"]
+        return {pid: name for jail in jails for pid, name in descendants(jail).items()}
+
+
 @dataclass(frozen=True)
 class Run:
     turn: Turn
@@ -80,11 +111,13 @@ class Notebook:
         self.chat = chat or server.client()
         self.skey = self.chat.new_conversation()
 
-    def run(self, *codes: str, attach: dict[str, bytes] | None = None) -> Run:
+    def run(
+        self, *codes: str, attach: dict[str, bytes] | None = None, parts: Sequence[Json] = ()
+    ) -> Run:
         """One turn, which must complete, with a call of `run_python` for each of `codes`."""
-        parts = [self.chat.upload(name, data)["part"] for name, data in (attach or {}).items()]
+        uploads = [self.chat.upload(name, data)["part"] for name, data in (attach or {}).items()]
         self.model.script(*map(python_call, codes), "Done.")
-        turn = self.chat.ask(*parts, "Run it.", skey=self.skey)
+        turn = self.chat.ask(*parts, *uploads, "Run it.", skey=self.skey)
         assert (turn.status, turn.text) == ("complete", "Done."), turn.events
         requests = self.model.requests[-len(codes) :]
         answers = [request["messages"][-1] for request in requests]

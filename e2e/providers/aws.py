@@ -53,10 +53,10 @@ def request_faults(body: Json) -> Iterator[str]:
     if report.has_errors():
         yield report.generate_report()
     else:
-        yield from _constraint_faults(body, operation.input_shape, "$")
+        yield from constraint_faults(body, operation.input_shape, "$")
 
 
-def _constraint_faults(value: Any, shape: Any, path: str) -> Iterator[str]:
+def constraint_faults(value: Any, shape: Any, path: str) -> Iterator[str]:
     """`ParamValidator` checks types, unions and minima, and leaves these to the service."""
     limits = shape.metadata
     if limits.get("document"):
@@ -76,14 +76,14 @@ def _constraint_faults(value: Any, shape: Any, path: str) -> Iterator[str]:
 
     if shape.type_name == "structure":
         for name, member in value.items():
-            yield from _constraint_faults(member, shape.members[name], f"{path}.{name}")
+            yield from constraint_faults(member, shape.members[name], f"{path}.{name}")
     elif shape.type_name == "list":
         for index, item in enumerate(value):
-            yield from _constraint_faults(item, shape.member, f"{path}[{index}]")
+            yield from constraint_faults(item, shape.member, f"{path}[{index}]")
     elif shape.type_name == "map":
         for key, item in value.items():
-            yield from _constraint_faults(key, shape.key, f"{path}.{key}")
-            yield from _constraint_faults(item, shape.value, f"{path}.{key}")
+            yield from constraint_faults(key, shape.key, f"{path}.{key}")
+            yield from constraint_faults(item, shape.value, f"{path}.{key}")
 
 
 def authorization(recording: Recording) -> str:

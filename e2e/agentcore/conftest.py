@@ -1,0 +1,9 @@
+import pytest
+
+from agentcore import AgentCore
+
+
+@pytest.fixture
+def service():
+    with AgentCore() as service:
+        yield service
