@@ -40,7 +40,7 @@ impl Attachment {
 pub(crate) fn of<'a>(messages: impl IntoIterator<Item = &'a Message>, withheld: &[Cid]) -> Vec<Attachment> {
     let mut all: Vec<Attachment> = Vec::new();
     let mut firsts: HashMap<(Cid, FileName), usize> = HashMap::new();
-    let mut taken = HashSet::new();
+    let mut taken = HashMap::new();
     for (message, Message { role, parts, .. }) in messages.into_iter().enumerate() {
         let is_output = *role == Role::Assistant;
         for part in parts {
@@ -69,9 +69,16 @@ fn name_by_type(blob: &BlobRef) -> FileName {
     format!("attachment.{subtype}").parse().unwrap_or_default()
 }
 
-fn free_alias(name: &FileName, taken: &mut HashSet<String>) -> String {
-    let mut aliases = (0..).map(|clashes| path_segment(name, clashes));
-    aliases.find(|alias| taken.insert(alias.clone())).unwrap_or_default()
+/// `taken` has each alias, with the number of clashes that its name has had.
+fn free_alias(name: &FileName, taken: &mut HashMap<String, usize>) -> String {
+    let plain = path_segment(name, 0);
+    let mut clashes = taken.get(&plain).copied().unwrap_or(0);
+    while taken.contains_key(&path_segment(name, clashes)) {
+        clashes += 1;
+    }
+    taken.insert(path_segment(name, clashes), 0);
+    taken.insert(plain, clashes);
+    path_segment(name, clashes)
 }
 
 /// Those that tools can reach: each of the user's once, and the newest output of each name.

@@ -111,7 +111,7 @@ pub struct Model {
     /// The most that one image may be.
     pub(crate) fit: Fit,
     pub(crate) meter: Meter,
-    pub(crate) max_request_bytes: usize,
+    pub max_request_bytes: usize,
     /// The setting to change, to use another of the provider's models.
     pub chosen_by: String,
     pub(crate) endpoint: Endpoint,

@@ -26,6 +26,11 @@ impl ConversationDocuments {
         Document::new(self.clone(), part)
     }
 
+    /// The user whose they are.
+    pub fn owner(&self) -> &str {
+        self.documents.owner.as_str()
+    }
+
     /// Whether the files may be put on this server's disk, as a sandbox needs.
     pub fn may_stage(&self) -> bool {
         self.documents.home.may_leave_traces()

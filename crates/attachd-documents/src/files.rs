@@ -30,11 +30,14 @@ impl Files {
         self.owned.files().add(FileId::random(), name, blob.clone(), keep).await
     }
 
-    /// Gives ids to the files that the agent made in a reply.
-    pub async fn add_outputs(&self, reply: &Message, keep: Option<Keep>) -> Result<Vec<File>> {
+    /// Gives ids to the files that the agent made in a reply. Calls with the same `occasion`, which must be the
+    /// server's own and hard to guess, give the same ids.
+    pub async fn add_outputs(&self, reply: &Message, occasion: &str, keep: Option<Keep>) -> Result<Vec<File>> {
         let mut files = Vec::new();
         for (blob, name) in reply.parts.iter().filter_map(Part::attachment) {
-            files.push(self.name(blob, name.cloned().unwrap_or_default(), keep.clone()).await?);
+            let id = FileId::of_seed(&format!("{} {occasion} {}", self.owned.did(), files.len()));
+            files
+                .push(self.owned.files().add(id, name.cloned().unwrap_or_default(), blob.clone(), keep.clone()).await?);
         }
         Ok(files)
     }
@@ -42,6 +45,11 @@ impl Files {
     /// A file by its id in any door's spelling.
     pub async fn find(&self, id: &str) -> Result<File> {
         self.get(id.parse()?).await
+    }
+
+    /// The bytes in use, and the most that may be.
+    pub async fn quota(&self) -> Result<(u64, Option<u64>)> {
+        self.owned.quota().await
     }
 
     pub async fn get(&self, id: FileId) -> Result<File> {

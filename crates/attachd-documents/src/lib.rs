@@ -23,7 +23,9 @@ mod uploads;
 use std::sync::Arc;
 
 use attachd_core::{ByteStream, Error, FileName, Result};
-pub use attachd_ingest::{CONVERTED, Drawn, Fit, Fitted, Shows, Stage, View, decode};
+pub use attachd_ingest::{
+    CONVERTED, Drawn, Fit, Fitted, Share, Shares, Shows, Stage, View, Want, decode, sandbox_filter,
+};
 pub use attachd_search::{Budget, Hit, Index, Query, Ranking, Relevance, clip, compact, count_tokens};
 pub use attachd_store::{
     Checksum, Door, File, FileId, Keep, Listing, Place, Plan, Spool, Upload, UploadState, collect,
@@ -51,6 +53,7 @@ pub use self::{
 pub struct Documents {
     home: Arc<dyn Home>,
     library: Library,
+    owner: attachd_core::Did,
 }
 
 impl Documents {

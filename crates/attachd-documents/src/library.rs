@@ -39,12 +39,13 @@ impl Library {
         tasks: TaskTracker,
         open_uploads: u64,
     ) -> Self {
+        let memory = Memory::default();
         let shared = Arc::new(Shared {
             store,
             atproto,
             embedder,
-            derivations: Derivations::new(tasks),
-            memory: Memory::default(),
+            derivations: Derivations::new(tasks, memory.clone()),
+            memory,
             indexes: OpenIndexes::default(),
             open_uploads,
         });
@@ -62,18 +63,19 @@ impl Library {
 
     /// The one place that decides where a user's data lives.
     pub fn documents(&self, user: &User) -> Result<Documents> {
+        let library = Self { shared: self.shared.clone(), reader: self.reader.for_owner(&user.did) };
         let home: Arc<dyn Home> = match (user.storage, &self.shared.atproto) {
             (Storage::Local, _) => Arc::new(self.local(&user.did)),
             (Storage::Pds, Some(atproto)) => {
                 let repo = atproto.repo(&user.did);
-                Arc::new(Pds::new(user.did.clone(), repo, self.reader().clone(), self.shared.memory.clone()))
+                Arc::new(Pds::new(user.did.clone(), repo, library.reader.clone(), self.shared.memory.clone()))
             }
             (Storage::Pds, None) => {
                 let message = "Your files are on a PDS, and this server has atproto turned off.";
                 return Err(Error::new(ErrorKind::Unauthorized, message));
             }
         };
-        Ok(Documents { home, library: self.clone() })
+        Ok(Documents { home, library, owner: user.did.clone() })
     }
 
     /// Begins again, in the background, the readings whose node has been silent for `silence`.
@@ -98,6 +100,6 @@ impl Library {
     }
 
     fn local(&self, did: &Did) -> Local {
-        Local::new(self.shared.store.owned_by(did), self.reader().clone(), self.shared.derivations.clone())
+        Local::new(self.shared.store.owned_by(did), self.reader.for_owner(did), self.shared.derivations.clone())
     }
 }

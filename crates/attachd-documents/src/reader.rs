@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use attachd_core::{Blob, BlobRef, Error, FileName, MediaType, Outline, Result};
+use attachd_core::{Blob, BlobRef, Did, Error, FileName, MediaType, Outline, Result};
 use attachd_ingest::{Drawn, Extraction, Fit, Ingest, OnStage, View};
 use attachd_store::Spool;
 
@@ -41,13 +41,17 @@ impl Reader {
         Self { ingest: self.ingest.admitting(member_types).into(), observer: self.observer.clone() }
     }
 
+    pub(crate) fn for_owner(&self, owner: &Did) -> Self {
+        Self { ingest: self.ingest.for_owner(owner.as_str()).into(), observer: self.observer.clone() }
+    }
+
     /// Whether a file of this type goes to a model as a picture, itself or as a copy.
     pub fn is_picture(&self, mime_type: &MediaType) -> bool {
         mime_type.is_image() || self.ingest.converts(mime_type)
     }
 
-    /// Starts a worker, so that the first file does not wait for one.
-    pub async fn warm(&self) -> Result<()> {
+    /// Starts a worker, so that the first file does not wait for one. Gives what it cannot be kept from.
+    pub async fn warm(&self) -> Result<Vec<String>> {
         self.ingest.warm().await
     }
 
@@ -65,9 +69,19 @@ impl Reader {
     pub async fn identify(&self, spool: Spool, name: FileName, label: Option<String>) -> Result<Received> {
         self.observer.received(spool.size);
         let ingest = self.ingest.clone();
-        let hint = name.clone();
-        let mime_type = spool.inspect(move |mut file| ingest.detect(&mut file, &hint, label.as_deref())).await?;
-        Ok(Received { name, blob: BlobRef::new(spool.cid, mime_type, spool.size), spool, taking: Taking::AsItIs })
+        let hints = (name.clone(), label.clone());
+        let found = spool.inspect(move |mut file| ingest.detect(&mut file, &hints.0, hints.1.as_deref())).await?;
+        let blob = BlobRef::new(spool.cid, MediaType::BINARY, spool.size);
+        let mut received = Received { name, blob, spool, taking: Taking::AsItIs };
+        received.blob.mime_type = match found {
+            Some(mime_type) => mime_type,
+            None => match self.ingest.detect_within(&received, label).await {
+                // One that kills its worker can still be kept.
+                Err(error) if error.kind() == attachd_core::ErrorKind::Unreadable => MediaType::BINARY,
+                mime_type => mime_type?,
+            },
+        };
+        Ok(received)
     }
 
     /// Has a worker read a file. Nothing is kept.

@@ -25,6 +25,9 @@ pub struct Reading {
     /// `None` in a reading that version 0.1.0 made.
     #[serde(default)]
     pub outline: Option<Outline>,
+    /// When it is to be made again, if OCR failed on some of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) until: Option<i64>,
 }
 
 impl Reading {
@@ -37,6 +40,10 @@ impl Reading {
 impl Derived for Reading {
     fn blobs(&self) -> Vec<&BlobRef> {
         [&self.text].into_iter().chain(&self.capped).collect()
+    }
+
+    fn until(&self) -> Option<i64> {
+        self.until
     }
 }
 

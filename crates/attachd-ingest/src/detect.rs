@@ -58,6 +58,14 @@ const TEXT_KINDS: &[TextKind] = &[
     TextKind { mime_type: "message/rfc822", extensions: &["eml", "mht", "mhtml"], other_labels: &[] },
 ];
 
+/// Whether it must be opened to tell its type. It is left at its start.
+pub(crate) fn is_container(file: &mut dyn ReadSeek) -> io::Result<bool> {
+    let mut start = Vec::new();
+    file.take(4).read_to_end(&mut start)?;
+    file.rewind()?;
+    Ok([b"PK\x03\x04", b"\xd0\xcf\x11\xe0"].iter().any(|signature| start == *signature))
+}
+
 pub(crate) fn detect(
     file: &mut dyn ReadSeek,
     name: &FileName,

@@ -1,8 +1,9 @@
 //! Internal to attachd, with no stable API: from bytes to something that a model can take.
 //!
-//! [`Ingest`] is the server's side. It reads headers and archive directories itself. All else is
+//! [`Ingest`] is the server's side. It reads only headers itself. All else is
 //! parsed and decoded in a [`worker`] process.
 
+mod confinement;
 mod detect;
 mod family;
 mod formats;
@@ -11,6 +12,7 @@ mod pool;
 mod recording;
 mod registry;
 mod settings;
+mod shares;
 mod wire;
 pub mod worker;
 
@@ -24,18 +26,21 @@ use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
+    confinement::sandbox_filter,
     detect::ReadSeek,
     formats::{
         decode,
+        ocr::OCR_FAILED,
         pdf::{Folio, Shows, Sight, Survey},
         tesseract_languages,
     },
     picture::{CONVERTED, Drawn, Fit, Fitted, HEIF_ADVICE, View, heif_program},
     recording::{FFMPEG_ADVICE, Piece},
     settings::{Ocr, Program, Settings, Transcription},
+    shares::{Share, Shares, Want},
 };
 use self::{
-    pool::Pool,
+    pool::{Order, Pool},
     recording::RECORDINGS,
     registry::{IngesterName, Registry},
     wire::{Done, Facts, Job},
@@ -70,6 +75,8 @@ pub struct Ingest {
     registry: Arc<Registry>,
     pool: Arc<Pool>,
     member_types: Vec<String>,
+    /// The user whose share of the workers it draws on.
+    owner: String,
 }
 
 impl Ingest {
@@ -86,6 +93,7 @@ impl Ingest {
             registry: registry.into(),
             settings: settings.into(),
             member_types: Vec::new(),
+            owner: String::new(),
         }
     }
 
@@ -94,18 +102,38 @@ impl Ingest {
         Self { member_types: member_types.to_vec(), ..self.clone() }
     }
 
+    pub fn for_owner(&self, owner: &str) -> Self {
+        Self { owner: owner.to_owned(), ..self.clone() }
+    }
+
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
-    /// Starts a worker, so that the first file does not wait for one.
-    pub async fn warm(&self) -> Result<()> {
+    /// Starts a worker, so that the first file does not wait for one. Gives what it cannot be kept from.
+    pub async fn warm(&self) -> Result<Vec<String>> {
         self.pool.warm().await
     }
 
-    /// A file's real type: the bytes decide, then the name, then the declared label.
-    pub fn detect(&self, file: &mut dyn ReadSeek, name: &FileName, label: Option<&str>) -> std::io::Result<MediaType> {
-        detect::detect(file, name, label, &|mime_type| self.registry.claimed_from_outside(mime_type))
+    /// A file's real type: the bytes decide, then the name, then the declared label. Nothing, if it is a container,
+    /// which is for [`Self::detect_within`].
+    pub fn detect(
+        &self,
+        file: &mut dyn ReadSeek,
+        name: &FileName,
+        label: Option<&str>,
+    ) -> std::io::Result<Option<MediaType>> {
+        if detect::is_container(file)? {
+            return Ok(None);
+        }
+        detect::detect(file, name, label, &|mime_type| self.registry.claimed_from_outside(mime_type)).map(Some)
+    }
+
+    pub async fn detect_within(&self, file: &dyn Blob, label: Option<String>) -> Result<MediaType> {
+        match self.run(Job::Detect { name: file.name().cloned().unwrap_or_default(), label }, file).await? {
+            (Done::Type(mime_type), _) => Ok(mime_type),
+            _ => Err(other_answer()),
+        }
     }
 
     /// Refuses an image that is cut off, or whose header declares too many pixels. It decodes nothing.
@@ -181,7 +209,7 @@ impl Ingest {
                 Method::Ocr => self.settings.ocr_timeout_seconds,
                 _ => self.settings.timeout_seconds,
             };
-            let (done, text) = self.pool.run(job, file, Duration::from_secs(seconds), on_stage).await?;
+            let (done, text) = self.run_within(Duration::from_secs(seconds), job, file, on_stage).await?;
             if let Done::Text(outline) = done {
                 return Ok(Extraction { method, outline, text });
             }
@@ -233,7 +261,7 @@ impl Ingest {
         }
         let job = Job::Split { mime_type: mime_type.clone(), most_bytes: most_bytes as usize };
         let limit = Duration::from_secs(self.settings.ocr_timeout_seconds);
-        let (Done::Pieces(mut pieces), body) = self.pool.run(job, file, limit, &|_| {}).await? else {
+        let (Done::Pieces(mut pieces), body) = self.run_within(limit, job, file, &|_| {}).await? else {
             return Err(other_answer());
         };
         let mut bytes = whole(body).await?;
@@ -268,11 +296,21 @@ impl Ingest {
     pub async fn index(&self, text: &dyn Blob) -> Result<ByteStream> {
         // The longest text takes longer than a file may, and is no parser's fault.
         let limit = Duration::from_secs(self.settings.timeout_seconds.max(60) + (text.reference().size >> 20));
-        Ok(self.pool.run(Job::Index, text, limit, &|_| {}).await?.1)
+        Ok(self.run_within(limit, Job::Index, text, &|_| {}).await?.1)
+    }
+
+    async fn run_within(
+        &self,
+        limit: Duration,
+        job: Job,
+        file: &dyn Blob,
+        on_stage: OnStage<'_>,
+    ) -> Result<(Done, ByteStream)> {
+        self.pool.run(Order { job, file, owner: &self.owner, limit, on_stage }).await
     }
 
     async fn run(&self, job: Job, file: &dyn Blob) -> Result<(Done, ByteStream)> {
-        self.pool.run(job, file, Duration::from_secs(self.settings.timeout_seconds), &|_| {}).await
+        self.run_within(Duration::from_secs(self.settings.timeout_seconds), job, file, &|_| {}).await
     }
 }
 

@@ -138,9 +138,10 @@ fn of_mp3(mut rest: &[u8], most_bytes: usize) -> Option<Vec<Piece>> {
 fn as_mp3(bytes: &[u8]) -> Result<Vec<u8>> {
     let missing =
         |_| Error::unreadable(format!("A recording of this type and length needs the program ffmpeg. {FFMPEG_ADVICE}"));
-    let mut command = Command::new(which::which("ffmpeg").map_err(missing)?);
+    let mut command =
+        Command::new(which::which("ffmpeg").map_err(|error| missing(error).with_retry_after(crate::pool::RETRY_TIME))?);
     // An m4a's index may be at its end, so the program needs a file. It may open no other.
-    let file = tempfile::NamedTempFile::new_in("/dev/shm").or_else(|_| tempfile::NamedTempFile::new())?;
+    let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, bytes)?;
     command.args(["-nostdin", "-format_whitelist", "mov,ogg,flac,matroska", "-i"]).arg(file.path());
     command.args(["-vn", "-ac", "1", "-ar", "16000", "-b:a", "48k", "-f", "mp3", "-"]);

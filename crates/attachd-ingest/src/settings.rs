@@ -1,5 +1,7 @@
 //! The `ingest` section of the configuration.
 
+use std::path::PathBuf;
+
 use attachd_core::Method;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -18,10 +20,17 @@ pub struct Settings {
     pub max_pixels: u64,
     /// Files being read at once.
     pub workers: usize,
-    /// Files waiting for a worker.
+    /// Each user's files that are waiting for a worker.
     pub queue: usize,
     pub programs: Vec<Program>,
     pub transcription: Option<Transcription>,
+    /// Further folders that an operator's ingesters may write in.
+    pub writable: Vec<PathBuf>,
+    /// Whether they, and so all parsers, may use the network.
+    pub network: bool,
+    /// What no parser may see: the data directory and the configuration.
+    #[serde(skip)]
+    pub hidden: Vec<PathBuf>,
 }
 
 impl Default for Settings {
@@ -39,6 +48,9 @@ impl Default for Settings {
             queue: 128,
             programs: Vec::new(),
             transcription: None,
+            writable: Vec::new(),
+            network: false,
+            hidden: Vec::new(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What server and worker say to each other: a line of JSON, then as many bytes as it announces.
-//! The server's first line is its [`Settings`](crate::Settings).
+//! The server's first line is its [`Settings`](crate::Settings), and the worker's says how far it is confined.
 
-use attachd_core::{FileName, MediaType, Outline, Progress};
+use attachd_core::{Error, ErrorKind, FileName, MediaType, Outline, Progress};
 use serde::{Deserialize, Serialize};
 
 use crate::{Drawn, Fit, Piece, Survey, View, registry::IngesterName};
@@ -43,6 +43,11 @@ pub(crate) enum Job {
     },
     /// A picture's copy in JPEG or PNG.
     Convert,
+    /// The type of a file that is a container.
+    Detect {
+        name: FileName,
+        label: Option<String>,
+    },
     Split {
         mime_type: MediaType,
         most_bytes: usize,
@@ -69,9 +74,20 @@ pub(crate) enum Done {
     Pieces(Vec<Piece>),
     /// All that there is to say is in the bytes.
     Bytes,
+    Type(MediaType),
     Unreadable(String),
+    /// For a cause that is not the file's, and may pass.
+    Failed(String),
     /// The program, or what is installed, has changed since the server started.
     NoSuchIngester,
+}
+
+impl Done {
+    pub(crate) fn of_error(error: &Error) -> Self {
+        let is_the_files =
+            !matches!(error.kind(), ErrorKind::Internal | ErrorKind::Unavailable) && error.retry_after().is_none();
+        if is_the_files { Self::Unreadable(error.to_string()) } else { Self::Failed(error.to_string()) }
+    }
 }
 
 pub(crate) fn line(value: &impl Serialize) -> Vec<u8> {

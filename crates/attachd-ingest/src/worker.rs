@@ -9,10 +9,11 @@ use std::{
 
 use attachd_core::{Error, Ingester, Input, Progress, Result, Sink};
 use rayon::prelude::*;
-use rustix::process::{Resource, Rlimit, setrlimit};
 
 use crate::{
     Drawn, Fit, MAX_TEXT_BYTES, Ocr, Settings, View,
+    confinement::confine,
+    detect,
     family::{Family, Members, PdfPage},
     formats::{ocr::Tesseract, pdf},
     picture, recording,
@@ -37,12 +38,14 @@ fn serve(custom: Vec<Arc<dyn Ingester>>) -> io::Result<()> {
     let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?;
     let mut input = io::stdin().lock();
-    let settings: Settings = read_line(&mut input)?;
-    confine(&settings)?;
+    let (settings, hidden): (Settings, _) = read_line(&mut input)?;
+    let settings = Settings { hidden, ..settings };
+    let gaps = confine(&settings, !custom.is_empty() || !settings.programs.is_empty())?;
     let without_ocr = Registry::new(&Settings { ocr: Ocr::Off, ..settings.clone() }, custom.clone());
     let registry = Registry::new(&settings, custom);
     // Whatever the program printed before it became a worker ends here.
     output.write_all(format!("\n{ARGUMENT}\n").as_bytes())?;
+    output.write_all(&line(&gaps))?;
     let worker = Worker { registry, without_ocr, settings, output: Mutex::new(output) };
     loop {
         let Header { says: job, size } = read_line(&mut input)?;
@@ -52,29 +55,29 @@ fn serve(custom: Vec<Arc<dyn Ingester>>) -> io::Result<()> {
         }
         let answer = worker.work(job, &bytes);
         drop(bytes);
-        let Answer { done, body } = answer.unwrap_or_else(|error| Done::Unreadable(error.to_string()).into());
+        let Answer { done, body } = answer.unwrap_or_else(|error| Done::of_error(&error).into());
         worker.tell(Report::Done(done), &body)?;
     }
+}
+
+/// Reads a file in this process, as a worker would.
+#[cfg(fuzzing)]
+pub fn read_here(name: &str, bytes: &[u8]) -> Result<()> {
+    let settings = Settings { ocr: Ocr::Off, ..Settings::default() };
+    let registry = Registry::new(&settings, Vec::new());
+    let name = name.parse()?;
+    let mime_type = detect::detect(&mut io::Cursor::new(bytes), &name, None, &|_| false)?;
+    let family = Family { registry: &registry, settings: &settings, member_types: &[] };
+    for ingester in registry.matching(&mime_type) {
+        family.read(ingester, Input::new(bytes, &mime_type, &name), &mut Sink::new(&|_| {}))?;
+    }
+    Ok(())
 }
 
 fn read_line<T: serde::de::DeserializeOwned>(input: &mut impl BufRead) -> io::Result<T> {
     let mut line = String::new();
     input.read_line(&mut line)?;
     Ok(serde_json::from_str(&line)?)
-}
-
-fn confine(settings: &Settings) -> io::Result<()> {
-    let limit = |most: u64| Rlimit { current: Some(most), maximum: Some(most) };
-    // A core dump would put a user's file on disk.
-    setrlimit(Resource::Core, limit(0))?;
-    #[cfg(target_os = "linux")]
-    {
-        setrlimit(Resource::Data, limit(settings.memory_mb << 20))?;
-        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
-    }
-    // Requests come before parsing when the cores are busy.
-    rustix::process::nice(5)?;
-    Ok(())
 }
 
 struct Worker {
@@ -147,6 +150,11 @@ impl Worker {
                     picture => tesseract.read_image(picture, self.settings.max_pixels)?,
                 };
                 Ok(Answer { done: Done::Bytes, body: text.into_bytes() })
+            }
+            Job::Detect { name, label } => {
+                let is_claimed = |mime_type: &_| self.registry.claimed_from_outside(mime_type);
+                Ok(Done::Type(detect::detect(&mut io::Cursor::new(bytes), &name, label.as_deref(), &is_claimed)?)
+                    .into())
             }
             Job::Convert => {
                 let copy = picture::converted(bytes, self.settings.max_pixels)?;

@@ -11,6 +11,7 @@ mod data_dir;
 mod files;
 mod locks;
 mod objects;
+mod quota;
 mod spool;
 mod upkeep;
 mod users;
@@ -26,8 +27,8 @@ use attachd_core::{Did, Error, ErrorKind, Result};
 pub use self::{
     blobs::{Blobs, Collector, Derived, DerivedData, OpenReading, OpenReadings},
     conversations::{
-        Channel, Channels, Conversation, Door, Feed, FeedEntry, FeedSpan, Record, RecordStore, Records, Register,
-        SPACE_TYPE, Submission, Submissions, TurnKey, conversation_uri,
+        Channel, Channels, Conversation, Door, Feed, FeedEntry, FeedSpan, Order, Record, RecordStore, Records,
+        Register, SPACE_TYPE, Submission, Submissions, TurnKey, conversation_uri,
     },
     files::{Checksum, File, FileId, Files, Keep, Listing, Place, Plan, Upload, UploadState, Uploads},
     locks::Locks,

@@ -14,7 +14,7 @@ use attachd_ingest::Ingest;
 use attachd_store::Store;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Config, jwt, metrics::Metrics, rate::Rate, turns::Node};
+use crate::{Config, jwt, memory::Budget, metrics::Metrics, rate::Rate, turns::Node};
 
 #[derive(Clone)]
 pub(crate) struct App(Arc<Parts>);
@@ -26,6 +26,7 @@ pub(crate) struct Parts {
     pub(crate) library: Library,
     pub(crate) agent: Agent,
     pub(crate) node: Node,
+    pub(crate) memory: Budget,
     pub(crate) jwt_keys: jwt::Keys,
     pub(crate) rate: Option<Rate>,
     pub(crate) metrics: Arc<Metrics>,
@@ -64,6 +65,7 @@ impl App {
             store,
             atproto,
             node: Node::default(),
+            memory: Budget::new(config.limits.memory_mb),
             jwt_keys: jwt::Keys::default(),
             rate: config.limits.requests_per_minute.map(Rate::new),
             metrics,

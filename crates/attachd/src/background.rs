@@ -17,7 +17,9 @@ pub(crate) async fn start(app: &App) -> Result<()> {
     // A server that is alone knows that all the work on record was cut off.
     let claim = app.store.claim()?;
     recover(app, if claim.is_some() { Duration::ZERO } else { SILENCE }).await?;
-    app.library.reader().warm().await?;
+    for gap in app.library.reader().warm().await? {
+        tracing::warn!("parsers are not fully confined: {gap}");
+    }
     every(app, Duration::from_secs(3), move |app| {
         let _held = &claim;
         app.agent.end_idle_sandboxes();

@@ -1,9 +1,10 @@
 //! One user's conversations at one door. Messages are written by [`crate::turns`].
 
 use attachd_core::{Blob, Cid, Error, Message, Result};
-use attachd_documents::{Drawn, Fit, View};
-use attachd_store::RecordStore;
+use attachd_documents::{Document, Drawn, Fit, View};
 pub(crate) use attachd_store::{Conversation, Record};
+use attachd_store::{Order, RecordStore};
+use futures::{TryStreamExt, stream::BoxStream};
 
 use crate::{account::Account, audit::Action, clock};
 
@@ -45,6 +46,11 @@ impl<'a> Conversations<'a> {
         self.records.messages(skey).await
     }
 
+    /// Oldest first, a few at a time.
+    pub(crate) async fn stream(&self, skey: &str) -> Result<BoxStream<'static, Result<Record>>> {
+        self.records.stream(skey, Order::OldestFirst).await
+    }
+
     pub(crate) async fn message(&self, skey: &str, rkey: &str) -> Result<Message> {
         self.records.message(skey, rkey).await
     }
@@ -52,23 +58,40 @@ impl<'a> Conversations<'a> {
     /// A blob that a message of the conversation refers to. The download is recorded.
     pub(crate) async fn download(&self, skey: &str, cid: &Cid) -> Result<Box<dyn Blob>> {
         let blobs = self.account.documents.home().blobs();
-        let blob = async { blobs.get(&self.records.uri(skey).await?, cid).await }.await;
-        self.audited(skey, cid, blob).await
+        let blob = async {
+            // The catalog has the conversations of every door, and a PDS only those of this one.
+            if self.account.documents.home().may_leave_traces() {
+                self.records.conversation(skey).await.map_err(|_| Error::not_found("blob"))?;
+            }
+            blobs.get(&self.records.uri(skey).await?, cid).await
+        };
+        self.audited(skey, cid, blob.await).await
     }
 
     /// A page or a picture of a file that a message of the conversation carries. It is recorded as a download.
     pub(crate) async fn draw(&self, skey: &str, cid: &Cid, view: View) -> Result<Drawn> {
         let drawn = async {
-            self.records.conversation(skey).await?;
-            let records = self.records.messages(skey).await?;
-            let mut parts = records.iter().flat_map(|record| &record.value.parts);
-            let part = parts.find(|part| part.attachment().is_some_and(|(blob, _)| blob.cid == *cid));
-            let document = part.and_then(|part| self.account.documents.of_conversation(Some(skey)).document(part));
-            let document = document.ok_or_else(|| Error::not_found("blob"))?;
+            let document = self.document(skey, cid).await?;
             document.visuals().await?.check(view)?;
             document.draw_one(view, Fit::USUAL).await
         };
         self.audited(skey, cid, drawn.await).await
+    }
+
+    /// The file or image with this CID that a message of the conversation carries.
+    pub(crate) async fn document(&self, skey: &str, cid: &Cid) -> Result<Document> {
+        self.records.conversation(skey).await?;
+        let mut records = self.records.stream(skey, Order::NewestFirst).await?;
+        while let Some(record) = records.try_next().await? {
+            let part =
+                record.value.parts.iter().find(|part| part.attachment().is_some_and(|(blob, _)| blob.cid == *cid));
+            if let Some(document) =
+                part.and_then(|part| self.account.documents.of_conversation(Some(skey)).document(part))
+            {
+                return Ok(document);
+            }
+        }
+        Err(Error::not_found("blob"))
     }
 
     async fn audited<T>(&self, skey: &str, cid: &Cid, download: Result<T>) -> Result<T> {

@@ -22,6 +22,7 @@ mod conversations;
 mod jwt;
 mod links;
 mod mcp;
+mod memory;
 mod metrics;
 mod rate;
 mod responses;

@@ -1,9 +1,9 @@
 //! The messages up to the newest question: which of them fit, and their entries.
 
-use attachd_core::{Message, Part, Role};
+use attachd_core::{Error, Message, Part, Result, Role};
 use attachd_documents::count_tokens;
 
-use super::{budget::Plan, cost};
+use super::{MAX_BYTES_A_TOKEN, budget::Plan, cost};
 use crate::{
     attachments::Attachment,
     request::{Content, Entry},
@@ -38,11 +38,26 @@ impl<'a> Transcript<'a> {
     }
 
     /// Leaves out the old messages that do not fit in `room`, and gives the tokens used. The newest always stays.
-    pub(super) fn fit(&mut self, room: usize, tariff: Tariff) -> usize {
+    pub(super) async fn fit(&mut self, room: usize, tariff: Tariff) -> Result<usize> {
+        let all = std::mem::take(&mut self.entries);
+        // Counting a long message takes seconds, which must not be a request thread's.
+        let count = move || {
+            let (mut costs, mut total) = (Vec::new(), 0);
+            for entries in all.iter().rev() {
+                let is_far_too_long =
+                    entries.iter().flat_map(Entry::texts).map(str::len).sum::<usize>() > room * MAX_BYTES_A_TOKEN;
+                let is_lost = !costs.is_empty() && (total > room || is_far_too_long);
+                costs.push(if is_lost { room + 1 } else { cost::of_entries(entries, tariff) });
+                total += costs[costs.len() - 1];
+            }
+            (all, costs)
+        };
+        let costs;
+        (self.entries, costs) = tokio::task::spawn_blocking(count).await.map_err(Error::internal)?;
         let mut starts = Vec::new();
         let mut tokens = count_tokens(CUT_NOTE);
-        for (index, entries) in self.entries.iter().enumerate().rev() {
-            tokens += cost::of_entries(entries, tariff);
+        for (index, cost) in (0..self.entries.len()).rev().zip(costs) {
+            tokens += cost;
             if tokens > room && !starts.is_empty() {
                 break;
             }
@@ -53,7 +68,7 @@ impl<'a> Transcript<'a> {
         let steady = starts.iter().rev().take(starts.len() / 2).find(|start| start.index % CUT_STEP == 0);
         let start = steady.or(starts.last()).copied().unwrap_or(Start { index: 0, tokens });
         self.first = start.index;
-        start.tokens
+        Ok(start.tokens)
     }
 
     pub(super) fn bytes(&self) -> usize {

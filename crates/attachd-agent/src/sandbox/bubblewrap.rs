@@ -6,7 +6,7 @@
 use std::{
     fs::Permissions,
     io,
-    os::unix::fs::PermissionsExt,
+    os::{fd::AsRawFd, unix::fs::PermissionsExt},
     path::{Path, PathBuf},
     process::Stdio,
     time::Duration,
@@ -56,7 +56,7 @@ impl Bubblewrap {
         Self { settings, scratch: scratch.to_owned(), data_dir, interpreter: OnceCell::new() }
     }
 
-    fn command(&self, bwrap: &Path, python: &Interpreter, dir: &Path) -> Command {
+    fn command(&self, bwrap: &Path, python: &Interpreter, dir: &Path, filter: &std::fs::File) -> Command {
         let mut command = Command::new(bwrap);
         command.env_clear().envs(ENVIRONMENT.iter().copied());
         command.args([
@@ -77,7 +77,7 @@ impl Bubblewrap {
             None => command.args(["--unshare-user", "--disable-userns"]),
         };
         self.mount(&mut command, python, dir);
-        command.args(["--chdir", WORKING_DIR]);
+        command.args(["--chdir", WORKING_DIR, "--seccomp", &filter.as_raw_fd().to_string()]);
         let limits = json!({"user": become_user, "limits": self.settings});
         command.arg(&python.program).args(["-I", "-B", "-u", "-X", "utf8", "-c", DRIVER, &limits.to_string()]);
         command
@@ -129,8 +129,9 @@ impl SandboxProvider for Bubblewrap {
         })?;
         let python = self.interpreter.get_or_try_init(|| Interpreter::locate(&self.settings.python)).await?;
         let dir = self.staging_dir()?;
+        let filter = attachd_documents::sandbox_filter()?;
         let mut child = self
-            .command(&bwrap, python, dir.path())
+            .command(&bwrap, python, dir.path(), &filter)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -212,6 +213,11 @@ impl Jail {
 impl Sandbox for Jail {
     async fn stage(&mut self, name: &str, body: ByteStream) -> Result<()> {
         self.copy_in("attachments", name, body).await
+    }
+
+    async fn stage_again(&mut self, name: &str, staged: &str) -> Result<()> {
+        let folder = self.dir.path().join("attachments");
+        Ok(tokio::fs::hard_link(folder.join(staged), folder.join(name)).await?)
     }
 
     async fn restore(&mut self, name: &str, body: ByteStream) -> Result<()> {

@@ -64,6 +64,9 @@ pub trait Sandbox: Send + Sync {
     /// Puts a file at `attachments/NAME`, read-only.
     async fn stage(&mut self, name: &str, body: ByteStream) -> Result<()>;
 
+    /// Gives a file that is staged a further name, and makes no further copy.
+    async fn stage_again(&mut self, name: &str, staged: &str) -> Result<()>;
+
     /// Puts a file in the working directory, as one that has been returned already.
     async fn restore(&mut self, name: &str, body: ByteStream) -> Result<()>;
 

@@ -7,8 +7,8 @@ use std::{
 };
 
 use attachd_core::{Cid, Error, ErrorKind, Result};
-use attachd_documents::ConversationDocuments;
-use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
+use attachd_documents::{ConversationDocuments, Share, Shares, Want};
+use tokio::sync::OnceCell;
 
 use super::{Ran, Sandbox, SandboxProvider, SandboxSettings};
 use crate::attachments::Attachment;
@@ -30,7 +30,7 @@ struct Shared {
     /// Why the last probe failed, which may pass.
     fault: Mutex<Option<(Instant, Error)>>,
     idle: Mutex<HashMap<String, (Instant, Open)>>,
-    places: Arc<Semaphore>,
+    places: Shares,
 }
 
 struct Open {
@@ -38,7 +38,7 @@ struct Open {
     staged: HashSet<(String, Cid)>,
     /// The conversation's runs so far. If it has more, they ran elsewhere and this one is stale.
     runs: usize,
-    _place: OwnedSemaphorePermit,
+    place: Share,
 }
 
 /// A turn's hold on its conversation's sandbox.
@@ -51,7 +51,7 @@ pub(crate) struct Lease {
 
 impl Sandboxes {
     pub(crate) fn new(settings: SandboxSettings, provider: Box<dyn SandboxProvider>) -> Self {
-        let places = Arc::new(Semaphore::new(settings.sessions));
+        let places = Shares::new(settings.sessions as u64);
         Self {
             settings,
             shared: Arc::new(Shared {
@@ -99,18 +99,16 @@ impl Sandboxes {
         self.idle().retain(|_, (since, _)| since.elapsed().as_secs() < self.settings.idle_seconds);
     }
 
-    /// When all places are taken, the sandbox that has been idle longest gives way.
-    async fn start(&self, runs: usize) -> Result<Open> {
+    /// When the user can have no further place, the sandbox that has been idle longest gives way: their own first.
+    async fn start(&self, owner: &str, runs: usize) -> Result<Open> {
         for _ in 0..300 {
-            if let Ok(place) = self.shared.places.clone().try_acquire_owned() {
-                return Ok(Open {
-                    sandbox: self.shared.provider.start().await?,
-                    staged: HashSet::new(),
-                    runs,
-                    _place: place,
-                });
+            if let Some(place) =
+                self.shared.places.try_take(Want { holder: owner.to_owned(), amount: 1, is_slow: false })
+            {
+                return Ok(Open { sandbox: self.shared.provider.start().await?, staged: HashSet::new(), runs, place });
             }
-            let oldest = self.idle().iter().min_by_key(|(_, (since, _))| *since).map(|(key, _)| key.clone());
+            let rank = |(since, open): &(Instant, Open)| (open.place.holder() != owner, *since);
+            let oldest = self.idle().iter().min_by_key(|(_, idle)| rank(idle)).map(|(key, _)| key.clone());
             match oldest {
                 Some(key) => self.end(&key),
                 None => tokio::time::sleep(Duration::from_millis(100)).await,
@@ -140,13 +138,18 @@ impl Lease {
         let is_new = kept.is_none();
         let mut open = match kept {
             Some(open) => open,
-            None => self.sandboxes.start(self.runs).await?,
+            None => self.sandboxes.start(documents.owner(), self.runs).await?,
         };
         for attachment in attachments {
             if attachment.is_output && is_new {
                 open.sandbox.restore(&attachment.alias, documents.read(&attachment.blob).await?).await?;
             } else if !attachment.is_output && open.staged.insert((attachment.alias.clone(), attachment.blob.cid)) {
-                open.sandbox.stage(&attachment.alias, documents.read(&attachment.blob).await?).await?;
+                let twin =
+                    open.staged.iter().find(|(alias, cid)| *cid == attachment.blob.cid && *alias != attachment.alias);
+                match twin {
+                    Some((staged, _)) => open.sandbox.stage_again(&attachment.alias, staged).await?,
+                    None => open.sandbox.stage(&attachment.alias, documents.read(&attachment.blob).await?).await?,
+                }
             }
         }
         let ran = open.sandbox.run(code, most_files).await?;

@@ -1,4 +1,4 @@
-//! What is derived from spaces users' files. It stays in this process's memory, and not for long.
+//! What is derived from spaces users' files, or does not fit a quota. It stays in this process's memory, and not for long.
 
 use std::{ops::Range, sync::Arc, time::Duration};
 
@@ -10,7 +10,7 @@ use moka::{policy::EvictionPolicy, sync::Cache};
 
 use super::{Derivation, Making};
 
-const MAX_BYTES: u64 = 96 << 20;
+const MAX_BYTES: u64 = 64 << 20;
 const IDLE_TIME: Duration = Duration::from_secs(600);
 
 type Key = (Did, Derivation);
@@ -38,6 +38,15 @@ impl Default for Memory {
 }
 
 impl Memory {
+    pub(super) fn keep(&self, owner: &Did, derivation: Derivation, spool: Spool) {
+        self.kept.insert((owner.clone(), derivation), spool);
+    }
+
+    pub(super) fn get(&self, owner: &Did, derivation: Derivation) -> Option<Box<dyn Blob>> {
+        let spool = self.kept.get(&(owner.clone(), derivation))?;
+        Some(Box::new(InMemory { blob: BlobRef::new(spool.cid, MediaType::BINARY, spool.size), spool }))
+    }
+
     pub(super) fn has(&self, owner: &Did, derivation: &Derivation) -> bool {
         self.kept.contains_key(&(owner.clone(), derivation.clone()))
     }

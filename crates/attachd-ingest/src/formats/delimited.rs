@@ -9,6 +9,8 @@ use super::{
 
 pub(super) const TYPES: &[&str] = &["text/csv", "text/tab-separated-values"];
 const DELIMITERS: [u8; 4] = *b",;\t|";
+/// A file with a longer line is no table, and is given as it is.
+const LONGEST_ROW_BYTES: usize = 2 << 20;
 const SAMPLE_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Copy)]
@@ -19,6 +21,9 @@ struct Dialect {
 
 pub(super) fn read(input: Input<'_>) -> Result<String> {
     let text = text::read(input.bytes)?;
+    if text.split('\n').any(|line| line.len() > LONGEST_ROW_BYTES) {
+        return Ok(text);
+    }
     let (delimiter, body) = declared_delimiter(&text).unwrap_or_else(|| (sniff(&text), text.as_str()));
     // One stray quote would swallow every row after it.
     let quotes = body.bytes().filter(|&byte| byte == b'"').count();

@@ -8,8 +8,10 @@ use image::{
     imageops::{self, FilterType},
 };
 
-use crate::{Ocr, Settings, formats::program::pipe_through, picture};
+use crate::{Ocr, Settings, formats::program::pipe_through, picture, pool::RETRY_TIME};
 
+/// In the reason for an omission whose cause may pass, such as a missing language.
+pub const OCR_FAILED: &str = "OCR failed there";
 /// Tesseract takes no longer side than 32,767, and is slow long before.
 const BAND_ROWS: u32 = 8000;
 /// A screen's text is too small for it, so an image up to this wide is read at twice its size.
@@ -89,6 +91,7 @@ impl Tesseract {
                 "This file has no text layer, and OCR failed. Tesseract may lack the languages {}.",
                 self.languages
             ))
+            .with_retry_after(RETRY_TIME)
         })?;
         Ok(text_of(&String::from_utf8_lossy(&table)))
     }

@@ -7,7 +7,7 @@ use std::{
 
 use attachd_core::{Error, Ingester, Input, Method, Result};
 
-use crate::{MAX_TEXT_BYTES, Program};
+use crate::{MAX_TEXT_BYTES, Program, pool::RETRY_TIME};
 
 impl Ingester for Program {
     fn id(&self) -> &str {
@@ -26,8 +26,9 @@ impl Ingester for Program {
             .args(arguments)
             .env("ATTACHD_FILE_NAME", input.name.as_str())
             .env("ATTACHD_FILE_TYPE", input.mime_type.as_str());
-        let output = pipe_through(&mut command, input.bytes)
-            .map_err(|error| Error::unreadable(format!("The program that reads this type failed: {error}.")))?;
+        let output = pipe_through(&mut command, input.bytes).map_err(|error| {
+            Error::unreadable(format!("The program that reads this type failed: {error}.")).with_retry_after(RETRY_TIME)
+        })?;
         Ok(super::decode(&output).into_owned())
     }
 

@@ -21,9 +21,9 @@ pub(crate) fn is_heif(bytes: &[u8]) -> bool {
 /// Upright, as a JPEG, or as a PNG if it may be transparent. Any orientation that its metadata has is stale.
 pub(super) fn decoded(bytes: &[u8]) -> Result<Vec<u8>> {
     let missing = || Error::unreadable(format!("HEIC and AVIF pictures need the program heif-convert. {HEIF_ADVICE}"));
-    let program = heif_program().ok_or_else(missing)?;
-    // The program takes only files. These are in memory, where the system has a folder for that.
-    let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
+    let program = heif_program().ok_or_else(|| missing().with_retry_after(crate::pool::RETRY_TIME))?;
+    // The program takes only files. A worker's folder is in memory.
+    let folder = tempfile::tempdir()?;
     let names = |kind: &[u8]| bytes[..bytes.len().min(64 << 10)].windows(kind.len()).any(|it| it == kind);
     let has_alpha = names(b"auxiliary:alpha") || names(b"hevc:2015:auxid:1");
     let extension = if has_alpha { "png" } else { "jpg" };

@@ -18,6 +18,11 @@ pub struct DerivedData {
 pub trait Derived: Serialize + DeserializeOwned {
     /// The blobs that the work made.
     fn blobs(&self) -> Vec<&BlobRef>;
+
+    /// When the work is to be done again, if it fell short for a cause that may pass.
+    fn until(&self) -> Option<i64> {
+        None
+    }
 }
 
 impl DerivedData {
@@ -37,7 +42,7 @@ impl DerivedData {
 
     /// Stores what some work has made, for [`Self::set`] to complete.
     pub async fn write(&self, spool: Spool, mime_type: &MediaType) -> Result<BlobRef> {
-        self.owner.blobs().write(spool, mime_type, Charge::Unchecked).await
+        self.owner.blobs().write(spool, mime_type, Charge::Derived).await
     }
 
     /// Records an outcome, and ties the blobs that it made to their source.

@@ -30,12 +30,12 @@ pub struct Blobs {
     pub(crate) owner: Owned,
 }
 
-/// Whether a blob is refused when its owner is over quota.
+/// What a blob is, to its owner's quota.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Charge {
-    Checked,
-    /// For what is made from a file that was admitted: it counts, and is never refused.
-    Unchecked,
+    /// It takes the place of the open upload with this id, if there is one.
+    File(Option<crate::FileId>),
+    Derived,
 }
 
 enum Claim {
@@ -63,7 +63,7 @@ impl Blobs {
     pub async fn commit(&self, spool: &Spool, mime_type: &MediaType) -> Result<BlobRef> {
         let (blobs, spool, mime_type) = (self.clone(), spool.clone(), mime_type.clone());
         detached(async move {
-            let blob = blobs.write(spool, &mime_type, Charge::Checked).await?;
+            let blob = blobs.write(spool, &mime_type, Charge::File(None)).await?;
             blobs.begin_as_ready(&blob).await?.commit().await?;
             Ok(blob)
         })
@@ -160,9 +160,11 @@ impl Blobs {
             Some((state, _)) if state == "ready" => Claim::Stored,
             Some((_, version)) => Claim::ToWrite { version },
             None => {
-                if charge == Charge::Checked {
-                    self.check_quota(tx.used_bytes, blob.size)?;
-                }
+                let (what, upload) = match charge {
+                    Charge::File(upload) => ("This file", upload),
+                    Charge::Derived => ("What is read from this file, a text or a picture", None),
+                };
+                self.owner.check_quota(&mut tx, what, blob.size, upload).await?;
                 let insert = "INSERT INTO blobs (owner, cid, mime, size, state, version, touched_at)
                               VALUES ($1, $2, $3, $4, 'pending', $5, $5)";
                 // Versions start at the time, so that none of an earlier copy of these bytes comes again.
@@ -178,16 +180,10 @@ impl Blobs {
         Ok(claim)
     }
 
-    pub(crate) fn check_quota(&self, used: u64, size: u64) -> Result<()> {
-        match self.owner.store.quota_bytes {
-            Some(quota) if used.saturating_add(size) > quota => Err(Error::new(
-                ErrorKind::QuotaExceeded,
-                format!(
-                    "This file of {size} bytes would exceed your storage quota: {used} of {quota} bytes are in use."
-                ),
-            )),
-            _ => Ok(()),
-        }
+    /// Whether the user has it, or is being given it.
+    pub async fn has(&self, cid: &Cid) -> Result<bool> {
+        let find = "SELECT version FROM blobs WHERE owner = $1 AND cid = $2 AND state <> 'doomed'";
+        Ok(self.owner.db().first::<(i64,)>(sql!(find, self.owner.did, cid)).await?.is_some())
     }
 
     /// Lets a conversation serve a part's blobs ahead of the message that will carry it.

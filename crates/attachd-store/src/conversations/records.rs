@@ -2,6 +2,10 @@
 
 use async_trait::async_trait;
 use attachd_core::{Did, Error, Message, Result};
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 
 use crate::{
     Door, Owned,
@@ -48,6 +52,11 @@ pub trait RecordStore: Send + Sync {
     /// All its messages, in the order of their keys.
     async fn messages(&self, skey: &str) -> Result<Vec<Record>>;
 
+    /// Its messages, of which only a few are held at a time.
+    async fn stream(&self, skey: &str, order: Order) -> Result<BoxStream<'static, Result<Record>>> {
+        Ok(stream::iter(order.applied(self.messages(skey).await?)).map(Ok).boxed())
+    }
+
     /// How many messages it has, and the last of their keys.
     async fn extent(&self, skey: &str) -> Result<(usize, Option<String>)> {
         let mut all = self.messages(skey).await?;
@@ -59,6 +68,21 @@ pub trait RecordStore: Send + Sync {
     /// Writes or replaces messages. A blob that the user doesn't have, or has with another size,
     /// is `InvalidRequest`. A wrong type is refused so too, or corrected.
     async fn put(&self, skey: &str, records: &[Record]) -> Result<()>;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    OldestFirst,
+    NewestFirst,
+}
+
+impl Order {
+    fn applied<T>(self, mut oldest_first: Vec<T>) -> Vec<T> {
+        if self == Self::NewestFirst {
+            oldest_first.reverse();
+        }
+        oldest_first
+    }
 }
 
 pub fn conversation_uri(did: &Did, skey: &str) -> String {
@@ -75,6 +99,18 @@ impl Records {
     fn conversation_of(&self, (skey, title, created_at): (String, Option<String>, String)) -> Conversation {
         Conversation { uri: conversation_uri(&self.owner.did, &skey), skey, title, created_at }
     }
+}
+
+/// The messages from one key to another.
+async fn batch(owner: Owned, skey: String, [first, last]: [String; 2]) -> Result<Vec<Record>> {
+    let list = if owner.db().is_shared() {
+        r#"SELECT rkey, record FROM messages WHERE owner = $1 AND skey = $2 AND rkey COLLATE "C" BETWEEN $3 AND $4"#
+    } else {
+        "SELECT rkey, record FROM messages WHERE owner = $1 AND skey = $2 AND rkey BETWEEN $3 AND $4"
+    };
+    let mut rows: Vec<(String, String)> = owner.db().all(sql!(list, owner.did, skey, first, last)).await?;
+    rows.sort();
+    rows.into_iter().map(|(rkey, record)| Ok(Record { rkey, value: from_json(&record)? })).collect()
 }
 
 fn found(rows: u64) -> Result<()> {
@@ -130,6 +166,27 @@ impl RecordStore for Records {
         rows.into_iter().map(|(rkey, record)| Ok(Record { rkey, value: from_json(&record)? })).collect()
     }
 
+    async fn stream(&self, skey: &str, order: Order) -> Result<BoxStream<'static, Result<Record>>> {
+        const BATCH_BYTES: i64 = 2 << 20;
+        self.conversation(skey).await?;
+        let list = "SELECT rkey, CAST(OCTET_LENGTH(record) AS BIGINT) FROM messages WHERE owner = $1 AND skey = $2";
+        let mut sizes: Vec<(String, i64)> = self.owner.db().all(sql!(list, self.owner.did, skey)).await?;
+        sizes.sort();
+        let (mut batches, mut room): (Vec<[String; 2]>, i64) = (Vec::new(), 0);
+        for (rkey, size) in sizes {
+            match batches.last_mut() {
+                Some([_, last]) if size <= room => (*last, room) = (rkey, room - size),
+                _ => {
+                    batches.push([rkey.clone(), rkey]);
+                    room = BATCH_BYTES - size;
+                }
+            }
+        }
+        let (owner, skey) = (self.owner.clone(), skey.to_owned());
+        let batches = stream::iter(order.applied(batches)).then(move |keys| batch(owner.clone(), skey.clone(), keys));
+        Ok(batches.map_ok(move |records| stream::iter(order.applied(records)).map(Ok)).try_flatten().boxed())
+    }
+
     async fn extent(&self, skey: &str) -> Result<(usize, Option<String>)> {
         self.conversation(skey).await?;
         let db = self.owner.db();
@@ -163,7 +220,12 @@ impl RecordStore for Records {
             }
             let upsert = "INSERT INTO messages VALUES ($1, $2, $3, $4)
                           ON CONFLICT (owner, skey, rkey) DO UPDATE SET record = $4";
-            tx.run(sql!(upsert, did, skey, rkey, to_json(value))).await?;
+            let record = to_json(value);
+            // A reply is kept whatever it costs, since its question was admitted.
+            if value.role == attachd_core::Role::User {
+                self.owner.check_quota(&mut tx, "This message", record.len() as u64, None).await?;
+            }
+            tx.run(sql!(upsert, did, skey, rkey, record)).await?;
         }
         tx.commit().await
     }

@@ -19,6 +19,12 @@ use crate::{
 pub struct FileId(pub(crate) i64);
 
 impl FileId {
+    /// The same for the same seed, and otherwise as a random one.
+    pub fn of_seed(seed: &str) -> Self {
+        let hash = <sha2::Sha256 as sha2::Digest>::digest(seed);
+        Self(hash.iter().take(7).fold(0, |number, &byte| number << 8 | i64::from(byte)) >> 3)
+    }
+
     pub fn random() -> Self {
         Self(rand::random_range(1..=i64::MAX))
     }
@@ -123,7 +129,7 @@ impl Files {
         let files = self.clone();
         detached(async move {
             let blobs = files.owner.blobs();
-            let blob = blobs.write(spool, &mime_type, Charge::Checked).await?;
+            let blob = blobs.write(spool, &mime_type, Charge::File(Some(id))).await?;
             files.insert(blobs.begin_as_ready(&blob).await?, id, name, blob, keep).await
         })
         .await

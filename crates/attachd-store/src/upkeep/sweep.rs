@@ -59,14 +59,16 @@ impl<'a> Sweeper<'a> {
             uploads::sweep(self.store, age).await?;
         }
         let mut swept = Swept::default();
+        // One user's failure does not end the pass for the rest.
+        let mut outcome = Ok(());
         for user in Users::of(self.store).all().await? {
             let seen = &mut |batch: Swept| {
                 swept = swept + batch;
                 progress(swept);
             };
-            self.store.owned_by(&user.did).collector().sweep(cutoff, mode, seen).await?;
+            outcome = outcome.and(self.store.owned_by(&user.did).collector().sweep(cutoff, mode, seen).await);
         }
-        Ok(swept)
+        outcome.map(|()| swept)
     }
 
     async fn forget_old_rows(&self) -> Result<()> {

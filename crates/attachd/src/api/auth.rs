@@ -14,6 +14,7 @@ use super::{body::header_text, error::ApiError};
 use crate::{
     App,
     account::Account,
+    memory::Allowance,
     sign_in::{SESSION_TIME, SignIn},
 };
 
@@ -30,6 +31,11 @@ impl FromRequestParts<App> for Account {
         let token = credential(app, &parts.headers, !parts.method.is_safe())?;
         let account = SignIn::to(app).with_token(token.as_deref(), door).await?;
         account.count_request()?;
+        // For the body, which is read after this.
+        if let Some(memory) = parts.extensions.get_mut::<Allowance>() {
+            *memory = memory.of(&account.user.did);
+        }
+        parts.extensions.insert(account.clone());
         Ok(account)
     }
 }

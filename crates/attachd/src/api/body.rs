@@ -7,46 +7,15 @@ use std::{
 };
 
 use attachd_core::{ByteStream, Error, ErrorKind, Result};
-use attachd_documents::{bounded, collect, too_large};
+use attachd_documents::too_large;
 use axum::{
     body::{Body, HttpBody},
-    extract::{FromRequest, Request},
     http::{HeaderMap, header},
 };
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use hyper::body::{Frame, SizeHint};
-use serde::de::DeserializeOwned;
 use tokio::time::Sleep;
-
-use super::error::ApiError;
-
-/// A JSON body of at most `MOST` bytes, whatever type it is labelled with. An empty body is `{}`.
-pub(super) struct JsonBody<T, const MOST: u64 = { 8 << 20 }>(pub(super) T);
-
-impl<S: Sync, T: DeserializeOwned, const MOST: u64> FromRequest<S> for JsonBody<T, MOST> {
-    type Rejection = ApiError;
-
-    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
-        check_length(request.headers(), "request", MOST)?;
-        let bytes = collect(bounded(stream(request.into_body()), "request", MOST)).await?;
-        check_values(&bytes, 1_000_000)?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let mut json = serde_json::Deserializer::from_slice(if json.is_empty() { b"{}" } else { json });
-        let value = serde_path_to_error::deserialize(&mut json).map_err(wrong_json)?;
-        json.end().map_err(|error| Error::invalid(format!("The request's JSON is wrong: {error}")))?;
-        Ok(Self(value))
-    }
-}
-
-fn wrong_json(error: serde_path_to_error::Error<serde_json::Error>) -> Error {
-    // serde quotes the value, which may be a whole file.
-    let cause: String = error.inner().to_string().chars().take(200).collect();
-    match error.path().to_string().as_str() {
-        "." | "?" => Error::invalid(format!("The request's JSON is wrong: {cause}")),
-        field => Error::invalid(format!("The request's JSON is wrong at {field}: {cause}")).with_field(field),
-    }
-}
 
 /// Refuses JSON with more than about `most` values. Parsed, two bytes of it can take a hundred.
 pub(super) fn check_values(json: &[u8], most: usize) -> Result<()> {
@@ -108,6 +77,33 @@ impl HttpBody for Watched {
             let message = format!("The request's body stalled for {} seconds.", patience.as_secs());
             Some(Err(Error::new(ErrorKind::RequestTimeout, message)))
         })
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+/// `body`, which keeps `memory` drawn until it has been sent.
+pub(super) fn holding(body: Body, memory: crate::memory::Allowance) -> Body {
+    Body::new(Holding { body, _memory: memory })
+}
+
+struct Holding {
+    body: Body,
+    _memory: crate::memory::Allowance,
+}
+
+impl HttpBody for Holding {
+    type Data = Bytes;
+    type Error = axum::Error;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
+        Pin::new(&mut self.body).poll_frame(cx)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
     }
 
     fn size_hint(&self) -> SizeHint {

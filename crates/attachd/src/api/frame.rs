@@ -1,6 +1,6 @@
 //! What surrounds every request: its door, its id, its log line, and its error envelope.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use attachd_core::{Error, ErrorKind};
 use axum::{
@@ -15,6 +15,7 @@ use tracing::Instrument;
 use super::{Wiring, body, error::ApiError};
 use crate::{App, app::public_message};
 
+const MEMORY_PATIENCE: Duration = Duration::from_secs(5);
 const REQUEST_ID: &str = "x-request-id";
 
 pub(super) async fn around(State(app): State<App>, request: Request, next: Next) -> Response {
@@ -29,6 +30,8 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
 
     let mut request = request.map(|body| body::watch(body, app.config.limits.stall_timeout()));
     request.extensions_mut().insert(wiring.door.clone());
+    let memory = app.memory.allowance(None, MEMORY_PATIENCE);
+    request.extensions_mut().insert(memory.clone());
     let mut response = async { enveloped(next.run(request).await, wiring).await }.instrument(span.clone()).await;
     if let Ok(id) = id.parse() {
         response.headers_mut().insert(REQUEST_ID, id);
@@ -39,7 +42,8 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     let took = began.elapsed();
     app.metrics.requests.observe(vec![("route", route.to_owned()), ("status", status.to_string())], took);
     span.in_scope(|| tracing::info!(%method, route, status, ms = took.as_millis() as u64));
-    response
+    // A reply that is streamed still holds what its request brought.
+    response.map(|body| body::holding(body, memory))
 }
 
 /// The caller's own id if it is fit for a log, or else a new one.

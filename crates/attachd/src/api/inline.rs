@@ -3,18 +3,24 @@
 use attachd_core::{FileName, Part, Result};
 use attachd_documents::{Received, Spool};
 
-use super::fields::{MAX_FILES, refuse};
+use super::{
+    fields::{MAX_FILES, refuse},
+    json::InlineFiles,
+};
 use crate::account::Account;
+
+const NOT_BASE64: &str = "the data must be base64.";
 
 /// Takes in the files of one request. `at` is a file's place in the request.
 pub(super) struct Intake<'a> {
     account: &'a Account,
+    spooled: InlineFiles,
     count: usize,
 }
 
 impl<'a> Intake<'a> {
-    pub(super) fn new(account: &'a Account) -> Self {
-        Self { account, count: 0 }
+    pub(super) fn new(account: &'a Account, spooled: InlineFiles) -> Self {
+        Self { account, spooled, count: 0 }
     }
 
     fn count(&mut self, at: &str) -> Result<()> {
@@ -39,6 +45,9 @@ impl<'a> Intake<'a> {
 
     pub(super) async fn text(&mut self, text: String, name: FileName, at: &str) -> Result<Part> {
         self.count(at)?;
+        if self.spooled.get(&text).is_some() {
+            return Err(refuse(at, "this text has no spaces, and so looks like base64. Send it as a file in base64."));
+        }
         let label = Some("text/plain".to_owned());
         self.keep(&self.account.documents.identify(Spool::in_memory(text.into()), name, label).await?).await
     }
@@ -61,13 +70,16 @@ impl<'a> Intake<'a> {
 
     async fn decoded(&mut self, data: &str, label: Option<&str>, name: FileName, at: &str) -> Result<Received> {
         self.count(at)?;
+        if let Some(file) = self.spooled.get(data) {
+            let spool = file.spool.ok_or_else(|| refuse(at, NOT_BASE64))?;
+            return self.account.documents.identify(spool, name, file.label.or(label.map(str::to_owned))).await;
+        }
         let (label, encoded) = match data.strip_prefix("data:").and_then(|url| url.split_once(',')) {
             Some((label, encoded)) => (Some(label), encoded),
             None if data.contains("://") => return Err(remote(at)),
             None => (label, data),
         };
-        let bytes = base64_simd::forgiving_decode_to_vec(encoded.as_bytes())
-            .map_err(|_| refuse(at, "the data must be base64."))?;
+        let bytes = base64_simd::forgiving_decode_to_vec(encoded.as_bytes()).map_err(|_| refuse(at, NOT_BASE64))?;
         self.account.documents.identify(Spool::in_memory(bytes.into()), name, label.map(str::to_owned)).await
     }
 }

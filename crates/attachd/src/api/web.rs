@@ -1,6 +1,7 @@
 //! The web UI's files, and the sign-in link.
 
 use attachd_core::{Error, ErrorKind};
+use attachd_documents::Door;
 use axum::{
     Router,
     extract::{Path, Query, State},
@@ -35,7 +36,14 @@ struct Link {
 /// The redirect takes the token out of the address bar.
 async fn home(State(app): State<App>, Query(link): Query<Link>, headers: HeaderMap) -> ApiResult<Response> {
     let Some(token) = link.token else { return asset("index.html", &headers) };
-    match SignIn::to(&app).trade(&token).await {
+    // Any site can link here, and what the user uploads next would go to the link's author.
+    let sign_in = SignIn::to(&app);
+    if let Ok(present) = sign_in.with_token(auth::cookie(&headers, auth::SESSION_COOKIE).as_deref(), Door::CHAT).await
+        && sign_in.with_token(Some(&token), Door::CHAT).await.is_ok_and(|linked| linked.user.did != present.user.did)
+    {
+        return Ok(Redirect::to("/#other-user").into_response());
+    }
+    match sign_in.trade(&token).await {
         Err(error) if error.kind() == ErrorKind::Unauthorized => Ok(Redirect::to("/#bad-link").into_response()),
         session => Ok((auth::session_cookie(&app, &session?), Redirect::to("/")).into_response()),
     }

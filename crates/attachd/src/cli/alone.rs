@@ -18,7 +18,8 @@ pub(super) struct Alone {
 impl Alone {
     pub(super) async fn open(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("attachd-").tempdir()?;
-        let config = Config { data_dir: folder.path().join("data"), storage: Default::default(), ..config };
+        let mut config = Config { data_dir: folder.path().join("data"), storage: Default::default(), ..config };
+        config.ingest.hidden.push(folder.path().to_owned());
         let app = App::open(config, ingesters).await?;
         Ok(Self { account: Account::new(&app, Users::of(&app.store).add("me").await?, Door::CHAT)?, _folder: folder })
     }

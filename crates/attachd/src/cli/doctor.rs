@@ -38,8 +38,10 @@ impl Finding {
 pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<bool> {
     let mut healthy = storage(&config).await.report("storage")?;
     let ingest = Ingest::new(config.ingest.clone(), ingesters)?;
-    healthy &= Finding::of(ingest.warm().await, format!("workers start, and read {} types", ingest.types().len()))
+    let gaps = ingest.warm().await;
+    healthy &= Finding::of(gaps.clone().map(drop), format!("workers start, and read {} types", ingest.types().len()))
         .report("ingest")?;
+    healthy &= confinement(&gaps.unwrap_or_default()).report("confinement")?;
     healthy &= ocr(&config.ingest).report("ocr")?;
     healthy &= photos().report("photos")?;
     healthy &= speech(&config.ingest).report("speech")?;
@@ -99,6 +101,13 @@ async fn storage(config: &Config) -> Finding {
         async { Store::open(&config.store_options()).await?.ping().await }.await,
         format!("{catalog}, with blobs in {blobs}"),
     )
+}
+
+fn confinement(gaps: &[String]) -> Finding {
+    match gaps {
+        [] => Finding::Fine("parsers are confined by Landlock and seccomp".to_owned()),
+        _ => Finding::Lacking(format!("parsers are not fully confined: {}", gaps.join("; "))),
+    }
 }
 
 fn photos() -> Finding {

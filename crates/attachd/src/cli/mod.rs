@@ -77,7 +77,8 @@ enum Command {
 pub(crate) fn main(builder: Builder) -> ExitCode {
     let cli = Cli::parse();
     start_logging(matches!(cli.command, Command::Serve(_)));
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
+    // Unoptimised, the tokenizer alone takes over half of the usual stack.
+    let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(8 << 20).enable_all().build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(run(cli, builder));
         // A read of standard input cannot be stopped.

@@ -78,6 +78,8 @@ pub(crate) struct Limits {
     pub(crate) concurrent_turns: u64,
     /// For each user.
     pub(crate) open_uploads: u64,
+    /// What requests and turns may hold together, on each node.
+    pub(crate) memory_mb: u64,
     pub(crate) header_timeout_seconds: u64,
     /// The longest silence in the middle of a body, in either direction.
     pub(crate) stall_timeout_seconds: u64,
@@ -91,6 +93,7 @@ impl Default for Limits {
             requests_per_minute: None,
             concurrent_turns: 64,
             open_uploads: 64,
+            memory_mb: 256,
             header_timeout_seconds: 20,
             stall_timeout_seconds: 30,
             drain_seconds: 25,
@@ -127,7 +130,8 @@ impl Config {
         let file = file
             .or_else(|| variable("ATTACHD_CONFIG"))
             .or_else(|| Some(data_dir.join("attachd.yaml")).filter(|file| file.exists()));
-        let config = Self { data_dir, ..Self::read(file.as_deref())? };
+        let mut config = Self { data_dir, ..Self::read(file.as_deref())? };
+        config.ingest.hidden = file.into_iter().chain([config.data_dir.clone()]).collect();
         config.check()?;
         Ok(config)
     }
@@ -144,6 +148,7 @@ impl Config {
     fn check(&self) -> Result<()> {
         let mut ids = HashSet::new();
         let rules = [
+            (self.limits.memory_mb >= 32, "limits.memory_mb: must be at least 32"),
             (
                 self.models.iter().all(|model| !model.id.is_empty() && ids.insert(&model.id)),
                 "models: each needs an id of its own",

@@ -79,6 +79,11 @@ fn within(roots: &[Root], path: &Path) -> Option<(PathBuf, Metadata)> {
 fn open(roots: &[Root], name: &Path) -> Option<(PathBuf, fs::File)> {
     let path = roots.iter().find_map(|root| Some(root.path.join(name.strip_prefix(&root.prefix).ok()?)));
     let (real, _) = within(roots, path.as_deref().unwrap_or(name))?;
+    // Hidden files are where keys are kept, and a document can tell a model to ask for them.
+    let is_hidden = |inner: &Path| inner.iter().any(|step| step.as_encoded_bytes().starts_with(b"."));
+    if roots.iter().filter_map(|root| real.strip_prefix(&root.path).ok()).all(is_hidden) {
+        return None;
+    }
     let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
     let file = fs::File::options().read(true).custom_flags(flags).open(&real).ok()?;
     // A folder on the way may have been swapped for a link meanwhile.

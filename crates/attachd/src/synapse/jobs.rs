@@ -89,7 +89,8 @@ impl Jobs<'_> {
     /// The files that a finished job made. They get their handles when they are first asked for.
     pub(crate) async fn outputs(&self, job: &mut Job) -> Result<Vec<Output>> {
         if job.state.outputs.is_none() && job.reply.parts.iter().any(|part| part.attachment().is_some()) {
-            let files = self.caller.account.documents.files()?.add_outputs(&job.reply, Some(Keep::default())).await?;
+            let files =
+                self.caller.account.documents.files()?.add_outputs(&job.reply, &job.id, Some(Keep::default())).await?;
             job.state.outputs = Some(files.into_iter().map(Output::from).collect());
             self.deferred()?.save(job).await?;
         }

@@ -137,7 +137,8 @@ impl Channel {
 
     async fn finish(&self, submission: &Submission<()>) -> Result<()> {
         let reply = self.turns.records().message(&self.skey, &submission.rkey).await?;
-        let files = self.turns.account.documents.files()?.add_outputs(&reply, None).await?;
+        let occasion = format!("{} {}", self.skey, submission.rkey);
+        let files = self.turns.account.documents.files()?.add_outputs(&reply, &occasion, None).await?;
         self.submissions().close(submission, &self.feed, &self.narrator.ending(&reply, &files)).await?;
         self.ring();
         Ok(())

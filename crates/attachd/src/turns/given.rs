@@ -12,6 +12,7 @@ use futures::{
 use super::{
     Turns,
     follow::follow_here,
+    history::History,
     running::{Admission, Brief, Outcome, Running},
 };
 
@@ -92,7 +93,8 @@ impl Turns {
     pub(crate) async fn count(&self, given: Given) -> Result<usize> {
         let (brief, history) = given.into_brief();
         let (model, documents) = (brief.model.clone(), self.account.documents.of_conversation(None));
-        self.account.app.agent.count(brief.into_turn(&model, &documents, history, self)).await
+        let History { messages, memory: _until_the_end } = self.given_history(history, &model).await?;
+        self.account.app.agent.count(brief.into_turn(&model, &documents, messages, self)).await
     }
 
     async fn start_given(self, id: String, given: Given) -> Result<BoxStream<'static, Update>> {
@@ -111,7 +113,8 @@ impl Turns {
     async fn answer_given(self, running: Running, given: Given) -> Result<Box<Answer>> {
         self.account.audit().staging(&given.attached(), None, None).await;
         let (brief, history) = given.into_brief();
-        let written = running.write(brief, async { Ok(history) }).await;
+        let model = brief.model.clone();
+        let written = running.write(brief, self.given_history(history, &model)).await;
         running.end().await;
         running.emit(Event::status_of(&written.reply));
         match written.outcome {

@@ -8,6 +8,7 @@ mod channel;
 mod deferred;
 mod follow;
 mod given;
+mod history;
 mod listener;
 mod recovery;
 mod relayed;

@@ -33,6 +33,7 @@ pub(crate) struct Ending {
 /// What is needed of a request once its reply has ended.
 #[derive(Clone)]
 struct Asked {
+    id: String,
     callers_tools: Vec<String>,
     /// Where links lead, if the reply's text is to have them.
     origin: Option<String>,
@@ -48,7 +49,8 @@ impl Turns {
     ) -> Result<BoxStream<'static, Result<News>>> {
         let has_extras = self.account.app.config.clients.extras_in_text && given.options.is_prose();
         let callers_tools = given.tools.iter().map(|tool| tool.name.clone()).collect();
-        let (turns, asked) = (self.clone(), Asked { callers_tools, origin: has_extras.then_some(origin) });
+        let (turns, asked) =
+            (self.clone(), Asked { id: id.to_owned(), callers_tools, origin: has_extras.then_some(origin) });
         let news = self.ask(id, given).await?.flat_map(move |update| match update {
             Update::Event(Event::Notice(_)) => stream::empty().boxed(),
             Update::Event(event) => stream::iter([Ok(News::Event(event))]).boxed(),
@@ -65,7 +67,7 @@ impl Turns {
     async fn end(self, answer: Result<Box<Answer>>, asked: Asked) -> Result<Vec<News>> {
         let Answer { mut reply, finish } = *answer?;
         let keep = Keep { purpose: Some("assistants_output".to_owned()), ..Keep::default() };
-        let files = self.account.documents.files()?.add_outputs(&reply, Some(keep)).await?;
+        let files = self.account.documents.files()?.add_outputs(&reply, &asked.id, Some(keep)).await?;
         let is_callers = |part: &Part| match part {
             Part::ToolCall(call) if asked.callers_tools.contains(&call.tool) => Some(call.clone()),
             _ => None,

@@ -13,7 +13,7 @@ use attachd_store::{Register, TurnKey};
 use tokio::{sync::watch, task::AbortHandle};
 use tokio_util::sync::CancellationToken;
 
-use super::{Turns, recovery::CUT_OFF};
+use super::{Turns, history::History, recovery::CUT_OFF};
 use crate::{App, app::public_message, metrics};
 
 /// What followers on this node see of a turn.
@@ -113,10 +113,10 @@ impl Running {
     }
 
     /// Has the agent answer `history`, and tells followers all but the status.
-    pub(super) async fn write(&self, brief: Brief, history: impl Future<Output = Result<Vec<Message>>>) -> Written {
+    pub(super) async fn write(&self, brief: Brief, history: impl Future<Output = Result<History>>) -> Written {
         let mut emit = |event| self.emit(event);
         let mut reply = Reply::new(&mut emit);
-        let outcome = self.guard(async { self.generate(brief, history.await?, &mut reply).await }).await;
+        let outcome = self.guard(async { self.generate(brief, Box::pin(history).await?, &mut reply).await }).await;
         let mut reply = reply.finish();
         reply.status = Some(match &outcome {
             Outcome::Done(_) => Status::Complete,
@@ -131,13 +131,14 @@ impl Running {
         Written { reply, outcome }
     }
 
-    async fn generate(&self, brief: Brief, history: Vec<Message>, reply: &mut Reply<'_>) -> Result<Finish> {
+    async fn generate(&self, brief: Brief, history: History, reply: &mut Reply<'_>) -> Result<Finish> {
+        let History { messages: history, memory: _until_the_end } = history;
         let (model, documents) =
             (brief.model.clone(), self.turns.account.documents.of_conversation(brief.skey.as_deref()));
         let turn = brief.into_turn(&model, &documents, history, &self.turns);
         let agent = &self.app().agent;
         let limit = agent.timeout();
-        tokio::time::timeout(limit, agent.run(turn, reply)).await.unwrap_or_else(|_| {
+        tokio::time::timeout(limit, Box::pin(agent.run(turn, reply))).await.unwrap_or_else(|_| {
             let message = format!("The reply timed out: it took longer than the limit of {} seconds.", limit.as_secs());
             Err(Cause::Timeout.error(message))
         })

@@ -5,11 +5,11 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use attachd_agent::{Event, Model, Options};
 use attachd_core::{Cid, Error, ErrorKind, Message, Part, Result, Role, Status};
 use attachd_store::Record;
-use futures::TryStreamExt;
 
 use super::{
     Turns,
     follow::Relay,
+    history::Asked,
     running::{Admission, Brief, Running},
 };
 use crate::{app::public_message, clock};
@@ -36,14 +36,6 @@ pub(crate) struct Sent {
     pub(crate) reply_rkey: Option<String>,
 }
 
-/// A conversation before a new message.
-struct Earlier {
-    count: usize,
-    newest: Option<String>,
-    /// Fetched only for a reply.
-    records: Vec<Record>,
-}
-
 /// A reply that is registered, and not yet written.
 struct Pending {
     running: Running,
@@ -65,7 +57,12 @@ impl Turns {
         let Outgoing { parts, parent, model, withheld } = outgoing;
         // Two messages that took the same parent would leave one of them out of every later turn.
         let _place = self.account.app.node.senders.lock(&self.conversation_key(&skey)).await;
-        let Earlier { count, newest, mut records } = self.earlier(&skey, model.is_some()).await?;
+        let (count, newest) = self.records().extent(&skey).await?;
+        if count >= MAX_MESSAGES {
+            return Err(Error::invalid(format!(
+                "A conversation holds at most {MAX_MESSAGES} messages. Start a new one."
+            )));
+        }
         if let Some(parent) = &parent {
             self.check_parent(&skey, parent).await?;
         }
@@ -82,25 +79,10 @@ impl Turns {
         }
         let reply_rkey = pending.as_ref().map(|pending| pending.record.rkey.clone());
         if let Some(pending) = pending {
-            records.push(question);
-            self.account.app.work.spawn(self.clone().answer(pending, records, withheld));
+            let asked = Asked { rkey: question.rkey, parent: question.value.parent };
+            self.account.app.work.spawn(self.clone().answer(pending, asked, withheld));
         }
         Ok(Sent { rkey, reply_rkey })
-    }
-
-    async fn earlier(&self, skey: &str, is_for_reply: bool) -> Result<Earlier> {
-        let earlier = if is_for_reply {
-            let records = self.records().messages(skey).await?;
-            Earlier { count: records.len(), newest: records.last().map(|record| record.rkey.clone()), records }
-        } else {
-            let (count, newest) = self.records().extent(skey).await?;
-            Earlier { count, newest, records: Vec::new() }
-        };
-        if earlier.count >= MAX_MESSAGES {
-            let message = format!("A conversation holds at most {MAX_MESSAGES} messages. Start a new one.");
-            return Err(Error::invalid(message));
-        }
-        Ok(earlier)
     }
 
     async fn check_parent(&self, skey: &str, parent: &str) -> Result<()> {
@@ -130,17 +112,20 @@ impl Turns {
         }
         // After any other failure the reply may be on record, pending, and must be left for recovery.
         if let (Err(error), Some(reply)) = (&stored, reply)
-            && matches!(error.kind(), ErrorKind::InvalidRequest | ErrorKind::NotFound | ErrorKind::PayloadTooLarge)
+            && matches!(
+                error.kind(),
+                ErrorKind::InvalidRequest | ErrorKind::NotFound | ErrorKind::PayloadTooLarge | ErrorKind::QuotaExceeded
+            )
         {
             reply.running.end().await;
         }
         stored
     }
 
-    async fn answer(self, Pending { running, model, record }: Pending, records: Vec<Record>, withheld: Vec<Cid>) {
+    async fn answer(self, Pending { running, model, record }: Pending, asked: Asked, withheld: Vec<Cid>) {
         let skey = &running.key.skey;
         let brief = Brief {
-            model,
+            model: model.clone(),
             skey: Some(skey.clone()),
             carried: HashMap::new(),
             instructions: None,
@@ -150,7 +135,7 @@ impl Turns {
             withheld,
         };
         let relay = Relay::start(&self, &running);
-        let mut reply = running.write(brief, self.history(skey, records)).await.reply;
+        let mut reply = running.write(brief, self.stored_history(skey, &asked, &model)).await.reply;
         relay.finish().await;
 
         reply.created_at = record.value.created_at;
@@ -166,24 +151,6 @@ impl Turns {
                 running.emit(Event::failure(format!("The reply could not be saved. {}", public_message(&error))));
             }
         }
-    }
-
-    /// The line of messages that ends with the last of `records`, once none of them is being written.
-    async fn history(&self, skey: &str, records: Vec<Record>) -> Result<Vec<Message>> {
-        let mut next = records.last().map(|record| record.rkey.clone());
-        let mut by_key: HashMap<String, Message> =
-            records.into_iter().map(|record| (record.rkey, record.value)).collect();
-        let mut line = Vec::new();
-        while let Some((rkey, mut message)) = next.and_then(|rkey| by_key.remove_entry(&rkey)) {
-            if message.status == Some(Status::Pending) {
-                self.follow(skey, &rkey).await?.try_for_each(async |_| Ok(())).await?;
-                message = self.records().message(skey, &rkey).await?;
-            }
-            next = message.parent.clone();
-            line.push(message);
-        }
-        line.reverse();
-        Ok(line)
     }
 
     /// A finished reply is worth waiting out a short outage for.

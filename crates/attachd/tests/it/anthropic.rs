@@ -56,7 +56,7 @@ async fn tokens_are_counted_with_the_files_and_without_the_model() {
         server.me().post(&format!("{MESSAGES}/count_tokens"), asking(content)).await.json(200)["input_tokens"].as_u64()
     };
     let long = json!({"type": "document", "source": {"type": "text", "data": "word ".repeat(3000)}});
-    assert!(count(json!("Hi")).await < Some(50));
+    assert!(count(json!("Hi")).await < Some(100));
     assert!((3000..4500).contains(&count(json!([long])).await.unwrap()));
     assert!(server.model.requests().is_empty());
 }

@@ -7,9 +7,12 @@ mod chat;
 mod citations;
 mod cli;
 mod clients;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod conformance;
 mod embeddings;
 mod evidence;
+mod fairness;
 mod formats;
 mod gateway;
 mod harness;

@@ -38,7 +38,7 @@ async fn any_file_is_kept_through_a_sweep_until_it_is_deleted() {
 
 #[tokio::test]
 async fn upload_does_not_wait_for_a_long_extraction_and_a_turn_does() {
-    let script = "echo run >> runs; while [ ! -e go ]; do sleep 0.1; done; cat";
+    let script = "echo run >> notes/runs; while [ ! -e go ]; do sleep 0.1; done; cat";
     let server =
         Server::with(json!({"ingest": {"programs": [{"types": ["text/markdown"], "command": ["sh", "-c", script]}]}}))
             .await;
@@ -50,7 +50,7 @@ async fn upload_does_not_wait_for_a_long_extraction_and_a_turn_does() {
         server.me().complete(json!([{"type": "file", "file": file}]), json!({})).await.json(200);
         assert_has(server.model.prompt(), "slow text");
     }
-    assert_eq!(std::fs::read_to_string(server.dir.path().join("runs")).unwrap(), "run\n");
+    assert_eq!(std::fs::read_to_string(server.dir.path().join("notes/runs")).unwrap(), "run\n");
 }
 
 #[tokio::test]

@@ -43,14 +43,14 @@ async fn log_lines_are_json_with_the_requests_id() {
 
 #[tokio::test]
 async fn sigterm_lets_an_upload_finish_and_ends_a_stuck_reply_on_record() {
-    let script = "touch begun; while [ ! -e go ]; do sleep 0.1; done; cat";
+    let script = "touch notes/begun; while [ ! -e go ]; do sleep 0.1; done; cat";
     let programs = json!([{"types": ["text/markdown"], "command": ["sh", "-c", script]}]);
     let mut server = Server::with(json!({"limits": {"drain_seconds": 5}, "ingest": {"programs": programs}})).await;
     let (me, chat) = (server.me(), server.me().chat().await);
     server.model.script([Step::Hang]);
     chat.begin("mock", &[&text("Hi")]).await;
     let stop = async {
-        eventually("the upload's start", async || server.dir.path().join("begun").exists()).await;
+        eventually("the upload's start", async || server.dir.path().join("notes/begun").exists()).await;
         server.terminate();
         eventually("the drain's start", async || server.log().contains("draining")).await;
         std::fs::write(server.dir.path().join("go"), "").unwrap();

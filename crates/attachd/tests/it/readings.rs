@@ -47,7 +47,7 @@ async fn reading_knows_what_it_left_out() {
 
 #[tokio::test]
 async fn reading_that_a_crash_cut_off_is_finished_unasked() {
-    let script = "echo run >> runs; while [ ! -e go ]; do sleep 0.1; done; cat";
+    let script = "echo run >> notes/runs; while [ ! -e go ]; do sleep 0.1; done; cat";
     let program = json!({"types": ["text/markdown"], "priority": 1, "command": ["sh", "-c", script]});
     let mut server = Server::with(merged(on_disk(), json!({"ingest": {"programs": [program]}}))).await;
     let file = reqwest::multipart::Part::text("slow").file_name("a.md");

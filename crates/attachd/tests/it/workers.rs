@@ -29,10 +29,10 @@ async fn parser_that_balloons_costs_one_422() {
 
 #[tokio::test]
 async fn overload_is_503_with_retry_after() {
-    let server = server_with("touch started; sleep 10", json!({"workers": 1, "queue": 0})).await;
+    let server = server_with("touch notes/started; sleep 10", json!({"workers": 1, "queue": 0})).await;
     let me = server.me();
     tokio::spawn(me.request("POST", "/api/attachments").header("x-filename", "a.md").body("slow").send());
-    eventually("the worker is busy", async || server.dir.path().join("started").exists()).await;
+    eventually("the worker is busy", async || server.dir.path().join("notes/started").exists()).await;
     let answer = me.upload("b.txt", "", "quick").await;
     answer.refused(503, "busy");
     assert_eq!(answer.header("retry-after"), "5");
@@ -40,8 +40,8 @@ async fn overload_is_503_with_retry_after() {
 
 #[tokio::test]
 async fn file_is_read_once_though_clients_hang_up_or_come_together() {
-    let server = server_with("echo run >> runs; while [ ! -e go ]; do sleep 0.1; done; cat", json!({})).await;
-    let (me, runs) = (server.me(), server.dir.path().join("runs"));
+    let server = server_with("echo run >> notes/runs; while [ ! -e go ]; do sleep 0.1; done; cat", json!({})).await;
+    let (me, runs) = (server.me(), server.dir.path().join("notes/runs"));
     let dropped = tokio::spawn(me.request("POST", "/api/attachments").header("x-filename", "a.md").body("same").send());
     eventually("the first run", async || runs.exists()).await;
     dropped.abort();

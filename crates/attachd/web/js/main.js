@@ -6,7 +6,11 @@ import { find } from "./dom.js";
 import { showProblem } from "./problem.js";
 import { showSignIn } from "./sign-in.js";
 
-const BAD_LINK = "That sign-in link is not valid. Its token may have been revoked.";
+/** Why the server did not follow a sign-in link, by the fragment that it redirects to. */
+const LINK_PROBLEMS = new Map([
+  ["#bad-link", "That sign-in link is not valid. Its token may have been revoked."],
+  ["#other-user", "That sign-in link is another user's. To use it, sign out first."],
+]);
 
 /** A reload, unlike a navigation, leaves no page of conversations for the Back button to restore. */
 function forget() {
@@ -14,8 +18,8 @@ function forget() {
   location.reload();
 }
 
-const cameByBadLink = location.hash === "#bad-link";
-if (cameByBadLink) history.replaceState(null, "", "/");
+const linkProblem = LINK_PROBLEMS.get(location.hash) ?? "";
+if (linkProblem) history.replaceState(null, "", "/");
 
 try {
   const { user, atproto } = await api.session();
@@ -26,9 +30,9 @@ try {
     find("span", "user").textContent = user.name;
     find("button", "sign-out").onclick = () => api.signOut().then(forget, showProblem);
     startChat(...(await Promise.all([api.models(), api.limits()])));
-    if (cameByBadLink) showProblem(`${BAD_LINK} You are still signed in as ${user.name}.`);
+    if (linkProblem) showProblem(`${linkProblem} You are still signed in as ${user.name}.`);
   } else {
-    showSignIn(atproto, cameByBadLink ? BAD_LINK : "");
+    showSignIn(atproto, linkProblem);
   }
 } catch (error) {
   if (find("section", "sign-in").hidden) showProblem(error, "fatal");

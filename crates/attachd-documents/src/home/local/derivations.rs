@@ -5,16 +5,19 @@ use std::sync::Arc;
 use asyncband::singleflight::Group;
 use attachd_core::{BlobRef, Cid, Did, Error, ErrorKind, MediaType, Result};
 use attachd_store::{Derived, Owned, clock};
+use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 use tokio_util::task::TaskTracker;
 
-use crate::{Derivation, Making};
+use crate::{Derivation, Making, home::Memory};
 
 /// The work that is under way on this node.
 #[derive(Clone)]
 pub(crate) struct Derivations {
     under_way: Arc<Group<Key, Result<()>>>,
     tasks: TaskTracker,
+    /// For what a user's quota has no room for, so that they can still use their files.
+    pub(super) overflow: Memory,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -53,10 +56,14 @@ impl Derived for Stored {
     }
 }
 
-impl<T> Outcome<T> {
-    /// False once a failure is due another try.
+impl<T: Derived> Outcome<T> {
+    /// False once it is due another try.
     fn stands(&self) -> bool {
-        !matches!(self, Self::Failed { until: Some(until), .. } if *until <= clock::now())
+        let until = match self {
+            Self::Made(made) => made.until(),
+            Self::Failed { until, .. } => *until,
+        };
+        until.is_none_or(|until| until > clock::now())
     }
 
     pub(super) fn is_made(&self) -> bool {
@@ -72,15 +79,19 @@ impl<T> Outcome<T> {
 }
 
 impl Derivations {
-    pub(crate) fn new(tasks: TaskTracker) -> Self {
-        Self { under_way: Arc::new(Group::new()), tasks }
+    pub(crate) fn new(tasks: TaskTracker, overflow: Memory) -> Self {
+        Self { under_way: Arc::new(Group::new()), tasks, overflow }
     }
 
     pub(super) async fn blob(&self, owned: &Owned, derivation: Derivation, make: Making) -> Result<BlobRef> {
-        let owner = owned.clone();
+        let (owner, overflow, name) = (owned.clone(), self.overflow.clone(), derivation.clone());
         let store = async move {
             let spool = owner.blobs().spool(make.await?).await?;
-            Ok(Stored { blob: owner.derived().write(spool, &MediaType::BINARY).await? })
+            let written = owner.derived().write(spool.clone(), &MediaType::BINARY).await;
+            if written.as_ref().is_err_and(|error| error.kind() == ErrorKind::QuotaExceeded) {
+                overflow.keep(owner.did(), name, spool);
+            }
+            Ok(Stored { blob: written? })
         };
         Ok(self.get(owned, derivation.source, derivation.kind, store).await?.blob)
     }
@@ -123,7 +134,8 @@ async fn make_and_record<T: Derived>(owned: Owned, key: Key, make: impl Future<O
     if recorded::<T>(&owned, &key).await?.is_some_and(|outcome| outcome.stands()) {
         return Ok(());
     }
-    let outcome = match make.await {
+    let made = std::panic::AssertUnwindSafe(make).catch_unwind().await;
+    let outcome = match made.unwrap_or_else(|_| Err(Error::internal("Work on a file panicked."))) {
         Ok(made) => Outcome::Made(made),
         Err(error) if error.kind() == ErrorKind::Unreadable => {
             Outcome::Failed { message: error.to_string(), until: error.retry_after().map(clock::after) }

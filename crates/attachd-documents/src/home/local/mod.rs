@@ -106,10 +106,18 @@ impl Home for Local {
     }
 
     async fn derive(&self, derivation: Derivation, make: Making) -> Result<Box<dyn Blob>> {
-        Ok(self.blobs.open(self.derivations.blob(&self.owned, derivation, make).await?, None))
+        let overflowed = || self.derivations.overflow.get(self.owned.did(), derivation.clone());
+        if let Some(blob) = overflowed() {
+            return Ok(blob);
+        }
+        match self.derivations.blob(&self.owned, derivation.clone(), make).await {
+            Ok(blob) => Ok(self.blobs.open(blob, None)),
+            Err(error) => overflowed().ok_or(error),
+        }
     }
 
     async fn has_derived(&self, derivation: &Derivation) -> Result<bool> {
-        derivations::has_blob(&self.owned, derivation).await
+        Ok(self.derivations.overflow.has(self.owned.did(), derivation)
+            || derivations::has_blob(&self.owned, derivation).await?)
     }
 }

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use attachd_core::{Blob, BlobRef, Error, ErrorKind, FileName, FilePart, MediaType, Method, Outline, Part, Result};
-use attachd_ingest::Stage;
-use attachd_store::{File, Owned, Spool};
-use futures::{StreamExt, TryStreamExt, stream};
+use attachd_ingest::{OCR_FAILED, Stage};
+use attachd_store::{File, Owned, Spool, clock};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tokio::sync::watch;
 
 use super::{
@@ -20,6 +20,7 @@ use crate::{
 
 /// How often a reading's stage is written. Most readings end before the first time, and cost no write.
 const BEAT: Duration = Duration::from_secs(1);
+const RETRY_TIME: Duration = Duration::from_secs(600);
 /// Changes whenever the copy of the same picture might.
 const CONVERSION: &str = "conversion 1";
 
@@ -43,7 +44,7 @@ impl Readings {
         self.reader.check_type(&blob.mime_type)?;
         let readings = self.clone();
         let file = self.owned.blobs().open(blob.clone(), Some(name.clone()));
-        self.derive(blob, async move { readings.keep(readings.draft(&*file).await?).await }).await
+        self.derive(blob, async move { readings.keep(readings.draft(&*file, async {}).await?).await }).await
     }
 
     /// Starts reading a file if nobody has. The reading goes on without the caller.
@@ -156,7 +157,7 @@ impl Readings {
     pub(super) async fn read_ahead(
         &self,
         received: &Received,
-        stored: impl Future<Output = Result<()>> + Send + 'static,
+        stored: impl Future<Output = Result<()>> + Clone + Send + 'static,
     ) -> Result<()> {
         if !received.is_to_be_read(&self.reader) || self.recorded(&received.blob).await?.is_some() {
             return Ok(());
@@ -164,7 +165,7 @@ impl Readings {
         let readings = self.clone();
         let file = received.clone();
         let make = async move {
-            let (stored, draft) = tokio::join!(stored, readings.draft(&file));
+            let (stored, draft) = tokio::join!(stored.clone(), readings.draft(&file, stored.map(drop)));
             stored?;
             readings.keep(draft?).await
         };
@@ -183,8 +184,9 @@ impl Readings {
         self.derivations.get(&self.owned, blob.cid, self.reader.kind_of_reading(&blob.mime_type), make).await
     }
 
-    /// Has a worker read a file, and keeps its stage on record meanwhile.
-    async fn draft(&self, file: &dyn Blob) -> Result<Draft> {
+    /// Has a worker read a file, and keeps its stage on record meanwhile. It stops if the file is deleted, once
+    /// it has been `stored`.
+    async fn draft(&self, file: &dyn Blob, stored: impl Future<Output = ()>) -> Result<Draft> {
         let stage = watch::Sender::new(Stage::Queued);
         let (done, mut is_done) = tokio::sync::oneshot::channel::<()>();
         let read = async {
@@ -205,8 +207,17 @@ impl Readings {
                 self.close(file.reference()).await;
             }
         };
-        let (draft, ()) = tokio::join!(read, beat);
-        draft
+        let deleted = async {
+            stored.await;
+            tokio::time::sleep(BEAT).await;
+            while self.owned.blobs().has(&file.reference().cid).await != Ok(false) {
+                tokio::time::sleep(BEAT).await;
+            }
+        };
+        tokio::select! {
+            (draft, ()) = async { tokio::join!(read, beat) } => draft,
+            () = deleted => Err(Error::not_found("file")),
+        }
     }
 
     async fn close(&self, blob: &BlobRef) {
@@ -222,6 +233,8 @@ impl Readings {
             Some(body) => Some(derived.write(self.owned.blobs().spool(body).await?, &MediaType::TEXT).await?),
             None => None,
         };
-        Ok(Reading { text: whole, capped, method, outline: Some(outline) })
+        let may_do_better = outline.omissions.iter().any(|omission| omission.reason.contains(OCR_FAILED));
+        let until = may_do_better.then(|| clock::after(RETRY_TIME));
+        Ok(Reading { text: whole, capped, method, outline: Some(outline), until })
     }
 }

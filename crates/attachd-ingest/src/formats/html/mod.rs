@@ -22,6 +22,7 @@ const BLOCKS: &[&str] = &[
     "address",
     "article",
     "aside",
+    "blockquote",
     "body",
     "caption",
     "center",
@@ -49,6 +50,8 @@ const BLOCKS: &[&str] = &[
 ];
 const NEVER_SHOWN: &[&str] = &["script", "style", "template", "datalist", "noembed", "noframes", "rp", "xml"];
 const MAX_SPAN: usize = 1000;
+/// Each level is a mark on every line, so deeper quotations and lists are set as this deep.
+const MAX_LEVELS: usize = 16;
 
 pub(super) fn to_markdown(html: &str, enclosed: Enclosed<'_>, sink: &mut Sink<'_>) -> Result<String> {
     Ok(flow::markdown(&blocks(&parse(html)?, enclosed, sink)) + "\n")
@@ -86,6 +89,7 @@ struct Context {
     keeps_lines: bool,
     /// How many lists it is in.
     list_depth: usize,
+    quote_depth: usize,
 }
 
 impl Reader<'_, '_, '_> {
@@ -155,8 +159,8 @@ impl Reader<'_, '_, '_> {
                 self.paragraph_of(Role::Item(context.list_depth.saturating_sub(1)), "-".to_owned(), place, &context)
             }
             "table" => self.table(place, &context),
-            "blockquote" => {
-                let quoted = self.apart(place, &context);
+            "blockquote" if context.quote_depth < MAX_LEVELS => {
+                let quoted = self.apart(place, &Context { quote_depth: context.quote_depth + 1, ..context });
                 self.blocks.push(Block::Quote(quoted));
             }
             "pre" | "xmp" | "listing" if self.is_plain(place, outer) => self.code(element),
@@ -211,7 +215,7 @@ impl Reader<'_, '_, '_> {
 
     fn list(&mut self, place: Place<'_>, outer: &Context) {
         let list = place.element;
-        let context = Context { list_depth: outer.list_depth + 1, ..outer.clone() };
+        let context = Context { list_depth: MAX_LEVELS.min(outer.list_depth + 1), ..outer.clone() };
         let numerals = self.styles.numerals(place);
         let is_reversed = list.attr("reversed").is_some();
         let mut next: u32 = list.number("start").unwrap_or(if is_reversed { list.all("li").count() as u32 } else { 1 });

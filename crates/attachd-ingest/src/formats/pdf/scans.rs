@@ -33,7 +33,7 @@ pub(super) fn read(
             return Err("OCR ran out of time".to_owned());
         }
         let text = match draw(&painter, document, index) {
-            Some((picture, dpi)) => tesseract.read(&picture, dpi).map_err(|_| "OCR failed there".to_owned()),
+            Some((picture, dpi)) => tesseract.read(&picture, dpi).map_err(|_| crate::OCR_FAILED.to_owned()),
             None => Err("it could not be drawn for OCR".to_owned()),
         };
         sink.progress(done.fetch_add(1, Ordering::Relaxed) + 1, pages.len());

@@ -71,8 +71,7 @@ impl Uploads {
             );
             return Err(Error::new(ErrorKind::TooManyRequests, message));
         }
-        let promised: u64 = open.iter().map(|(size,)| *size as u64).sum();
-        owner.blobs().check_quota(tx.used_bytes + promised, plan.size)?;
+        owner.check_quota(&mut tx, "This file", plan.size, None).await?;
         let id = FileId::random();
         let now = clock::now();
         let insert = "INSERT INTO uploads VALUES ($1, $2, $3, $4, $5, 'open', $6, $6)";

@@ -85,6 +85,9 @@ impl Upload {
         let totals = "SELECT COUNT(*), CAST(COALESCE(SUM(size), 0) AS BIGINT), COALESCE(MAX(seq), 0)
                       FROM pieces WHERE upload = $1";
         let (count, held, seq): (i64, i64, i64) = tx.first(sql!(totals, self.id)).await?.unwrap_or_default();
+        if held as u64 + size > self.plan.size {
+            self.owner.check_quota(tx, "This upload", held as u64 + size, Some(self.id)).await?;
+        }
         if count as u64 >= MAX_PIECES || held as u64 + size > 2 * self.plan.size + SLACK_BYTES {
             return Err(Error::invalid(format!(
                 "An upload may hold at most {MAX_PIECES} pieces, and about twice its size. Send larger ones."

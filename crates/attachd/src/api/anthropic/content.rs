@@ -11,6 +11,7 @@ use crate::{
     api::{
         fields::{MAX_ITEMS, list, refuse, string},
         inline::Intake,
+        json::InlineFiles,
     },
     turns,
 };
@@ -35,9 +36,10 @@ fn unsupported(block: &Value, at: &str) -> attachd_core::Error {
 }
 
 impl<'a> History<'a> {
-    pub(super) async fn read(account: &'a Account, messages: &Value) -> Result<Self> {
+    pub(super) async fn read(account: &'a Account, messages: &Value, files: InlineFiles) -> Result<Self> {
         let (carried, documents) = Default::default();
-        let mut history = Self { messages: Vec::new(), carried, documents, account, intake: Intake::new(account) };
+        let mut history =
+            Self { messages: Vec::new(), carried, documents, account, intake: Intake::new(account, files) };
         for (index, message) in list(messages, "messages", MAX_ITEMS)?.iter().enumerate() {
             let at = format!("messages.{index}");
             match message["role"].as_str() {

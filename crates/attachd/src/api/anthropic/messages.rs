@@ -8,24 +8,22 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures::{StreamExt, TryStreamExt, stream};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{content::Cited, envelope, files, request::Request};
 use crate::{
     account::Account,
-    api::{self, body::JsonBody, error::ApiResult, events, fields::MAX_REQUEST_BYTES},
+    api::{self, error::ApiResult, events, json::Conversation},
     app::public_message,
     turns::{Ending, News},
 };
 
-type Body = JsonBody<Map<String, Value>, MAX_REQUEST_BYTES>;
-
-pub(super) async fn count_tokens(account: Account, JsonBody(body): Body) -> ApiResult<Json<Value>> {
+pub(super) async fn count_tokens(account: Account, body: Conversation) -> ApiResult<Json<Value>> {
     let request = Request::parse(&account, body).await?;
     Ok(Json(json!({"input_tokens": account.turns().count(request.given).await?})))
 }
 
-pub(super) async fn create(account: Account, headers: HeaderMap, JsonBody(body): Body) -> ApiResult<Response> {
+pub(super) async fn create(account: Account, headers: HeaderMap, body: Conversation) -> ApiResult<Response> {
     let Request { given, is_streamed, documents } = Request::parse(&account, body).await?;
     let id = format!("msg_{}", api::random_id());
     let message = json!({

@@ -48,7 +48,12 @@ fn envelope(error: &Error, message: &str) -> Value {
         kind if super::error::status(kind).is_server_error() => "api_error",
         _ => "invalid_request_error",
     };
-    json!({"type": "error", "error": {"type": kind, "message": message}})
+    let mut told = json!({"type": kind, "message": message});
+    if error.field() == Some("thread") {
+        // By this the SDK's tool runner knows to go on without a thread.
+        told["details"] = json!({"error_code": "thread_unsupported_request", "unsupported": ["thread"]});
+    }
+    json!({"type": "error", "error": told})
 }
 
 fn page(data: &[Value], has_more: bool) -> Json<Value> {

@@ -13,7 +13,7 @@ use crate::{
 fn describe(model: &Model) -> Value {
     json!({
         "type": "model", "id": model.id, "display_name": model.id, "created_at": clock::rfc3339(0),
-        "max_input_tokens": model.context_tokens,
+        "max_input_tokens": model.context_tokens, "lifecycle": "active",
     })
 }
 

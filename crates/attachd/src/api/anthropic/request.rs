@@ -9,6 +9,7 @@ use crate::{
     account::Account,
     api::{
         fields::{self, MAX_ITEMS, flag, list, only, refuse, string, take},
+        json::Conversation,
         settings,
     },
     turns::{Given, OwnTools},
@@ -30,8 +31,12 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) async fn parse(account: &Account, mut body: Map<String, Value>) -> Result<Self> {
+    pub(super) async fn parse(account: &Account, conversation: Conversation) -> Result<Self> {
+        let Conversation { fields: mut body, files } = conversation;
         body.retain(|_, value| !value.is_null());
+        if body.contains_key("thread") {
+            return Err(refuse("thread", "threads are not kept. Send the whole history."));
+        }
         let [model, messages, system, stream, tools] =
             take(&mut body, ["model", "messages", "system", "stream", "tools"]);
         // These label a request, or ask for caching, which is done anyway.
@@ -45,7 +50,7 @@ impl Request {
         }
         let is_streamed = flag(&stream, "stream")? == Some(true);
         let instructions = instructions(&system)?;
-        let History { messages: history, carried, documents, .. } = History::read(account, &messages).await?;
+        let History { messages: history, carried, documents, .. } = History::read(account, &messages, files).await?;
         let given = Given { model, instructions, history, carried, tools, options, own_tools: OwnTools::ForFiles };
         Ok(Self { given, is_streamed, documents })
     }

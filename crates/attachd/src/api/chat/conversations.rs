@@ -1,10 +1,22 @@
 //! Making, listing, reading and deleting conversations.
 
+use crate::memory::Allowance;
+use attachd_core::Result;
 use attachd_core::{Error, Message};
+use axum::{
+    Extension,
+    body::Body,
+    http::header,
+    response::{IntoResponse, Response},
+};
 use axum::{
     Json,
     extract::{Path, Query},
     http::StatusCode,
+};
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -83,12 +95,36 @@ struct Record {
     get, path = "/api/conversations/{skey}", params(("skey" = String, Path)),
     responses((status = 200, body = Thread), (status = 404, body = Problem)),
 )]
-pub(super) async fn read(account: Account, Path(skey): Path<String>) -> ApiResult<Json<Thread>> {
+pub(super) async fn read(
+    account: Account,
+    Extension(memory): Extension<Allowance>,
+    Path(skey): Path<String>,
+) -> ApiResult<Response> {
     let conversations = account.conversations();
-    let conversation = conversations.get(&skey).await?.into();
-    let records = conversations.messages(&skey).await?;
-    let messages = records.into_iter().map(|record| Record { rkey: record.rkey, value: record.value });
-    Ok(Json(Thread { conversation, messages: messages.collect() }))
+    Ok(thread(conversations.get(&skey).await?.into(), conversations.stream(&skey).await?, memory)?)
+}
+
+/// A [`Thread`], written a message at a time.
+pub(super) fn thread(
+    conversation: Conversation,
+    records: BoxStream<'static, Result<conversations::Record>>,
+    memory: Allowance,
+) -> Result<Response> {
+    const CLOSING: &str = "]}";
+    const COPIES: u64 = 3;
+    let empty = serde_json::to_string(&Thread { conversation, messages: Vec::new() }).map_err(Error::internal)?;
+    let opening = empty.trim_end_matches(CLOSING).to_owned();
+    let messages = records.enumerate().then(move |(index, record)| {
+        let memory = memory.clone();
+        async move {
+            let conversations::Record { rkey, value } = record?;
+            let json = serde_json::to_string(&Record { rkey, value }).map_err(Error::internal)?;
+            memory.raise_to((COPIES * json.len() as u64).min(memory.most())).await?;
+            Ok::<_, Error>(if index == 0 { json } else { format!(",{json}") })
+        }
+    });
+    let pieces = stream::iter([Ok(opening)]).chain(messages).chain(stream::iter([Ok(CLOSING.to_owned())]));
+    Ok(([(header::CONTENT_TYPE, "application/json")], Body::from_stream(pieces)).into_response())
 }
 
 #[derive(Serialize, ToSchema)]

@@ -3,7 +3,7 @@
 use attachd_core::{Label, Omission, Outline};
 use attachd_documents::{Incoming, Sizes, collect};
 use axum::{
-    Json,
+    Extension, Json,
     body::Body,
     http::{HeaderMap, header},
 };
@@ -14,7 +14,11 @@ use super::{Problem, attachments::file_name};
 use crate::{
     account::Account,
     api::{body, error::ApiResult},
+    memory::Allowance,
 };
+
+/// The text is held as it is read, as pages, and as JSON.
+const COPIES: u64 = 4;
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct LoadedPage {
@@ -46,12 +50,19 @@ struct Metadata {
         (status = 422, body = Problem, description = "The file cannot be read"),
     ),
 )]
-pub(super) async fn process(account: Account, headers: HeaderMap, body: Body) -> ApiResult<Json<Vec<LoadedPage>>> {
+pub(super) async fn process(
+    account: Account,
+    Extension(memory): Extension<Allowance>,
+    headers: HeaderMap,
+    body: Body,
+) -> ApiResult<Json<Vec<LoadedPage>>> {
     let label = body::header_text(&headers, header::CONTENT_TYPE).map(str::to_owned);
     let incoming = Incoming { name: file_name(&headers)?, label, body: body::stream(body) };
     let received = account.documents.admit(incoming, &Sizes::LARGEST).await?;
     let extraction = account.documents.read_once(&received).await?;
-    let text = collect(extraction.text).await?;
+    let text = account.documents.spool(extraction.text, "file's text", memory.most() / COPIES).await?;
+    memory.raise_to(COPIES * text.size).await?;
+    let text = collect(text.stream()?).await?;
     Ok(Json(pages(&String::from_utf8_lossy(&text), &extraction.outline, received.name.as_str())))
 }
 

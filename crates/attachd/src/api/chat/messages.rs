@@ -16,7 +16,7 @@ use utoipa::ToSchema;
 use super::{Problem, attachments::SIZES};
 use crate::{
     account::Account,
-    api::{body::JsonBody, error::ApiResult},
+    api::{error::ApiResult, json::JsonBody},
     app::public_message,
     turns::{self, Outgoing},
 };

@@ -16,7 +16,7 @@ use super::Problem;
 use crate::{
     App,
     account::Account,
-    api::{auth, body::JsonBody, error::ApiResult},
+    api::{auth, error::ApiResult, json::JsonBody},
     sign_in,
 };
 

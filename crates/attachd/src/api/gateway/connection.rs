@@ -8,7 +8,7 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use futures::{SinkExt, StreamExt, stream::SplitStream};
 use serde::Serialize;
 use tokio::{
-    sync::mpsc,
+    sync::{mpsc, watch},
     time::{Instant, timeout, timeout_at},
 };
 
@@ -54,6 +54,10 @@ pub(super) struct Connection {
     pub(super) account: Account,
     pub(super) out: Outbox,
     pub(super) seat: Option<Seat>,
+    /// How many `abort` frames have come and wait for their turn.
+    pub(super) aborts: watch::Sender<usize>,
+    /// One of them has stopped a message whose files were being read.
+    pub(super) has_cut_short: bool,
 }
 
 pub(super) async fn run(socket: WebSocket, caller: Result<Caller>) {
@@ -72,8 +76,18 @@ pub(super) async fn run(socket: WebSocket, caller: Result<Caller>) {
         match caller {
             Ok(caller) => {
                 let (queue, queued) = mpsc::channel(QUEUE);
-                let connection = Connection { account: caller.account.clone(), out: out.clone(), seat: None };
-                tokio::join!(read(&mut source, &caller, queue, &out), Box::pin(connection.serve(queued)));
+                let aborts = watch::Sender::new(0);
+                let connection = Connection {
+                    account: caller.account.clone(),
+                    out: out.clone(),
+                    seat: None,
+                    aborts: aborts.clone(),
+                    has_cut_short: false,
+                };
+                tokio::join!(
+                    read(&mut source, &caller, Queue { frames: queue, aborts }, &out),
+                    Box::pin(connection.serve(queued))
+                );
             }
             Err(error) => {
                 out.send(ServerFrame::from(&error)).await;
@@ -89,7 +103,13 @@ pub(super) async fn run(socket: WebSocket, caller: Result<Caller>) {
     tokio::join!(write, converse);
 }
 
-async fn read(source: &mut SplitStream<WebSocket>, caller: &Caller, queue: mpsc::Sender<Result<Frame>>, out: &Outbox) {
+/// Where the reader leaves frames to be handled.
+struct Queue {
+    frames: mpsc::Sender<Result<Frame>>,
+    aborts: watch::Sender<usize>,
+}
+
+async fn read(source: &mut SplitStream<WebSocket>, caller: &Caller, queue: Queue, out: &Outbox) {
     let app = &caller.account.app;
     let period = Duration::from_millis(app.config.gateway.heartbeat_ms);
     let most = app.config.gateway.max_payload();
@@ -114,7 +134,7 @@ async fn read(source: &mut SplitStream<WebSocket>, caller: &Caller, queue: mpsc:
         }
         let message = tokio::select! {
             message = timeout_at(beat, source.next()) => message,
-            () = queue.closed() => return out.close(RESTARTING).await,
+            () = queue.frames.closed() => return out.close(RESTARTING).await,
         };
         let frame = match message {
             Err(_) => continue,
@@ -134,7 +154,12 @@ async fn read(source: &mut SplitStream<WebSocket>, caller: &Caller, queue: mpsc:
         match &frame {
             Ok(pong) if pong.kind == Kind::Pong => {}
             Ok(ping) if ping.kind == Kind::Ping => out.send(ping.answered(ServerFrame::Pong)).await,
-            _ => drop(queue.send(frame).await),
+            _ => {
+                if frame.as_ref().is_ok_and(|frame| frame.kind == Kind::Abort) {
+                    queue.aborts.send_modify(|count| *count += 1);
+                }
+                drop(queue.frames.send(frame).await);
+            }
         }
     }
 }
@@ -197,6 +222,9 @@ impl Connection {
     }
 
     async fn handle(&mut self, frame: &Frame) -> Result<Option<ServerFrame>> {
+        if frame.kind == Kind::Abort {
+            self.aborts.send_modify(|count| *count -= 1);
+        }
         if self.counts_to_rate(frame.kind) {
             self.account.count_request()?;
         }

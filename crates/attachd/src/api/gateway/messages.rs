@@ -12,6 +12,8 @@ use super::{
 };
 use crate::{api::random_id, audit::Action, turns};
 
+/// A message whose files take longer can be aborted before it is accepted.
+const USUAL_READING_TIME: std::time::Duration = std::time::Duration::from_millis(500);
 const STOP_WORDS: &[&str] = &["stop", "/stop", "/stop all", "/cancel"];
 
 struct Said {
@@ -33,7 +35,18 @@ impl Connection {
             let content = "This request_id has been received already.";
             return Ok(Some(ServerFrame::Response(Response::Duplicate { content, session_id })));
         }
-        let parts = attachments::chunked(&self.account)?.parts(attachments).await;
+        let (chunked, mut aborts) = (attachments::chunked(&self.account)?, self.aborts.subscribe());
+        let aborted = async {
+            tokio::time::sleep(USUAL_READING_TIME).await;
+            drop(aborts.wait_for(|&count| count > 0).await);
+        };
+        let parts = tokio::select! {
+            parts = chunked.parts(attachments) => parts,
+            () = aborted => {
+                self.has_cut_short = true;
+                Err(Error::invalid("The message was aborted while its files were being read."))
+            }
+        };
         let mut parts = self.account.audit().refusal(Action::Stage, None, parts).await?;
         parts.push(Part::text(content));
 
@@ -51,9 +64,9 @@ impl Connection {
         Ok(None)
     }
 
-    pub(super) async fn abort(&self) -> Result<Option<ServerFrame>> {
+    pub(super) async fn abort(&mut self) -> Result<Option<ServerFrame>> {
         let Some(seat) = &self.seat else { return Ok(None) };
-        let stopped = seat.channel.cancel().await?;
+        let stopped = seat.channel.cancel().await? + usize::from(std::mem::take(&mut self.has_cut_short));
         let abort = Abort {
             session_id: seat.session_id.clone(),
             scope: "turn",

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use attachd_agent::Tool;
 use attachd_core::{Message, Part, Result, Role};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{content, refuse};
 use crate::{
@@ -12,6 +12,7 @@ use crate::{
     api::{
         fields::{self, MAX_FILES, MAX_ITEMS, flag, list, take},
         inline::Intake,
+        json::Conversation,
         settings,
     },
     turns::{self, Given, OwnTools},
@@ -26,7 +27,8 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) async fn parse(account: &Account, mut body: Map<String, Value>) -> Result<Self> {
+    pub(super) async fn parse(account: &Account, conversation: Conversation) -> Result<Self> {
+        let Conversation { fields: mut body, files } = conversation;
         body.retain(|_, value| !value.is_null());
         let [model, messages, stream, stream_options, tools] =
             take(&mut body, ["model", "messages", "stream", "stream_options", "tools"]);
@@ -47,7 +49,7 @@ impl Request {
             options,
             own_tools: OwnTools::ForFiles,
         };
-        History { account, intake: Intake::new(account), given: &mut given }
+        History { account, intake: Intake::new(account, files), given: &mut given }
             .add_all(list(&messages, "messages", MAX_ITEMS)?)
             .await?;
         Ok(Self { given, is_streamed: stream == true, wants_usage: stream_options["include_usage"] == true })

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     account::Account,
-    api::{body::JsonBody, error::ApiResult, form},
+    api::{error::ApiResult, form, json::JsonBody},
     audit::Action,
     clock,
 };

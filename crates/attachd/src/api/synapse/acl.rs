@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Created;
 use crate::{
-    api::{body::JsonBody, error::ApiResult},
+    api::{error::ApiResult, json::JsonBody},
     synapse::{Access, Caller, EntityId, Grant, Reached},
 };
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Created;
 use crate::{
-    api::{body::JsonBody, error::ApiResult},
+    api::{error::ApiResult, json::JsonBody},
     synapse::{Association, AttachmentStatus, Caller, Job, Output, Question, concrete},
 };
 

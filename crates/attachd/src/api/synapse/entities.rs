@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Created, Empty};
 use crate::{
-    api::{body::JsonBody, error::ApiResult},
+    api::{error::ApiResult, json::JsonBody},
     synapse::{Access, Caller, Document, Draft, FileHandle, concrete},
 };
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Created, Signed};
 use crate::{
     App,
-    api::{body::JsonBody, download, error::ApiResult},
+    api::{download, error::ApiResult, json::JsonBody},
     synapse::{Association, Caller, Download, Failure, FileHandle, MAX_BATCH, Resolved},
 };
 

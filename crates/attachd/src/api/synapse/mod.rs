@@ -12,7 +12,7 @@ use attachd_core::{Error, ErrorKind};
 use axum::{
     Json, Router,
     extract::FromRequestParts,
-    http::{HeaderMap, StatusCode, header, request::Parts},
+    http::{StatusCode, request::Parts},
     response::{IntoResponse, Response},
     routing::{get, post, put},
 };

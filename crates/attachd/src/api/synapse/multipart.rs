@@ -12,10 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Created, Empty, Signed};
 use crate::{
     App,
-    api::{
-        body::{self, JsonBody},
-        error::ApiResult,
-    },
+    api::{body, error::ApiResult, json::JsonBody},
     clock,
     synapse::{Caller, PartSlot, Progress},
 };

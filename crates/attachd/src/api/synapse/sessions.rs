@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Created;
 use crate::{
-    api::{body::JsonBody, error::ApiResult},
+    api::{error::ApiResult, json::JsonBody},
     clock,
     synapse::{Caller, Level, Session},
 };

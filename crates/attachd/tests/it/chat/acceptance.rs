@@ -76,11 +76,14 @@ async fn unsupported_type_is_415() {
         .upload("a.7z", "application/x-7z-compressed", *b"7z\xbc\xaf\x27\x1c\0\0\0\x03")
         .await
         .refused(415, "application/x-7z-compressed");
-    server
-        .me()
-        .upload("photo", "", *b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
-        .await
-        .refused(415, "HEIC images (image/heic) are not supported. Convert");
+}
+
+#[tokio::test]
+async fn a_photo_that_needs_a_missing_program_is_415_and_names_its_package() {
+    let mut server = Server::prepare(json!({})).await;
+    server.env.push(("PATH".into(), "/nowhere".into()));
+    server.restart();
+    server.me().upload("photo", "", *b"\0\0\0\x18ftypheic\0\0\0\0mif1heic").await.refused(415, "libheif");
 }
 
 #[tokio::test]

@@ -24,6 +24,16 @@ async fn link_sets_a_cookie_that_other_origins_cannot_use_and_sign_out_ends() {
 }
 
 #[tokio::test]
+async fn another_users_link_does_not_replace_a_session() {
+    let server = Server::start().await;
+    let link = |token: &str| server.me().http.get(format!("{}/?token={token}", server.url));
+    let first = Answer::of(link(&server.token)).await;
+    let cookie = first.header("set-cookie").split(';').next().unwrap();
+    let second = Answer::of(link(&server.user("other").await.token).header("cookie", cookie)).await;
+    assert_eq!((second.header("location"), second.header("set-cookie")), ("/#other-user", ""));
+}
+
+#[tokio::test]
 async fn tokens_are_neither_stored_nor_logged() {
     let server = Server::start().await;
     server.me().get(&format!("/?token={}", server.token)).await;

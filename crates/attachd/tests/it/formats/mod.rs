@@ -11,6 +11,7 @@ use crate::harness::{fixtures::*, office::*, *};
 
 pub(crate) async fn extract(name: &str, bytes: impl AsRef<[u8]>) -> String {
     let place = Server::prepare(json!({})).await;
+    keep_as_seed(name, bytes.as_ref());
     std::fs::write(place.dir.path().join(name), bytes).unwrap();
     place.run(&["extract", name]).await
 }

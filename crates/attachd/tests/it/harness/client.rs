@@ -89,6 +89,13 @@ impl Reply {
     }
 }
 
+/// The tests' files are the fuzzer's seeds: see `fuzz/run.sh`.
+pub(crate) fn keep_as_seed(name: &str, bytes: &[u8]) {
+    if let Some((folder, (_, extension))) = std::env::var("ATTACHD_TEST_SEEDS").ok().zip(name.rsplit_once('.')) {
+        let _ = std::fs::write(format!("{folder}/{:08x}.{extension}", super::fixtures::crc32(bytes)), bytes);
+    }
+}
+
 pub(crate) fn text(text: &str) -> Value {
     json!({"$type": "network.sharedcomputer.chat.defs#textPart", "text": text})
 }
@@ -125,11 +132,13 @@ impl Client {
     }
 
     pub(crate) async fn upload(&self, name: &str, label: &str, bytes: impl Into<Vec<u8>>) -> Answer {
+        let bytes = bytes.into();
+        keep_as_seed(name, &bytes);
         Answer::of(
             self.request("POST", "/api/attachments")
                 .header("x-filename", name.as_bytes())
                 .header("content-type", label)
-                .body(bytes.into()),
+                .body(bytes),
         )
         .await
     }

@@ -60,7 +60,12 @@ impl Server {
         let blind = json!({"id": "blind", "provider": "openai", "base_url": base_url, "context_tokens": 100_000});
         let changes = config.as_object_mut().unwrap().remove("mock").unwrap_or(json!({}));
         let mock = merged(merged(blind.clone(), json!({"id": "mock", "vision": true})), changes);
-        let config = merged(json!({"models": [mock, blind], "storage": storage(), "ingest": {"ocr": "off"}}), config);
+        let config = merged(
+            json!({"models": [mock, blind], "storage": storage(), "ingest": {"ocr": "off", "writable": ["notes"]}}),
+            config,
+        );
+        // For the scripts that stand in for ingesters.
+        fs::create_dir(dir.path().join("notes")).unwrap();
         fs::write(dir.path().join("config.yaml"), config.to_string().replace("MODEL_URL", &model.url)).unwrap();
         Self { url: String::new(), dir, model, token: String::new(), env: Vec::new(), child: None }
     }
@@ -128,8 +133,12 @@ impl Server {
         error
     }
 
+    pub(crate) fn pid(&self) -> u32 {
+        self.child.as_ref().unwrap().id()
+    }
+
     pub(crate) fn peak_kilobytes(&self) -> u64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.as_ref().unwrap().id())).unwrap();
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
         status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
     }
 

@@ -13,13 +13,12 @@ use futures::{
     StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
-use serde_json::{Map, Value};
 
 use self::wire::{Ending, Head, ToolCall};
 use super::{Envelope, files, request::Request};
 use crate::{
     account::Account,
-    api::{self, body::JsonBody, error::ApiResult, fields::MAX_REQUEST_BYTES},
+    api::{self, error::ApiResult, json::Conversation},
     app::public_message,
     turns,
 };
@@ -30,11 +29,7 @@ enum News {
     End(Box<Ending>),
 }
 
-pub(super) async fn create(
-    account: Account,
-    headers: HeaderMap,
-    JsonBody(body): JsonBody<Map<String, Value>, MAX_REQUEST_BYTES>,
-) -> ApiResult<Response> {
+pub(super) async fn create(account: Account, headers: HeaderMap, body: Conversation) -> ApiResult<Response> {
     let Request { given, is_streamed, wants_usage } = Request::parse(&account, body).await?;
     let head = Head::new(&given.model.id);
     let relayed = account.turns().relay(&head.id, given, api::origin(&account.app, &headers)).await?;

@@ -11,6 +11,7 @@ use crate::{
     api::{
         fields::{MAX_ITEMS, list, refuse, string},
         inline::{Intake, remote},
+        json::InlineFiles,
     },
     responses::{Responses, Thread},
 };
@@ -31,8 +32,8 @@ pub(super) struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    pub(super) fn new(account: &'a Account, key: &'a Key, thread: Thread) -> Self {
-        let intake = Intake::new(account);
+    pub(super) fn new(account: &'a Account, key: &'a Key, thread: Thread, files: InlineFiles) -> Self {
+        let intake = Intake::new(account, files);
         Self {
             account,
             key,
@@ -209,12 +210,16 @@ fn as_listed(item: &Value, id: String) -> Value {
             .into_iter()
             .flatten()
             .filter(|(key, _)| !matches!(key.as_str(), "file_data" | "image_url"));
-        Value::Object(fields.map(|(key, value)| (key.clone(), value.clone())).collect())
+        let mut listed = Value::Object(fields.map(|(key, value)| (key.clone(), value.clone())).collect());
+        if part["type"] == "output_text" && part["annotations"].is_null() {
+            listed["annotations"] = json!([]);
+        }
+        listed
     };
     let mut listed = json!({"id": id, "type": "message", "status": "completed"});
     for (key, value) in item.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
         listed[key] = match (key.as_str(), value) {
-            ("content", Value::String(text)) => json!([{"type": text_kind, "text": text}]),
+            ("content", Value::String(text)) => json!([without_data(&json!({"type": text_kind, "text": text}))]),
             ("content" | "output", Value::Array(parts)) => parts.iter().map(without_data).collect(),
             _ => value.clone(),
         };

@@ -12,12 +12,11 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures::{StreamExt, TryStreamExt, stream};
-use serde_json::{Map, Value};
 
 use self::{output::Writer, request::Request};
 use crate::{
     account::Account,
-    api::{self, body::JsonBody, error::ApiResult, events, fields::MAX_REQUEST_BYTES},
+    api::{self, error::ApiResult, events, json::Conversation},
     turns::News,
 };
 
@@ -43,11 +42,7 @@ impl Key {
     }
 }
 
-pub(super) async fn create(
-    account: Account,
-    headers: HeaderMap,
-    JsonBody(body): JsonBody<Map<String, Value>, MAX_REQUEST_BYTES>,
-) -> ApiResult<Response> {
+pub(super) async fn create(account: Account, headers: HeaderMap, body: Conversation) -> ApiResult<Response> {
     let key = Key(api::random_id());
     let Request { given, is_streamed, setup } = Request::parse(&account, &key, body).await?;
     let mut news = account.turns().relay(&key.response(), given, api::origin(&account.app, &headers)).await?;

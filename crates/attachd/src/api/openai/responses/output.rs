@@ -248,7 +248,8 @@ impl Writer {
         response["incomplete_details"] = stopped_by.map(|reason| json!({"reason": reason})).into();
         response["output"] = std::mem::take(&mut self.output).into();
         response["usage"] = json!({
-            "input_tokens": usage.input_tokens, "input_tokens_details": {"cached_tokens": 0},
+            "input_tokens": usage.input_tokens,
+            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
             "output_tokens": usage.output_tokens, "output_tokens_details": {"reasoning_tokens": 0},
             "total_tokens": usage.input_tokens.saturating_add(usage.output_tokens),
         });

@@ -9,6 +9,7 @@ use crate::{
     account::Account,
     api::{
         fields::{self, MAX_ITEMS, flag, list, only, refuse, string, take},
+        json::Conversation,
         settings,
     },
     clock,
@@ -51,7 +52,8 @@ pub(super) struct Setup {
 }
 
 impl Request {
-    pub(super) async fn parse(account: &Account, key: &Key, mut body: Map<String, Value>) -> Result<Self> {
+    pub(super) async fn parse(account: &Account, key: &Key, conversation: Conversation) -> Result<Self> {
+        let Conversation { fields: mut body, files } = conversation;
         body.retain(|_, value| !value.is_null());
         let model = fields::model(account, take(&mut body, ["model"])[0].as_str())?;
         let response = blank_response(key, &model, &body);
@@ -79,7 +81,7 @@ impl Request {
             None if previous.is_null() => Thread::default(),
             None => return Err(refuse("previous_response_id", "must be a string.")),
         };
-        let mut reader = Input::new(account, key, thread);
+        let mut reader = Input::new(account, key, thread, files);
         reader.add_all(input).await?;
         reader.add_for_code(interpreter.as_deref().unwrap_or_default()).await?;
         let (thread, input_items) = reader.finish();

@@ -1,0 +1,121 @@
+//! What one user can take of the workers, the memory and the disk.
+
+use std::fs;
+
+use crate::harness::{fixtures::*, *};
+
+/// A server on which each Markdown file takes a minute, and leaves a line in `notes/runs`.
+async fn slow_server(ingest: Value) -> Server {
+    let command = ["sh", "-c", "echo run >> notes/runs; sleep 60"];
+    let program = json!({"types": ["text/markdown"], "priority": 1, "command": command});
+    Server::with(json!({"ingest": merged(json!({"programs": [program]}), ingest)})).await
+}
+
+fn runs(server: &Server) -> usize {
+    fs::read_to_string(server.dir.path().join("notes/runs")).unwrap_or_default().lines().count()
+}
+
+fn inline(name: &str, bytes: impl AsRef<[u8]>) -> Value {
+    let file_data = format!("data:application/octet-stream;base64,{}", base64(bytes));
+    json!([{"type": "file", "file": {"filename": name, "file_data": file_data}}])
+}
+
+#[tokio::test]
+async fn a_small_upload_is_read_while_another_users_slow_files_wait() {
+    let server = slow_server(json!({"workers": 4, "queue": 4})).await;
+    for number in 0..12 {
+        let upload = server.me().request("POST", "/api/attachments").header("x-filename", "a.md");
+        tokio::spawn(upload.body(format!("slow {number}")).send());
+    }
+    eventually("the slow files' start", async || runs(&server) >= 3).await;
+    let other = server.user("other").await;
+    let read = other.attach("b.txt", "hello world");
+    tokio::time::timeout(std::time::Duration::from_secs(40), read).await.expect("it waited for the slow files");
+}
+
+#[tokio::test]
+async fn a_deleted_file_gives_up_its_place() {
+    let server = slow_server(json!({"workers": 1, "queue": 0})).await;
+    let me = server.me();
+    let file = me.create_file("a.md", "slow").await.json(200);
+    eventually("the slow file's start", async || runs(&server) == 1).await;
+    me.call("DELETE", &format!("/v1/files/{}", str_of(&file["id"])), json!({})).await.json(200);
+    eventually("a free worker", async || me.upload("b.txt", "", "quick").await.status == 201).await;
+}
+
+#[tokio::test]
+async fn json_of_very_many_values_is_refused_before_it_is_built() {
+    let server = Server::start().await;
+    let schema = json!({"type": "json_schema", "json_schema": {"name": "a", "schema": vec![json!({"a": 1}); 330_000]}});
+    let before = server.peak_kilobytes();
+    server.me().complete(json!("Hi"), json!({"response_format": schema})).await.refused(413, "fewer or smaller items");
+    assert!(server.peak_kilobytes() - before < 50_000);
+}
+
+#[tokio::test]
+async fn an_inline_file_larger_than_the_memory_budget_goes_to_disk() {
+    let server = Server::with(json!({"limits": {"memory_mb": 32}})).await;
+    let archive = padded(pdf(&["The needle"]), 40 << 20);
+    server.me().complete(inline("a.pdf", archive), json!({})).await.json(200);
+    assert_has(server.model.last().to_string(), "The needle");
+}
+
+#[tokio::test]
+async fn a_user_whose_memory_is_in_use_is_told_to_wait_and_others_go_on() {
+    let server = Server::with(json!({"limits": {"memory_mb": 32}, "mock": {"context_tokens": 2_000_000}})).await;
+    let long = || json!({"model": "mock", "messages": [{"role": "user", "content": "word ".repeat(600_000)}]});
+    server.model.script([Step::Silence]);
+    tokio::spawn(server.me().request("POST", "/v1/chat/completions").json(&long()).send());
+    eventually("the first turn", async || !server.model.requests().is_empty()).await;
+    let refusal = server.me().post("/v1/chat/completions", long()).await;
+    refusal.refused(503, "memory is in use");
+    assert_eq!(refusal.header("retry-after"), "2");
+    server.user("other").await.complete(json!("Hi"), json!({})).await.json(200);
+}
+
+#[tokio::test]
+async fn messages_count_to_the_quota_and_can_be_read_and_deleted_past_it() {
+    let mut server = Server::with(json!({"storage": {"quota_bytes": 100_000}})).await;
+    let chat = server.me().chat().await;
+    let long = text(&"word ".repeat(12_000));
+    chat.keep(&[&long, &server.me().attach("a.txt", "The needle").await]).await;
+    chat.send(json!({"parts": [long]})).await.refused(413, "storage quota");
+
+    let settings = server.dir.path().join("config.yaml");
+    fs::write(&settings, fs::read_to_string(&settings).unwrap().replace("_bytes\":100000", "_bytes\":10")).unwrap();
+    server.restart();
+    let me = server.me();
+    me.upload("b.txt", "", "x").await.refused(413, "storage quota");
+    assert_has(me.get(&chat.path).await.text(), "a.txt");
+    assert!(me.call("DELETE", &chat.path, json!({})).await.status < 300);
+}
+
+#[tokio::test]
+async fn text_that_a_file_unpacks_to_counts_to_the_quota() {
+    let server = Server::with(merged(on_disk(), json!({"storage": {"quota_bytes": 200_000}}))).await;
+    let lines: String = (0..60_000).map(|number| format!("The same long line again, {}\n", number % 7)).collect();
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packed, lines.as_bytes()).unwrap();
+    server.me().upload("log.txt.gz", "", packed.finish().unwrap()).await.refused(413, "storage quota");
+    let kept: u64 = server.files("blobs").iter().map(|file| file.metadata().unwrap().len()).sum();
+    assert!(kept <= 200_000, "{kept}");
+}
+
+#[tokio::test]
+async fn open_uploads_count_to_the_quota() {
+    let server = Server::with(json!({"storage": {"quota_bytes": 50_000}})).await;
+    let mut socket = server.me().socket().await;
+    socket.reserve("a.txt", 30_000).await;
+    let second = json!({"type": "attachment_reserve", "filename": "b.txt", "mime": "text/plain", "size": 30_000});
+    socket.refuses(second, "storage quota").await;
+}
+
+#[tokio::test]
+async fn deeply_nested_html_is_read_and_stays_small() {
+    let server = Server::start().await;
+    for (tag, depth) in [("<blockquote>x ", 3000), ("<font>x ", 10_000), ("<ul><li>x ", 3000), ("<table><td>x ", 1000)]
+    {
+        let part = server.me().attach("deep.html", tag.repeat(depth) + "The end").await;
+        assert!(part["extracted"]["text"]["size"].as_u64().unwrap() < 500_000, "{tag}: {part}");
+    }
+}
