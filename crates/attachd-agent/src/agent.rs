@@ -108,6 +108,11 @@ impl Agent {
         self.sandboxes.end(conversation);
     }
 
+    /// Ends the idle sandboxes, and waits until hosted ones have stopped.
+    pub async fn end_all_sandboxes(&self) {
+        self.sandboxes.end_all().await;
+    }
+
     pub fn end_idle_sandboxes(&self) {
         self.sandboxes.end_idle();
     }

@@ -28,11 +28,11 @@ pub use self::{
     cause::Cause,
     lending::{Shelved, Shown},
     model::{Model, ModelSettings, ProviderKind},
-    options::{LimitName, Options, ToolChoice},
+    options::{Effort, LimitName, Options, ToolChoice},
     providers::{Standing, count_values, discover_ollama},
     reply::{Event, Reply},
     request::Tool,
-    sandbox::{Bubblewrap, Ran, Sandbox, SandboxProvider, SandboxSettings},
+    sandbox::{AgentCore, AgentCoreSettings, Bubblewrap, Ran, Sandbox, SandboxKind, SandboxProvider, SandboxSettings},
     tools::reading_tools,
     turn::{Finish, Turn},
 };

@@ -149,7 +149,7 @@ impl<'a> Reply<'a> {
     }
 
     /// Adds a notice, unless it has been given.
-    pub(crate) fn notice(&mut self, notice: Notice) {
+    pub fn notice(&mut self, notice: Notice) {
         if !self.message.notices.contains(&notice) {
             self.message.notices.push(notice.clone());
             (self.emit)(Event::Notice(notice));

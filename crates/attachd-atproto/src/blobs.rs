@@ -3,14 +3,19 @@
 use std::ops::Range;
 
 use async_trait::async_trait;
-use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, Cid, Error, MediaType, Result};
+use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, Cid, Error, MediaType, Message, Part, Result};
 use attachd_store::{Spool, collect, once};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
 use reqwest::{Method, header};
 use serde::Deserialize;
 
-use super::{Repo, net::bad_answer};
+use super::{Repo, net::bad_answer, xrpc::Answer};
+
+/// The code of the error for a file that a PDS fails on, while it takes others.
+pub(super) const REFUSED_FILE: &str = "pds_refuses_file";
+/// The most files of drafts that the deletion of a conversation saves.
+const MAX_UNSENT: usize = 20;
 
 #[derive(Deserialize)]
 struct Uploaded {
@@ -27,10 +32,16 @@ impl Repo {
     /// Uploads a received body. The reference has the type that the PDS sniffed, which a record must repeat.
     pub async fn commit(&self, spool: &Spool, mime_type: &MediaType) -> Result<BlobRef> {
         let bytes = collect(spool.stream()?).await?;
-        let with_body = |request: reqwest::RequestBuilder| {
-            request.header(header::CONTENT_TYPE, mime_type.as_str()).body(bytes.clone())
-        };
-        let answer = self.call(Method::POST, "repo.uploadBlob", &[], with_body).await;
+        let mut answer = self.upload(&bytes, mime_type).await;
+        let has_failed = |answer: &Answer<_>| matches!(answer, Ok(Err(refusal)) if refusal.status == 500);
+        if has_failed(&answer) && matches!(self.upload(&Bytes::new(), &MediaType::TEXT).await, Ok(Ok(_))) {
+            answer = self.upload(&bytes, mime_type).await;
+            if has_failed(&answer) {
+                let message = "Your PDS fails on this file, though it takes others. \
+                               Some builds fail on any PDF of under 1,400 bytes.";
+                return Err(bad_answer(message).with_code(REFUSED_FILE));
+            }
+        }
         // A PDS may hang up on a body over its limit before its refusal can be read.
         if answer.is_err() {
             self.check_upload_limit(spool.size).await?;
@@ -39,7 +50,43 @@ impl Repo {
         if (blob.cid, blob.size) != (spool.cid, spool.size) {
             return Err(bad_answer("Your PDS stored other bytes than were sent."));
         }
+        self.atproto.unsent.insert((self.did.clone(), blob.cid), ());
         Ok(blob)
+    }
+
+    async fn upload(&self, bytes: &Bytes, mime_type: &MediaType) -> Answer<reqwest::Response> {
+        let with_body = |request: reqwest::RequestBuilder| {
+            request.header(header::CONTENT_TYPE, mime_type.as_str()).body(bytes.clone())
+        };
+        self.call(Method::POST, "repo.uploadBlob", &[], with_body).await
+    }
+
+    pub(super) fn mark_sent(&self, message: &Message) {
+        let files = message.parts.iter().filter_map(Part::attachment).map(|(blob, _)| blob);
+        for blob in files.chain(message.parts.iter().filter_map(Part::extracted).map(|it| &it.text)) {
+            self.atproto.unsent.invalidate(&(self.did.clone(), blob.cid));
+        }
+    }
+
+    /// The blobs of a space that are also in a draft. A PDS deletes a blob with its last record, draft or no draft.
+    pub(super) async fn unsent_in(&self, space: &str) -> Vec<Box<dyn Blob>> {
+        let theirs = self.atproto.unsent.iter().filter(|(key, ())| key.0 == self.did);
+        let cids: Vec<Cid> = theirs.map(|(key, ())| key.1).take(MAX_UNSENT).collect();
+        let mut held = Vec::new();
+        for cid in cids {
+            held.extend(self.get(space, &cid).await);
+        }
+        held
+    }
+
+    /// If that fails, the draft's sender is told to attach the file again.
+    pub(super) async fn upload_again(&self, blobs: Vec<Box<dyn Blob>>) {
+        for blob in blobs {
+            let BlobRef { mime_type, size, .. } = blob.reference();
+            if let Ok(body) = blob.read(0..*size).await {
+                let _ = self.put(body, mime_type).await;
+            }
+        }
     }
 
     async fn check_upload_limit(&self, size: u64) -> Result<()> {

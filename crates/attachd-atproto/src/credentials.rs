@@ -80,6 +80,28 @@ impl Repo {
         }
     }
 
+    /// Forgets the session, and tells the PDS that it is over.
+    pub async fn sign_out(&self) -> Result<()> {
+        let (Credentials { grant, refresh_token, .. }, sealed) = self.stored_credentials().await?;
+        self.forget(&sealed).await?;
+        self.atproto.revoke(&grant, &refresh_token).await
+    }
+
+    async fn forget(&self, sealed: &str) -> Result<()> {
+        let delete = sql!("DELETE FROM pds_sessions WHERE owner = $1 AND sealed = $2", self.did, sealed);
+        self.atproto.store.catalog().run(delete).await.map(drop)
+    }
+
+    /// Ends the session if the account is at another PDS now.
+    pub(super) async fn check_home(&self) -> Result<()> {
+        let (credentials, sealed) = self.stored_credentials().await?;
+        if self.atproto.pds_of(&self.did).await.is_ok_and(|pds| pds != credentials.grant.pds) {
+            self.forget(&sealed).await?;
+            return Err(Error::new(ErrorKind::Unauthorized, "Your account has moved to another PDS. Sign in again."));
+        }
+        Ok(())
+    }
+
     /// The credentials that follow those whose access token is spent. A caller who hangs up does not stop it.
     pub(super) async fn credentials_after(&self, spent: Credentials) -> Result<Credentials> {
         let repo = self.clone();
@@ -113,6 +135,7 @@ impl Repo {
         Credentials { grant, refresh_token, .. }: Credentials,
         sealed: &str,
     ) -> Result<Credentials> {
+        self.check_home().await?;
         let (atproto, db) = (&self.atproto, self.atproto.store.catalog());
         let form = [("grant_type", "refresh_token"), ("refresh_token", &refresh_token)];
         let answer =
@@ -128,7 +151,7 @@ impl Repo {
                 )));
             }
             _ => {
-                db.run(sql!("DELETE FROM pds_sessions WHERE owner = $1 AND sealed = $2", self.did, sealed)).await?;
+                self.forget(sealed).await?;
                 return Err(ended());
             }
         };

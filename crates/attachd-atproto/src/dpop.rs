@@ -1,5 +1,7 @@
 //! Requests that prove possession of a session's key (RFC 9449).
 
+use std::time::Duration;
+
 use attachd_core::{Error, Result};
 use attachd_store::clock;
 use aws_lc_rs::{
@@ -25,6 +27,7 @@ pub(super) struct Refusal {
     pub(super) status: u16,
     pub(super) error: String,
     pub(super) message: String,
+    pub(super) retry_after: Option<Duration>,
 }
 
 pub(super) fn digest(text: &str) -> String {
@@ -41,7 +44,7 @@ impl Key {
         Ok(Self(BASE64.encode(document.as_ref())))
     }
 
-    fn proof(&self, method: &Method, url: &Url, nonce: Option<String>, token: Option<&str>) -> Result<String> {
+    pub(super) fn proof(&self, method: &Method, url: &Url, nonce: Option<String>, token: Option<&str>) -> Result<String> {
         let document = BASE64.decode(&self.0).map_err(Error::internal)?;
         let pair = EcdsaKeyPair::from_pkcs8(&ES256, &document).map_err(Error::internal)?;
         let (x, y) = pair.public_key().as_ref()[1..].split_at(32);
@@ -65,6 +68,13 @@ impl Key {
 fn nonce_of(response: &Response) -> Option<String> {
     let nonce = response.headers().get("dpop-nonce")?.to_str().ok()?;
     (nonce.len() <= 512).then(|| nonce.to_owned())
+}
+
+/// A PDS gives either the seconds to wait, or the time at which its limit resets.
+fn wait_in(headers: &header::HeaderMap) -> Option<Duration> {
+    let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<u64>().ok();
+    let until_reset = || Some(number("ratelimit-reset")?.saturating_sub(clock::seconds(clock::now()) as u64).max(1));
+    number("retry-after").or_else(until_reset).map(Duration::from_secs)
 }
 
 impl Atproto {
@@ -100,14 +110,16 @@ impl Atproto {
         }
     }
 
-    async fn refusal(&self, response: Response) -> Refusal {
+    pub(super) async fn refusal(&self, response: Response) -> Refusal {
         let status = response.status().as_u16();
         let challenge =
             response.headers().get(header::WWW_AUTHENTICATE).and_then(|it| it.to_str().ok()).unwrap_or_default();
         let challenged = ["use_dpop_nonce", "invalid_token"].into_iter().find(|code| challenge.contains(code));
+        let retry_after = wait_in(response.headers());
         let body: Value = self.net.json(response, MAX_DOCUMENT_BYTES).await.unwrap_or_default();
         let clip = |text: Option<&str>| text.unwrap_or_default().chars().take(300).collect();
         let message = clip(body["message"].as_str().or(body["error_description"].as_str()));
-        Refusal { status, error: clip(challenged.or(body["error"].as_str())), message }
+        let of_account = body["error"].as_str().filter(|error| error.starts_with("Account"));
+        Refusal { status, error: clip(of_account.or(challenged).or(body["error"].as_str())), message, retry_after }
     }
 }

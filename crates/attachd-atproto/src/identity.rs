@@ -72,6 +72,24 @@ impl Atproto {
         Ok(Identity { did, handle, pds: parse_url(pds)? })
     }
 
+    /// Where any account is now.
+    pub(super) async fn pds_of(&self, did: &Did) -> Result<Url> {
+        let document = self.did_document(did).await?;
+        parse_url(pds_address(&document).ok_or_else(|| Error::invalid("That account has no PDS."))?)
+    }
+
+    /// The DID that a user means by a handle or a DID.
+    pub async fn resolve(&self, typed: &str) -> Result<Option<Did>> {
+        let lowered = typed.trim_start_matches('@').to_ascii_lowercase();
+        if is_handle(&lowered) { self.did_of(&lowered).await } else { Ok(typed.parse().ok()) }
+    }
+
+    /// The handle that an account claims, if it leads back to it.
+    pub async fn handle_of(&self, did: &Did) -> Option<String> {
+        let claimed = claimed_handle(&self.did_document(did).await.ok()?)?;
+        (self.did_of(&claimed).await.ok()?.as_ref() == Some(did)).then_some(claimed)
+    }
+
     fn allows(&self, did: &Did, handle: Option<&str>) -> bool {
         let names_handle = |entry: &str, handle: &str| match entry.strip_prefix("*.") {
             Some(domain) => handle.ends_with(&format!(".{domain}")),
@@ -94,8 +112,7 @@ impl Atproto {
             return Ok(Some(did));
         }
         let url = parse_url(&format!("https://{handle}/.well-known/atproto-did"))?;
-        let request = self.net.request(Method::GET, url)?;
-        let Ok(response) = self.net.send(request).await else { return Ok(None) };
+        let Ok(response) = self.net.get_following(url).await else { return Ok(None) };
         let Ok(body) = self.net.body(response, 2048).await else { return Ok(None) };
         Ok(String::from_utf8_lossy(&body).trim().parse().ok())
     }

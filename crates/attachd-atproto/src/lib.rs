@@ -6,18 +6,25 @@ mod blobs;
 mod credentials;
 mod dpop;
 mod identity;
+mod index;
+mod lexicon;
 mod memory;
 mod migrate;
 mod net;
 mod oauth;
 mod records;
+mod scope;
 mod seal;
+mod sharing;
 mod spaces;
 mod xrpc;
 
-use std::sync::Arc;
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
-use attachd_core::{Did, Result};
+use attachd_core::{Cid, Did, Result};
 use attachd_store::Store;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -72,6 +79,16 @@ pub struct Atproto {
     budget: Budget,
     /// Each origin's newest DPoP nonce.
     nonces: moka::sync::Cache<String, String>,
+    /// Blobs that are uploaded, and that no message has been sent with since.
+    unsent: moka::sync::Cache<(Did, Cid), ()>,
+    /// Users whose settings space is known to exist.
+    indexed: moka::sync::Cache<Did, ()>,
+    /// The URIs of spaces that have been found to hold no conversation.
+    emptied: moka::sync::Cache<String, ()>,
+}
+
+fn remembering<K: std::hash::Hash + Eq + Send + Sync + 'static>(time: Duration) -> moka::sync::Cache<K, ()> {
+    moka::sync::Cache::builder().max_capacity(20_000).time_to_live(time).build()
 }
 
 impl Atproto {
@@ -83,11 +100,14 @@ impl Atproto {
             seal: Seal::new(store, &settings.secret)?,
             budget: Budget::new(settings.memory_mb),
             nonces: moka::sync::Cache::new(4096),
+            unsent: remembering(Duration::from_secs(86_400)),
+            indexed: remembering(Duration::from_secs(86_400)),
+            emptied: remembering(Duration::from_secs(3600)),
         }))
     }
 
     pub fn repo(self: &Arc<Self>, did: &Did) -> Repo {
-        Repo { atproto: self.clone(), did: did.clone() }
+        Repo { atproto: self.clone(), did: did.clone(), pass: None, seen: Arc::default() }
     }
 }
 
@@ -96,4 +116,7 @@ impl Atproto {
 pub struct Repo {
     atproto: Arc<Atproto>,
     did: Did,
+    /// Set where someone else is reading them.
+    pass: Option<Arc<sharing::Pass>>,
+    seen: Arc<Mutex<Option<records::Seen>>>,
 }

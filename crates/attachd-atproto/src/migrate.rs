@@ -4,20 +4,23 @@
 use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use attachd_core::{BlobRef, BlobStore, Cid, Error, ErrorKind, MediaType, Message, Part, Result};
-use attachd_store::{Conversation, Door, Owned, Record, RecordStore, Register, Storage, Users, sql};
+use attachd_store::{Conversation, Door, Owned, Recency, Record, RecordStore, Register, Storage, TitleSource, Users, sql, unless_gone};
 
-use super::{Repo, net::bad_answer};
+use super::{Repo, blobs::REFUSED_FILE, net::bad_answer};
 
 /// What a migration has moved.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Moved {
     pub conversations: u64,
     pub blobs: u64,
+    /// Conversations with a file that the PDS refused. Their copies say so, and they are kept here too.
+    pub incomplete: Vec<String>,
 }
 
 struct Copied {
     records: Vec<Record>,
     blobs: u64,
+    is_whole: bool,
 }
 
 fn blobs_of(message: &mut Message) -> Vec<&mut BlobRef> {
@@ -68,24 +71,52 @@ impl Migration {
         self.to.credentials().await?;
         let local = self.from.records(Door::CHAT);
         // Nothing changes for the user until the PDS has taken everything.
-        for conversation in local.list(None, usize::MAX).await? {
-            progress(&conversation.skey);
-            self.copy(&conversation).await?;
+        let mut made = Vec::new();
+        let rehearsal = async {
+            for conversation in local.list(Recency::Created, None, usize::MAX).await? {
+                progress(&conversation.skey);
+                if unless_gone(self.to.conversation(&conversation.skey).await)?.is_none() {
+                    made.push(conversation.skey.clone());
+                }
+                self.copy(&conversation).await?;
+            }
+            Ok(())
+        };
+        if let Err(error) = rehearsal.await {
+            for skey in made {
+                self.take_back(&skey).await;
+            }
+            return Err(error);
         }
         Users::of(store).set_storage(&self.to.did, Storage::Pds).await?;
         let mut moved = Moved::default();
-        for conversation in local.list(None, usize::MAX).await? {
+        for conversation in local.list(Recency::Created, None, usize::MAX).await? {
             progress(&conversation.skey);
             let copied = self.copy(&conversation).await?;
             if local.messages(&conversation.skey).await? != copied.records {
                 return Err(busy(&conversation));
             }
-            local.delete(&conversation.skey).await?;
+            if copied.is_whole {
+                local.delete(&conversation.skey).await?;
+            } else {
+                local.share(&conversation.skey, &Default::default()).await?;
+                moved.incomplete.push(conversation.skey);
+            }
             moved.conversations += 1;
             moved.blobs += copied.blobs;
         }
         self.from.collector().collect_released().await?;
+        store.audit.forget_subjects(self.from.did()).await?;
         store.catalog().scrub().await.map(|()| moved)
+    }
+
+    /// Deletes a copy, however far it got. A PDS that is out of reach keeps it for the next run.
+    async fn take_back(&self, skey: &str) {
+        if self.to.delete(skey).await.is_err()
+            && let Ok(uri) = self.to.uri(skey).await
+        {
+            let _ = self.to.delete_space(&uri).await;
+        }
     }
 
     /// Writes what the PDS lacks of a conversation, and reads it all back.
@@ -98,45 +129,86 @@ impl Migration {
             let records = self.from.records(Door::CHAT).messages(skey).await?;
             let space = repo.create(skey, &conversation.created_at).await?;
             if let Some(title) = conversation.title.as_ref().filter(|_| space.title.is_none()) {
-                repo.set_title(skey, title).await?;
+                repo.set_title(skey, title, TitleSource::Generated).await?;
             }
+            let mut sent = records.clone();
             for record in missing(repo, skey, &records).await? {
-                self.copy_message(skey, record).await?;
+                let copy = self.copy_message(skey, record).await?;
+                sent.iter_mut().filter(|it| it.rkey == copy.rkey).for_each(|it| *it = copy.clone());
             }
-            if !missing(repo, skey, &records).await?.is_empty() {
+            if !missing(repo, skey, &sent).await?.is_empty() {
                 return Err(bad_answer("The PDS did not give back the messages that it was sent."));
             }
             let cids_of =
                 |record: &Record| blobs_of(&mut record.value.clone()).iter().map(|blob| blob.cid).collect::<Vec<_>>();
-            let cids: HashSet<Cid> = records.iter().flat_map(cids_of).collect();
+            let cids: HashSet<Cid> = sent.iter().flat_map(cids_of).collect();
             for cid in &cids {
                 repo.get(&space.uri, cid).await?;
             }
-            Ok(Copied { records, blobs: cids.len() as u64 })
+            let is_whole = sent.iter().flat_map(cids_of).collect::<HashSet<_>>().is_superset(&records.iter().flat_map(cids_of).collect());
+            Ok(Copied { records, blobs: cids.len() as u64, is_whole })
         };
         copy.await
             .map_err(|error: Error| Error::new(error.kind(), format!("Conversation {skey} was not moved. {error}")))
     }
 
-    async fn copy_message(&self, skey: &str, record: &Record) -> Result<()> {
-        let mut sniffed = record.clone();
+    /// Gives the record as it was sent: within a record's size, and with a note for each file that was refused.
+    async fn copy_message(&self, skey: &str, record: &Record) -> Result<Record> {
         let mut types = HashMap::new();
+        let mut parts = Vec::new();
+        for part in &record.value.parts {
+            parts.extend(self.upload_part(part, &mut types).await?);
+        }
+        let mut value = record.value.clone();
+        value.parts = parts;
+        let record = Record { rkey: record.rkey.clone(), value: self.to.within_record(&value).await? };
+        let mut sniffed = record.clone();
         for blob in blobs_of(&mut sniffed.value) {
-            if let Entry::Vacant(entry) = types.entry(blob.cid) {
-                let body = self.from.blobs().read(blob).await?;
-                entry.insert(BlobStore::put(&self.to, body, &blob.mime_type).await?.mime_type);
-            }
-            blob.mime_type = types[&blob.cid].clone();
+            blob.mime_type = types.get(&blob.cid).unwrap_or(&blob.mime_type).clone();
         }
         RecordStore::put(&self.to, skey, std::slice::from_ref(&sniffed)).await?;
-        if sniffed == *record {
-            return Ok(());
+        if sniffed == record {
+            return Ok(record);
         }
         // The PDS checks a blob's type at its first reference alone, so the record can now have its own.
-        match RecordStore::put(&self.to, skey, std::slice::from_ref(record)).await {
-            Err(error) if error.kind() == ErrorKind::InvalidRequest => Ok(()),
-            other => other,
+        match RecordStore::put(&self.to, skey, std::slice::from_ref(&record)).await {
+            Err(error) if error.kind() != ErrorKind::InvalidRequest => Err(error),
+            _ => Ok(record),
         }
+    }
+
+    /// The part, or what stands for it if the PDS refuses its file. `types` gets the types that the PDS gave.
+    async fn upload_part(&self, part: &Part, types: &mut HashMap<Cid, MediaType>) -> Result<Vec<Part>> {
+        let Some((file, name)) = part.attachment() else { return Ok(vec![part.clone()]) };
+        let has_file = self.upload(file, types).await?;
+        let text = match part.extracted() {
+            Some(extracted) if self.upload(&extracted.text, types).await? => Some(extracted.clone()),
+            _ => None,
+        };
+        if has_file {
+            let mut part = part.clone();
+            if let Part::File(part) = &mut part {
+                part.extracted = text;
+            }
+            return Ok(vec![part]);
+        }
+        let name = name.cloned().unwrap_or_default();
+        let note = Part::text(format!("[The PDS refused the file {name}, so it was not moved with this chat.]"));
+        let text = text.map(|it| Part::file(it.text.clone(), format!("{name}.txt").parse().ok(), Some(it)));
+        Ok([note].into_iter().chain(text).collect())
+    }
+
+    /// False if the PDS refuses this blob.
+    async fn upload(&self, blob: &BlobRef, types: &mut HashMap<Cid, MediaType>) -> Result<bool> {
+        let Entry::Vacant(entry) = types.entry(blob.cid) else { return Ok(true) };
+        match BlobStore::put(&self.to, self.from.blobs().read(blob).await?, &blob.mime_type).await {
+            Ok(stored) => drop(entry.insert(stored.mime_type)),
+            Err(error) if error.kind() == ErrorKind::PayloadTooLarge || error.code() == Some(REFUSED_FILE) => {
+                return Ok(false);
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(true)
     }
 }
 

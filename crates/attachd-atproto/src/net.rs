@@ -16,8 +16,11 @@ use super::Settings;
 
 /// A page of the largest records.
 pub(super) const MAX_JSON_BYTES: usize = 32 << 20;
+/// The code of the error for an answer past its limit.
+pub(super) const TOO_LONG: &str = "answer_too_long";
 /// A DID document, a server's metadata or a token.
 pub(super) const MAX_DOCUMENT_BYTES: usize = 256 << 10;
+const MAX_REDIRECTS: usize = 5;
 /// A PDS that trickles its answer is cut off after this.
 const LONGEST_TRANSFER: Duration = Duration::from_secs(600);
 /// The slowest that a PDS may take a body, in bytes a second.
@@ -130,6 +133,19 @@ impl Net {
         self.patiently(Duration::from_secs(size / SLOWEST_UPLOAD), client.execute(request)).await
     }
 
+    /// Each redirect is judged as the first address is.
+    pub(super) async fn get_following(&self, mut url: Url) -> Result<Response> {
+        for _ in 0..=MAX_REDIRECTS {
+            let response = self.send(self.request(Method::GET, url.clone())?).await?;
+            let location = response.headers().get(reqwest::header::LOCATION).and_then(|it| it.to_str().ok());
+            match location.filter(|_| response.status().is_redirection()).and_then(|it| url.join(it).ok()) {
+                Some(next) => url = next,
+                None => return Ok(response),
+            }
+        }
+        Err(bad_answer("A server of this account redirects without end."))
+    }
+
     pub(super) async fn chunk(&self, response: &mut Response) -> Result<Option<bytes::Bytes>> {
         self.patiently(Duration::ZERO, response.chunk()).await
     }
@@ -143,7 +159,7 @@ impl Net {
         while let Some(chunk) = self.chunk(&mut response).await? {
             body.extend_from_slice(&chunk);
             if body.len() > most {
-                return Err(bad_answer(format!("Your PDS's answer is over the limit of {most} bytes.")));
+                return Err(bad_answer(format!("Your PDS's answer is over the limit of {most} bytes.")).with_code(TOO_LONG));
             }
         }
         Ok(body)
@@ -187,6 +203,24 @@ mod tests {
             let passes = |allow_loopback| Guard { allow_loopback }.check(&url.parse().unwrap()).is_ok();
             assert_eq!((passes(false), passes(true)), (plain, with_loopback), "{url}");
         }
+    }
+
+    #[tokio::test]
+    async fn a_redirect_is_followed_within_the_guard() {
+        use tokio::io::{AsyncReadExt, AsyncWriteExt};
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url: Url = format!("http://{}/", listener.local_addr().unwrap()).parse().unwrap();
+        tokio::spawn(async move {
+            for head in ["302 Found\r\nlocation: /there", "200 OK", "302 Found\r\nlocation: ftp://127.0.0.1/"] {
+                let (mut socket, _) = listener.accept().await.unwrap();
+                assert!(socket.read(&mut [0; 1024]).await.unwrap() > 0);
+                let answer = format!("HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
+                socket.write_all(answer.as_bytes()).await.unwrap();
+            }
+        });
+        let net = Net::new(&Settings { allow_loopback: true, ..Settings::default() }).unwrap();
+        assert_eq!(net.get_following(url.clone()).await.unwrap().url().path(), "/there");
+        assert_eq!(net.get_following(url).await.unwrap_err(), not_public());
     }
 
     #[tokio::test]

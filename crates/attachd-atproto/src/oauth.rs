@@ -14,24 +14,10 @@ use super::{
     credentials::{Credentials, Tokens},
     dpop::{Key, Refusal, digest, random_text},
     net::{MAX_DOCUMENT_BYTES, bad_answer},
+    scope,
 };
 
 const SIGN_IN: &str = "sign-in";
-
-fn scope() -> String {
-    format!("atproto blob:*/* space:{SPACE_TYPE}?manage=create")
-}
-
-/// Whether a granted scope lets `did` make conversations of their own. A PDS without spaces leaves that out.
-fn grants_spaces(granted: &str, did: &Did) -> bool {
-    granted.split(' ').filter_map(|scope| scope.strip_prefix("space:")?.split_once('?')).any(|(kind, query)| {
-        let mut pairs = form_urlencoded::parse(query.as_bytes());
-        let mut authorities = pairs.filter(|(name, _)| name == "authority");
-        [SPACE_TYPE, "*"].contains(&kind)
-            && authorities.all(|(_, whose)| [did.as_str(), "self", "*"].contains(&&*whose))
-            && pairs.any(|(name, action)| name == "manage" && action == "create")
-    })
-}
 
 /// How this server names itself to a PDS.
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,13 +31,15 @@ impl Client {
     pub const METADATA_PATH: &str = "/oauth-client-metadata.json";
     /// How long a sign-in may take.
     pub const PATIENCE: Duration = Duration::from_secs(900);
+    /// How long a PDS lets a public client's session last.
+    pub const SESSION_TIME: Duration = Duration::from_secs(14 * 86_400);
 
     /// The server at `origin`. Without HTTPS it is the loopback client, whose id holds its metadata.
     pub fn at(origin: &str) -> Self {
         let mut client = Self { id: format!("{origin}{}", Self::METADATA_PATH), origin: origin.to_owned() };
         if !origin.starts_with("https:") {
             let mut query = form_urlencoded::Serializer::new(String::new());
-            query.extend_pairs([("redirect_uri", client.redirect_uri()), ("scope", scope())]);
+            query.extend_pairs([("redirect_uri", client.redirect_uri()), ("scope", scope::asked())]);
             client.id = format!("http://localhost?{}", query.finish());
         }
         client
@@ -64,7 +52,7 @@ impl Client {
     pub fn metadata(&self) -> Value {
         json!({
             "client_id": self.id, "client_name": "attachd", "client_uri": self.origin, "application_type": "web",
-            "redirect_uris": [self.redirect_uri()], "scope": scope(), "response_types": ["code"],
+            "redirect_uris": [self.redirect_uri()], "scope": scope::asked(), "response_types": ["code"],
             "grant_types": ["authorization_code", "refresh_token"], "token_endpoint_auth_method": "none",
             "dpop_bound_access_tokens": true,
         })
@@ -79,6 +67,9 @@ pub(super) struct Grant {
     pub(super) token_endpoint: Url,
     pub(super) client: Client,
     pub(super) key: Key,
+    /// What the PDS granted. A session from before that was kept has only the right to make conversations.
+    #[serde(default)]
+    pub(super) scope: String,
 }
 
 /// A sign-in under way. The browser that began it carries it, sealed, so any node can end it.
@@ -98,6 +89,7 @@ struct AuthorizationServer {
     authorization_endpoint: Url,
     token_endpoint: Url,
     pushed_authorization_request_endpoint: Url,
+    revocation_endpoint: Option<Url>,
 }
 
 fn refused(refusal: Refusal) -> Error {
@@ -115,12 +107,13 @@ impl Atproto {
             token_endpoint: server.token_endpoint,
             client,
             key: Key::generate()?,
+            scope: String::new(),
         };
         let (state, verifier) = (random_text(), random_text());
         let form = [
             ("response_type", "code"),
             ("redirect_uri", &grant.client.redirect_uri()),
-            ("scope", &scope()),
+            ("scope", &scope::asked()),
             ("state", &state),
             ("code_challenge", &digest(&verifier)),
             ("code_challenge_method", "S256"),
@@ -166,7 +159,7 @@ impl Atproto {
             .seal
             .open::<Pending>(SIGN_IN, carried)
             .filter(|it| clock::now() < it.until && it.state == state && it.issuer == issuer);
-        let Pending { grant, handle, verifier, .. } =
+        let Pending { mut grant, handle, verifier, .. } =
             pending.ok_or_else(|| Error::invalid("This sign-in has expired, or was begun in another browser."))?;
         let form = [
             ("grant_type", "authorization_code"),
@@ -178,7 +171,8 @@ impl Atproto {
         if tokens.sub != grant.did {
             return Err(Error::new(ErrorKind::Forbidden, "You signed in to another account than the one you named."));
         }
-        let storage = if grants_spaces(&tokens.scope, &grant.did) { Storage::Pds } else { Storage::Local };
+        grant.scope.clone_from(&tokens.scope);
+        let storage = if scope::grants(&grant.scope, &grant.did, SPACE_TYPE) { Storage::Pds } else { Storage::Local };
         let user =
             Users::of(&self.store).ensure(&grant.did, handle.as_deref().unwrap_or(grant.did.as_str()), storage).await?;
         match (storage, user.storage) {
@@ -195,6 +189,14 @@ impl Atproto {
         Ok(user)
     }
 
+    /// Has the PDS end the session that this token belongs to.
+    pub(super) async fn revoke(&self, grant: &Grant, token: &str) -> Result<()> {
+        let Some(url) = self.authorization_server(&grant.pds).await?.revocation_endpoint else { return Ok(()) };
+        let form = [("token", token), ("client_id", &grant.client.id)];
+        self.send_proven((&grant.key, None), (Method::POST, &url), |request| request.form(&form)).await??;
+        Ok(())
+    }
+
     pub(super) async fn post_form<T: DeserializeOwned>(
         &self,
         grant: &Grant,
@@ -205,26 +207,6 @@ impl Atproto {
         match self.send_proven((&grant.key, None), (Method::POST, url), |request| request.form(&form)).await? {
             Ok(response) => self.net.json(response, MAX_DOCUMENT_BYTES).await.map(Ok),
             Err(refusal) => Ok(Err(refusal)),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_right_to_create_ones_own_conversations_counts() {
-        for (granted, expected) in [
-            ("space:NS?authority=did:plc:a&collection=x&manage=create", true),
-            ("space:*?manage=update&manage=create", true),
-            ("space:NS?authority=did:plc:b&manage=create", false),
-            ("space:NS?action=read_self", false),
-            ("space:com.example.other?manage=create", false),
-            ("transition:generic", false),
-        ] {
-            let granted = format!("atproto {}", granted.replace("NS", SPACE_TYPE));
-            assert_eq!(grants_spaces(&granted, &"did:plc:a".parse().unwrap()), expected, "{granted}");
         }
     }
 }

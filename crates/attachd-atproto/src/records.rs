@@ -1,125 +1,152 @@
 //! [`RecordStore`] over a PDS: a space for each conversation, and a record for each message.
 //!
-//! A PDS takes writes to a space that was never made, and our scope cannot delete one. So a
+//! A PDS takes writes to a space that was never made, and an older session cannot delete one. So a
 //! conversation exists for just as long as its space has an `info` record.
 
-use std::collections::HashSet;
+use std::{
+    cmp::Reverse,
+    sync::{MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
 
 use async_trait::async_trait;
-use attachd_core::{Cid, Error, ErrorKind, Message, Part, Result};
-use attachd_store::{Conversation, Record, RecordStore, clock, conversation_uri, sql, unless_gone};
+use attachd_core::{Error, ErrorKind, Message, Result, Role, Status};
+use attachd_store::{
+    Conversation, Recency, Record, RecordStore, SPACE_TYPE, Sharing, TitleSource, clock, conversation_uri, sql,
+};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
-use super::{Repo, dpop::Refusal};
+use super::{
+    Repo,
+    lexicon::{message_of, retyped},
+};
 
 const INFO: &str = "network.sharedcomputer.chat.info";
 const MESSAGE: &str = "network.sharedcomputer.chat.message";
 const INFO_KEY: &str = "self";
-const AT_ONCE: usize = 8;
-const FOREIGN: &str = "[This part of the message is in a form that attachd cannot read.]";
+pub(super) const AT_ONCE: usize = 8;
+/// For how long the steps of one send take what the first has read, rather than ask again.
+const SEEN_TIME: Duration = Duration::from_secs(3);
+
+/// A conversation as one request has read and written it. All users share the PDS's limit on calls.
+#[derive(Clone)]
+pub(super) struct Seen {
+    skey: String,
+    at: Instant,
+    info: Value,
+    /// Only if no reply among them was being written elsewhere.
+    messages: Option<Vec<Record>>,
+}
+
+fn is_pending(record: &Record) -> bool {
+    record.value.status == Some(Status::Pending)
+}
+
+fn described(skey: &str, uri: String, info: &Value) -> Conversation {
+    let text = |field: &str| info[field].as_str().map(str::to_owned);
+    Conversation {
+        skey: skey.to_owned(),
+        uri,
+        title: text("title"),
+        created_at: text("createdAt").unwrap_or_default(),
+        used: skey.to_owned(),
+        instructions: text("systemPrompt").filter(|prompt| !prompt.trim().is_empty()),
+    }
+}
 
 impl Repo {
-    async fn keep_uri(&self, skey: &str, uri: &str) -> Result<()> {
+    pub(super) async fn keep_uri(&self, skey: &str, uri: &str) -> Result<()> {
         let upsert = "INSERT INTO spaces VALUES ($1, $2, $3) ON CONFLICT (owner, skey) DO UPDATE SET uri = $3";
         self.atproto.store.catalog().run(sql!(upsert, self.did, skey, uri)).await.map(drop)
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Option<Seen>> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn just_seen<T>(&self, skey: &str, take: impl FnOnce(&mut Seen) -> T) -> Option<T> {
+        self.seen().as_mut().filter(|seen| seen.skey == skey && seen.at.elapsed() < SEEN_TIME).map(take)
     }
 
     /// A conversation's URI, and its `info` record.
     async fn info(&self, skey: &str) -> Result<(String, Value)> {
         let uri = self.uri(skey).await?;
+        if let Some(info) = self.just_seen(skey, |seen| seen.info.clone()) {
+            return Ok((uri, info));
+        }
         let info = self.get_record(&uri, INFO, INFO_KEY).await?.filter(Value::is_object);
-        Ok((uri, info.ok_or_else(|| Error::not_found("conversation"))?))
+        let info = info.ok_or_else(|| Error::not_found("conversation"))?;
+        *self.seen() = Some(Seen { skey: skey.to_owned(), at: Instant::now(), info: info.clone(), messages: None });
+        Ok((uri, info))
     }
 
     async fn put_message(&self, uri: &str, Record { rkey, value }: &Record) -> Result<()> {
+        let value = self.within_record(value).await?;
         let answer = self.put_record(uri, MESSAGE, rkey, &json!(value)).await?;
-        match answer.as_ref().err().and_then(|refusal| retyped(value, refusal)) {
+        match answer.as_ref().err().and_then(|refusal| retyped(&value, refusal)) {
             Some(value) => self.put_record(uri, MESSAGE, rkey, &json!(value)).await??,
             None => answer?,
         };
+        self.mark_sent(&value);
         Ok(())
     }
-}
 
-/// Bytes that are uploaded twice keep their first type, though the second upload's answer echoes the
-/// second. The refusal names both types and not the blob, so this mends only a message with one suspect.
-fn retyped(message: &Message, refusal: &Refusal) -> Option<Message> {
-    let (_, types) = refusal.message.split_once("Expected: ").filter(|_| refusal.error == "InvalidMimeType")?;
-    let (stored, given) = types.split_once(", Got: ")?;
-    let stored: attachd_core::MediaType = stored.parse().ok()?;
-    let mut message = message.clone();
-    let mut suspects = HashSet::<Cid>::new();
-    for part in &mut message.parts {
-        if let Part::File(part) = part
-            && part.file.mime_type.as_str() == given
-        {
-            suspects.insert(part.file.cid);
-            part.file.mime_type = stored.clone();
-        }
+    /// For a session that may not delete a space. `info` goes last, so that this can be asked for again.
+    async fn empty(&self, uri: &str) -> Result<()> {
+        let delete = |(rkey, _): (String, Value)| async move { self.delete_record(uri, MESSAGE, &rkey).await };
+        stream::iter(self.list_records(uri, MESSAGE).await?).map(Ok).try_for_each_concurrent(AT_ONCE, delete).await?;
+        self.delete_record(uri, INFO, INFO_KEY).await
     }
-    (suspects.len() == 1).then_some(message)
-}
 
-/// Other apps write to these spaces too. What is not understood is named, and the chat goes on.
-fn message_of(record: &Value) -> Message {
-    serde_json::from_value(record.clone()).unwrap_or_else(|_| {
-        let part = |part: &Value| serde_json::from_value(part.clone()).unwrap_or_else(|_| Part::text(FOREIGN));
-        let parts = record["content"]["parts"]
-            .as_array()
-            .map_or_else(|| vec![Part::text(FOREIGN)], |parts| parts.iter().map(part).collect());
-        let mut message = Message::new(serde_json::from_value(record["role"].clone()).unwrap_or_default(), parts);
-        message.created_at = record["createdAt"].as_str().unwrap_or_default().to_owned();
-        message.parent = record["parent"].as_str().map(str::to_owned);
-        message
-    })
+    /// Writes a reply that has ended, unless its conversation has been deleted meanwhile, and enters the change.
+    async fn put_reply(&self, skey: &str, reply: &Record) -> Result<()> {
+        *self.seen() = None;
+        let uri = self.uri(skey).await?;
+        let (entry, (_, info)) = tokio::try_join!(self.entry(skey, &uri), self.info(skey))?;
+        self.put_message(&uri, reply).await?;
+        self.enter(&Conversation { used: clock::tid(None), ..described(skey, uri, &info) }, entry).await;
+        Ok(())
+    }
+
+    async fn touch(&self, skey: &str) -> Result<()> {
+        let conversation = Conversation { used: clock::tid(None), ..self.conversation(skey).await? };
+        if let Ok(entry) = self.entry(skey, &conversation.uri).await {
+            self.enter(&conversation, entry).await;
+        }
+        Ok(())
+    }
 }
 
 #[async_trait]
 impl RecordStore for Repo {
     async fn create(&self, skey: &str, created_at: &str) -> Result<Conversation> {
-        match self.create_space(skey).await? {
+        match self.create_space(SPACE_TYPE, skey).await? {
             Some(uri) => self.keep_uri(skey, &uri).await?,
             None => match self.conversation(skey).await {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 found => return found,
             },
         }
-        let uri = self.uri(skey).await?;
-        self.put_record(&uri, INFO, INFO_KEY, &json!({"$type": INFO, "createdAt": created_at})).await??;
-        Ok(Conversation { skey: skey.to_owned(), uri, title: None, created_at: created_at.to_owned() })
+        let (uri, info) = (self.uri(skey).await?, json!({"$type": INFO, "createdAt": created_at}));
+        self.put_record(&uri, INFO, INFO_KEY, &info).await??;
+        self.atproto.emptied.invalidate(&uri);
+        let conversation = described(skey, uri, &info);
+        self.enter(&conversation, None).await;
+        Ok(conversation)
     }
 
-    async fn list(&self, before: Option<&str>, limit: usize) -> Result<Vec<Conversation>> {
-        let keyed =
-            self.list_spaces().await?.into_iter().filter_map(|uri| Some((uri.rsplit('/').next()?.to_owned(), uri)));
-        let mut spaces: Vec<_> =
-            keyed.filter(|(skey, _)| clock::is_tid(skey) && before.is_none_or(|before| **skey < *before)).collect();
-        spaces.sort_by(|a, b| b.cmp(a));
-        let find = |(skey, uri): (String, String)| async move {
-            if self.uri(&skey).await? != uri {
-                self.keep_uri(&skey, &uri).await?;
-            }
-            unless_gone(self.conversation(&skey).await)
-        };
-        stream::iter(spaces)
-            .map(find)
-            .buffered(AT_ONCE)
-            .try_filter_map(|found| std::future::ready(Ok(found)))
-            .take(limit)
-            .try_collect()
-            .await
+    async fn list(&self, order: Recency, before: Option<&str>, limit: usize) -> Result<Vec<Conversation>> {
+        let mut all = self.conversations().await?;
+        all.retain(|conversation| before.is_none_or(|before| *order.cursor(conversation) < *before));
+        all.sort_by_cached_key(|conversation| Reverse(order.cursor(conversation)));
+        all.truncate(limit);
+        Ok(all)
     }
 
     async fn conversation(&self, skey: &str) -> Result<Conversation> {
         let (uri, info) = self.info(skey).await?;
-        let text = |field: &str| info[field].as_str().map(str::to_owned);
-        Ok(Conversation {
-            skey: skey.to_owned(),
-            uri,
-            title: text("title"),
-            created_at: text("createdAt").unwrap_or_default(),
-        })
+        Ok(described(skey, uri, &info))
     }
 
     async fn uri(&self, skey: &str) -> Result<String> {
@@ -131,27 +158,56 @@ impl RecordStore for Repo {
         Ok(kept.map_or_else(|| conversation_uri(&self.did, skey), |(uri,): (String,)| uri))
     }
 
-    async fn set_title(&self, skey: &str, title: &str) -> Result<()> {
+    async fn set_title(&self, skey: &str, title: &str, source: TitleSource) -> Result<()> {
         let (uri, mut info) = self.info(skey).await?;
         info["title"] = title.into();
-        Ok(self.put_record(&uri, INFO, INFO_KEY, &info).await?.map(drop)?)
+        info["titleSource"] = if source == TitleSource::User { "user" } else { "generated" }.into();
+        self.put_record(&uri, INFO, INFO_KEY, &info).await??;
+        let awaits_reply = self.just_seen(skey, |seen| {
+            seen.info = info;
+            seen.messages.iter().flatten().any(is_pending)
+        });
+        if awaits_reply == Some(true) { Ok(()) } else { self.touch(skey).await }
     }
 
-    /// `info` goes last, so that a deletion that is cut off can be asked for again.
+    async fn sharing(&self, skey: &str) -> Result<Sharing> {
+        self.sharing_of(&self.info(skey).await?.0).await
+    }
+
+    async fn share(&self, skey: &str, sharing: &Sharing) -> Result<()> {
+        self.share_space(&self.info(skey).await?.0, sharing).await
+    }
+
     async fn delete(&self, skey: &str) -> Result<()> {
         let (uri, _) = &self.info(skey).await?;
-        let delete = |(rkey, _): (String, Value)| async move { self.delete_record(uri, MESSAGE, &rkey).await };
-        stream::iter(self.list_records(uri, MESSAGE).await?).map(Ok).try_for_each_concurrent(AT_ONCE, delete).await?;
-        self.delete_record(uri, INFO, INFO_KEY).await
+        *self.seen() = None;
+        let drafted = self.unsent_in(uri).await;
+        match self.delete_space(uri).await? {
+            Err(refusal) if refusal.lacks_scope() => self.empty(uri).await?,
+            answer => drop(answer?),
+        }
+        self.upload_again(drafted).await;
+        self.remove_entry(skey, uri).await
     }
 
     async fn messages(&self, skey: &str) -> Result<Vec<Record>> {
+        if let Some(messages) = self.just_seen(skey, |seen| seen.messages.clone()).flatten() {
+            return Ok(messages);
+        }
         let listed = self.list_records(&self.info(skey).await?.0, MESSAGE).await?;
         let mut all: Vec<Record> =
             listed.into_iter().map(|(rkey, record)| Record { rkey, value: message_of(&record) }).collect();
         all.sort_by(|a, b| a.rkey.cmp(&b.rkey));
         all.dedup_by(|a, b| a.rkey == b.rkey);
         Ok(all)
+    }
+
+    /// A send begins with this, and goes on with what it has read.
+    async fn extent(&self, skey: &str) -> Result<(usize, Option<String>)> {
+        let all = self.messages(skey).await?;
+        let extent = (all.len(), all.last().map(|record| record.rkey.clone()));
+        self.just_seen(skey, |seen| seen.messages = Some(all).filter(|all| !all.iter().any(is_pending)));
+        Ok(extent)
     }
 
     async fn message(&self, skey: &str, rkey: &str) -> Result<Message> {
@@ -162,10 +218,22 @@ impl RecordStore for Repo {
     }
 
     async fn put(&self, skey: &str, records: &[Record]) -> Result<()> {
+        if let [reply] = records
+            && reply.value.role == Role::Assistant
+            && !is_pending(reply)
+        {
+            return self.put_reply(skey, reply).await;
+        }
         let (uri, _) = self.info(skey).await?;
         for record in records {
             self.put_message(&uri, record).await?;
+            self.just_seen(skey, |seen| {
+                let Some(messages) = &mut seen.messages else { return };
+                messages.retain(|other| other.rkey != record.rkey);
+                messages.insert(messages.partition_point(|other| other.rkey < record.rkey), record.clone());
+            });
         }
-        Ok(())
+        // The index hears of a turn when it ends.
+        if records.last().is_some_and(is_pending) { Ok(()) } else { self.touch(skey).await }
     }
 }

@@ -2,14 +2,17 @@
 
 use std::collections::HashSet;
 
-use attachd_core::{Cid, Result};
+use attachd_core::{Cid, Did, Result};
 use attachd_store::SPACE_TYPE;
 use reqwest::{Method, Response};
 use serde_json::{Value, json};
 
-use super::{Repo, net::bad_answer, xrpc::Answer};
+use super::{Repo, net::{TOO_LONG, bad_answer}, xrpc::Answer};
 
-/// Of 100 spaces, or 25 records, each.
+pub(super) const MEMBERS_POLICY: &str = "com.atproto.simplespace.defs#memberListPolicy";
+pub(super) const PUBLIC_POLICY: &str = "com.atproto.simplespace.defs#publicPolicy";
+/// So many of the largest records fit in one answer.
+const SMALL_PAGE: &str = "25";
 const MAX_PAGES: usize = 1000;
 /// The text of one listing.
 const MAX_LISTED_BYTES: usize = 128 << 20;
@@ -21,12 +24,12 @@ fn key_of(record: &Value) -> Option<&str> {
 
 impl Repo {
     /// The new space's URI, or nothing if it exists. It sends the field sets of August and September 2026 together.
-    pub(super) async fn create_space(&self, skey: &str) -> Result<Option<String>> {
-        let members = json!({"$type": "com.atproto.simplespace.defs#memberListPolicy"});
+    pub(super) async fn create_space(&self, space_type: &str, skey: &str) -> Result<Option<String>> {
+        let members = json!({"$type": MEMBERS_POLICY});
         let input = json!({
             "skey": skey, "appAccess": {"$type": "com.atproto.simplespace.defs#open"},
-            "type": SPACE_TYPE, "policy": members,
-            "spaceType": SPACE_TYPE, "readPolicy": members, "writePolicy": members,
+            "type": space_type, "policy": members,
+            "spaceType": space_type, "readPolicy": members, "writePolicy": members,
         });
         let made = match self.procedure("simplespace.createSpace", &input).await? {
             Err(refusal) if refusal.error == "SpaceAlreadyExists" => return Ok(None),
@@ -38,8 +41,8 @@ impl Repo {
 
     /// The URIs of the user's own conversations.
     pub(super) async fn list_spaces(&self) -> Result<Vec<String>> {
-        let query = [("type", SPACE_TYPE), ("spaceType", SPACE_TYPE), ("did", self.did.as_str()), ("limit", "100")];
-        let spaces = self.list("space.listSpaces", &query, "spaces").await?;
+        let query = [("type", SPACE_TYPE), ("spaceType", SPACE_TYPE), ("did", self.did.as_str())];
+        let spaces = self.list("space.listSpaces", &query, "spaces", "100").await?;
         let is_ours = |uri: &&str| {
             [self.did.as_str(), SPACE_TYPE].iter().all(|wanted| uri.split('/').any(|segment| segment == *wanted))
         };
@@ -48,9 +51,9 @@ impl Repo {
 
     /// Each record's key and value.
     pub(super) async fn list_records(&self, space: &str, collection: &str) -> Result<Vec<(String, Value)>> {
-        let query = [("space", space), ("repo", self.did.as_str()), ("collection", collection), ("limit", "25")];
+        let query = [("space", space), ("repo", self.did.as_str()), ("collection", collection)];
         let mut found = Vec::new();
-        for mut record in self.list("space.listRecords", &query, "records").await? {
+        for mut record in self.list("space.listRecords", &query, "records", "1000").await? {
             let rkey = key_of(&record).unwrap_or_default().to_owned();
             // Some builds list keys alone.
             let value = match record.get_mut("value").map(Value::take) {
@@ -64,17 +67,23 @@ impl Repo {
         Ok(found)
     }
 
-    async fn list(&self, name: &str, query: &[(&str, &str)], field: &str) -> Result<Vec<Value>> {
+    async fn list(&self, name: &str, query: &[(&str, &str)], field: &str, mut limit: &str) -> Result<Vec<Value>> {
         let mut all = Vec::new();
         let mut cursors: HashSet<String> = HashSet::new();
         let mut cursor: Option<String> = None;
         let mut bytes = 0;
         while cursors.len() < MAX_PAGES && bytes < MAX_LISTED_BYTES {
-            let mut query = query.to_vec();
+            let mut query = [query, &[("limit", limit)]].concat();
             if let Some(cursor) = cursor.as_deref() {
                 query.push(("cursor", cursor));
             }
-            let mut page: Value = self.query::<serde_json::Map<_, _>>(name, &query).await??.into();
+            let mut page: Value = match self.query::<serde_json::Map<_, _>>(name, &query).await {
+                Err(error) if error.code() == Some(TOO_LONG) && limit != SMALL_PAGE => {
+                    limit = SMALL_PAGE;
+                    continue;
+                }
+                answer => answer??.into(),
+            };
             bytes += page.to_string().len();
             let Value::Array(items) = page[field].take() else {
                 return Err(bad_answer("Your PDS's listing is malformed."));
@@ -113,10 +122,45 @@ impl Repo {
             "record": record,
             "validate": false,
         });
-        match self.procedure("space.createRecord", &input).await? {
-            Err(refusal) if refusal.error == "RecordAlreadyExists" => self.procedure("space.putRecord", &input).await,
-            answer => Ok(answer),
-        }
+        self.procedure("space.putRecord", &input).await
+    }
+
+    /// With its records and blobs.
+    pub(super) async fn delete_space(&self, space: &str) -> Answer<Value> {
+        self.procedure("simplespace.deleteSpace", &json!({"space": space})).await
+    }
+
+    /// The `$type` of the policy by which the space is read.
+    pub(super) async fn read_policy(&self, space: &str) -> Result<String> {
+        let about: Value = self.query("simplespace.getSpace", &[("space", space)]).await??;
+        Ok(about.get("readPolicy").unwrap_or(&about["policy"])["$type"].as_str().unwrap_or_default().to_owned())
+    }
+
+    pub(super) async fn set_read_policy(&self, space: &str, policy: &str) -> Result<()> {
+        let policy = json!({"$type": policy});
+        let input = json!({"space": space, "policy": policy, "readPolicy": policy});
+        Ok(self.procedure("simplespace.updateSpace", &input).await?.map(drop)?)
+    }
+
+    /// Those that may read.
+    pub(super) async fn list_members(&self, space: &str) -> Result<Vec<Did>> {
+        let members = self.list("simplespace.listMembers", &[("space", space)], "members", "100").await?;
+        let readers = members.iter().filter(|member| member["read"] != false);
+        Ok(readers.filter_map(|member| member["did"].as_str()?.parse().ok()).collect())
+    }
+
+    /// The build of September 2026 has `putMember`, and that of August `addMember`.
+    pub(super) async fn add_member(&self, space: &str, did: &Did) -> Result<()> {
+        let input = json!({"space": space, "did": did, "read": true, "write": false});
+        let answer = match self.procedure("simplespace.putMember", &input).await? {
+            Err(refusal) if refusal.status != 429 => self.procedure("simplespace.addMember", &input).await?,
+            answer => answer,
+        };
+        Ok(answer.map(drop)?)
+    }
+
+    pub(super) async fn remove_member(&self, space: &str, did: &Did) -> Result<()> {
+        Ok(self.procedure("simplespace.removeMember", &json!({"space": space, "did": did})).await?.map(drop)?)
     }
 
     /// The PDS deletes a blob with the last record that refers to it.

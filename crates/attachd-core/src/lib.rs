@@ -30,10 +30,10 @@ pub use error::{Error, ErrorKind, Result};
 pub use evidence::{Citation, CitationStatus, Extent, Given, PageRun};
 pub use ingester::{Ingester, Input, Method};
 pub use media_type::MediaType;
-pub use message::{Message, ModelRef, Notice, Role, Status, Usage};
+pub use message::{Generation, Message, ModelRef, Notice, Role, Status, Usage};
 pub use names::{Did, FileName};
 pub use outline::{Label, Member, Omission, Omitted, Outline, Page, PictureMark};
-pub use part::{Extracted, FilePart, ImagePart, Part, TextPart, ToolCallPart, ToolResultPart};
+pub use part::{Extracted, FilePart, ImagePart, Part, ReasoningPart, SourcePart, TextPart, ToolCallPart, ToolResultPart};
 pub use policy::AttachmentPolicy;
 pub use sink::{Child, Progress, Sink};
 

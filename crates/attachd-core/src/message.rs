@@ -48,6 +48,12 @@ pub struct Message {
     #[serde(rename = "content", with = "content")]
     #[cfg_attr(feature = "openapi", schema(value_type = content::Plain, inline))]
     pub parts: Vec<Part>,
+    /// What a user's message asked of its reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generation: Option<Generation>,
+    /// How hard the model was asked to think, such as `low`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effort: Option<String>,
     /// The model that wrote a reply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<ModelRef>,
@@ -110,6 +116,26 @@ mod content {
     }
 }
 
+/// Asks for a reply.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Generation {
+    /// The model that is to write it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelRef>,
+    /// How hard that is to think: `none`, `low`, `medium`, `high` or `max`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effort: Option<String>,
+    /// The number at the end of the reply's key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u32>,
+    /// The ids of tools that it may use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Vec<String>>,
+}
+
 /// Names a configured model.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -139,12 +165,15 @@ pub struct Usage {
     pub input_tokens: u64,
     /// Written by the model.
     pub output_tokens: u64,
+    /// Of those, the ones that were thinking, where another app has said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_tokens: Option<u64>,
 }
 
 impl Usage {
     /// This many tokens in and out.
     pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self { input_tokens, output_tokens }
+        Self { input_tokens, output_tokens, reasoning_tokens: None }
     }
 }
 

@@ -23,12 +23,18 @@ pub enum Part {
     /// What the tool answered.
     #[serde(rename = "network.sharedcomputer.chat.defs#toolResultPart")]
     ToolResult(ToolResultPart),
+    /// A model's thinking, which another app has kept.
+    #[serde(rename = "network.sharedcomputer.chat.defs#reasoningPart")]
+    Reasoning(ReasoningPart),
+    /// A web page that another app's model cited.
+    #[serde(rename = "network.sharedcomputer.chat.defs#sourcePart")]
+    Source(SourcePart),
 }
 
 impl Part {
     /// A text part.
     pub fn text(text: impl Into<String>) -> Self {
-        Self::Text(TextPart { text: text.into() })
+        Self::Text(TextPart { text: text.into(), provider_data: None })
     }
 
     /// An image part.
@@ -43,12 +49,12 @@ impl Part {
 
     /// A call of `tool`, whose `input` is JSON.
     pub fn tool_call(call_id: String, tool: String, input: String) -> Self {
-        Self::ToolCall(ToolCallPart { call_id, tool, input })
+        Self::ToolCall(ToolCallPart { call_id, tool, input, provider_data: None })
     }
 
     /// The answer to a call.
     pub fn tool_result(call_id: String, output: String, is_error: bool) -> Self {
-        Self::ToolResult(ToolResultPart { call_id, output, is_error })
+        Self::ToolResult(ToolResultPart { call_id, output, output_blob: None, is_error })
     }
 
     /// The text, if this is a text part.
@@ -80,10 +86,14 @@ impl Part {
 /// See [`Part::Text`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TextPart {
     /// The text.
     pub text: String,
+    /// What another app keeps for its provider, as JSON text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider_data: Option<String>,
 }
 
 /// See [`Part::Image`].
@@ -134,6 +144,33 @@ impl Extracted {
     }
 }
 
+/// See [`Part::Reasoning`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ReasoningPart {
+    /// The thinking, where its provider shows it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// What another app keeps for its provider, as JSON text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider_data: Option<String>,
+}
+
+/// See [`Part::Source`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SourcePart {
+    /// Its address.
+    pub url: String,
+    /// Its title.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+}
+
 /// See [`Part::ToolCall`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -146,6 +183,9 @@ pub struct ToolCallPart {
     pub tool: String,
     /// The arguments, as JSON text.
     pub input: String,
+    /// What another app keeps for its provider, as JSON text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider_data: Option<String>,
 }
 
 /// See [`Part::ToolResult`].
@@ -158,6 +198,9 @@ pub struct ToolResultPart {
     pub call_id: String,
     /// What the model was told.
     pub output: String,
+    /// The whole output, where a PDS had no room for it and `output` is its start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_blob: Option<BlobRef>,
     /// Whether the tool failed.
     #[serde(default)]
     pub is_error: bool,

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use attachd_atproto::Atproto;
+use attachd_atproto::{Atproto, Repo};
 use attachd_core::{Did, Error, ErrorKind, Result};
 use attachd_store::{OpenReading, Storage, Store, User};
 use tokio_util::task::TaskTracker;
@@ -63,19 +63,32 @@ impl Library {
 
     /// The one place that decides where a user's data lives.
     pub fn documents(&self, user: &User) -> Result<Documents> {
-        let library = Self { shared: self.shared.clone(), reader: self.reader.for_owner(&user.did) };
         let home: Arc<dyn Home> = match (user.storage, &self.shared.atproto) {
             (Storage::Local, _) => Arc::new(self.local(&user.did)),
-            (Storage::Pds, Some(atproto)) => {
-                let repo = atproto.repo(&user.did);
-                Arc::new(Pds::new(user.did.clone(), repo, library.reader.clone(), self.shared.memory.clone()))
-            }
+            (Storage::Pds, Some(atproto)) => Arc::new(self.pds(&user.did, atproto.repo(&user.did))),
             (Storage::Pds, None) => {
                 let message = "Your files are on a PDS, and this server has atproto turned off.";
                 return Err(Error::new(ErrorKind::Unauthorized, message));
             }
         };
-        Ok(Documents { home, library, owner: user.did.clone() })
+        Ok(self.at(home, &user.did))
+    }
+
+    /// The documents of someone whose PDS lets `viewer` read the conversation `skey`. Good for one request.
+    pub async fn visit(&self, viewer: &User, owner: &Did, skey: &str) -> Result<Documents> {
+        let atproto = self.shared.atproto.as_ref().filter(|_| viewer.storage == Storage::Pds);
+        let repo = atproto.ok_or_else(|| Error::not_found("conversation"))?.repo(&viewer.did);
+        // The work is the viewer's, and so is what is held in memory of it.
+        Ok(self.at(Arc::new(self.pds(&viewer.did, repo.visit(owner, skey).await?)), &viewer.did))
+    }
+
+    fn at(&self, home: Arc<dyn Home>, owner: &Did) -> Documents {
+        let library = Self { shared: self.shared.clone(), reader: self.reader.for_owner(owner) };
+        Documents { home, library, owner: owner.clone() }
+    }
+
+    fn pds(&self, did: &Did, repo: Repo) -> Pds {
+        Pds::new(did.clone(), repo, self.reader.for_owner(did), self.shared.memory.clone())
     }
 
     /// Begins again, in the background, the readings whose node has been silent for `silence`.

@@ -1,7 +1,7 @@
 //! Uploads in pieces, from their beginning to the file that they become.
 
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_store::{Checksum, Door, File, FileId, Plan, Upload, UploadState};
+use attachd_store::{Checksum, Door, File, FileId, Keep, Plan, Upload, UploadState};
 
 use crate::{Documents, Files, MAX_FILE_BYTES, Policy, too_large};
 
@@ -59,6 +59,7 @@ impl Uploads {
             other => other?,
         };
         let Plan { name, label, keep, .. } = upload.plan.clone();
+        let keep = keep.map(|keep| Keep { label: label.clone(), ..keep });
         let received = self.documents.identify(spool, name, label).await?;
         if let Err(refusal) = policy.check(&received.blob) {
             upload.end(UploadState::Cancelled).await?;

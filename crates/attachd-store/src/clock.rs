@@ -42,10 +42,23 @@ pub fn rfc3339(time: i64) -> String {
 
 /// A new atproto timestamp key. It sorts after `previous`, even if another node's clock made that.
 pub fn tid(previous: Option<&str>) -> String {
+    let time = now().max(previous.map_or(0, time_of) + 1);
+    spelled((time as u64) << 10 | rand::random_range(0..1024))
+}
+
+/// The first timestamp key of a time in RFC 3339.
+pub fn tid_at(time: &str) -> Option<String> {
+    Some(spelled(u64::try_from(time.parse::<Timestamp>().ok()?.as_microsecond()).ok()? << 10))
+}
+
+/// When a key that begins with a timestamp key was made.
+pub fn time_of(key: &str) -> i64 {
     let digit = |byte: u8| TID_ALPHABET.iter().position(|&known| known == byte).unwrap_or(0) as u64;
-    let floor = previous.map_or(0, |key| key.bytes().take(13).fold(0u64, |sum, byte| sum << 5 | digit(byte)));
-    let value = (now() as u64).max((floor >> 10) + 1) << 10 | rand::random_range(0..1024);
-    (0..13).rev().map(|place| TID_ALPHABET[(value >> (5 * place)) as usize & 31] as char).collect()
+    (key.bytes().take(13).fold(0u64, |sum, byte| sum << 5 | digit(byte)) >> 10) as i64
+}
+
+fn spelled(tid: u64) -> String {
+    (0..13).rev().map(|place| TID_ALPHABET[(tid >> (5 * place)) as usize & 31] as char).collect()
 }
 
 /// Whether this has the form of a key from [`tid`].

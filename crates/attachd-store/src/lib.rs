@@ -27,8 +27,8 @@ use attachd_core::{Did, Error, ErrorKind, Result};
 pub use self::{
     blobs::{Blobs, Collector, Derived, DerivedData, OpenReading, OpenReadings},
     conversations::{
-        Channel, Channels, Conversation, Door, Feed, FeedEntry, FeedSpan, Order, Record, RecordStore, Records,
-        Register, SPACE_TYPE, Submission, Submissions, TurnKey, conversation_uri,
+        Channel, Channels, Conversation, Door, Feed, FeedEntry, FeedSpan, Order, Recency, Record, RecordStore, Records,
+        Register, SPACE_TYPE, Sharing, Submission, Submissions, TitleSource, TurnKey, conversation_uri,
     },
     files::{Checksum, File, FileId, Files, Keep, Listing, Place, Plan, Upload, UploadState, Uploads},
     locks::Locks,

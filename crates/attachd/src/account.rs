@@ -4,7 +4,7 @@ use attachd_core::Result;
 use attachd_documents::{Documents, Door, Uploads};
 use attachd_store::User;
 
-use crate::{App, audit::Audit, conversations::Conversations, turns::Turns};
+use crate::{App, audit::Audit, conversations::Conversations, sharing::Shares, turns::Turns};
 
 #[derive(Clone)]
 pub(crate) struct Account {
@@ -26,6 +26,10 @@ impl Account {
 
     pub(crate) fn conversations(&self) -> Conversations<'_> {
         Conversations::new(self)
+    }
+
+    pub(crate) fn shares(&self) -> Shares<'_> {
+        Shares { account: self }
     }
 
     pub(crate) fn uploads(&self) -> Result<Uploads> {

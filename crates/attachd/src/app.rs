@@ -14,7 +14,7 @@ use attachd_ingest::Ingest;
 use attachd_store::Store;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Config, jwt, memory::Budget, metrics::Metrics, rate::Rate, turns::Node};
+use crate::{Config, jwt, memory::Budget, metrics::Metrics, rate::Rate, synapse::SignedIn, turns::Node};
 
 #[derive(Clone)]
 pub(crate) struct App(Arc<Parts>);
@@ -28,6 +28,7 @@ pub(crate) struct Parts {
     pub(crate) node: Node,
     pub(crate) memory: Budget,
     pub(crate) jwt_keys: jwt::Keys,
+    pub(crate) upstream_users: SignedIn,
     pub(crate) rate: Option<Rate>,
     pub(crate) metrics: Arc<Metrics>,
     /// Cancelled when the server starts to drain.
@@ -67,6 +68,7 @@ impl App {
             node: Node::default(),
             memory: Budget::new(config.limits.memory_mb),
             jwt_keys: jwt::Keys::default(),
+            upstream_users: SignedIn::default(),
             rate: config.limits.requests_per_minute.map(Rate::new),
             metrics,
             draining: CancellationToken::new(),

@@ -11,6 +11,10 @@ pub(crate) enum Action {
     Download,
     /// A file is handed to a turn.
     Stage,
+    /// Its outcome is the conversation's new mode.
+    Share,
+    /// Of someone else's conversation.
+    View,
     /// Only a refused one is recorded.
     Upload,
 }

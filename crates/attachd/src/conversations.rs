@@ -1,8 +1,8 @@
 //! One user's conversations at one door. Messages are written by [`crate::turns`].
 
-use attachd_core::{Blob, Cid, Error, Message, Result};
-use attachd_documents::{Document, Drawn, Fit, View};
-pub(crate) use attachd_store::{Conversation, Record};
+use attachd_core::{Blob, Cid, Did, Error, FileName, Message, Part, Result};
+use attachd_documents::{Document, Documents, Drawn, Fit, View};
+pub(crate) use attachd_store::{Conversation, Recency, Record};
 use attachd_store::{Order, RecordStore};
 use futures::{TryStreamExt, stream::BoxStream};
 
@@ -10,7 +10,15 @@ use crate::{account::Account, audit::Action, clock};
 
 pub(crate) struct Conversations<'a> {
     account: &'a Account,
+    /// Whose they are, if that is not the account's user.
+    host: Option<Did>,
+    documents: Documents,
     records: Box<dyn RecordStore>,
+}
+
+pub(crate) struct Download {
+    pub(crate) blob: Box<dyn Blob>,
+    pub(crate) name: Option<FileName>,
 }
 
 pub(crate) struct Page {
@@ -21,7 +29,13 @@ pub(crate) struct Page {
 
 impl<'a> Conversations<'a> {
     pub(crate) fn new(account: &'a Account) -> Self {
-        Self { account, records: account.documents.home().records(&account.door) }
+        let documents = account.documents.clone();
+        Self { account, host: None, records: documents.home().records(&account.door), documents }
+    }
+
+    /// Someone else's, for reading.
+    pub(crate) fn visited(account: &'a Account, host: Did, documents: Documents) -> Self {
+        Self { account, host: Some(host), records: documents.home().records(&account.door), documents }
     }
 
     pub(crate) async fn create(&self) -> Result<Conversation> {
@@ -30,7 +44,7 @@ impl<'a> Conversations<'a> {
 
     /// Newest first.
     pub(crate) async fn page(&self, cursor: Option<&str>, limit: usize) -> Result<Page> {
-        let mut conversations = self.records.list(cursor, limit + 1).await?;
+        let mut conversations = self.records.list(Recency::Created, cursor, limit + 1).await?;
         let has_more = conversations.len() > limit;
         conversations.truncate(limit);
         let cursor = conversations.last().filter(|_| has_more).map(|last| last.skey.clone());
@@ -39,11 +53,6 @@ impl<'a> Conversations<'a> {
 
     pub(crate) async fn get(&self, skey: &str) -> Result<Conversation> {
         self.records.conversation(skey).await
-    }
-
-    /// Oldest first.
-    pub(crate) async fn messages(&self, skey: &str) -> Result<Vec<Record>> {
-        self.records.messages(skey).await
     }
 
     /// Oldest first, a few at a time.
@@ -55,17 +64,25 @@ impl<'a> Conversations<'a> {
         self.records.message(skey, rkey).await
     }
 
-    /// A blob that a message of the conversation refers to. The download is recorded.
-    pub(crate) async fn download(&self, skey: &str, cid: &Cid) -> Result<Box<dyn Blob>> {
-        let blobs = self.account.documents.home().blobs();
-        let blob = async {
+    /// A blob that a message of the conversation refers to, and its name. The download is recorded.
+    ///
+    /// The same bytes may be there under several names, of which `wanted` chooses one.
+    pub(crate) async fn download(&self, skey: &str, cid: &Cid, wanted: Option<&str>) -> Result<Download> {
+        let home = self.documents.home();
+        let download = async {
             // The catalog has the conversations of every door, and a PDS only those of this one.
-            if self.account.documents.home().may_leave_traces() {
+            if home.may_leave_traces() {
                 self.records.conversation(skey).await.map_err(|_| Error::not_found("blob"))?;
             }
-            blobs.get(&self.records.uri(skey).await?, cid).await
+            let blob = home.blobs().get(&self.records.uri(skey).await?, cid).await?;
+            let mut name = blob.name().cloned();
+            if wanted.is_some() || !home.may_leave_traces() {
+                let part = self.part(skey, cid, wanted).await?;
+                name = part.as_ref().and_then(|part| part.attachment()?.1.cloned()).or(name);
+            }
+            Ok(Download { blob, name })
         };
-        self.audited(skey, cid, blob.await).await
+        self.audited(skey, cid, download.await).await
     }
 
     /// A page or a picture of a file that a message of the conversation carries. It is recorded as a download.
@@ -80,23 +97,30 @@ impl<'a> Conversations<'a> {
 
     /// The file or image with this CID that a message of the conversation carries.
     pub(crate) async fn document(&self, skey: &str, cid: &Cid) -> Result<Document> {
-        self.records.conversation(skey).await?;
+        let part = self.part(skey, cid, None).await?;
+        let document = part.and_then(|part| self.documents.of_conversation(Some(skey)).document(&part));
+        document.ok_or_else(|| Error::not_found("blob"))
+    }
+
+    /// The newest part with this blob, and with this name if one is given.
+    async fn part(&self, skey: &str, cid: &Cid, name: Option<&str>) -> Result<Option<Part>> {
+        let is_it = |part: &Part| {
+            let has_name = |own: Option<&FileName>| name.is_none() || own.map(FileName::as_str) == name;
+            part.attachment().is_some_and(|(blob, own)| blob.cid == *cid && has_name(own))
+        };
         let mut records = self.records.stream(skey, Order::NewestFirst).await?;
         while let Some(record) = records.try_next().await? {
-            let part =
-                record.value.parts.iter().find(|part| part.attachment().is_some_and(|(blob, _)| blob.cid == *cid));
-            if let Some(document) =
-                part.and_then(|part| self.account.documents.of_conversation(Some(skey)).document(part))
-            {
-                return Ok(document);
+            if let Some(part) = record.value.parts.into_iter().find(is_it) {
+                return Ok(Some(part));
             }
         }
-        Err(Error::not_found("blob"))
+        Ok(None)
     }
 
     async fn audited<T>(&self, skey: &str, cid: &Cid, download: Result<T>) -> Result<T> {
+        let place = self.host.as_ref().map_or_else(|| skey.to_owned(), |host| format!("{host}/{skey}"));
         // Anything else that a client wrote there might be a name.
-        let object = clock::is_tid(skey).then(|| skey.to_owned());
+        let object = clock::is_tid(skey).then_some(place);
         self.account.audit().outcome(Action::Download, Some(cid.to_string()), object, download).await
     }
 

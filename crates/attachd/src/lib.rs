@@ -27,6 +27,7 @@ mod metrics;
 mod rate;
 mod responses;
 mod server;
+mod sharing;
 mod sign_in;
 mod synapse;
 mod turns;

@@ -5,11 +5,17 @@ use std::time::Duration;
 use attachd_core::{Did, Error, ErrorKind, Result};
 use attachd_documents::Door;
 pub(crate) use attachd_store::User;
-use attachd_store::{Tokens, Users};
+use attachd_store::{Storage, Tokens, Users};
 
 use crate::{App, account::Account};
 
-pub(crate) const SESSION_TIME: Duration = Duration::from_secs(30 * 86_400);
+const SESSION_TIME: Duration = Duration::from_secs(30 * 86_400);
+
+/// A browser's session.
+pub(crate) struct Session {
+    pub(crate) token: String,
+    pub(crate) lifetime: Duration,
+}
 
 pub(crate) struct SignIn<'a> {
     app: &'a App,
@@ -48,30 +54,52 @@ impl<'a> SignIn<'a> {
 
     /// Whether this server or its JWT issuer made the token.
     pub(crate) async fn knows(&self, token: &str) -> Result<bool> {
-        Ok(self.app.config.jwt.is_claimed_by(token) || self.tokens().owner_of(token).await?.is_some())
+        Ok(self.app.config.jwt.is_claimed_by(token) || self.tokens().was_issued(token).await?)
     }
 
     /// A session has a token of its own, so that signing out ends it alone.
-    pub(crate) async fn start_session(&self, user: &User) -> Result<String> {
-        self.tokens().add(&user.did, Some(SESSION_TIME)).await
+    pub(crate) async fn start_session(&self, user: &User) -> Result<Session> {
+        let lifetime = if user.storage == Storage::Pds { attachd_atproto::Client::SESSION_TIME } else { SESSION_TIME };
+        Ok(Session { token: self.tokens().add(&user.did, Some(lifetime)).await?, lifetime })
     }
 
     /// Trades a token for a session. A JWT is its own session, so that none outlasts it.
-    pub(crate) async fn trade(&self, token: &str) -> Result<String> {
+    pub(crate) async fn trade(&self, token: &str) -> Result<Session> {
         let account = self.with_token(Some(token), Door::CHAT).await?;
         account.count_request()?;
         if self.app.config.jwt.is_claimed_by(token) {
-            return Ok(token.to_owned());
+            return Ok(Session { token: token.to_owned(), lifetime: SESSION_TIME });
         }
         self.start_session(&account.user).await
     }
 
+    /// A spaces user's last session takes their session with their PDS along, once their replies are stored.
     pub(crate) async fn end_session(&self, session: &str) -> Result<()> {
-        self.tokens().end_session(session).await
+        let user = self.tokens().owner_of(session).await?;
+        self.tokens().end_session(session).await?;
+        let Some(user) = user.filter(|user| user.storage == Storage::Pds) else { return Ok(()) };
+        let is_writing = self.app.node.is_writing_for(&user.did);
+        let leaving = self.app.work.spawn(leave_pds(self.app.clone(), user.did));
+        if !is_writing {
+            let _ = tokio::time::timeout(Duration::from_secs(3), leaving).await;
+        }
+        Ok(())
     }
 
     fn tokens(&self) -> Tokens<'_> {
         Tokens::of(&self.app.store)
+    }
+}
+
+async fn leave_pds(app: App, did: Did) {
+    while app.node.is_writing_for(&did) {
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
+    if let Some(atproto) = &app.atproto
+        && Tokens::of(&app.store).has_any(&did).await == Ok(false)
+        && let Err(error) = atproto.repo(&did).sign_out().await
+    {
+        tracing::warn!(kind = ?error.kind(), "a PDS was not told of a sign-out");
     }
 }
 

@@ -19,7 +19,7 @@ const CREDENTIALS_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Signs requests by SigV4, and renews the credentials as they expire.
 #[derive(Clone)]
-pub(super) struct AwsSigner {
+pub(crate) struct AwsSigner {
     signer: Signer<Credential>,
     /// A proxy in front of Bedrock may need no signature.
     is_required: bool,
@@ -32,17 +32,22 @@ impl AwsSigner {
             Some(region) => region.to_owned(),
             None => configured_region(http).await,
         };
+        Self::for_service("bedrock", &region, is_aws, http)
+    }
+
+    /// `is_aws` is false for a proxy or a stand-in.
+    pub(crate) fn for_service(service: &str, region: &str, is_aws: bool, http: &reqwest::Client) -> Self {
         let mut credentials = DefaultCredentialProvider::builder();
         // EC2's metadata service is asked only by an operator who has named it, or AWS.
         let is_disabled = variable("AWS_EC2_METADATA_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"));
         if is_disabled || !(is_aws || variable("AWS_EC2_METADATA_SERVICE_ENDPOINT").is_some()) {
             credentials = credentials.no_imds();
         }
-        let scheme = RequestSigner::new("bedrock", &region).with_percent_encoding_mode(PercentEncodingMode::Double);
+        let scheme = RequestSigner::new(service, region).with_percent_encoding_mode(PercentEncodingMode::Double);
         Self { signer: Signer::new(context(http), credentials.build(), scheme), is_required: is_aws }
     }
 
-    pub(super) async fn sign(&self, request: &mut reqwest::Request) -> Result<(), Fault> {
+    pub(crate) async fn sign(&self, request: &mut reqwest::Request) -> Result<(), Fault> {
         let body = request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default();
         let head = http::Request::builder()
             .method(request.method())
@@ -88,7 +93,7 @@ fn region_in(url: &Url) -> Option<&str> {
     host.split('.').skip_while(|label| !label.starts_with("bedrock-runtime")).nth(1)
 }
 
-async fn configured_region(http: &reqwest::Client) -> String {
+pub(crate) async fn configured_region(http: &reqwest::Client) -> String {
     let region = SharedConfig::new().resolve_region(&context(http)).await;
     region.ok().flatten().unwrap_or_else(|| DEFAULT_REGION.to_owned())
 }

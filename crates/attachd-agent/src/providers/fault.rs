@@ -42,9 +42,9 @@ pub(crate) enum Fault {
 pub(crate) struct Refusal {
     pub(crate) cause: Cause,
     /// `None` inside a stream.
-    pub(super) status: Option<u16>,
+    pub(crate) status: Option<u16>,
     /// In the provider's words, which may quote a key or the prompt.
-    pub(super) detail: String,
+    pub(crate) detail: String,
     pub(super) code: Option<String>,
     pub(super) param: Option<String>,
     pub(super) retry_after: Option<Duration>,
@@ -53,7 +53,7 @@ pub(crate) struct Refusal {
 }
 
 impl Fault {
-    pub(super) async fn of_response(response: reqwest::Response) -> Self {
+    pub(crate) async fn of_response(response: reqwest::Response) -> Self {
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let body = tokio::time::timeout(ERROR_BODY_TIMEOUT, start_of_body(response, MAX_ERROR_BYTES)).await;
         let body = serde_json::from_slice(&body.unwrap_or_default()).unwrap_or_default();

@@ -21,10 +21,10 @@ const MAX_FRAME_VALUES: usize = 100_000;
 const TOO_LARGE: &str = "one event of over 16 MiB";
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Frame {
+pub(crate) struct Frame {
     /// The kind of event, where the framing has a place for it.
     pub(super) name: String,
-    pub(super) data: Vec<u8>,
+    pub(crate) data: Vec<u8>,
 }
 
 impl Frame {
@@ -53,17 +53,17 @@ pub fn count_values(json: &[u8]) -> usize {
     values
 }
 
-pub(super) type Frames = BoxStream<'static, Result<Frame, Fault>>;
+pub(crate) type Frames = BoxStream<'static, Result<Frame, Fault>>;
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Framing {
+pub(crate) enum Framing {
     ServerSentEvents,
     JsonLines,
     AwsEventStream,
 }
 
 impl Framing {
-    pub(super) fn frames(self, response: reqwest::Response) -> Frames {
+    pub(crate) fn frames(self, response: reqwest::Response) -> Frames {
         let frames = self.split(response.bytes_stream().map_err(io::Error::other));
         frames.map(|frame| frame.and_then(Frame::within_limit)).boxed()
     }

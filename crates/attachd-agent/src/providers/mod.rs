@@ -16,12 +16,14 @@ use async_trait::async_trait;
 
 use self::wires::{Anthropic, Bedrock, Chat, Gemini, Ollama, Preview, Responses};
 pub(crate) use self::{
+    aws::{AwsSigner, configured_region},
     concessions::{Concessions, ignored},
     draft::{Generated, Stop},
     endpoint::Endpoint,
     explain::safe_detail,
     family::Family,
     fault::Fault,
+    framing::Framing,
     generation::Generation,
 };
 pub use self::{framing::count_values, standing::Standing, wires::discover_ollama};

@@ -14,24 +14,19 @@ use std::{
 
 use async_trait::async_trait;
 use attachd_core::{ByteStream, Error, Result};
-use futures::{StreamExt, TryStreamExt};
+use futures::TryStreamExt;
 use rustix::process::Signal;
-use serde::Deserialize;
 use serde_json::json;
 use tempfile::TempDir;
 use tokio::{
     fs::File,
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt, BufReader},
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     process::{Child, ChildStdin, ChildStdout, Command},
     sync::OnceCell,
 };
-use tokio_util::io::ReaderStream;
 
-use super::{Ran, Sandbox, SandboxProvider, SandboxSettings, interpreter::Interpreter, processes};
+use super::{Ran, Sandbox, SandboxProvider, SandboxSettings, driver, interpreter::Interpreter, processes};
 
-const DRIVER: &str = include_str!("driver.py");
-/// The driver interrupts code at the time limit. Code that resists has this much longer.
-const GRACE: Duration = Duration::from_secs(2);
 const ENVIRONMENT: &[(&str, &str)] = &[
     ("HOME", "/tmp"),
     ("LANG", "C.UTF-8"),
@@ -78,8 +73,8 @@ impl Bubblewrap {
         };
         self.mount(&mut command, python, dir);
         command.args(["--chdir", WORKING_DIR, "--seccomp", &filter.as_raw_fd().to_string()]);
-        let limits = json!({"user": become_user, "limits": self.settings});
-        command.arg(&python.program).args(["-I", "-B", "-u", "-X", "utf8", "-c", DRIVER, &limits.to_string()]);
+        let limits = json!({"user": become_user, "is_alone": true, "returned": "/returned", "limits": self.settings});
+        command.arg(&python.program).args(["-I", "-B", "-u", "-X", "utf8", "-c", driver::SOURCE, &limits.to_string()]);
         command
     }
 
@@ -163,15 +158,6 @@ struct Jail {
     settings: SandboxSettings,
 }
 
-/// The driver's line of JSON. The bytes of the files follow it.
-#[derive(Deserialize)]
-struct Report {
-    output: String,
-    failed: bool,
-    files: Vec<(String, u64)>,
-    skipped: Vec<String>,
-}
-
 impl Jail {
     /// Copies, never links: nothing that the code does can reach a stored blob.
     async fn copy_in(&self, under: &str, name: &str, mut body: ByteStream) -> Result<()> {
@@ -183,29 +169,9 @@ impl Jail {
         Ok(file.set_permissions(Permissions::from_mode(0o444)).await?)
     }
 
-    /// The code shares the driver's process, so every limit in its answer is checked again here.
     async fn exchange(&mut self, code: &str, most_files: usize) -> io::Result<Ran> {
-        let request = json!({"code": code, "most_files": most_files});
-        self.input.write_all(format!("{request}\n").as_bytes()).await?;
-        let mut line = String::new();
-        let longest_line = 8 * self.settings.output_bytes + (1 << 20);
-        (&mut self.output).take(longest_line).read_line(&mut line).await?;
-        let Report { output, failed, files: announced, skipped } = serde_json::from_str(&line)?;
-        if announced.len() > most_files
-            || announced.iter().any(|(path, size)| *size > self.settings.max_file_bytes || path.len() > 4096)
-        {
-            return Err(io::ErrorKind::InvalidData.into());
-        }
-        let mut files = Vec::new();
-        for (path, size) in announced {
-            let mut file = File::from_std(tempfile::tempfile_in(self.dir.path())?);
-            if tokio::io::copy_buf(&mut (&mut self.output).take(size), &mut file).await? != size {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
-            file.rewind().await?;
-            files.push((path, ReaderStream::with_capacity(file, 256 << 10).map_err(Error::from).boxed()));
-        }
-        Ok(Ran { output, failed, files, skipped })
+        self.input.write_all(driver::request(code, most_files).as_bytes()).await?;
+        driver::read_answer(&mut self.output, most_files, &self.settings, self.dir.path()).await
     }
 }
 
@@ -226,25 +192,19 @@ impl Sandbox for Jail {
 
     async fn run(&mut self, code: &str, most_files: usize) -> Result<Ran> {
         let pid = self.pid;
-        let seconds = self.settings.timeout_seconds;
+        let limit = Duration::from_secs(self.settings.timeout_seconds) + driver::GRACE;
+        let (timed_out, too_large) = (driver::timed_out(&self.settings), driver::outgrown(&self.settings));
         let megabytes = self.settings.memory_mb;
         let outgrown = async {
             while processes::resident_bytes(pid) <= megabytes << 20 {
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         };
-        let lost = |what: String| {
-            Error::invalid(format!("The code {what}. The sandbox was ended, and its variables are gone."))
-        };
         processes::signal(pid, Signal::CONT);
         let ran = tokio::select! {
-            ran = self.exchange(code, most_files) => {
-                ran.map_err(|_| lost("ended the interpreter, or crashed it".to_owned()))
-            }
-            () = outgrown => Err(lost(format!("ran past the memory limit of {megabytes} MB"))),
-            () = tokio::time::sleep(Duration::from_secs(seconds) + GRACE) => {
-                Err(lost(format!("ran past the time limit of {seconds} seconds")))
-            }
+            ran = self.exchange(code, most_files) => ran.map_err(|_| driver::lost(driver::CRASHED)),
+            () = outgrown => Err(too_large),
+            () = tokio::time::sleep(limit) => Err(timed_out),
         };
         // Threads that the code has left behind get no time between calls.
         processes::signal(pid, Signal::STOP);

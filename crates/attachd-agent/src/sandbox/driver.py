@@ -18,6 +18,11 @@ from typing import Any
 SETTINGS: dict[str, Any] = json.loads(sys.argv.pop())
 LIMITS: dict[str, int] = SETTINGS["limits"]
 HOME = os.getcwd()
+# Whether every other process of this user that it can see is the code's.
+IS_ALONE: bool = SETTINGS["is_alone"]
+RETURNED: str = SETTINGS["returned"]
+
+FIGURES = (".png", ".jpg", ".jpeg", ".svg", ".pdf", ".gif", ".webp")
 
 Listing = dict[str, tuple[int, int, int]]
 
@@ -34,7 +39,7 @@ def confine() -> None:
     for kind, most in [
         (resource.RLIMIT_DATA, LIMITS["memory_mb"] << 20),
         (resource.RLIMIT_FSIZE, LIMITS["disk_mb"] << 20),
-        (resource.RLIMIT_NPROC, LIMITS["processes"]),
+        *([(resource.RLIMIT_NPROC, LIMITS["processes"])] if IS_ALONE else []),
         (resource.RLIMIT_NOFILE, 256),
         (resource.RLIMIT_CORE, 0),
     ]:
@@ -83,20 +88,31 @@ def execute(code: str, variables: dict[str, Any]) -> str:
     return ""
 
 
+def others_in_session() -> list[int]:
+    found = []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(OSError):
+            if pid != os.getpid() and os.getsid(pid) == os.getpid():
+                found.append(pid)
+    return found
+
+
 def end_children() -> None:
     with contextlib.suppress(OSError):
-        os.kill(-1, signal.SIGKILL)
-        while True:
+        for pid in [-1] if IS_ALONE else others_in_session():
+            os.kill(pid, signal.SIGKILL)
+        while IS_ALONE:
             os.wait()
 
 
 def save_figures(before: Listing) -> None:
-    """A figure that was only shown would otherwise be lost."""
+    """A figure that was only shown would be lost. A new picture is taken to be that figure."""
     pyplot = sys.modules.get("matplotlib.pyplot")
     if pyplot is None:
         return
     with contextlib.suppress(Exception):
-        if listing() == before:
+        made = [path for path, about in listing().items() if before.get(path) != about]
+        if not any(path.lower().endswith(FIGURES) for path in made):
             for number in pyplot.get_fignums():
                 names = (f"figure_{count}.png" for count in range(1, 10_000))
                 name = next(name for name in names if not os.path.lexists(os.path.join(HOME, name)))
@@ -155,9 +171,9 @@ def serve() -> None:
     me = os.getpid()
     for count, line in enumerate(requests):
         request = json.loads(line)
-        for name in os.listdir("/returned") if count == 0 else []:
+        for name in os.listdir(RETURNED) if count == 0 else []:
             with contextlib.suppress(OSError):
-                shutil.copyfile(os.path.join("/returned", name), os.path.join(HOME, name))
+                shutil.copyfile(os.path.join(RETURNED, name), os.path.join(HOME, name))
         before = listing()
         failure = execute(request["code"], variables)
         if os.getpid() != me:

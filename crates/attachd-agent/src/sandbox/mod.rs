@@ -1,6 +1,8 @@
 //! Where a model's code runs. None ever runs outside a sandbox.
 
+mod agentcore;
 mod bubblewrap;
+mod driver;
 mod interpreter;
 mod pool;
 mod processes;
@@ -9,7 +11,10 @@ use async_trait::async_trait;
 use attachd_core::{ByteStream, Result};
 use serde::{Deserialize, Serialize};
 
-pub use self::bubblewrap::Bubblewrap;
+pub use self::{
+    agentcore::{AgentCore, AgentCoreSettings},
+    bubblewrap::Bubblewrap,
+};
 pub(crate) use self::pool::{Lease, Sandboxes};
 
 /// The `sandbox` section of the configuration.
@@ -17,6 +22,8 @@ pub(crate) use self::pool::{Lease, Sandboxes};
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxSettings {
     pub enabled: bool,
+    pub provider: SandboxKind,
+    pub agentcore: AgentCoreSettings,
     /// The interpreter, which may be a virtual environment's.
     pub python: String,
     /// For each call.
@@ -34,10 +41,19 @@ pub struct SandboxSettings {
     pub sessions: usize,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SandboxKind {
+    Bubblewrap,
+    AgentCore,
+}
+
 impl Default for SandboxSettings {
     fn default() -> Self {
         Self {
             enabled: true,
+            provider: SandboxKind::Bubblewrap,
+            agentcore: AgentCoreSettings::default(),
             python: "python3".to_owned(),
             timeout_seconds: 60,
             memory_mb: 2048,
@@ -56,7 +72,13 @@ impl Default for SandboxSettings {
 #[async_trait]
 pub trait SandboxProvider: Send + Sync {
     async fn start(&self) -> Result<Box<dyn Sandbox>>;
+
+    /// Waits until the sandboxes that have been dropped are gone.
+    async fn settle(&self) {}
 }
+
+/// The code of the error from a sandbox that had ended before it was used, so that nothing was done.
+const EXPIRED: &str = "sandbox_expired";
 
 /// One interpreter and its working directory. Dropping it ends everything in it.
 #[async_trait]

@@ -10,7 +10,7 @@ use attachd_core::{Cid, Error, ErrorKind, Result};
 use attachd_documents::{ConversationDocuments, Share, Shares, Want};
 use tokio::sync::OnceCell;
 
-use super::{Ran, Sandbox, SandboxProvider, SandboxSettings};
+use super::{EXPIRED, Ran, Sandbox, SandboxProvider, SandboxSettings};
 use crate::attachments::Attachment;
 
 const PROBE_PERIOD: Duration = Duration::from_secs(60);
@@ -95,6 +95,12 @@ impl Sandboxes {
         self.idle().remove(key);
     }
 
+    /// For a program that is ending.
+    pub(crate) async fn end_all(&self) {
+        self.idle().clear();
+        self.shared.provider.settle().await;
+    }
+
     pub(crate) fn end_idle(&self) {
         self.idle().retain(|_, (since, _)| since.elapsed().as_secs() < self.settings.idle_seconds);
     }
@@ -134,12 +140,24 @@ impl Lease {
             .map(|attachment| (attachment.alias.clone(), attachment.blob.cid))
             .collect();
         // A file that is no longer the conversation's may be in any variable.
-        let kept = self.open.take().filter(|open| open.staged.is_subset(&inputs));
-        let is_new = kept.is_none();
-        let mut open = match kept {
-            Some(open) => open,
-            None => self.sandboxes.start(documents.owner(), self.runs).await?,
-        };
+        if let Some(kept) = self.open.take().filter(|open| open.staged.is_subset(&inputs)) {
+            match self.run_in(kept, false, attachments, documents, (code, most_files)).await {
+                Err(error) if error.code() == Some(EXPIRED) => {}
+                ran => return Ok((false, ran?)),
+            }
+        }
+        let open = self.sandboxes.start(documents.owner(), self.runs).await?;
+        Ok((true, self.run_in(open, true, attachments, documents, (code, most_files)).await?))
+    }
+
+    async fn run_in(
+        &mut self,
+        mut open: Open,
+        is_new: bool,
+        attachments: &[&Attachment],
+        documents: &ConversationDocuments,
+        (code, most_files): (&str, usize),
+    ) -> Result<Ran> {
         for attachment in attachments {
             if attachment.is_output && is_new {
                 open.sandbox.restore(&attachment.alias, documents.read(&attachment.blob).await?).await?;
@@ -155,7 +173,7 @@ impl Lease {
         let ran = open.sandbox.run(code, most_files).await?;
         open.runs = self.runs;
         self.open = Some(open);
-        Ok((is_new, ran))
+        Ok(ran)
     }
 }
 

@@ -22,6 +22,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("sharing", include_str!("../../migrations/0003_sharing.sql")),
     ("atproto", include_str!("../../migrations/0004_atproto.sql")),
     ("readings", include_str!("../../migrations/0005_readings.sql")),
+    ("viewers", include_str!("../../migrations/0006_viewers.sql")),
 ];
 
 /// How long a request waits for a PostgreSQL that does not answer.

@@ -12,7 +12,7 @@ pub(crate) use self::channels::end_idle_channels;
 pub use self::{
     channels::{Channel, Channels},
     feeds::{Feed, FeedEntry, FeedSpan},
-    records::{Conversation, Order, Record, RecordStore, Records, SPACE_TYPE, conversation_uri},
+    records::{Conversation, Order, Recency, Record, RecordStore, Records, SPACE_TYPE, Sharing, TitleSource, conversation_uri},
     register::{Register, TurnKey},
     submissions::{Submission, Submissions},
 };

@@ -11,7 +11,7 @@ use crate::{
     Door, Owned,
     blobs::Holder,
     catalog::{from_json, to_json},
-    sql,
+    clock, sql,
 };
 
 pub const SPACE_TYPE: &str = "network.sharedcomputer.chat.conversation";
@@ -22,6 +22,39 @@ pub struct Conversation {
     pub uri: String,
     pub title: Option<String>,
     pub created_at: String,
+    /// A timestamp key for when it was last added to.
+    pub used: String,
+    /// The system prompt that another app has given it.
+    pub instructions: Option<String>,
+}
+
+/// The order of a listing. The greatest cursor comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Recency {
+    Created,
+    Used,
+}
+
+impl Recency {
+    pub fn cursor(self, conversation: &Conversation) -> String {
+        match self {
+            Self::Created => conversation.skey.clone(),
+            Self::Used => format!("{}{}", conversation.used, conversation.skey),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TitleSource {
+    User,
+    Generated,
+}
+
+/// Who besides its owner may read a conversation.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Sharing {
+    pub is_public: bool,
+    pub members: Vec<Did>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -36,15 +69,20 @@ pub trait RecordStore: Send + Sync {
     /// Makes an empty conversation, unless it exists.
     async fn create(&self, skey: &str, created_at: &str) -> Result<Conversation>;
 
-    /// Up to `limit` conversations whose keys sort before `before`, newest first.
-    async fn list(&self, before: Option<&str>, limit: usize) -> Result<Vec<Conversation>>;
+    /// Up to `limit` conversations whose cursors sort before `before`, newest first.
+    async fn list(&self, order: Recency, before: Option<&str>, limit: usize) -> Result<Vec<Conversation>>;
 
     async fn conversation(&self, skey: &str) -> Result<Conversation>;
 
     /// The URI to ask the blob store with. It reads no record.
     async fn uri(&self, skey: &str) -> Result<String>;
 
-    async fn set_title(&self, skey: &str, title: &str) -> Result<()>;
+    async fn set_title(&self, skey: &str, title: &str, source: TitleSource) -> Result<()>;
+
+    /// Its members are sorted.
+    async fn sharing(&self, skey: &str) -> Result<Sharing>;
+
+    async fn share(&self, skey: &str, sharing: &Sharing) -> Result<()>;
 
     /// Deletes a conversation, and lets go of its blobs.
     async fn delete(&self, skey: &str) -> Result<()>;
@@ -96,10 +134,13 @@ pub struct Records {
 }
 
 impl Records {
-    fn conversation_of(&self, (skey, title, created_at): (String, Option<String>, String)) -> Conversation {
-        Conversation { uri: conversation_uri(&self.owner.did, &skey), skey, title, created_at }
+    fn conversation_of(&self, (skey, title, created_at, used): ConversationRow) -> Conversation {
+        let uri = conversation_uri(&self.owner.did, &skey);
+        Conversation { uri, skey, title, created_at, used, instructions: None }
     }
 }
+
+type ConversationRow = (String, Option<String>, String, String);
 
 /// The messages from one key to another.
 async fn batch(owner: Owned, skey: String, [first, last]: [String; 2]) -> Result<Vec<Record>> {
@@ -120,21 +161,29 @@ fn found(rows: u64) -> Result<()> {
 #[async_trait]
 impl RecordStore for Records {
     async fn create(&self, skey: &str, created_at: &str) -> Result<Conversation> {
-        let insert = "INSERT INTO conversations VALUES ($1, $2, $3, NULL, $4) ON CONFLICT DO NOTHING";
+        let insert = "INSERT INTO conversations VALUES ($1, $2, $3, NULL, $4, $2) ON CONFLICT DO NOTHING";
         self.owner.db().run(sql!(insert, self.owner.did, skey, self.door.as_str(), created_at)).await?;
         self.conversation(skey).await
     }
 
-    async fn list(&self, before: Option<&str>, limit: usize) -> Result<Vec<Conversation>> {
-        let list = "SELECT skey, title, created_at FROM conversations WHERE owner = $1 AND door = $2 AND skey < $3
-                    ORDER BY skey DESC LIMIT $4";
+    async fn list(&self, order: Recency, before: Option<&str>, limit: usize) -> Result<Vec<Conversation>> {
+        let list = match order {
+            Recency::Created => {
+                "SELECT skey, title, created_at, used FROM conversations WHERE owner = $1 AND door = $2 AND skey < $3
+                 ORDER BY skey DESC LIMIT $4"
+            }
+            Recency::Used => {
+                "SELECT skey, title, created_at, used FROM conversations
+                 WHERE owner = $1 AND door = $2 AND used || skey < $3 ORDER BY used DESC, skey DESC LIMIT $4"
+            }
+        };
         let rows =
             self.owner.db().all(sql!(list, self.owner.did, self.door.as_str(), before.unwrap_or("z"), limit)).await?;
         Ok(rows.into_iter().map(|row| self.conversation_of(row)).collect())
     }
 
     async fn conversation(&self, skey: &str) -> Result<Conversation> {
-        let find = "SELECT skey, title, created_at FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3";
+        let find = "SELECT skey, title, created_at, used FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3";
         let row = self.owner.db().first(sql!(find, self.owner.did, skey, self.door.as_str())).await?;
         row.map(|row| self.conversation_of(row)).ok_or_else(|| Error::not_found("conversation"))
     }
@@ -143,9 +192,37 @@ impl RecordStore for Records {
         Ok(conversation_uri(&self.owner.did, skey))
     }
 
-    async fn set_title(&self, skey: &str, title: &str) -> Result<()> {
+    async fn set_title(&self, skey: &str, title: &str, _: TitleSource) -> Result<()> {
         let update = "UPDATE conversations SET title = $4 WHERE owner = $1 AND skey = $2 AND door = $3";
         found(self.owner.db().run(sql!(update, self.owner.did, skey, self.door.as_str(), title)).await?)
+    }
+
+    async fn sharing(&self, skey: &str) -> Result<Sharing> {
+        self.conversation(skey).await?;
+        let (db, did) = (self.owner.db(), &self.owner.did);
+        let public = sql!("SELECT skey FROM public_conversations WHERE owner = $1 AND skey = $2", did, skey);
+        let mut members: Vec<(String,)> =
+            db.all(sql!("SELECT member FROM members WHERE owner = $1 AND skey = $2", did, skey)).await?;
+        members.sort();
+        Ok(Sharing {
+            is_public: db.first::<(String,)>(public).await?.is_some(),
+            members: members.into_iter().map(|(member,)| member.parse()).collect::<Result<_>>()?,
+        })
+    }
+
+    async fn share(&self, skey: &str, sharing: &Sharing) -> Result<()> {
+        self.conversation(skey).await?;
+        let did = &self.owner.did;
+        let mut tx = self.owner.begin().await?;
+        tx.run(sql!("DELETE FROM public_conversations WHERE owner = $1 AND skey = $2", did, skey)).await?;
+        tx.run(sql!("DELETE FROM members WHERE owner = $1 AND skey = $2", did, skey)).await?;
+        if sharing.is_public {
+            tx.run(sql!("INSERT INTO public_conversations VALUES ($1, $2)", did, skey)).await?;
+        }
+        for member in &sharing.members {
+            tx.run(sql!("INSERT INTO members VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", did, skey, member)).await?;
+        }
+        tx.commit().await
     }
 
     async fn delete(&self, skey: &str) -> Result<()> {
@@ -211,8 +288,8 @@ impl RecordStore for Records {
     async fn put(&self, skey: &str, records: &[Record]) -> Result<()> {
         let did = &self.owner.did;
         let mut tx = self.owner.begin().await?;
-        let exists = "SELECT COUNT(*) FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3";
-        found(tx.number(sql!(exists, did, skey, self.door.as_str())).await?)?;
+        let touch = "UPDATE conversations SET used = $4 WHERE owner = $1 AND skey = $2 AND door = $3";
+        found(tx.run(sql!(touch, did, skey, self.door.as_str(), clock::tid(None))).await?)?;
         let holder = Holder::Conversation(skey);
         for Record { rkey, value } in records {
             for part in &value.parts {

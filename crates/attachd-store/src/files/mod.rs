@@ -59,6 +59,8 @@ pub struct File {
     pub blob: BlobRef,
     /// In hex, where the upload gave one.
     pub md5: Option<String>,
+    /// The type that its sender declared, where that is kept.
+    pub label: Option<String>,
     pub purpose: Option<String>,
     pub created_at: i64,
     pub expires_at: Option<i64>,
@@ -70,6 +72,9 @@ pub struct Keep {
     pub purpose: Option<String>,
     pub lifetime: Option<Duration>,
     pub md5: Option<String>,
+    /// An upload has this in its plan.
+    #[serde(skip)]
+    pub label: Option<String>,
 }
 
 /// A page of the files that have a purpose.
@@ -81,13 +86,13 @@ pub struct Listing {
     pub limit: usize,
 }
 
-type FileRow = (i64, String, String, String, String, i64, Option<String>, Option<String>, i64, Option<i64>);
+type FileRow = (i64, String, String, String, String, i64, Option<String>, Option<String>, i64, Option<i64>, Option<String>);
 
 /// A query of the files that have not expired by `$1`.
 macro_rules! select_files {
     ($rest:literal) => {
         concat!(
-            "SELECT id, owner, cid, name, mime, size, md5, purpose, created_at, expires_at FROM files
+            "SELECT id, owner, cid, name, mime, size, md5, purpose, created_at, expires_at, label FROM files
              WHERE (expires_at IS NULL OR expires_at > $1) AND ",
             $rest
         )
@@ -96,7 +101,7 @@ macro_rules! select_files {
 
 impl File {
     fn from_row(row: FileRow) -> Result<Self> {
-        let (id, owner, cid, name, mime, size, md5, purpose, created_at, expires_at) = row;
+        let (id, owner, cid, name, mime, size, md5, purpose, created_at, expires_at, label) = row;
         let blob = BlobRef::new(cid.parse()?, mime.parse()?, size as u64);
         Ok(Self {
             id: FileId(id),
@@ -104,6 +109,7 @@ impl File {
             name: name.parse()?,
             blob,
             md5,
+            label,
             purpose,
             created_at,
             expires_at,
@@ -149,15 +155,15 @@ impl Files {
         if keep.is_some() {
             Holder::File(id).hold(&mut tx, &self.owner.did, &blob, None).await?;
         }
-        let Keep { purpose, lifetime, md5 } = keep.unwrap_or_default();
+        let Keep { purpose, lifetime, md5, label } = keep.unwrap_or_default();
         let created_at = clock::now();
         let expires_at = lifetime.map(|lifetime| created_at + lifetime.as_micros() as i64);
-        let insert = "INSERT INTO files VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING";
+        let insert = "INSERT INTO files VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING";
         let BlobRef { cid, mime_type, size, .. } = &blob;
         let did = &self.owner.did;
-        tx.run(sql!(insert, id, did, cid, name, mime_type, size, md5, purpose, created_at, expires_at)).await?;
+        tx.run(sql!(insert, id, did, cid, name, mime_type, size, md5, purpose, created_at, expires_at, label)).await?;
         tx.commit().await?;
-        Ok(File { id, owner: self.owner.did.clone(), name, blob, md5, purpose, created_at, expires_at })
+        Ok(File { id, owner: self.owner.did.clone(), name, blob, md5, label, purpose, created_at, expires_at })
     }
 
     /// One of this user's files. Another user's is as an unknown one.

@@ -1,6 +1,6 @@
-//! The audit record. Nothing changes or deletes an entry.
+//! The audit record. Nothing deletes an entry.
 
-use attachd_core::{Error, Result};
+use attachd_core::{Did, Error, Result};
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 
@@ -56,6 +56,13 @@ impl AuditRecord {
         let (written, outcome) = oneshot::channel();
         self.queue.send(Pending { entry, written }).await.map_err(Error::internal)?;
         outcome.await.map_err(Error::internal)?
+    }
+
+    /// Takes a user's CIDs out, since a PDS may serve a blob to anyone who knows one.
+    pub async fn forget_subjects(&self, owner: &Did) -> Result<()> {
+        let forget = "UPDATE audit SET subject = NULL
+                      WHERE subject LIKE 'baf%' AND (actor = $1 OR SUBSTR(object, 1, LENGTH($2)) = $2)";
+        self.db.run(sql!(forget, owner, format!("{owner}/"))).await.map(drop)
     }
 
     /// A page of the entries that are later than `time`, oldest first.

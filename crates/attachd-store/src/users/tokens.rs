@@ -22,6 +22,7 @@ impl<'a> Tokens<'a> {
     pub async fn add(&self, did: &Did, lifetime: Option<Duration>) -> Result<String> {
         let token = format!("atd_{}", URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>()));
         let expires_at = lifetime.map(clock::after);
+        self.db.run(sql!("INSERT INTO issued_tokens VALUES ($1)", hash(&token))).await?;
         self.db.run(sql!("INSERT INTO tokens VALUES ($1, $2, $3)", hash(&token), did, expires_at)).await?;
         Ok(token)
     }
@@ -34,6 +35,18 @@ impl<'a> Tokens<'a> {
     /// Ends a browser's session. Any other token is left as it is.
     pub async fn end_session(&self, token: &str) -> Result<()> {
         self.db.run(sql!("DELETE FROM tokens WHERE hash = $1 AND expires_at IS NOT NULL", hash(token))).await.map(drop)
+    }
+
+    /// Whether the token was made here, though it may have ended since.
+    pub async fn was_issued(&self, token: &str) -> Result<bool> {
+        let find = sql!("SELECT hash FROM issued_tokens WHERE hash = $1", hash(token));
+        Ok(self.db.first::<(String,)>(find).await?.is_some())
+    }
+
+    /// Whether the user has a token or a session that works.
+    pub async fn has_any(&self, did: &Did) -> Result<bool> {
+        let find = "SELECT hash FROM tokens WHERE owner = $1 AND (expires_at IS NULL OR expires_at > $2) LIMIT 1";
+        Ok(self.db.first::<(String,)>(sql!(find, did, clock::now())).await?.is_some())
     }
 
     pub async fn owner_of(&self, token: &str) -> Result<Option<User>> {

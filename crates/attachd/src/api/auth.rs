@@ -15,7 +15,7 @@ use crate::{
     App,
     account::Account,
     memory::Allowance,
-    sign_in::{SESSION_TIME, SignIn},
+    sign_in::{Session, SignIn},
 };
 
 pub(super) const SESSION_COOKIE: &str = "attachd_session";
@@ -91,6 +91,6 @@ pub(super) fn set_cookie(app: &App, name: &str, value: &str, lifetime: Duration)
     [(header::SET_COOKIE, cookie.to_string())]
 }
 
-pub(super) fn session_cookie(app: &App, session: &str) -> SetCookie {
-    set_cookie(app, SESSION_COOKIE, session, SESSION_TIME)
+pub(super) fn session_cookie(app: &App, session: &Session) -> SetCookie {
+    set_cookie(app, SESSION_COOKIE, &session.token, session.lifetime)
 }

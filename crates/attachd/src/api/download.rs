@@ -28,6 +28,7 @@ pub(super) fn is_viewable(mime_type: &MediaType) -> bool {
 pub(super) async fn respond(
     blob: &dyn Blob,
     mime_type: &MediaType,
+    name: Option<&FileName>,
     method: &Method,
     request: &HeaderMap,
 ) -> Result<Response> {
@@ -36,7 +37,7 @@ pub(super) async fn respond(
     let mut response = Response::builder()
         .header(header::CONTENT_TYPE, mime_type.as_str())
         .header(header::X_CONTENT_TYPE_OPTIONS, "nosniff")
-        .header(header::CONTENT_DISPOSITION, disposition(mime_type, blob.name()))
+        .header(header::CONTENT_DISPOSITION, disposition(mime_type, name))
         .header(header::ACCEPT_RANGES, "bytes")
         .header(header::ETAG, &etag);
 
@@ -95,7 +96,7 @@ fn disposition(mime_type: &MediaType, name: Option<&FileName>) -> String {
 
 /// A blob under its own type.
 pub(super) async fn as_stored(blob: &dyn Blob, method: &Method, request: &HeaderMap) -> Result<Response> {
-    respond(blob, &blob.reference().mime_type, method, request).await
+    respond(blob, &blob.reference().mime_type, blob.name(), method, request).await
 }
 
 /// The route for one of the caller's files, by its id.

@@ -32,10 +32,12 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<()> {
     let alone = Alone::open(config, ingesters).await?;
-    tokio::select! {
+    let outcome = tokio::select! {
         outcome = ask(&alone.account, &args) => outcome,
         _ = tokio::signal::ctrl_c() => Err(Error::invalid("Interrupted.")),
-    }
+    };
+    alone.account.app.agent.end_all_sandboxes().await;
+    outcome
 }
 
 async fn ask(account: &Account, args: &Args) -> Result<()> {

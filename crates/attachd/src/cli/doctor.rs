@@ -68,6 +68,7 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
         Err(error) => Finding::Lacking(format!("no code will run. {error}")),
     };
     healthy &= sandbox.report("sandbox")?;
+    agent.end_all_sandboxes().await;
     let findings = futures::future::join_all(agent.models().iter().map(|each| model(each))).await;
     for (model, finding) in agent.models().iter().zip(findings) {
         healthy &= finding.report(&format!("model {}", model.id))?;

@@ -101,5 +101,11 @@ async fn migrate(store: &Store, config: &Config, name: &str, to: &str, force: bo
         moved => moved?,
     };
     drop(bar);
+    for skey in &moved.incomplete {
+        print(format!(
+            "The PDS refused a file of conversation {skey}. The copy has a note in its place, and the original is \
+             kept here. Run this again when the PDS will take it.\n"
+        ))?;
+    }
     print(format!("Moved {} conversations and {} blobs to the PDS of {}.\n", moved.conversations, moved.blobs, to.name))
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use attachd_agent::{Agent, Bubblewrap, ModelSettings, ProviderKind, discover_ollama};
+use attachd_agent::{Agent, AgentCore, Bubblewrap, ModelSettings, ProviderKind, SandboxKind, SandboxProvider, discover_ollama};
 use attachd_core::Result;
 
 use super::Config;
@@ -60,7 +60,10 @@ fn variable(name: &str) -> Option<String> {
 impl Config {
     /// The agent, whose sandboxes stage their inputs in `scratch`.
     pub(crate) async fn agent(&self, scratch: &Path) -> Result<Agent> {
-        let sandbox = Box::new(Bubblewrap::new(self.sandbox.clone(), scratch, &self.data_dir));
+        let sandbox: Box<dyn SandboxProvider> = match self.sandbox.provider {
+            SandboxKind::Bubblewrap => Box::new(Bubblewrap::new(self.sandbox.clone(), scratch, &self.data_dir)),
+            SandboxKind::AgentCore => Box::new(AgentCore::new(self.sandbox.clone(), scratch).await?),
+        };
         Agent::new(&self.models_or_usual().await, self.turns.clone(), self.sandbox.clone(), sandbox).await
     }
 

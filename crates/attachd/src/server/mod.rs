@@ -56,5 +56,6 @@ pub(crate) async fn drain(app: &App) {
         app.node.halted.cancel();
         let _ = tokio::time::timeout(Duration::from_secs(3), app.work.wait()).await;
     }
+    let _ = tokio::time::timeout(Duration::from_secs(15), app.agent.end_all_sandboxes()).await;
     let _ = tokio::time::timeout(Duration::from_secs(1), app.store.close()).await;
 }

@@ -1,7 +1,8 @@
 //! The asynchronous chat job: a deferred message whose preparation is the staging of its attachments.
 
-use attachd_core::{Error, FileName, MediaType, Part, Result};
+use attachd_core::{Error, FileName, MediaType, Message, Part, Result};
 use attachd_documents::{File, Keep};
+use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -113,15 +114,20 @@ impl Jobs<'_> {
     }
 }
 
+fn with_files_alone(mut message: Message) -> Message {
+    message.parts.retain(|part| part.attachment().is_some());
+    message
+}
+
 async fn prepare(caller: Caller, session: Session, question: Question, state: State) -> Result<Prepared<State>> {
     let model = caller.account.app.agent.model(Some(&session.state.model))?;
     caller.sessions()?.renew(&session).await?;
-    let records = caller.account.conversations().messages(&session.skey).await?;
-    let history = records.into_iter().map(|record| record.value).collect();
+    let records = caller.account.conversations().stream(&session.skey).await?;
+    let history = records.map_ok(|record| with_files_alone(record.value)).try_collect().await?;
     let earlier = caller.jobs().held_by(&session).await?;
     let staging = Staging { caller: &caller, has_vision: model.vision };
-    let Staged { mut parts, statuses, held, withheld } = staging.stage(&question.attachments, &earlier, history).await;
+    let Staged { mut parts, statuses, held, withheld } = staging.stage(&question.attachments, &earlier, history).await?;
     parts.push(Part::text(question.text));
-    let outgoing = Outgoing { parts, parent: None, model: Some(model), withheld };
+    let outgoing = Outgoing { parts, parent: None, model: Some(model), withheld, ..Outgoing::default() };
     Ok(Prepared { outgoing, state: State { statuses, held, ..state } })
 }

@@ -23,7 +23,7 @@ use self::handles::{Handles, Upstream};
 pub(crate) use self::{
     access::{Access, Grant, Reached},
     entities::{Document, Draft, Entities, EntityId},
-    handles::{Association, Failure, FileHandle, MAX_BATCH, OwnHandles, Resolved},
+    handles::{Association, Failure, FileHandle, MAX_BATCH, OwnHandles, Resolved, SignedIn},
     jobs::{Job, Jobs, Output, Question},
     multipart::{Multipart, PartSlot, Progress},
     sessions::{Level, Session, Sessions},
@@ -92,7 +92,7 @@ impl Caller {
         if SignIn::to(app).knows(token).await? {
             return Ok(None);
         }
-        let upstream = Upstream::sign_in(app.http()?.clone(), base, token).await?;
+        let upstream = app.upstream_users.find(app.http()?, base, token).await?;
         let account = SignIn::to(app).as_user(upstream.local_user(&app.store).await?, DOOR)?;
         account.count_request()?;
         Ok(Some(Self { account, upstream: Some(upstream), origin }))
@@ -114,6 +114,11 @@ impl Caller {
     /// Only a whole name matches, so that the users cannot be listed.
     pub(crate) async fn user_named(&self, name: &str) -> Result<Option<User>> {
         Users::of(self.store()).find(name).await
+    }
+
+    /// The id of the model that an agent's registration names.
+    pub(crate) fn registered_model(&self, id: &str) -> Result<String> {
+        Ok(self.account.app.agent.model(Some(id)).map_err(|_| Error::not_found("agent"))?.id.clone())
     }
 
     pub(crate) fn entities(&self) -> Entities<'_> {

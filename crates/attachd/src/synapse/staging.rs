@@ -5,7 +5,7 @@ use attachd_documents::{Incoming, Sizes};
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::{Association, Caller, Failure, FileHandle, MAX_BATCH, Resolved, handles::Granted};
+use super::{Association, Caller, Failure, FileHandle, MAX_BATCH, Resolved, handles::{Granted, Urls, counted_type}};
 use crate::{app::public_message, audit::Action};
 
 /// What a later turn must authorize again.
@@ -64,6 +64,19 @@ enum Attempt {
     Failed { failure: Failure, message: String },
 }
 
+impl Attempt {
+    fn failed(error: &Error, message: String) -> Self {
+        let failure = match error.kind() {
+            ErrorKind::UnsupportedMediaType => Failure::UnsupportedType,
+            ErrorKind::PayloadTooLarge => Failure::ExceedsSizeLimit,
+            ErrorKind::NotFound => Failure::NotFound,
+            ErrorKind::Unauthorized | ErrorKind::Forbidden => Failure::Unauthorized,
+            _ => Failure::UnknownError,
+        };
+        Self::Failed { failure, message }
+    }
+}
+
 pub(super) struct Staging<'a> {
     pub(super) caller: &'a Caller,
     pub(super) has_vision: bool,
@@ -71,26 +84,27 @@ pub(super) struct Staging<'a> {
 
 impl Staging<'_> {
     /// `history` is the session so far, and `earlier` what it has staged.
-    pub(super) async fn stage(&self, wanted: &[Association], earlier: &[Held], history: Vec<Message>) -> Staged {
-        let all: Vec<Association> =
-            wanted.iter().chain(earlier.iter().map(|held| &held.association)).cloned().collect();
-        let mut resolved = self.resolve(&all).await;
-        let rechecked = resolved.split_off(wanted.len());
-        let attempts = stream::iter(resolved).map(|resolved| self.attempt(resolved)).buffered(2).collect().await;
+    pub(super) async fn stage(&self, wanted: &[Association], earlier: &[Held], history: Vec<Message>) -> Result<Staged> {
+        let rechecked = self.recheck(earlier).await?;
+        let attempts = match self.caller.handles().resolve(wanted, Urls::Unwanted).await {
+            Ok(resolved) => stream::iter(resolved).map(|resolved| self.attempt(resolved)).buffered(2).collect().await,
+            Err(error) => wanted.iter().map(|_| Attempt::failed(&error, public_message(&error))).collect(),
+        };
         let mut staged = self.report(wanted, attempts, history).await;
         staged.withheld = self.withhold(earlier, &rechecked, &staged.held).await;
-        staged
+        Ok(staged)
     }
 
-    async fn resolve(&self, all: &[Association]) -> Vec<Resolved> {
-        let mut resolved = Vec::new();
-        for batch in all.chunks(MAX_BATCH) {
-            match self.caller.handles().resolve(batch).await {
-                Ok(found) => resolved.extend(found),
-                Err(_) => resolved.extend(batch.iter().map(|_| Resolved::Refused(Failure::UnknownError))),
-            }
+    /// Without an answer the turn fails: that is neither access, nor the loss of it.
+    async fn recheck(&self, earlier: &[Held]) -> Result<Vec<Resolved>> {
+        let mut all = Vec::new();
+        for batch in earlier.chunks(MAX_BATCH) {
+            let batch: Vec<Association> = batch.iter().map(|held| held.association.clone()).collect();
+            all.extend(self.caller.handles().resolve(&batch, Urls::Unwanted).await.map_err(|error| {
+                Error::new(error.kind(), format!("Your access to this session's files could not be checked. {error}"))
+            })?);
         }
-        resolved
+        Ok(all)
     }
 
     /// Tells the client, the model and the audit record what became of each.
@@ -170,15 +184,7 @@ impl Staging<'_> {
         let name: FileName = granted.handle.file_name().and_then(|name| name.parse().ok()).unwrap_or_default();
         match self.part(&granted, &name).await {
             Ok(part) => Attempt::Staged { part: Box::new(part), handle: granted.handle },
-            Err(error) => {
-                let failure = match error.kind() {
-                    ErrorKind::UnsupportedMediaType => Failure::UnsupportedType,
-                    ErrorKind::PayloadTooLarge => Failure::ExceedsSizeLimit,
-                    ErrorKind::NotFound => Failure::NotFound,
-                    _ => Failure::UnknownError,
-                };
-                Attempt::Failed { failure, message: format!("{name}: {}", public_message(&error)) }
-            }
+            Err(error) => Attempt::failed(&error, format!("{name}: {}", public_message(&error))),
         }
     }
 
@@ -190,7 +196,11 @@ impl Staging<'_> {
         }
         let label = handle.content_type().and_then(|label| label.parse().ok()).unwrap_or(MediaType::BINARY);
         let policy = self.caller.settings().policy();
-        policy.check_type(&label)?;
+        // Text may be approved as what it is declared to be, or as what it is.
+        let check = |real: &MediaType| {
+            policy.check_type(real).or_else(|_| policy.check_type(&counted_type(real, Some(label.as_str()))))
+        };
+        check(granted.file.as_ref().map_or(&label, |file| &file.blob.mime_type))?;
         policy.check_size(handle.content_size().unwrap_or(0))?;
         let blob = match &granted.file {
             Some(file) if file.owner == account.user.did => file.blob.clone(),
@@ -199,6 +209,7 @@ impl Staging<'_> {
                 let body = self.caller.handles().read(granted).await?;
                 let incoming = Incoming { name: name.clone(), label: Some(label.to_string()), body };
                 let received = account.documents.admit(incoming, &Sizes::up_to(policy.max_attachment_bytes)).await?;
+                check(&received.blob.mime_type)?;
                 account.documents.files()?.store(&received).await?
             }
         };

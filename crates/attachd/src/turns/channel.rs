@@ -43,6 +43,8 @@ pub(crate) struct Channel {
     idle: Duration,
     /// Whether it was there before it was opened.
     pub(crate) is_resumed: bool,
+    /// The last entry of the last reply that a listener heard to its end, when it was opened.
+    pub(super) heard: Option<u64>,
 }
 
 /// Since when the oldest open submission has been seen to have an ended reply.
@@ -56,13 +58,21 @@ impl Channel {
     pub(crate) async fn open(turns: Turns, id: &str, idle: Duration, narrator: Arc<dyn Narrator>) -> Result<Self> {
         let owned = turns.owned()?.clone();
         let channels = owned.channels(turns.account.door.clone());
-        let found = unless_gone(channels.get::<()>(id).await)?;
+        let found = unless_gone(channels.get::<Option<u64>>(id).await)?;
         let is_resumed = found.is_some();
-        let skey = match found {
-            Some(channel) => channel.skey,
-            None => channels.create(id, &(), idle).await?.skey,
+        let attachd_store::Channel { skey, state: heard, .. } = match found {
+            Some(channel) => channel,
+            None => channels.create(id, &Some(0), idle).await?,
         };
-        Ok(Self { feed: owned.feed(&skey, FEED), turns, owned, skey, narrator, idle, is_resumed })
+        Ok(Self { feed: owned.feed(&skey, FEED), turns, owned, skey, narrator, idle, is_resumed, heard })
+    }
+
+    pub(super) async fn mark_heard(&mut self, entry: u64) -> Result<()> {
+        if self.heard.replace(entry) == Some(entry) {
+            return Ok(());
+        }
+        let channel = attachd_store::Channel { id: String::new(), skey: self.skey.clone(), state: self.heard };
+        self.owned.channels(self.turns.account.door.clone()).save(&channel, self.idle).await
     }
 
     pub(crate) async fn has_received(&self, id: &str) -> Result<bool> {
@@ -87,6 +97,10 @@ impl Channel {
             }
         });
         Ok(())
+    }
+
+    pub(crate) async fn cancel_first(&self) -> Result<bool> {
+        self.turns.cancel_first(&self.skey).await
     }
 
     /// Stops every reply, and counts them.

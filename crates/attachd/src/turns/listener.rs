@@ -51,11 +51,11 @@ pub(crate) struct Listener {
 }
 
 impl Listener {
-    /// Listens from the entry after `since`, or else from now.
+    /// Listens from the entry after `since`, or else from the first reply that nobody has heard to its end.
     pub(crate) async fn new(channel: Channel, since: Option<u64>) -> Result<Self> {
         let bell = channel.turns.account.app.node.bells.listen(channel.turns.conversation_key(&channel.skey));
         let span = channel.feed.span().await?;
-        let cursor = since.map_or(span.newest, |since| since.min(span.newest));
+        let cursor = since.or(channel.heard).map_or(span.newest, |since| since.min(span.newest));
         Ok(Self { is_waiting: channel.is_resumed, channel, bell, orphan: None, span, cursor })
     }
 
@@ -85,7 +85,7 @@ impl Listener {
             }
             if is_last_page {
                 self.is_waiting = is_waiting;
-                return Ok(());
+                return if is_waiting { Ok(()) } else { self.channel.mark_heard(self.cursor).await };
             }
         }
     }

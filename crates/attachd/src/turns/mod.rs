@@ -32,7 +32,7 @@ pub(crate) use self::{
     listener::{FeedEntry, Listener},
     recovery::recover,
     relayed::{Ending, News},
-    stored::{Outgoing, Sent},
+    stored::{MAX_ATTEMPT, Outgoing, Sent},
 };
 use self::{listener::Bells, running::Live};
 use crate::account::Account;
@@ -61,6 +61,10 @@ impl Default for Node {
 }
 
 impl Node {
+    pub(crate) fn is_writing_for(&self, user: &attachd_core::Did) -> bool {
+        self.live().keys().any(|key| key.owner == *user)
+    }
+
     fn live(&self) -> MutexGuard<'_, HashMap<TurnKey, Arc<Live>>> {
         self.live.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -91,6 +95,14 @@ impl Turns {
             count += usize::from(self.cancel(skey, rkey).await?);
         }
         Ok(count)
+    }
+
+    /// Stops the reply that is being written, and leaves those that wait for it.
+    pub(crate) async fn cancel_first(&self, skey: &str) -> Result<bool> {
+        match self.under_way(skey).await?.first() {
+            Some(rkey) => self.cancel(skey, rkey).await,
+            None => Ok(false),
+        }
     }
 
     /// For a conversation that is gone.

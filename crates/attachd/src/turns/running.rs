@@ -7,7 +7,7 @@ use std::{
 };
 
 use attachd_agent::{Carried, Cause, Event, Finish, Model, Options, Reply, Tool, Turn};
-use attachd_core::{Cid, Error, ErrorKind, Message, Result, Status};
+use attachd_core::{Cid, Error, ErrorKind, Message, Notice, Result, Status};
 use attachd_documents::ConversationDocuments;
 use attachd_store::{Register, TurnKey};
 use tokio::{sync::watch, task::AbortHandle};
@@ -50,6 +50,8 @@ pub(super) struct Brief {
     pub(super) caller_tools: Vec<Tool>,
     pub(super) own_tools: bool,
     pub(super) withheld: Vec<Cid>,
+    /// What the user is told before the reply begins.
+    pub(super) notices: Vec<Notice>,
 }
 
 impl Brief {
@@ -116,6 +118,7 @@ impl Running {
     pub(super) async fn write(&self, brief: Brief, history: impl Future<Output = Result<History>>) -> Written {
         let mut emit = |event| self.emit(event);
         let mut reply = Reply::new(&mut emit);
+        brief.notices.iter().for_each(|notice| reply.notice(notice.clone()));
         let outcome = self.guard(async { self.generate(brief, Box::pin(history).await?, &mut reply).await }).await;
         let mut reply = reply.finish();
         reply.status = Some(match &outcome {

@@ -2,9 +2,9 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use attachd_agent::{Event, Model, Options};
-use attachd_core::{Cid, Error, ErrorKind, Message, Part, Result, Role, Status};
-use attachd_store::Record;
+use attachd_agent::{Effort, Event, Model, Options};
+use attachd_core::{Cid, Error, ErrorKind, Generation, Message, Notice, Part, Result, Role, Status};
+use attachd_store::{Record, TitleSource};
 
 use super::{
     Turns,
@@ -15,6 +15,8 @@ use super::{
 use crate::{app::public_message, clock};
 
 const MAX_MESSAGES: usize = 20_000;
+pub(crate) const MAX_ATTEMPT: u32 = 1000;
+const OWN_TOOLS: [&str; 5] = ["read_file", "search_files", "view_page", "compare_files", "run_python"];
 const TITLE_CHARS: usize = 60;
 /// The waits between tries to save a reply double, up to this.
 const LONGEST_WAIT: Duration = Duration::from_secs(8);
@@ -27,6 +29,8 @@ pub(crate) struct Outgoing {
     pub(crate) parent: Option<String>,
     /// The model that is to reply, if any is.
     pub(crate) model: Option<Arc<Model>>,
+    /// What else is asked of the reply.
+    pub(crate) generation: Generation,
     /// Earlier attachments that the user may no longer read.
     pub(crate) withheld: Vec<Cid>,
 }
@@ -54,10 +58,11 @@ impl Turns {
     }
 
     async fn store_and_start(self, skey: String, outgoing: Outgoing, admission: Admission) -> Result<Sent> {
-        let Outgoing { parts, parent, model, withheld } = outgoing;
+        let Outgoing { parts, parent, model, generation, withheld } = outgoing;
         // Two messages that took the same parent would leave one of them out of every later turn.
         let _place = self.account.app.node.senders.lock(&self.conversation_key(&skey)).await;
         let (count, newest) = self.records().extent(&skey).await?;
+        let conversation = self.records().conversation(&skey).await?;
         if count >= MAX_MESSAGES {
             return Err(Error::invalid(format!(
                 "A conversation holds at most {MAX_MESSAGES} messages. Start a new one."
@@ -67,20 +72,22 @@ impl Turns {
             self.check_parent(&skey, parent).await?;
         }
         let rkey = clock::tid(newest.as_deref());
-        let question = Record { rkey: rkey.clone(), value: dated(Role::User, parts, parent.or(newest)) };
+        let mut question = Record { rkey: rkey.clone(), value: dated(Role::User, parts, parent.or(newest)) };
+        question.value.generation = Some(generation.clone()).filter(|asked| *asked != Generation::default());
         let pending = match model {
-            Some(model) => Some(self.register_reply(&skey, &rkey, model, admission).await?),
+            Some(model) => Some(self.register_reply(&skey, &rkey, model, &generation, admission).await?),
             None => None,
         };
         self.store(&skey, &question, pending.as_ref(), admission).await?;
-        if count == 0 {
+        if count == 0 && conversation.title.is_none() {
             // The message is stored, so its sender must hear of success even without a title.
-            let _ = self.records().set_title(&skey, &title(&question.value)).await;
+            let _ = self.records().set_title(&skey, &title(&question.value), TitleSource::Generated).await;
         }
         let reply_rkey = pending.as_ref().map(|pending| pending.record.rkey.clone());
         if let Some(pending) = pending {
             let asked = Asked { rkey: question.rkey, parent: question.value.parent };
-            self.account.app.work.spawn(self.clone().answer(pending, asked, withheld));
+            let brief = Brief { withheld, ..brief(&skey, &pending.model, &generation, conversation.instructions) };
+            self.account.app.work.spawn(self.clone().answer(pending, asked, brief));
         }
         Ok(Sent { rkey, reply_rkey })
     }
@@ -94,11 +101,12 @@ impl Turns {
         }
     }
 
-    async fn register_reply(&self, skey: &str, to: &str, model: Arc<Model>, admission: Admission) -> Result<Pending> {
+    async fn register_reply(&self, skey: &str, to: &str, model: Arc<Model>, generation: &Generation, admission: Admission) -> Result<Pending> {
         let mut value = dated(Role::Assistant, Vec::new(), Some(to.to_owned()));
         value.model = Some(model.reference());
         value.status = Some(Status::Pending);
-        let record = Record { rkey: format!("{to}.r1"), value };
+        value.effort.clone_from(&generation.effort);
+        let record = Record { rkey: reply_key(to, generation.attempt.unwrap_or(0)), value };
         Ok(Pending { running: Running::begin(self, skey, &record.rkey, admission).await?, model, record })
     }
 
@@ -122,18 +130,8 @@ impl Turns {
         stored
     }
 
-    async fn answer(self, Pending { running, model, record }: Pending, asked: Asked, withheld: Vec<Cid>) {
+    async fn answer(self, Pending { running, model, record }: Pending, asked: Asked, brief: Brief) {
         let skey = &running.key.skey;
-        let brief = Brief {
-            model: model.clone(),
-            skey: Some(skey.clone()),
-            carried: HashMap::new(),
-            instructions: None,
-            options: Options::default(),
-            caller_tools: Vec::new(),
-            own_tools: true,
-            withheld,
-        };
         let relay = Relay::start(&self, &running);
         let mut reply = running.write(brief, self.stored_history(skey, &asked, &model)).await.reply;
         relay.finish().await;
@@ -141,6 +139,7 @@ impl Turns {
         reply.created_at = record.value.created_at;
         reply.parent = record.value.parent;
         reply.model = record.value.model;
+        reply.effort = record.value.effort;
         let record = Record { rkey: record.rkey, value: reply };
         match self.save(skey, &record).await {
             Ok(()) => {
@@ -148,7 +147,15 @@ impl Turns {
                 running.emit(Event::status_of(&record.value));
             }
             Err(error) => {
-                running.emit(Event::failure(format!("The reply could not be saved. {}", public_message(&error))));
+                let told = format!("The reply could not be saved. {}", public_message(&error));
+                // One that is refused for what it holds must not stay pending.
+                let mut value = record.value;
+                (value.parts, value.status, value.error) = (Vec::new(), Some(Status::Error), Some(told.clone()));
+                let failure = [Record { rkey: record.rkey, value }];
+                if error.retry_after().is_none() && self.records().put(skey, &failure).await.is_ok() {
+                    running.end().await;
+                }
+                running.emit(Event::failure(told));
             }
         }
     }
@@ -169,6 +176,27 @@ impl Turns {
             tokio::time::sleep(wait).await;
             wait *= 2;
         }
+    }
+}
+
+fn reply_key(question: &str, attempt: u32) -> String {
+    format!("{question}.r{attempt}")
+}
+
+fn brief(skey: &str, model: &Arc<Model>, generation: &Generation, instructions: Option<String>) -> Brief {
+    let effort = generation.effort.as_deref().and_then(|name| serde_json::from_value::<Effort>(name.into()).ok());
+    let unknown = generation.tools.iter().flatten().filter(|tool| !OWN_TOOLS.contains(&tool.as_str()));
+    let notice = |tool| Notice::new("tool_unavailable", format!("This server has no tool called {tool}."));
+    Brief {
+        model: model.clone(),
+        skey: Some(skey.to_owned()),
+        carried: HashMap::new(),
+        instructions,
+        options: Options { effort, ..Options::default() },
+        caller_tools: Vec::new(),
+        own_tools: true,
+        withheld: Vec::new(),
+        notices: unknown.map(notice).collect(),
     }
 }
 

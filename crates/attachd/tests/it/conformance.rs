@@ -74,10 +74,10 @@ async fn record_store((_, records): Stores<'_>, (_, others): Stores<'_>) {
     for skey in keys.iter().chain(&keys) {
         records.create(skey, "2026-01-01T00:00:00.000Z").await.unwrap();
     }
-    records.set_title(&keys[1], "Title").await.unwrap();
-    let page = records.list(Some(&keys[2]), 1).await.unwrap();
+    records.set_title(&keys[1], "Title", attachd_store::TitleSource::User).await.unwrap();
+    let page = records.list(attachd_store::Recency::Created, Some(&keys[2]), 1).await.unwrap();
     assert_eq!(page.iter().map(|it| (&it.skey, it.title.as_deref())).collect::<Vec<_>>(), [(&keys[1], Some("Title"))]);
-    assert_eq!(records.list(None, 10).await.unwrap().len(), 3);
+    assert_eq!(records.list(attachd_store::Recency::Created, None, 10).await.unwrap().len(), 3);
 
     let [first, reply, second] =
         [("a", "one"), ("a.r1", "two\0"), ("b", "three")].map(|(rkey, text)| record(rkey, Part::text(text)));
@@ -86,6 +86,8 @@ async fn record_store((_, records): Stores<'_>, (_, others): Stores<'_>) {
     assert_eq!(records.message(&keys[0], "a.r1").await.unwrap(), reply.value);
     assert_eq!(records.messages(&keys[0]).await.unwrap(), [first.clone(), reply, second]);
     assert_eq!(records.extent(&keys[0]).await.unwrap(), (3, Some("b".to_owned())));
+    let newest = records.list(attachd_store::Recency::Used, None, 1).await.unwrap();
+    assert_eq!(newest[0].skey, keys[0]);
     assert_eq!(records.extent(&keys[2]).await.unwrap(), (0, None));
     assert_eq!(kind(records.message(&keys[0], "c").await), Some(ErrorKind::NotFound));
 

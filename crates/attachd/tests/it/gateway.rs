@@ -157,12 +157,44 @@ async fn busy_session_queues_pings_refuses_repeats_and_aborts() {
     assert_eq!(socket.ask(first).await["status"], "duplicate");
     assert_eq!(socket.ask(json!({"type": "message", "content": "two"})).await["type"], "status");
     assert_eq!(socket.next().await["content"], "Message queued.");
-    assert_eq!(socket.ask(json!({"type": "abort"})).await["pending_cancelled"], 1);
+    let aborted = socket.ask(json!({"type": "abort", "scope": "session"})).await;
+    assert_eq!((&aborted["scope"], &aborted["pending_cancelled"]), (&json!("session"), &json!(1)));
     for content in ["Hello", ""] {
         assert_eq!(socket.until("status", "final").await["content"], content);
     }
     assert_eq!(socket.ask(json!({"type": "message", "content": "stop"})).await["type"], "no_active_turn");
     assert_eq!(socket.ask(json!({"type": "leave"})).await["type"], "left");
+}
+
+#[tokio::test]
+async fn a_plain_abort_ends_only_the_running_turn() {
+    let server = Server::start().await;
+    for stop in [json!({"type": "message_abort"}), json!({"type": "message", "content": "/stop"})] {
+        let mut socket = server.me().socket().await;
+        server.model.script([Step::Hang, Step::Say("Second")]);
+        socket.send(json!({"type": "message", "content": "one"})).await;
+        socket.until("type", "token_stream").await;
+        socket.send(json!({"type": "message", "content": "two"})).await;
+        socket.until("content", "Message queued.").await;
+        let aborted = socket.ask(stop).await;
+        assert_eq!((&aborted["scope"], &aborted["pending_cancelled"]), (&json!("turn"), &json!(0)));
+        for content in ["Hello", "Second"] {
+            assert_eq!(socket.until("status", "final").await["content"], content);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_reconnect_without_a_cursor_gets_the_reply_that_it_missed() {
+    let mut server = Server::start().await;
+    let (mut socket, _) = server.me().hello(json!({"session_id": "s"})).await;
+    socket.turn(json!([])).await;
+    server.model.script([Step::Hang]);
+    socket.send(json!({"type": "message", "content": "two", "request_id": "second"})).await;
+    socket.until("type", "token_stream").await;
+    server.restart();
+    let (mut socket, _) = server.me().hello(json!({"session_id": "s"})).await;
+    assert_eq!(socket.next().await["event"]["data"]["request_id"], "second");
 }
 
 #[tokio::test]

@@ -169,3 +169,34 @@ async fn of_updates_that_race_with_one_etag_only_one_wins() {
         answer.refused(409, "has changed");
     }
 }
+
+#[tokio::test]
+async fn text_that_is_declared_as_an_approved_type_is_approved() {
+    let server = Server::start().await;
+    let me = server.me();
+    let mut wanted = Vec::new();
+    for (name, bytes) in [("notes.md", &b"# Notes"[..]), ("d.tsv", b"a\tb\n1\t2\n"), ("x.xml", b"<?xml version=\"1.0\"?><a/>")] {
+        let request = json!({
+            "fileName": name, "contentType": "text/plain", "contentMD5Hex": md5_hex(bytes),
+            "fileSizeBytes": bytes.len(), "partSizeBytes": bytes.len(),
+        });
+        let upload = me.post("/file/v1/file/multipart", request).await.json(201);
+        me.add_part(&upload, 1, bytes, bytes).await;
+        wanted.push(association(&me.complete_multipart(&upload).await.json(201)["resultFileHandleId"], &json!("syn1")));
+    }
+    assert_eq!(outcomes(&me.prompt(&me.session().await, wanted.into()).await), ["STAGED"; 3]);
+}
+
+#[tokio::test]
+async fn a_running_job_shows_progress_and_a_model_is_a_registered_agent() {
+    let server = Server::start().await;
+    let me = server.me();
+    assert_eq!(me.get("/repo/v1/agent/registration/mock").await.json(200)["agentRegistrationId"], "mock");
+    me.get("/repo/v1/agent/registration/other").await.json(404);
+    server.model.script([Step::Hang]);
+    let started = me.start_job(&me.session().await, Value::Null).await;
+    let path = format!("/repo/v1/agent/chat/async/get/{}", str_of(&started.json(201)["token"]));
+    let progress = async || me.get(&path).await.json(202)["progressCurrent"].as_u64().unwrap();
+    let first = progress().await;
+    eventually("progress", async || progress().await > first).await;
+}

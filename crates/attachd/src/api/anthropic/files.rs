@@ -35,7 +35,7 @@ pub(super) async fn create(account: Account, headers: HeaderMap, body: Multipart
             return Err(refuse(format!("{name:.100}"), "this is not supported."));
         }
         let lifetime = seconds.map(|seconds| Duration::from_secs(seconds.into()));
-        let keep = Keep { purpose: Some("user_data".to_owned()), lifetime, md5: None };
+        let keep = Keep { purpose: Some("user_data".to_owned()), lifetime, ..Keep::default() };
         let received = account.documents.identify(file.spool, file.name, file.label).await?;
         account.documents.files()?.add(FileId::random(), received, Some(keep)).await
     };

@@ -1,6 +1,6 @@
 //! Serving a conversation's blobs.
 
-use attachd_core::{Error, MediaType};
+use attachd_core::{Error, MediaType, Result};
 use axum::{
     extract::{Path, Query},
     http::{HeaderMap, HeaderValue, Method, header},
@@ -13,6 +13,7 @@ use super::Problem;
 use crate::{
     account::Account,
     api::{download, error::ApiResult},
+    conversations::{Conversations, Download},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -20,6 +21,8 @@ use crate::{
 pub(super) struct Wanted {
     /// An image type or `application/pdf` to serve it as. Any other type is ignored.
     r#type: Option<String>,
+    /// Which of its names to serve it under, if messages have given it several.
+    name: Option<String>,
 }
 
 /// A blob that a message of the conversation refers to.
@@ -42,11 +45,7 @@ pub(super) async fn download(
     method: Method,
     headers: HeaderMap,
 ) -> ApiResult<Response> {
-    let cid = cid.parse().map_err(|_| Error::not_found("blob"))?;
-    let blob = account.conversations().download(&skey, &cid).await?;
-    let wanted = wanted.r#type.and_then(|name| name.parse::<MediaType>().ok()).filter(download::is_viewable);
-    let mut response =
-        download::respond(&*blob, wanted.as_ref().unwrap_or(&blob.reference().mime_type), &method, &headers).await?;
+    let mut response = respond(&account.conversations(), (&skey, &cid), wanted, &method, &headers).await?;
     if !response.status().is_client_error() {
         response
             .headers_mut()
@@ -54,4 +53,18 @@ pub(super) async fn download(
         response.headers_mut().insert(header::VARY, HeaderValue::from_static("Cookie"));
     }
     Ok(response)
+}
+
+pub(super) async fn respond(
+    conversations: &Conversations<'_>,
+    (skey, cid): (&str, &str),
+    wanted: Wanted,
+    method: &Method,
+    headers: &HeaderMap,
+) -> Result<Response> {
+    let cid = cid.parse().map_err(|_| Error::not_found("blob"))?;
+    let Download { blob, name } = conversations.download(skey, &cid, wanted.name.as_deref()).await?;
+    let asked = wanted.r#type.and_then(|name| name.parse::<MediaType>().ok()).filter(download::is_viewable);
+    let mime_type = asked.as_ref().unwrap_or(&blob.reference().mime_type);
+    download::respond(&*blob, mime_type, name.as_ref(), method, headers).await
 }

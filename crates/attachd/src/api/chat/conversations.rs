@@ -1,18 +1,12 @@
 //! Making, listing, reading and deleting conversations.
 
-use crate::memory::Allowance;
-use attachd_core::Result;
-use attachd_core::{Error, Message};
+use attachd_core::{Error, Message, Result};
 use axum::{
-    Extension,
+    Extension, Json,
     body::Body,
-    http::header,
-    response::{IntoResponse, Response},
-};
-use axum::{
-    Json,
     extract::{Path, Query},
-    http::StatusCode,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
 };
 use futures::{
     StreamExt,
@@ -22,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::Problem;
-use crate::{account::Account, api::error::ApiResult, conversations};
+use crate::{account::Account, api::error::ApiResult, conversations, memory::Allowance, sharing::Person};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -35,7 +29,7 @@ pub(super) struct Conversation {
 }
 
 impl From<conversations::Conversation> for Conversation {
-    fn from(conversations::Conversation { skey, uri, title, created_at }: conversations::Conversation) -> Self {
+    fn from(conversations::Conversation { skey, uri, title, created_at, .. }: conversations::Conversation) -> Self {
         Self { skey, uri, title, created_at }
     }
 }
@@ -81,6 +75,9 @@ pub(super) async fn list(account: Account, Query(paging): Query<Paging>) -> ApiR
 pub(super) struct Thread {
     #[serde(flatten)]
     conversation: Conversation,
+    /// Of a conversation that is shared with the caller.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner: Option<Person>,
     messages: Vec<Record>,
 }
 
@@ -101,18 +98,19 @@ pub(super) async fn read(
     Path(skey): Path<String>,
 ) -> ApiResult<Response> {
     let conversations = account.conversations();
-    Ok(thread(conversations.get(&skey).await?.into(), conversations.stream(&skey).await?, memory)?)
+    Ok(thread(conversations.get(&skey).await?.into(), None, conversations.stream(&skey).await?, memory)?)
 }
 
 /// A [`Thread`], written a message at a time.
 pub(super) fn thread(
     conversation: Conversation,
+    owner: Option<Person>,
     records: BoxStream<'static, Result<conversations::Record>>,
     memory: Allowance,
 ) -> Result<Response> {
     const CLOSING: &str = "]}";
     const COPIES: u64 = 3;
-    let empty = serde_json::to_string(&Thread { conversation, messages: Vec::new() }).map_err(Error::internal)?;
+    let empty = serde_json::to_string(&Thread { conversation, owner, messages: Vec::new() }).map_err(Error::internal)?;
     let opening = empty.trim_end_matches(CLOSING).to_owned();
     let messages = records.enumerate().then(move |(index, record)| {
         let memory = memory.clone();

@@ -1,7 +1,9 @@
 //! Sending a message, and streaming or stopping the reply.
 
-use attachd_agent::Event;
-use attachd_core::{Error, MediaType, ModelRef, Part, Result};
+use std::sync::Arc;
+
+use attachd_agent::{Event, Model};
+use attachd_core::{Error, Generation, MediaType, ModelRef, Part, Result};
 use attachd_documents::Policy;
 use axum::{
     Json,
@@ -25,6 +27,8 @@ use crate::{
 const MAX_PARTS: usize = 1000;
 const MAX_TEXT_BYTES: usize = 500_000;
 const MAX_ALT_BYTES: usize = 10_000;
+const MAX_TOOLS: usize = 64;
+const MAX_ID_BYTES: usize = 128;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -34,13 +38,35 @@ pub(super) struct NewMessage {
     /// The `rkey` of the message that this follows. Default: the newest.
     parent: Option<String>,
     /// Asks for a reply. `{}` takes the default model.
-    generation: Option<Generation>,
+    generation: Option<Asking>,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Generation {
+pub(super) struct Asking {
     model: Option<ModelRef>,
+    /// `none`, `low`, `medium`, `high` or `max`
+    effort: Option<String>,
+    /// The number at the end of the reply's key. Default: 0.
+    attempt: Option<u32>,
+    /// attachd's own tools are always there. Any other id here gets a notice.
+    tools: Option<Vec<String>>,
+}
+
+impl Asking {
+    fn checked(self, account: &Account) -> Result<(Arc<Model>, Generation)> {
+        let model = account.app.agent.model(self.model.as_ref().map(|model| model.id.as_str()))?;
+        let (tools, effort) = (self.tools.as_deref().unwrap_or_default(), self.effort.iter());
+        if tools.len() > MAX_TOOLS || tools.iter().chain(effort).any(|id| id.len() > MAX_ID_BYTES) {
+            return Err(Error::invalid("generation may name 64 tools, and an id or an effort may have 128 bytes."));
+        }
+        if self.attempt.is_some_and(|attempt| attempt > turns::MAX_ATTEMPT) {
+            return Err(Error::invalid(format!("generation.attempt may be at most {}.", turns::MAX_ATTEMPT)));
+        }
+        let mut generation = Generation::default();
+        (generation.effort, generation.attempt, generation.tools) = (self.effort, self.attempt, self.tools);
+        Ok((model, generation))
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -68,11 +94,9 @@ pub(super) async fn send(
 ) -> ApiResult<(StatusCode, Json<Sent>)> {
     let NewMessage { parts, parent, generation } = message;
     check(&parts)?;
-    let model = generation
-        .map(|generation| account.app.agent.model(generation.model.as_ref().map(|model| model.id.as_str())))
-        .transpose()?;
-    let turns::Sent { rkey, reply_rkey } =
-        account.turns().send(&skey, Outgoing { parts, parent, model, ..Outgoing::default() }).await?;
+    let (model, generation) = generation.map(|asking| asking.checked(&account)).transpose()?.unzip();
+    let outgoing = Outgoing { parts, parent, model, generation: generation.unwrap_or_default(), ..Outgoing::default() };
+    let turns::Sent { rkey, reply_rkey } = account.turns().send(&skey, outgoing).await?;
     Ok((StatusCode::CREATED, Json(Sent { rkey, reply_rkey })))
 }
 

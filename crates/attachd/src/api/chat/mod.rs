@@ -8,6 +8,7 @@ mod loader;
 mod messages;
 mod pages;
 mod session;
+mod sharing;
 
 use attachd_documents::Door;
 use axum::{Json, Router, routing::get};
@@ -49,6 +50,11 @@ fn routes() -> Router<App> {
         .routes(routes!(blobs::download))
         .routes(routes!(pages::page))
         .routes(routes!(pages::picture))
+        .routes(routes!(sharing::audience, sharing::share))
+        .routes(routes!(sharing::shared))
+        .routes(routes!(sharing::shared_blob))
+        .routes(routes!(sharing::shared_page))
+        .routes(routes!(sharing::shared_picture))
         .routes(routes!(links::follow))
         .routes(routes!(loader::process))
         .split_for_parts();

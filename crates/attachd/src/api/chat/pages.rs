@@ -11,7 +11,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::Problem;
-use crate::{account::Account, api::error::ApiResult};
+use crate::{account::Account, api::error::ApiResult, conversations::Conversations};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -35,7 +35,7 @@ pub(super) async fn page(
     Path((skey, cid, number)): Path<(String, String, usize)>,
     Query(wanted): Query<Wanted>,
 ) -> ApiResult<Response> {
-    Ok(respond(&account, &skey, &cid, View::Page(number), wanted).await?)
+    Ok(respond(&account.conversations(), &skey, &cid, View::Page(number), wanted).await?)
 }
 
 /// The picture that a file's text marks as `[Picture N]`.
@@ -53,12 +53,12 @@ pub(super) async fn picture(
     Path((skey, cid, number)): Path<(String, String, usize)>,
     Query(wanted): Query<Wanted>,
 ) -> ApiResult<Response> {
-    Ok(respond(&account, &skey, &cid, View::Picture(number), wanted).await?)
+    Ok(respond(&account.conversations(), &skey, &cid, View::Picture(number), wanted).await?)
 }
 
-async fn respond(account: &Account, skey: &str, cid: &str, view: View, wanted: Wanted) -> Result<Response> {
+pub(super) async fn respond(conversations: &Conversations<'_>, skey: &str, cid: &str, view: View, wanted: Wanted) -> Result<Response> {
     let cid = cid.parse().map_err(|_| Error::not_found("blob"))?;
-    let drawn = account.conversations().draw(skey, &cid, view).await?;
+    let drawn = conversations.draw(skey, &cid, view).await?;
     let tile = drawn.tiles.get(wanted.tile.unwrap_or(1).wrapping_sub(1)).ok_or_else(|| Error::not_found("tile"))?;
     let headers = [
         (header::CONTENT_TYPE, tile.mime_type.to_string()),

@@ -13,6 +13,7 @@ use tokio::{
 };
 
 use super::{
+    messages::Scope,
     DOOR, attachments,
     frames::{self, Frame, Kind},
     handshake::Seat,
@@ -236,7 +237,7 @@ impl Connection {
                 ServerFrame::Error { code: None, message: "Not joined to a session. Send hello first.".to_owned() }
             }
             Kind::Message => return self.accept(frame).await,
-            Kind::Abort => return self.abort().await,
+            Kind::Abort => return self.abort(Scope::of(frame)).await,
             Kind::Leave => return Ok(self.seat.take().map(|seat| ServerFrame::Left { session_id: seat.session_id })),
             Kind::AttachmentReserve => attachments::reserve(account, frame).await?,
             Kind::AttachmentChunk => attachments::put_chunk(account, frame).await?,

@@ -19,6 +19,7 @@ pub(super) enum Kind {
     Ping,
     Pong,
     Message,
+    #[serde(alias = "message_abort")]
     Abort,
     Leave,
     AttachmentReserve,

@@ -1,7 +1,7 @@
 //! `message` and `abort`.
 
 use attachd_core::{AttachmentRef, Error, Part, Result};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
@@ -14,7 +14,29 @@ use crate::{api::random_id, audit::Action, turns};
 
 /// A message whose files take longer can be aborted before it is accepted.
 const USUAL_READING_TIME: std::time::Duration = std::time::Duration::from_millis(500);
-const STOP_WORDS: &[&str] = &["stop", "/stop", "/stop all", "/cancel"];
+
+/// What an abort ends: the running turn, or the messages that wait for it too.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Scope {
+    Turn,
+    Session,
+}
+
+impl Scope {
+    pub(super) fn of(abort: &Frame) -> Self {
+        let is_session = abort.fields["scope"].as_str().is_some_and(|it| it.trim().eq_ignore_ascii_case("session"));
+        if is_session { Self::Session } else { Self::Turn }
+    }
+
+    fn of_command(content: &str) -> Option<Self> {
+        match content.trim().to_lowercase().as_str() {
+            "stop" | "/stop" => Some(Self::Turn),
+            "/stop all" | "/cancel" => Some(Self::Session),
+            _ => None,
+        }
+    }
+}
 
 struct Said {
     content: String,
@@ -25,8 +47,8 @@ impl Connection {
     /// Stores the message and starts its turn. `accepted` therefore means that it will get a final frame.
     pub(super) async fn accept(&mut self, frame: &Frame) -> Result<Option<ServerFrame>> {
         let Said { content, attachments } = decode(frame)?;
-        if attachments.is_empty() && STOP_WORDS.contains(&content.trim().to_lowercase().as_str()) {
-            return self.abort().await;
+        if let Some(scope) = Scope::of_command(&content).filter(|_| attachments.is_empty()) {
+            return self.abort(scope).await;
         }
         let Some(seat) = &mut self.seat else { return Ok(None) };
         let session_id = seat.session_id.clone();
@@ -64,12 +86,16 @@ impl Connection {
         Ok(None)
     }
 
-    pub(super) async fn abort(&mut self) -> Result<Option<ServerFrame>> {
+    pub(super) async fn abort(&mut self, scope: Scope) -> Result<Option<ServerFrame>> {
         let Some(seat) = &self.seat else { return Ok(None) };
-        let stopped = seat.channel.cancel().await? + usize::from(std::mem::take(&mut self.has_cut_short));
+        let stopped = match scope {
+            Scope::Turn => usize::from(seat.channel.cancel_first().await?),
+            Scope::Session => seat.channel.cancel().await?,
+        };
+        let stopped = stopped + usize::from(std::mem::take(&mut self.has_cut_short));
         let abort = Abort {
             session_id: seat.session_id.clone(),
-            scope: "turn",
+            scope,
             turn_aborted: stopped > 0,
             pending_cancelled: stopped.saturating_sub(1),
         };

@@ -72,7 +72,7 @@ pub(super) enum Response {
 #[derive(Serialize)]
 pub(super) struct Abort {
     pub(super) session_id: String,
-    pub(super) scope: &'static str,
+    pub(super) scope: super::messages::Scope,
     pub(super) turn_aborted: bool,
     pub(super) pending_cancelled: usize,
 }

@@ -45,7 +45,7 @@ pub(super) fn keep(purpose: Option<&str>, expiry: Option<Expiry>) -> ApiResult<K
         }
         None => None,
     };
-    Ok(Keep { purpose: Some(purpose.to_owned()), lifetime: seconds.map(Duration::from_secs), md5: None })
+    Ok(Keep { purpose: Some(purpose.to_owned()), lifetime: seconds.map(Duration::from_secs), ..Keep::default() })
 }
 
 #[derive(Serialize)]

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Created;
 use crate::{
     api::{error::ApiResult, json::JsonBody},
+    clock,
     synapse::{Association, AttachmentStatus, Caller, Job, Output, Question, concrete},
 };
 
@@ -49,7 +50,7 @@ struct JobStatus {
 enum JobState {
     Processing {
         #[serde(flatten)]
-        progress: Option<JobProgress>,
+        progress: JobProgress,
     },
     Failed {
         error_message: String,
@@ -57,13 +58,13 @@ enum JobState {
     },
 }
 
-/// The Python client takes a message only with both counts.
+/// The Python client takes a message only with both counts, and gives up on a job whose count stands still.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct JobProgress {
     progress_message: String,
-    progress_current: u32,
-    progress_total: u32,
+    progress_current: i64,
+    progress_total: i64,
 }
 
 #[derive(Serialize)]
@@ -100,11 +101,13 @@ pub(super) async fn poll(caller: Caller, Path(token): Path<String>) -> ApiResult
             Created(response).into_response()
         }
         Some(Status::Pending) => {
-            let progress = caller.jobs().waiting_message(&job).map(|progress_message| JobProgress {
-                progress_message,
-                progress_current: 0,
-                progress_total: 1,
-            });
+            let usual = if job.rkey.is_empty() { "Staging the attachments." } else { "The agent is working." };
+            let seconds = clock::seconds(clock::now() - job.state.started_at);
+            let progress = JobProgress {
+                progress_message: caller.jobs().waiting_message(&job).unwrap_or_else(|| usual.to_owned()),
+                progress_current: seconds,
+                progress_total: seconds + 1,
+            };
             status(StatusCode::ACCEPTED, JobState::Processing { progress })
         }
         // Given as an HTTP error, a failure that mentions a timeout would be retried for twenty minutes.

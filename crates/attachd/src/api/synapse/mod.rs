@@ -47,6 +47,7 @@ fn routes() -> Router<App> {
         .route("/entity/{id}/benefactor", get(acl::benefactor))
         .route("/entity/{id}/permissions", get(acl::permissions))
         .route("/entity/{id}/acl", get(acl::read).post(acl::create).put(acl::replace).delete(acl::delete))
+        .route("/agent/registration/{*id}", get(sessions::registration))
         .route("/agent/session", post(sessions::start))
         .route("/agent/session/{id}", get(sessions::read).put(sessions::update).delete(sessions::end))
         .route("/agent/chat/async/start", post(chat::start))

@@ -42,6 +42,28 @@ fn describe(caller: &Caller, Session { id, state, .. }: Session) -> AgentSession
     }
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Registration {
+    agent_registration_id: String,
+    aws_agent_id: String,
+    aws_alias_id: &'static str,
+    registered_on: String,
+    r#type: &'static str,
+}
+
+/// Each model is a registered agent.
+pub(super) async fn registration(caller: Caller, Path(id): Path<String>) -> ApiResult<Json<Registration>> {
+    let id = caller.registered_model(&id)?;
+    Ok(Json(Registration {
+        agent_registration_id: id.clone(),
+        aws_agent_id: id,
+        aws_alias_id: "TSTALIASID",
+        registered_on: clock::rfc3339(0),
+        r#type: "BASELINE",
+    }))
+}
+
 pub(super) async fn start(
     caller: Caller,
     JsonBody(wanted): JsonBody<Wanted, 16_384>,

@@ -4,12 +4,12 @@ mod own;
 mod upstream;
 
 use async_trait::async_trait;
-use attachd_core::{ByteStream, Result};
+use attachd_core::{ByteStream, MediaType, Result};
 use attachd_documents::File;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub(crate) use self::own::OwnHandles;
+pub(crate) use self::{own::OwnHandles, upstream::SignedIn};
 pub(super) use self::upstream::Upstream;
 use super::{Caller, EntityId, concrete};
 use crate::audit::{self, Action};
@@ -118,6 +118,24 @@ pub(crate) struct Granted {
     pub(crate) url: Option<String>,
     /// The file, if it is on this server.
     pub(super) file: Option<File>,
+    association: Association,
+}
+
+/// Whether a URL is asked for. Synapse records each as a download, and it lasts only 30 seconds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Urls {
+    Wanted,
+    Unwanted,
+}
+
+/// The type that a file counts as: its real one, or the declared one where both are kinds of text.
+pub(super) fn counted_type(real: &MediaType, declared: Option<&str>) -> MediaType {
+    let is_text = |kind: &MediaType| {
+        let ends = ["json", "xml", "yaml", "toml", "javascript", "sql", "x-sh"];
+        kind.matches("text/") || ends.iter().any(|end| kind.as_str().ends_with(end))
+    };
+    let declared = declared.and_then(|label| label.parse().ok()).filter(|declared| is_text(declared) && is_text(real));
+    declared.unwrap_or_else(|| real.clone())
 }
 
 /// A source of file handles, acting for one caller.
@@ -125,7 +143,7 @@ pub(crate) struct Granted {
 pub(super) trait Handles: Send + Sync {
     /// Authorizes and resolves up to [`MAX_BATCH`] handles, in order. Authorization comes first, so an
     /// unknown id is `Unauthorized`.
-    async fn resolve(&self, wanted: &[Association]) -> Result<Vec<Resolved>>;
+    async fn resolve(&self, wanted: &[Association], urls: Urls) -> Result<Vec<Resolved>>;
 
     /// The bytes of an S3 handle.
     async fn read(&self, granted: &Granted) -> Result<ByteStream>;
@@ -134,7 +152,7 @@ pub(super) trait Handles: Send + Sync {
 impl Caller {
     /// Resolves handles for download, and records each refusal.
     pub(crate) async fn resolve(&self, wanted: &[Association]) -> Result<Vec<Resolved>> {
-        let all = self.handles().resolve(wanted).await?;
+        let all = self.handles().resolve(wanted, Urls::Wanted).await?;
         for (association, resolved) in wanted.iter().zip(&all) {
             if let Resolved::Refused(failure) = resolved {
                 self.record(Action::Download, association, failure.code()).await;

@@ -10,7 +10,7 @@ use attachd_store::{
 };
 use serde::Serialize;
 
-use super::{Association, Failure, FileHandle, Granted, Handles, Resolved};
+use super::{Association, Failure, FileHandle, Granted, Handles, Resolved, Urls, counted_type};
 use crate::{
     clock,
     synapse::{Access, Caller, Document, concrete, signing::DownloadClaims},
@@ -119,10 +119,10 @@ impl OwnHandles<'_> {
                     object: wanted.object(),
                 };
                 let url = self.caller.signed_url("download", &claims).await?;
-                Granted { handle: self.describe(&file).await?, url: Some(url), file: Some(file) }
+                Granted { handle: self.describe(&file).await?, url: Some(url), file: Some(file), association: wanted.clone() }
             }
             Some(Target::External(handle)) => {
-                Granted { url: handle.text("externalURL").map(str::to_owned), handle, file: None }
+                Granted { url: handle.text("externalURL").map(str::to_owned), handle, file: None, association: wanted.clone() }
             }
             Some(Target::Deleted) | None => return Ok(Resolved::Refused(Failure::NotFound)),
         };
@@ -177,7 +177,7 @@ impl OwnHandles<'_> {
             created_on: made,
             modified_on: made,
             file_name: &file.name,
-            content_type: &file.blob.mime_type,
+            content_type: &counted_type(&file.blob.mime_type, file.label.as_deref()),
             content_md5: file.md5.as_deref(),
             content_size: file.blob.size,
             storage_location_id: 1,
@@ -191,7 +191,7 @@ impl OwnHandles<'_> {
 
 #[async_trait]
 impl Handles for OwnHandles<'_> {
-    async fn resolve(&self, wanted: &[Association]) -> Result<Vec<Resolved>> {
+    async fn resolve(&self, wanted: &[Association], _: Urls) -> Result<Vec<Resolved>> {
         let mut all = Vec::new();
         for association in wanted {
             all.push(self.resolve_one(association).await?);

@@ -1,6 +1,6 @@
 //! An existing Synapse deployment as the source of users and handles. It is asked with the caller's own token.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use attachd_core::{ByteStream, Cid, Error, ErrorKind, Result};
@@ -8,18 +8,46 @@ use attachd_store::{Storage, Store, User, Users};
 use futures::{StreamExt, TryStreamExt};
 use reqwest::{RequestBuilder, StatusCode};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tokio::sync::Semaphore;
 use url::Url;
 
-use super::{Association, Failure, FileHandle, Granted, Handles, Resolved};
+use super::{Association, Failure, FileHandle, Granted, Handles, Resolved, Urls};
 
 /// Whom Synapse takes a request without credentials to be from.
 const ANONYMOUS: i64 = 273_950;
+/// Synapse allows a user three, and they may be using it themselves.
+const CALLS_AT_ONCE: usize = 2;
+const TRIES: u32 = 6;
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+/// How long a token is taken for its user's without asking. Access to files is asked for each time.
+const PROFILE_TIME: Duration = Duration::from_secs(30);
+
+/// The upstream users who have just been here, by their tokens' hashes.
+pub(crate) struct SignedIn(moka::sync::Cache<Cid, Upstream>);
+
+impl Default for SignedIn {
+    fn default() -> Self {
+        Self(moka::sync::Cache::builder().max_capacity(10_000).time_to_live(PROFILE_TIME).build())
+    }
+}
+
+impl SignedIn {
+    pub(in crate::synapse) async fn find(&self, http: &reqwest::Client, base: &Url, token: &str) -> Result<Upstream> {
+        let key = Cid::of(token.as_bytes());
+        if let Some(known) = self.0.get(&key) {
+            return Ok(known);
+        }
+        let upstream = Upstream::sign_in(http.clone(), base, token).await?;
+        Ok(self.0.get_with(key, || upstream))
+    }
+}
 
 #[derive(Clone)]
 pub(in crate::synapse) struct Upstream {
     http: reqwest::Client,
     base: String,
     token: String,
+    calls: Arc<Semaphore>,
     pub(in crate::synapse) owner_id: i64,
     pub(in crate::synapse) user_name: String,
 }
@@ -66,23 +94,53 @@ fn bad_token() -> Error {
     Error::new(ErrorKind::Unauthorized, "The token is not valid.")
 }
 
+#[derive(Default, Deserialize)]
+struct Refusal {
+    reason: String,
+}
+
+/// Tries again while Synapse is throttling, or is down for a moment.
 async fn call<T: DeserializeOwned>(request: RequestBuilder, token: &str) -> Result<T> {
-    let response = request.bearer_auth(token).timeout(Duration::from_secs(30)).send().await.map_err(no_answer)?;
-    match response.status() {
-        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(bad_token()),
-        _ => response.error_for_status().map_err(no_answer)?.json().await.map_err(no_answer),
+    let request = request.bearer_auth(token).timeout(Duration::from_secs(30));
+    for tries in 1.. {
+        let response = request.try_clone().ok_or(()).map_err(no_answer)?.send().await.map_err(no_answer)?;
+        let status = response.status().as_u16();
+        if response.status().is_success() {
+            return response.json().await.map_err(no_answer);
+        }
+        let asked = response.headers().get("retry-after").and_then(|it| it.to_str().ok()?.parse().ok());
+        let wait = asked.map_or(Duration::from_millis(250) * (1 << tries), Duration::from_secs);
+        if matches!(status, 429 | 502..=504) && tries < TRIES && wait <= LONGEST_WAIT {
+            tokio::time::sleep(wait).await;
+            continue;
+        }
+        let Refusal { reason } = response.json().await.unwrap_or_default();
+        return Err(refused(status, &reason.replace(token, "…"), wait));
+    }
+    Err(no_answer(()))
+}
+
+fn refused(status: u16, reason: &str, wait: Duration) -> Error {
+    let said = format!("The upstream Synapse says: {}", reason.chars().take(300).collect::<String>());
+    match status {
+        401 if !reason.to_lowercase().contains("terms of") => bad_token(),
+        // Terms that are not signed, or a token without the scope.
+        401 | 403 => Error::new(ErrorKind::Forbidden, said),
+        400 | 404 => Error::invalid(said),
+        429 | 503 => Error::new(ErrorKind::Unavailable, "The upstream Synapse is busy.").with_retry_after(wait),
+        _ => no_answer(()),
     }
 }
 
 impl Upstream {
-    pub(in crate::synapse) async fn sign_in(http: reqwest::Client, base: &Url, token: &str) -> Result<Self> {
+    async fn sign_in(http: reqwest::Client, base: &Url, token: &str) -> Result<Self> {
         let base = base.as_str().trim_end_matches('/').trim_end_matches("/repo/v1").to_owned();
         let Profile { owner_id, user_name } = call(http.get(format!("{base}/repo/v1/userProfile")), token).await?;
         let owner_id = owner_id.parse().map_err(no_answer)?;
         if owner_id == ANONYMOUS {
             return Err(bad_token());
         }
-        Ok(Self { http, base, token: token.to_owned(), owner_id, user_name })
+        Ok(Self { http, base, token: token.to_owned(), calls: Arc::new(Semaphore::new(CALLS_AT_ONCE)), owner_id, user_name })
     }
 
     /// The user of this server who holds the caller's sessions.
@@ -93,51 +151,71 @@ impl Upstream {
         Users::of(store).ensure(&did, &format!("synapse:{}", self.user_name), Storage::Local).await
     }
 
-    async fn batch(&self, wanted: &[&Association]) -> Result<Vec<Found>> {
+    async fn batch(&self, wanted: &[&Association], urls: Urls) -> Result<Vec<Found>> {
         if wanted.is_empty() {
             return Ok(Vec::new());
         }
         let body = BatchRequest {
             requested_files: wanted,
             include_file_handles: true,
-            include_urls: true,
+            include_urls: urls == Urls::Wanted,
             include_previews: false,
         };
         let request = self.http.post(format!("{}/file/v1/fileHandle/batch", self.base)).json(&body);
+        let _place = self.calls.acquire().await.map_err(Error::internal)?;
         let Batch { requested_files } = call(request, &self.token).await?;
         if requested_files.len() == wanted.len() { Ok(requested_files) } else { Err(no_answer(())) }
     }
+
+    /// Synapse refuses a whole batch for one entry that it cannot parse, so then each is asked for alone.
+    async fn each(&self, wanted: &[&Association], urls: Urls) -> Result<Vec<Option<Found>>> {
+        let unless_malformed = |answer: Result<Vec<Found>>| match answer {
+            Err(error) if error.kind() == ErrorKind::InvalidRequest => Ok(None),
+            answer => answer.map(Some),
+        };
+        if let Some(all) = unless_malformed(self.batch(wanted, urls).await)? {
+            return Ok(all.into_iter().map(Some).collect());
+        }
+        let mut all = Vec::new();
+        for one in wanted.chunks(1) {
+            all.push(unless_malformed(self.batch(one, urls).await)?.and_then(|mut found| found.pop()));
+        }
+        Ok(all)
+    }
 }
 
-impl From<Found> for Resolved {
-    fn from(Found { file_handle, url, failure_code }: Found) -> Self {
-        match (failure_code, file_handle) {
-            (None, Some(handle)) => Self::Granted(Box::new(Granted { handle, url, file: None })),
-            (code, _) => Self::Refused(code.unwrap_or(Failure::UnknownError)),
+impl Found {
+    fn resolved(self, association: &Association) -> Resolved {
+        let (url, association) = (self.url, association.clone());
+        match (self.failure_code, self.file_handle) {
+            (None, Some(handle)) => Resolved::Granted(Box::new(Granted { handle, url, file: None, association })),
+            (code, _) => Resolved::Refused(code.unwrap_or(Failure::UnknownError)),
         }
     }
 }
 
-/// Synapse refuses a whole batch for one entry that is not.
+/// Whether it is worth asking about.
 fn is_whole(wanted: &Association) -> bool {
     wanted.subject().is_some() && wanted.associate_object_id.is_some() && wanted.associate_object_type.is_some()
 }
 
 #[async_trait]
 impl Handles for Upstream {
-    async fn resolve(&self, wanted: &[Association]) -> Result<Vec<Resolved>> {
+    async fn resolve(&self, wanted: &[Association], urls: Urls) -> Result<Vec<Resolved>> {
         let whole: Vec<&Association> = wanted.iter().filter(|it| is_whole(it)).collect();
-        let mut answers = self.batch(&whole).await?.into_iter();
+        let mut answers = self.each(&whole, urls).await?.into_iter();
         let resolved = wanted.iter().map(|association| {
-            let answer = if is_whole(association) { answers.next() } else { None };
-            answer.map_or(Resolved::Refused(Failure::Unauthorized), Resolved::from)
+            let answer = if is_whole(association) { answers.next().flatten() } else { None };
+            answer.map_or(Resolved::Refused(Failure::Unauthorized), |found| found.resolved(association))
         });
         Ok(resolved.collect())
     }
 
-    /// The URL carries its own authority, so the token stays behind.
+    /// The URL is asked for just as it is needed. It carries its own authority, so the token stays behind.
     async fn read(&self, granted: &Granted) -> Result<ByteStream> {
-        let response = self.http.get(granted.url.as_deref().unwrap_or_default()).send().await.map_err(no_answer)?;
+        let found = self.batch(&[&granted.association], Urls::Wanted).await?.pop();
+        let gone = || Error::new(ErrorKind::Forbidden, "You are no longer authorized to download this file.");
+        let response = self.http.get(found.and_then(|found| found.url).ok_or_else(gone)?).send().await.map_err(no_answer)?;
         match response.status() {
             StatusCode::OK => Ok(response.bytes_stream().map_err(no_answer).boxed()),
             StatusCode::NOT_FOUND => Err(Error::not_found("file")),

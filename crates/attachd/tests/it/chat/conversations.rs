@@ -22,7 +22,7 @@ async fn records_have_the_lexicons_shape() {
     let chat = server.me().chat().await;
     chat.ask(&[&server.me().attach("a.txt", "hello world\n").await, &text("Hi")]).await;
     let mut messages = chat.messages().await;
-    assert_eq!(str_of(&messages[1]["rkey"]), format!("{}.r1", str_of(&messages[1]["value"]["parent"])));
+    assert_eq!(str_of(&messages[1]["rkey"]), format!("{}.r0", str_of(&messages[1]["value"]["parent"])));
     let values = [0, 1].map(|index| merged(messages[index]["value"].take(), json!({"createdAt": "…", "parent": "…"})));
     insta::assert_json_snapshot!(values);
 }

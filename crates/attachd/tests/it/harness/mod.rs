@@ -6,12 +6,13 @@ mod pds;
 mod server;
 mod socket;
 mod synapse;
+mod upstream;
 
 use std::time::Duration;
 
 pub(crate) use serde_json::{Value, json};
 
-pub(crate) use self::{client::*, model::*, pds::*, server::*, socket::*, synapse::*};
+pub(crate) use self::{client::*, model::*, pds::*, server::*, socket::*, synapse::*, upstream::*};
 
 /// Waits, for 30 seconds at most, until `check` holds.
 pub(crate) async fn eventually(what: &str, mut check: impl AsyncFnMut() -> bool) {

@@ -24,7 +24,7 @@ async fn a_full_chat_leaves_no_byte_on_the_server() {
 
     assert_eq!(chat.blob(cid_of(&image)).await.body, picture);
     let served = chat.blob(&format!("{}?type=application/pdf", cid_of(file))).await;
-    assert_eq!((served.header("content-type"), served.header("content-disposition")), ("application/pdf", "inline"));
+    assert_eq!((served.header("content-type"), served.header("content-disposition")), ("application/pdf", r#"inline; filename="MARKER.pdf"; filename*=UTF-8''MARKER.pdf"#));
     let listed = alice.get("/api/conversations").await.json(200)["conversations"][0].take();
     assert_eq!(listed["title"], "MARKER in the question");
     assert!(str_of(&listed["uri"]).starts_with("at:space/did:plc:alice/"));
@@ -53,6 +53,8 @@ async fn the_pdss_refusal_is_404_and_its_failure_is_not() {
     assert_eq!(pds.world().calls, ["/xrpc/com.atproto.space.getBlob"; 3]);
     bob.chat().await.send(json!({"parts": [sent]})).await.refused(400, "BlobNotFound");
 
+    pds.world().fault = Some(("space.", 429));
+    assert_eq!(alice.get(&chat.path).await.header("retry-after"), "3000");
     for (fault, status, words) in
         [(500, 502, "Your PDS refused (500"), (404, 502, "Your PDS refused (404"), (0, 504, "took too long to answer")]
     {
@@ -116,7 +118,7 @@ async fn another_apps_part_does_not_break_the_chat() {
     let (pds, server) = start(json!({})).await;
     let chat = pds.sign_in(&server, "alice.test").await.chat().await;
     chat.keep(&[&text("First."), &text("Second.")]).await;
-    pds.world().records.values_mut().next_back().unwrap()["content"]["parts"][1] = json!({"$type": "com.example#new"});
+    pds.world().last_message()["content"]["parts"][1] = json!({"$type": "com.example#new"});
     chat.ask(&[&text("Go on.")]).await;
     assert_has(server.model.prompt(), "First.\n\n[This part of the message is in a form");
 }
@@ -126,7 +128,7 @@ async fn reply_left_pending_on_the_pds_holds_up_no_later_turn() {
     let (pds, server) = start(json!({})).await;
     let chat = pds.sign_in(&server, "alice.test").await.chat().await;
     chat.ask(&[&text("First.")]).await;
-    pds.world().records.values_mut().next_back().unwrap()["status"] = "pending".into();
+    pds.world().last_message()["status"] = "pending".into();
     assert_eq!(chat.messages().await[1]["value"]["status"], "pending");
     chat.ask(&[&text("Go on.")]).await;
     assert_has(server.model.prompt(), "Go on.");

@@ -2,6 +2,7 @@
 
 mod chat;
 mod migrate;
+mod peers;
 mod sign_in;
 
 use crate::harness::*;

@@ -4,6 +4,7 @@
 
 mod oauth;
 mod repo;
+mod sharing;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -19,6 +20,8 @@ use axum::{
 use bytes::Bytes;
 
 use super::*;
+
+pub(crate) const NS: &str = "network.sharedcomputer.chat";
 
 type Fields = HashMap<String, String>;
 
@@ -40,7 +43,20 @@ pub(crate) struct World {
     /// Each one's DID, and whether it is spent.
     refresh_tokens: HashMap<String, (String, bool)>,
     pushed: Vec<Fields>,
-    spaces: Vec<String>,
+    pub(crate) spaces: BTreeMap<String, sharing::Space>,
+    /// The PDSes of the accounts that are not at this one, by DID.
+    pub(crate) elsewhere: HashMap<String, String>,
+    /// Grants only what attachd 0.1.0 asked for.
+    pub(crate) grants_old_scope: bool,
+    /// Gives as many records as are asked for, where otherwise every listing takes several pages.
+    pub(crate) has_full_pages: bool,
+    /// Answers 500 to a short PDF, as the alpha does.
+    pub(crate) fails_on_small_pdfs: bool,
+    pub(crate) is_deactivated: bool,
+    /// The delegation tokens that have been used.
+    delegated: Vec<String>,
+    /// Each one's space and key.
+    credentials: HashMap<String, (String, String)>,
     /// By DID and CID.
     pub(crate) blobs: HashMap<(String, String), (String, Bytes)>,
     /// By space, author, collection and key.
@@ -76,6 +92,12 @@ impl Pds {
         json!({"enabled": true, "plc_url": url, "handle_resolver_url": url, "allow_loopback": true})
     }
 
+    /// Makes this one's directory name another PDS for an account.
+    pub(crate) fn move_account(&self, did: &str, to: &Self) {
+        let url = to.world().url.clone();
+        self.world().elsewhere.insert(did.to_owned(), url);
+    }
+
     /// The last answer of a sign-in, in which the user consents and `edit` changes the address to go back to.
     pub(crate) async fn try_sign_in(&self, server: &Server, handle: &str, edit: impl Fn(&str) -> String) -> Answer {
         let http = Client::new("", "").http;
@@ -108,6 +130,7 @@ async fn answer(
     let fault = pds.world().fault.filter(|(name, _)| path.contains(name));
     match fault {
         Some((_, 0)) => std::future::pending().await,
+        Some((_, 429)) => return ([("retry-after", "3000")], refuse(429, "RateLimitExceeded", "")).into_response(),
         Some((_, status)) => return refuse(status, "InternalServerError", "Internal Server Error"),
         // Long enough for refreshes that are not serialised to overlap.
         None if path == "/oauth/token" => tokio::time::sleep(Duration::from_millis(100)).await,
@@ -124,7 +147,7 @@ async fn answer(
             "id": path[1..], "alsoKnownAs": [format!("at://{}.test", &path[9..])],
             "service": [{
                 "id": "#atproto_pds", "type": "AtprotoPersonalDataServer",
-                "serviceEndpoint": world.endpoint.as_ref().unwrap_or(&url),
+                "serviceEndpoint": world.elsewhere.get(&path[1..]).or(world.endpoint.as_ref()).unwrap_or(&url),
             }],
         })),
         "/.well-known/oauth-protected-resource" => ok(json!({"authorization_servers": [url]})),
@@ -132,6 +155,7 @@ async fn answer(
             "issuer": url, "authorization_endpoint": format!("{url}/oauth/authorize"),
             "token_endpoint": format!("{url}/oauth/token"),
             "pushed_authorization_request_endpoint": format!("{url}/oauth/par"),
+            "revocation_endpoint": format!("{url}/oauth/revoke"),
         })),
         "/oauth/authorize" => world.authorize(&query),
         _ => world.proven(path, &query, &headers, body),

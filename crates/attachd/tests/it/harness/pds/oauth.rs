@@ -7,7 +7,7 @@ use super::*;
 
 const NONCE: &str = "a-nonce";
 
-fn digest(text: &str) -> String {
+pub(super) fn digest(text: &str) -> String {
     URL_SAFE_NO_PAD.encode(attachd_core::Cid::of(text.as_bytes()).sha256())
 }
 
@@ -26,6 +26,10 @@ impl World {
         };
         let claims: Value = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(claims).unwrap()).unwrap();
         assert_eq!(claims["htu"], format!("{}{path}", self.url));
+        let key = header("dpop").split('.').next().unwrap();
+        if let Some(answer) = self.answer_viewer(path, query, header("authorization"), (key, &claims), &body) {
+            return answer;
+        }
         if claims["nonce"] != format!("{NONCE}-{}", self.refreshes) {
             return ([("dpop-nonce", format!("{NONCE}-{}", self.refreshes))], refuse(401, "use_dpop_nonce", ""))
                 .into_response();
@@ -34,15 +38,18 @@ impl World {
         let token = header("authorization").trim_start_matches("DPoP ");
         match (path, self.access_tokens.get(token).cloned()) {
             ("/oauth/par", _) => {
-                assert_eq!(
-                    form["scope"],
-                    "atproto blob:*/* space:network.sharedcomputer.chat.conversation?manage=create"
-                );
+                assert!(form["scope"].starts_with("atproto blob:*/* space:"));
                 assert!(form["client_id"].starts_with("http://localhost?redirect_uri=http%3A%2F%2F127.0.0.1"));
                 self.pushed.push(form);
                 ok(json!({"request_uri": (self.pushed.len() - 1).to_string()}))
             }
             ("/oauth/token", _) => self.grant(&form).unwrap_or_else(|| refuse(400, "invalid_grant", "")),
+            ("/oauth/revoke", _) => {
+                let did = self.refresh_tokens.remove(&form["token"]).unwrap().0;
+                self.access_tokens.retain(|_, owner| *owner != did);
+                ok(json!({}))
+            }
+            (_, Some(_)) if self.is_deactivated => refuse(401, "AccountDeactivated", "Account is deactivated"),
             (_, Some(did)) if claims["ath"] == digest(token) => {
                 self.xrpc(&did, &path["/xrpc/com.atproto.".len()..], query, header("content-type"), body)
             }
@@ -72,7 +79,10 @@ impl World {
         let [access, refresh] = ["access", "refresh"].map(|kind| format!("{kind}-secret-{}", rand::random::<u64>()));
         self.access_tokens.insert(access.clone(), did.clone());
         self.refresh_tokens.insert(refresh.clone(), (did.clone(), false));
-        let spaces = format!(" space:network.sharedcomputer.chat.conversation?authority={did}&manage=create");
+        let spaces = match self.pushed.last()?["scope"].strip_prefix("atproto blob:*/*")? {
+            _ if self.grants_old_scope => format!(" space:{NS}.conversation?authority={did}&manage=create"),
+            asked => asked.replace("?manage", &format!("?authority={did}&manage")),
+        };
         let scope = format!("atproto blob:*/*{}", if self.lacks_spaces { "" } else { &spaces });
         Some(ok(json!({
             "sub": did, "scope": scope, "access_token": access, "refresh_token": refresh, "expires_in": 3600,

@@ -27,13 +27,33 @@ fn references(value: &Value) -> Vec<&Value> {
     }
 }
 
-fn page(field: &str, items: Vec<Value>, query: &Fields) -> Response {
-    let from = query.get("cursor").map_or(0, |cursor| cursor.parse().unwrap());
-    let cursor = (from + PAGE < items.len()).then(|| (from + PAGE).to_string());
-    ok(json!({field: items.into_iter().skip(from).take(PAGE).collect::<Value>(), "cursor": cursor}))
-}
-
 impl World {
+    /// Every page that has an item has a cursor.
+    pub(super) fn page(&self, field: &str, items: Vec<Value>, query: &Fields) -> Response {
+        let from = query.get("cursor").map_or(0, |cursor| cursor.parse().unwrap());
+        let asked: usize = query["limit"].parse().unwrap();
+        assert!(asked <= 1000);
+        let items: Vec<Value> =
+            items.into_iter().skip(from).take(if self.has_full_pages { asked } else { PAGE }).collect();
+        let cursor = (!items.is_empty()).then(|| (from + items.len()).to_string());
+        ok(json!({field: items, "cursor": cursor}))
+    }
+
+    /// The newest message record.
+    pub(crate) fn last_message(&mut self) -> &mut Value {
+        self.records.iter_mut().rfind(|(key, _)| key[2].ends_with(".message")).unwrap().1
+    }
+
+    /// With the blobs that nothing else refers to.
+    pub(super) fn delete_record(&mut self, key: &[String; 4]) {
+        let gone = self.records.remove(key).unwrap_or_default();
+        for cid in references(&gone).iter().map(|blob| str_of(&blob["ref"]["$link"])) {
+            if !self.is_referenced(&key[1], cid, None) {
+                self.blobs.remove(&(key[1].clone(), cid.to_owned()));
+            }
+        }
+    }
+
     /// Whether a record of `did`'s, in `space` or else in any, refers to the blob.
     fn is_referenced(&self, did: &str, cid: &str, space: Option<&str>) -> bool {
         let mut theirs =
@@ -44,6 +64,9 @@ impl World {
     pub(super) fn xrpc(&mut self, did: &str, method: &str, query: &Fields, label: &str, body: Bytes) -> Response {
         if method == "repo.uploadBlob" {
             return self.upload(did, label, body);
+        }
+        if body.len() > 1_000_000 {
+            return refuse(413, "PayloadTooLarge", "request entity too large");
         }
         let input: Value = serde_json::from_slice(&body).unwrap_or_else(|_| json!(query));
         let key =
@@ -58,17 +81,21 @@ impl World {
                 );
                 assert_eq!(input["type"], input["spaceType"]);
                 let uri = format!("{prefix}{}/{}", str_of(&input["type"]), str_of(&input["skey"]));
-                if self.spaces.contains(&uri) {
+                if self.spaces.contains_key(&uri) {
                     return refuse(400, "SpaceAlreadyExists", "");
                 }
-                self.spaces.push(uri.clone());
+                self.spaces.insert(uri.clone(), Default::default());
                 ok(json!({"uri": uri}))
             }
-            "space.listSpaces" => page(
-                "spaces",
-                self.spaces.iter().filter(|uri| uri.starts_with(&prefix)).map(|uri| json!({"uri": uri})).collect(),
-                query,
-            ),
+            "space.listSpaces" => {
+                let listed = self.spaces.keys().filter(|uri| uri.starts_with(&format!("{prefix}{}/", query["type"])));
+                self.page("spaces", listed.map(|uri| json!({"uri": uri})).collect(), query)
+            }
+            _ if self.grants_old_scope && (method.starts_with("simplespace.") || key[0].contains(".settings/")) => {
+                refuse(403, "ScopeMissingError", "Missing required scope")
+            }
+            "space.getDelegationToken" => ok(json!({"token": format!("{did}|{}|{}", key[0], rand::random::<u64>())})),
+            _ if method.starts_with("simplespace.") && key[0].starts_with(&prefix) => self.manage(method, &input, query),
             _ if key[0].get(..4) != prefix.get(..4) => refuse(400, "InvalidRequest", "Invalid space"),
             _ if key[1] != did => refuse(400, "RepoNotFound", ""),
             "space.getBlob" if self.is_referenced(did, &query["cid"], Some(&key[0])) => {
@@ -84,17 +111,12 @@ impl World {
                 .map_or_else(|| refuse(400, "RecordNotFound", ""), |value| ok(json!({"value": value}))),
             "space.listRecords" => {
                 let found = self.records.iter().rev().filter(|(other, _)| other[..3] == key[..3]);
-                page("records", found.map(|(key, value)| json!({"rkey": key[3], "value": value})).collect(), query)
+                self.page("records", found.map(|(key, value)| json!({"rkey": key[3], "value": value})).collect(), query)
             }
             "space.createRecord" if self.records.contains_key(&key) => refuse(400, "RecordAlreadyExists", ""),
             "space.createRecord" | "space.putRecord" if input["validate"] == false => self.write(key, &input["record"]),
             "space.deleteRecord" => {
-                let gone = self.records.remove(&key).unwrap_or_default();
-                for cid in references(&gone).iter().map(|blob| str_of(&blob["ref"]["$link"])) {
-                    if !self.is_referenced(did, cid, None) {
-                        self.blobs.remove(&(did.to_owned(), cid.to_owned()));
-                    }
-                }
+                self.delete_record(&key);
                 ok(json!({}))
             }
             _ => refuse(400, "InvalidRequest", ""),
@@ -104,6 +126,9 @@ impl World {
     fn upload(&mut self, did: &str, label: &str, body: Bytes) -> Response {
         if body.len() > BLOB_LIMIT {
             return refuse(413, "PayloadTooLarge", "request entity too large");
+        }
+        if self.fails_on_small_pdfs && body.starts_with(b"%PDF") && body.len() < 1350 {
+            return refuse(500, "InternalServerError", "Internal Server Error");
         }
         let (cid, kind) = (attachd_core::Cid::of(&body).to_string(), sniff(&body).unwrap_or(label));
         let answer = json!({"blob": {"$type": "blob", "ref": {"$link": cid}, "mimeType": kind, "size": body.len()}});
