@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs attachd beside its peers, and prints a Markdown table. See --help, and docs/performance.md.
-# With --lint, only checks the peers' JavaScript.
+# With --load first, runs the load benchmark instead. With --lint, only checks the peers' JavaScript.
 
 given=${ATTACHD_BIN:+$(realpath -m "$ATTACHD_BIN")}
 caller=$PWD
@@ -31,13 +31,20 @@ lint() (
   tsc
 )
 
-conda_env node nodejs=22.22.3 >&2
-build_once "$packages" "$(sha256sum bench/peers/*.{js,json})" install_packages >&2
-if [[ ${1:-} == --lint ]]; then
-  lint
-  exit
+if [[ ${1:-} == --load ]]; then
+  shift
+  module=speed.load
+  apt_install bubblewrap tesseract-ocr >&2
+else
+  module=speed
+  conda_env node nodejs=22.22.3 >&2
+  build_once "$packages" "$(sha256sum bench/peers/*.{js,json})" install_packages >&2
+  if [[ ${1:-} == --lint ]]; then
+    lint
+    exit
+  fi
+  apt_install nginx-light >&2
 fi
-apt_install nginx-light >&2
 venv bench >&2
 
 if [[ -z $given && ${1:-} != --help ]]; then
@@ -47,4 +54,4 @@ ATTACHD_BIN=${given:-$(realpath -m "${CARGO_TARGET_DIR:-target}/release/attachd"
 
 ulimit -n "$(ulimit -Hn)"
 cd "$caller"
-PYTHONPATH=$ROOT/bench:$ROOT/e2e exec "$CACHE/venv/bench/bin/python" -P -m speed "$@"
+PYTHONPATH=$ROOT/bench:$ROOT/e2e exec "$CACHE/venv/bench/bin/python" -P -m "$module" "$@"

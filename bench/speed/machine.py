@@ -16,6 +16,13 @@ def first(pattern: str, *argv: str | Path) -> str:
     return found[1] if found else "unknown"
 
 
+def hardware(scratch: Path) -> str:
+    processor = first(r"Model name:\s*(.+)", "lscpu")
+    disk = first(r"(\S+)\s*$", "df", "--output=fstype", scratch)
+    cores, load = len(os.sched_getaffinity(0)), os.getloadavg()[0]
+    return f"{cores} cores of {processor}, {disk}, load {load:.1f} at the start."
+
+
 def describe(scratch: Path) -> str:
     number = r"(\d+\.\d+\.\d+)"
     npm = json.loads((PACKAGES / "package.json").read_text())["dependencies"]
@@ -28,8 +35,5 @@ def describe(scratch: Path) -> str:
         "Node.js": first(number, "node", "--version"),
         "nginx": first(number, "nginx", "-v"),
     }
-    processor = first(r"Model name:\s*(.+)", "lscpu")
-    disk = first(r"(\S+)\s*$", "df", "--output=fstype", scratch)
-    cores, load = len(os.sched_getaffinity(0)), os.getloadavg()[0]
     programs = ", ".join(f"{name} {number}" for name, number in versions.items())
-    return f"{cores} cores of {processor}, {disk}, load {load:.1f} at the start.\n{programs}."
+    return f"{hardware(scratch)}\n{programs}."

@@ -19,6 +19,12 @@ def _reply(delta: Json, reason: str) -> bytes:
 REPLY = _reply({"content": "Noted."}, "stop")
 
 
+def tool_call(tool: str, arguments: Json) -> bytes:
+    function = {"name": tool, "arguments": json.dumps(arguments)}
+    call = {"index": 0, "id": "call_1", "type": "function", "function": function}
+    return _reply({"tool_calls": [call]}, "tool_calls")
+
+
 class Provider:
     """Unlike the tests' scripted model it parses nothing, which would be charged to attachd."""
 
@@ -65,8 +71,6 @@ class Provider:
 
     def call(self, user: ChatClient, tool: str, arguments: Json, *files: Json) -> float:
         """Has the model call a tool. Returns the seconds from the call to its result."""
-        function = {"name": tool, "arguments": json.dumps(arguments)}
-        call = {"index": 0, "id": "call_1", "type": "function", "function": function}
-        self._call = _reply({"tool_calls": [call]}, "tool_calls")
+        self._call = tool_call(tool, arguments)
         self.turn(user, user.new_conversation(), *files)
         return self._arrived - self._called

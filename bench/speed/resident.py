@@ -29,9 +29,10 @@ class Peaks:
     A process takes its record with it when it ends, so the records are read all along.
     """
 
-    def __init__(self, pid: int) -> None:
+    def __init__(self, pid: int, interval: float = 0.01) -> None:
         self.server = self.workers = 0
         self._pid = pid
+        self._interval = interval
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._watch)
 
@@ -45,7 +46,7 @@ class Peaks:
         self._read()
 
     def _watch(self) -> None:
-        while not self._done.wait(0.01):
+        while not self._done.wait(self._interval):
             self._read()
 
     def _read(self) -> None:
