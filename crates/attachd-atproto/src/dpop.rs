@@ -44,7 +44,13 @@ impl Key {
         Ok(Self(BASE64.encode(document.as_ref())))
     }
 
-    pub(super) fn proof(&self, method: &Method, url: &Url, nonce: Option<String>, token: Option<&str>) -> Result<String> {
+    pub(super) fn proof(
+        &self,
+        method: &Method,
+        url: &Url,
+        nonce: Option<String>,
+        token: Option<&str>,
+    ) -> Result<String> {
         let document = BASE64.decode(&self.0).map_err(Error::internal)?;
         let pair = EcdsaKeyPair::from_pkcs8(&ES256, &document).map_err(Error::internal)?;
         let (x, y) = pair.public_key().as_ref()[1..].split_at(32);

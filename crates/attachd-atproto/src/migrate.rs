@@ -4,7 +4,9 @@
 use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use attachd_core::{BlobRef, BlobStore, Cid, Error, ErrorKind, MediaType, Message, Part, Result};
-use attachd_store::{Conversation, Door, Owned, Recency, Record, RecordStore, Register, Storage, TitleSource, Users, sql, unless_gone};
+use attachd_store::{
+    Conversation, Door, Owned, Recency, Record, RecordStore, Register, Storage, TitleSource, Users, sql, unless_gone,
+};
 
 use super::{Repo, blobs::REFUSED_FILE, net::bad_answer};
 
@@ -145,7 +147,11 @@ impl Migration {
             for cid in &cids {
                 repo.get(&space.uri, cid).await?;
             }
-            let is_whole = sent.iter().flat_map(cids_of).collect::<HashSet<_>>().is_superset(&records.iter().flat_map(cids_of).collect());
+            let is_whole = sent
+                .iter()
+                .flat_map(cids_of)
+                .collect::<HashSet<_>>()
+                .is_superset(&records.iter().flat_map(cids_of).collect());
             Ok(Copied { records, blobs: cids.len() as u64, is_whole })
         };
         copy.await

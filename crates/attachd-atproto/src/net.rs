@@ -159,7 +159,9 @@ impl Net {
         while let Some(chunk) = self.chunk(&mut response).await? {
             body.extend_from_slice(&chunk);
             if body.len() > most {
-                return Err(bad_answer(format!("Your PDS's answer is over the limit of {most} bytes.")).with_code(TOO_LONG));
+                return Err(
+                    bad_answer(format!("Your PDS's answer is over the limit of {most} bytes.")).with_code(TOO_LONG)
+                );
             }
         }
         Ok(body)

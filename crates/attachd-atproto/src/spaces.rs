@@ -7,7 +7,11 @@ use attachd_store::SPACE_TYPE;
 use reqwest::{Method, Response};
 use serde_json::{Value, json};
 
-use super::{Repo, net::{TOO_LONG, bad_answer}, xrpc::Answer};
+use super::{
+    Repo,
+    net::{TOO_LONG, bad_answer},
+    xrpc::Answer,
+};
 
 pub(super) const MEMBERS_POLICY: &str = "com.atproto.simplespace.defs#memberListPolicy";
 pub(super) const PUBLIC_POLICY: &str = "com.atproto.simplespace.defs#publicPolicy";

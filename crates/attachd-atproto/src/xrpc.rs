@@ -126,7 +126,8 @@ impl From<Refusal> for Error {
             (400, "SpaceNotFound" | "SpaceDeleted") => Self::not_found("conversation"),
             (401, _) => ended(),
             (403, _) => Self::new(ErrorKind::Forbidden, said),
-            (429, _) => Self::new(ErrorKind::TooManyRequests, said).with_retry_after(retry_after.unwrap_or(Duration::from_secs(30))),
+            (429, _) => Self::new(ErrorKind::TooManyRequests, said)
+                .with_retry_after(retry_after.unwrap_or(Duration::from_secs(30))),
             (504, _) => Self::new(ErrorKind::GatewayTimeout, said),
             (500.., _) => bad_answer(said).with_retry_after(retry_after.unwrap_or(Duration::from_secs(5))),
             _ => bad_answer(said),

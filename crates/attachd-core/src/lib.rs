@@ -33,7 +33,9 @@ pub use media_type::MediaType;
 pub use message::{Generation, Message, ModelRef, Notice, Role, Status, Usage};
 pub use names::{Did, FileName};
 pub use outline::{Label, Member, Omission, Omitted, Outline, Page, PictureMark};
-pub use part::{Extracted, FilePart, ImagePart, Part, ReasoningPart, SourcePart, TextPart, ToolCallPart, ToolResultPart};
+pub use part::{
+    Extracted, FilePart, ImagePart, Part, ReasoningPart, SourcePart, TextPart, ToolCallPart, ToolResultPart,
+};
 pub use policy::AttachmentPolicy;
 pub use sink::{Child, Progress, Sink};
 

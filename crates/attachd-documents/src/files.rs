@@ -1,7 +1,7 @@
 //! The blobs that the server keeps for a user, and the ids that every door knows them by.
 
 use attachd_core::{Blob, BlobRef, Error, FileName, Message, Part, Result};
-use attachd_store::{File, FileId, Keep, Listing, Owned};
+use attachd_store::{File, FileId, Holdings, Keep, Listing, Owned};
 
 use crate::Received;
 
@@ -45,6 +45,10 @@ impl Files {
     /// A file by its id in any door's spelling.
     pub async fn find(&self, id: &str) -> Result<File> {
         self.get(id.parse()?).await
+    }
+
+    pub fn holdings(&self) -> Holdings {
+        self.owned.holdings()
     }
 
     /// The bytes in use, and the most that may be.

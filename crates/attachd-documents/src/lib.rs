@@ -28,14 +28,14 @@ pub use attachd_ingest::{
 };
 pub use attachd_search::{Budget, Hit, Index, Query, Ranking, Relevance, clip, compact, count_tokens};
 pub use attachd_store::{
-    Checksum, Door, File, FileId, Keep, Listing, Place, Plan, Spool, Upload, UploadState, collect,
+    Checksum, Door, File, FileId, Holding, Keep, Listing, Place, Plan, Spool, Upload, UploadState, collect,
 };
 
 pub use self::{
     chunked::{Chunked, attachment_ref},
     comparison::{Difference, Finding, Spot},
     conversation::ConversationDocuments,
-    document::{Document, Ending, Position, Stretch, Visual, Visuals},
+    document::{Document, Ending, Found, Position, Stretch, Visual, Visuals},
     embeddings::{Embedder, EmbeddingSettings},
     files::Files,
     home::{Attached, Derivation, Home, Local, Making, Readings},
@@ -89,6 +89,19 @@ impl Documents {
     /// As [`Self::attach`], for another use than the usual.
     pub async fn attach_as(&self, taking: Taking, received: Received) -> Result<Attached> {
         self.attach(Received { taking, ..received }).await
+    }
+
+    /// Stores a file and begins to read it, where that can be asked after. Otherwise it gives the file back.
+    pub async fn attach_later(&self, received: Received) -> Result<Result<File, Received>> {
+        let reader = self.library.reader();
+        if self.home.local().is_err() || !received.is_to_be_read(reader) {
+            return Ok(Err(received));
+        }
+        reader.check_readable(&received).await?;
+        let file = self.files()?.add(FileId::random(), received, None).await?;
+        // Most files are read by then.
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(1), self.readings()?.begin(&file)).await;
+        Ok(Ok(file))
     }
 
     /// Reads a file, and keeps nothing.

@@ -27,10 +27,13 @@ use attachd_core::{Did, Error, ErrorKind, Result};
 pub use self::{
     blobs::{Blobs, Collector, Derived, DerivedData, OpenReading, OpenReadings},
     conversations::{
-        Channel, Channels, Conversation, Door, Feed, FeedEntry, FeedSpan, Order, Recency, Record, RecordStore, Records,
-        Register, SPACE_TYPE, Sharing, Submission, Submissions, TitleSource, TurnKey, conversation_uri,
+        Channel, Channels, Conversation, Door, EarlierSend, Feed, FeedEntry, FeedSpan, Order, Recency, Record,
+        RecordStore, Records, Register, SPACE_TYPE, SendKey, Sends, Sharing, Submission, Submissions, TitleSource,
+        TurnKey, conversation_uri,
     },
-    files::{Checksum, File, FileId, Files, Keep, Listing, Place, Plan, Upload, UploadState, Uploads},
+    files::{
+        Checksum, File, FileId, Files, Holding, Holdings, Keep, Listing, Place, Plan, Upload, UploadState, Uploads,
+    },
     locks::Locks,
     spool::{Spool, collect, once},
     upkeep::{Copier, Lease, Sweep, Sweeper, Swept, Verified, verify},
@@ -180,6 +183,14 @@ impl Owned {
     }
 
     /// The feed called `name` of the conversation `skey`.
+    pub fn sends(&self) -> Sends {
+        Sends { owner: self.clone() }
+    }
+
+    pub fn holdings(&self) -> Holdings {
+        Holdings { owner: self.clone() }
+    }
+
     pub fn feed(&self, skey: &str, name: &str) -> Feed {
         Feed { owner: self.clone(), skey: skey.to_owned(), name: name.to_owned() }
     }

@@ -3,10 +3,18 @@
 use attachd_core::{Blob, Cid, Did, Error, FileName, Message, Part, Result};
 use attachd_documents::{Document, Documents, Drawn, Fit, View};
 pub(crate) use attachd_store::{Conversation, Recency, Record};
-use attachd_store::{Order, RecordStore};
-use futures::{TryStreamExt, stream::BoxStream};
+use attachd_store::{Order, RecordStore, TitleSource, unless_gone};
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 
 use crate::{account::Account, audit::Action, clock};
+
+const MAX_WINDOW_BYTES: usize = 2 << 20;
+const MAX_TITLE_CHARS: usize = 300;
+/// A PDS is asked for each conversation that is searched, and all users share its limit on calls.
+const SEARCHED_ON_A_PDS: usize = 20;
 
 pub(crate) struct Conversations<'a> {
     account: &'a Account,
@@ -15,6 +23,8 @@ pub(crate) struct Conversations<'a> {
     documents: Documents,
     records: Box<dyn RecordStore>,
 }
+
+pub(crate) type Messages = BoxStream<'static, Result<Record>>;
 
 pub(crate) struct Download {
     pub(crate) blob: Box<dyn Blob>,
@@ -42,13 +52,70 @@ impl<'a> Conversations<'a> {
         self.records.create(&clock::tid(None), &clock::rfc3339(clock::now())).await
     }
 
-    /// Newest first.
-    pub(crate) async fn page(&self, cursor: Option<&str>, limit: usize) -> Result<Page> {
-        let mut conversations = self.records.list(Recency::Created, cursor, limit + 1).await?;
+    /// Newest first. With `words`, only those that have them all in their title, text or files' names.
+    pub(crate) async fn page(&self, order: Recency, cursor: Option<&str>, limit: usize, words: &str) -> Result<Page> {
+        let words: Vec<String> = words.split_whitespace().map(str::to_lowercase).collect();
+        let candidates =
+            self.records.list(order, cursor, if words.is_empty() { limit + 1 } else { usize::MAX }).await?;
+        let searched = if self.documents.home().may_leave_traces() { usize::MAX } else { SEARCHED_ON_A_PDS };
+        let mut conversations = Vec::new();
+        for (index, conversation) in candidates.into_iter().enumerate() {
+            if conversations.len() <= limit && self.has(&conversation, &words, index < searched).await? {
+                conversations.push(conversation);
+            }
+        }
         let has_more = conversations.len() > limit;
         conversations.truncate(limit);
-        let cursor = conversations.last().filter(|_| has_more).map(|last| last.skey.clone());
+        let cursor = conversations.last().filter(|_| has_more).map(|last| order.cursor(last));
         Ok(Page { conversations, cursor })
+    }
+
+    async fn has(&self, conversation: &Conversation, words: &[String], in_messages: bool) -> Result<bool> {
+        let mut missing: Vec<&String> = words.iter().collect();
+        let mut meet = |text: &str| {
+            let text = text.to_lowercase();
+            missing.retain(|word| !text.contains(word.as_str()));
+            missing.is_empty()
+        };
+        let is_in_title = meet(conversation.title.as_deref().unwrap_or_default());
+        if is_in_title || !in_messages {
+            return Ok(is_in_title);
+        }
+        let Some(mut records) = unless_gone(self.stream(&conversation.skey).await)? else { return Ok(false) };
+        while let Some(Record { value, .. }) = records.try_next().await? {
+            let names = value.parts.iter().filter_map(|part| Some(part.attachment()?.1?.as_str()));
+            if value.parts.iter().filter_map(Part::as_text).chain(names).any(&mut meet) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(crate) async fn rename(&self, skey: &str, title: &str) -> Result<Conversation> {
+        let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+        if !(1..=MAX_TITLE_CHARS).contains(&title.chars().count()) {
+            return Err(Error::invalid(format!("A title has 1 to {MAX_TITLE_CHARS} characters.")));
+        }
+        self.records.set_title(skey, &title, TitleSource::User).await?;
+        self.get(skey).await
+    }
+
+    /// The newest `limit` messages whose keys sort before `before`, oldest first, and whether there are older ones.
+    pub(crate) async fn window(&self, skey: &str, before: Option<&str>, limit: usize) -> Result<(Messages, bool)> {
+        let mut records = self.records.stream(skey, Order::NewestFirst).await?;
+        let (mut newest_first, mut bytes) = (Vec::new(), 0);
+        let has_older = loop {
+            let Some(record) = records.try_next().await? else { break false };
+            if before.is_some_and(|before| *record.rkey >= *before) {
+                continue;
+            }
+            if newest_first.len() == limit || bytes > MAX_WINDOW_BYTES {
+                break true;
+            }
+            bytes += serde_json::to_vec(&record.value).map_err(Error::internal)?.len();
+            newest_first.push(record);
+        };
+        Ok((stream::iter(newest_first.into_iter().rev().map(Ok)).boxed(), has_older))
     }
 
     pub(crate) async fn get(&self, skey: &str) -> Result<Conversation> {
@@ -56,7 +123,7 @@ impl<'a> Conversations<'a> {
     }
 
     /// Oldest first, a few at a time.
-    pub(crate) async fn stream(&self, skey: &str) -> Result<BoxStream<'static, Result<Record>>> {
+    pub(crate) async fn stream(&self, skey: &str) -> Result<Messages> {
         self.records.stream(skey, Order::OldestFirst).await
     }
 
@@ -95,8 +162,13 @@ impl<'a> Conversations<'a> {
         self.audited(skey, cid, drawn.await).await
     }
 
+    /// A file to be read by a person. It is recorded as a download.
+    pub(crate) async fn open(&self, skey: &str, cid: &Cid) -> Result<Document> {
+        self.audited(skey, cid, self.document(skey, cid).await).await
+    }
+
     /// The file or image with this CID that a message of the conversation carries.
-    pub(crate) async fn document(&self, skey: &str, cid: &Cid) -> Result<Document> {
+    async fn document(&self, skey: &str, cid: &Cid) -> Result<Document> {
         let part = self.part(skey, cid, None).await?;
         let document = part.and_then(|part| self.documents.of_conversation(Some(skey)).document(&part));
         document.ok_or_else(|| Error::not_found("blob"))

@@ -11,11 +11,11 @@ use async_trait::async_trait;
 use attachd_core::{ByteStream, Result};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::pool::{Lease, Sandboxes};
 pub use self::{
     agentcore::{AgentCore, AgentCoreSettings},
     bubblewrap::Bubblewrap,
 };
-pub(crate) use self::pool::{Lease, Sandboxes};
 
 /// The `sandbox` section of the configuration.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 mod drawing;
 mod excerpts;
+mod finding;
 mod indexing;
 mod paging;
 mod visuals;
@@ -17,6 +18,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub(crate) use self::indexing::OpenIndexes;
 pub use self::{
+    finding::Found,
     paging::{Ending, Position, Stretch},
     visuals::{Visual, Visuals},
 };

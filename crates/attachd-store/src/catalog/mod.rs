@@ -23,6 +23,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("atproto", include_str!("../../migrations/0004_atproto.sql")),
     ("readings", include_str!("../../migrations/0005_readings.sql")),
     ("viewers", include_str!("../../migrations/0006_viewers.sql")),
+    ("sends", include_str!("../../migrations/0007_sends.sql")),
 ];
 
 /// How long a request waits for a PostgreSQL that does not answer.

@@ -4,16 +4,20 @@ mod channels;
 mod feeds;
 mod records;
 mod register;
+mod sends;
 mod submissions;
 
 use std::borrow::Cow;
 
-pub(crate) use self::channels::end_idle_channels;
+pub(crate) use self::{channels::end_idle_channels, sends::SEND_TIME};
 pub use self::{
     channels::{Channel, Channels},
     feeds::{Feed, FeedEntry, FeedSpan},
-    records::{Conversation, Order, Recency, Record, RecordStore, Records, SPACE_TYPE, Sharing, TitleSource, conversation_uri},
+    records::{
+        Conversation, Order, Recency, Record, RecordStore, Records, SPACE_TYPE, Sharing, TitleSource, conversation_uri,
+    },
     register::{Register, TurnKey},
+    sends::{EarlierSend, SendKey, Sends},
     submissions::{Submission, Submissions},
 };
 

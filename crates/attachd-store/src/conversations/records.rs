@@ -183,7 +183,8 @@ impl RecordStore for Records {
     }
 
     async fn conversation(&self, skey: &str) -> Result<Conversation> {
-        let find = "SELECT skey, title, created_at, used FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3";
+        let find =
+            "SELECT skey, title, created_at, used FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3";
         let row = self.owner.db().first(sql!(find, self.owner.did, skey, self.door.as_str())).await?;
         row.map(|row| self.conversation_of(row)).ok_or_else(|| Error::not_found("conversation"))
     }

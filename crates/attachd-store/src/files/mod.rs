@@ -1,12 +1,16 @@
 //! Files: a blob with a name and an id that every door knows.
 
+mod holdings;
 pub(crate) mod uploads;
 
 use std::{fmt, str::FromStr, time::Duration};
 
 use attachd_core::{BlobRef, Did, Error, FileName, MediaType, Result};
 
-pub use self::uploads::{Checksum, Place, Plan, Upload, UploadState, Uploads};
+pub use self::{
+    holdings::{Holding, Holdings},
+    uploads::{Checksum, Place, Plan, Upload, UploadState, Uploads},
+};
 use crate::{
     Owned, Spool,
     blobs::{Charge, Holder},
@@ -86,7 +90,8 @@ pub struct Listing {
     pub limit: usize,
 }
 
-type FileRow = (i64, String, String, String, String, i64, Option<String>, Option<String>, i64, Option<i64>, Option<String>);
+type FileRow =
+    (i64, String, String, String, String, i64, Option<String>, Option<String>, i64, Option<i64>, Option<String>);
 
 /// A query of the files that have not expired by `$1`.
 macro_rules! select_files {

@@ -75,6 +75,7 @@ impl<'a> Sweeper<'a> {
         let db = &self.store.db;
         Users::of(self.store).finish_removals().await?;
         db.run(sql!("DELETE FROM tokens WHERE expires_at < $1", clock::now())).await?;
+        db.run(sql!("DELETE FROM sends WHERE created_at < $1", clock::ago(conversations::SEND_TIME))).await?;
         db.run(sql!("DELETE FROM feeds WHERE feed LIKE '%.r%' AND created_at < $1", clock::ago(REPLY_FEED_TIME)))
             .await?;
         db.run(sql!("DELETE FROM deleted_files WHERE deleted_at < $1", clock::ago(DELETED_FILE_TIME))).await.map(drop)

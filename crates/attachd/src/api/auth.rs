@@ -30,6 +30,10 @@ impl FromRequestParts<App> for Account {
         let door = parts.extensions.get().cloned().unwrap_or(Door::CHAT);
         let token = credential(app, &parts.headers, !parts.method.is_safe())?;
         let account = SignIn::to(app).with_token(token.as_deref(), door).await?;
+        // A page says whose it is, since another tab may have signed someone else in.
+        if header_text(&parts.headers, "x-attachd-user").is_some_and(|did| did != account.user.did.as_str()) {
+            return Err(Error::new(ErrorKind::Unauthorized, "Someone else is signed in now.").into());
+        }
         account.count_request()?;
         // For the body, which is read after this.
         if let Some(memory) = parts.extensions.get_mut::<Allowance>() {
@@ -91,6 +95,14 @@ pub(super) fn set_cookie(app: &App, name: &str, value: &str, lifetime: Duration)
     [(header::SET_COOKIE, cookie.to_string())]
 }
 
-pub(super) fn session_cookie(app: &App, session: &Session) -> SetCookie {
+/// The cookie for a session that takes the place of the request's, which is ended.
+pub(super) async fn replace_session(app: &App, headers: &HeaderMap, session: &Session) -> Result<SetCookie> {
+    if let Some(older) = cookie(headers, SESSION_COOKIE) {
+        SignIn::to(app).end_session(&older).await?;
+    }
+    Ok(session_cookie(app, session))
+}
+
+fn session_cookie(app: &App, session: &Session) -> SetCookie {
     set_cookie(app, SESSION_COOKIE, &session.token, session.lifetime)
 }

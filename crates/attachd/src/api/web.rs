@@ -45,7 +45,7 @@ async fn home(State(app): State<App>, Query(link): Query<Link>, headers: HeaderM
     }
     match sign_in.trade(&token).await {
         Err(error) if error.kind() == ErrorKind::Unauthorized => Ok(Redirect::to("/#bad-link").into_response()),
-        session => Ok((auth::session_cookie(&app, &session?), Redirect::to("/")).into_response()),
+        session => Ok((auth::replace_session(&app, &headers, &session?).await?, Redirect::to("/")).into_response()),
     }
 }
 

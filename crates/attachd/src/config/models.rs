@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use attachd_agent::{Agent, AgentCore, Bubblewrap, ModelSettings, ProviderKind, SandboxKind, SandboxProvider, discover_ollama};
+use attachd_agent::{
+    Agent, AgentCore, Bubblewrap, ModelSettings, ProviderKind, SandboxKind, SandboxProvider, discover_ollama,
+};
 use attachd_core::Result;
 
 use super::Config;

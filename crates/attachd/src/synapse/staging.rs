@@ -5,7 +5,10 @@ use attachd_documents::{Incoming, Sizes};
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::{Association, Caller, Failure, FileHandle, MAX_BATCH, Resolved, handles::{Granted, Urls, counted_type}};
+use super::{
+    Association, Caller, Failure, FileHandle, MAX_BATCH, Resolved,
+    handles::{Granted, Urls, counted_type},
+};
 use crate::{app::public_message, audit::Action};
 
 /// What a later turn must authorize again.
@@ -84,7 +87,12 @@ pub(super) struct Staging<'a> {
 
 impl Staging<'_> {
     /// `history` is the session so far, and `earlier` what it has staged.
-    pub(super) async fn stage(&self, wanted: &[Association], earlier: &[Held], history: Vec<Message>) -> Result<Staged> {
+    pub(super) async fn stage(
+        &self,
+        wanted: &[Association],
+        earlier: &[Held],
+        history: Vec<Message>,
+    ) -> Result<Staged> {
         let rechecked = self.recheck(earlier).await?;
         let attempts = match self.caller.handles().resolve(wanted, Urls::Unwanted).await {
             Ok(resolved) => stream::iter(resolved).map(|resolved| self.attempt(resolved)).buffered(2).collect().await,

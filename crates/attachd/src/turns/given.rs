@@ -53,7 +53,17 @@ impl Given {
         // A caller who forces or forbids a call means their own tools.
         let own_tools = are_wanted && matches!(options.tool_choice, None | Some(ToolChoice::Auto));
         (
-            Brief { model, skey: None, carried, instructions, options, caller_tools, own_tools, withheld: Vec::new(), notices: Vec::new() },
+            Brief {
+                model,
+                skey: None,
+                carried,
+                instructions,
+                options,
+                caller_tools,
+                own_tools,
+                withheld: Vec::new(),
+                notices: Vec::new(),
+            },
             history,
         )
     }

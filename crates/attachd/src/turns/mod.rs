@@ -5,6 +5,7 @@
 
 mod carrying;
 mod channel;
+mod checkpoints;
 mod deferred;
 mod follow;
 mod given;
@@ -12,6 +13,7 @@ mod history;
 mod listener;
 mod recovery;
 mod relayed;
+mod repeats;
 mod running;
 mod stored;
 
@@ -22,6 +24,7 @@ use std::{
 
 use attachd_agent::Event;
 use attachd_core::Result;
+pub(crate) use attachd_store::SendKey;
 use attachd_store::{Locks, Owned, RecordStore, Register, TurnKey};
 use tokio_util::sync::CancellationToken;
 

@@ -4,7 +4,8 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use attachd_agent::{Effort, Event, Model, Options};
 use attachd_core::{Cid, Error, ErrorKind, Generation, Message, Notice, Part, Result, Role, Status};
-use attachd_store::{Record, TitleSource};
+use attachd_store::{Record, SendKey, TitleSource, unless_gone};
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Turns,
@@ -25,12 +26,13 @@ const LONGEST_WAIT: Duration = Duration::from_secs(8);
 #[derive(Default)]
 pub(crate) struct Outgoing {
     pub(crate) parts: Vec<Part>,
-    /// The message that it follows. Default: the newest.
+    /// The message that it follows. Default: the newest. Empty: none.
     pub(crate) parent: Option<String>,
     /// The model that is to reply, if any is.
     pub(crate) model: Option<Arc<Model>>,
     /// What else is asked of the reply.
     pub(crate) generation: Generation,
+    pub(crate) key: Option<SendKey>,
     /// Earlier attachments that the user may no longer read.
     pub(crate) withheld: Vec<Cid>,
 }
@@ -58,7 +60,7 @@ impl Turns {
     }
 
     async fn store_and_start(self, skey: String, outgoing: Outgoing, admission: Admission) -> Result<Sent> {
-        let Outgoing { parts, parent, model, generation, withheld } = outgoing;
+        let Outgoing { parts, parent, model, generation, key, withheld } = outgoing;
         // Two messages that took the same parent would leave one of them out of every later turn.
         let _place = self.account.app.node.senders.lock(&self.conversation_key(&skey)).await;
         let (count, newest) = self.records().extent(&skey).await?;
@@ -68,11 +70,16 @@ impl Turns {
                 "A conversation holds at most {MAX_MESSAGES} messages. Start a new one."
             )));
         }
-        if let Some(parent) = &parent {
+        if let Some(parent) = parent.as_ref().filter(|parent| !parent.is_empty()) {
             self.check_parent(&skey, parent).await?;
         }
         let rkey = clock::tid(newest.as_deref());
-        let mut question = Record { rkey: rkey.clone(), value: dated(Role::User, parts, parent.or(newest)) };
+        if let Some(rkey) = self.made_before(&skey, key.as_ref(), &rkey).await? {
+            let reply_rkey = model.map(|_| reply_key(&rkey, generation.attempt.unwrap_or(0)));
+            return Ok(Sent { rkey, reply_rkey });
+        }
+        let parent = parent.or(newest).filter(|parent| !parent.is_empty());
+        let mut question = Record { rkey: rkey.clone(), value: dated(Role::User, parts, parent) };
         question.value.generation = Some(generation.clone()).filter(|asked| *asked != Generation::default());
         let pending = match model {
             Some(model) => Some(self.register_reply(&skey, &rkey, model, &generation, admission).await?),
@@ -92,6 +99,41 @@ impl Turns {
         Ok(Sent { rkey, reply_rkey })
     }
 
+    /// Starts another reply to the user's message `rkey`, and gives its key. `outgoing` has no parts.
+    pub(crate) async fn regenerate(&self, skey: &str, rkey: &str, outgoing: Outgoing) -> Result<String> {
+        self.account.app.detached(self.clone().start_again(skey.to_owned(), rkey.to_owned(), outgoing)).await
+    }
+
+    async fn start_again(self, skey: String, rkey: String, outgoing: Outgoing) -> Result<String> {
+        let _place = self.account.app.node.senders.lock(&self.conversation_key(&skey)).await;
+        let conversation = self.records().conversation(&skey).await?;
+        let question = self.records().message(&skey, &rkey).await?;
+        let Some(model) = outgoing.model.filter(|_| question.role == Role::User) else {
+            return Err(Error::invalid("Only a user's message can be answered again."));
+        };
+        let (mut generation, attempt) = (outgoing.generation, self.free_attempt(&skey, &rkey).await?);
+        generation.attempt = Some(attempt);
+        let reply_rkey = reply_key(&rkey, attempt);
+        if let Some(made) = self.made_before(&skey, outgoing.key.as_ref(), &reply_rkey).await? {
+            return Ok(made);
+        }
+        let pending = self.register_reply(&skey, &rkey, model, &generation, Admission::Checked).await?;
+        self.records().put(&skey, std::slice::from_ref(&pending.record)).await?;
+        let brief = brief(&skey, &pending.model, &generation, conversation.instructions);
+        self.account.app.work.spawn(self.clone().answer(pending, Asked { rkey, parent: question.parent }, brief));
+        Ok(reply_rkey)
+    }
+
+    /// The first release began at 1, and so does a second reply now.
+    async fn free_attempt(&self, skey: &str, question: &str) -> Result<u32> {
+        for attempt in 1..=MAX_ATTEMPT {
+            if unless_gone(self.records().message(skey, &reply_key(question, attempt)).await)?.is_none() {
+                return Ok(attempt);
+            }
+        }
+        Err(Error::invalid(format!("A message may have at most {MAX_ATTEMPT} replies.")))
+    }
+
     async fn check_parent(&self, skey: &str, parent: &str) -> Result<()> {
         match self.records().message(skey, parent).await {
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -101,7 +143,14 @@ impl Turns {
         }
     }
 
-    async fn register_reply(&self, skey: &str, to: &str, model: Arc<Model>, generation: &Generation, admission: Admission) -> Result<Pending> {
+    async fn register_reply(
+        &self,
+        skey: &str,
+        to: &str,
+        model: Arc<Model>,
+        generation: &Generation,
+        admission: Admission,
+    ) -> Result<Pending> {
         let mut value = dated(Role::Assistant, Vec::new(), Some(to.to_owned()));
         value.model = Some(model.reference());
         value.status = Some(Status::Pending);
@@ -133,7 +182,12 @@ impl Turns {
     async fn answer(self, Pending { running, model, record }: Pending, asked: Asked, brief: Brief) {
         let skey = &running.key.skey;
         let relay = Relay::start(&self, &running);
-        let mut reply = running.write(brief, self.stored_history(skey, &asked, &model)).await.reply;
+        let ended = CancellationToken::new();
+        let writing = async {
+            let _until_the_end = ended.drop_guard_ref();
+            running.write(brief, self.stored_history(skey, &asked, &model)).await.reply
+        };
+        let (mut reply, ()) = tokio::join!(writing, self.checkpoint(&running, &record, &ended));
         relay.finish().await;
 
         reply.created_at = record.value.created_at;

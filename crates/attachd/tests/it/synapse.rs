@@ -175,7 +175,9 @@ async fn text_that_is_declared_as_an_approved_type_is_approved() {
     let server = Server::start().await;
     let me = server.me();
     let mut wanted = Vec::new();
-    for (name, bytes) in [("notes.md", &b"# Notes"[..]), ("d.tsv", b"a\tb\n1\t2\n"), ("x.xml", b"<?xml version=\"1.0\"?><a/>")] {
+    for (name, bytes) in
+        [("notes.md", &b"# Notes"[..]), ("d.tsv", b"a\tb\n1\t2\n"), ("x.xml", b"<?xml version=\"1.0\"?><a/>")]
+    {
         let request = json!({
             "fileName": name, "contentType": "text/plain", "contentMD5Hex": md5_hex(bytes),
             "fileSizeBytes": bytes.len(), "partSizeBytes": bytes.len(),

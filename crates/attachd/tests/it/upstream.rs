@@ -15,7 +15,8 @@ async fn start() -> (Upstream, Server, Client) {
 async fn twenty_slow_files_all_arrive_and_each_is_one_download() {
     let (upstream, server, user) = start().await;
     upstream.state().download_time = Duration::from_millis(500);
-    let files: Value = (0..20).map(|it| upstream.add(&format!("{it}.txt"), "text/plain", format!("No. {it}"))).collect();
+    let files: Value =
+        (0..20).map(|it| upstream.add(&format!("{it}.txt"), "text/plain", format!("No. {it}"))).collect();
     let session = user.session().await;
     assert_eq!(outcomes(&user.prompt(&session, files).await), ["STAGED"; 20]);
     user.prompt(&session, Value::Null).await;

@@ -79,7 +79,9 @@ where
             Err(fault) => fault,
         };
         let may_repeat = repeat == Repeat::Harmless || is_throttling(&fault) || matches!(fault, Fault::Unreachable);
-        let Some(wait) = fault.backoff(retries).filter(|_| may_repeat && retries + 1 < TRIES) else { return Err(fault) };
+        let Some(wait) = fault.backoff(retries).filter(|_| may_repeat && retries + 1 < TRIES) else {
+            return Err(fault);
+        };
         tokio::time::sleep(wait).await;
         retries += 1;
     }

@@ -1,12 +1,15 @@
 //! Uploading a file, and getting the part to send.
 
 use attachd_core::{Error, ErrorKind, FileName, MediaType, Part, Result};
-use attachd_documents::{Attached, CONVERTED, Incoming, Policy, Sizes, Taking, decode};
+use attachd_documents::{
+    Attached, CONVERTED, File, Incoming, Policy, ReadingState, Received, Sizes, Stage, Taking, decode,
+};
 use axum::{
     Json,
     body::Body,
     extract::{Path, Query},
     http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Response},
 };
 use percent_encoding::percent_decode;
 use serde::{Deserialize, Serialize};
@@ -21,6 +24,8 @@ use crate::{
 
 pub(super) const SIZES: Sizes = Sizes { image: 20_000_000, file: 50_000_000 };
 
+const MOMENT: std::time::Duration = std::time::Duration::from_millis(200);
+
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Attachment {
@@ -29,12 +34,58 @@ pub(super) struct Attachment {
     /// Names the file at every door. Users whose files are on a PDS get none.
     #[serde(skip_serializing_if = "Option::is_none")]
     file_id: Option<String>,
+    /// What was not read, and why.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    omissions: Vec<String>,
 }
 
-impl From<Attached> for Attachment {
-    fn from(Attached { part, file_id }: Attached) -> Self {
-        Self { part, file_id: file_id.map(|id| id.spelled("att_")) }
+impl Attachment {
+    async fn of(account: &Account, Attached { part, file_id }: Attached) -> Self {
+        let document = account.documents.of_conversation(None).document(&part).filter(|_| part.extracted().is_some());
+        let outline = match document {
+            Some(document) => document.outline().await.unwrap_or_default(),
+            None => Default::default(),
+        };
+        let omissions = outline.omissions.iter().map(ToString::to_string).collect();
+        Self { part, file_id: file_id.map(|id| id.spelled("att_")), omissions }
     }
+}
+
+/// A file that is still being read.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Unfinished {
+    file_id: String,
+    /// `queued` or `reading`
+    stage: &'static str,
+    /// Pages or pieces, where its reader tells them.
+    done: Option<usize>,
+    total: Option<usize>,
+}
+
+/// 201 once the file is read, and until then 202. One that cannot be read is deleted.
+async fn progress_of(account: &Account, file: File) -> Result<Response> {
+    let readings = account.documents.readings()?;
+    let (stage, progress) = match readings.state(&file.blob).await? {
+        // A failure that may pass is not on record, and is found by asking again.
+        ReadingState::Unread if tokio::time::timeout(MOMENT, readings.begin(&file)).await.is_err() => ("queued", None),
+        ReadingState::UnderWay(Stage::Queued) => ("queued", None),
+        ReadingState::UnderWay(Stage::Running(progress)) => ("reading", progress),
+        _ => {
+            let part = readings.part(&file.blob, &file.name).await;
+            if part.is_err() {
+                account.documents.files()?.delete(file.id).await?;
+            }
+            return Ok(created(account, Attached { part: part?, file_id: Some(file.id) }).await);
+        }
+    };
+    let (done, total) = progress.map(|it| (it.done, it.total)).unzip();
+    Ok((StatusCode::ACCEPTED, Json(Unfinished { file_id: file.id.spelled("att_"), stage, done, total }))
+        .into_response())
+}
+
+async fn created(account: &Account, attached: Attached) -> Response {
+    (StatusCode::CREATED, Json(Attachment::of(account, attached).await)).into_response()
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -48,10 +99,15 @@ pub(super) struct Wanted {
 /// Uploads a file as the raw body, and reads it.
 #[utoipa::path(
     post, path = "/api/attachments",
-    params(("X-Filename" = Option<String>, Header, description = "Percent-encoded, or plain UTF-8"), Wanted),
+    params(
+        ("X-Filename" = Option<String>, Header, description = "Percent-encoded, or plain UTF-8"),
+        ("Prefer" = Option<String>, Header, description = "With respond-async, a slow file may get 202"),
+        Wanted,
+    ),
     request_body(content = String, content_type = "*/*"),
     responses(
         (status = 201, body = Attachment),
+        (status = 202, body = Unfinished),
         (status = 413, body = Problem, description = "Too large, or over quota"),
         (status = 415, body = Problem, description = "Nothing reads this type"),
         (status = 422, body = Problem, description = "The file cannot be read"),
@@ -63,13 +119,11 @@ pub(super) async fn upload(
     Query(wanted): Query<Wanted>,
     headers: HeaderMap,
     body: Body,
-) -> ApiResult<(StatusCode, Json<Attachment>)> {
-    let attached = attach(&account, wanted, &headers, body).await;
-    let attached = account.audit().refusal(Action::Upload, None, attached).await?;
-    Ok((StatusCode::CREATED, Json(attached.into())))
+) -> ApiResult<Response> {
+    Ok(account.audit().refusal(Action::Upload, None, attach(&account, wanted, &headers, body).await).await?)
 }
 
-async fn attach(account: &Account, wanted: Wanted, headers: &HeaderMap, body: Body) -> Result<Attached> {
+async fn attach(account: &Account, wanted: Wanted, headers: &HeaderMap, body: Body) -> Result<Response> {
     let taking = match wanted.r#as.as_deref() {
         None => Taking::AsItIs,
         Some("text") => Taking::AsText,
@@ -84,8 +138,37 @@ async fn attach(account: &Account, wanted: Wanted, headers: &HeaderMap, body: Bo
     }
     SIZES.check_size(&labelled, body::announced_length(headers))?;
     let incoming = Incoming { name: file_name(headers)?, label, body: body::stream(body) };
-    let received = account.documents.admit(incoming, &SIZES).await?;
-    account.documents.attach_as(taking, received).await
+    let mut received: Received = account.documents.admit(incoming, &SIZES).await?;
+    let may_wait = body::header_text(headers, "prefer").is_some_and(|wishes| wishes.contains("respond-async"));
+    if may_wait && taking == Taking::AsItIs {
+        match account.documents.attach_later(received).await? {
+            Ok(file) => return progress_of(account, file).await,
+            Err(unstored) => received = unstored,
+        }
+    }
+    Ok(created(account, account.documents.attach_as(taking, received).await?).await)
+}
+
+/// How far the reading of an upload that got 202 is. The answers are those of the upload.
+#[utoipa::path(
+    get, path = "/api/attachments/{fileId}/progress", params(("fileId" = String, Path)),
+    responses((status = 201, body = Attachment), (status = 202, body = Unfinished), (status = 422, body = Problem)),
+)]
+pub(super) async fn progress(account: Account, Path(id): Path<String>) -> ApiResult<Response> {
+    let file = account.documents.files()?.find(&id).await?;
+    // Another door's file must not be deleted for being unreadable.
+    let is_upload = file.purpose.is_none() && file.md5.is_none();
+    Ok(progress_of(&account, Some(file).filter(|_| is_upload).ok_or_else(|| Error::not_found("upload"))?).await?)
+}
+
+/// Takes an upload back. Its space is freed, unless a message or another upload has the same bytes.
+#[utoipa::path(
+    delete, path = "/api/attachments/{fileId}", params(("fileId" = String, Path)),
+    responses((status = 204), (status = 404, body = Problem)),
+)]
+pub(super) async fn take_back(account: Account, Path(id): Path<String>) -> ApiResult<StatusCode> {
+    account.documents.files()?.delete(id.parse()?).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 pub(super) fn file_name(headers: &HeaderMap) -> Result<FileName> {
@@ -104,7 +187,7 @@ pub(super) async fn part(account: Account, Path(id): Path<String>) -> ApiResult<
     let file = account.audit().file_to_stage(&id).await?;
     SIZES.check(&file.blob)?;
     let part = account.documents.readings()?.part_or_bare(&file.blob, &file.name).await?;
-    Ok(Json(Attached { part, file_id: Some(file.id) }.into()))
+    Ok(Json(Attachment::of(&account, Attached { part, file_id: Some(file.id) }).await))
 }
 
 #[derive(Serialize, ToSchema)]

@@ -8,29 +8,36 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use futures::{
-    StreamExt,
-    stream::{self, BoxStream},
-};
+use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::Problem;
-use crate::{account::Account, api::error::ApiResult, conversations, memory::Allowance, sharing::Person};
+use crate::{
+    account::Account,
+    api::{error::ApiResult, json::JsonBody},
+    clock,
+    conversations::{self, Conversations, Recency},
+    memory::Allowance,
+    sharing::Person,
+};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Conversation {
     skey: String,
     uri: String,
-    /// From the first message.
+    /// From the first message, until it is renamed.
     title: Option<String>,
     created_at: String,
+    /// When it was last added to. Only a listing has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    updated_at: Option<String>,
 }
 
 impl From<conversations::Conversation> for Conversation {
     fn from(conversations::Conversation { skey, uri, title, created_at, .. }: conversations::Conversation) -> Self {
-        Self { skey, uri, title, created_at }
+        Self { skey, uri, title, created_at, updated_at: None }
     }
 }
 
@@ -48,6 +55,10 @@ pub(super) struct Paging {
     limit: Option<usize>,
     /// The `cursor` of the page before.
     cursor: Option<String>,
+    /// Only those with all these words in their title, their messages or the names of their files.
+    q: Option<String>,
+    /// `created`, the default, or `used`.
+    order: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -66,8 +77,17 @@ pub(super) async fn list(account: Account, Query(paging): Query<Paging>) -> ApiR
         return Err(Error::invalid("limit must be from 1 to 200.").into());
     }
     let cursor = paging.cursor.as_deref().filter(|cursor| !cursor.is_empty());
-    let page = account.conversations().page(cursor, limit).await?;
-    let conversations = page.conversations.into_iter().map(Conversation::from).collect();
+    let order = match paging.order.as_deref() {
+        None | Some("created") => Recency::Created,
+        Some("used") => Recency::Used,
+        Some(_) => return Err(Error::invalid("order must be created or used.").into()),
+    };
+    let page = account.conversations().page(order, cursor, limit, &paging.q.unwrap_or_default()).await?;
+    let listed = |conversation: conversations::Conversation| {
+        let updated_at = Some(clock::rfc3339(clock::time_of(&conversation.used)));
+        Conversation { updated_at, ..conversation.into() }
+    };
+    let conversations = page.conversations.into_iter().map(listed).collect();
     Ok(Json(Page { conversations, cursor: page.cursor }))
 }
 
@@ -78,39 +98,79 @@ pub(super) struct Thread {
     /// Of a conversation that is shared with the caller.
     #[serde(skip_serializing_if = "Option::is_none")]
     owner: Option<Person>,
+    /// Whether there are older messages than `limit` let in.
+    #[serde(skip_serializing_if = "Option::is_none", rename = "hasOlder")]
+    has_older: Option<bool>,
     messages: Vec<Record>,
 }
 
 #[derive(Serialize, ToSchema)]
-struct Record {
-    rkey: String,
-    value: Message,
+pub(super) struct Record {
+    pub(super) rkey: String,
+    pub(super) value: Message,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Window {
+    /// Only the newest messages: at most this many, and about 2 MB. Default: all.
+    limit: Option<usize>,
+    /// With `limit`, only those whose keys sort before this.
+    before: Option<String>,
 }
 
 /// A conversation with all its messages, oldest first.
 #[utoipa::path(
-    get, path = "/api/conversations/{skey}", params(("skey" = String, Path)),
+    get, path = "/api/conversations/{skey}", params(("skey" = String, Path), Window),
     responses((status = 200, body = Thread), (status = 404, body = Problem)),
 )]
 pub(super) async fn read(
     account: Account,
     Extension(memory): Extension<Allowance>,
     Path(skey): Path<String>,
+    Query(window): Query<Window>,
 ) -> ApiResult<Response> {
-    let conversations = account.conversations();
-    Ok(thread(conversations.get(&skey).await?.into(), None, conversations.stream(&skey).await?, memory)?)
+    Ok(thread(&account.conversations(), &skey, window, None, memory).await?)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Renaming {
+    title: String,
+}
+
+/// Renames a conversation.
+#[utoipa::path(
+    patch, path = "/api/conversations/{skey}", params(("skey" = String, Path)), request_body = Renaming,
+    responses((status = 200, body = Conversation), (status = 400, body = Problem), (status = 404, body = Problem)),
+)]
+pub(super) async fn rename(
+    account: Account,
+    Path(skey): Path<String>,
+    JsonBody(wanted): JsonBody<Renaming, 16_384>,
+) -> ApiResult<Json<Conversation>> {
+    Ok(Json(account.conversations().rename(&skey, &wanted.title).await?.into()))
 }
 
 /// A [`Thread`], written a message at a time.
-pub(super) fn thread(
-    conversation: Conversation,
+pub(super) async fn thread(
+    conversations: &Conversations<'_>,
+    skey: &str,
+    window: Window,
     owner: Option<Person>,
-    records: BoxStream<'static, Result<conversations::Record>>,
     memory: Allowance,
 ) -> Result<Response> {
     const CLOSING: &str = "]}";
     const COPIES: u64 = 3;
-    let empty = serde_json::to_string(&Thread { conversation, owner, messages: Vec::new() }).map_err(Error::internal)?;
+    let conversation = conversations.get(skey).await?.into();
+    let (records, has_older) = match window.limit {
+        Some(limit) => {
+            conversations.window(skey, window.before.as_deref(), limit).await.map(|it| (it.0, Some(it.1)))?
+        }
+        None => (conversations.stream(skey).await?, None),
+    };
+    let empty = serde_json::to_string(&Thread { conversation, owner, has_older, messages: Vec::new() })
+        .map_err(Error::internal)?;
     let opening = empty.trim_end_matches(CLOSING).to_owned();
     let messages = records.enumerate().then(move |(index, record)| {
         let memory = memory.clone();

@@ -8,19 +8,19 @@ use attachd_documents::Policy;
 use axum::{
     Json,
     extract::Path,
-    http::StatusCode,
+    http::{HeaderMap, StatusCode},
     response::{IntoResponse, Sse, sse},
 };
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Problem, attachments::SIZES};
+use super::{Problem, attachments::SIZES, conversations::Record};
 use crate::{
     account::Account,
-    api::{error::ApiResult, json::JsonBody},
+    api::{body::header_text, error::ApiResult, json::JsonBody},
     app::public_message,
-    turns::{self, Outgoing},
+    turns::{self, Outgoing, SendKey},
 };
 
 // The lexicon's limits.
@@ -30,18 +30,18 @@ const MAX_ALT_BYTES: usize = 10_000;
 const MAX_TOOLS: usize = 64;
 const MAX_ID_BYTES: usize = 128;
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct NewMessage {
     /// Text parts, and the parts that uploads returned.
     parts: Vec<Part>,
-    /// The `rkey` of the message that this follows. Default: the newest.
+    /// The `rkey` of the message that this follows. Default: the newest. Empty: none.
     parent: Option<String>,
     /// Asks for a reply. `{}` takes the default model.
     generation: Option<Asking>,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Asking {
     model: Option<ModelRef>,
@@ -77,27 +77,68 @@ pub(super) struct Sent {
     reply_rkey: Option<String>,
 }
 
-/// Sends a message.
+/// Sends a message. A repeat with the same `Idempotency-Key` within a week gets the first answer.
 #[utoipa::path(
-    post, path = "/api/conversations/{skey}/messages", params(("skey" = String, Path)), request_body = NewMessage,
+    post, path = "/api/conversations/{skey}/messages", request_body = NewMessage,
+    params(("skey" = String, Path), ("Idempotency-Key" = Option<String>, Header)),
     responses(
         (status = 201, body = Sent),
         (status = 400, body = Problem),
         (status = 404, body = Problem),
+        (status = 409, body = Problem, description = "The key has been used for another message"),
         (status = 429, body = Problem),
     ),
 )]
 pub(super) async fn send(
     account: Account,
     Path(skey): Path<String>,
+    headers: HeaderMap,
     JsonBody(message): JsonBody<NewMessage>,
 ) -> ApiResult<(StatusCode, Json<Sent>)> {
+    let key = send_key(&headers, &skey, &message)?;
     let NewMessage { parts, parent, generation } = message;
     check(&parts)?;
     let (model, generation) = generation.map(|asking| asking.checked(&account)).transpose()?.unzip();
-    let outgoing = Outgoing { parts, parent, model, generation: generation.unwrap_or_default(), ..Outgoing::default() };
+    let outgoing =
+        Outgoing { parts, parent, model, generation: generation.unwrap_or_default(), key, ..Outgoing::default() };
     let turns::Sent { rkey, reply_rkey } = account.turns().send(&skey, outgoing).await?;
     Ok((StatusCode::CREATED, Json(Sent { rkey, reply_rkey })))
+}
+
+fn send_key(headers: &HeaderMap, skey: &str, request: &impl Serialize) -> Result<Option<SendKey>> {
+    let Some(key) = header_text(headers, "idempotency-key") else { return Ok(None) };
+    if !(1..=255).contains(&key.len()) {
+        return Err(Error::invalid("Idempotency-Key has 1 to 255 bytes."));
+    }
+    Ok(Some(SendKey::new(key, skey, &serde_json::to_string(request).map_err(Error::internal)?)))
+}
+
+/// Asks for another reply to a user's message. It takes an `Idempotency-Key` as a send does.
+#[utoipa::path(
+    post, path = "/api/conversations/{skey}/messages/{rkey}/regenerate", request_body = Asking,
+    params(("skey" = String, Path), ("rkey" = String, Path), ("Idempotency-Key" = Option<String>, Header)),
+    responses((status = 201, body = Sent), (status = 400, body = Problem), (status = 404, body = Problem)),
+)]
+pub(super) async fn regenerate(
+    account: Account,
+    Path((skey, rkey)): Path<(String, String)>,
+    headers: HeaderMap,
+    JsonBody(asking): JsonBody<Asking, 16_384>,
+) -> ApiResult<(StatusCode, Json<Sent>)> {
+    let key = send_key(&headers, &skey, &(&rkey, &asking))?;
+    let (model, generation) = asking.checked(&account)?;
+    let outgoing = Outgoing { model: Some(model), generation, key, ..Outgoing::default() };
+    let reply_rkey = account.turns().regenerate(&skey, &rkey, outgoing).await?;
+    Ok((StatusCode::CREATED, Json(Sent { rkey, reply_rkey: Some(reply_rkey) })))
+}
+
+/// One message.
+#[utoipa::path(
+    get, path = "/api/conversations/{skey}/messages/{rkey}", params(("skey" = String, Path), ("rkey" = String, Path)),
+    responses((status = 200, body = Record), (status = 404, body = Problem)),
+)]
+pub(super) async fn message(account: Account, Path((skey, rkey)): Path<(String, String)>) -> ApiResult<Json<Record>> {
+    Ok(Json(Record { value: account.conversations().message(&skey, &rkey).await?, rkey }))
 }
 
 fn check(parts: &[Part]) -> Result<()> {

@@ -3,10 +3,12 @@
 mod attachments;
 mod blobs;
 mod conversations;
+mod files;
 mod links;
 mod loader;
 mod messages;
 mod pages;
+mod reading;
 mod session;
 mod sharing;
 
@@ -38,18 +40,25 @@ fn routes() -> Router<App> {
     let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
         .routes(routes!(attachments::upload))
         .routes(routes!(attachments::types))
-        .routes(routes!(attachments::part))
+        .routes(routes!(attachments::part, attachments::take_back))
+        .routes(routes!(attachments::progress))
+        .routes(routes!(files::files))
+        .routes(routes!(files::remove))
         .routes(routes!(session::me))
         .routes(routes!(session::models))
         .routes(routes!(session::read, session::start, session::end))
         .routes(routes!(conversations::create, conversations::list))
-        .routes(routes!(conversations::read, conversations::delete))
+        .routes(routes!(conversations::read, conversations::rename, conversations::delete))
         .routes(routes!(messages::send))
+        .routes(routes!(messages::message))
+        .routes(routes!(messages::regenerate))
         .routes(routes!(messages::stream))
         .routes(routes!(messages::cancel))
         .routes(routes!(blobs::download))
         .routes(routes!(pages::page))
         .routes(routes!(pages::picture))
+        .routes(routes!(reading::reading))
+        .routes(routes!(reading::shared_reading))
         .routes(routes!(sharing::audience, sharing::share))
         .routes(routes!(sharing::shared))
         .routes(routes!(sharing::shared_blob))

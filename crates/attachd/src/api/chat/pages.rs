@@ -56,7 +56,13 @@ pub(super) async fn picture(
     Ok(respond(&account.conversations(), &skey, &cid, View::Picture(number), wanted).await?)
 }
 
-pub(super) async fn respond(conversations: &Conversations<'_>, skey: &str, cid: &str, view: View, wanted: Wanted) -> Result<Response> {
+pub(super) async fn respond(
+    conversations: &Conversations<'_>,
+    skey: &str,
+    cid: &str,
+    view: View,
+    wanted: Wanted,
+) -> Result<Response> {
     let cid = cid.parse().map_err(|_| Error::not_found("blob"))?;
     let drawn = conversations.draw(skey, &cid, view).await?;
     let tile = drawn.tiles.get(wanted.tile.unwrap_or(1).wrapping_sub(1)).ok_or_else(|| Error::not_found("tile"))?;

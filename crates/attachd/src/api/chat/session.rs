@@ -79,7 +79,7 @@ pub(super) async fn start(
 ) -> ApiResult<impl IntoResponse> {
     auth::check_origin(&app, &headers)?;
     let session = sign_in::SignIn::to(&app).trade(given.token.trim()).await?;
-    Ok((StatusCode::NO_CONTENT, auth::session_cookie(&app, &session)))
+    Ok((StatusCode::NO_CONTENT, auth::replace_session(&app, &headers, &session).await?))
 }
 
 /// Signs the browser out.

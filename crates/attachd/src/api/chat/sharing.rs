@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 
 use super::{
     Problem, blobs,
-    conversations::{Thread, thread},
+    conversations::{Thread, Window, thread},
     pages,
 };
 use crate::{
@@ -65,17 +65,18 @@ pub(super) fn viewed(response: Result<Response>) -> ApiResult<Response> {
 
 /// A conversation that is shared with the caller, with all its messages.
 #[utoipa::path(
-    get, path = "/api/shared/{ownerDid}/{skey}", params(("ownerDid" = String, Path), ("skey" = String, Path)),
+    get, path = "/api/shared/{ownerDid}/{skey}", params(("ownerDid" = String, Path), ("skey" = String, Path), Window),
     responses((status = 200, body = Thread), (status = 401, body = Problem), (status = 404, body = Problem)),
 )]
 pub(super) async fn shared(
     account: Account,
     Extension(memory): Extension<Allowance>,
     Path((owner, skey)): Path<(String, String)>,
+    Query(window): Query<Window>,
 ) -> ApiResult<Response> {
     let theirs = account.shares().visit(&owner, &skey).await?;
     let owner = account.shares().person(owner.parse()?).await;
-    viewed(async { thread(theirs.get(&skey).await?.into(), Some(owner), theirs.stream(&skey).await?, memory) }.await)
+    viewed(thread(&theirs, &skey, window, Some(owner), memory).await)
 }
 
 /// A blob that a shared conversation refers to.

@@ -13,10 +13,10 @@ use tokio::{
 };
 
 use super::{
-    messages::Scope,
     DOOR, attachments,
     frames::{self, Frame, Kind},
     handshake::Seat,
+    messages::Scope,
     outgoing::{ServerFrame, encode},
 };
 use crate::{account::Account, sign_in::SignIn};

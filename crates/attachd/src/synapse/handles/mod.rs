@@ -9,8 +9,8 @@ use attachd_documents::File;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub(crate) use self::{own::OwnHandles, upstream::SignedIn};
 pub(super) use self::upstream::Upstream;
+pub(crate) use self::{own::OwnHandles, upstream::SignedIn};
 use super::{Caller, EntityId, concrete};
 use crate::audit::{self, Action};
 

@@ -119,11 +119,19 @@ impl OwnHandles<'_> {
                     object: wanted.object(),
                 };
                 let url = self.caller.signed_url("download", &claims).await?;
-                Granted { handle: self.describe(&file).await?, url: Some(url), file: Some(file), association: wanted.clone() }
+                Granted {
+                    handle: self.describe(&file).await?,
+                    url: Some(url),
+                    file: Some(file),
+                    association: wanted.clone(),
+                }
             }
-            Some(Target::External(handle)) => {
-                Granted { url: handle.text("externalURL").map(str::to_owned), handle, file: None, association: wanted.clone() }
-            }
+            Some(Target::External(handle)) => Granted {
+                url: handle.text("externalURL").map(str::to_owned),
+                handle,
+                file: None,
+                association: wanted.clone(),
+            },
             Some(Target::Deleted) | None => return Ok(Resolved::Refused(Failure::NotFound)),
         };
         Ok(Resolved::Granted(Box::new(granted)))

@@ -140,7 +140,14 @@ impl Upstream {
         if owner_id == ANONYMOUS {
             return Err(bad_token());
         }
-        Ok(Self { http, base, token: token.to_owned(), calls: Arc::new(Semaphore::new(CALLS_AT_ONCE)), owner_id, user_name })
+        Ok(Self {
+            http,
+            base,
+            token: token.to_owned(),
+            calls: Arc::new(Semaphore::new(CALLS_AT_ONCE)),
+            owner_id,
+            user_name,
+        })
     }
 
     /// The user of this server who holds the caller's sessions.
@@ -215,7 +222,8 @@ impl Handles for Upstream {
     async fn read(&self, granted: &Granted) -> Result<ByteStream> {
         let found = self.batch(&[&granted.association], Urls::Wanted).await?.pop();
         let gone = || Error::new(ErrorKind::Forbidden, "You are no longer authorized to download this file.");
-        let response = self.http.get(found.and_then(|found| found.url).ok_or_else(gone)?).send().await.map_err(no_answer)?;
+        let response =
+            self.http.get(found.and_then(|found| found.url).ok_or_else(gone)?).send().await.map_err(no_answer)?;
         match response.status() {
             StatusCode::OK => Ok(response.bytes_stream().map_err(no_answer).boxed()),
             StatusCode::NOT_FOUND => Err(Error::not_found("file")),

@@ -24,7 +24,10 @@ async fn a_full_chat_leaves_no_byte_on_the_server() {
 
     assert_eq!(chat.blob(cid_of(&image)).await.body, picture);
     let served = chat.blob(&format!("{}?type=application/pdf", cid_of(file))).await;
-    assert_eq!((served.header("content-type"), served.header("content-disposition")), ("application/pdf", r#"inline; filename="MARKER.pdf"; filename*=UTF-8''MARKER.pdf"#));
+    assert_eq!(
+        (served.header("content-type"), served.header("content-disposition")),
+        ("application/pdf", r#"inline; filename="MARKER.pdf"; filename*=UTF-8''MARKER.pdf"#)
+    );
     let listed = alice.get("/api/conversations").await.json(200)["conversations"][0].take();
     assert_eq!(listed["title"], "MARKER in the question");
     assert!(str_of(&listed["uri"]).starts_with("at:space/did:plc:alice/"));

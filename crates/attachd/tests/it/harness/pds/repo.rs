@@ -95,7 +95,9 @@ impl World {
                 refuse(403, "ScopeMissingError", "Missing required scope")
             }
             "space.getDelegationToken" => ok(json!({"token": format!("{did}|{}|{}", key[0], rand::random::<u64>())})),
-            _ if method.starts_with("simplespace.") && key[0].starts_with(&prefix) => self.manage(method, &input, query),
+            _ if method.starts_with("simplespace.") && key[0].starts_with(&prefix) => {
+                self.manage(method, &input, query)
+            }
             _ if key[0].get(..4) != prefix.get(..4) => refuse(400, "InvalidRequest", "Invalid space"),
             _ if key[1] != did => refuse(400, "RepoNotFound", ""),
             "space.getBlob" if self.is_referenced(did, &query["cid"], Some(&key[0])) => {

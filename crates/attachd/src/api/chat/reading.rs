@@ -1,0 +1,134 @@
+//! A file's text, for a person who checks an answer against it.
+
+use attachd_core::{Error, Label, Member, Result};
+use attachd_documents::{Document, Ending, Position};
+use axum::{
+    Json,
+    extract::{Path, Query},
+    response::{IntoResponse, Response},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Problem, sharing::viewed};
+use crate::{account::Account, api::error::ApiResult, conversations::Conversations};
+
+const PAGE_TOKENS: usize = 12_000;
+const MAX_FOUND: usize = 100;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Wanted {
+    /// Asks for the text of this page, from 1.
+    page: Option<usize>,
+    /// The line of that page to begin at, from 1.
+    line: Option<usize>,
+    /// Asks for the first 100 lines that have these words.
+    q: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+pub(super) enum Reading {
+    #[serde(rename_all = "camelCase")]
+    Outline {
+        page_count: usize,
+        /// Of the first 5,000 pages. Empty if all are plain pages.
+        #[schema(value_type = Vec<Object>)]
+        labels: Vec<Label>,
+        /// Whether `pages/{number}` draws its own pages.
+        is_drawn: bool,
+        #[schema(value_type = Vec<Object>)]
+        members: Vec<Member>,
+        omissions: Vec<String>,
+    },
+    #[serde(rename_all = "camelCase")]
+    Page {
+        text: String,
+        /// Where a long page goes on.
+        next_line: Option<usize>,
+    },
+    Search {
+        found: Vec<Line>,
+    },
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Line {
+    page: usize,
+    line: usize,
+    text: String,
+}
+
+/// The outline of a file that a message carries, or one page of its text, or the lines that have some words.
+#[utoipa::path(
+    get, path = "/api/conversations/{skey}/blobs/{cid}/reading",
+    params(("skey" = String, Path), ("cid" = String, Path), Wanted),
+    responses((status = 200, body = Reading), (status = 404, body = Problem), (status = 422, body = Problem)),
+)]
+pub(super) async fn reading(
+    account: Account,
+    Path((skey, cid)): Path<(String, String)>,
+    Query(wanted): Query<Wanted>,
+) -> ApiResult<Response> {
+    Ok(respond(&account.conversations(), &skey, &cid, wanted).await?)
+}
+
+/// The same, in a shared conversation.
+#[utoipa::path(
+    get, path = "/api/shared/{ownerDid}/{skey}/blobs/{cid}/reading",
+    params(("ownerDid" = String, Path), ("skey" = String, Path), ("cid" = String, Path), Wanted),
+    responses((status = 200, body = Reading), (status = 404, body = Problem), (status = 422, body = Problem)),
+)]
+pub(super) async fn shared_reading(
+    account: Account,
+    Path((owner, skey, cid)): Path<(String, String, String)>,
+    Query(wanted): Query<Wanted>,
+) -> ApiResult<Response> {
+    viewed(respond(&account.shares().visit(&owner, &skey).await?, &skey, &cid, wanted).await)
+}
+
+async fn respond(conversations: &Conversations<'_>, skey: &str, cid: &str, wanted: Wanted) -> Result<Response> {
+    let document = conversations.open(skey, &cid.parse().map_err(|_| Error::not_found("blob"))?).await?;
+    let reading = match wanted {
+        Wanted { q: Some(words), .. } if !words.trim().is_empty() => {
+            let found = document.find(&words, MAX_FOUND).await?.into_iter();
+            Reading::Search { found: found.map(|it| Line { page: it.page, line: it.line, text: it.text }).collect() }
+        }
+        Wanted { page: Some(page), line, .. } => text(&document, page, line.unwrap_or(1).max(1)).await?,
+        _ => outline(&document).await?,
+    };
+    Ok(Json(reading).into_response())
+}
+
+async fn outline(document: &Document) -> Result<Reading> {
+    let (page_count, outline) = (document.page_count().await?, document.outline().await?);
+    let has_labels = outline.pages.iter().any(|page| page.label != Label::Page);
+    Ok(Reading::Outline {
+        page_count,
+        labels: outline.pages.into_iter().filter(|_| has_labels).map(|page| page.label).collect(),
+        is_drawn: document.is_pdf(),
+        members: outline.members,
+        omissions: outline.omissions.iter().map(ToString::to_string).collect(),
+    })
+}
+
+async fn text(document: &Document, page: usize, line: usize) -> Result<Reading> {
+    let from = Position { page, line, end_page: page.saturating_add(1) };
+    let stretch = match document.page_through(from, PAGE_TOKENS).await {
+        Err(error) if error.kind() == attachd_core::ErrorKind::InvalidRequest => None,
+        stretch => Some(stretch?),
+    };
+    let Some(stretch) = stretch.filter(|_| page > 0) else {
+        let is_blank = (1..=document.page_count().await?).contains(&page);
+        return is_blank
+            .then(|| Reading::Page { text: String::new(), next_line: None })
+            .ok_or(Error::not_found("page"));
+    };
+    let next_line = match stretch.ending {
+        Ending::EndOfFile => None,
+        Ending::GoesOn { next_line } | Ending::LineCut { next_line } => Some(line + next_line - stretch.first_line),
+    };
+    let text = stretch.text.strip_prefix(&format!("[page {page}]\n")).unwrap_or(&stretch.text).to_owned();
+    Ok(Reading::Page { text, next_line })
+}
