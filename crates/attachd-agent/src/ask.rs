@@ -3,6 +3,7 @@
 use std::{pin::pin, time::Duration};
 
 use attachd_core::Usage;
+use attachd_documents::{Spent, count_tokens};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
@@ -31,10 +32,16 @@ impl<'a> Asker<'a> {
         Self { model, provider, settings, tell_at: Some(Instant::now() + QUIET_TIME), has_written: false, usage: None }
     }
 
-    pub(crate) async fn ask(&mut self, request: &Request, reply: &mut Reply<'_>) -> Result<Generated, Fault> {
+    /// `tokens` is our own count of the request.
+    pub(crate) async fn ask(
+        &mut self,
+        request: &Request,
+        tokens: usize,
+        reply: &mut Reply<'_>,
+    ) -> Result<Generated, Fault> {
         let mut retries = 0;
         loop {
-            let fault = match self.attempt(request, reply).await {
+            let fault = match self.attempt(request, tokens, reply).await {
                 Ok(generated) => return Ok(generated),
                 Err(Fault::Silent(_)) => return Err(Fault::Silent(self.settings.silence())),
                 Err(fault) => fault,
@@ -48,9 +55,17 @@ impl<'a> Asker<'a> {
         }
     }
 
-    async fn attempt(&mut self, request: &Request, reply: &mut Reply<'_>) -> Result<Generated, Fault> {
-        let mut generation = self.wait_for(self.provider.generate(request), reply).await?;
+    /// Our count stands until the provider gives its own, since the turn may be stopped at any point.
+    async fn attempt(&mut self, request: &Request, tokens: usize, reply: &mut Reply<'_>) -> Result<Generated, Fault> {
+        let call = reply.spent.len();
+        reply.spent.push(Spent::estimated(tokens, 0));
+        let generation = self.wait_for(self.provider.generate(request), reply).await;
+        if let Err(Fault::Refused(_) | Fault::Unreachable | Fault::NoCredentials) = generation {
+            reply.spent[call] = Spent::default();
+        }
+        let mut generation = generation?;
         while let Some(text) = self.wait_for(generation.next_text(), reply).await? {
+            reply.spent[call].usage.output_tokens += count_tokens(&text) as u64;
             reply.write(&text);
             self.has_written = true;
             self.tell_at = Some(Instant::now() + QUIET_TIME);
@@ -59,8 +74,14 @@ impl<'a> Asker<'a> {
         self.usage = generation.usage();
         if let Some(usage) = self.usage {
             reply.count(usage);
+            reply.spent[call] = Spent::reported(usage);
         }
-        generation.finish()
+        let generated = generation.finish()?;
+        if self.usage.is_none() {
+            let arguments = generated.step.calls().map(|call| count_tokens(&call.arguments) as u64);
+            reply.spent[call].usage.output_tokens += arguments.sum::<u64>();
+        }
+        Ok(generated)
     }
 
     async fn wait_for<T>(&mut self, work: impl Future<Output = T>, reply: &mut Reply<'_>) -> T {

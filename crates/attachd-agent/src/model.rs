@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use attachd_core::{Error, ModelRef, Result};
-use attachd_documents::Fit;
+use attachd_documents::{Fit, Price};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -86,6 +86,7 @@ pub struct ModelSettings {
     pub max_image_side: Option<u32>,
     pub max_image_bytes: Option<u64>,
     pub max_request_bytes: Option<usize>,
+    pub price: Option<Price>,
     /// The variable that chooses the model, if it does not come from `models`.
     #[serde(skip)]
     pub chosen_by: Option<String>,
@@ -112,6 +113,7 @@ pub struct Model {
     pub(crate) fit: Fit,
     pub(crate) meter: Meter,
     pub max_request_bytes: usize,
+    pub price: Option<Price>,
     /// The setting to change, to use another of the provider's models.
     pub chosen_by: String,
     pub(crate) endpoint: Endpoint,
@@ -153,6 +155,7 @@ impl Model {
             },
             // Within the published limits of all five providers.
             max_request_bytes: settings.max_request_bytes.unwrap_or(20_000_000),
+            price: settings.price,
             meter: Meter::new(kind, Family::of(&endpoint.model)),
             chosen_by: settings.chosen_by.clone().unwrap_or_else(|| "models[].model".to_owned()),
             extra_settings: settings.extra_settings.clone(),

@@ -1,6 +1,7 @@
 //! A reply as it is written, and the events that tell of it.
 
 use attachd_core::{Citation, Extent, Message, Notice, Part, Role, Status, Usage};
+use attachd_documents::Spent;
 use serde::{Deserialize, Serialize};
 
 use crate::{attachments, citations, ledger::Ledger};
@@ -112,6 +113,8 @@ pub struct Reply<'a> {
     pub(crate) fetched: Ledger,
     /// Every attachment of the conversation, with what earlier replies were given.
     earlier: Ledger,
+    /// One for each request to the provider, however it ended.
+    pub(crate) spent: Vec<Spent>,
     emit: &'a mut (dyn FnMut(Event) + Send),
 }
 
@@ -123,8 +126,13 @@ impl<'a> Reply<'a> {
             planned: Ledger::default(),
             fetched: Ledger::default(),
             earlier: Ledger::default(),
+            spent: Vec::new(),
             emit,
         }
+    }
+
+    pub fn take_spent(&mut self) -> Vec<Spent> {
+        std::mem::take(&mut self.spent)
     }
 
     /// The reply's parts, notices, usage and citations, and what it was written from.
@@ -189,5 +197,7 @@ impl<'a> Reply<'a> {
         let total = self.message.usage.get_or_insert_default();
         total.input_tokens = total.input_tokens.saturating_add(usage.input_tokens);
         total.output_tokens = total.output_tokens.saturating_add(usage.output_tokens);
+        let cached = total.cached_input_tokens.unwrap_or(0).saturating_add(usage.cached_input_tokens.unwrap_or(0));
+        *total = total.with_cached(cached);
     }
 }

@@ -170,7 +170,7 @@ impl Runner<'_> {
         let model = self.turn.model;
         let mut asker = Asker::new(model, self.provider, self.settings);
         loop {
-            let fault = match asker.ask(&self.prompter.request, reply).await {
+            let fault = match asker.ask(&self.prompter.request, self.prompter.models_tokens(), reply).await {
                 Ok(generated) => {
                     self.prompter.hear(asker.usage);
                     // A later plan may leave out what the model has now seen.

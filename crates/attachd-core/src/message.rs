@@ -163,6 +163,9 @@ impl ModelRef {
 pub struct Usage {
     /// Sent to the model.
     pub input_tokens: u64,
+    /// Of those, the ones that the provider had cached, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cached_input_tokens: Option<u64>,
     /// Written by the model.
     pub output_tokens: u64,
     /// Of those, the ones that were thinking, where another app has said.
@@ -173,7 +176,12 @@ pub struct Usage {
 impl Usage {
     /// This many tokens in and out.
     pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self { input_tokens, output_tokens, reasoning_tokens: None }
+        Self { input_tokens, output_tokens, cached_input_tokens: None, reasoning_tokens: None }
+    }
+
+    /// The same, with this many of its input tokens cached.
+    pub fn with_cached(self, tokens: u64) -> Self {
+        Self { cached_input_tokens: Some(tokens.min(self.input_tokens)).filter(|tokens| *tokens > 0), ..self }
     }
 }
 

@@ -17,6 +17,7 @@ mod reader;
 mod reading;
 mod search;
 mod service;
+mod spending;
 mod transcription;
 mod uploads;
 
@@ -45,6 +46,7 @@ pub use self::{
     reader::{Observer, Reader},
     reading::{Reading, ReadingState},
     search::{Search, SearchSettings},
+    spending::{Call, CallKind, Price, Spender, Spent},
     uploads::Uploads,
 };
 

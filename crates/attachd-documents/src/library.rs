@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use attachd_atproto::{Atproto, Repo};
 use attachd_core::{Did, Error, ErrorKind, Result};
-use attachd_store::{OpenReading, Storage, Store, User};
+use attachd_store::{Door, OpenReading, Storage, Store, User};
 use tokio_util::task::TaskTracker;
 
 use crate::{
@@ -53,8 +53,8 @@ impl Library {
     }
 
     /// For a door that admits only these types, which holds for the files within a file too.
-    pub fn admitting(&self, types: &[String]) -> Self {
-        Self { shared: self.shared.clone(), reader: self.reader.admitting(types) }
+    pub fn admitting(&self, door: &Door, types: &[String]) -> Self {
+        Self { shared: self.shared.clone(), reader: self.reader.admitting(door, types) }
     }
 
     pub fn reader(&self) -> &Reader {

@@ -7,9 +7,9 @@ use std::{
 
 use attachd_core::{Blob, BlobRef, Did, Error, FileName, MediaType, Outline, Result};
 use attachd_ingest::{Drawn, Extraction, Fit, Ingest, OnStage, View};
-use attachd_store::Spool;
+use attachd_store::{Door, Spool};
 
-use crate::{Derivation, Received, Taking, Visuals, transcription::transcribe};
+use crate::{Call, CallKind, Derivation, Price, Received, Spender, Spent, Taking, Visuals, transcription::transcribe};
 
 /// How the kind of every reading begins, whatever its version.
 pub(crate) const READING: &str = "text";
@@ -20,6 +20,9 @@ pub trait Observer: Send + Sync {
 
     /// `took` includes the wait for a worker.
     fn extracted(&self, _failure: Option<&Error>, _took: Duration) {}
+
+    /// Of the embedding or the transcription service.
+    fn called(&self, _call: Call) {}
 }
 
 /// Counts nothing.
@@ -29,20 +32,29 @@ impl Observer for () {}
 pub struct Reader {
     ingest: Arc<Ingest>,
     observer: Arc<dyn Observer>,
+    owner: Option<Did>,
+    door: Door,
 }
 
 impl Reader {
     pub fn new(ingest: Ingest, observer: Arc<dyn Observer>) -> Self {
-        Self { ingest: Arc::new(ingest), observer }
+        Self { ingest: Arc::new(ingest), observer, owner: None, door: Door::named("server") }
     }
 
     /// The same, reading only those files within a file whose type is one of these patterns.
-    pub(crate) fn admitting(&self, member_types: &[String]) -> Self {
-        Self { ingest: self.ingest.admitting(member_types).into(), observer: self.observer.clone() }
+    pub(crate) fn admitting(&self, door: &Door, member_types: &[String]) -> Self {
+        Self { ingest: self.ingest.admitting(member_types).into(), door: door.clone(), ..self.clone() }
     }
 
     pub(crate) fn for_owner(&self, owner: &Did) -> Self {
-        Self { ingest: self.ingest.for_owner(owner.as_str()).into(), observer: self.observer.clone() }
+        Self { ingest: self.ingest.for_owner(owner.as_str()).into(), owner: Some(owner.clone()), ..self.clone() }
+    }
+
+    pub(crate) fn spend(&self, kind: CallKind, model: &str, price: Option<Price>, spent: Spent) {
+        if let Some(user) = self.owner.clone() {
+            let spender = Spender { user, door: self.door.clone() };
+            self.observer.called(Call { spender, kind, model: model.to_owned(), price, spent });
+        }
     }
 
     /// Whether a file of this type goes to a model as a picture, itself or as a copy.
@@ -88,7 +100,7 @@ impl Reader {
     pub async fn extract(&self, file: &dyn Blob, on_stage: OnStage<'_>) -> Result<Extraction> {
         let began = Instant::now();
         let extraction = match self.ingest.transcription(&file.reference().mime_type) {
-            Some(service) => transcribe(file, service, &self.ingest, on_stage).await,
+            Some(service) => transcribe(file, service, self, on_stage).await,
             None => self.ingest.extract(file, on_stage).await,
         };
         self.observer.extracted(extraction.as_ref().err(), began.elapsed());

@@ -174,7 +174,8 @@ impl Ingest {
             }
             None if extension_of(mime_type).is_some() => {
                 format!(
-                    "Recordings ({mime_type}) need a transcription service, which the setting ingest.transcription names."
+                    "Recordings ({mime_type}) need a transcription service, which the setting \
+                     ingest.transcription names."
                 )
             }
             None => format!("Files of type {mime_type} are not supported."),

@@ -37,7 +37,7 @@ pub use self::{
     locks::Locks,
     spool::{Spool, collect, once},
     upkeep::{Copier, Lease, Sweep, Sweeper, Swept, Verified, verify},
-    users::{AuditEntry, AuditRecord, Signer, Storage, Tokens, User, Users},
+    users::{AuditEntry, AuditRecord, Calls, NewCall, Signer, Storage, Token, Tokens, Total, User, Users},
 };
 use self::{catalog::Catalog, data_dir::DataDir, objects::Objects};
 
@@ -70,6 +70,7 @@ pub struct StoreParts {
     objects: Arc<dyn Objects>,
     dir: Arc<DataDir>,
     quota_bytes: Option<u64>,
+    receiving: Locks,
     pub audit: AuditRecord,
     pub signer: Signer,
 }
@@ -81,6 +82,7 @@ impl Store {
         let objects = objects::open(&dir, options.blobs.as_deref())?;
         let db = Catalog::open(&dir, options.database.as_deref()).await?;
         Ok(Self(Arc::new(StoreParts {
+            receiving: Locks::default(),
             audit: AuditRecord::start(db.clone()),
             signer: Signer::new(db.clone()),
             db,

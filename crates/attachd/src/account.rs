@@ -4,7 +4,7 @@ use attachd_core::Result;
 use attachd_documents::{Documents, Door, Uploads};
 use attachd_store::User;
 
-use crate::{App, audit::Audit, conversations::Conversations, sharing::Shares, turns::Turns};
+use crate::{App, audit::Audit, conversations::Conversations, sharing::Shares, turns::Turns, usage::Usage};
 
 #[derive(Clone)]
 pub(crate) struct Account {
@@ -16,7 +16,7 @@ pub(crate) struct Account {
 
 impl Account {
     pub(crate) fn new(app: &App, user: User, door: Door) -> Result<Self> {
-        let library = app.library.admitting(app.config.allowed_types(&door));
+        let library = app.library.admitting(&door, app.config.allowed_types(&door));
         Ok(Self { documents: library.documents(&user)?, app: app.clone(), user, door })
     }
 
@@ -30,6 +30,10 @@ impl Account {
 
     pub(crate) fn shares(&self) -> Shares<'_> {
         Shares { account: self }
+    }
+
+    pub(crate) fn usage(&self) -> Usage<'_> {
+        Usage { account: self }
     }
 
     pub(crate) fn uploads(&self) -> Result<Uploads> {

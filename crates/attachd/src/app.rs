@@ -14,7 +14,9 @@ use attachd_ingest::Ingest;
 use attachd_store::Store;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Config, jwt, memory::Budget, metrics::Metrics, rate::Rate, synapse::SignedIn, turns::Node};
+use crate::{
+    Config, jwt, memory::Budget, metrics::Metrics, rate::Rate, synapse::SignedIn, turns::Node, usage::Recorder,
+};
 
 #[derive(Clone)]
 pub(crate) struct App(Arc<Parts>);
@@ -31,6 +33,7 @@ pub(crate) struct Parts {
     pub(crate) upstream_users: SignedIn,
     pub(crate) rate: Option<Rate>,
     pub(crate) metrics: Arc<Metrics>,
+    pub(crate) recorder: Recorder,
     /// Cancelled when the server starts to drain.
     pub(crate) draining: CancellationToken,
     /// What a draining server waits for.
@@ -52,7 +55,8 @@ impl App {
         let atproto = config.atproto.enabled.then(|| Atproto::new(&store, &config.atproto)).transpose()?;
         let metrics = Arc::new(Metrics::default());
         let work = TaskTracker::new();
-        let reader = Reader::new(Ingest::new(config.ingest.clone(), ingesters)?, metrics.clone());
+        let recorder = Recorder { store: store.clone(), metrics: metrics.clone(), work: work.clone() };
+        let reader = Reader::new(Ingest::new(config.ingest.clone(), ingesters)?, Arc::new(recorder.clone()));
         Ok(Self(Arc::new(Parts {
             agent: config.agent(store.scratch()).await?,
             library: Library::new(
@@ -71,6 +75,7 @@ impl App {
             upstream_users: SignedIn::default(),
             rate: config.limits.requests_per_minute.map(Rate::new),
             metrics,
+            recorder,
             draining: CancellationToken::new(),
             work,
             http: OnceLock::new(),

@@ -7,12 +7,13 @@ use std::{
 
 use attachd_core::{Cid, Error, ErrorKind, Result};
 use attachd_store::{Storage, User, Users};
-use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation, errors::ErrorKind as Flaw, jwk::Jwk};
+use aws_lc_rs::signature::{ECDSA_P521_SHA512_FIXED, UnparsedPublicKey};
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Validation, jwk::Jwk};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use crate::App;
+use crate::{App, clock};
 
 /// A key that the issuer has withdrawn works for at most this long.
 const KEY_TIME: Duration = Duration::from_secs(300);
@@ -21,7 +22,7 @@ const OUTAGE_TIME: Duration = Duration::from_secs(86_400);
 /// However many tokens name unknown keys, the issuer is asked no more often.
 const FETCH_GAP: Duration = Duration::from_secs(1);
 const FETCH_TIME: Duration = Duration::from_secs(5);
-const CLOCK_SKEW_SECONDS: u64 = 30;
+const CLOCK_SKEW_SECONDS: f64 = 30.0;
 
 /// The `jwt` section of the configuration.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -37,9 +38,69 @@ pub(crate) struct Settings {
 impl Settings {
     /// Whether this token says that it is from the issuer. It may be lying.
     pub(crate) fn is_claimed_by(&self, token: &str) -> bool {
-        !self.issuer.is_empty()
-            && jsonwebtoken::dangerous::insecure_decode_claims::<Value>(token)
-                .is_ok_and(|claims| claims["iss"] == self.issuer)
+        !self.issuer.is_empty() && piece(token, 1).is_some_and(|claims| claims["iss"] == self.issuer)
+    }
+
+    /// For the claims of a token that the issuer has signed.
+    fn check(&self, claims: &Value) -> Result<()> {
+        // Cognito's access tokens name their client, and no audience.
+        let audience = [&claims["aud"], &claims["client_id"]].into_iter().find(|name| !name.is_null());
+        let audience = audience.ok_or_else(|| refusal("it has no aud"))?;
+        let is_ours = |name: &Value| *name == self.audience;
+        let now = clock::seconds(clock::now()) as f64;
+        let expiry = claims["exp"].as_f64().ok_or_else(|| refusal("it has no exp"))?;
+        let fault = match claims.get("nbf").map(Value::as_f64) {
+            _ if claims["iss"] != self.issuer => "it is from another issuer",
+            _ if claims.get("sub").is_none() => "it has no sub",
+            _ if expiry + CLOCK_SKEW_SECONDS < now => "it has expired",
+            Some(start) if start.is_none_or(|start| start > now + CLOCK_SKEW_SECONDS) => "its time has not come",
+            _ if is_ours(audience) || audience.as_array().is_some_and(|all| all.iter().any(is_ours)) => return Ok(()),
+            _ => "it is for another audience",
+        };
+        Err(refusal(fault))
+    }
+}
+
+fn decoded(text: &str) -> Option<Vec<u8>> {
+    base64_simd::URL_SAFE_NO_PAD.decode_to_vec(text).ok()
+}
+
+/// A token's header or claims, unverified.
+fn piece(token: &str, index: usize) -> Option<Value> {
+    serde_json::from_slice(&decoded(token.split('.').nth(index)?)?).ok()
+}
+
+enum Key {
+    Usual(DecodingKey),
+    /// A point, uncompressed, for ES512, which `jsonwebtoken` lacks.
+    P521(Vec<u8>),
+}
+
+impl Key {
+    /// A shared secret in a public document is no key.
+    fn of(jwk: &Value) -> Option<Self> {
+        if jwk["crv"] == "P-521" {
+            return Some(Self::P521([vec![4], decoded(jwk["x"].as_str()?)?, decoded(jwk["y"].as_str()?)?].concat()));
+        }
+        let key = DecodingKey::from_jwk(&Jwk::deserialize(jwk).ok()?).ok()?;
+        (key.family() != AlgorithmFamily::Hmac).then_some(Self::Usual(key))
+    }
+
+    fn has_signed(&self, token: &str, algorithm: &str) -> bool {
+        let verified = || match self {
+            Self::P521(point) => {
+                let (message, signature) = token.rsplit_once('.').filter(|_| algorithm == "ES512")?;
+                let key = UnparsedPublicKey::new(&ECDSA_P521_SHA512_FIXED, point);
+                key.verify(message.as_bytes(), &decoded(signature)?).ok()
+            }
+            Self::Usual(key) => {
+                let mut signature_alone = Validation::new(algorithm.parse().ok()?);
+                signature_alone.required_spec_claims.clear();
+                (signature_alone.validate_exp, signature_alone.validate_aud) = (false, false);
+                jsonwebtoken::decode::<Value>(token, key, &signature_alone).ok().map(drop)
+            }
+        };
+        verified().is_some()
     }
 }
 
@@ -52,12 +113,12 @@ pub(crate) struct Keys {
 }
 
 struct KeySet {
-    keys: Vec<(Option<String>, DecodingKey)>,
+    keys: Vec<(Option<String>, Key)>,
     fetched_at: Instant,
 }
 
 impl KeySet {
-    fn named(&self, id: Option<&str>) -> impl Iterator<Item = &DecodingKey> {
+    fn named(&self, id: Option<&str>) -> impl Iterator<Item = &Key> {
         self.keys
             .iter()
             .filter(move |(name, _)| id.is_none() || name.is_none() || name.as_deref() == id)
@@ -82,26 +143,14 @@ fn refusal(why: &str) -> Error {
 impl App {
     /// The user of a JWT, who is made on first sight.
     pub(crate) async fn jwt_user(&self, token: &str) -> Result<User> {
-        let Settings { issuer, audience, .. } = &self.config.jwt;
-        let header = jsonwebtoken::decode_header(token).map_err(|_| refusal("its header is malformed"))?;
-        let mut rules = Validation::new(header.alg);
-        rules.set_issuer(&[issuer]);
-        rules.set_audience(&[audience]);
-        rules.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
-        rules.leeway = CLOCK_SKEW_SECONDS;
-        rules.validate_nbf = true;
-        let mut outcome = Err(refusal("no key of the issuer signed it"));
-        for key in self.keys_with(header.kid.as_deref()).await?.named(header.kid.as_deref()) {
-            outcome = match jsonwebtoken::decode::<Value>(token, key, &rules).map_err(|error| error.into_kind()) {
-                Ok(decoded) => Ok(decoded.claims),
-                Err(Flaw::ExpiredSignature) => Err(refusal("it has expired")),
-                Err(Flaw::ImmatureSignature) => Err(refusal("its time has not come")),
-                Err(Flaw::InvalidAudience) => Err(refusal("it is for another audience")),
-                Err(Flaw::MissingRequiredClaim(claim)) => Err(refusal(&format!("it has no {claim}"))),
-                Err(_) => continue,
-            };
+        let issuer = &self.config.jwt.issuer;
+        let (header, claims) = (piece(token, 0).unwrap_or_default(), piece(token, 1).unwrap_or_default());
+        let algorithm = header["alg"].as_str().filter(|name| *name == "ES512" || name.parse::<Algorithm>().is_ok());
+        let (algorithm, id) = (algorithm.ok_or_else(|| refusal("its header is malformed"))?, header["kid"].as_str());
+        if !self.keys_with(id).await?.named(id).any(|key| key.has_signed(token, algorithm)) {
+            return Err(refusal("no key of the issuer signed it"));
         }
-        let claims = outcome?;
+        self.config.jwt.check(&claims)?;
         let subject =
             claims["sub"].as_str().filter(|it| (1..=255).contains(&it.len()) && !it.contains(char::is_control));
         let subject = subject.ok_or_else(|| refusal("its sub must be one line of 1 to 255 bytes"))?;
@@ -154,13 +203,10 @@ impl App {
                 get(described["jwks_uri"].as_str().unwrap_or_default()).await?
             }
         };
-        // A key of an unknown kind spoils no other. A shared secret in a public document is no key.
+        // A key of an unknown kind spoils no other.
         let listed = document["keys"].as_array().ok_or_else(|| Error::internal("The document is no JWKS."))?;
-        let signing = listed.iter().filter(|key| key["use"] != "enc").flat_map(Jwk::deserialize);
-        let keys = signing.filter_map(|jwk| Some((jwk.common.key_id.clone(), DecodingKey::from_jwk(&jwk).ok()?)));
-        Ok(KeySet {
-            keys: keys.filter(|(_, key)| key.family() != AlgorithmFamily::Hmac).collect(),
-            fetched_at: Instant::now(),
-        })
+        let signing = listed.iter().filter(|key| key["use"] != "enc");
+        let keys = signing.filter_map(|jwk| Some((jwk["kid"].as_str().map(str::to_owned), Key::of(jwk)?)));
+        Ok(KeySet { keys: keys.collect(), fetched_at: Instant::now() })
     }
 }

@@ -31,6 +31,7 @@ mod sharing;
 mod sign_in;
 mod synapse;
 mod turns;
+mod usage;
 
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 

@@ -1,9 +1,9 @@
 //! What the server counts, for Prometheus. No label holds anything that a user chose.
 
-use std::time::Duration;
+use std::{sync::atomic::AtomicU64, time::Duration};
 
 use attachd_core::{Error, Result};
-use attachd_documents::Observer;
+use attachd_store::NewCall;
 use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
     registry::{Registry, Unit},
@@ -35,10 +35,12 @@ impl Timings {
 pub(crate) struct Metrics {
     registry: Registry,
     pub(crate) requests: Timings,
-    extractions: Timings,
+    pub(crate) extractions: Timings,
     pub(crate) turns: Timings,
     pub(crate) running_turns: Gauge,
-    received_bytes: Counter,
+    pub(crate) received_bytes: Counter,
+    tokens: Family<Labels, Counter>,
+    cost: Family<Labels, Counter<f64, AtomicU64>>,
 }
 
 impl Default for Metrics {
@@ -55,24 +57,28 @@ impl Default for Metrics {
         let (running_turns, received_bytes) = (Gauge::default(), Counter::default());
         registry.register("running_turns", "Replies under way on this node", running_turns.clone());
         registry.register_with_unit("received", "Files taken in, by any door", Unit::Bytes, received_bytes.clone());
-        Self { registry, requests, extractions, turns, running_turns, received_bytes }
+        let (tokens, cost) = (Family::default(), Family::default());
+        registry.register("tokens", "Tokens of calls to models and services. Input includes cached", tokens.clone());
+        registry.register("cost", "What those calls cost, by the configured prices", cost.clone());
+        Self { registry, requests, extractions, turns, running_turns, received_bytes, tokens, cost }
     }
 }
 
 impl Metrics {
+    pub(crate) fn count_call(&self, NewCall { door, model, usage, cost, .. }: &NewCall<'_>) {
+        let labels = vec![("model", (*model).to_owned()), ("door", door.as_str().to_owned())];
+        let cached = usage.cached_input_tokens.unwrap_or(0);
+        for (kind, count) in [("input", usage.input_tokens), ("cached", cached), ("output", usage.output_tokens)] {
+            self.tokens.get_or_create(&[&labels[..], &[("kind", kind.to_owned())]].concat()).inc_by(count);
+        }
+        if let Some(cost) = cost {
+            self.cost.get_or_create(&labels).inc_by(*cost);
+        }
+    }
+
     pub(crate) fn text(&self) -> Result<String> {
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text).map_err(Error::internal)
-    }
-}
-
-impl Observer for Metrics {
-    fn received(&self, bytes: u64) {
-        self.received_bytes.inc_by(bytes);
-    }
-
-    fn extracted(&self, failure: Option<&Error>, took: Duration) {
-        self.extractions.observe(vec![("outcome", outcome(failure))], took);
     }
 }
 

@@ -58,9 +58,9 @@ impl<'a> SignIn<'a> {
     }
 
     /// A session has a token of its own, so that signing out ends it alone.
-    pub(crate) async fn start_session(&self, user: &User) -> Result<Session> {
+    pub(crate) async fn start_session(&self, user: &User, traded: Option<&str>) -> Result<Session> {
         let lifetime = if user.storage == Storage::Pds { attachd_atproto::Client::SESSION_TIME } else { SESSION_TIME };
-        Ok(Session { token: self.tokens().add(&user.did, Some(lifetime)).await?, lifetime })
+        Ok(Session { token: self.tokens().add_session(&user.did, lifetime, traded).await?, lifetime })
     }
 
     /// Trades a token for a session. A JWT is its own session, so that none outlasts it.
@@ -70,7 +70,7 @@ impl<'a> SignIn<'a> {
         if self.app.config.jwt.is_claimed_by(token) {
             return Ok(Session { token: token.to_owned(), lifetime: SESSION_TIME });
         }
-        self.start_session(&account.user).await
+        self.start_session(&account.user, Some(token)).await
     }
 
     /// A spaces user's last session takes their session with their PDS along, once their replies are stored.

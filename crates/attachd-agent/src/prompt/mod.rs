@@ -269,7 +269,8 @@ impl<'a> Prompter<'a> {
         if used > window && self.preamble_tokens() > used {
             let (tokens, id, context) = (self.preamble_tokens(), &model.id, model.context_tokens);
             return Err(Cause::TooLong.error(format!(
-                "The system prompt and the tools are too long for the model {id}: about {tokens} tokens, in a context of {context}."
+                "The system prompt and the tools are too long for the model {id}: about {tokens} tokens, in a \
+                 context of {context}."
             )));
         }
         if used > window {

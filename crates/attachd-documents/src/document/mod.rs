@@ -106,7 +106,7 @@ impl Document {
         self.conversation.documents.home()
     }
 
-    fn reader(&self) -> &Reader {
+    pub(crate) fn reader(&self) -> &Reader {
         self.conversation.documents.library.reader()
     }
 

@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout};
 
 pub use self::service::EmbeddingSettings;
 use self::service::Service;
-use crate::Document;
+use crate::{Document, Reader};
 
 const BATCH: usize = 16;
 /// About 15 MB of text. A longer one would keep the service busy for hours.
@@ -40,7 +40,7 @@ impl Embedder {
 
     /// Embeds a word, and gives the length of its vector.
     pub async fn check(&self) -> Result<usize> {
-        Ok(self.embed_question("attachd").await?.len())
+        Ok(self.embed_question("attachd", None).await?.len())
     }
 
     pub(crate) fn serves_spaces(&self) -> bool {
@@ -56,7 +56,7 @@ impl Embedder {
         if documents.iter().any(|(_, index)| index.layout.passages.len() > MAX_PASSAGES) {
             return Err(shortfall("A file is too long to be embedded."));
         }
-        let question = self.embed_question(question).await?;
+        let question = self.embed_question(question, documents.first().map(|(first, _)| first.reader())).await?;
         let stored = try_join_all(documents.iter().map(|(document, index)| self.vectors(document, index)));
         let stored = tokio::select! {
             stored = stored => stored?,
@@ -72,9 +72,9 @@ impl Embedder {
         Ok(similarities)
     }
 
-    async fn embed_question(&self, question: &str) -> Result<Vec<f32>> {
+    async fn embed_question(&self, question: &str, payer: Option<&Reader>) -> Result<Vec<f32>> {
         let input = [clip(question, INPUT_TOKENS).to_owned()];
-        let answer = timeout(SILENCE, self.0.embed(&input)).await;
+        let answer = timeout(SILENCE, self.0.embed(&input, payer)).await;
         Ok(answer.map_err(|_| shortfall("The embedding service is too slow."))??.concat())
     }
 
@@ -98,16 +98,17 @@ impl Embedder {
                 let texts = Document::read_passages(&*text, &index.layout, run.clone()).await?;
                 let passages = index.layout.passages[run].iter().zip(texts);
                 let inputs: Vec<String> = passages.map(|(it, text)| input(&(index.layout.lead(it) + &text))).collect();
-                bytes.extend(embedder.embed_patiently(&inputs).await?.iter().flat_map(|vector| quantized(vector)));
+                let vectors = embedder.embed_patiently(&inputs, source.reader()).await?;
+                bytes.extend(vectors.iter().flat_map(|vector| quantized(vector)));
             }
             Ok(once(bytes))
         };
         document.derive(kind, make).await
     }
 
-    async fn embed_patiently(&self, inputs: &[String]) -> Result<Vec<Vec<f32>>> {
+    async fn embed_patiently(&self, inputs: &[String], payer: &Reader) -> Result<Vec<Vec<f32>>> {
         for retry in 0..RETRIES {
-            match self.0.embed(inputs).await {
+            match self.0.embed(inputs, Some(payer)).await {
                 Err(error) if error.retry_after().is_some() => {
                     tokio::time::sleep(Duration::from_secs(1 << retry)).await
                 }
@@ -115,7 +116,7 @@ impl Embedder {
                 answer => return answer.map_err(|error| Error::unreadable(error).with_retry_after(REST)),
             }
         }
-        self.0.embed(inputs).await
+        self.0.embed(inputs, Some(payer)).await
     }
 }
 

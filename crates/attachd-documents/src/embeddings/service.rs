@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
-use attachd_core::Result;
+use attachd_core::{Result, Usage};
 use reqwest::StatusCode;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use url::Url;
 
 use super::shortfall;
-use crate::service::{Address, client};
+use crate::{
+    CallKind, Price, Reader, Spent, count_tokens,
+    service::{Address, client},
+};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -21,6 +24,7 @@ pub struct EmbeddingSettings {
     /// Default: OpenAI's own.
     pub base_url: Option<Url>,
     pub api_key_env: Option<String>,
+    pub price: Option<Price>,
     /// Whether the text of users whose files are on a PDS may go to it.
     #[serde(default)]
     pub for_spaces_users: bool,
@@ -43,6 +47,8 @@ struct Request<'a> {
 #[derive(Deserialize)]
 struct Response {
     data: Vec<Embedding>,
+    #[serde(default)]
+    usage: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -59,7 +65,7 @@ impl Service {
 
     /// A vector for each input, all of one length. An error has `retry_after` if it may pass, and none of the
     /// service's words, which may quote the text.
-    pub(super) async fn embed(&self, input: &[String]) -> Result<Vec<Vec<f32>>> {
+    pub(super) async fn embed(&self, input: &[String], payer: Option<&Reader>) -> Result<Vec<Vec<f32>>> {
         let passing = |why: &str| shortfall(why).with_retry_after(Duration::from_secs(1));
         let response = self.request(input)?.send().await;
         let response = response.map_err(|_| passing("The embedding service could not be reached."))?;
@@ -70,7 +76,14 @@ impl Service {
             return Err(if may_pass { passing(&why) } else { shortfall(&why) });
         }
         let unusable = || shortfall("The embedding service's answer is not a vector for each input.");
-        let Response { mut data } = response.json().await.map_err(|_| unusable())?;
+        let Response { mut data, usage } = response.json().await.map_err(|_| unusable())?;
+        if let Some(payer) = payer {
+            let spent = match usage["prompt_tokens"].as_u64() {
+                Some(tokens) => Spent::reported(Usage::new(tokens, 0)),
+                None => Spent::estimated(input.iter().map(|text| count_tokens(text)).sum(), 0),
+            };
+            payer.spend(CallKind::Embedding, &self.settings.model, self.settings.price, spent);
+        }
         data.sort_by_key(|item| item.index);
         let length = data.first().map_or(0, |first| first.embedding.len());
         if data.len() != input.len() || length == 0 || data.iter().any(|item| item.embedding.len() != length) {

@@ -1,4 +1,5 @@
-//! What is derived from spaces users' files, or does not fit a quota. It stays in this process's memory, and not for long.
+//! What is derived from spaces users' files, or does not fit a quota. It stays in this process's memory, and not for
+//! long.
 
 use std::{ops::Range, sync::Arc, time::Duration};
 

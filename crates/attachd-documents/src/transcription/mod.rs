@@ -2,11 +2,12 @@
 
 mod service;
 
-use attachd_core::{Blob, Error, Label, Method, Result, Sink};
-use attachd_ingest::{Extraction, Ingest, OnStage, Stage, Transcription};
+use attachd_core::{Blob, Error, Label, Method, Result, Sink, Usage};
+use attachd_ingest::{Extraction, OnStage, Stage, Transcription};
 use attachd_store::once;
 
 use self::service::{Segment, Service};
+use crate::{CallKind, Reader, Spent, count_tokens};
 
 /// A day.
 const MAX_MINUTES: usize = 24 * 60;
@@ -14,10 +15,10 @@ const MAX_MINUTES: usize = 24 * 60;
 pub(crate) async fn transcribe(
     file: &dyn Blob,
     settings: &Transcription,
-    ingest: &Ingest,
+    reader: &Reader,
     on_stage: OnStage<'_>,
 ) -> Result<Extraction> {
-    let pieces = ingest.split(file, settings.max_bytes).await?;
+    let pieces = reader.ingest().split(file, settings.max_bytes).await?;
     let mut service = Service::new(settings)?;
     let on_progress = |progress| on_stage(Stage::Running(Some(progress)));
     let mut sink = Sink::new(&on_progress);
@@ -25,6 +26,12 @@ pub(crate) async fn transcribe(
     for (done, piece) in pieces.iter().enumerate() {
         sink.progress(done, pieces.len());
         let transcript = service.transcribe(piece).await?;
+        let count = |name: &str| transcript.usage[name].as_u64();
+        let spent = match count("input_tokens") {
+            Some(input) => Spent::reported(Usage::new(input, count("output_tokens").unwrap_or(0))),
+            None => Spent::estimated(0, count_tokens(&transcript.text)),
+        };
+        reader.spend(CallKind::Transcription, &settings.model, None, spent);
         let untimed = || vec![Segment { start: 0.0, text: transcript.text.clone() }];
         for Segment { start, text } in transcript.segments.filter(|it| !it.is_empty()).unwrap_or_else(untimed) {
             let seconds = (piece.start + start) as usize;

@@ -20,6 +20,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 #[derive(Deserialize)]
 pub(super) struct Transcript {
     pub(super) text: String,
+    /// Some models count seconds instead of tokens.
+    #[serde(default)]
+    pub(super) usage: serde_json::Value,
     /// Not every model gives them.
     pub(super) segments: Option<Vec<Segment>>,
 }

@@ -9,7 +9,8 @@ use encoding_rs::Encoding;
 pub(super) const TYPES: &[&str] =
     &["text/plain", "text/markdown", "application/json", "application/xml", "application/yaml", "image/svg+xml"];
 
-/// Enough to tell an encoding, in lines that are not plain ASCII. The detector is too slow for the whole of a large file.
+/// Enough to tell an encoding, in lines that are not plain ASCII. The detector is too slow for the whole of a large
+/// file.
 const SAMPLE_BYTES: usize = 256 << 10;
 const CONTEXT_BYTES: usize = 64;
 const ESCAPE: u8 = 0x1b;
@@ -29,7 +30,8 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     detector.guess(None, Utf8Detection::Allow).decode(bytes).0
 }
 
-/// The detector rules UTF-8 out for a single bad byte, so it is not shown those that are few beside the sound characters.
+/// The detector rules UTF-8 out for a single bad byte, so it is not shown those that are few beside the sound
+/// characters.
 fn without_strays(sample: &[u8]) -> Cow<'_, [u8]> {
     let strays = sample.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
     let sound = || sample.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).filter(|it| !it.is_ascii());

@@ -1,17 +1,19 @@
 //! The catalog: one set of queries over SQLite or PostgreSQL.
 
+mod postgres;
 mod statement;
 
 use std::{path::Path, time::Duration};
 
 use attachd_core::{Did, Error, ErrorKind, Result};
 use sqlx::{
-    Any, AnyPool, Executor, SqlSafeStr, Transaction,
+    Any, AnyPool, Executor, Postgres, SqlSafeStr, Transaction,
     any::AnyPoolOptions,
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
 use tokio::sync::OwnedMutexGuard;
 
+use self::statement::Outcome;
 pub use self::statement::{Arg, Row, Sql, Value};
 use crate::{Locks, data_dir::DataDir, sql};
 
@@ -24,6 +26,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("readings", include_str!("../../migrations/0005_readings.sql")),
     ("viewers", include_str!("../../migrations/0006_viewers.sql")),
     ("sends", include_str!("../../migrations/0007_sends.sql")),
+    ("usage", include_str!("../../migrations/0008_usage.sql")),
 ];
 
 /// How long a request waits for a PostgreSQL that does not answer.
@@ -32,18 +35,33 @@ const STATEMENT_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub struct Catalog {
-    read: AnyPool,
-    /// For SQLite this is one connection, so that writers queue here and never spin on its lock.
-    write: AnyPool,
+    engine: Engine,
     users: Locks,
-    shared: bool,
+}
+
+#[derive(Clone)]
+enum Engine {
+    Sqlite {
+        read: AnyPool,
+        /// One connection, so that writers queue here and never spin on SQLite's lock.
+        write: AnyPool,
+    },
+    Postgres(postgres::Server),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Read,
+    Write,
 }
 
 impl Catalog {
     pub(crate) async fn open(dir: &DataDir, url: Option<&str>) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let catalog = match url {
-            Some(url) => Self::postgres(url).await?,
+            Some(url) => {
+                Self { engine: Engine::Postgres(postgres::Server::connect(url).await?), users: Locks::default() }
+            }
             None => {
                 // sqlx locks only PostgreSQL while it migrates.
                 let gate = std::fs::File::open(dir.root())?;
@@ -53,23 +71,6 @@ impl Catalog {
             }
         };
         catalog.migrate().await
-    }
-
-    async fn postgres(url: &str) -> Result<Self> {
-        if !url.starts_with("postgres") {
-            return Err(Error::invalid("storage.database must be a postgres:// URL."));
-        }
-        // A node that freezes must not keep a user's lock from the others.
-        const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '30s'";
-        let pool = AnyPoolOptions::new()
-            .max_connections(16)
-            .acquire_timeout(PATIENCE)
-            .after_connect(|connection, _| Box::pin(async move { connection.execute(SETTINGS).await.map(drop) }))
-            .connect(url)
-            .await;
-        let pool =
-            pool.map_err(|error| Error::new(ErrorKind::Unavailable, format!("Cannot reach PostgreSQL: {error}")))?;
-        Ok(Self { read: pool.clone(), write: pool, users: Locks::default(), shared: true })
     }
 
     async fn sqlite(path: &Path) -> Result<Self> {
@@ -85,19 +86,20 @@ impl Catalog {
                 .after_connect(|connection, _| Box::pin(async move { connection.execute(PRAGMAS).await.map(drop) }))
                 .connect(&url)
         };
-        Ok(Self {
-            write: pool(1).await.map_err(failure)?,
-            read: pool(4).await.map_err(failure)?,
-            users: Locks::default(),
-            shared: false,
-        })
+        let (write, read) = (pool(1).await.map_err(failure)?, pool(4).await.map_err(failure)?);
+        Ok(Self { engine: Engine::Sqlite { read, write }, users: Locks::default() })
     }
 
     async fn migrate(self) -> Result<Self> {
         let migrations = MIGRATIONS.iter().zip(1..).map(|(&(name, text), version)| {
             Migration::new(version, name.into(), MigrationType::Simple, text.into_sql_str(), false)
         });
-        match Migrator::with_migrations(migrations.collect()).run(&self.write).await {
+        let migrator = Migrator::with_migrations(migrations.collect());
+        let migrated = match &self.engine {
+            Engine::Sqlite { write, .. } => migrator.run(write).await,
+            Engine::Postgres(server) => server.migrate(migrator).await,
+        };
+        match migrated {
             Ok(()) => Ok(self),
             Err(MigrateError::VersionMissing(_)) => {
                 Err(Error::internal("The catalog was written by a newer attachd. Upgrade this one."))
@@ -107,31 +109,48 @@ impl Catalog {
     }
 
     pub(crate) fn is_shared(&self) -> bool {
-        self.shared
+        matches!(self.engine, Engine::Postgres(_))
     }
 
     pub(crate) async fn close(&self) {
-        self.read.close().await;
-        self.write.close().await;
+        match &self.engine {
+            Engine::Sqlite { read, write } => {
+                read.close().await;
+                write.close().await;
+            }
+            Engine::Postgres(server) => server.pool.close().await,
+        }
     }
 
     /// Empties SQLite's log, which still holds what has been deleted.
     pub async fn scrub(&self) -> Result<()> {
-        if self.shared { Ok(()) } else { self.run(sql!("PRAGMA wal_checkpoint(TRUNCATE)")).await.map(drop) }
+        if self.is_shared() { Ok(()) } else { self.run(sql!("PRAGMA wal_checkpoint(TRUNCATE)")).await.map(drop) }
     }
 
     /// Runs a statement that writes, and counts the rows that it changed.
     pub async fn run(&self, sql: Sql) -> Result<u64> {
-        sql.run(&self.write).await
+        Ok(self.execute(sql, Access::Write).await?.changed)
     }
 
     /// Runs a statement that writes and has a RETURNING clause.
     pub(crate) async fn returning<T: Row>(&self, sql: Sql) -> Result<Vec<T>> {
-        sql.all(&self.write).await
+        self.execute(sql, Access::Write).await?.rows()
     }
 
     pub async fn all<T: Row>(&self, sql: Sql) -> Result<Vec<T>> {
-        sql.all(&self.read).await
+        self.execute(sql, Access::Read).await?.rows()
+    }
+
+    async fn execute(&self, sql: Sql, access: Access) -> Result<Outcome> {
+        match &self.engine {
+            Engine::Sqlite { read, write } => sql.on_sqlite(if access == Access::Read { read } else { write }).await,
+            Engine::Postgres(server) if !server.is_pooled => sql.on_postgres(&server.pool).await,
+            Engine::Postgres(_) => {
+                let mut tx = self.begin().await?;
+                let outcome = tx.execute(sql).await?;
+                tx.commit().await.map(|()| outcome)
+            }
+        }
     }
 
     pub async fn first<T: Row>(&self, sql: Sql) -> Result<Option<T>> {
@@ -139,11 +158,16 @@ impl Catalog {
     }
 
     pub(crate) async fn begin(&self) -> Result<Tx> {
-        let begin = if self.shared { "BEGIN" } else { "BEGIN IMMEDIATE" };
+        let engine = self.engine.clone();
+        let begin = async move {
+            match engine {
+                Engine::Sqlite { write, .. } => write.begin_with("BEGIN IMMEDIATE").await.map(Open::Sqlite),
+                Engine::Postgres(server) => server.begin().await.map(Open::Postgres),
+            }
+        };
         // A future that is dropped just after BEGIN would leave its connection in the transaction.
-        let pool = self.write.clone();
-        let begun = tokio::spawn(async move { pool.begin_with(begin).await }).await.map_err(Error::internal)?;
-        begun.map(|inner| Tx { inner, used_bytes: 0, _place: None }).map_err(failure)
+        let begun = tokio::spawn(in_time(begin)).await.map_err(Error::internal)?;
+        begun.map(|inner| Tx { inner, used_bytes: 0, _place: None })
     }
 
     /// Begins a transaction that no other of this user's overlaps.
@@ -151,7 +175,7 @@ impl Catalog {
     pub(crate) async fn begin_for(&self, did: &Did) -> Result<Tx> {
         let mut place = None;
         let mut lock = "SELECT used_bytes FROM users WHERE did = $1";
-        if self.shared {
+        if self.is_shared() {
             // A user's requests queue here, so that they take one connection and not the whole pool.
             let queued = tokio::time::timeout(2 * PATIENCE, self.users.lock(did.as_str())).await;
             place = Some(queued.map_err(|_| failure(sqlx::Error::PoolTimedOut))?);
@@ -166,19 +190,31 @@ impl Catalog {
 
 /// A transaction. Dropping it rolls it back.
 pub(crate) struct Tx {
-    inner: Transaction<'static, Any>,
+    inner: Open,
     /// What its user stored when it began.
     pub(crate) used_bytes: u64,
     _place: Option<OwnedMutexGuard<()>>,
 }
 
+enum Open {
+    Sqlite(Transaction<'static, Any>),
+    Postgres(Transaction<'static, Postgres>),
+}
+
 impl Tx {
+    async fn execute(&mut self, sql: Sql) -> Result<Outcome> {
+        match &mut self.inner {
+            Open::Sqlite(tx) => sql.on_sqlite(&mut **tx).await,
+            Open::Postgres(tx) => sql.on_postgres(&mut **tx).await,
+        }
+    }
+
     pub(crate) async fn run(&mut self, sql: Sql) -> Result<u64> {
-        sql.run(&mut *self.inner).await
+        Ok(self.execute(sql).await?.changed)
     }
 
     pub(crate) async fn all<T: Row>(&mut self, sql: Sql) -> Result<Vec<T>> {
-        sql.all(&mut *self.inner).await
+        self.execute(sql).await?.rows()
     }
 
     pub(crate) async fn first<T: Row>(&mut self, sql: Sql) -> Result<Option<T>> {
@@ -191,7 +227,10 @@ impl Tx {
     }
 
     pub(crate) async fn commit(self) -> Result<()> {
-        in_time(self.inner.commit()).await
+        match self.inner {
+            Open::Sqlite(tx) => in_time(tx.commit()).await,
+            Open::Postgres(tx) => in_time(tx.commit()).await,
+        }
     }
 }
 

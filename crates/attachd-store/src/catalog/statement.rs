@@ -1,12 +1,10 @@
 //! A statement and its arguments.
 
-use attachd_core::{Cid, Did, Error, FileName, MediaType, Result};
-use sqlx::{
-    Any, Arguments, Executor, FromRow, SqlSafeStr,
-    any::{AnyArguments, AnyRow},
-};
+use attachd_core::{Cid, Did, FileName, MediaType, Result};
+use futures::TryStreamExt;
+use sqlx::{Any, Either, Executor, FromRow, Postgres, SqlSafeStr, any::AnyRow};
 
-use super::{Catalog, in_time};
+use super::{Catalog, failure, in_time};
 use crate::FileId;
 
 /// `sql!("… WHERE id = $1", id)`
@@ -26,6 +24,29 @@ pub struct Sql {
 pub enum Value {
     Text(Option<String>),
     Number(Option<i64>),
+}
+
+/// Runs a statement. sqlx has no trait under which this could be written once for both engines.
+macro_rules! outcome {
+    ($sql:ident, $on:ident, $as_any:expr) => {
+        async move {
+            let mut query = sqlx::query($sql.text);
+            for value in $sql.args {
+                query = match value {
+                    Value::Text(text) => query.bind(text),
+                    Value::Number(number) => query.bind(number),
+                };
+            }
+            let (mut steps, mut outcome) = ($on.fetch_many(query), Outcome::default());
+            while let Some(step) = steps.try_next().await? {
+                match step {
+                    Either::Left(done) => outcome.changed += done.rows_affected(),
+                    Either::Right(row) => outcome.rows.push($as_any(row)?),
+                }
+            }
+            Ok(outcome)
+        }
+    };
 }
 
 impl Sql {
@@ -49,25 +70,25 @@ impl Sql {
         self
     }
 
-    pub(super) async fn run(self, on: impl Executor<'_, Database = Any>) -> Result<u64> {
-        Ok(in_time(sqlx::query_with(self.text, encoded(self.args)?).execute(on)).await?.rows_affected())
+    pub(super) async fn on_sqlite(self, on: impl Executor<'_, Database = Any>) -> Result<Outcome> {
+        in_time(outcome!(self, on, Ok::<_, sqlx::Error>)).await
     }
 
-    pub(super) async fn all<T: Row>(self, on: impl Executor<'_, Database = Any>) -> Result<Vec<T>> {
-        in_time(sqlx::query_as_with(self.text, encoded(self.args)?).fetch_all(on)).await
+    pub(super) async fn on_postgres(self, on: impl Executor<'_, Database = Postgres>) -> Result<Outcome> {
+        in_time(outcome!(self, on, |row| AnyRow::try_from(&row))).await
     }
 }
 
-fn encoded(values: Vec<Value>) -> Result<AnyArguments> {
-    let mut args = AnyArguments::default();
-    for value in values {
-        match value {
-            Value::Text(text) => args.add(text),
-            Value::Number(number) => args.add(number),
-        }
-        .map_err(Error::internal)?;
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub(super) changed: u64,
+    rows: Vec<AnyRow>,
+}
+
+impl Outcome {
+    pub(super) fn rows<T: Row>(self) -> Result<Vec<T>> {
+        self.rows.iter().map(|row| T::from_row(row).map_err(failure)).collect()
     }
-    Ok(args)
 }
 
 /// What goes into a TEXT or BIGINT column.

@@ -71,6 +71,21 @@ impl Holdings {
         for (id,) in ids {
             unless_gone(self.owner.files().delete(FileId(id)).await)?;
         }
+        self.free(cid).await
+    }
+
+    /// Deletes an upload, and its bytes unless a message or another upload has them.
+    pub async fn take_back(&self, id: FileId) -> Result<()> {
+        let file = self.owner.files().get(id).await?;
+        self.owner.files().delete(id).await?;
+        self.free(&file.blob.cid).await
+    }
+
+    /// Plain text is stored again as its own reading, which would otherwise give it a new day of grace.
+    async fn free(&self, cid: &Cid) -> Result<()> {
+        let age = "UPDATE blobs SET touched_at = 0 WHERE owner = $1 AND cid = $2
+                   AND NOT EXISTS (SELECT 1 FROM files WHERE owner = $1 AND cid = $2)";
+        self.owner.db().run(sql!(age, self.owner.did, cid)).await?;
         self.owner.collector().collect_released().await.map(drop)
     }
 

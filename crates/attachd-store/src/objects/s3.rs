@@ -1,21 +1,31 @@
 //! Objects in an S3 bucket.
 
-use std::{ops::Range, time::Duration};
+use std::{
+    io,
+    ops::Range,
+    time::{Duration, Instant},
+};
 
 use async_trait::async_trait;
 use attachd_core::{ByteStream, Error, ErrorKind, Result};
 use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use object_store::{
-    ClientConfigKey, GetOptions, ObjectStore, ObjectStoreExt, RetryConfig, WriteMultipart,
+    ClientConfigKey, GetOptions, ObjectStore, ObjectStoreExt, PutPayload, RetryConfig,
     aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey},
+    client::{HttpError, HttpErrorKind},
+    multipart::MultipartStore,
     path::Path,
 };
+use tokio::io::AsyncReadExt;
+use tokio_util::io::StreamReader;
 
 use super::Objects;
 use crate::{collect, spool::Content};
 
 /// The smallest part that S3 takes.
 const PART_BYTES: usize = 5 << 20;
+const PARTS_AT_ONCE: usize = 2;
+const TRIES: usize = 3;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) struct S3 {
@@ -45,24 +55,25 @@ impl S3 {
     }
 
     async fn put_one(&self, path: Path, content: Content) -> Result<()> {
-        let mut body = content.stream()?;
+        let (bucket, path, body) = (&self.bucket, &path, content.stream()?);
         if content.size() <= PART_BYTES as u64 {
             let bytes = collect(body).await?;
-            return self.bucket.put(&path, bytes.into()).await.map(drop).map_err(failure);
+            return persisting(|| bucket.put(path, bytes.clone().into())).await.map(drop);
         }
-        let upload = self.bucket.put_multipart(&path).await.map_err(failure)?;
-        let mut writer = WriteMultipart::new_with_chunk_size(upload, PART_BYTES);
-        let sent = async {
-            while let Some(chunk) = body.try_next().await? {
-                writer.wait_for_capacity(2).await.map_err(failure)?;
-                writer.put(chunk);
-            }
-            Ok(())
+        let id = &bucket.create_multipart(path).await.map_err(failure)?;
+        let parts = stream::try_unfold(StreamReader::new(body.map_err(io::Error::other)), |mut body| async move {
+            let mut part = Vec::with_capacity(PART_BYTES);
+            (&mut body).take(PART_BYTES as u64).read_to_end(&mut part).await?;
+            Ok::<_, Error>((!part.is_empty()).then(|| (PutPayload::from(part), body)))
+        });
+        let send = |(index, part): (usize, Result<PutPayload>)| async move {
+            let part = part?;
+            persisting(|| bucket.put_part(path, id, index, part.clone())).await
         };
-        match sent.await {
-            Ok(()) => writer.finish().await.map(drop).map_err(failure),
+        match parts.enumerate().map(send).buffered(PARTS_AT_ONCE).boxed().try_collect().await {
+            Ok(parts) => bucket.complete_multipart(path, id, parts).await.map(drop).map_err(failure),
             Err(error) => {
-                let _ = writer.abort().await;
+                let _ = bucket.abort_multipart(path, id).await;
                 Err(error)
             }
         }
@@ -125,9 +136,34 @@ fn read_failure(error: object_store::Error) -> Error {
     if matches!(error, object_store::Error::NotFound { .. }) { Error::not_found("blob") } else { failure(error) }
 }
 
+/// Sends a body again where the client does not: after `RequestTimeout`, and when its window for retries, which
+/// counts from the request's start, had closed before the failure. A bucket that is silent is not waited for twice.
+async fn persisting<T, F: Future<Output = object_store::Result<T>>>(send: impl Fn() -> F) -> Result<T> {
+    for _ in 1..TRIES {
+        let began = Instant::now();
+        match send().await {
+            Err(error) if code_of(&error).as_deref() == Some("RequestTimeout") => {}
+            Err(error @ object_store::Error::Generic { .. }) if began.elapsed() > PATIENCE && !is_silence(&error) => {}
+            outcome => return outcome.map_err(failure),
+        }
+    }
+    send().await.map_err(failure)
+}
+
+fn is_silence(error: &(dyn std::error::Error + 'static)) -> bool {
+    let mut causes = std::iter::successors(Some(error), |error| error.source());
+    let kind = causes.find_map(|cause| cause.downcast_ref::<HttpError>()).map(HttpError::kind);
+    matches!(kind, Some(HttpErrorKind::Timeout | HttpErrorKind::Connect))
+}
+
+/// Such as `AccessDenied`.
+fn code_of(error: &object_store::Error) -> Option<String> {
+    Some(error.to_string().split_once("<Code>")?.1.chars().take_while(char::is_ascii_alphanumeric).take(64).collect())
+}
+
 fn failure(error: object_store::Error) -> Error {
-    // S3's own error bodies can quote the request's signature, so only the first line is kept.
+    // S3's own error bodies can quote the request's signature, so only the first line and the code are kept.
     let text = error.to_string();
-    tracing::warn!(error = text.split(['<', '\n']).next(), "S3 refused or is out of reach");
+    tracing::warn!(error = text.split(['<', '\n']).next(), code = code_of(&error), "S3 refused or is out of reach");
     Error::new(ErrorKind::Unavailable, "The server's file storage is out of reach.").with_retry_after(PATIENCE)
 }

@@ -1,6 +1,7 @@
 //! Users: who they are, how they prove it, and what they have done.
 
 mod audit;
+mod calls;
 mod signing;
 mod tokens;
 
@@ -8,8 +9,9 @@ use attachd_core::{Did, Error, ErrorKind, Result};
 
 pub use self::{
     audit::{AuditEntry, AuditRecord},
+    calls::{Calls, NewCall, Total},
     signing::Signer,
-    tokens::Tokens,
+    tokens::{Token, Tokens},
 };
 use crate::{Store, blobs, clock, files::uploads, sql};
 
@@ -45,7 +47,6 @@ macro_rules! select_users {
         concat!("SELECT did, number, name, storage FROM users ", $rest)
     };
 }
-use select_users;
 
 impl User {
     fn from_row((did, number, name, storage): UserRow) -> Result<Self> {

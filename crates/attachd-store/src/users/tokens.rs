@@ -2,12 +2,29 @@
 
 use std::time::Duration;
 
-use attachd_core::{Did, Result};
+use attachd_core::{Did, Error, ErrorKind, Result};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
 
-use super::{User, select_users};
+use super::User;
 use crate::{Store, catalog::Catalog, clock, sql};
+
+const ID_CHARS: usize = 12;
+/// A token's last use is written no more often than this.
+const USE_GRAIN: Duration = Duration::from_secs(60);
+
+/// What is known of a token. One of the first release has no name, and no time of making.
+pub struct Token {
+    /// The start of its hash.
+    pub id: String,
+    pub name: Option<String>,
+    pub is_session: bool,
+    pub created_at: Option<i64>,
+    pub used_at: Option<i64>,
+    pub expires_at: Option<i64>,
+}
+
+type TokenRow = (String, Option<String>, i64, Option<i64>, Option<i64>, Option<i64>);
 
 pub struct Tokens<'a> {
     db: &'a Catalog,
@@ -18,13 +35,66 @@ impl<'a> Tokens<'a> {
         Self { db: &store.db }
     }
 
-    /// Makes a URL-safe token. One with a lifetime is a browser's session.
-    pub async fn add(&self, did: &Did, lifetime: Option<Duration>) -> Result<String> {
-        let token = format!("atd_{}", URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>()));
-        let expires_at = lifetime.map(clock::after);
-        self.db.run(sql!("INSERT INTO issued_tokens VALUES ($1)", hash(&token))).await?;
-        self.db.run(sql!("INSERT INTO tokens VALUES ($1, $2, $3)", hash(&token), did, expires_at)).await?;
+    /// Makes a token that has no name, and lasts.
+    pub async fn add(&self, did: &Did) -> Result<String> {
+        self.add_named(did, None, None).await
+    }
+
+    pub async fn add_named(&self, did: &Did, name: Option<&str>, lifetime: Option<Duration>) -> Result<String> {
+        if name.is_some_and(|name| !(1..=100).contains(&name.len()) || name.contains(char::is_control)) {
+            return Err(Error::invalid("A token's name is one line of 1 to 100 bytes."));
+        }
+        let token = self.issue().await?;
+        let insert = "INSERT INTO tokens VALUES ($1, $2, $3, 0, $4, $5, NULL, NULL)";
+        self.db.run(sql!(insert, hash(&token), did, lifetime.map(clock::after), name, clock::now())).await?;
         Ok(token)
+    }
+
+    /// Makes a browser's session. One that is `traded` for a token ends when that expires or is revoked.
+    pub async fn add_session(&self, did: &Did, lifetime: Duration, traded: Option<&str>) -> Result<String> {
+        let find = "SELECT COALESCE(origin, hash), expires_at FROM tokens WHERE hash = $1";
+        let origin: Option<(String, Option<i64>)> = self.db.first(sql!(find, traded.map(hash))).await?;
+        let (origin, until) = origin.unzip();
+        let expires_at = clock::after(lifetime).min(until.flatten().unwrap_or(i64::MAX));
+        let token = self.issue().await?;
+        let insert = "INSERT INTO tokens VALUES ($1, $2, $3, 1, NULL, $4, NULL, $5)";
+        self.db.run(sql!(insert, hash(&token), did, expires_at, clock::now(), origin)).await?;
+        Ok(token)
+    }
+
+    /// A new URL-safe token.
+    async fn issue(&self) -> Result<String> {
+        let token = format!("atd_{}", URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>()));
+        self.db.run(sql!("INSERT INTO issued_tokens VALUES ($1)", hash(&token))).await?;
+        Ok(token)
+    }
+
+    /// Those that work, oldest first.
+    pub async fn list(&self, did: &Did) -> Result<Vec<Token>> {
+        let list = "SELECT hash, name, is_session, created_at, used_at, expires_at FROM tokens
+                    WHERE owner = $1 AND (expires_at IS NULL OR expires_at > $2) ORDER BY COALESCE(created_at, 0)";
+        let token = |(hash, name, is_session, created_at, used_at, expires_at): TokenRow| Token {
+            id: hash[..ID_CHARS].to_owned(),
+            name,
+            is_session: is_session == 1,
+            created_at,
+            used_at,
+            expires_at,
+        };
+        Ok(self.db.all(sql!(list, did, clock::now())).await?.into_iter().map(token).collect())
+    }
+
+    /// Ends the token with this id or name, and the sessions that it was traded for.
+    pub async fn revoke(&self, did: &Did, id_or_name: &str) -> Result<()> {
+        let mut all = self.list(did).await?;
+        all.retain(|token| token.id == id_or_name || token.name.as_deref() == Some(id_or_name));
+        let [token] = &all[..] else {
+            let fault =
+                if all.is_empty() { "No token has that id or name." } else { "Several have that name: give an id." };
+            return Err(Error::new(ErrorKind::NotFound, fault));
+        };
+        let delete = "DELETE FROM tokens WHERE owner = $1 AND (hash LIKE $2 OR origin LIKE $2)";
+        self.db.run(sql!(delete, did, format!("{}%", token.id))).await.map(drop)
     }
 
     /// Ends all of a user's tokens and sessions.
@@ -34,7 +104,7 @@ impl<'a> Tokens<'a> {
 
     /// Ends a browser's session. Any other token is left as it is.
     pub async fn end_session(&self, token: &str) -> Result<()> {
-        self.db.run(sql!("DELETE FROM tokens WHERE hash = $1 AND expires_at IS NOT NULL", hash(token))).await.map(drop)
+        self.db.run(sql!("DELETE FROM tokens WHERE hash = $1 AND is_session = 1", hash(token))).await.map(drop)
     }
 
     /// Whether the token was made here, though it may have ended since.
@@ -49,10 +119,19 @@ impl<'a> Tokens<'a> {
         Ok(self.db.first::<(String,)>(sql!(find, did, clock::now())).await?.is_some())
     }
 
+    /// This counts as a use of the token.
     pub async fn owner_of(&self, token: &str) -> Result<Option<User>> {
-        let find =
-            select_users!("JOIN tokens ON owner = did WHERE hash = $1 AND (expires_at IS NULL OR expires_at > $2)");
-        self.db.first(sql!(find, hash(token), clock::now())).await?.map(User::from_row).transpose()
+        let find = "SELECT did, number, users.name, storage, used_at FROM users JOIN tokens ON owner = did
+                    WHERE hash = $1 AND (expires_at IS NULL OR expires_at > $2)";
+        let row: Option<(String, i64, String, String, Option<i64>)> =
+            self.db.first(sql!(find, hash(token), clock::now())).await?;
+        let Some((did, number, name, storage, used_at)) = row else { return Ok(None) };
+        if used_at.is_none_or(|at| at < clock::ago(USE_GRAIN)) {
+            // A full disk must not keep users out.
+            let _ =
+                self.db.run(sql!("UPDATE tokens SET used_at = $2 WHERE hash = $1", hash(token), clock::now())).await;
+        }
+        User::from_row((did, number, name, storage)).map(Some)
     }
 }
 

@@ -88,7 +88,7 @@ async fn callback(app: &App, headers: &HeaderMap, fields: &HashMap<String, Strin
     }
     let pending = auth::cookie(headers, PENDING_COOKIE).unwrap_or_default();
     let user = atproto(app)?.finish_sign_in(&pending, field("state"), field("iss"), field("code")).await?;
-    let [session] = auth::replace_session(app, headers, &SignIn::to(app).start_session(&user).await?).await?;
+    let [session] = auth::replace_session(app, headers, &SignIn::to(app).start_session(&user, None).await?).await?;
     let [spent] = auth::set_cookie(app, PENDING_COOKIE, "", Duration::ZERO);
     Ok((AppendHeaders([session, spent]), Redirect::to("/")).into_response())
 }

@@ -141,7 +141,8 @@ mod tests {
 
     #[test]
     fn a_file_is_found_and_decoded_wherever_its_chunks_end() {
-        let json = br#"{"a":[{"text":"\"file_data\":"}],"image_url":{"url":"data:image\/png;base64,+\/\u002b/\nQUJDRA\u003d="},"b":1}"#;
+        let json = br#"{"a":[{"text":"\"file_data\":"}],
+            "image_url":{"url":"data:image\/png;base64,+\/\u002b/\nQUJDRA\u003d="},"b":1}"#;
         let data_at = json.windows(2).position(|it| it == b",+").unwrap() + 1;
         for cut in data_at..json.len() - 8 {
             let mut scanner = Scanner::default();

@@ -8,6 +8,7 @@ mod mcp;
 mod progress;
 mod serve;
 mod upkeep;
+mod usage;
 mod user;
 
 use std::{
@@ -61,6 +62,8 @@ enum Command {
     Sweep(upkeep::SweepArgs),
     /// Print the record of downloads, stagings and refusals, as JSON lines
     Audit(upkeep::AuditArgs),
+    /// Print the tokens and the cost of each user's calls, by model and door
+    Usage(usage::Args),
     /// Hash every blob again, and check every reference. Safe while the server runs
     Verify,
     /// Copy the installation in the data directory to PostgreSQL and S3, and verify the copy
@@ -106,6 +109,7 @@ async fn run(cli: Cli, builder: Builder) -> Result<bool> {
         Command::Mcp(args) => mcp::run(args, config, builder.ingesters).await.map(|()| true),
         Command::Sweep(args) => upkeep::sweep(args, config).await.map(|()| true),
         Command::Audit(args) => upkeep::audit(args, config).await.map(|()| true),
+        Command::Usage(args) => usage::run(args, config).await.map(|()| true),
         Command::Verify => upkeep::verify(&upkeep::open(&config.store_options()).await?).await,
         Command::Copy(args) => upkeep::copy(args, config).await,
         Command::Completions { shell } => {

@@ -72,7 +72,7 @@ async fn greet(app: &App, listener: &TcpListener) -> Result<()> {
     let users = Users::of(&app.store);
     let first = if users.exist().await? { None } else { users.add(FIRST_USER).await.ok() };
     lines += &match first {
-        Some(user) => format!("Sign in: {base}/?token={}\n", Tokens::of(&app.store).add(&user.did, None).await?),
+        Some(user) => format!("Sign in: {base}/?token={}\n", Tokens::of(&app.store).add(&user.did).await?),
         None => "For a new token: attachd user token NAME\n".to_owned(),
     };
     print(lines)

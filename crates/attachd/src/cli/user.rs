@@ -1,11 +1,13 @@
 //! `attachd user`
 
+use std::time::Duration;
+
 use attachd_atproto::{Atproto, Migration};
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_store::{Storage, Store, Tokens, User, Users};
+use attachd_store::{Storage, Store, Token, Tokens, User, Users};
 
 use super::{print, progress};
-use crate::Config;
+use crate::{Config, clock};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -23,6 +25,24 @@ pub(super) enum Command {
         /// First end all their other tokens and browser sessions
         #[arg(long)]
         revoke_others: bool,
+        /// What it is for, to know it by in the list
+        #[arg(long = "name", value_name = "TEXT")]
+        label: Option<String>,
+        /// How long it works, such as 90d [default: until it is revoked]
+        #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
+        expires: Option<Duration>,
+    },
+    /// Print a user's tokens and browser sessions, with the last use of each
+    Tokens {
+        /// The user's name or DID
+        name: String,
+    },
+    /// End one token, and the browser sessions that were begun with it
+    Revoke {
+        /// The user's name or DID
+        name: String,
+        /// The token's id or name, as `attachd user tokens` prints it
+        token: String,
     },
     /// Move a local user's conversations and their files to a PDS with spaces. Run it again to resume
     Migrate {
@@ -56,23 +76,35 @@ pub(super) async fn run(command: Command, config: Config) -> Result<()> {
     let users = Users::of(&store);
     let tokens = Tokens::of(&store);
     match command {
-        Command::Add { name } => print(tokens.add(&users.add(&name).await?.did, None).await? + "\n"),
+        Command::Add { name } => print(tokens.add(&users.add(&name).await?.did).await? + "\n"),
         Command::List => {
             let line = |user: &User| format!("{}\t{}\t{}\n", user.name, user.did, user.storage.as_str());
             print(users.all().await?.iter().map(line).collect::<String>())
         }
-        Command::Token { name, revoke_others } => {
+        Command::Token { name, revoke_others, label, expires } => {
             let user = find(&store, &name).await?;
             if revoke_others {
                 tokens.revoke_all(&user.did).await?;
             }
-            print(tokens.add(&user.did, None).await? + "\n")
+            print(tokens.add_named(&user.did, label.as_deref(), expires).await? + "\n")
         }
+        Command::Tokens { name } => {
+            let lines: String = tokens.list(&find(&store, &name).await?.did).await?.iter().map(token_line).collect();
+            print(format!("id\tname\tmade\tlast used\texpires\n{lines}"))
+        }
+        Command::Revoke { name, token } => tokens.revoke(&find(&store, &name).await?.did, &token).await,
         Command::Migrate { name, to, force } => {
             migrate(&store, &config, &name, to.as_deref().unwrap_or(&name), force).await
         }
         Command::Remove { name } => users.remove(&find(&store, &name).await?.did).await,
     }
+}
+
+fn token_line(token: &Token) -> String {
+    let name = token.name.as_deref().unwrap_or(if token.is_session { "(browser)" } else { "-" });
+    let times = [token.created_at, token.used_at, token.expires_at];
+    let times = times.map(|time| time.map_or_else(|| "-".to_owned(), clock::rfc3339));
+    format!("{}\t{name}\t{}\n", token.id, times.join("\t"))
 }
 
 async fn migrate(store: &Store, config: &Config, name: &str, to: &str, force: bool) -> Result<()> {

@@ -30,6 +30,7 @@ pub(crate) struct Config {
     pub(crate) sandbox: attachd_agent::SandboxSettings,
     pub(crate) storage: Storage,
     pub(crate) limits: Limits,
+    pub(crate) budgets: crate::usage::Budgets,
     pub(crate) clients: crate::clients::Settings,
     pub(crate) jwt: crate::jwt::Settings,
     pub(crate) metrics: crate::metrics::Settings,
@@ -51,6 +52,7 @@ impl Default for Config {
             sandbox: Default::default(),
             storage: Default::default(),
             limits: Default::default(),
+            budgets: Default::default(),
             clients: Default::default(),
             jwt: Default::default(),
             metrics: Default::default(),
@@ -156,6 +158,14 @@ impl Config {
             (
                 self.models.iter().all(|model| model.max_file_tokens != Some(0)),
                 "models[].max_file_tokens must be above 0",
+            ),
+            (
+                self.models.iter().all(|model| model.price.is_none_or(|price| price.is_sound())),
+                "models[].price must not be below 0",
+            ),
+            (
+                !self.budgets.count_cost() || self.models.iter().any(|model| model.price.is_some()),
+                "budgets: a cost needs models[].price",
             ),
             (self.turns.timeout_seconds > 0, "turns.timeout_seconds must be above 0"),
             (self.turns.max_steps > 0, "turns.max_steps must be above 0"),

@@ -40,7 +40,8 @@ struct Asked {
 }
 
 impl Turns {
-    /// Starts the reply `id`, and waits for its first words or call. So a failure until then can have a status of its own.
+    /// Starts the reply `id`, and waits for its first words or call. So a failure until then can have a status of its
+    /// own.
     pub(crate) async fn relay(
         &self,
         id: &str,

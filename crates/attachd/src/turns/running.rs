@@ -8,7 +8,7 @@ use std::{
 
 use attachd_agent::{Carried, Cause, Event, Finish, Model, Options, Reply, Tool, Turn};
 use attachd_core::{Cid, Error, ErrorKind, Message, Notice, Result, Status};
-use attachd_documents::ConversationDocuments;
+use attachd_documents::{Call, CallKind, ConversationDocuments, Spender};
 use attachd_store::{Register, TurnKey};
 use tokio::{sync::watch, task::AbortHandle};
 use tokio_util::sync::CancellationToken;
@@ -101,6 +101,9 @@ impl Running {
             let restarting = Error::new(ErrorKind::Unavailable, "The server is restarting.");
             return Err(restarting.with_retry_after(Duration::from_secs(1)));
         }
+        if admission == Admission::Checked {
+            turns.account.usage().check_budget().await?;
+        }
         let most = match admission {
             Admission::Checked => app.config.limits.concurrent_turns,
             Admission::Granted => u64::MAX,
@@ -118,8 +121,14 @@ impl Running {
     pub(super) async fn write(&self, brief: Brief, history: impl Future<Output = Result<History>>) -> Written {
         let mut emit = |event| self.emit(event);
         let mut reply = Reply::new(&mut emit);
+        let model = brief.model.clone();
         brief.notices.iter().for_each(|notice| reply.notice(notice.clone()));
         let outcome = self.guard(async { self.generate(brief, Box::pin(history).await?, &mut reply).await }).await;
+        for spent in reply.take_spent() {
+            let spender = Spender { user: self.key.owner.clone(), door: self.key.door.clone() };
+            let call = Call { spender, kind: CallKind::Model, model: model.id.clone(), price: model.price, spent };
+            self.app().recorder.record(call).await;
+        }
         let mut reply = reply.finish();
         reply.status = Some(match &outcome {
             Outcome::Done(_) => Status::Complete,

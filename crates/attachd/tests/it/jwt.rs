@@ -107,3 +107,19 @@ async fn an_issuer_that_is_down_is_503_and_not_a_bad_token() {
         .await
         .refused(503, "keys cannot be fetched");
 }
+
+#[tokio::test]
+async fn cognitos_access_tokens_and_es512_are_taken() {
+    use aws_lc_rs::signature::{ECDSA_P521_SHA512_FIXED_SIGNING, EcdsaKeyPair};
+    let [pair, other] = [(); 2].map(|()| EcdsaKeyPair::generate(&ECDSA_P521_SHA512_FIXED_SIGNING).unwrap());
+    let (x, y) = pair.public_key().as_ref()[1..].split_at(66);
+    let keys = json!({"keys": [{"kty": "EC", "crv": "P-521", "x": BASE64.encode(x), "y": BASE64.encode(y)}]});
+    let issuer = Issuer { url: serve(Router::new().fallback(async move || Json(keys))).await, key: Arc::default() };
+    let jwt = json!({"issuer": issuer.url, "audience": "attachd", "jwks_url": issuer.url});
+    let server = Server::with(json!({"jwt": jwt})).await;
+    for (signer, client, status) in [(&pair, "attachd", 200), (&pair, "another", 401), (&other, "attachd", 401)] {
+        let unsigned = issuer.unsigned(json!({"alg": "ES512"}), json!({"aud": null, "client_id": client}));
+        let signature = signer.sign(&aws_lc_rs::rand::SystemRandom::new(), unsigned.as_bytes()).unwrap();
+        Client::new(&server.url, &format!("{unsigned}.{}", BASE64.encode(signature))).get("/api/me").await.json(status);
+    }
+}

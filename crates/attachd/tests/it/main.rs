@@ -37,4 +37,5 @@ mod speech;
 mod synapse;
 mod tools;
 mod upstream;
+mod usage;
 mod workers;

@@ -47,7 +47,8 @@ async fn an_archive_is_a_listing_and_then_its_members_at_any_depth() {
         "# Files within this one: 3\n\n| Path | Type | Bytes | Text |\n| --- | --- | --- | --- |\n\
          | logs/app.log | text/plain | 15 | page 2 |\n| old.tgz | application/gzip | {} | none |\n\
          | old.tgz/up/a.csv | text/csv | 8 | page 3 |\n\
-         \u{c}# File: logs/app.log\n\npool exhausted\n\u{c}# File: old.tgz/up/a.csv\n\n| x | y |\n| --- | --- |\n| 1 | 2 |\n",
+         \u{c}# File: logs/app.log\n\npool exhausted\n\u{c}# File: old.tgz/up/a.csv\n\n| x | y |\n| --- | --- \
+         |\n| 1 | 2 |\n",
         inner.len()
     );
     assert_eq!(extract("a.zip", file).await, expected);
@@ -146,7 +147,8 @@ async fn a_file_embedded_in_a_document_and_a_mailboxs_attachments_are_members() 
 
     let message = |number: u32| {
         format!(
-            "From a@example.com Mon Jan  5 10:00:00 2026\nFrom: a@example.com\nContent-Type: multipart/mixed; boundary=x\n\n\
+            "From a@example.com Mon Jan  5 10:00:00 2026\nFrom: a@example.com\nContent-Type: multipart/mixed; \
+             boundary=x\n\n\
              --x\n\nMail {number}\n--x\nContent-Disposition: attachment; filename=n.txt\n\nNote {number}\n--x--\n\n"
         )
     };

@@ -19,7 +19,8 @@ async fn a_stream_has_the_full_sequence_and_citations_as_annotations() {
     let all = events(&server.me().post("/v1/responses", json!({"input": about_pdf(), "stream": true})).await);
     let mut kinds: Vec<&str> = all.iter().map(|event| str_of(&event["type"]).trim_start_matches("response.")).collect();
     kinds.dedup();
-    let expected = "created in_progress output_item.added content_part.added output_text.delta output_text.annotation.added \
+    let expected = "created in_progress output_item.added content_part.added output_text.delta \
+        output_text.annotation.added \
                     output_text.done content_part.done output_item.done completed";
     assert_eq!(kinds.join(" "), expected);
     assert!(all.iter().enumerate().all(|(index, event)| event["sequence_number"] == index));

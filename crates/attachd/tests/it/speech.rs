@@ -48,8 +48,8 @@ async fn fields(mut form: Multipart) -> Vec<(String, Option<String>, Bytes)> {
     all
 }
 
-/// As OpenAI's reference has it: a key, a model, a file that its name and its bytes agree on, and a limit. Only `whisper`
-/// gives times. The first request fails. Gives the statuses that it has answered with.
+/// As OpenAI's reference has it: a key, a model, a file that its name and its bytes agree on, and a limit. Only
+/// `whisper` gives times. The first request fails. Gives the statuses that it has answered with.
 async fn server(model: &str) -> (Server, Arc<Mutex<Vec<u16>>>) {
     let statuses = Arc::new(Mutex::new(Vec::new()));
     let seen = statuses.clone();

@@ -81,7 +81,10 @@ fn usage(ending: &Ending) -> Value {
 
 /// What Anthropic's schema has no place for.
 fn extra(Ending { reply, files, .. }: &Ending) -> Value {
-    json!({"files": files.iter().map(files::describe).collect::<Vec<_>>(), "notices": reply.notices, "citations": reply.citations})
+    json!({
+        "files": files.iter().map(files::describe).collect::<Vec<_>>(), "notices": reply.notices,
+        "citations": reply.citations,
+    })
 }
 
 /// A model cites a page, and no words of it.
@@ -90,7 +93,8 @@ fn citations(ending: &Ending, documents: &[Cited]) -> Vec<Value> {
         let index = documents.iter().position(|document| document.cid.is_some() && document.cid == citation.cid)?;
         let pages = citation.pages.unwrap_or(PageRun::new(1, 1));
         Some(json!({
-            "type": "page_location", "cited_text": "", "document_index": index, "document_title": documents[index].title,
+            "type": "page_location", "cited_text": "", "document_index": index,
+            "document_title": documents[index].title,
             "start_page_number": pages.first, "end_page_number": pages.last + 1, "file_id": null,
         }))
     };

@@ -167,7 +167,7 @@ pub(super) async fn progress(account: Account, Path(id): Path<String>) -> ApiRes
     responses((status = 204), (status = 404, body = Problem)),
 )]
 pub(super) async fn take_back(account: Account, Path(id): Path<String>) -> ApiResult<StatusCode> {
-    account.documents.files()?.delete(id.parse()?).await?;
+    account.documents.files()?.holdings().take_back(id.parse()?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

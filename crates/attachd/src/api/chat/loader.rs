@@ -39,7 +39,8 @@ struct Metadata {
     member: Option<String>,
 }
 
-/// Reads a file, and gives each page's text. Nothing is stored. What was not read is named at the end of the first page.
+/// Reads a file, and gives each page's text. Nothing is stored. What was not read is named at the end of the first
+/// page.
 #[utoipa::path(
     put, path = "/api/process",
     params(("X-Filename" = Option<String>, Header, description = "Percent-encoded, or plain UTF-8")),

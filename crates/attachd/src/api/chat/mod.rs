@@ -11,6 +11,7 @@ mod pages;
 mod reading;
 mod session;
 mod sharing;
+mod usage;
 
 use attachd_documents::Door;
 use axum::{Json, Router, routing::get};
@@ -46,6 +47,7 @@ fn routes() -> Router<App> {
         .routes(routes!(files::remove))
         .routes(routes!(session::me))
         .routes(routes!(session::models))
+        .routes(routes!(usage::usage))
         .routes(routes!(session::read, session::start, session::end))
         .routes(routes!(conversations::create, conversations::list))
         .routes(routes!(conversations::read, conversations::rename, conversations::delete))

@@ -1,5 +1,5 @@
-//! Notebooks, cards, pictures that are converted, and files that are for code. Parquet, SQLite, TIFF and HEIC files, which
-//! other programs write, are in `e2e/`.
+//! Notebooks, cards, pictures that are converted, and files that are for code. Parquet, SQLite, TIFF and HEIC files,
+//! which other programs write, are in `e2e/`.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use image::{ImageFormat, RgbImage};
@@ -10,10 +10,12 @@ use super::*;
 async fn a_notebook_is_cells_and_outputs_with_its_plots_as_pictures() {
     let outputs = json!([
         {"output_type": "stream", "text": ["10%\r", "done\n"]},
-        {"output_type": "display_data", "data": {"image/png": BASE64_STANDARD.encode(photo(300, 200)), "text/plain": "<Figure>"}},
+        {"output_type": "display_data", "data": {"image/png": BASE64_STANDARD.encode(photo(300, 200)),
+        "text/plain": "<Figure>"}},
         {"output_type": "error", "traceback": ["\u{1b}[31mKeyError\u{1b}[0m: 'fee'"]},
     ]);
-    let cells = json!([{"cell_type": "markdown", "source": ["# Fit"]}, {"cell_type": "code", "execution_count": 7, "source": "fit()", "outputs": outputs}]);
+    let cells = json!([{"cell_type": "markdown", "source": ["# Fit"]}, {"cell_type": "code", "execution_count": 7,
+    "source": "fit()", "outputs": outputs}]);
     let notebook = json!({"nbformat": 4, "metadata": {"language_info": {"name": "python"}}, "cells": cells});
     let expected = "[Cell 1]\n\n# Fit\n\n[Cell 2, In [7]]\n\n```python\nfit()\n```\n\nOutput:\n\n```\ndone\n```\n\n\
                     Output:\n\n[Picture 1]\n\nOutput:\n\n```\nKeyError: 'fee'\n```\n";
@@ -38,13 +40,17 @@ async fn base64_is_left_out_of_any_text_and_other_long_words_are_not() {
 
 #[tokio::test]
 async fn an_invitation_and_a_card_read_as_a_person_sees_them() {
-    let invitation = "BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nUID:1\r\nSUMMARY:Site\r\n  visit\r\nDTSTART;TZID=Europe/Oslo:20260212T090000\r\n\
-        DTEND;VALUE=DATE:20260214\r\nLOCATION:Gate 2\\, north\r\nATTENDEE;CN=\"Desk: A\";PARTSTAT=DECLINED:mailto:a@example.com\r\n\
+    let invitation = "BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nUID:1\r\nSUMMARY:Site\r\n  visit\r\n\
+        DTSTART;TZID=Europe/Oslo:20260212T090000\r\n\
+        DTEND;VALUE=DATE:20260214\r\nLOCATION:Gate 2\\, north\r\nATTENDEE;CN=\"Desk: \
+        A\";PARTSTAT=DECLINED:mailto:a@example.com\r\n\
         END:VEVENT\r\nEND:VCALENDAR\r\n";
-    let expected = "## Event: Site visit\n\n- Starts: Thursday 2026-02-12 09:00 (Europe/Oslo)\n- Ends: Friday 2026-02-13, all day\n\
+    let expected = "## Event: Site visit\n\n- Starts: Thursday 2026-02-12 09:00 (Europe/Oslo)\n- Ends: Friday \
+        2026-02-13, all day\n\
                     - Where: Gate 2, north\n- Invited: Desk: A <a@example.com> (declined)\n";
     assert_eq!(extract("a.ics", invitation).await, expected);
-    let card = "BEGIN:VCARD\nVERSION:2.1\nFN;ENCODING=QUOTED-PRINTABLE:Caf=C3=A9\nTEL;CELL:555 0100\nADR:;;1 Quay;Oban\nEND:VCARD\n";
+    let card = "BEGIN:VCARD\nVERSION:2.1\nFN;ENCODING=QUOTED-PRINTABLE:Caf=C3=A9\nTEL;CELL:555 0100\nADR:;;1 \
+        Quay;Oban\nEND:VCARD\n";
     assert_eq!(extract("a.vcf", card).await, "## Contact: Café\n\n- Phone: 555 0100 (cell)\n- Address: 1 Quay, Oban\n");
 }
 

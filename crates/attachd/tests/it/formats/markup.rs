@@ -11,7 +11,8 @@ async fn a_table_without_header_cells_keeps_its_columns() {
 #[tokio::test]
 async fn what_a_page_hides_or_strikes_never_reads_as_plain() {
     let page = "<style>.gone{display:none} p>.was{text-decoration:line-through}</style>\
-                <p>Now 8, <span class=was>was 9</span>.<p hidden>One<p class=gone>Two<p style='visibility: hidden'>Three";
+                <p>Now 8, <span class=was>was 9</span>.<p hidden>One<p class=gone>Two\
+                <p style='visibility: hidden'>Three";
     let text = extract("a.html", page).await;
     assert_has(&text, "Now 8, ~~was 9~~.");
     assert!(text.lines().skip(1).all(|line| line.is_empty() || line.starts_with("[Hidden: ")), "{text}");
@@ -19,7 +20,8 @@ async fn what_a_page_hides_or_strikes_never_reads_as_plain() {
 
 #[tokio::test]
 async fn styles_are_those_of_a_wide_screen_and_a_bad_one_costs_only_itself() {
-    let page = "<style>.wide,a::before{display:none} @media (min-width:768px){.wide{display:block}} @media print{p{display:none}}\
+    let page = "<style>.wide,a::before{display:none} @media (min-width:768px){.wide{display:block}} @media \
+        print{p{display:none}}\
                 </style><p class=wide>One<p style='font:12px/1.5 Arial;--x:;display:none'>Two\
                 <div style=display:flex><i>12</i><span>34</span></div>";
     assert_eq!(extract("a.html", page).await.replace("  ", " "), "One\n\n[Hidden: Two]\n\n*12* 34\n");

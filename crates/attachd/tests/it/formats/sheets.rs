@@ -77,15 +77,18 @@ async fn a_header_of_years_stays_with_the_labels_that_begin_to_its_left() {
 
 #[tokio::test]
 async fn an_xls_that_is_the_xml_of_excel_2003_is_read_as_a_workbook() {
-    let file = r#"<?xml version="1.0"?><Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet"><Worksheet ss:Name="Q1">
-        <Table><Row><Cell><Data ss:Type="Number">1</Data></Cell><Cell ss:Index="3"><Data ss:Type="Number">2</Data></Cell></Row>
+    let file = r#"<?xml version="1.0"?><Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet">
+        <Worksheet ss:Name="Q1">
+        <Table><Row><Cell><Data ss:Type="Number">1</Data></Cell><Cell ss:Index="3"><Data ss:Type="Number">2</Data>
+            </Cell></Row>
         </Table></Worksheet></Workbook>"#;
     assert_eq!(extract("a.xls", file).await, "## Q1\n\nA1:C1\n\n| 1 |  | 2 |\n| --- | --- | --- |\n");
 }
 
 #[tokio::test]
 async fn a_far_cell_costs_nothing() {
-    let content = r#"<sheetData><row><c><v>1</v></c><c><v>2</v></c></row><row r="1048576"><c r="XFD1048576"><v>3</v></c></row>
+    let content = r#"<sheetData><row><c><v>1</v></c><c><v>2</v></c></row><row r="1048576"><c r="XFD1048576"><v>3</v>
+        </c></row>
                      </sheetData>"#;
     assert_eq!(sheet(content).await, "A1:B1\n\n| 1 | 2 |\n| --- | --- |\n\nXFD1048576: 3\n");
 }
@@ -93,7 +96,8 @@ async fn a_far_cell_costs_nothing() {
 #[tokio::test]
 async fn an_open_document_sheet_may_repeat_its_empty_rows_without_end() {
     let content = r#"<document-content><body><spreadsheet><table name="Q1"><table-row>
-        <table-cell value-type="percentage" value="0.0425"><p>4%</p></table-cell><table-cell number-columns-repeated="16000"/>
+        <table-cell value-type="percentage" value="0.0425"><p>4%</p></table-cell>
+            <table-cell number-columns-repeated="16000"/>
         </table-row><table-row number-rows-repeated="1048570"><table-cell number-columns-repeated="16384"/></table-row>
         </table></spreadsheet></body></document-content>"#;
     assert_eq!(extract("a.ods", zip(&[("content.xml", content)])).await, "## Q1\n\nA1: 4% (=0.0425)\n");

@@ -26,7 +26,8 @@ async fn shapes_are_read_by_their_places_and_hidden_ones_are_marked() {
 
 #[tokio::test]
 async fn a_bubble_chart_gives_each_point() {
-    let frame = r#"<p:graphicFrame><a:graphic><a:graphicData><c:chart r:id="r1"/></a:graphicData></a:graphic></p:graphicFrame>"#;
+    let frame = r#"<p:graphicFrame><a:graphic><a:graphicData><c:chart r:id="r1"/></a:graphicData></a:graphic>
+        </p:graphicFrame>"#;
     let points = [("xVal", 1), ("yVal", 20), ("bubbleSize", 300)];
     let points =
         points.map(|(name, value)| format!(r#"<{name}><numLit><pt idx="0"><v>{value}</v></pt></numLit></{name}>"#));

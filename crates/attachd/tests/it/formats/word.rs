@@ -54,7 +54,8 @@ async fn characters_are_those_that_word_shows() {
 async fn fields_and_controls_show_their_state_and_not_their_code() {
     let field = |data: &str, code: &str, result: &str| {
         format!(
-            r#"<w:r><w:fldChar w:fldCharType="begin">{data}</w:fldChar></w:r><w:r><w:instrText>{code}</w:instrText></w:r>
+            r#"<w:r><w:fldChar w:fldCharType="begin">{data}</w:fldChar></w:r><w:r><w:instrText>{code}</w:instrText>
+                </w:r>
                <w:r><w:fldChar w:fldCharType="separate"/></w:r>{}<w:r><w:fldChar w:fldCharType="end"/></w:r>"#,
             run("", result)
         )
@@ -103,8 +104,10 @@ async fn an_embedded_chunk_is_read_in_its_place() {
 
 #[tokio::test]
 async fn rtf_is_read_in_its_fonts_code_pages() {
-    let file = r"{\rtf1\ansi{\fonttbl{\f0 Arial;}{\f1\fcharset2 Symbol;}{\f2\fcharset128 Mincho;}{\f3\fcharset204 Arial;}}
-{\info{\title Unseen}}{\*\unknown unseen}50 {\f1 m}g, 2\_6, {\f2\'93\'8c\'8b\'9e}, {\f3\'c4\'e0}, \u-10179?\u-8704? {\v x}\par
+    let file = r"{\rtf1\ansi{\fonttbl{\f0 Arial;}{\f1\fcharset2 Symbol;}{\f2\fcharset128 Mincho;}
+{\f3\fcharset204 Arial;}}
+{\info{\title Unseen}}{\*\unknown unseen}50 {\f1 m}g, 2\_6, {\f2\'93\'8c\'8b\'9e}, {\f3\'c4\'e0},
+ \u-10179?\u-8704? {\v x}\par
 \trowd\cellx1\cellx2\intbl a\cell b\cell\row\trowd\cellx1\cellx2\intbl 1\cell 2\cell\row\pard End}";
     assert_eq!(
         extract("a.rtf", file).await,

@@ -118,7 +118,8 @@ impl Events {
         all.output_tokens = new.output_tokens.or(all.output_tokens);
         let input = [all.input_tokens, all.cache_read_input_tokens, all.cache_creation_input_tokens];
         let input = input.into_iter().flatten().map(u64::from).sum();
-        draft.usage = Some(Usage::new(input, all.output_tokens.unwrap_or(0).into()));
+        let cached = all.cache_read_input_tokens.unwrap_or(0);
+        draft.usage = Some(Usage::new(input, all.output_tokens.unwrap_or(0).into()).with_cached(cached.into()));
     }
 }
 

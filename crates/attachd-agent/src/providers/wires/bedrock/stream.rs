@@ -79,7 +79,8 @@ impl Reader for Events {
         if let Some(tokens) = event.usage {
             let input = [Some(tokens.input_tokens), tokens.cache_read_input_tokens, tokens.cache_write_input_tokens];
             let input = input.into_iter().flatten().map(u64::from).sum();
-            draft.usage = Some(Usage::new(input, tokens.output_tokens.into()));
+            let cached = tokens.cache_read_input_tokens.unwrap_or(0);
+            draft.usage = Some(Usage::new(input, tokens.output_tokens.into()).with_cached(cached.into()));
         }
         draft.is_over |= draft.stop.is_some() && draft.usage.is_some();
         Ok(())

@@ -80,7 +80,8 @@ impl Reader for Chunks {
         }
         let count = |name: &str| chunk.usage[name].as_f64().map(|tokens| tokens as u64);
         if let Some(input) = count("prompt_tokens") {
-            draft.usage = Some(Usage::new(input, count("completion_tokens").unwrap_or(0)));
+            let cached = chunk.usage["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0);
+            draft.usage = Some(Usage::new(input, count("completion_tokens").unwrap_or(0)).with_cached(cached));
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
         if let Some(error) = choice.error {

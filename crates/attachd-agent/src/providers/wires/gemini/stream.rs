@@ -44,6 +44,7 @@ struct Feedback {
 #[serde(default, rename_all = "camelCase")]
 struct Tokens {
     prompt_token_count: u32,
+    cached_content_token_count: u32,
     candidates_token_count: u32,
     thoughts_token_count: u32,
 }
@@ -62,7 +63,10 @@ impl Reader for Chunks {
         }
         if let Some(tokens) = chunk.usage_metadata {
             let output = u64::from(tokens.candidates_token_count) + u64::from(tokens.thoughts_token_count);
-            draft.usage = Some(Usage::new(tokens.prompt_token_count.into(), output));
+            draft.usage = Some(
+                Usage::new(tokens.prompt_token_count.into(), output)
+                    .with_cached(tokens.cached_content_token_count.into()),
+            );
         }
         if let Some(reason) = chunk.prompt_feedback.block_reason {
             draft.end(Stop::Filtered(format!("the prompt was blocked ({reason})")));

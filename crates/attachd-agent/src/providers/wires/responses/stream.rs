@@ -39,6 +39,8 @@ struct Outcome {
 #[derive(Deserialize)]
 struct Tokens {
     input_tokens: u64,
+    #[serde(default)]
+    input_tokens_details: Value,
     output_tokens: u64,
 }
 
@@ -114,7 +116,10 @@ impl Events {
         for (slot, item) in (0..).zip(outcome.output.into_iter().flatten()) {
             self.take_item(slot, item, draft);
         }
-        draft.usage = outcome.usage.map(|tokens| Usage::new(tokens.input_tokens, tokens.output_tokens));
+        draft.usage = outcome.usage.map(|tokens| {
+            let cached = tokens.input_tokens_details["cached_tokens"].as_u64().unwrap_or(0);
+            Usage::new(tokens.input_tokens, tokens.output_tokens).with_cached(cached)
+        });
         let reason = outcome.incomplete_details["reason"].as_str().unwrap_or("incomplete").to_owned();
         let stop = match (outcome.status.as_deref().unwrap_or(kind), reason.as_str()) {
             ("completed", _) => Stop::Natural,

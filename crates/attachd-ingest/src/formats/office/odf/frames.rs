@@ -12,7 +12,8 @@ use crate::formats::{
 };
 
 pub(super) fn is_shape(name: &str) -> bool {
-    const SHAPES: &str = "frame g custom-shape rect ellipse circle line polyline polygon regular-polygon path connector \
+    const SHAPES: &str = "frame g custom-shape rect ellipse circle line polyline polygon regular-polygon path \
+        connector \
                           caption measure control";
     SHAPES.split(' ').any(|shape| shape == name)
 }

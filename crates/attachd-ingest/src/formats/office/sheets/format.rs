@@ -112,7 +112,8 @@ impl Format {
 
 fn is_of_day(part: &FormatPart) -> bool {
     use DatePart::{Hour, Hour2, Minute, Minute2, Second, Second2, SubSecond};
-    matches!(part, FormatPart::DatePart(it) if !matches!(it, Hour | Hour2 | Minute | Minute2 | Second | Second2 | SubSecond(_)))
+    let FormatPart::DatePart(part) = part else { return false };
+    !matches!(part, Hour | Hour2 | Minute | Minute2 | Second | Second2 | SubSecond(_))
 }
 
 fn is_blank(section: &Section) -> bool {

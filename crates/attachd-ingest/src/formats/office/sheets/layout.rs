@@ -322,8 +322,12 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn every_cell_is_written_once(cells in prop::collection::btree_map((0..30_u32, 0..14_u16), any::<(bool, bool)>(), 0..120)) {
-            let text = |row: u32, column: u16, is_figure: bool| format!("<{}{row}.{column}>", if is_figure { "" } else { "word" });
+        fn every_cell_is_written_once(
+            cells in prop::collection::btree_map((0..30_u32, 0..14_u16), any::<(bool, bool)>(), 0..120),
+        ) {
+            let text = |row: u32, column: u16, is_figure: bool| {
+                format!("<{}{row}.{column}>", if is_figure { "" } else { "word" })
+            };
             let mut sheet = Sheet::default();
             for (&(row, column), &(is_figure, is_bold)) in &cells {
                 sheet.grid.set(Place { row, column }, &text(row, column, is_figure), is_bold).unwrap();

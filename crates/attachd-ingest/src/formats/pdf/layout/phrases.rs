@@ -239,7 +239,8 @@ fn mended(Line { mut phrases, .. }: Line) -> Vec<Phrase> {
     phrases
 }
 
-/// Joins the words of a justified line that is stretched wide. Its spaces are all alike, as those between cells are not.
+/// Joins the words of a justified line that is stretched wide. Its spaces are all alike, as those between cells are
+/// not.
 fn unstretched(phrases: Vec<Phrase>, upright: &Parallels) -> Vec<Phrase> {
     const WIDEST: f32 = 5.0;
     if phrases.len() < 3 {

@@ -147,7 +147,10 @@ impl Writer {
             .unwrap_or_default()
             .to_owned();
         let container = self.key.container();
-        let item = json!({"type": "code_interpreter_call", "status": "in_progress", "container_id": container, "code": "", "outputs": []});
+        let item = json!({
+            "type": "code_interpreter_call", "status": "in_progress", "container_id": container, "code": "",
+            "outputs": [],
+        });
         let item = self.open("ci", item);
         self.emit_for(item, "code_interpreter_call.in_progress", json!({}));
         self.emit_for(item, "code_interpreter_call_code.delta", json!({"delta": code}));
@@ -199,8 +202,10 @@ impl Writer {
             let (text, name) = (self.text.as_deref().unwrap_or_default(), file.name.as_str());
             let place = text.rfind(name).map_or(text.len()..text.len(), |at| at..at + name.len());
             let annotation = json!({
-                "type": "container_file_citation", "container_id": self.key.container(), "file_id": file.id.spelled("file-"),
-                "filename": name, "start_index": text[..place.start].chars().count(), "end_index": text[..place.end].chars().count(),
+                "type": "container_file_citation", "container_id": self.key.container(),
+                "file_id": file.id.spelled("file-"),
+                "filename": name, "start_index": text[..place.start].chars().count(),
+                "end_index": text[..place.end].chars().count(),
             });
             self.annotate(self.output.len() - 1, annotation);
         }
@@ -215,7 +220,10 @@ impl Writer {
     }
 
     fn add_call(&mut self, call: &ToolCallPart) {
-        let item = json!({"type": "function_call", "status": "in_progress", "call_id": call.call_id, "name": call.tool, "arguments": ""});
+        let item = json!({
+            "type": "function_call", "status": "in_progress", "call_id": call.call_id, "name": call.tool,
+            "arguments": "",
+        });
         let item = self.open("fc", item);
         self.emit_for(item, "function_call_arguments.delta", json!({"delta": call.input}));
         self.emit_for(item, "function_call_arguments.done", json!({"name": call.tool, "arguments": call.input}));
@@ -249,7 +257,9 @@ impl Writer {
         response["output"] = std::mem::take(&mut self.output).into();
         response["usage"] = json!({
             "input_tokens": usage.input_tokens,
-            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+            "input_tokens_details": {
+                "cached_tokens": usage.cached_input_tokens.unwrap_or(0), "cache_write_tokens": 0,
+            },
             "output_tokens": usage.output_tokens, "output_tokens_details": {"reasoning_tokens": 0},
             "total_tokens": usage.input_tokens.saturating_add(usage.output_tokens),
         });
