@@ -98,11 +98,11 @@ def others_in_session() -> list[int]:
 
 
 def end_children() -> None:
-    with contextlib.suppress(OSError):
-        for pid in [-1] if IS_ALONE else others_in_session():
+    for pid in [-1] if IS_ALONE else others_in_session():
+        with contextlib.suppress(OSError):
             os.kill(pid, signal.SIGKILL)
-        while IS_ALONE:
-            os.wait()
+            while True:
+                os.waitpid(pid, 0)
 
 
 def save_figures(before: Listing) -> None:

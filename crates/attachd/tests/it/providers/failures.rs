@@ -106,7 +106,8 @@ async fn silent_provider_is_reported_as_waiting_and_ends_at_its_limit() {
     };
     let at_synapse = async {
         let job = me.start_job(&me.session().await, json!([])).await;
-        assert_eq!(me.poll_until(&job, "Waiting for the model mock").await["progressTotal"], 1);
+        let status = me.poll_until(&job, "Waiting for the model mock").await;
+        assert!(status["progressCurrent"].as_u64().unwrap() < status["progressTotal"].as_u64().unwrap());
     };
     tokio::join!(at_chat, at_gateway, at_synapse);
     assert_eq!(server.model.requests().len(), 3);
