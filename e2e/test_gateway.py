@@ -42,15 +42,21 @@ class Peer:
         backoff = BackoffConfig(initial=0.05, max=0.2)
         self.client = GatewayClient(ws_url(server), agent, token=token, backoff=backoff)
         self.states, self.gaps, self.pauses = [], [], []
+        self.cursors, self.repeats = set(), 0
         self.client.on_state_change = self.states.append
         self.client.on_gap = lambda *gap: self.gaps.append(gap)
         self.client.on_reconnect_paused = lambda code, step: self.pauses.append((code.value, step))
 
     async def read(self, is_last=lambda _: True):
-        """The frames up to the first that `is_last` accepts, or up to a refusal."""
+        """The new frames up to the first that `is_last` accepts, or up to a refusal."""
         frames = []
         async with asyncio.timeout(40):
             async for event in self.client.events():
+                if event.data.get("cursor") in self.cursors:
+                    self.repeats += 1
+                    continue
+                if "cursor" in event.data:
+                    self.cursors.add(event.data["cursor"])
                 frames.append(event.data)
                 if is_last(event.data) or event.data["type"] in ("hello_error", "error"):
                     return frames
@@ -268,15 +274,42 @@ async def test_turn_survives_a_lost_connection(server, model):
     model.script("First.", Text(reply, delay=0.03))
     async with connect(server) as peer:
         succeeded(await peer.turn("Begin."))
-        # The client asks for a replay only once a handshake has given it a cursor above 0.
+        # This handshake gives the client a cursor above 0, which the next one sends as `since`.
         await peer.reconnect(peer.drop())
         await peer.client.send("Go on.")
         frames = await peer.read(lambda frame: frame["type"] == "token_stream")
         await peer.reconnect(peer.drop())
         frames += await peer.read(ends_turn)
-    unique = {frame["cursor"]: frame for frame in frames}
-    assert streamed(unique.values()) == succeeded(frames)["content"] == reply
+    assert streamed(frames) == succeeded(frames)["content"] == reply
     assert len(model.requests) == 2
+
+
+@in_event_loop
+async def test_first_reconnect_gets_the_missed_reply(server, model):
+    reply = " ".join(f"word{number}" for number in range(40))
+    model.script(Text(reply, delay=0.05))
+    async with connect(server) as peer:
+        await peer.client.send("Begin.")
+        frames = await peer.read(lambda frame: frame["type"] == "token_stream")
+        await peer.reconnect(peer.drop())
+        frames += await peer.read(ends_turn)
+    assert streamed(frames) == succeeded(frames)["content"] == reply
+    assert peer.repeats > 0
+    assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize(("scope", "second"), [("turn", "ok"), ("session", "aborted")])
+@in_event_loop
+async def test_only_an_abort_of_the_session_drops_the_queue(server, model, scope, second):
+    model.script(Text("word " * 2000, delay=0.1), "Next.")
+    async with connect(server) as peer:
+        await peer.client.send("Ramble.")
+        await peer.read(lambda frame: frame["type"] == "token_stream")
+        await peer.client.send("Then this.")
+        await peer.read(lambda frame: frame.get("content") == "Message queued.")
+        await peer.client.send({"type": "abort", "scope": scope})
+        finals = [(await peer.read(ends_turn))[-1] for _ in range(2)]
+    assert [final["outcome"]["status"] for final in finals] == ["aborted", second]
 
 
 @in_event_loop

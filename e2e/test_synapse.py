@@ -12,7 +12,7 @@ from synapseclient import Synapse
 from synapseclient.api import get_file_handle, get_file_handle_for_download_async
 from synapseclient.core.exceptions import SynapseAuthenticationError, SynapseError, SynapseHTTPError
 from synapseclient.core.upload.multipart_upload_async import multipart_upload_file_async
-from synapseclient.models import AgentSession, AgentSessionAccessLevel, File, Folder, Project
+from synapseclient.models import Agent, AgentSession, AgentSessionAccessLevel, File, Folder, Project
 from synapseclient.models.mixins.asynchronous_job import send_job_and_wait_async
 
 from harness import HttpError, clean_env
@@ -187,6 +187,16 @@ def test_a_session_is_updated_and_prompted_by_its_owner_alone(alice, bob):
     assert reply.trace
     with pytest.raises(SynapseHTTPError, match=r"(?s)404.*No such session"):
         bob.ask(session)
+
+
+def test_a_model_is_a_registered_agent(alice):
+    agent = alice.call(Agent(registration_id="scripted").get)
+    session = alice.call(agent.start_session)
+
+    assert (agent.registration_id, agent.type) == ("scripted", "BASELINE")
+    assert alice.ask(session)["responseText"] == "Scripted reply."
+    with pytest.raises(SynapseHTTPError, match=r"(?s)404.*No such agent"):
+        alice.call(Agent(registration_id="other").get)
 
 
 def test_a_failed_reply_raises(alice, model):

@@ -58,11 +58,16 @@ class Pds(Service):
     def edit_tokens(self, account: Account, spaces: bool, expires_in: int | None = None) -> None:
         """Sets how the account's token responses are edited from now on.
 
-        `spaces` adds the space scope in the form that a PDS with spaces grants it.
+        `spaces` adds the space scopes in the form that a PDS with spaces grants them.
         """
         collections = f"collection={NAMESPACE}.info&collection={NAMESPACE}.message"
-        scope = f"space:{NAMESPACE}.conversation?authority={account.did}&{collections}"
-        edit = {"extraScope": f"{scope}&manage=create" if spaces else None, "expiresIn": expires_in}
+        manage = "manage=create&manage=update&manage=delete"
+        scopes = [
+            f"space:{NAMESPACE}.conversation?authority={account.did}&{collections}&{manage}",
+            f"space:{NAMESPACE}.conversation?authority=*&action=read",
+            f"space:{NAMESPACE}.settings?authority={account.did}&manage=create",
+        ]
+        edit = {"extraScope": " ".join(scopes) if spaces else None, "expiresIn": expires_in}
         answer = request("PUT", f"{self._control_url}/{account.did}", json.dumps(edit).encode())
         assert answer.status == 200, answer
 

@@ -7,8 +7,14 @@ import pytest
 
 from atproto.browser import Browser
 from harness import request
+from harness.chat import NAMESPACE
 
-SCOPE = "atproto blob:*/* space:network.sharedcomputer.chat.conversation?manage=create"
+SCOPE = (
+    "atproto blob:*/*"
+    f" space:{NAMESPACE}.conversation?manage=create&manage=update&manage=delete"
+    f" space:{NAMESPACE}.conversation?authority=*&action=read"
+    f" space:{NAMESPACE}.settings?manage=create"
+)
 
 
 def assert_error_page(response, status, words):
