@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The Rust conformance and door tests again, on a real PostgreSQL and a real S3 (SeaweedFS).
 # ATTACHD_IT_COMMAND replaces the command that runs them. Arguments go to the test program.
-# Without any, a release's data on PostgreSQL is opened too.
+# Without any, a release's data is opened too: on PostgreSQL, and moved there from SQLite.
 
 # shellcheck source=.ci/services.sh
 source "$(dirname "$0")/../services.sh"

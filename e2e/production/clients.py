@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Generator, Mapping, Sequence
 from itertools import cycle
 
-from harness import Attachd, ChatClient, Json, Response
+from harness import Attachd, ChatClient, Json, Response, text_part
 from harness.wire import TIMEOUT
 
 
@@ -73,6 +73,13 @@ def attached(client: ChatClient, skey: str, part: Json) -> bytes:
     """The bytes of a file part of a conversation."""
     cid = part["file"]["ref"]["$link"]
     return _body(client.request("GET", f"/api/conversations/{skey}/blobs/{cid}"))
+
+
+def send_once(client: ChatClient, skey: str, key: str, text: str = "Go on.") -> Response:
+    """Asks for a reply, with an idempotency key."""
+    message = {"parts": [text_part(text)], "generation": {}}
+    path = f"/api/conversations/{skey}/messages"
+    return client.request("POST", path, message, {"Idempotency-Key": key})
 
 
 def _body(response: Response) -> bytes:

@@ -23,9 +23,9 @@ def storage(services):
 def start_node(start_attachd, services, storage, model):
     """`start_node(**config)` starts one more node, with a data directory of its own."""
 
-    def start(quota_bytes=None, **config):
+    def start(quota_bytes=None, env=None, **config):
         shared = {"storage": {**storage, "quota_bytes": quota_bytes}, "models": [model.config()]}
-        return start_attachd(shared | config, services.s3.variables)
+        return start_attachd(shared | config, services.s3.variables | (env or {}))
 
     return start
 

@@ -25,6 +25,15 @@ BUCKET = "attachd"
 REGION = "us-east-1"
 
 
+def as_postgres(root: Path) -> list[str | Path]:
+    """What starts a program that refuses to run as root. It gets `root`, with all in it."""
+    if os.geteuid() != 0:
+        return []
+    for path in [root, *root.iterdir()]:
+        shutil.chown(path, "postgres")
+    return ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"]
+
+
 class Postgres(Service):
     """Debian's newest installed PostgreSQL. It refuses to run as root, so root runs it as
     `postgres`, who must be able to reach `root`.
@@ -33,13 +42,9 @@ class Postgres(Service):
     def __init__(self, root: Path) -> None:
         self.bin = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda p: int(p.parent.name))
         self.port = free_port()
-        self._password = secrets.token_hex(12)
-        (root / "password").write_text(self._password)
-        drop: list[str | Path] = []
-        if os.geteuid() == 0:
-            shutil.chown(root, "postgres")
-            shutil.chown(root / "password", "postgres")
-            drop = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"]
+        self.password = secrets.token_hex(12)
+        (root / "password").write_text(self.password)
+        drop = as_postgres(root)
         env, data = clean_env(root), f"--pgdata={root}/data"
         options = ["--username=attachd", f"--pwfile={root}/password", "--auth=scram-sha-256"]
         run([*drop, self.bin / "initdb", data, "--no-sync", *options], env)
@@ -49,7 +54,7 @@ class Postgres(Service):
         super().__init__(argv, env, root / "postgres.log", self.url("postgres"))
 
     def url(self, database: str) -> str:
-        return f"postgres://attachd:{self._password}@127.0.0.1:{self.port}/{database}"
+        return f"postgres://attachd:{self.password}@127.0.0.1:{self.port}/{database}"
 
     def sql(self, url: str, statement: str) -> str:
         return run([self.bin / "psql", url, "-XqAtc", statement], self.env).strip()

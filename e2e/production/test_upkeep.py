@@ -1,11 +1,13 @@
-"""`copy`, `verify` and `user remove`, on PostgreSQL and S3."""
+"""`copy`, `verify`, the sweep and `user remove`, on PostgreSQL and S3."""
 
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
-from harness import ChatClient, make_pdf, make_png
-from production import clients
+from harness import ChatClient, make_pdf, make_png, wait_until
+from production import clients, holdings
 from production.clients import text_file
 from production.services import prefix_of
 
@@ -106,3 +108,90 @@ def test_removed_user_leaves_no_object_and_no_row_but_the_audit(nodes, user, ser
     assert "payroll" not in dump and "alice" not in dump
     tables = [table.split()[0] for table in dump.split("\ncopy public.") if did in table]
     assert tables == ["audit"]
+
+
+def test_copy_and_a_sweep_keep_responses_shares_usage_tokens_and_keys(
+    server, services, storage, start_node, model
+):
+    held = holdings.fill(server)
+    server.stop()
+    server.env |= services.s3.variables
+    server.cli("copy", "--database", storage["database"], "--blobs", storage["blobs"])
+    node = start_node()
+    node.cli("sweep", "--older-than", "0s")
+    holdings.assert_whole(node, held)
+    assert "Ngozi" in model.prompt()
+
+
+def test_old_responses_tokens_and_keys_go(start_node, services, storage):
+    node = start_node()
+    held = holdings.fill(node)
+    node.stop()
+
+    def sql(statement):
+        return services.postgres.sql(storage["database"], statement)
+
+    sql("UPDATE sends SET created_at = 1; UPDATE tokens SET expires_at = 1 WHERE name IS NOT NULL")
+    node.cli("sweep")
+    start_node(clients={"response_seconds": 1})
+    wait_until(lambda: sql("SELECT COUNT(*) FROM conversations") == "2", "the response", timeout=90)
+    assert sql("SELECT COUNT(*) FROM sends") == "0"
+    assert "payroll-job" not in node.cli("user", "tokens", "alice")
+    assert holdings.usage(node) == held.usage
+    assert "all sound" in node.cli("verify")
+
+
+def test_verify_names_what_a_stored_response_has_lost(start_node, services, storage):
+    node = start_node()
+    file = {"type": "input_file", "filename": "a.txt", "file_data": "data:text/plain;base64,aGk="}
+    question = {"model": "scripted", "input": [{"role": "user", "content": [file]}]}
+    node.client().call("POST", "/v1/responses", question)
+    for key in services.s3.keys(prefix_of(storage)):
+        services.s3.request("DELETE", prefix_of(storage) + key)
+
+    done = subprocess.run(node.command("verify"), env=node.env, capture_output=True, text=True)
+    assert done.returncode == 1 and "is missing" in done.stdout
+
+
+def test_reading_that_was_cut_off_is_copied_and_finished(
+    start_attachd, services, storage, start_node
+):
+    slow = {"types": ["application/pdf"], "command": ["sleep", "20"]}
+    server = start_attachd({"ingest": {"programs": [slow]}})
+    chat = server.client()
+    file = clients.create_file(chat, make_pdf("The harbour opens in May."))
+    wait_until(lambda: open_readings(server.data_dir), "the reading to be on record")
+    server.kill()
+    server.env |= services.s3.variables
+    server.cli("copy", "--database", storage["database"], "--blobs", storage["blobs"])
+
+    def count():
+        return services.postgres.sql(storage["database"], "SELECT COUNT(*) FROM open_readings")
+
+    assert count() == "1"
+    moved = ChatClient(start_node().url, chat.token)
+    wait_until(lambda: count() == "0", "the reading to end", timeout=90)
+    (listed,) = moved.call("GET", "/v1/files")["data"]
+    assert (listed["id"], listed["status"]) == (file, "processed")
+
+
+def open_readings(data_dir):
+    with closing(sqlite3.connect(data_dir / "catalog.db")) as catalog:
+        return catalog.execute("SELECT * FROM open_readings").fetchall()
+
+
+def test_removed_user_leaves_no_response_share_usage_token_or_key(nodes, services, storage):
+    held = holdings.fill(nodes[0])
+    bob = ChatClient(nodes[1].url, held.bob)
+    sharing = f"/api/conversations/{bob.new_conversation()}/sharing"
+    bob.call("PUT", sharing, {"mode": "people", "members": ["alice"]})
+
+    nodes[1].cli("user", "remove", "alice")
+    assert bob.request("GET", f"/api/shared/{held.did}/{held.skey}").status == 404
+    assert bob.call("GET", sharing)["members"] == []
+    assert holdings.usage(nodes[0]) == []
+    assert services.s3.keys(prefix_of(storage)) == []
+    dump = services.postgres.dump(storage["database"]).lower()
+    assert "payroll" not in dump and "alice" not in dump
+    tables = [table.split()[0] for table in dump.split("\ncopy public.") if held.did in table]
+    assert set(tables) <= {"audit"}

@@ -4,7 +4,7 @@ import hashlib
 import json
 from base64 import b64decode
 
-from harness import request
+from harness import request, wait_until
 from production import clients
 from released import doors
 
@@ -15,11 +15,20 @@ def said(model):
     return json.dumps(messages, ensure_ascii=False)
 
 
+def without_additions(found, old):
+    """`found`, less the fields that the release's answer did not have."""
+    if isinstance(found, dict) and isinstance(old, dict):
+        return {key: without_additions(found[key], old[key]) for key in old if key in found}
+    if isinstance(found, list) and isinstance(old, list) and len(found) == len(old):
+        return [without_additions(*pair) for pair in zip(found, old, strict=True)]
+    return found
+
+
 def assert_all_served(old, files, alice, bob):
     """Every record is as the release answered it, and every file as it was sent."""
     for name, user in {"alice": alice, "bob": bob}.items():
         for path, answer in old["answers"][name].items():
-            assert user.call("GET", path) == answer, f"{path} for {name}"
+            assert without_additions(user.call("GET", path), answer) == answer, f"{name}: {path}"
 
     ids = {name: upload["fileId"] for name, upload in old["chat"]["uploads"].items()}
     ids |= old["openai"]["files"]
@@ -53,6 +62,37 @@ def test_everything_is_served_also_after_a_sweep_and_a_restart(old, files, serve
     server.restart()
     assert_all_served(old, files, alice, bob)
     assert "all sound" in server.cli("verify")
+
+
+def test_old_data_has_the_newer_features(old, server, alice, bob):
+    chat, did = old["chat"], old["answers"]["alice"]["/api/me"]["did"]
+
+    def used(words=""):
+        listed = alice.call("GET", f"/api/conversations?order=used&q={words}")["conversations"]
+        return [conversation["skey"] for conversation in listed]
+
+    assert used("sail") == [chat["previewed"]] and used()[0] != chat["previewed"]
+    assert alice.call("GET", "/api/usage")["usage"] == []
+    first, again = (clients.send_once(alice, chat["previewed"], "key").json() for _ in range(2))
+    assert first == again
+    assert list(alice.stream(chat["previewed"], first["replyRkey"]))[-1]["status"] == "complete"
+    assert used()[0] == chat["previewed"]
+    wait_until(lambda: alice.call("GET", "/api/usage")["usage"], "the call to be recorded")
+
+    shared = f"/api/shared/{did}/{chat['called']}"
+    assert bob.request("GET", shared).status == 404
+    alice.call("PUT", f"/api/conversations/{chat['called']}/sharing", {"mode": "public"})
+    assert bob.request("GET", shared).status == 200
+
+    (tides,) = (it for it in alice.call("GET", "/api/files")["files"] if it["name"] == "tides.pdf")
+    assert {each["skey"] for each in tides["chats"]} == {chat["previewed"], chat["called"]}
+    alice.call("DELETE", f"/api/files/{tides['cid']}")
+    assert "all sound" in server.cli("verify")
+
+    rows = [line.split("\t") for line in server.cli("user", "tokens", "alice").splitlines()[1:]]
+    assert sorted(row[1] for row in rows) == ["(browser)", "-"]
+    server.cli("user", "revoke", "alice", next(row[0] for row in rows if row[1] == "-"))
+    assert alice.request("GET", "/api/me").status == 401
 
 
 def test_browser_is_still_signed_in(old, server):
@@ -209,12 +249,12 @@ def test_neither_user_sees_the_others(old, alice, bob):
         assert status["type"] == "hello_error"
 
 
-def test_removed_user_leaves_the_other_whole(old, files, server, alice, bob):
+def test_removed_user_leaves_the_other_whole(old, files, server, alice, bob, blobs_of):
     did = old["answers"]["alice"]["/api/me"]["did"]
-    assert list((server.data_dir / "blobs" / did).iterdir())
+    assert blobs_of(did)
     server.cli("user", "remove", "alice")
     assert alice.request("GET", "/api/me").status == 401
-    assert not list(server.data_dir.glob(f"blobs/{did}/*"))
+    assert not blobs_of(did)
 
     skey = old["chat"]["bobs"]
     thread = bob.call("GET", f"/api/conversations/{skey}")
