@@ -7,10 +7,11 @@ source "$(dirname "$0")/../lib.sh"
 suite_install() {
   apt_install chromium fonts-inter bubblewrap python3 tesseract-ocr tesseract-ocr-eng tesseract-ocr-osd
   venv web pytest sandbox
+  bash .ci/web/lint.sh --install
 }
 
 suite_test() {
-  run_pytest web e2e/web "$@"
+  E2E_AXE=$CACHE/web-lint/node_modules/axe-core/axe.min.js run_pytest web e2e/web "$@"
 }
 
 suite_main "$@"

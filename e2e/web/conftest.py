@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from harness import ScriptedModel
 from harness.sandbox import sandbox_config
+from web.proxy import FaultyProxy
 
 FLAGS = [
     "--disable-gpu",
@@ -26,7 +27,7 @@ FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=10_000)
 
 
 class PausingModel(ScriptedModel):
@@ -57,6 +58,8 @@ class Ui:
         self.reply = page.get_by_role("article", name="Reply").last
         self.tray = page.get_by_role("list", name="Attachments").get_by_role("listitem")
         self.conversations = page.get_by_role("navigation").get_by_role("listitem")
+        self.pane = page.get_by_role("dialog", name="What the model sees")
+        self.offline = page.get_by_text("The connection to the server is lost")
         page.on("console", self._logged)
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("request", self._requested)
@@ -83,6 +86,18 @@ class Ui:
         self.page.goto(f"{self.server.url}/?token={self.chat.token}")
         expect(self.text).to_be_visible()
         return self
+
+    @property
+    def skey(self):
+        return self.page.url.split("/")[-1]
+
+    def another_tab(self):
+        """A second tab of the same browser, at the same address."""
+        tab = Ui(self.page.context.new_page(), self.server)
+        tab.faults = self.faults
+        tab.page.goto(self.page.url)
+        expect(tab.text).to_be_visible()
+        return tab
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -177,6 +192,20 @@ def ui(visit, server):
 
 
 @pytest.fixture
+def proxy(server):
+    with FaultyProxy(server) as faulty:
+        yield faulty
+
+
+@pytest.fixture
+def far_ui(proxy, visit):
+    """A tab that reaches the server through `proxy`."""
+    tab = visit(proxy).sign_in()
+    tab.expect_errors("net::ERR_")
+    return tab
+
+
+@pytest.fixture
 def slow_reader(tmp_path):
     """An `ingest` setting under which CSV files are read only once `release` is called."""
     flag = tmp_path / "released"
@@ -186,15 +215,23 @@ def slow_reader(tmp_path):
     flag.touch()
 
 
-@pytest.fixture(scope="session")
-def scan():
-    """A PDF that holds only a picture of a sentence."""
+def picture_of_a_sentence(kind):
     page = Image.new("L", (1200, 300), "white")
     words = "The ferry leaves the harbour at seven."
     ImageDraw.Draw(page).text((100, 100), words, font=ImageFont.load_default(40))
     file = io.BytesIO()
-    page.save(file, "PDF", resolution=200)
+    page.save(file, kind, resolution=200)
     return file.getvalue()
+
+
+@pytest.fixture(scope="session")
+def scan():
+    return picture_of_a_sentence("PDF")
+
+
+@pytest.fixture(scope="session")
+def scan_image():
+    return picture_of_a_sentence("PNG")
 
 
 @pytest.fixture

@@ -143,6 +143,7 @@ def test_older_conversations_load_on_request(ui):
     ui.button("Show older").click()
     expect(ui.conversations).to_have_count(52)
     expect(ui.button("Show older")).to_be_hidden()
+    expect(ui.conversations.nth(50).get_by_role("link")).to_be_focused()
 
 
 def test_a_notice_is_shown_by_its_message(visit, start_attachd, model):

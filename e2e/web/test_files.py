@@ -66,13 +66,14 @@ def test_the_servers_refusals_are_shown_and_hold_the_message_back(ui, model, tmp
         ui.page.locator("input[type=file]").set_input_files(tmp_path / name)
         expect(ui.card(name).get_by_role("status")).to_have_text(answer.json()["message"])
         expect(ui.card(name)).to_contain_text(words)
-        expect(ui.button(f"Retry {name}")).to_be_visible()
+        expect(ui.button(f"Retry {name}")).to_be_hidden()
 
     ui.text.fill("Read these.")
     ui.text.press("Enter")
-    expect(ui.page.get_by_role("alert")).to_contain_text("Not sent")
     for name, *_ in refused:
+        expect(ui.page.get_by_role("alert")).to_contain_text(f"Not sent: fix or remove {name}")
         ui.button(f"Remove {name}").click()
+    expect(ui.page.get_by_role("alert")).to_be_hidden()
     assert model.requests == []
     ui.ask("Never mind.")
     expect(ui.question).to_have_text("Never mind.")
@@ -126,43 +127,19 @@ def test_images_need_a_model_with_vision(visit, start_attachd, model):
     expect(picker).to_have_value("sighted")
 
 
-def test_a_citation_opens_the_pdf_at_its_page(ui, model):
-    model.script("It is two [report.pdf, p. 2], not three [other.pdf, p. 3].")
+def test_a_pdfs_name_opens_it_in_the_browsers_viewer(ui):
     ui.attach("report.pdf", make_pdf("One.", "Two.", "Three."))
     ui.ask("Which?")
-    expect(ui.reply.get_by_role("link")).to_have_text(["report.pdf, p. 2"])
+    with ui.page.context.expect_page() as opened:
+        ui.question.get_by_role("link", name="report.pdf", exact=True).click()
+    tab = opened.value
 
-    card = ui.question.get_by_role("link", name="report.pdf", exact=True)
-    for link, page in [(card, 1), (ui.reply.get_by_role("link"), 2)]:
-        with ui.page.context.expect_page() as opened:
-            link.click()
-        tab = opened.value
+    def viewer():
+        tab.wait_for_timeout(50)  # lets Playwright hear of new frames
+        return next((f for f in tab.frames if f.url.startswith("chrome-extension:")), None)
 
-        def viewer(tab=tab):
-            tab.wait_for_timeout(50)  # lets Playwright hear of new frames
-            return next((f for f in tab.frames if f.url.startswith("chrome-extension:")), None)
-
-        wait_until(viewer, "Chromium's PDF viewer")
-        expect(viewer().locator("#pagelength")).to_have_text("3")
-        expect(viewer().locator("input#pageSelector")).to_have_value(str(page))
-        tab.close()
-
-
-def test_what_the_model_sees_has_pages_and_names_ocr(ui, scan):
-    ui.attach("typed.pdf", make_pdf("First words.", "Last words."))
-    expect(ui.attach("scan.pdf", scan)).to_contain_text("Ready, by OCR")
-    ui.ask("Read them.")
-    dialog = ui.page.get_by_role("dialog", name="What the model sees")
-
-    ui.button("What the model sees").first.click()
-    expect(dialog.locator("h3, pre")).to_have_text(
-        ["Page 1", "First words.", "Page 2", "Last words."]
-    )
-    expect(dialog).not_to_contain_text("OCR")
-    ui.button("Close").click()
-    ui.button("What the model sees").last.click()
-    expect(dialog).to_contain_text("The ferry leaves the harbour at seven.")
-    expect(dialog).to_contain_text("This text came from OCR")
+    wait_until(viewer, "Chromium's PDF viewer")
+    expect(viewer().locator("#pagelength")).to_have_text("3")
 
 
 def test_an_upload_needs_no_file_id(ui):

@@ -1,4 +1,4 @@
-"""Each state of the page fits a desktop and a phone, light and dark, and labels its controls.
+"""Each state of the page fits a desktop and a phone, light and dark, and passes axe.
 
 With E2E_SHOTS set to a directory, each is also saved there as a picture.
 """
@@ -15,6 +15,10 @@ from harness import HttpError, make_pdf
 from harness.sandbox import python_call, sandbox_config
 
 SIZES = {"desktop": {"width": 1280, "height": 940}, "phone": {"width": 375, "height": 740}}
+SCHEMES = {"desktop": "light", "phone": "dark"}
+VIOLATIONS = """async () => (await axe.run({preload: false, resultTypes: ["violations"]})).violations
+    .filter(({impact}) => ["serious", "critical"].includes(impact))
+    .flatMap(({id, nodes}) => nodes.map(node => `${id}: ${node.html}`))"""
 UNNAMED = re.compile(r"- (button|link|textbox|combobox|progressbar|dialog)(:.*| \[.*)?$", re.M)
 OVERFLOWING = """() => [...document.querySelectorAll("html, #scroller, #tray, dialog")]
     .filter(box => box.scrollWidth > box.clientWidth).map(box => box.id || box.tagName)"""
@@ -54,6 +58,8 @@ FOLLOW_UP = """## Next steps
 orders = pd.read_csv("orders.csv", parse_dates=["placed"]).query("region == 'South'").resample("W")
 ```
 
+Growth is $g = \\frac{q_3 - q_2}{q_2}$ [q3-report.pdf, p. 9].
+
 > The scan is hard to read <pause> in places.
 """
 
@@ -75,9 +81,12 @@ def look(ui, state, sizes=("phone", "desktop")):
         ui.page.set_viewport_size(SIZES[size])
         assert ui.page.evaluate(OVERFLOWING) == [], (state, size)
         assert not UNNAMED.search(ui.page.locator("body").aria_snapshot()), (state, size)
-        for scheme in ("dark", "light") if os.environ.get("E2E_SHOTS") else ():
-            ui.page.emulate_media(color_scheme=scheme)
-            ui.page.screenshot(path=Path(os.environ["E2E_SHOTS"], f"{state}-{size}-{scheme}.png"))
+        ui.page.emulate_media(color_scheme=SCHEMES[size], reduced_motion="reduce")
+        if shots := os.environ.get("E2E_SHOTS"):
+            ui.page.screenshot(path=Path(shots, f"{state}-{size}.png"))
+        if not ui.page.evaluate("'axe' in window"):
+            ui.page.evaluate(Path(os.environ["E2E_AXE"]).read_text())
+        assert ui.page.evaluate(VIOLATIONS) == [], (state, size)
 
 
 def test_the_first_visit(visit, atproto_server):
@@ -112,13 +121,14 @@ def test_uploads(visit, start_attachd, model, slow_reader):
     look(ui, "uploading")
     full_speed()
     slow_reader.release()
-    ui.page.reload()
+    for _ in range(4):
+        ui.tray.first.get_by_role("button", name="Remove").click()
 
     ui.page.get_by_label("Model", exact=True).select_option("text-only")
     ui.attach("targets.png", slide(), "image/png")
     ui.attach("setup.bin", b"\x7fELF\x02\x01\x01" + bytes(200))
     ui.attach("contract.pdf", REPORT[:200])
-    expect(ui.page.get_by_role("button", name="Retry")).to_have_count(2)
+    expect(ui.button("Attach as a file for code")).to_have_count(2)
     ui.text.press("Enter")
     look(ui, "refused")
 
@@ -138,8 +148,10 @@ def test_a_conversation(visit, start_attachd, model, scan):
 
     ui.reply.get_by_text("Ran Python").click()
     look(ui, "code")
-    ui.button("What the model sees").click()
-    expect(ui.page.get_by_role("dialog")).to_contain_text("Outlook")
+    ui.reply.get_by_text("Ran Python").click()
+    ui.reply.get_by_role("link", name="p. 3").click()
+    expect(ui.pane.locator("mark")).to_contain_text("five weeks")
+    expect(ui.pane.locator("img")).not_to_have_js_property("naturalWidth", 0)
     look(ui, "pages")
     ui.button("Close").click()
     model.script(python_call("open('south.csv', 'w').write('week,orders\\n')"), FOLLOW_UP)
@@ -158,6 +170,22 @@ def test_a_conversation(visit, start_attachd, model, scan):
     expect(ui.page.get_by_role("dialog")).to_contain_text("ferry")
     look(ui, "extracted")
     ui.button("Close").click()
+    ui.button("Edit").last.click()
+    look(ui, "edit")
+    ui.button("Send again").click()
+    expect(ui.question).to_contain_text("2 / 2")
+    ui.button("Rename").click()
+    look(ui, "rename")
+    ui.button("Cancel").click()
+    ui.button("Share").click()
+    ui.page.get_by_label("Anyone who is signed in").check()
+    ui.button("Save").click()
+    expect(ui.page.get_by_text("Saved.")).to_be_visible()
+    look(ui, "share")
+    ui.button("Done").click()
+    ui.page.get_by_role("link", name="Files", exact=True).click()
+    expect(ui.button("Delete orders.log")).to_be_visible()
+    look(ui, "files")
     ui.button("Delete Summarise the lease").click()
     look(ui, "delete")
     ui.button("Cancel").click()

@@ -62,7 +62,7 @@ def test_html_and_svg_only_ever_download(ui, model, name, source):
     for message, shown in [(ui.question, name), (ui.reply, f"made-{name}")]:
         link = message.get_by_role("link", name=shown, exact=True)
         assert ui.download(link)[1].strip() == source.encode()
-        for query in ("", "?type=text/html", "?type=image/svg%2Bxml"):
+        for query in ("", "&type=text/html", "&type=image/svg%2Bxml"):
             with ui.page.expect_download():
                 ui.page.evaluate("url => location.assign(url)", link.get_attribute("href") + query)
     expect(ui.page).to_have_title("Copy it. · attachd")

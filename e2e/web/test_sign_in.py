@@ -34,7 +34,7 @@ def test_the_token_form_and_signing_out(visit, server):
     token.press("Enter")
     expect(alert).to_have_text("The token is not valid.")
 
-    token.fill(server.add_user("alice"))
+    token.fill(f"{server.url}/?token={server.add_user('alice')}")
     token.press("Enter")
     expect(ui.text).to_be_focused()
     expect(ui.page.get_by_role("navigation")).to_contain_text("alice")

@@ -1,132 +1,127 @@
-// Every request that the page makes.
+// The routes that the page calls. A `base` is the address of a conversation, the user's own or a shared one.
 
-/** @import { BlobRef, Conversation, Limits, Model, Part, ReplyEvent, Session, Thread } from "./types.js" */
+import { SILENCE_MS, call, pieces, postFile } from "./http.js";
+import { session } from "./session.js";
 
-const UNREACHABLE = "The server could not be reached. Check the connection and try again.";
-const UNREADABLE = "This is a folder, or a file that has changed or moved. Attach the file itself.";
+/** @import * as T from "./types.js" */
 
-/** Fires `expired` when the server no longer accepts the cookie. */
-export const auth = new EventTarget();
+/** For an upload that is answered only once it has been read. */
+const READING_MS = 600_000;
 
-/** @param {number} status @param {string} body */
-function refusal(status, body) {
-  let message;
-  try {
-    message = JSON.parse(body).message;
-  } catch {
-    // A proxy's error page is not JSON.
-  }
-  if (status === 401) auth.dispatchEvent(new Event("expired"));
-  return new Error(message ?? `The server answered with status ${status}.`);
-}
+/** @param {Record<string, string | number>} fields */
+const query = (fields) =>
+  new URLSearchParams(Object.entries(fields).flatMap(([name, value]) => (value ? [[name, String(value)]] : [])));
 
-/** @param {string} url @param {RequestInit} init */
-async function request(url, init) {
-  const response = await fetch(url, init).catch(() => Promise.reject(new Error(UNREACHABLE)));
-  if (!response.ok) throw refusal(response.status, await response.text());
-  return response;
-}
+/** Not `randomUUID`, which needs HTTPS. */
+export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-/** @param {string} method @param {string} path @param {object} [body] */
-async function call(method, path, body) {
-  const json = body && { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const text = await (await request(`/api${path}`, { method, ...json })).text();
-  return text ? JSON.parse(text) : undefined;
-}
-
-/** @returns {Promise<Session>} */
-export const session = () => call("GET", "/session");
-
-/** @param {string} token */
-export const signIn = (token) => call("POST", "/session", { token });
-
-export const signOut = () => call("DELETE", "/session");
-
-/** @returns {Promise<Model[]>} */
-export const models = async () => (await call("GET", "/models")).models;
-
-/** @returns {Promise<Limits>} */
-export const limits = () => call("GET", "/attachments/types");
-
-/** @param {string} cursor @returns {Promise<{ conversations: Conversation[], cursor?: string }>} */
-export const conversations = (cursor) => call("GET", `/conversations?cursor=${encodeURIComponent(cursor)}`);
-
-/** @returns {Promise<Conversation>} */
-export const createConversation = () => call("POST", "/conversations");
-
-/** @param {string} skey @returns {Promise<Thread>} */
-export const conversation = (skey) => call("GET", `/conversations/${skey}`);
-
-/** @param {string} skey */
-export const deleteConversation = (skey) => call("DELETE", `/conversations/${skey}`);
-
-/**
- * @param {string} skey @param {Part[]} parts @param {string} model
- * @returns {Promise<{ rkey: string, replyRkey: string }>}
- */
-export const send = (skey, parts, model) =>
-  call("POST", `/conversations/${skey}/messages`, { parts, generation: { model: { id: model } } });
-
-/** @param {string} skey @param {string} rkey */
-export const cancel = (skey, rkey) => call("POST", `/conversations/${skey}/messages/${rkey}/cancel`);
-
-/** @param {string} text @returns {Part} */
+/** @param {string} text @returns {T.Part} */
 export const textPart = (text) => ({ $type: "network.sharedcomputer.chat.defs#textPart", text });
 
-/** @param {string} skey @param {BlobRef} blob */
-export const blobUrl = (skey, blob) => `/api/conversations/${skey}/blobs/${encodeURIComponent(blob.ref.$link)}`;
+/** @returns {Promise<T.Visit>} */
+export const visit = () => call("GET", "/api/session");
 
-/** The text in a blob's first bytes. @param {string} url @param {number} bytes */
-export async function blobText(url, bytes) {
-  return bytes ? (await request(url, { headers: { Range: `bytes=0-${bytes - 1}` } })).text() : "";
-}
+/** @param {string} token */
+export const signIn = (token) => call("POST", "/api/session", { token });
+
+export const signOut = () => call("DELETE", "/api/session");
+
+/** @returns {Promise<T.Model[]>} */
+export const models = async () => (await call("GET", "/api/models")).models;
+
+/** @returns {Promise<T.Limits>} */
+export const limits = () => call("GET", "/api/attachments/types");
+
+/** @param {string} skey @param {string} [owner] */
+export const baseOf = (skey, owner) =>
+  owner ? `/api/shared/${encodeURIComponent(owner)}/${skey}` : `/api/conversations/${skey}`;
+
+/** @param {string} q @param {string} cursor @returns {Promise<{ conversations: T.Listed[], cursor?: string }>} */
+export const conversations = (q, cursor) => call("GET", `/api/conversations?${query({ order: "used", q, cursor })}`);
+
+/** @returns {Promise<string>} */
+export const createConversation = async () => (await call("POST", "/api/conversations")).skey;
+
+/** @param {string} base @param {number} limit @returns {Promise<T.Window>} */
+export const messages = (base, limit, before = "") => call("GET", `${base}?${query({ limit, before })}`);
+
+/** @param {string} base @param {string} rkey @returns {Promise<T.Message>} */
+export const message = async (base, rkey) => (await call("GET", `${base}/messages/${rkey}`)).value;
+
+/** @param {string} base @param {string} title */
+export const rename = (base, title) => call("PATCH", base, { title });
+
+/** @param {string} base */
+export const deleteConversation = (base) => call("DELETE", base);
+
+/** @param {string} base @param {T.Sending} sending @returns {Promise<T.Sent>} */
+export const send = (base, { key, parts, parent, model }) =>
+  call("POST", `${base}/messages`, { parts, parent, generation: { model: { id: model } } }, { "Idempotency-Key": key });
+
+/** @param {string} base @param {string} rkey @param {string} model @param {string} key @returns {Promise<T.Sent>} */
+export const regenerate = (base, rkey, model, key) =>
+  call("POST", `${base}/messages/${rkey}/regenerate`, { model: { id: model } }, { "Idempotency-Key": key });
+
+/** @param {string} base @param {string} rkey */
+export const cancel = (base, rkey) => call("POST", `${base}/messages/${rkey}/cancel`);
 
 /**
- * Uses XMLHttpRequest because `fetch` does not report an upload's progress.
- * @param {File} file @param {(fraction: number) => void} onProgress @param {AbortSignal} signal
- * @returns {Promise<Part>}
+ * A reply's events from its start, in the batches that they arrive in.
+ * @param {string} base @param {string} rkey @param {AbortSignal} signal @returns {AsyncGenerator<T.ReplyEvent[]>}
  */
-export async function upload(file, onProgress, signal) {
-  // A dropped folder arrives as a File, whose failed upload would look like a network fault.
-  const reader = file.stream().getReader();
-  await reader.read().catch(() => Promise.reject(new Error(UNREADABLE)));
-  await reader.cancel();
-  signal.throwIfAborted();
-  return new Promise((resolve, reject) => {
-    const xhr = new XMLHttpRequest();
-    xhr.open("POST", "/api/attachments");
-    xhr.setRequestHeader("X-Filename", encodeURIComponent(file.name));
-    xhr.upload.onprogress = (event) => onProgress(event.total ? event.loaded / event.total : 0);
-    xhr.upload.onload = () => onProgress(1);
-    xhr.onload = () => {
-      if (xhr.status === 201) resolve(JSON.parse(xhr.responseText).part);
-      else reject(refusal(xhr.status, xhr.responseText));
-    };
-    xhr.onerror = () => reject(new Error(UNREACHABLE));
-    xhr.onabort = () => reject(signal.reason);
-    signal.addEventListener("abort", () => xhr.abort());
-    xhr.send(file);
-  });
-}
-
-/**
- * Follows a reply, and returns a function that stops following.
- * @param {string} skey @param {string} rkey
- * @param {() => void} onStart Called at each connection, since the server then starts from the beginning.
- * @param {(event: ReplyEvent) => void} onEvent
- */
-export function follow(skey, rkey, onStart, onEvent) {
-  const source = new EventSource(`/api/conversations/${skey}/messages/${rkey}/stream`);
-  source.onopen = onStart;
-  source.onerror = () => {
-    if (source.readyState !== EventSource.CLOSED) return;
-    onEvent({ type: "status", status: "error", error: "The connection was lost. Reload to see the rest." });
-  };
-  for (const type of ["delta", "part", "notice", "status"]) {
-    source.addEventListener(type, (event) => {
-      if (type === "status") source.close();
-      onEvent(JSON.parse(event.data));
-    });
+export async function* events(base, rkey, signal) {
+  let unfinished = "";
+  for await (const piece of pieces(`${base}/messages/${rkey}/stream`, { signal })) {
+    const lines = (unfinished + piece).split("\n");
+    unfinished = lines.pop() ?? "";
+    yield lines.filter((line) => line.startsWith("data:")).map((line) => JSON.parse(line.slice("data:".length)));
   }
-  return () => source.close();
 }
+
+/** @param {string} base @returns {Promise<T.Audience>} */
+export const audience = (base) => call("GET", `${base}/sharing`);
+
+/** @param {string} base @param {string} mode @param {string[]} [members] @returns {Promise<T.Audience>} */
+export const share = (base, mode, members) => call("PUT", `${base}/sharing`, { mode, members });
+
+/** @param {string} base @param {string} cid */
+export const blobUrl = (base, cid) => `${base}/blobs/${encodeURIComponent(cid)}`;
+
+/** @param {string} blob @returns {Promise<T.Outline>} */
+export const outline = (blob) => call("GET", `${blob}/reading`);
+
+/** @param {string} blob @param {number} page @returns {Promise<{ text: string, nextLine?: number }>} */
+export const pageText = (blob, page, line = 1) => call("GET", `${blob}/reading?${query({ page, line })}`);
+
+/** @param {string} blob @param {string} q @returns {Promise<T.Found[]>} */
+export const findInFile = async (blob, q) => (await call("GET", `${blob}/reading?${query({ q })}`)).found;
+
+/**
+ * @param {File} file @param {T.Taking} taking @param {(fraction: number) => void} onProgress @param {AbortSignal} signal
+ * @returns {Promise<T.Attachment>}
+ */
+export const upload = (file, taking, onProgress, signal) =>
+  postFile(`/api/attachments${taking && `?as=${taking}`}`, file, {
+    headers: { "X-Filename": encodeURIComponent(file.name), Prefer: "respond-async" },
+    answerMs: taking || session.isOnPds ? READING_MS : SILENCE_MS,
+    onProgress,
+    signal,
+  });
+
+/** @param {string} fileId @returns {Promise<T.Attachment>} */
+export const progress = (fileId) => call("GET", `/api/attachments/${fileId}/progress`);
+
+/** @param {string} fileId @returns {Promise<T.Attachment>} */
+export const attachment = (fileId) => call("GET", `/api/attachments/${fileId}`);
+
+/** @param {string} fileId */
+export const takeBack = (fileId) => call("DELETE", `/api/attachments/${fileId}`);
+
+/** @param {number} cursor @returns {Promise<T.Holdings>} */
+export const files = (cursor) => call("GET", `/api/files?${query({ cursor })}`);
+
+/** @param {string} cid */
+export const deleteFile = (cid) => call("DELETE", `/api/files/${cid}`);
+
+/** @returns {Promise<T.Usage>} */
+export const usage = () => call("GET", "/api/usage");

@@ -1,45 +1,64 @@
-// Turns `[report.pdf, p. 3]`, however a model spells it, into a way to that page.
+// The citations that the server found in a reply, as ways to their pages.
 
-import { el, newTab } from "./dom.js";
-import { showExtracted } from "./extracted.js";
+import { el } from "./dom.js";
+import { formatRuns } from "./format.js";
 
-/** @import { SentFile } from "./types.js" */
-/** @typedef {{ label: string, file: SentFile, page?: number }} Citation */
+/** @import { Citation, Place } from "./types.js" */
+/** @typedef {{ raw: string, claim: string, citations: Citation[] }} Bracket */
 
-/** Brackets that are not a Markdown link's, or parentheses. A name may hold a pair, as in `report (1).pdf`. */
-const BRACKETED = /^(?:\[([^[\]\n]{1,400})\](?!\()|【([^】\n]{1,400})】|\(((?:[^()\n]|\(\w+\)){1,400})\))/;
-const PAGE = /^[\s,:#†–-]*(?:pp?|pgs?|pages?|slides?)?[\s.:=]*(\d+)/;
+/** Stands for a bracket while Markdown is parsed, between characters for private use. */
+export const MARK = /\uE000(\d+)\uE001/;
 
-/** @param {string} label @param {SentFile[]} files @returns {Citation | undefined} */
-function parse(label, files) {
-  const spelled = label.toLowerCase();
-  // The newest file wins a shared name, and a whole name wins over one without its extension.
-  for (const whole of [true, false]) {
-    for (const file of [...files].reverse()) {
-      const name = (whole ? file.name : file.name.replace(/\.\w+$/, "")).toLowerCase();
-      const rest = spelled.slice(name.length);
-      if (!spelled.startsWith(name) || /^[\w.]/.test(rest)) continue;
-      const page = Number(PAGE.exec(rest)?.[1]) || undefined;
-      if (page || (whole && (!rest || rest.startsWith(",")))) return { label, file, page };
-    }
+const DOUBTS = {
+  given: "",
+  not_given: "not given to the model",
+  no_such_page: "no such page",
+  no_such_file: "no such file",
+};
+
+/** The last sentence of a text. @param {string} text */
+const lastSentence = (text) =>
+  text
+    .trimEnd()
+    .split(/\n|(?<=[.!?。])\s+/)
+    .at(-1) ?? "";
+
+/** Puts a mark in place of each bracket. @param {string} text @param {Citation[]} citations */
+export function markCitations(text, citations) {
+  /** @type {Bracket[]} */
+  const brackets = [];
+  if (!citations.length) return { marked: text, brackets };
+  // The server counts code points.
+  const characters = [...text];
+  let marked = "";
+  let at = 0;
+  for (const { start, end } of [...citations].sort((a, b) => a.start - b.start)) {
+    if (start < at) continue;
+    const before = characters.slice(at, start).join("");
+    marked += `${before}\uE000${brackets.length}\uE001`;
+    brackets.push({
+      raw: characters.slice(start, end).join(""),
+      claim: lastSentence(before) || (brackets.at(-1)?.claim ?? ""),
+      citations: citations.filter((citation) => citation.start === start),
+    });
+    at = end;
   }
-  return undefined;
+  return { marked: marked + characters.slice(at).join(""), brackets };
 }
 
-/** The citations that `text` starts with, if any. @param {string} text @param {SentFile[]} files */
-export function readCitations(text, files) {
-  const match = BRACKETED.exec(text);
-  if (!match) return undefined;
-  const labels = (match[1] ?? match[2] ?? match[3]).replace(/[`*"“”]/g, "").split(";");
-  const citations = labels.flatMap((label) => parse(label.trim().replace(/^(source:|see)\s+/i, ""), files) ?? []);
-  return citations.length === labels.length ? { raw: match[0], citations } : undefined;
-}
-
-/** @param {Citation} citation */
-export function citationLink({ label, file, page }) {
-  const className = "citation";
-  if (file.kind === "pdf")
-    return el("a", { className, ...newTab(page ? `${file.url}#page=${page}` : file.url) }, label);
-  if (file.text) return el("button", { className, onclick: () => showExtracted(file, page) }, label);
-  return el("a", { className, ...newTab(file.url) }, label);
+/** @param {Bracket} bracket @param {(place: Place) => void} open */
+export function citationLinks({ raw, claim, citations }, open) {
+  return citations.map(({ name, cid, member, pages, status }) => {
+    const spelled = [member ?? name, pages && `p. ${formatRuns([pages])}`].filter(Boolean).join(", ");
+    const label = el("bdi", {}, citations.length === 1 ? raw.slice(1, -1) : spelled);
+    const doubt = DOUBTS[status] && el("em", {}, ` (${DOUBTS[status]})`);
+    const className = `citation ${status}`;
+    if (!cid || status === "no_such_page") return el("span", { className }, label, doubt);
+    /** @param {Event} event */
+    const onclick = (event) => {
+      event.preventDefault();
+      open({ name, cid, member, page: pages?.first, claim });
+    };
+    return el("a", { className, href: location.hash, ariaHasPopup: "dialog", onclick }, label, doubt);
+  });
 }

@@ -23,5 +23,10 @@ export function codeBlock(text, label) {
     copyButton(() => text, label),
   );
   const wraps = ["text", "output", "error"].includes(label);
-  return el("div", { className: "code" }, bar, el("pre", { className: wraps ? "verbatim" : "" }, el("code", {}, text)));
+  return el(
+    "div",
+    { className: "code", dir: "ltr" },
+    bar,
+    el("pre", { className: wraps ? "verbatim" : "", tabIndex: 0 }, el("code", {}, text)),
+  );
 }

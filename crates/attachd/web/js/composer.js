@@ -1,38 +1,44 @@
-// Writing a message and sending it, once its files are ready.
+// The message box: a view of the open conversation's draft.
 
-import { textPart } from "./api.js";
-import { find } from "./dom.js";
+import { find, setChildren, setText } from "./dom.js";
 import { onFiles } from "./file-sources.js";
 import { clearProblem, showProblem } from "./problem.js";
-import { Upload } from "./upload.js";
+import { UploadCard } from "./upload-card.js";
 
+/** @import { Conversation } from "./conversation.js" */
+/** @import { Draft } from "./draft.js" */
 /** @import { ModelPicker } from "./model-picker.js" */
-/** @import { Limits, Part } from "./types.js" */
+/** @import { Upload } from "./upload.js" */
+
+/** Dense text, such as figures, has about this many bytes to a token. */
+const BYTES_PER_TOKEN = 1.5;
+const MOST_TEXT_BYTES = 500_000;
 
 export class Composer {
   #text = find("textarea", "text");
   #sendButton = find("button", "send");
   #stopButton = find("button", "stop");
-  /** @type {Set<Upload>} */
-  #uploads = new Set();
-  /** @type {"writing" | "waiting" | "sending"} `waiting` is for uploads, after the user asked to send. */
-  #state = "writing";
-  #replying = false;
+  /** @type {WeakMap<Upload, UploadCard>} */
+  #cards = new WeakMap();
+  /** @type {Draft | undefined} */
+  #draft;
+  /** @type {Conversation | undefined} */
+  #conversation;
+  #showing = new AbortController();
   #picker;
-  #send;
 
-  /**
-   * @param {Limits} limits @param {ModelPicker} picker
-   * @param {(parts: Part[]) => Promise<void>} send @param {() => void} stop
-   */
-  constructor(limits, picker, send, stop) {
+  /** @param {ModelPicker} picker */
+  constructor(picker) {
     this.#picker = picker;
-    this.#send = send;
-    this.#stopButton.onclick = () => {
-      stop();
+    this.#stopButton.onclick = ({ detail }) => {
+      // Stop takes Send's place, and so gets the second click of a double click.
+      if (detail < 2) this.#conversation?.stop().catch(showProblem);
       this.#text.focus();
     };
-    this.#text.oninput = () => this.#update();
+    this.#text.oninput = () => this.#draft?.write(this.#text.value);
+    this.#text.onpaste = (event) => {
+      if (this.#attachIfLong(event.clipboardData?.getData("text/plain") ?? "")) event.preventDefault();
+    };
     this.#text.onkeydown = (event) => {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       event.preventDefault();
@@ -43,101 +49,93 @@ export class Composer {
       this.#submit();
       this.#text.focus();
     };
-    picker.addEventListener("change", () => {
-      clearProblem();
-      for (const upload of this.#uploads) upload.setModel(picker.current);
-      this.#update();
-    });
+    find("button", "recall").onclick = () => {
+      this.#draft?.recall();
+      this.#text.focus();
+    };
+    picker.addEventListener("change", () => this.#draw());
     onFiles((files) => {
-      for (const file of files) this.#attach(new Upload(file, limits, picker.current));
+      for (const file of files) this.#draft?.attach(file);
+      find("ul", "tray").lastElementChild?.scrollIntoView({ block: "nearest" });
       this.#text.focus();
     });
   }
 
-  /** Readies it for another conversation. The draft stays, but is no longer sent unasked. */
-  enter() {
-    if (this.#state === "waiting") this.#state = "writing";
+  /** @param {Draft | undefined} draft None hides the box. @param {Conversation | undefined} conversation */
+  show(draft, conversation) {
+    this.#showing.abort();
+    this.#showing = new AbortController();
+    this.#draft = draft;
+    this.#conversation = conversation;
+    for (const source of [draft, conversation]) {
+      source?.addEventListener("change", () => this.#draw(), { signal: this.#showing.signal });
+    }
+    this.#draw();
+    this.focus();
+  }
+
+  /** On a touch screen, focus would bring up the keyboard. */
+  focus() {
     if (!matchMedia("(pointer: coarse)").matches) this.#text.focus();
-    this.#update();
   }
 
-  /** @param {boolean} replying */
-  setReplying(replying) {
-    this.#replying = replying;
-    this.#update();
+  get #isReplying() {
+    return Boolean(this.#conversation?.pending.length);
   }
 
-  /** @param {Upload} upload */
-  #attach(upload) {
-    this.#uploads.add(upload);
-    upload.addEventListener("change", () => this.#update());
-    upload.addEventListener("dismiss", () => {
-      // Removing the file that a message waits for must not send the message without it.
-      if (this.#state === "waiting") this.#state = "writing";
-      this.#detach(upload);
-      clearProblem();
-      this.#text.focus();
-      this.#update();
-    });
-    find("ul", "tray").append(upload.element);
-    upload.element.scrollIntoView({ block: "nearest" });
-    this.#update();
-  }
-
-  /** @param {Upload} upload */
-  #detach(upload) {
-    upload.dispose();
-    this.#uploads.delete(upload);
-  }
-
-  get #empty() {
-    return !this.#text.value.trim() && this.#uploads.size === 0;
+  /** Text that might not fit the model goes as a file, of which the model can get passages. @param {string} text */
+  #attachIfLong(text) {
+    const file = new File([text], "pasted-text.txt", { type: "text/plain" });
+    const isLong = file.size > Math.min(this.#picker.current.contextTokens * BYTES_PER_TOKEN, MOST_TEXT_BYTES);
+    if (isLong) this.#draft?.attach(file);
+    return isLong;
   }
 
   #submit() {
-    if (this.#state !== "writing" || this.#replying || this.#empty) return;
+    const draft = this.#draft;
+    if (!draft || draft.outgoing || this.#isReplying) return;
     clearProblem();
-    this.#state = "waiting";
-    this.#update();
+    if (this.#attachIfLong(draft.text)) draft.write("");
+    draft.submit(this.#picker.current, this.#conversation?.parentOfNext);
   }
 
-  #update() {
-    const uploads = [...this.#uploads];
-    if (this.#state === "waiting") {
-      if (uploads.some((upload) => upload.problem)) {
-        this.#state = "writing";
-        showProblem("Not sent: a file has a problem. Fix or remove it first.");
-      } else if (uploads.every((upload) => upload.part)) {
-        void this.#deliver(uploads);
-      }
-    }
-    const { id, vision } = this.#picker.current;
-    const rule = vision ? "" : `Images are off: ${id} has no vision.`;
-    const hint = this.#state === "waiting" ? "Sending once the files are ready…" : rule;
-    const status = find("span", "hint");
-    if (status.textContent !== hint) status.textContent = hint;
-    this.#sendButton.disabled = this.#state !== "writing" || this.#empty;
-    this.#sendButton.hidden = this.#replying;
-    this.#stopButton.hidden = !this.#replying;
+  /** @param {Draft} draft @param {Upload} upload */
+  #card(draft, upload) {
+    const remove = () => {
+      this.#draft?.remove(upload);
+      this.#text.focus();
+    };
+    const card = this.#cards.get(upload) ?? new UploadCard(upload, remove);
+    this.#cards.set(upload, card);
+    card.draw(this.#picker.current, Boolean(draft.outgoing?.isSending && draft.outgoing.uploads.includes(upload)));
+    return card.element;
+  }
+
+  #draw() {
+    const draft = this.#draft;
+    const model = this.#picker.current;
+    const problem = draft?.problem(model);
+    if (problem) showProblem(problem, "unsent");
+    else clearProblem("unsent");
+    find("form", "composer").hidden = !draft;
+    if (!draft) return;
+
+    const { outgoing } = draft;
+    const isWaiting = outgoing && !outgoing.isSending;
+    setChildren(
+      find("ul", "tray"),
+      draft.uploads.map((upload) => this.#card(draft, upload)),
+    );
+    find("div", "outgoing").hidden = !isWaiting && !outgoing?.text;
+    setText(find("span", "outgoing-text"), outgoing?.text.slice(0, 200) ?? "");
+    find("button", "recall").hidden = !isWaiting;
+    const rule = model.vision ? "" : `Images are off: ${model.id} has no vision.`;
+    setText(find("span", "hint"), isWaiting ? "Sending once the files are ready…" : outgoing ? "Sending…" : rule);
+    this.#sendButton.disabled = Boolean(outgoing) || draft.isEmpty;
+    this.#sendButton.hidden = this.#isReplying;
+    this.#stopButton.hidden = !this.#isReplying;
+    if (this.#text.value !== draft.text) this.#text.value = draft.text;
     this.#text.style.height = "auto";
     this.#text.style.height = `${this.#text.scrollHeight}px`;
-  }
-
-  /** @param {Upload[]} uploads */
-  async #deliver(uploads) {
-    this.#state = "sending";
-    const draft = this.#text.value;
-    const parts = uploads.flatMap((upload) => upload.part ?? []);
-    if (draft.trim()) parts.push(textPart(draft.trim()));
-    this.#text.value = "";
-    try {
-      await this.#send(parts);
-      for (const upload of uploads) this.#detach(upload);
-    } catch (error) {
-      this.#text.value = draft + this.#text.value;
-      showProblem(error);
-    }
-    this.#state = "writing";
-    this.#update();
   }
 }

@@ -43,9 +43,26 @@ export function iconButton(name, label, onclick) {
   );
 }
 
+/** @param {string} label @param {() => void} onclick */
+export const linkButton = (label, onclick) => el("button", { type: "button", className: "link", onclick }, label);
+
+/** Leaves in place the children that stay, and so keeps their focus. @param {Element} parent @param {Node[]} children */
+export function setChildren(parent, children) {
+  const staying = new Set(children);
+  for (const child of [...parent.childNodes]) if (!staying.has(child)) child.remove();
+  children.forEach((child, index) => {
+    if (parent.childNodes[index] !== child) parent.insertBefore(child, parent.childNodes[index] ?? null);
+  });
+}
+
+/** A live region is read out again whenever it is written. @param {Element} element @param {string} text */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
 /** @param {string} text @param {"warn" | "bad"} tone */
 export function note(text, tone) {
-  return el("p", { className: `note ${tone}` }, icon("info"), el("span", {}, text));
+  return el("p", { className: `note ${tone}` }, icon("info"), el("span", { dir: "auto" }, text));
 }
 
 /** @param {string} href */

@@ -1,16 +1,11 @@
 // How a file looks in a message.
 
 import { blobUrl } from "./api.js";
-import { el, icon, newTab } from "./dom.js";
-import { showExtracted } from "./extracted.js";
+import { el, icon, linkButton, newTab } from "./dom.js";
+import { formatSize } from "./format.js";
+import { drawSvg } from "./svg.js";
 
-/** @import { Part, SentFile } from "./types.js" */
-
-/** @param {number} bytes */
-export function formatSize(bytes) {
-  if (bytes < 1000) return `${bytes} B`;
-  return bytes < 999_500 ? `${Math.round(bytes / 1000)} kB` : `${Number((bytes / 1e6).toFixed(1))} MB`;
-}
+/** @import { Part, Place, SentFile } from "./types.js" */
 
 /** A tile with the name's extension. @param {string} name */
 export function badge(name) {
@@ -20,22 +15,25 @@ export function badge(name) {
   return tile;
 }
 
-/** @param {string} skey @param {Part} part @returns {SentFile | undefined} */
-export function sentFile(skey, { image, file, name, alt, extracted }) {
+/** It wraps, since long names often differ only at their ends. @param {string} name */
+export const fileName = (name) => el("bdi", { className: "file-name" }, name);
+
+/** @param {string} base @param {Part} part @returns {SentFile | undefined} */
+export function sentFile(base, { image, file, name, alt, extracted }) {
   const blob = image ?? file;
   if (!blob) return undefined;
-  const kind = image ? "image" : blob.mimeType === "application/pdf" ? "pdf" : "other";
+  const isSvg = blob.mimeType === "image/svg+xml" || /\.svg$/i.test(name ?? "");
+  const kind = image ? "image" : blob.mimeType === "application/pdf" ? "pdf" : isSvg ? "svg" : "other";
+  const query = new URLSearchParams(name ? { name } : {});
+  if (kind === "image" || kind === "pdf") query.set("type", blob.mimeType);
   return {
     name: name ?? (image ? "image" : "file"),
+    cid: blob.ref.$link,
     size: blob.size,
     kind,
-    url: blobUrl(skey, blob) + (kind === "other" ? "" : `?${new URLSearchParams({ type: blob.mimeType })}`),
+    url: `${blobUrl(base, blob.ref.$link)}?${query}`,
     alt,
-    text: extracted && {
-      url: blobUrl(skey, extracted.text),
-      size: extracted.text.size,
-      ocr: extracted.method === "ocr",
-    },
+    method: extracted?.method,
   };
 }
 
@@ -49,33 +47,40 @@ function downloadLink({ name, url }) {
   );
 }
 
-/** @param {SentFile} file */
-export function fileCard(file) {
-  const { name, url, kind } = file;
-  const target = kind === "other" ? { href: url, download: name } : newTab(url);
+/** @param {SentFile} file @param {(place: Place) => void} open */
+export function fileCard(file, open) {
+  const { name, cid, url, kind } = file;
+  const target = kind === "image" || kind === "pdf" ? newTab(url) : { href: url, download: name };
   const detail = el("span", { className: "detail" }, formatSize(file.size));
-  if (file.text) {
+  if (file.method)
     detail.append(
       " · ",
-      el("button", { className: "link", onclick: () => showExtracted(file) }, "What the model sees"),
+      linkButton("What the model sees", () => open({ name, cid })),
     );
-  }
   return el(
     "div",
     { className: "card" },
-    kind === "image" ? el("img", { className: "badge", src: url, alt: file.alt ?? "", loading: "lazy" }) : badge(name),
-    el("div", { className: "about" }, el("a", { className: "name clip", title: name, ...target }, name), detail),
+    kind === "image" ? el("img", { className: "badge", loading: "lazy", src: url, alt: file.alt ?? "" }) : badge(name),
+    el("div", { className: "about" }, el("a", { className: "name", title: name, ...target }, fileName(name)), detail),
     downloadLink(file),
   );
 }
 
-/** An image at full width. @param {SentFile} file */
-export function figure(file) {
-  const caption = el("span", { className: "clip" }, `${file.name} · ${formatSize(file.size)}`);
-  return el(
-    "figure",
-    {},
-    el("a", newTab(file.url), el("img", { src: file.url, alt: file.alt ?? file.name })),
-    el("figcaption", {}, caption, downloadLink(file)),
-  );
+/** A file that code made, with an image at full width. @param {SentFile} file @param {(place: Place) => void} open */
+export function madeFile(file, open) {
+  const alt = file.alt ?? file.name;
+  if (file.kind === "image") {
+    const caption = el("span", { className: "clip" }, `${file.name} · ${formatSize(file.size)}`);
+    return el(
+      "figure",
+      {},
+      el("a", newTab(file.url), el("img", { loading: "lazy", src: file.url, alt })),
+      el("figcaption", {}, caption, downloadLink(file)),
+    );
+  }
+  const made = el("div", { className: "stack" }, fileCard(file, open));
+  if (file.kind === "svg") {
+    void drawSvg(file).then((src) => src && made.prepend(el("figure", {}, el("img", { src, alt }))));
+  }
+  return made;
 }

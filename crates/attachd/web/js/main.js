@@ -1,10 +1,13 @@
 // Starts the page.
 
 import * as api from "./api.js";
-import { startChat } from "./chat.js";
+import { App } from "./app.js";
+import { connection } from "./connection.js";
 import { find } from "./dom.js";
 import { showProblem } from "./problem.js";
+import { session } from "./session.js";
 import { showSignIn } from "./sign-in.js";
+import { onNews, tellTabs } from "./tabs.js";
 
 /** Why the server did not follow a sign-in link, by the fragment that it redirects to. */
 const LINK_PROBLEMS = new Map([
@@ -14,6 +17,7 @@ const LINK_PROBLEMS = new Map([
 
 /** A reload, unlike a navigation, leaves no page of conversations for the Back button to restore. */
 function forget() {
+  tellTabs({ type: "user", did: "" });
   history.replaceState(null, "", "/");
   location.reload();
 }
@@ -22,18 +26,28 @@ const linkProblem = LINK_PROBLEMS.get(location.hash) ?? "";
 if (linkProblem) history.replaceState(null, "", "/");
 
 try {
-  const { user, atproto } = await api.session();
+  const { user, atproto } = await api.visit();
   if (user) {
+    session.did = user.did;
+    session.isOnPds = user.storage === "pds";
     // A reload would repeat for ever where the cookie is good and the user's session with their PDS has ended.
-    const signInAgain = () => showSignIn(atproto, "Your session has ended. Sign in again.");
-    api.auth.addEventListener("expired", signInAgain, { once: true });
+    session.ended.onabort = () => {
+      for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+      find("div", "app").hidden = true;
+      showSignIn(atproto, session.ended.reason.message);
+    };
+    tellTabs({ type: "user", did: user.did });
+    onNews((news) => news.type === "user" && news.did !== user.did && session.end());
     find("span", "user").textContent = user.name;
     find("button", "sign-out").onclick = () => api.signOut().then(forget, showProblem);
-    startChat(...(await Promise.all([api.models(), api.limits()])));
+    new App(...(await Promise.all([api.models(), api.limits()])));
     if (linkProblem) showProblem(`${linkProblem} You are still signed in as ${user.name}.`);
   } else {
     showSignIn(atproto, linkProblem);
   }
 } catch (error) {
-  if (find("section", "sign-in").hidden) showProblem(error, "fatal");
+  if (!session.ended.aborted) {
+    showProblem(error, "fatal");
+    connection.addEventListener("restored", () => location.reload());
+  }
 }

@@ -24,6 +24,13 @@ export class ModelPicker extends EventTarget {
     find("div", "connect").hidden = models.some((model) => model.provider !== "preview");
   }
 
+  /** Takes the model that a conversation last used, if it is still on offer. @param {string | undefined} id */
+  follow(id) {
+    if (!id || !this.#models.some((model) => model.id === id)) return;
+    this.#select.value = id;
+    this.dispatchEvent(new Event("change"));
+  }
+
   get current() {
     return this.#models[this.#select.selectedIndex];
   }

@@ -10,6 +10,6 @@ export function showProblem(error, id = "problem") {
   Object.assign(find("p", id), { textContent: describe(error), hidden: false });
 }
 
-export function clearProblem() {
-  find("p", "problem").hidden = true;
+export function clearProblem(id = "problem") {
+  find("p", id).hidden = true;
 }

@@ -1,124 +1,109 @@
-// One reply, built from stream events or from its stored record.
+// One reply, drawn from its record as that grows.
 
 import { copyButton } from "./code-block.js";
-import { el, note } from "./dom.js";
-import { figure, fileCard, sentFile } from "./file-card.js";
+import { el, icon, linkButton, newTab, note, setChildren } from "./dom.js";
+import { madeFile, sentFile } from "./file-card.js";
+import { givenList } from "./given.js";
 import { Markdown } from "./markdown.js";
 import { ToolCall } from "./tool-call.js";
 
-/** @import { Message, Part, ReplyEvent, SentFile } from "./types.js" */
+/** @import { MessageContext } from "./thread.js" */
+/** @import { Message, Part, Place } from "./types.js" */
+/** @typedef {{ type: string, element?: HTMLElement, markdown?: Markdown }} PartView */
 
-const REDRAW_MS = 50;
-/** The one notice that is true only until the next event. */
-const WAITING = "provider_waiting";
+/** @param {Part} part */
+const isText = (part) => part.$type.endsWith("#textPart");
 
 export class Reply {
-  element = el("article", { className: "reply", ariaLabel: "Reply", ariaBusy: "true" });
-  #notices = el("div", { className: "stack" });
+  element = el("article", { className: "reply", ariaLabel: "Reply", tabIndex: -1 });
   #parts = el("div", { className: "stack" });
-  /** @type {Map<number, { text: string, view: Markdown }>} */
-  #texts = new Map();
+  #ending = el("div", { className: "stack" });
+  /** @type {PartView[]} */
+  #views = [];
   /** @type {Map<string | undefined, ToolCall>} */
   #calls = new Map();
-  /** @type {HTMLElement | undefined} */
-  #waiting;
-  #redrawDue = false;
-  #skey;
-  #files;
-  #model;
+  /** @type {Message | undefined} */
+  #message;
+  #context;
 
-  /** @param {string} skey @param {SentFile[]} files The conversation's so far. It adds its own. @param {Message} record */
-  constructor(skey, files, { content, notices = [], status = "complete", error, model }) {
-    this.#skey = skey;
-    this.#files = files;
-    this.#model = model?.id;
-    this.element.append(this.#notices, this.#parts);
-    if (status === "pending") return;
-    content.parts.forEach((part, index) => this.#addPart(index, part));
-    for (const notice of notices) this.apply({ type: "notice", ...notice });
-    this.#end(status, error);
+  /** @param {MessageContext} context */
+  constructor(context) {
+    this.#context = context;
+    this.element.append(this.#parts, this.#ending);
   }
 
-  reset() {
-    this.#waiting?.remove();
-    this.#texts.clear();
-    this.#calls.clear();
-    this.#notices.replaceChildren();
-    this.#parts.replaceChildren();
+  /** @param {Message} message */
+  draw(message) {
+    if (message === this.#message) return;
+    this.#message = message;
+    const { content, citations = [], notices = [], status = "complete" } = message;
+    this.#views = content.parts.map((part, index) => {
+      const known = this.#views[index];
+      const view = known?.type === part.$type ? known : { type: part.$type, ...this.#view(part) };
+      view.markdown?.set(
+        part.text ?? "",
+        citations.filter((citation) => citation.part === index),
+      );
+      return view;
+    });
+    setChildren(
+      this.#parts,
+      this.#views.flatMap((view) => view.element ?? []),
+    );
+    this.#ending.replaceChildren(...notices.map((notice) => note(notice.message, "warn")));
+    this.element.ariaBusy = String(status === "pending");
+    if (status !== "pending") this.#end(message);
   }
 
-  /** @param {ReplyEvent} event */
-  apply(event) {
-    this.#waiting?.remove();
-    if (event.type === "part") this.#addPart(event.index, event.part);
-    else if (event.type === "notice" && event.code === WAITING) {
-      this.#waiting = this.element.appendChild(note(event.message, "warn"));
-    } else if (event.type === "notice") this.#notices.append(note(event.message, "warn"));
-    else if (event.type === "status") {
-      this.#end(event.status, event.error);
-      this.#retryImages();
-    } else {
-      this.#text(event.index).text += event.text;
-      if (this.#redrawDue) return;
-      this.#redrawDue = true;
-      setTimeout(() => {
-        this.#redrawDue = false;
-        this.#drawLastText();
-      }, REDRAW_MS);
+  /** @param {Place} place */
+  #open = (place) => {
+    const given = this.#message?.given?.filter(({ cid }) => cid === place.cid);
+    this.#context.open({ ...place, given: given?.find(({ name }) => name === place.name) ?? given?.[0] });
+  };
+
+  /** @param {Part} part @returns {Omit<PartView, "type">} */
+  #view(part) {
+    const file = sentFile(this.#context.base, part);
+    if (file) return { element: madeFile(file, this.#open) };
+    if (isText(part)) {
+      const markdown = new Markdown(this.#context.files, this.#open);
+      return { element: markdown.element, markdown };
     }
-  }
-
-  /** Gives an image that failed to load in mid-reply another try. */
-  #retryImages() {
-    for (const image of this.element.querySelectorAll("img")) {
-      image.decode().catch(() => image.setAttribute("src", image.src));
+    if (part.text) {
+      const summary = el("summary", {}, icon("chevron"), "Reasoning");
+      const thought = el("div", { className: "verbatim muted", dir: "auto" }, part.text);
+      return { element: el("details", { className: "tool" }, summary, thought) };
     }
-  }
-
-  /** Only the last text can still grow. */
-  #drawLastText() {
-    const last = [...this.#texts.values()].at(-1);
-    last?.view.set(last.text);
-  }
-
-  /** @param {number} index */
-  #text(index) {
-    let entry = this.#texts.get(index);
-    if (!entry) {
-      entry = { text: "", view: new Markdown(this.#files) };
-      this.#texts.set(index, entry);
-      this.#parts.append(entry.view.element);
+    if (part.url && /^https?:\/\//i.test(part.url)) {
+      return { element: el("div", {}, "Source: ", el("a", newTab(part.url), part.title || part.url)) };
     }
-    return entry;
-  }
-
-  /** @param {number} index @param {Part} part */
-  #addPart(index, part) {
-    const file = sentFile(this.#skey, part);
-    if (file) {
-      this.#files.push(file);
-      this.#parts.append(file.kind === "image" ? figure(file) : fileCard(file));
-    } else if (part.text !== undefined) {
-      const entry = this.#text(index);
-      entry.text = part.text;
-      entry.view.set(part.text);
-    } else if (part.tool !== undefined) {
+    if (part.tool !== undefined) {
       const call = new ToolCall(part);
       this.#calls.set(part.callId, call);
-      this.#parts.append(call.element);
-    } else {
-      this.#calls.get(part.callId)?.finish(part);
+      return { element: call.element };
     }
+    if (part.callId) this.#calls.get(part.callId)?.finish(part);
+    return {};
   }
 
-  /** @param {string} status @param {string} [error] */
-  #end(status, error) {
-    const texts = [...this.#texts.values()];
-    for (const { text, view } of texts) view.set(text);
-    this.element.ariaBusy = "false";
-    if (status === "error") this.element.append(note(error ?? "The reply failed.", "bad"));
-    const whole = texts.map(({ text }) => text).join("\n\n");
-    const facts = [this.#model, status === "cancelled" && "Stopped"].filter(Boolean).join(" · ");
-    this.element.append(el("footer", {}, el("span", {}, facts), whole && copyButton(() => whole, "reply")));
+  /** @param {Message} message */
+  #end({ content, status, error, model, given }) {
+    for (const call of this.#calls.values()) call.abandon();
+    // An image may have failed to load in mid-reply.
+    for (const image of this.#parts.querySelectorAll("img")) {
+      if (image.complete && !image.naturalWidth) image.setAttribute("src", image.src);
+    }
+    if (status === "error") this.#ending.append(note(error ?? "The reply failed.", "bad"));
+    if (given?.length) this.#ending.append(givenList(given, this.#open));
+    const whole = content.parts
+      .filter(isText)
+      .map(({ text }) => text)
+      .join("\n\n");
+    const facts = [model?.id, status === "cancelled" && "Stopped"].filter(Boolean).join(" · ");
+    const { versions, retry } = this.#context;
+    const again = retry && Object.assign(linkButton("Try again", retry), { title: "With the model chosen above" });
+    this.#ending.append(
+      el("footer", {}, versions, el("span", {}, facts), whole && copyButton(() => whole, "reply"), again),
+    );
   }
 }

@@ -4,10 +4,11 @@ import * as api from "./api.js";
 import { find } from "./dom.js";
 import { showProblem } from "./problem.js";
 
+/** The whole sign-in link may be pasted. @param {string} typed */
+const tokenIn = (typed) => new URLSearchParams(typed.trim().split("?")[1]).get("token") ?? typed;
+
 /** @param {boolean} atproto Whether the server takes atproto accounts. @param {string} reason Shown unless empty. */
 export function showSignIn(atproto, reason) {
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  find("div", "app").hidden = true;
   const token = find("input", "token");
   const handleForm = find("form", "handle-form");
   find("section", "sign-in").hidden = false;
@@ -17,7 +18,7 @@ export function showSignIn(atproto, reason) {
 
   find("form", "token-form").onsubmit = (event) => {
     event.preventDefault();
-    api.signIn(token.value).then(
+    api.signIn(tokenIn(token.value)).then(
       () => location.reload(),
       (error) => showProblem(error, "sign-in-error"),
     );

@@ -1,118 +1,165 @@
-// The open conversation's messages, kept scrolled to the end unless the user scrolls away.
+// The open conversation's branch, as messages on the page.
 
 import * as api from "./api.js";
-import { el, find } from "./dom.js";
-import { fileCard, sentFile } from "./file-card.js";
+import { find, setChildren, setText } from "./dom.js";
+import { sentFile } from "./file-card.js";
+import { clearProblem, showProblem } from "./problem.js";
+import { Question } from "./question.js";
 import { Reply } from "./reply.js";
+import { Scroller } from "./scroller.js";
+import { Versions } from "./versions.js";
 
-/** @import { MessageRecord, Part, SentFile } from "./types.js" */
+/** @import { Conversation } from "./conversation.js" */
+/** @import { ModelPicker } from "./model-picker.js" */
+/** @import { Pane } from "./pane.js" */
+/** @import { MessageRecord, Part, Place, Sent, SentFile } from "./types.js" */
 
-/** The newest message and its ancestors, which is what the model is sent. @param {MessageRecord[]} records */
-function newestBranch(records) {
-  const branch = [];
-  let wanted = records.at(-1)?.rkey;
-  for (const record of [...records].reverse()) {
-    if (record.rkey !== wanted) continue;
-    branch.push(record);
-    wanted = record.value.parent;
-  }
-  return branch.reverse();
-}
+/**
+ * What a message's view needs from around it. A shared conversation has no `retry` or `resend`.
+ * @typedef {object} MessageContext
+ * @property {string} base
+ * @property {() => SentFile[]} files
+ * @property {(place: Place) => void} open
+ * @property {HTMLElement} versions
+ * @property {() => void} [retry]
+ * @property {(parts: Part[]) => Promise<boolean>} [resend]
+ */
+
+const REDRAW_MS = 50;
 
 export class Thread {
   #element = find("div", "thread");
-  /** @type {SentFile[]} */
-  #files = [];
-  /** @type {Set<{ skey: string, rkey: string, unfollow: () => void }>} */
-  #live = new Set();
-  #pinned = true;
-  #onReplying;
+  #earlier = find("button", "earlier");
+  #scroller = new Scroller(this.#element);
+  /** @type {Map<string, { message: Question | Reply, versions: Versions }>} */
+  #views = new Map();
+  /** @type {Map<string, string>} The idempotency key of each request that has had no answer. */
+  #keys = new Map();
+  /** @type {Conversation | undefined} */
+  #conversation;
+  #redraw = 0;
+  #wasReplying = false;
+  #picker;
+  #pane;
+  #onSent;
 
-  /** @param {(replying: boolean) => void} onReplying */
-  constructor(onReplying) {
-    this.#onReplying = onReplying;
-    const scroller = find("div", "scroller");
-    let lastTop = 0;
-    scroller.onscroll = () => {
-      const { scrollTop, scrollHeight, clientHeight } = scroller;
-      if (scrollHeight - scrollTop - clientHeight < 24) this.#pinned = true;
-      else if (scrollTop < lastTop) this.#pinned = false;
-      lastTop = scrollTop;
-    };
-    // Unfolding something must not scroll it away.
-    this.#element.onclick = ({ target }) => {
-      if (target instanceof Element && target.closest("summary")) this.#pinned = false;
-    };
-    const observer = new ResizeObserver(() => {
-      if (this.#pinned && this.#element.hasChildNodes()) scroller.scrollTop = scroller.scrollHeight;
+  /** @param {ModelPicker} picker @param {Pane} pane @param {(skey: string, sent: Sent) => Promise<void>} onSent */
+  constructor(picker, pane, onSent) {
+    this.#picker = picker;
+    this.#pane = pane;
+    this.#onSent = onSent;
+    this.#earlier.onclick = () => this.#showEarlier().catch(showProblem);
+  }
+
+  /** @param {Conversation | undefined} conversation */
+  show(conversation) {
+    this.#conversation = conversation;
+    this.#views.clear();
+    this.#wasReplying = false;
+    conversation?.addEventListener("change", () => {
+      // Only a growing text can wait.
+      if (this.#wasReplying && conversation.pending.length) this.#redraw ||= setTimeout(() => this.#draw(), REDRAW_MS);
+      else this.#draw();
     });
-    observer.observe(this.#element);
-    observer.observe(scroller);
+    this.pin();
+    this.#draw();
   }
 
-  /** @param {boolean} welcome Whether to show the page for a new conversation. */
-  clear(welcome) {
-    for (const { unfollow } of this.#live) unfollow();
-    this.#live.clear();
-    this.#files = [];
-    this.#element.replaceChildren();
-    find("div", "welcome").hidden = !welcome;
-    this.#onReplying(false);
+  pin() {
+    this.#scroller.isPinned = true;
   }
 
-  /** @param {string} skey @param {MessageRecord[]} records */
-  show(skey, records) {
-    this.clear(records.length === 0);
-    for (const record of newestBranch(records)) this.add(skey, record);
+  #draw() {
+    clearTimeout(this.#redraw);
+    this.#redraw = 0;
+    const conversation = this.#conversation;
+    find("p", "loading").hidden = !conversation || conversation.isLoaded;
+    this.#earlier.hidden = !conversation?.hasOlder;
+    if (!conversation) return this.#element.replaceChildren();
+    const { branch } = conversation;
+    const elements = branch.map((record) => {
+      const view = this.#views.get(record.rkey) ?? this.#view(conversation, record);
+      this.#views.set(record.rkey, view);
+      const keys = conversation.versions(record.rkey);
+      view.versions.draw(keys.indexOf(record.rkey), keys.length);
+      view.message.draw(record.value);
+      return view.message.element;
+    });
+    setChildren(this.#element, elements);
+    const isReplying = conversation.pending.length > 0;
+    const ending = branch.at(-1)?.value.error ?? "The reply has ended.";
+    if (isReplying !== this.#wasReplying) setText(find("p", "announcer"), isReplying ? "Replying…" : ending);
+    this.#wasReplying = isReplying;
   }
 
-  /** @param {string} skey @param {MessageRecord} record */
-  add(skey, { rkey, value }) {
-    find("div", "welcome").hidden = true;
-    this.#pinned = true;
-    if (value.role === "user") return this.#addQuestion(skey, value.content.parts);
-    const reply = new Reply(skey, this.#files, value);
-    this.#element.append(reply.element);
-    if (value.status === "pending") this.#follow(skey, rkey, reply);
-  }
-
-  async stop() {
-    await Promise.all([...this.#live].map(({ skey, rkey }) => api.cancel(skey, rkey)));
-  }
-
-  /** @param {string} skey @param {Part[]} parts */
-  #addQuestion(skey, parts) {
-    const files = parts.flatMap((part) => sentFile(skey, part) ?? []);
-    const text = parts.flatMap((part) => part.text ?? []).join("\n\n");
-    this.#files.push(...files);
-    this.#element.append(
-      el(
-        "article",
-        { className: "question", ariaLabel: "Your message" },
-        el("div", { className: "cards" }, ...files.map(fileCard)),
-        text && el("p", { className: "bubble verbatim" }, text),
-      ),
-    );
-  }
-
-  /** @param {string} skey @param {string} rkey @param {Reply} reply */
-  #follow(skey, rkey, reply) {
-    const announcer = find("p", "announcer");
-    const unfollow = api.follow(
-      skey,
-      rkey,
-      () => reply.reset(),
-      (event) => {
-        reply.apply(event);
-        if (event.type !== "status") return;
-        announcer.textContent = event.error ?? "The reply has ended.";
-        this.#live.delete(live);
-        this.#onReplying(this.#live.size > 0);
+  /** @param {Conversation} conversation @param {MessageRecord} record */
+  #view(conversation, { rkey, value: { role, parent = "" } }) {
+    const { base } = conversation;
+    const versions = new Versions((step) => {
+      const keys = conversation.versions(rkey);
+      const other = keys[keys.indexOf(rkey) + step];
+      this.#scroller.isPinned = false;
+      conversation.choose(other);
+      this.#views.get(other)?.versions.focus(step);
+    });
+    const files = () =>
+      conversation.branch.flatMap(({ value }) => value.content.parts).flatMap((part) => sentFile(base, part) ?? []);
+    /** @type {MessageContext} */
+    const context = {
+      base,
+      // Of two files with one name, a reply means the newest that it knew of.
+      files: () => {
+        const known = conversation.branch.filter((record) => record.rkey <= rkey);
+        return known.flatMap(({ value }) => value.content.parts).flatMap((part) => sentFile(base, part) ?? []);
       },
-    );
-    const live = { skey, rkey, unfollow };
-    this.#live.add(live);
-    announcer.textContent = "Replying…";
-    this.#onReplying(true);
+      open: (place) => {
+        const latest = conversation.branch.findLast(({ value }) => value.given)?.value.given;
+        const given = place.given ?? latest?.find(({ cid }) => cid === place.cid);
+        void this.#pane.open(
+          base,
+          { ...place, given },
+          files().find(({ cid }) => cid === place.cid),
+        );
+      },
+      versions: versions.element,
+    };
+    if (conversation.isOwn) {
+      context.retry = () => this.#branchOff([rkey], (model, key) => api.regenerate(base, parent, model, key));
+      context.resend = (parts) =>
+        this.#branchOff([rkey, parts], (model, key) => api.send(base, { key, parts, parent, model }));
+    }
+    return { message: role === "user" ? new Question(context) : new Reply(context), versions };
+  }
+
+  /**
+   * Asks for another version of a message. The same request again, before an answer, makes no second one.
+   * @param {unknown[]} request @param {(model: string, key: string) => Promise<Sent>} post
+   */
+  async #branchOff(request, post) {
+    const skey = this.#conversation?.skey ?? "";
+    const model = this.#picker.current.id;
+    const identity = JSON.stringify([skey, model, request]);
+    const key = this.#keys.get(identity) ?? api.newKey();
+    this.#keys.set(identity, key);
+    clearProblem();
+    try {
+      const sent = await post(model, key);
+      await this.#onSent(skey, sent);
+      this.#keys.delete(identity);
+      this.#views.get(sent.replyRkey)?.message.element.focus({ preventScroll: true });
+      return true;
+    } catch (error) {
+      showProblem(error);
+      return false;
+    }
+  }
+
+  async #showEarlier() {
+    const first = this.#element.firstElementChild;
+    this.#scroller.isPinned = false;
+    await this.#conversation?.loadOlder();
+    this.#draw();
+    first?.scrollIntoView({ block: "center" });
+    /** @type {HTMLElement | null | undefined} */ (first?.previousElementSibling)?.focus({ preventScroll: true });
   }
 }

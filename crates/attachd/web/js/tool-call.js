@@ -26,17 +26,26 @@ export class ToolCall {
   element = el("details", { className: "tool running" });
   #title = el("span", { className: "clip" });
   #doneTitle;
+  #runningTitle;
 
   /** @param {Part} call */
   constructor({ tool = "a tool", input = "" }) {
     const given = parseArguments(input);
     const [running, done] = titles(tool, given);
     this.#title.textContent = running;
+    this.#runningTitle = running;
     this.#doneTitle = done;
     this.element.append(
       el("summary", {}, icon("chevron"), this.#title),
       typeof given.code === "string" ? codeBlock(given.code.trim(), "python") : codeBlock(input, "arguments"),
     );
+  }
+
+  /** The reply has ended, so a result that has not come never will. */
+  abandon() {
+    if (!this.element.classList.contains("running")) return;
+    this.element.classList.remove("running");
+    this.#title.textContent = this.#runningTitle.replace(/^\w+/, "Did not finish:");
   }
 
   /** @param {Part} result */

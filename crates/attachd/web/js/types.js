@@ -4,12 +4,41 @@
  * @typedef {{ ref: { $link: string }, mimeType: string, size: number }} BlobRef
  * @typedef {{ text: BlobRef, method: string }} Extracted
  * @typedef {{ code: string, message: string }} Notice
- * @typedef {{ skey: string, title: string | null, createdAt: string }} Conversation
- * @typedef {{ id: string, provider: string, vision: boolean }} Model
+ * @typedef {{ skey: string, title: string | null, updatedAt: string }} Listed
+ * @typedef {{ id: string, provider: string, vision: boolean, contextTokens: number }} Model
  * @typedef {{ images: string[], maxImageBytes: number, maxFileBytes: number }} Limits
- * @typedef {{ user: { did: string, name: string } | null, atproto: boolean }} Session
+ * @typedef {{ user: { did: string, name: string, storage: string } | null, atproto: boolean }} Visit
+ * @typedef {{ did: string, handle: string | null }} Person
+ * @typedef {{ mode: string, members: Person[] }} Audience
  * @typedef {{ rkey: string, value: Message }} MessageRecord
- * @typedef {Conversation & { messages: MessageRecord[] }} Thread
+ * @typedef {{ title: string | null, owner?: Person, hasOlder: boolean, messages: MessageRecord[] }} Window
+ * @typedef {{ key: string, parts: Part[], parent?: string, model: string }} Sending
+ * @typedef {{ rkey: string, replyRkey: string }} Sent
+ */
+
+/**
+ * @typedef {{ first: number, last: number }} PageRun
+ * @typedef {{ name: string, cid: string, extent: "whole" | "part" | "none", pages?: PageRun[],
+ *   pagePictures?: number[], pictures?: number[] }} Given
+ * @typedef {{ part: number, start: number, end: number, name: string, cid?: string, member?: string, pages?: PageRun,
+ *   status: "given" | "not_given" | "no_such_page" | "no_such_file" }} Citation
+ * @typedef {"page" | "slide" | { sheet: string } | { time: number }} Label
+ * @typedef {{ path: string, size: number, pages: { start: number, end: number } }} Member
+ * @typedef {{ pageCount: number, labels: Label[], isDrawn: boolean, members: Member[], omissions: string[] }} Outline
+ * @typedef {{ page: number, line: number, text: string }} Found
+ */
+
+/**
+ * An attachment has a `part` once it has been read, and a `stage` until then.
+ * @typedef {{ part?: Part, fileId?: string, omissions?: string[], stage?: string, done?: number, total?: number }} Attachment
+ * @typedef {"" | "text" | "file"} Taking
+ * @typedef {{ cid: string, name: string, size: number, createdAt: string, isUsedElsewhere: boolean,
+ *   chats: { skey: string, title: string | null }[] }} Holding
+ * @typedef {{ files: Holding[], cursor?: number, usedBytes: number, quotaBytes: number | null }} Holdings
+ * @typedef {{ model: string, door: string, calls: number, inputTokens: number, outputTokens: number,
+ *   cost: number | null }} Spent
+ * @typedef {{ period: string, unit: string, limit: number, used: number, resetsAt: string }} Budget
+ * @typedef {{ usage: Spent[], budgets: Budget[] }} Usage
  */
 
 /**
@@ -27,6 +56,8 @@
  * @property {string} [input]
  * @property {string} [output]
  * @property {boolean} [isError]
+ * @property {string} [url]
+ * @property {string} [title]
  */
 
 /**
@@ -38,6 +69,8 @@
  * @property {string} [status]
  * @property {string} [error]
  * @property {Notice[]} [notices]
+ * @property {Given[]} [given]
+ * @property {Citation[]} [citations]
  */
 
 /**
@@ -51,11 +84,23 @@
  * A file of a sent message, which the server can now serve.
  * @typedef {object} SentFile
  * @property {string} name
+ * @property {string} cid
  * @property {number} size
- * @property {"image" | "pdf" | "other"} kind
+ * @property {"image" | "svg" | "pdf" | "other"} kind
  * @property {string} url
  * @property {string} [alt]
- * @property {{ url: string, size: number, ocr: boolean }} [text]
+ * @property {string} [method] How its text was extracted, if it has any.
+ */
+
+/**
+ * What the document pane is to show.
+ * @typedef {object} Place
+ * @property {string} name
+ * @property {string} cid
+ * @property {number} [page]
+ * @property {string} [member]
+ * @property {string} [claim] The words that cite it.
+ * @property {Given} [given] What the reply that leads here got of the file.
  */
 
 export {};

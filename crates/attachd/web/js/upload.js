@@ -1,120 +1,188 @@
-// One file in the composer, from its checks to the part that goes into the message.
+// One file of a draft, from its checks to the part that goes into the message.
 
 import * as api from "./api.js";
-import { el, iconButton } from "./dom.js";
-import { badge, formatSize } from "./file-card.js";
+import { connection, sleep } from "./connection.js";
+import { isCutOff, isReadable } from "./file-checks.js";
+import { formatSize } from "./format.js";
+import { Refusal, hasStatus } from "./http.js";
+import { dropFile, keepFile, keptFile } from "./kept-files.js";
 import { describe } from "./problem.js";
+import { session } from "./session.js";
+import { nextSlot } from "./slots.js";
 
-/** @import { Limits, Model, Part } from "./types.js" */
+/** @import { Attachment, Limits, Model, Taking } from "./types.js" */
+/** @typedef {{ id: string, name: string, size: number, type: string, taking: Taking, answer: Attachment }} SavedUpload */
+/** @typedef {{ message: string, remedies: ("retry" | "text" | "file")[] }} Problem */
 
-/** Fires `change`, and `dismiss` when the user removes it. */
+const POLL_MS = 500;
+const UNREADABLE = "This is a folder, or a file that has changed or moved. Attach the file itself.";
+const CUT_OFF = "This image is cut off, so a part of it is missing.";
+/** The codes of refusals that the same bytes would get again. */
+const HOPELESS = ["PayloadTooLarge", "UnsupportedMediaType", "Unreadable"];
+
+/** Fires `change`. */
 export class Upload extends EventTarget {
-  element = el("li", { className: "card" });
-  /** @type {Part | undefined} Set once the server has read the file. */
-  part;
-  #file;
+  /** @type {number | undefined} The fraction sent. Unset while it waits for a connection. */
+  sent;
+  /** @type {Problem | undefined} */
+  #failure;
+  #work = new AbortController();
   #limits;
-  #model;
-  #failure = "";
-  /** @type {AbortController | undefined} Set while the request runs. */
-  #request;
-  /** @type {HTMLImageElement | undefined} */
-  #thumbnail;
-  #status = el("span", { className: "detail", role: "status" });
-  #progress;
-  #retry;
+  #file;
 
-  /** @param {File} file @param {Limits} limits @param {Model} model */
-  constructor(file, limits, model) {
+  /** @param {File} file @param {Limits} limits */
+  static of(file, limits) {
+    const { name, size, type } = file;
+    const upload = new Upload({ id: api.newKey(), name, size, type, taking: "", answer: {} }, limits, file);
+    if (!upload.#excess) void keepFile(upload.saved.id, file);
+    return upload;
+  }
+
+  /** @param {SavedUpload} saved @param {Limits} limits @param {File} [file] */
+  constructor(saved, limits, file) {
     super();
-    this.#file = file;
+    this.saved = saved;
     this.#limits = limits;
-    this.#model = model;
-    const { name } = file;
-    this.#progress = el("progress", { value: 0, ariaLabel: `Upload of ${name}` });
-    this.#retry = iconButton("retry", `Retry ${name}`, () => this.#start());
-    this.element.append(
-      badge(name),
-      el(
-        "div",
-        { className: "about" },
-        el("span", { className: "name clip", title: name }, name),
-        this.#status,
-        this.#progress,
-      ),
-      this.#retry,
-      iconButton("close", `Remove ${name}`, () => this.dispatchEvent(new Event("dismiss"))),
-    );
-    void this.#start();
+    this.#file = file ? Promise.resolve(file) : keptFile(saved.id);
+    void (this.part ? this.verify() : this.#run());
   }
 
-  /** Why the file cannot be sent, or "". */
-  get problem() {
-    return this.#forbidden || this.#failure;
+  get part() {
+    return this.saved.answer.part;
   }
 
-  /** @param {Model} model */
-  setModel(model) {
-    this.#model = model;
-    if (this.part || this.#request || this.#failure) this.#draw();
-    else void this.#start();
+  get file() {
+    return this.#file;
   }
 
-  dispose() {
-    this.#request?.abort();
-    if (this.#thumbnail) URL.revokeObjectURL(this.#thumbnail.src);
-    this.element.remove();
+  /** Why the file cannot be sent to this model. @param {Model} model @returns {Problem | undefined} */
+  problem(model) {
+    if (this.#excess) return { message: this.#excess, remedies: [] };
+    if (this.#failure || !this.#isImage || model.vision) return this.#failure;
+    return { message: `${model.id} cannot see images. Choose a model with vision.`, remedies: ["text"] };
   }
 
-  /** What the page itself refuses, which trying again cannot change. */
-  get #forbidden() {
-    // The file's name decides until the server has seen its bytes.
-    const image = this.part ? Boolean(this.part.image) : this.#limits.images.includes(this.#file.type);
-    const most = image ? this.#limits.maxImageBytes : this.#limits.maxFileBytes;
-    if (this.#file.size > most) {
-      return `The ${image ? "image" : "file"} is too large: the limit is ${formatSize(most)}.`;
+  /** Uploads it anew. @param {Taking} [taking] */
+  restart(taking = this.saved.taking) {
+    this.#takeBack();
+    this.saved = { ...this.saved, taking, answer: {} };
+    void this.#run();
+  }
+
+  /** Checks that the server still has it. An upload that no message holds is swept in time. */
+  async verify() {
+    const { fileId } = this.saved.answer;
+    try {
+      if (fileId) await api.attachment(fileId);
+    } catch (error) {
+      if (!hasStatus(error, 404)) return;
+      this.saved.answer = {};
+      this.#failure = { message: "The server no longer has this file.", remedies: ["retry"] };
+      this.#changed();
     }
-    return image && !this.#model.vision ? `${this.#model.id} cannot see images. Choose a model with vision.` : "";
   }
 
-  async #start() {
-    this.#failure = "";
-    if (!this.#forbidden) {
-      this.#request = new AbortController();
-      /** @param {number} fraction */
-      const onProgress = (fraction) => {
-        this.#progress.value = fraction;
-        this.#draw();
-      };
-      onProgress(0);
-      try {
-        this.part = await api.upload(this.#file, onProgress, this.#request.signal);
-        if (this.part.image) this.#showThumbnail(this.part.image.mimeType);
-      } catch (error) {
-        this.#failure = describe(error);
+  /** A message now holds the file. */
+  release() {
+    void dropFile(this.saved.id);
+  }
+
+  /** Frees its space. */
+  discard() {
+    this.#takeBack();
+    this.release();
+  }
+
+  #takeBack() {
+    this.#work.abort();
+    const { fileId } = this.saved.answer;
+    // If this fails, the sweep frees the space.
+    if (fileId) api.takeBack(fileId).catch(() => {});
+  }
+
+  /** The file's name decides until the server has seen its bytes. */
+  get #isImage() {
+    if (this.part) return Boolean(this.part.image);
+    return !this.saved.taking && this.#limits.images.includes(this.saved.type);
+  }
+
+  get #excess() {
+    const most = this.#isImage ? this.#limits.maxImageBytes : this.#limits.maxFileBytes;
+    if (this.saved.size <= most) return "";
+    const [kind, advice] = this.#isImage ? ["image", "Scale it down"] : ["file", "Split it, or attach a part of it"];
+    return `The ${kind} is too large: the limit is ${formatSize(most)}. It has ${formatSize(this.saved.size)}. ${advice}.`;
+  }
+
+  async #run() {
+    if (this.#excess) return;
+    this.#work = new AbortController();
+    const { signal } = this.#work;
+    this.#failure = undefined;
+    this.sent = undefined;
+    this.#changed();
+    try {
+      let answer = this.saved.answer.fileId ? this.saved.answer : await this.#post(signal);
+      while (!answer.part) {
+        this.#take(answer, signal);
+        await sleep(POLL_MS);
+        answer = await this.#poll(answer);
       }
-      this.#request = undefined;
+      const [file, image] = [await this.#file, answer.part.image];
+      if (file && image && (await isCutOff(file, image.mimeType))) {
+        answer.omissions = [...(answer.omissions ?? []), CUT_OFF];
+      }
+      this.#take(answer, signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      this.#failure = { message: describe(error), remedies: this.#remedies(error) };
+      this.#changed();
     }
-    this.#draw();
   }
 
-  /** @param {string} type The server's finding, so that the object URL can never open as a page. */
-  #showThumbnail(type) {
-    const src = URL.createObjectURL(new Blob([this.#file], { type }));
-    this.#thumbnail = el("img", { className: "badge", alt: "", src });
-    this.element.firstElementChild?.replaceWith(this.#thumbnail);
+  /** @param {Attachment} answer @param {AbortSignal} signal */
+  #take(answer, signal) {
+    signal.throwIfAborted();
+    this.saved.answer = answer;
+    this.#changed();
   }
 
-  #draw() {
-    const busy = this.#progress.value < 1 ? "uploading" : "reading";
-    const state = this.problem ? "failed" : this.part ? "ready" : busy;
-    if (state === this.element.dataset.state && state !== "failed") return;
-    const ready = this.part?.extracted?.method === "ocr" ? "Ready, by OCR" : "Ready";
-    const labels = { uploading: "Uploading…", reading: "Reading…", ready, failed: "" };
-    this.element.dataset.state = state;
-    this.#status.textContent = this.problem || `${formatSize(this.#file.size)} · ${labels[state]}`;
-    this.#progress.hidden = state !== busy;
-    this.#retry.hidden = !this.#failure || Boolean(this.#forbidden);
+  /** @param {AbortSignal} signal */
+  async #post(signal) {
+    const file = await this.#file;
+    if (!file || !(await isReadable(file))) throw new Error(UNREADABLE);
+    const release = await nextSlot("upload", signal);
+    /** @param {number} fraction */
+    const onProgress = (fraction) => {
+      this.sent = fraction;
+      this.#changed();
+    };
+    try {
+      onProgress(0);
+      return await api.upload(file, this.saved.taking, onProgress, signal);
+    } finally {
+      release();
+    }
+  }
+
+  /** The reading goes on through an outage. @param {Attachment} last */
+  async #poll(last) {
+    try {
+      return await api.progress(last.fileId ?? "");
+    } catch (error) {
+      if (error instanceof Refusal || !connection.isLost) throw error;
+      await connection.ready();
+      return last;
+    }
+  }
+
+  /** @param {unknown} error @returns {Problem["remedies"]} */
+  #remedies(error) {
+    if (describe(error) === UNREADABLE) return [];
+    if (!(error instanceof Refusal && HOPELESS.includes(error.code))) return ["retry"];
+    return error.status === 413 || this.saved.taking === "file" || session.isOnPds ? [] : ["file"];
+  }
+
+  #changed() {
     this.dispatchEvent(new Event("change"));
   }
 }

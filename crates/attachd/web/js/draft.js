@@ -1,0 +1,177 @@
+// What the user has written for one conversation, and its way to the server. The browser keeps it.
+
+import * as api from "./api.js";
+import { hasStatus, isFinal } from "./http.js";
+import { describe } from "./problem.js";
+import { session } from "./session.js";
+import { Upload } from "./upload.js";
+
+/** @import { Limits, Model, Part, Sending, Sent } from "./types.js" */
+/** @typedef {{ text: string, uploads: Upload[], model: Model, parent?: string, isSending: boolean }} Outgoing */
+
+/** Keeps the first line's indent. @param {string} text */
+export const tidy = (text) => text.replace(/^\s*\n/, "").trimEnd();
+
+/** @param {string[]} texts */
+const joined = (...texts) => texts.filter(Boolean).join("\n");
+
+/** Fires `change`. */
+export class Draft extends EventTarget {
+  text = "";
+  /** @type {Upload[]} */
+  uploads = [];
+  /** @type {Outgoing | undefined} What was there when the user asked to send. Later typing is no part of it. */
+  outgoing;
+  /** @type {string | Upload[]} Why the last send failed: a message, or the files that held it back. */
+  #failure = "";
+  /** @type {(Sending & { skey: string }) | undefined} A send that may have arrived, to be repeated exactly. */
+  #unanswered;
+  #skey;
+  #storageKey;
+  #limits;
+  #onSent;
+
+  /** @param {string} skey @param {Limits} limits @param {(skey: string, sent: Sent) => Promise<void>} onSent */
+  constructor(skey, limits, onSent) {
+    super();
+    this.#skey = skey;
+    this.#limits = limits;
+    this.#onSent = onSent;
+    this.#storageKey = `attachd.draft.${session.did}.${skey}`;
+    const { text = "", uploads = [], unanswered } = JSON.parse(localStorage.getItem(this.#storageKey) ?? "{}");
+    this.text = text;
+    this.#unanswered = unanswered;
+    for (const saved of uploads) this.#add(new Upload(saved, limits));
+  }
+
+  get isEmpty() {
+    return !this.text.trim() && this.uploads.length === 0;
+  }
+
+  /** Why it was not sent, for as long as that holds. @param {Model} model */
+  problem(model) {
+    if (typeof this.#failure === "string") return this.#failure;
+    const names = this.#failure
+      .filter((upload) => this.uploads.includes(upload) && upload.problem(model))
+      .map((upload) => upload.saved.name);
+    return names.length ? `Not sent: fix or remove ${names.join(", ")} first.` : "";
+  }
+
+  /** @param {string} text */
+  write(text) {
+    this.text = text;
+    this.#changed();
+  }
+
+  /** @param {File} file */
+  attach(file) {
+    this.#add(Upload.of(file, this.#limits));
+    this.#changed();
+  }
+
+  /** A message that waits for the file goes back to the box, and is not sent without it. @param {Upload} upload */
+  remove(upload) {
+    if (this.outgoing?.uploads.includes(upload)) this.recall();
+    this.uploads = this.uploads.filter((other) => other !== upload);
+    upload.discard();
+    this.#changed();
+  }
+
+  discard() {
+    for (const upload of this.uploads) this.remove(upload);
+    this.#unanswered = undefined;
+    this.write("");
+  }
+
+  /** Takes what was typed while the first message made this conversation. @param {Draft} other */
+  takeOver(other) {
+    for (const upload of other.uploads.splice(0)) this.#add(upload);
+    this.write(other.text);
+    other.write("");
+  }
+
+  /** Sends it once its files are ready. @param {Model} model @param {string} [parent] */
+  submit(model, parent) {
+    if (this.outgoing || this.isEmpty) return;
+    this.outgoing = { text: this.text, uploads: [...this.uploads], model, parent, isSending: false };
+    this.#failure = "";
+    this.write("");
+  }
+
+  /** Puts the outgoing message back in the box. */
+  recall() {
+    const text = joined(this.outgoing?.text ?? "", this.text);
+    this.outgoing = undefined;
+    this.write(text);
+  }
+
+  /** @param {Upload} upload */
+  #add(upload) {
+    this.uploads.push(upload);
+    upload.addEventListener("change", () => this.#changed());
+  }
+
+  #changed() {
+    const { outgoing } = this;
+    if (outgoing && !outgoing.isSending) {
+      if (outgoing.uploads.some((upload) => upload.problem(outgoing.model))) {
+        this.#failure = outgoing.uploads;
+        return this.recall();
+      }
+      if (outgoing.uploads.every((upload) => upload.part)) void this.#deliver(outgoing);
+    }
+    this.#save();
+    this.dispatchEvent(new Event("change"));
+  }
+
+  #save() {
+    const text = joined(this.outgoing?.text ?? "", this.text);
+    const uploads = this.uploads.map((upload) => upload.saved);
+    try {
+      if (!text && !uploads.length && !this.#unanswered) localStorage.removeItem(this.#storageKey);
+      else localStorage.setItem(this.#storageKey, JSON.stringify({ text, uploads, unanswered: this.#unanswered }));
+    } catch {
+      // The browser's storage is full. The draft lasts as long as the page.
+    }
+  }
+
+  /** @param {Outgoing} outgoing */
+  async #deliver(outgoing) {
+    outgoing.isSending = true;
+    const parts = outgoing.uploads.flatMap((upload) => upload.part ?? []);
+    if (outgoing.text.trim()) parts.push(api.textPart(tidy(outgoing.text)));
+    try {
+      const { skey, sent } = await this.#post(parts, outgoing);
+      for (const upload of outgoing.uploads) upload.release();
+      this.uploads = this.uploads.filter((upload) => !outgoing.uploads.includes(upload));
+      outgoing.text = "";
+      this.#changed();
+      await this.#onSent(skey, sent);
+    } catch (error) {
+      if (hasStatus(error, 400)) await Promise.all(outgoing.uploads.map((upload) => upload.verify()));
+      const lacksFiles = outgoing.uploads.some((upload) => !upload.part);
+      this.#failure = lacksFiles ? outgoing.uploads : describe(error);
+    }
+    this.recall();
+  }
+
+  /** @param {Part[]} parts @param {Outgoing} outgoing */
+  async #post(parts, { model, parent }) {
+    const earlier = this.#unanswered;
+    const skey = this.#skey || earlier?.skey || (await api.createConversation());
+    const isRepeat = earlier && JSON.stringify(earlier.parts) === JSON.stringify(parts);
+    const sending = isRepeat ? earlier : { skey, key: api.newKey(), parts, parent, model: model.id };
+    this.#unanswered = sending;
+    this.#save();
+    try {
+      const sent = await api.send(api.baseOf(skey), sending);
+      this.#unanswered = undefined;
+      return { skey, sent };
+    } catch (error) {
+      // A refusal of a repeat says nothing about the send before it, unless the conversation has gone.
+      if (hasStatus(error, 404) || (isFinal(error) && !earlier)) this.#unanswered = undefined;
+      if (isFinal(error) && !this.#skey && !earlier) await api.deleteConversation(api.baseOf(skey)).catch(() => {});
+      throw error;
+    }
+  }
+}
