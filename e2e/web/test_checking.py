@@ -3,13 +3,14 @@
 import io
 import zipfile
 
+from openpyxl import Workbook
 from PIL import Image
 from playwright.sync_api import expect
 
 from harness import make_pdf, make_png
 from harness.sandbox import python_call
 
-SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="10"><rect width="9" height="9"/></svg>'
+SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="10"><circle r="9"/></svg>'
 
 
 def test_a_citation_opens_its_page_with_the_passage_marked(ui, model):
@@ -63,7 +64,7 @@ def test_a_reply_says_what_the_model_got(visit, start_attachd, model):
     ui.pane.get_by_role("spinbutton").fill(str(unseen))
     ui.page.keyboard.press("Enter")
     expect(ui.pane).to_contain_text("the model did not get this page")
-    model.script(f"It is so [long.pdf, p. {unseen}].")
+    model.script("It is so [long.pdf, pp. 1-100].")
     ui.button("Try again").click()
     expect(ui.reply.get_by_role("link")).to_contain_text("not given to the model")
 
@@ -85,6 +86,23 @@ def test_the_pane_opens_an_archives_members_and_names_ocr(ui, scan):
     ui.button("What the model sees").last.click()
     expect(ui.pane).to_contain_text("The ferry leaves the harbour at seven.")
     expect(ui.pane).to_contain_text("This text came from OCR")
+
+
+def test_a_sheet_has_its_name_and_a_card_tells_what_was_not_read(ui):
+    book, workbook, archive = Workbook(), io.BytesIO(), io.BytesIO()
+    book.active.title = "Sales"
+    book.active.append(["North", 412])
+    book.save(workbook)
+    with zipfile.ZipFile(archive, "w") as members:
+        members.writestr("a.txt", "Words.")
+        members.writestr("torn.pdf", make_pdf("Half of it.")[:200])
+    ui.attach("book.xlsx", workbook.getvalue())
+    expect(ui.attach("both.zip", archive.getvalue()).get_by_role("note")).to_contain_text(
+        "torn.pdf"
+    )
+    ui.ask("Read them.")
+    ui.button("What the model sees").first.click()
+    expect(ui.pane.locator("h3")).to_have_text("Sheet Sales")
 
 
 def test_figures_stay_as_written_and_formulas_are_typeset(ui, model):

@@ -16,8 +16,8 @@ from harness.sandbox import python_call, sandbox_config
 
 SIZES = {"desktop": {"width": 1280, "height": 940}, "phone": {"width": 375, "height": 740}}
 SCHEMES = {"desktop": "light", "phone": "dark"}
-VIOLATIONS = """async () => (await axe.run({preload: false, resultTypes: ["violations"]})).violations
-    .filter(({impact}) => ["serious", "critical"].includes(impact))
+VIOLATIONS = """async () => (await axe.run({preload: false, resultTypes: ["violations"]}))
+    .violations.filter(({impact}) => ["serious", "critical"].includes(impact))
     .flatMap(({id, nodes}) => nodes.map(node => `${id}: ${node.html}`))"""
 UNNAMED = re.compile(r"- (button|link|textbox|combobox|progressbar|dialog)(:.*| \[.*)?$", re.M)
 OVERFLOWING = """() => [...document.querySelectorAll("html, #scroller, #tray, dialog")]

@@ -116,3 +116,16 @@ def test_the_page_loads_only_what_it_shows(ui, model):
 
     ui.button("Show earlier messages").click()
     expect(ui.page.get_by_role("article")).to_have_count(80)
+
+
+def test_a_send_past_the_budget_stays_in_the_box(visit, start_attachd, model):
+    config = {"models": [model.config()], "budgets": {"each_user": {"daily_tokens": 1}}}
+    ui = visit(start_attachd(config)).sign_in()
+    ui.expect_errors("status of 429")
+    ui.ask("Spend it")
+    ui.text.fill("More")
+    ui.text.press("Enter")
+    expect(ui.page.get_by_role("alert")).to_contain_text("budget")
+    expect(ui.text).to_have_value("More")
+    ui.page.get_by_role("link", name="Files", exact=True).click()
+    expect(ui.page.get_by_role("progressbar", name="Daily budget")).to_be_visible()

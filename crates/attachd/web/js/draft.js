@@ -1,7 +1,7 @@
 // What the user has written for one conversation, and its way to the server. The browser keeps it.
 
 import * as api from "./api.js";
-import { hasStatus, isFinal } from "./http.js";
+import { Refusal, hasStatus, isFinal } from "./http.js";
 import { describe } from "./problem.js";
 import { session } from "./session.js";
 import { Upload } from "./upload.js";
@@ -14,6 +14,18 @@ export const tidy = (text) => text.replace(/^\s*\n/, "").trimEnd();
 
 /** @param {string[]} texts */
 const joined = (...texts) => texts.filter(Boolean).join("\n");
+
+/** Whether it was deleted. @param {string} skey */
+async function deleteIfEmpty(skey) {
+  const base = api.baseOf(skey);
+  try {
+    if ((await api.messages(base, 1)).messages.length) return false;
+    await api.deleteConversation(base);
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 /** Fires `change`. */
 export class Draft extends EventTarget {
@@ -168,9 +180,10 @@ export class Draft extends EventTarget {
       this.#unanswered = undefined;
       return { skey, sent };
     } catch (error) {
-      // A refusal of a repeat says nothing about the send before it, unless the conversation has gone.
-      if (hasStatus(error, 404) || (isFinal(error) && !earlier)) this.#unanswered = undefined;
-      if (isFinal(error) && !this.#skey && !earlier) await api.deleteConversation(api.baseOf(skey)).catch(() => {});
+      const wasUndone = error instanceof Refusal && !this.#skey && (await deleteIfEmpty(skey));
+      // A repeat can be turned away, as by a rate limit, before the server looks for the send that it repeats.
+      const neverArrived = isRepeat ? hasStatus(error, 400, 404) : isFinal(error);
+      if (wasUndone || neverArrived) this.#unanswered = undefined;
       throw error;
     }
   }

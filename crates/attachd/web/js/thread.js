@@ -102,16 +102,15 @@ export class Thread {
       conversation.choose(other);
       this.#views.get(other)?.versions.focus(step);
     });
+    // Of two files with one name, a message means the newest that it knew of.
     const files = () =>
-      conversation.branch.flatMap(({ value }) => value.content.parts).flatMap((part) => sentFile(base, part) ?? []);
+      conversation.branch
+        .flatMap((record) => (record.rkey <= rkey ? record.value.content.parts : []))
+        .flatMap((part) => sentFile(base, part) ?? []);
     /** @type {MessageContext} */
     const context = {
       base,
-      // Of two files with one name, a reply means the newest that it knew of.
-      files: () => {
-        const known = conversation.branch.filter((record) => record.rkey <= rkey);
-        return known.flatMap(({ value }) => value.content.parts).flatMap((part) => sentFile(base, part) ?? []);
-      },
+      files,
       open: (place) => {
         const latest = conversation.branch.findLast(({ value }) => value.given)?.value.given;
         const given = place.given ?? latest?.find(({ cid }) => cid === place.cid);
