@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use attachd_core::{BlobRef, BlobStore, Cid, Error, ErrorKind, MediaType, Message, Part, Result};
 use attachd_store::{
-    Conversation, Door, Owned, Recency, Record, RecordStore, Register, Storage, TitleSource, Users, sql, unless_gone,
+    Conversation, Door, Owned, Recency, Record, RecordStore, Register, Storage, TitleSource, Users, sql,
 };
 
 use super::{Repo, blobs::REFUSED_FILE, net::bad_answer};
@@ -77,7 +77,7 @@ impl Migration {
         let rehearsal = async {
             for conversation in local.list(Recency::Created, None, usize::MAX).await? {
                 progress(&conversation.skey);
-                if unless_gone(self.to.conversation(&conversation.skey).await)?.is_none() {
+                if self.to.conversation(&conversation.skey).await.is_err_and(|it| it.kind() == ErrorKind::NotFound) {
                     made.push(conversation.skey.clone());
                 }
                 self.copy(&conversation).await?;

@@ -30,6 +30,7 @@ impl Holdings {
         let list = "SELECT cid, mime, size, MIN(name), MIN(created_at) FROM blobs JOIN (
                         SELECT cid, name, created_at FROM files WHERE owner = $1
                         UNION ALL SELECT cid, name, created_at FROM refs WHERE owner = $1 AND name IS NOT NULL
+                        AND SUBSTR(holder, 14) IN (SELECT skey FROM conversations WHERE owner = $1 AND door = 'chat')
                     ) AS named USING (cid)
                     WHERE owner = $1 AND state = 'ready' GROUP BY cid, mime, size
                     ORDER BY size DESC, cid LIMIT $2 OFFSET $3";

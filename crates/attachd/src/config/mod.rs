@@ -149,6 +149,8 @@ impl Config {
 
     fn check(&self) -> Result<()> {
         let mut ids = HashSet::new();
+        let of_embeddings = self.search.embeddings.as_ref().and_then(|service| service.price);
+        let mut prices = self.models.iter().filter_map(|model| model.price).chain(of_embeddings);
         let rules = [
             (self.limits.memory_mb >= 32, "limits.memory_mb: must be at least 32"),
             (
@@ -159,10 +161,7 @@ impl Config {
                 self.models.iter().all(|model| model.max_file_tokens != Some(0)),
                 "models[].max_file_tokens must be above 0",
             ),
-            (
-                self.models.iter().all(|model| model.price.is_none_or(|price| price.is_sound())),
-                "models[].price must not be below 0",
-            ),
+            (prices.all(|price| price.is_sound()), "a price must not be below 0"),
             (
                 !self.budgets.count_cost() || self.models.iter().any(|model| model.price.is_some()),
                 "budgets: a cost needs models[].price",

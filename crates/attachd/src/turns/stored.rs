@@ -75,8 +75,13 @@ impl Turns {
         }
         let rkey = clock::tid(newest.as_deref());
         if let Some(rkey) = self.made_before(&skey, key.as_ref(), &rkey).await? {
-            let reply_rkey = model.map(|_| reply_key(&rkey, generation.attempt.unwrap_or(0)));
-            return Ok(Sent { rkey, reply_rkey });
+            let Some(model) = model else { return Ok(Sent { rkey, reply_rkey: None }) };
+            let reply_rkey = reply_key(&rkey, generation.attempt.unwrap_or(0));
+            // A PDS takes one record at a time, so the first send may have failed between the two.
+            if unless_gone(self.records().message(&skey, &reply_rkey).await)?.is_none() {
+                self.start_reply(&skey, &rkey, model, &generation).await?;
+            }
+            return Ok(Sent { rkey, reply_rkey: Some(reply_rkey) });
         }
         let parent = parent.or(newest).filter(|parent| !parent.is_empty());
         let mut question = Record { rkey: rkey.clone(), value: dated(Role::User, parts, parent) };
@@ -106,7 +111,6 @@ impl Turns {
 
     async fn start_again(self, skey: String, rkey: String, outgoing: Outgoing) -> Result<String> {
         let _place = self.account.app.node.senders.lock(&self.conversation_key(&skey)).await;
-        let conversation = self.records().conversation(&skey).await?;
         let question = self.records().message(&skey, &rkey).await?;
         let Some(model) = outgoing.model.filter(|_| question.role == Role::User) else {
             return Err(Error::invalid("Only a user's message can be answered again."));
@@ -117,11 +121,18 @@ impl Turns {
         if let Some(made) = self.made_before(&skey, outgoing.key.as_ref(), &reply_rkey).await? {
             return Ok(made);
         }
-        let pending = self.register_reply(&skey, &rkey, model, &generation, Admission::Checked).await?;
-        self.records().put(&skey, std::slice::from_ref(&pending.record)).await?;
-        let brief = brief(&skey, &pending.model, &generation, conversation.instructions);
-        self.account.app.work.spawn(self.clone().answer(pending, Asked { rkey, parent: question.parent }, brief));
-        Ok(reply_rkey)
+        self.start_reply(&skey, &rkey, model, &generation).await.map(|()| reply_rkey)
+    }
+
+    /// To the message `rkey`, which is stored.
+    async fn start_reply(&self, skey: &str, rkey: &str, model: Arc<Model>, generation: &Generation) -> Result<()> {
+        let conversation = self.records().conversation(skey).await?;
+        let asked = Asked { rkey: rkey.to_owned(), parent: self.records().message(skey, rkey).await?.parent };
+        let pending = self.register_reply(skey, rkey, model, generation, Admission::Checked).await?;
+        self.records().put(skey, std::slice::from_ref(&pending.record)).await?;
+        let brief = brief(skey, &pending.model, generation, conversation.instructions);
+        self.account.app.work.spawn(self.clone().answer(pending, asked, brief));
+        Ok(())
     }
 
     /// The first release began at 1, and so does a second reply now.

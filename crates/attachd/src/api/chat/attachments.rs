@@ -63,7 +63,7 @@ pub(super) struct Unfinished {
     total: Option<usize>,
 }
 
-/// 201 once the file is read, and until then 202. One that cannot be read is deleted.
+/// 201 once the file is read, and until then 202.
 async fn progress_of(account: &Account, file: File) -> Result<Response> {
     let readings = account.documents.readings()?;
     let (stage, progress) = match readings.state(&file.blob).await? {
@@ -72,11 +72,8 @@ async fn progress_of(account: &Account, file: File) -> Result<Response> {
         ReadingState::UnderWay(Stage::Queued) => ("queued", None),
         ReadingState::UnderWay(Stage::Running(progress)) => ("reading", progress),
         _ => {
-            let part = readings.part(&file.blob, &file.name).await;
-            if part.is_err() {
-                account.documents.files()?.delete(file.id).await?;
-            }
-            return Ok(created(account, Attached { part: part?, file_id: Some(file.id) }).await);
+            let part = readings.part(&file.blob, &file.name).await?;
+            return Ok(created(account, Attached { part, file_id: Some(file.id) }).await);
         }
     };
     let (done, total) = progress.map(|it| (it.done, it.total)).unzip();
@@ -142,7 +139,14 @@ async fn attach(account: &Account, wanted: Wanted, headers: &HeaderMap, body: Bo
     let may_wait = body::header_text(headers, "prefer").is_some_and(|wishes| wishes.contains("respond-async"));
     if may_wait && taking == Taking::AsItIs {
         match account.documents.attach_later(received).await? {
-            Ok(file) => return progress_of(account, file).await,
+            Ok(file) => {
+                let (id, answer) = (file.id, progress_of(account, file).await);
+                if answer.is_err() {
+                    // The user gets no id to take it back by.
+                    account.documents.files()?.holdings().take_back(id).await?;
+                }
+                return answer;
+            }
             Err(unstored) => received = unstored,
         }
     }
@@ -155,10 +159,7 @@ async fn attach(account: &Account, wanted: Wanted, headers: &HeaderMap, body: Bo
     responses((status = 201, body = Attachment), (status = 202, body = Unfinished), (status = 422, body = Problem)),
 )]
 pub(super) async fn progress(account: Account, Path(id): Path<String>) -> ApiResult<Response> {
-    let file = account.documents.files()?.find(&id).await?;
-    // Another door's file must not be deleted for being unreadable.
-    let is_upload = file.purpose.is_none() && file.md5.is_none();
-    Ok(progress_of(&account, Some(file).filter(|_| is_upload).ok_or_else(|| Error::not_found("upload"))?).await?)
+    Ok(progress_of(&account, account.documents.files()?.find(&id).await?).await?)
 }
 
 /// Takes an upload back. Its space is freed, unless a message or another upload has the same bytes.

@@ -81,7 +81,7 @@ async fn unsupported_type_is_415() {
 #[tokio::test]
 async fn a_photo_that_needs_a_missing_program_is_415_and_names_its_package() {
     let mut server = Server::prepare(json!({})).await;
-    server.env.push(("PATH".into(), "/nowhere".into()));
+    server.env.push(("PATH", "/nowhere".into()));
     server.restart();
     server.me().upload("photo", "", *b"\0\0\0\x18ftypheic\0\0\0\0mif1heic").await.refused(415, "libheif");
 }

@@ -1,6 +1,6 @@
 //! A response as it is written, and the events that tell of it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map::Entry};
 
 use attachd_agent::{Event, Finish};
 use attachd_core::{CitationStatus, Error, Message, Notice, Part, Result, ToolCallPart};
@@ -184,9 +184,9 @@ impl Writer {
             let mut attached = thread.history.iter().flat_map(|message| &message.parts).filter_map(Part::attachment);
             let cited = attached.find(|(blob, _)| Some(blob.cid) == citation.cid);
             let Some(((blob, name), start)) = cited.zip(self.starts.get(&citation.part)) else { continue };
-            if !thread.file_ids.contains_key(&blob.cid) {
+            if let Entry::Vacant(entry) = thread.file_ids.entry(blob.cid) {
                 let file = self.account.documents.files()?.name(blob, name.cloned().unwrap_or_default(), None).await?;
-                thread.file_ids.insert(blob.cid, file.id.spelled("file-"));
+                entry.insert(file.id.spelled("file-"));
             }
             let (file_id, index) = (&thread.file_ids[&blob.cid], start.offset + citation.start);
             let annotation =
