@@ -15,7 +15,7 @@ bin=$CACHE/venv/lint/bin
 
 # sources TEST...: prints the checkout's own files that pass these `find` tests.
 sources() {
-  find . \( -name .git -o -name .venv -o -name node_modules -o -name target \) -prune \
+  find . \( -name .git -o -name .venv -o -name node_modules -o -name target -o -path ./fuzz/seeds \) -prune \
     -o -type f "$@" -print
 }
 
