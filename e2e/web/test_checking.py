@@ -3,7 +3,6 @@
 import io
 import zipfile
 
-from openpyxl import Workbook
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -11,6 +10,24 @@ from harness import make_pdf, make_png
 from harness.sandbox import python_call
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="10"><circle r="9"/></svg>'
+ODF = "urn:oasis:names:tc:opendocument:xmlns"
+ODS = {
+    "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+    "META-INF/manifest.xml": f'<manifest:manifest xmlns:manifest="{ODF}:manifest:1.0"/>',
+    "content.xml": f"""<office:document-content xmlns:office="{ODF}:office:1.0"
+        xmlns:table="{ODF}:table:1.0" xmlns:text="{ODF}:text:1.0"><office:body><office:spreadsheet>
+        <table:table table:name="Sales"><table:table-row><table:table-cell
+        office:value-type="string"><text:p>North</text:p></table:table-cell></table:table-row>
+        </table:table></office:spreadsheet></office:body></office:document-content>""",
+}
+
+
+def zipped(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return file.getvalue()
 
 
 def test_a_citation_opens_its_page_with_the_passage_marked(ui, model):
@@ -70,11 +87,7 @@ def test_a_reply_says_what_the_model_got(visit, start_attachd, model):
 
 
 def test_the_pane_opens_an_archives_members_and_names_ocr(ui, scan):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as members:
-        members.writestr("a.txt", "First member.")
-        members.writestr("docs/b.txt", "Second member.")
-    ui.attach("both.zip", archive.getvalue())
+    ui.attach("both.zip", zipped({"a.txt": "First member.", "docs/b.txt": "Second member."}))
     expect(ui.attach("scan.pdf", scan)).to_contain_text("Ready, by OCR")
     ui.ask("Read them.")
 
@@ -89,17 +102,9 @@ def test_the_pane_opens_an_archives_members_and_names_ocr(ui, scan):
 
 
 def test_a_sheet_has_its_name_and_a_card_tells_what_was_not_read(ui):
-    book, workbook, archive = Workbook(), io.BytesIO(), io.BytesIO()
-    book.active.title = "Sales"
-    book.active.append(["North", 412])
-    book.save(workbook)
-    with zipfile.ZipFile(archive, "w") as members:
-        members.writestr("a.txt", "Words.")
-        members.writestr("torn.pdf", make_pdf("Half of it.")[:200])
-    ui.attach("book.xlsx", workbook.getvalue())
-    expect(ui.attach("both.zip", archive.getvalue()).get_by_role("note")).to_contain_text(
-        "torn.pdf"
-    )
+    ui.attach("book.ods", zipped(ODS))
+    card = ui.attach("both.zip", zipped({"a.txt": "Words.", "torn.pdf": make_pdf("Half.")[:200]}))
+    expect(card.get_by_role("note")).to_contain_text("torn.pdf")
     ui.ask("Read them.")
     ui.button("What the model sees").first.click()
     expect(ui.pane.locator("h3")).to_have_text("Sheet Sales")
