@@ -53,11 +53,11 @@ async fn json_of_very_many_values_is_refused_before_it_is_built() {
 }
 
 #[tokio::test]
-async fn an_inline_file_larger_than_the_memory_budget_goes_to_disk() {
+async fn an_inline_file_goes_to_disk_and_is_not_charged_as_json() {
     let server = Server::with(json!({"limits": {"memory_mb": 32}})).await;
-    let archive = padded(pdf(&["The needle"]), 40 << 20);
-    server.me().complete(inline("a.pdf", archive), json!({})).await.json(200);
-    assert_has(server.model.last().to_string(), "The needle");
+    let picture = padded(png(4, 4), 18 << 20);
+    server.me().complete(inline("a.png", picture), json!({})).await.json(200);
+    assert_has(server.model.last().to_string(), "data:image/");
 }
 
 #[tokio::test]

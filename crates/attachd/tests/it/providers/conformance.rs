@@ -60,7 +60,10 @@ async fn text_and_an_image_are_sent_and_the_reply_is_counted(api: Api) {
     let chat = server.me().chat().await;
     let reply = chat.ask(&[&text("What is this?"), &server.me().attach("dot.png", png(2, 2)).await]).await;
     assert_eq!((reply.text().as_str(), reply.notices().as_str()), ("Hello there.", ""));
-    assert_eq!(chat.messages().await[1]["value"]["usage"], json!({"inputTokens": 11, "outputTokens": 2}));
+    let mut usage = chat.messages().await[1]["value"]["usage"].clone();
+    let cached = usage.as_object_mut().unwrap().remove("cachedInputTokens");
+    assert!(cached.is_none_or(|tokens| tokens == 4), "some of the stand-ins report 4 of the 11 as cached");
+    assert_eq!(usage, json!({"inputTokens": 11, "outputTokens": 2}));
     let mut request = server.model.requests().remove(0);
     request["headers"].as_object_mut().unwrap().retain(|_, value| str_of(value).contains("sk-mock"));
     insta::assert_json_snapshot!(api.name, request);
