@@ -112,7 +112,8 @@ def test_the_first_visit(visit, atproto_server):
 def test_uploads(visit, start_attachd, model, slow_reader):
     models = [model.config(), model.config(id="text-only", vision=False)]
     ui = visit(start_attachd({"models": models, "ingest": slow_reader.ingest})).sign_in("demo")
-    ui.expect_errors("status of 4(15|22)")
+    # A file that is removed while its progress is being asked for gets one 404.
+    ui.expect_errors("status of 4(04|15|22)")
     expect(ui.attach("q3-report.pdf", REPORT)).to_contain_text("Ready")
     expect(ui.attach("targets.png", slide())).to_contain_text("Ready")
     expect(ui.attach("orders.csv", b"region,amount\nnorth,1\n")).to_contain_text("Reading")
