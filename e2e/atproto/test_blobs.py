@@ -92,7 +92,7 @@ def test_a_migration_to_a_pds_without_spaces_loses_nothing(pds, server, browser,
 
     assert "from a PDS with spaces" in migrate()
     pds.edit_tokens(account, spaces=True)
-    browser.sign_in(account)
+    chat = browser.sign_in(account)  # which ends this browser's older session
     assert f"Conversation {skey} was not moved" in migrate()
 
     assert chat.call("GET", "/api/me")["storage"] == "local"
