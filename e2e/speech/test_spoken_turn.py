@@ -3,13 +3,11 @@
 import os
 import re
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pytest
 
-from harness import Service, clean_env, free_port
+from harness.hub import serve_transformers
 
 SPEECH = "Good morning. The meeting has moved to Friday. Please bring the report to the office."
 WORDS = {"morning", "meeting", "friday", "report", "office"}
@@ -19,19 +17,7 @@ WORDS = {"morning", "meeting", "friday", "report", "office"}
 def whisper(tmp_path_factory):
     """The setting `ingest.transcription`, for a running `transformers serve`."""
     root = tmp_path_factory.mktemp("transformers")
-    port = free_port()
-    url = f"http://127.0.0.1:{port}"
-    argv = [Path(sys.executable).with_name("transformers"), "serve"]
-    argv += ["--host", "127.0.0.1", "--port", str(port)]
-    argv += ["--device", "cpu", "--dtype", "float32"]
-    env = {
-        "HF_HUB_CACHE": os.environ["E2E_SPEECH_HUB"],
-        "HF_HUB_OFFLINE": "1",
-        "HF_HUB_DISABLE_TELEMETRY": "1",
-        "HF_HUB_DISABLE_UPDATE_CHECK": "1",
-    }
-    service = Service(argv, clean_env(root, env), root / "transformers.log", f"{url}/health")
-    service.start()
+    service, url = serve_transformers(root, os.environ["E2E_SPEECH_HUB"])
     yield {
         "model": os.environ["E2E_SPEECH_MODEL"],
         "base_url": f"{url}/v1",

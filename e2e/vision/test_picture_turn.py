@@ -3,14 +3,13 @@
 import io
 import os
 import re
-import sys
 import time
-from pathlib import Path
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from harness import Service, clean_env, free_port, make_drawn_pdf
+from harness import make_drawn_pdf
+from harness.hub import serve_transformers
 
 QUESTION = "What number is written in this image?"
 
@@ -19,19 +18,7 @@ QUESTION = "What number is written in this image?"
 def vision_model(tmp_path_factory):
     """An entry for the configuration's `models`, served by a running `transformers serve`."""
     root = tmp_path_factory.mktemp("transformers")
-    port = free_port()
-    url = f"http://127.0.0.1:{port}"
-    argv = [Path(sys.executable).with_name("transformers"), "serve"]
-    argv += ["--host", "127.0.0.1", "--port", str(port)]
-    argv += ["--device", "cpu", "--dtype", "float32"]
-    env = {
-        "HF_HUB_CACHE": os.environ["E2E_VISION_HUB"],
-        "HF_HUB_OFFLINE": "1",
-        "HF_HUB_DISABLE_TELEMETRY": "1",
-        "HF_HUB_DISABLE_UPDATE_CHECK": "1",
-    }
-    service = Service(argv, clean_env(root, env), root / "transformers.log", f"{url}/health")
-    service.start()
+    service, url = serve_transformers(root, os.environ["E2E_VISION_HUB"])
     yield {
         "id": "smolvlm",
         "provider": "openai",
