@@ -11,7 +11,7 @@ suite_install() {
 }
 
 suite_test() {
-  run_pytest kinds e2e/test_kinds.py "$@"
+  run_pytest kinds e2e/kinds "$@"
 }
 
 suite_main "$@"

@@ -1,0 +1,1 @@
+"""Files that other programs wrote, as a model gets them."""
