@@ -1,14 +1,13 @@
 """Stand-ins for models, which answer many requests at once and keep none of them."""
 
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from harness import Json
 
 from ..provider import REPLY, tool_call
-from ..rig import Rig
 
 # The code that each model runs before it answers.
 MODELS = {"talks": None, "prints": "print(1)", "sleeps": "import time; time.sleep(50)"}
@@ -42,11 +41,11 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 256
 
 
-def serve(rig: Rig) -> list[Json]:
-    """Returns the configuration's `models`."""
-    server = rig.stack.enter_context(Server(("127.0.0.1", 0), Handler))
+def serve(stack: ExitStack, prefix: str = "") -> list[Json]:
+    """Returns the configuration's `models`, whose ids begin with `prefix`."""
+    server = stack.enter_context(Server(("127.0.0.1", 0), Handler))
     threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-    rig.stack.callback(server.shutdown)
+    stack.callback(server.shutdown)
     url = f"http://127.0.0.1:{server.server_port}"
     shared = {"provider": "openai", "vision": True, "tools": True, "context_tokens": 200_000}
-    return [{"id": name, "base_url": f"{url}/{name}/v1", **shared} for name in MODELS]
+    return [{"id": prefix + name, "base_url": f"{url}/{name}/v1", **shared} for name in MODELS]
