@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes each family of formats, and the doors' body decoder. Needs `cargo install cargo-fuzz`.
+# Fuzzes each family of formats, and the doors' decoders of bodies and frames. Needs `cargo install cargo-fuzz`.
 # Usage: fuzz/run.sh [SECONDS [FAMILY]...]. Findings are left in fuzz/artifacts.
 set -euo pipefail
 cd "$(dirname "$0")"
@@ -13,7 +13,7 @@ declare -A EXTENSIONS=(
 )
 seconds=${1:-300}
 families=("${@:2}")
-((${#families[@]})) || families=("${!EXTENSIONS[@]}" bodies)
+((${#families[@]})) || families=("${!EXTENSIONS[@]}" bodies frames)
 
 # The seeds are the files that the tests upload.
 if [[ ! -d seeds ]]; then
@@ -32,6 +32,10 @@ for family in "${families[@]}"; do
   if [[ $family == bodies ]]; then
     target=bodies
     printf '%s' '0{"a":[{"file_data":"data:a\/b;base64,QUJD\nRA\u003d="}],"source":{"data":"QUJD"}}' >corpus/bodies/seed
+    printf '~{"tools":[{"parameters":{"enum":[%s0]}}]}' "$(printf '0,%.0s' {1..20000})" >corpus/bodies/schema
+  elif [[ $family == frames ]]; then
+    target=frames
+    printf '%s' '{"type":"attachment_chunk","ref_id":"a","offset":0,"data":"QUJD","request_id":[1]}' >corpus/frames/seed
   fi
   # The readers have no unsafe code, so a sanitizer would only slow them. Overflows panic.
   cargo fuzz run --sanitizer none "$target" "corpus/$family" -- -max_total_time="$seconds" -max_len=65536 \

@@ -6,11 +6,13 @@ mod attachments;
 mod carried;
 mod cause;
 mod citations;
+mod counting;
 mod ledger;
 mod lending;
 mod members;
 mod model;
 mod options;
+mod passed;
 mod prompt;
 mod providers;
 mod reply;
@@ -26,13 +28,15 @@ pub use self::{
     attachments::{path_segment, staged_paths},
     carried::Carried,
     cause::Cause,
+    counting::count_values,
     lending::{Shelved, Shown},
     model::{Model, ModelSettings, ProviderKind},
     options::{Effort, LimitName, Options, ToolChoice},
-    providers::{Standing, count_values, discover_ollama},
+    passed::{Passed, PassedFields},
+    providers::{Standing, discover_ollama},
     reply::{Event, Reply},
     request::Tool,
     sandbox::{AgentCore, AgentCoreSettings, Bubblewrap, Ran, Sandbox, SandboxKind, SandboxProvider, SandboxSettings},
-    tools::reading_tools,
+    tools::{is_own_tool, reading_tools},
     turn::{Finish, Turn},
 };

@@ -1,7 +1,9 @@
 //! What a caller asks of a reply. Each provider translates it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Number, Value};
+use serde_json::Number;
+
+use crate::{Passed, PassedFields};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -19,7 +21,7 @@ pub struct Options {
     pub presence_penalty: Option<Number>,
     pub frequency_penalty: Option<Number>,
     /// Settings that attachd does not interpret. Only those that [`crate::Model::takes_extra`] belong here.
-    pub extras: Map<String, Value>,
+    pub extras: PassedFields,
 }
 
 /// Chat Completions has two names for the output limit, and a server may know only one.
@@ -60,13 +62,13 @@ pub enum ToolChoice {
 pub enum Format {
     Text,
     /// Some compatible servers take further keys here.
-    JsonObject(Map<String, Value>),
+    JsonObject(PassedFields),
     JsonSchema {
         json_schema: Schema,
     },
     /// A compatible server's own kind, such as a grammar.
     #[serde(untagged)]
-    Other(Map<String, Value>),
+    Other(PassedFields),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -75,7 +77,7 @@ pub struct Schema {
     pub(crate) name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) description: Option<String>,
-    pub(crate) schema: Value,
+    pub(crate) schema: Passed,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) strict: Option<bool>,
 }
@@ -113,6 +115,16 @@ impl ToolChoice {
 }
 
 impl Options {
+    /// All of them that is passed on unread.
+    pub fn passed_mut(&mut self) -> impl Iterator<Item = &mut Passed> {
+        let of_format = match &mut self.format {
+            Some(Format::JsonSchema { json_schema }) => vec![&mut json_schema.schema],
+            Some(Format::JsonObject(fields) | Format::Other(fields)) => fields.values_mut().collect(),
+            Some(Format::Text) | None => Vec::new(),
+        };
+        self.extras.values_mut().chain(of_format)
+    }
+
     pub(crate) fn stops(&self) -> &[String] {
         match &self.stop {
             Some(Stops::One(stop)) => std::slice::from_ref(stop),

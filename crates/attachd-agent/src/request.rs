@@ -5,7 +5,7 @@ use std::ops::Deref;
 use attachd_documents::Fitted;
 use serde_json::{Value, json};
 
-use crate::{Options, providers::Concessions, step::Step};
+use crate::{Options, Passed, providers::Concessions, step::Step};
 
 /// A fitted image, with the encodings in which providers take it.
 #[derive(Debug, Clone)]
@@ -30,7 +30,9 @@ impl Image {
     }
 
     pub(crate) fn data_url(&self) -> String {
-        format!("data:{};base64,{}", self.mime_type, self.base64())
+        let mut url = format!("data:{};base64,", self.mime_type);
+        base64_simd::STANDARD.encode_append(&self.bytes, &mut url);
+        url
     }
 }
 
@@ -38,7 +40,7 @@ impl Image {
 pub struct Tool {
     pub name: String,
     pub description: Option<String>,
-    pub parameters: Option<Value>,
+    pub parameters: Option<Passed>,
     pub strict: Option<bool>,
 }
 
@@ -71,14 +73,15 @@ pub(crate) struct Request {
 
 impl Tool {
     /// The schema of its arguments. Providers insist that it is an object's.
-    pub(crate) fn schema(&self) -> Value {
+    pub(crate) fn schema(&self) -> Passed {
         match &self.parameters {
-            Some(Value::Object(schema)) if !schema.is_empty() => {
+            Some(text @ Passed::Text(_)) => text.clone(),
+            Some(Passed::Tree(Value::Object(schema))) if !schema.is_empty() => {
                 let mut schema = schema.clone();
                 schema.entry("type").or_insert_with(|| "object".into());
-                schema.into()
+                Passed::Tree(schema.into())
             }
-            _ => json!({"type": "object", "properties": {}}),
+            _ => json!({"type": "object", "properties": {}}).into(),
         }
     }
 

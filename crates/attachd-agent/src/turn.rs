@@ -98,7 +98,7 @@ impl Turn<'_> {
             request.options.parallel_calls = None;
             request.options.tool_choice.take_if(|choice| !choice.forces_a_call());
         }
-        let mut prompter = Prompter::new(self, provider, request, &toolbox.offered)?;
+        let mut prompter = Prompter::new(self, provider, request, &toolbox.offered).await?;
         prompter.plan_request(reply).await?;
         Ok(Runner { turn: self, settings, provider, prompter, toolbox, call_ids: self.call_ids() })
     }

@@ -2,7 +2,7 @@
 
 use attachd_core::{BlobRef, ByteStream, FileName, Part, Result};
 
-use crate::{Document, Documents, Incoming, Sizes};
+use crate::{Cores, Document, Documents, Incoming, Sizes};
 
 #[derive(Clone)]
 pub struct ConversationDocuments {
@@ -29,6 +29,10 @@ impl ConversationDocuments {
     /// The user whose they are.
     pub fn owner(&self) -> &str {
         self.documents.owner.as_str()
+    }
+
+    pub fn cores(&self) -> &Cores {
+        self.documents.cores()
     }
 
     /// Whether the files may be put on this server's disk, as a sandbox needs.

@@ -6,12 +6,14 @@
 mod chunked;
 mod comparison;
 mod conversation;
+mod cores;
 mod document;
 mod embeddings;
 mod files;
 mod home;
 mod intake;
 mod library;
+mod memory;
 mod policy;
 mod reader;
 mod reading;
@@ -36,12 +38,14 @@ pub use self::{
     chunked::{Chunked, attachment_ref},
     comparison::{Difference, Finding, Spot},
     conversation::ConversationDocuments,
+    cores::Cores,
     document::{Document, Ending, Found, Position, Stretch, Visual, Visuals},
     embeddings::{Embedder, EmbeddingSettings},
     files::Files,
     home::{Attached, Derivation, Home, Local, Making, Readings},
     intake::{Incoming, Received, Taking, bounded},
     library::Library,
+    memory::{Allowance, MemoryBudget, Use},
     policy::{MAX_FILE_BYTES, Policy, Sizes, too_large},
     reader::{Observer, Reader},
     reading::{Reading, ReadingState},
@@ -62,6 +66,10 @@ impl Documents {
     /// Where the user's data lives.
     pub fn home(&self) -> &dyn Home {
         &*self.home
+    }
+
+    pub fn cores(&self) -> &Cores {
+        self.library.reader().cores()
     }
 
     /// Receives a file, finds its real type, and has `policy` judge it. Nothing is stored yet.
@@ -93,17 +101,18 @@ impl Documents {
         self.attach(Received { taking, ..received }).await
     }
 
-    /// Stores a file and begins to read it, where that can be asked after. Otherwise it gives the file back.
-    pub async fn attach_later(&self, received: Received) -> Result<Result<File, Received>> {
-        let reader = self.library.reader();
-        if self.home.local().is_err() || !received.is_to_be_read(reader) {
-            return Ok(Err(received));
-        }
-        reader.check_readable(&received).await?;
+    /// Whether a file has a reading whose progress could be asked after.
+    pub fn can_attach_later(&self, received: &Received) -> bool {
+        self.home.local().is_ok() && received.is_to_be_read(self.library.reader())
+    }
+
+    /// Stores such a file, and begins to read it.
+    pub async fn attach_later(&self, received: Received) -> Result<File> {
+        self.library.reader().check_readable(&received).await?;
         let file = self.files()?.add(FileId::random(), received, None).await?;
         // Most files are read by then.
         let _ = tokio::time::timeout(std::time::Duration::from_secs(1), self.readings()?.begin(&file)).await;
-        Ok(Ok(file))
+        Ok(file)
     }
 
     /// Reads a file, and keeps nothing.

@@ -9,10 +9,14 @@ use attachd_core::{Blob, BlobRef, Did, Error, FileName, MediaType, Outline, Resu
 use attachd_ingest::{Drawn, Extraction, Fit, Ingest, OnStage, View};
 use attachd_store::{Door, Spool};
 
-use crate::{Call, CallKind, Derivation, Price, Received, Spender, Spent, Taking, Visuals, transcription::transcribe};
+use crate::{
+    Allowance, Call, CallKind, Cores, Derivation, MemoryBudget, Price, Received, Spender, Spent, Taking, Visuals,
+    transcription::transcribe,
+};
 
 /// How the kind of every reading begins, whatever its version.
 pub(crate) const READING: &str = "text";
+const MEMORY_PATIENCE: Duration = Duration::from_secs(120);
 
 /// Counts what passes through a [`Reader`].
 pub trait Observer: Send + Sync {
@@ -32,13 +36,22 @@ impl Observer for () {}
 pub struct Reader {
     ingest: Arc<Ingest>,
     observer: Arc<dyn Observer>,
+    memory: MemoryBudget,
+    cores: Cores,
     owner: Option<Did>,
     door: Door,
 }
 
 impl Reader {
-    pub fn new(ingest: Ingest, observer: Arc<dyn Observer>) -> Self {
-        Self { ingest: Arc::new(ingest), observer, owner: None, door: Door::named("server") }
+    pub fn new(ingest: Ingest, observer: Arc<dyn Observer>, memory: MemoryBudget) -> Self {
+        Self {
+            ingest: Arc::new(ingest),
+            observer,
+            memory,
+            cores: Cores::default(),
+            owner: None,
+            door: Door::named("server"),
+        }
     }
 
     /// The same, reading only those files within a file whose type is one of these patterns.
@@ -47,7 +60,20 @@ impl Reader {
     }
 
     pub(crate) fn for_owner(&self, owner: &Did) -> Self {
-        Self { ingest: self.ingest.for_owner(owner.as_str()).into(), owner: Some(owner.clone()), ..self.clone() }
+        Self {
+            ingest: self.ingest.for_owner(owner.as_str()).into(),
+            cores: self.cores.of(owner),
+            owner: Some(owner.clone()),
+            ..self.clone()
+        }
+    }
+
+    pub fn cores(&self) -> &Cores {
+        &self.cores
+    }
+
+    pub(crate) fn allowance(&self) -> Allowance {
+        self.memory.allowance(self.owner.as_ref(), MEMORY_PATIENCE)
     }
 
     pub(crate) fn spend(&self, kind: CallKind, model: &str, price: Option<Price>, spent: Spent) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use attachd_core::{Error, Result};
+use attachd_core::Result;
 use attachd_search::{Index, Query, Ranking};
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ pub struct SearchSettings {
 
 pub struct Search {
     /// Its files are the documents, in their order.
-    pub ranking: Ranking,
+    pub ranking: Arc<Ranking>,
     /// Why words alone served, where embeddings should have too. It is a sentence for the user.
     pub shortfall: Option<String>,
 }
@@ -27,8 +27,7 @@ impl ConversationDocuments {
     pub async fn search(&self, documents: &[(Document, Arc<Index>)], query: Query) -> Result<Search> {
         let indexes: Vec<Arc<Index>> = documents.iter().map(|(_, index)| index.clone()).collect();
         let asked = query.clone();
-        let by_words = tokio::task::spawn_blocking(move || Ranking::new(&indexes, asked));
-        let mut ranking = by_words.await.map_err(Error::internal)??;
+        let mut ranking = self.cores().run(move || Ranking::new(&indexes, asked)).await??;
 
         for (file, (document, index)) in documents.iter().enumerate() {
             let numbers = query.pages(index.layout.pages);
@@ -45,10 +44,10 @@ impl ConversationDocuments {
         let mut shortfall = None;
         if let Some(embedder) = embedder.filter(|_| !documents.is_empty() && !question.trim().is_empty()) {
             match embedder.similarities(documents, &question).await {
-                Ok(similarities) => ranking.fuse(&similarities),
+                Ok(similarities) => ranking = self.cores().run(move || ranking.fused(&similarities)).await?,
                 Err(why) => shortfall = Some(why.to_string()),
             }
         }
-        Ok(Search { ranking, shortfall })
+        Ok(Search { ranking: Arc::new(ranking), shortfall })
     }
 }

@@ -273,9 +273,7 @@ impl Ingest {
     async fn drawings(&self, job: Job, file: &dyn Blob) -> Result<Vec<Result<Drawn>>> {
         let (Done::Drawn(mut drawings), body) = self.run(job, file).await? else { return Err(other_answer()) };
         let mut bytes = whole(body).await?;
-        for tile in drawings.iter_mut().flatten().flat_map(|drawn| &mut drawn.tiles) {
-            tile.bytes = bytes.split_to(tile.size.min(bytes.len()));
-        }
+        drawings.iter_mut().flatten().for_each(|drawn| drawn.take_bytes(&mut bytes));
         Ok(drawings.into_iter().map(|drawn| drawn.map_err(Error::unreadable)).collect())
     }
 

@@ -11,12 +11,27 @@ use tokio::sync::oneshot;
 #[derive(Clone)]
 pub struct Shares(Arc<Mutex<State>>);
 
-#[derive(Clone)]
 pub struct Want {
-    pub holder: String,
-    pub amount: u64,
-    /// It will be held for long, and so gets none of what is kept.
-    pub is_slow: bool,
+    holder: String,
+    amount: u64,
+    is_slow: bool,
+    ceiling: u64,
+}
+
+impl Want {
+    pub fn new(holder: impl Into<String>, amount: u64) -> Self {
+        Self { holder: holder.into(), amount, is_slow: false, ceiling: u64::MAX }
+    }
+
+    /// What will be held for long gets none of what is kept.
+    pub fn slow(self, is_slow: bool) -> Self {
+        Self { is_slow, ..self }
+    }
+
+    /// It waits while its holder would have more than this in all.
+    pub fn within(self, ceiling: u64) -> Self {
+        Self { amount: self.amount.min(ceiling), ceiling, ..self }
+    }
 }
 
 /// Given back when it is dropped.
@@ -41,9 +56,10 @@ impl State {
         self.held.get(holder).copied().unwrap_or(0)
     }
 
-    fn allows(&self, Want { holder, amount, is_slow }: &Want) -> bool {
-        let is_modest = !is_slow && self.holds(holder) + amount <= self.little;
-        self.free >= amount + if is_modest { 0 } else { self.kept }
+    fn allows(&self, Want { holder, amount, is_slow, ceiling }: &Want) -> bool {
+        let in_all = self.holds(holder) + amount;
+        let is_modest = !is_slow && in_all <= self.little;
+        in_all <= *ceiling && self.free >= amount + if is_modest { 0 } else { self.kept }
     }
 }
 
@@ -131,7 +147,15 @@ mod tests {
     use super::*;
 
     fn one(holder: &str, is_slow: bool) -> Want {
-        Want { holder: holder.to_owned(), amount: 1, is_slow }
+        Want::new(holder, 1).slow(is_slow)
+    }
+
+    #[test]
+    fn a_holder_stops_at_their_ceiling() {
+        let shares = Shares::new(100);
+        let held: Vec<Share> = std::iter::from_fn(|| shares.try_take(Want::new("a", 10).within(30))).collect();
+        assert_eq!(held.len(), 3);
+        assert!(shares.try_take(Want::new("b", 10).within(30)).is_some());
     }
 
     #[test]

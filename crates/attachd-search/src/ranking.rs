@@ -93,7 +93,7 @@ impl Ranking {
     }
 
     /// Fuses in a second ranking. `similarities` has one for each passage of each file, from -1 to 1.
-    pub fn fuse(&mut self, similarities: &[Vec<f32>]) {
+    pub fn fused(mut self, similarities: &[Vec<f32>]) -> Self {
         let by_words = self.matches();
         let mut by_meaning: Vec<(Hit, f32)> = Vec::new();
         for (file, (ranked, similarities)) in self.files.iter_mut().zip(similarities).enumerate() {
@@ -108,6 +108,7 @@ impl Ranking {
         for (place, hit) in by_words.into_iter().enumerate().chain(by_meaning.enumerate()) {
             self.files[hit.file].passages[hit.passage].score += 1.0 / (FUSION_PLACES + place as f32);
         }
+        self
     }
 
     /// The passages that match or are near one that does, best first.

@@ -71,6 +71,7 @@ pub struct StoreParts {
     dir: Arc<DataDir>,
     quota_bytes: Option<u64>,
     receiving: Locks,
+    syncing: Locks,
     pub audit: AuditRecord,
     pub signer: Signer,
 }
@@ -83,6 +84,7 @@ impl Store {
         let db = Catalog::open(&dir, options.database.as_deref()).await?;
         Ok(Self(Arc::new(StoreParts {
             receiving: Locks::default(),
+            syncing: Locks::default(),
             audit: AuditRecord::start(db.clone()),
             signer: Signer::new(db.clone()),
             db,
@@ -184,7 +186,6 @@ impl Owned {
         Submissions { owner: self.clone(), door }
     }
 
-    /// The feed called `name` of the conversation `skey`.
     pub fn sends(&self) -> Sends {
         Sends { owner: self.clone() }
     }
@@ -193,8 +194,18 @@ impl Owned {
         Holdings { owner: self.clone() }
     }
 
+    /// The feed called `name` of the conversation `skey`.
     pub fn feed(&self, skey: &str, name: &str) -> Feed {
         Feed { owner: self.clone(), skey: skey.to_owned(), name: name.to_owned() }
+    }
+
+    /// Readies content to be stored. A user's large ones go to the disk one at a time, so that others' get through.
+    async fn prepare(&self, content: spool::Content) -> Result<spool::Content> {
+        let _place = match content {
+            spool::Content::File { .. } => Some(self.store.syncing.lock(self.did.as_str()).await),
+            spool::Content::Memory(_) => None,
+        };
+        self.store.objects.prepare(content).await
     }
 
     fn db(&self) -> &Catalog {

@@ -28,6 +28,11 @@ impl Account {
         Conversations::new(self)
     }
 
+    /// The conversations that are held through this door.
+    pub(crate) fn records(&self) -> Box<dyn attachd_store::RecordStore> {
+        self.documents.home().records(&self.door)
+    }
+
     pub(crate) fn shares(&self) -> Shares<'_> {
         Shares { account: self }
     }

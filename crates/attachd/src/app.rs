@@ -9,14 +9,12 @@ use std::{
 use attachd_agent::Agent;
 use attachd_atproto::Atproto;
 use attachd_core::{Error, Ingester, Result};
-use attachd_documents::{Library, Reader};
+use attachd_documents::{Library, MemoryBudget, Reader};
 use attachd_ingest::Ingest;
 use attachd_store::Store;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{
-    Config, jwt, memory::Budget, metrics::Metrics, rate::Rate, synapse::SignedIn, turns::Node, usage::Recorder,
-};
+use crate::{Config, jwt, metrics::Metrics, rate::Rate, synapse::SignedIn, turns::Node, usage::Recorder};
 
 #[derive(Clone)]
 pub(crate) struct App(Arc<Parts>);
@@ -28,7 +26,7 @@ pub(crate) struct Parts {
     pub(crate) library: Library,
     pub(crate) agent: Agent,
     pub(crate) node: Node,
-    pub(crate) memory: Budget,
+    pub(crate) memory: MemoryBudget,
     pub(crate) jwt_keys: jwt::Keys,
     pub(crate) upstream_users: SignedIn,
     pub(crate) rate: Option<Rate>,
@@ -56,7 +54,9 @@ impl App {
         let metrics = Arc::new(Metrics::default());
         let work = TaskTracker::new();
         let recorder = Recorder { store: store.clone(), metrics: metrics.clone(), work: work.clone() };
-        let reader = Reader::new(Ingest::new(config.ingest.clone(), ingesters)?, Arc::new(recorder.clone()));
+        let memory = MemoryBudget::new(config.limits.memory_mb);
+        let ingest = Ingest::new(config.ingest.clone(), ingesters)?;
+        let reader = Reader::new(ingest, Arc::new(recorder.clone()), memory.clone());
         Ok(Self(Arc::new(Parts {
             agent: config.agent(store.scratch()).await?,
             library: Library::new(
@@ -70,7 +70,7 @@ impl App {
             store,
             atproto,
             node: Node::default(),
-            memory: Budget::new(config.limits.memory_mb),
+            memory,
             jwt_keys: jwt::Keys::default(),
             upstream_users: SignedIn::default(),
             rate: config.limits.requests_per_minute.map(Rate::new),

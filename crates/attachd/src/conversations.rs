@@ -39,8 +39,7 @@ pub(crate) struct Page {
 
 impl<'a> Conversations<'a> {
     pub(crate) fn new(account: &'a Account) -> Self {
-        let documents = account.documents.clone();
-        Self { account, host: None, records: documents.home().records(&account.door), documents }
+        Self { account, host: None, records: account.records(), documents: account.documents.clone() }
     }
 
     /// Someone else's, for reading.

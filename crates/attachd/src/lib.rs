@@ -22,7 +22,6 @@ mod conversations;
 mod jwt;
 mod links;
 mod mcp;
-mod memory;
 mod metrics;
 mod rate;
 mod responses;

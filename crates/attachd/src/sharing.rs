@@ -40,7 +40,7 @@ pub(crate) struct Shares<'a> {
 
 impl<'a> Shares<'a> {
     pub(crate) async fn audience(&self, skey: &str) -> Result<Audience> {
-        let Sharing { is_public, members } = self.records().sharing(skey).await?;
+        let Sharing { is_public, members } = self.account.records().sharing(skey).await?;
         let mode = match (is_public, members.is_empty()) {
             (true, _) => Mode::Public,
             (false, true) => Mode::Private,
@@ -52,7 +52,7 @@ impl<'a> Shares<'a> {
 
     /// Only [`Mode::People`] takes `names`. A public conversation keeps its members, for when it no longer is.
     pub(crate) async fn share(&self, skey: &str, mode: Mode, names: Option<Vec<String>>) -> Result<Audience> {
-        let records = self.records();
+        let records = self.account.records();
         let present = records.sharing(skey).await?;
         let members = match (mode, names) {
             (Mode::Private, _) => Vec::new(),
@@ -116,9 +116,5 @@ impl<'a> Shares<'a> {
             }
         }
         Ok(members)
-    }
-
-    fn records(&self) -> Box<dyn attachd_store::RecordStore> {
-        self.account.documents.home().records(&self.account.door)
     }
 }

@@ -3,6 +3,8 @@
 //! First each gets a heading. Then images and whole texts go in, from the newest message back. Then the pictures
 //! of documents, and last the passages of the texts that did not fit.
 
+use std::sync::Arc;
+
 use attachd_core::{Notice, Part, Result};
 use attachd_documents::{Ranking, count_tokens};
 
@@ -31,7 +33,7 @@ pub(super) struct Plan {
 
 /// The tokens that a plan may take.
 #[derive(Clone, Copy)]
-pub(super) struct Allowance {
+pub(super) struct PlanLimits {
     pub(super) tokens: usize,
     /// The part of them that tools should have, unless a whole text needs it.
     pub(super) for_tools: usize,
@@ -51,7 +53,7 @@ pub(super) struct Planner<'a> {
     /// Newest first.
     pub(super) files: Vec<File>,
     /// Of the files that have a `rank`, once something needs it.
-    pub(super) ranking: Option<Ranking>,
+    pub(super) ranking: Option<Arc<Ranking>>,
     /// Once an image does not fit, older ones are not even read.
     pub(super) is_full_for_images: bool,
     has_dropped_a_note: bool,
@@ -68,11 +70,11 @@ pub(super) fn guess(attachment: &Attachment, tariff: Tariff) -> usize {
 }
 
 impl Prompter<'_> {
-    pub(super) async fn plan(&self, attachments: &[Attachment], allowance: Allowance) -> Result<Plan> {
+    pub(super) async fn plan(&self, attachments: &[Attachment], limits: PlanLimits) -> Result<Plan> {
         let model = self.turn.model;
         let room = Room {
-            tokens: allowance.tokens.saturating_sub(UNLISTED_TOKENS),
-            bytes: (model.max_request_bytes * self.share / 100).saturating_sub(allowance.text_bytes + ENVELOPE_BYTES),
+            tokens: limits.tokens.saturating_sub(UNLISTED_TOKENS),
+            bytes: (model.max_request_bytes * self.share / 100).saturating_sub(limits.text_bytes + ENVELOPE_BYTES),
             images: self.max_images,
         };
         let mut planner = Planner {
@@ -81,7 +83,7 @@ impl Prompter<'_> {
             plan: Plan { shown: vec![Vec::new(); attachments.len()], ..Plan::default() },
             room,
             file_tokens: model.max_file_tokens.map_or(usize::MAX, |most| self.tariff.ours(most)),
-            for_tools: allowance.for_tools,
+            for_tools: limits.for_tools,
             files: Vec::new(),
             ranking: None,
             is_full_for_images: false,
@@ -93,7 +95,7 @@ impl Prompter<'_> {
         planner.add_pictures(for_pictures).await?;
         planner.add_excerpts().await?;
         planner.plan.closing.extend(planner.has_dropped_a_note.then(|| Content::Text(UNNOTED.to_owned())));
-        Ok(Plan { tokens: allowance.tokens - planner.room.tokens, ..planner.plan })
+        Ok(Plan { tokens: limits.tokens - planner.room.tokens, ..planner.plan })
     }
 }
 

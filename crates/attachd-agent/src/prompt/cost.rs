@@ -2,8 +2,9 @@
 
 use attachd_documents::{Fitted, count_tokens};
 
+use super::MAX_BYTES_A_TOKEN;
 use crate::{
-    Tool,
+    Passed, Tool,
     request::{Content, Entry},
     step::Step,
     tariff::Tariff,
@@ -13,6 +14,7 @@ use crate::{
 const MESSAGE_TOKENS: usize = 8;
 const CALL_TOKENS: usize = 5 * MESSAGE_TOKENS;
 const TOOL_TOKENS: usize = 16;
+const USUAL_BYTES_A_TOKEN: usize = 4;
 
 pub(super) fn of_image(image: &Fitted, tariff: Tariff) -> usize {
     tariff.ours(tariff.image(image.width, image.height))
@@ -32,9 +34,24 @@ pub(super) fn of_content(content: &[Content], tariff: Tariff) -> usize {
     content.iter().map(of_one).sum()
 }
 
-pub(super) fn of_tool(tool: &Tool) -> usize {
-    let schema = tool.parameters.as_ref().map_or(0, |schema| count_tokens(&schema.to_string()));
-    TOOL_TOKENS + count_tokens(tool.about().unwrap_or_default()) + schema
+/// What every request of a turn has: the system prompt and the tools.
+#[derive(Clone, Copy)]
+pub(super) struct Preamble {
+    pub(super) tokens: usize,
+    pub(super) bytes: usize,
+}
+
+pub(super) fn of_preamble(system: Option<String>, tools: &[Tool], context_tokens: usize) -> Preamble {
+    let mut texts = Vec::from_iter(system);
+    for tool in tools {
+        texts.extend(tool.about().map(str::to_owned));
+        texts.extend(tool.parameters.as_ref().map(Passed::to_string));
+    }
+    let bytes = texts.iter().map(String::len).sum();
+    let is_far_too_long = bytes > context_tokens * MAX_BYTES_A_TOKEN;
+    let tokens =
+        if is_far_too_long { bytes / USUAL_BYTES_A_TOKEN } else { texts.iter().map(|text| count_tokens(text)).sum() };
+    Preamble { tokens: tokens + tools.len() * TOOL_TOKENS, bytes }
 }
 
 /// Thinking is not counted: its size says little of its cost, and it has the room that its reply had.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use attachd_core::{Notice, Result};
-use attachd_documents::{Budget, Position, Search, clip};
+use attachd_documents::{Budget, Position, Ranking, Search, clip};
 
 use super::{
     Room,
@@ -77,7 +77,7 @@ impl Planner<'_> {
         let unranked = too_long.len() - ranks.len();
         let tokens = room.tokens.saturating_sub(unranked * share.tokens + ranks.len() * FRAME_TOKENS);
         let budget = Budget { tokens, bytes: room.bytes };
-        let mut chosen = self.ranking.iter().flat_map(|it| it.choose(&ranks, budget)).collect::<Vec<_>>().into_iter();
+        let mut chosen = self.with_ranking(move |ranking| ranking.choose(&ranks, budget)).await?.into_iter();
         // So small a room holds only the start of a passage.
         let is_cramped = chosen.as_slice().iter().all(BTreeSet::is_empty);
         for place in too_long {
@@ -89,6 +89,15 @@ impl Planner<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Nothing, if the files could not be searched.
+    async fn with_ranking<T: Send + 'static>(
+        &self,
+        pick: impl FnOnce(&Ranking) -> Vec<T> + Send + 'static,
+    ) -> Result<Vec<T>> {
+        let Some(ranking) = self.ranking.clone() else { return Ok(Vec::new()) };
+        self.prompter.turn.documents.cores().run(move || pick(&ranking)).await
     }
 
     fn room_for_passages(&self, too_long: &[usize]) -> Room {
@@ -149,7 +158,7 @@ impl Planner<'_> {
 
     async fn add_best_passage(&mut self, place: usize, room: Room) -> Result<()> {
         let rank = self.files[place].rank.as_ref().map(|&(_, rank)| rank);
-        let best = self.ranking.iter().flat_map(|it| it.hits()).find(|hit| Some(hit.file) == rank);
+        let best = self.with_ranking(Ranking::hits).await?.into_iter().find(|hit| Some(hit.file) == rank);
         match room.tokens.min(room.bytes / MAX_BYTES_A_TOKEN).saturating_sub(FRAME_TOKENS) {
             0 => Ok(()),
             tokens => self.add_passages(place, &BTreeSet::from([best.map_or(0, |hit| hit.passage)]), tokens).await,

@@ -121,7 +121,7 @@ impl Planner<'_> {
             let fenced = fence(&file, &with_page_markers(&file, &text));
             Text::Read { tokens: count_tokens(&fenced), fenced, pages: text.matches('\u{c}').count() + 1 }
         };
-        tokio::task::spawn_blocking(count).await.map_err(Error::internal)
+        self.prompter.turn.documents.cores().run(count).await
     }
 
     pub(super) fn tell_unreadable(&mut self, index: usize, reason: &Error) {

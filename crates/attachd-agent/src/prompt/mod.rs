@@ -20,7 +20,7 @@ mod transcript;
 use attachd_core::{MediaType, Message, Notice, Part, Result, Role, Usage};
 use attachd_documents::{Query, count_tokens};
 
-use self::{budget::Allowance, transcript::Transcript};
+use self::{budget::PlanLimits, transcript::Transcript};
 pub(crate) use self::{
     excerpts::words_only,
     fence::{fence, fence_mixed},
@@ -50,6 +50,7 @@ pub(crate) struct Prompter<'a> {
     turn: &'a Turn<'a>,
     provider: &'a dyn Provider,
     pub(crate) request: Request,
+    preamble: cost::Preamble,
     /// The messages up to the newest of the user's.
     asked: &'a [Message],
     /// The steps since: those that the caller has answered, and then this reply's.
@@ -80,7 +81,7 @@ struct Opening {
 
 impl<'a> Prompter<'a> {
     /// `request` has the tools and options. Its messages come with [`Self::plan_request`].
-    pub(crate) fn new(
+    pub(crate) async fn new(
         turn: &'a Turn<'a>,
         provider: &'a dyn Provider,
         mut request: Request,
@@ -88,6 +89,8 @@ impl<'a> Prompter<'a> {
     ) -> Result<Self> {
         check_vision(turn)?;
         request.system = system_prompt(turn);
+        let (system, tools, context) = (request.system.clone(), request.tools.clone(), turn.model.context_tokens);
+        let preamble = turn.documents.cores().run(move || cost::of_preamble(system, &tools, context)).await?;
         let has = |name: &str| own_tools.iter().any(|tool| tool.name == name);
         let newest = turn.history.iter().rposition(|message| message.role == Role::User);
         let asked = &turn.history[..newest.map_or(0, |newest| newest + 1)];
@@ -95,6 +98,7 @@ impl<'a> Prompter<'a> {
             turn,
             provider,
             request,
+            preamble,
             asked,
             steps: Vec::new(),
             given_steps: 0,
@@ -160,7 +164,7 @@ impl<'a> Prompter<'a> {
     /// What the request is expected to count as.
     pub(crate) fn models_tokens(&self) -> usize {
         const UNIT: usize = 1_000_000;
-        (self.preamble_tokens() + self.window() - self.room) * UNIT / self.tariff.ours(UNIT)
+        (self.preamble.tokens + self.window() - self.room) * UNIT / self.tariff.ours(UNIT)
     }
 
     /// Corrects the model's margin by what its provider reported for the request.
@@ -168,7 +172,7 @@ impl<'a> Prompter<'a> {
         // Later steps bring thinking, which is not counted here.
         let Some(usage) = usage.filter(|_| self.steps.is_empty()) else { return };
         let images: usize = self.images().map(|image| self.tariff.image(image.width, image.height)).sum();
-        let counted = (self.preamble_tokens() + self.window() - self.room).saturating_sub(self.tariff.ours(images));
+        let counted = (self.preamble.tokens + self.window() - self.room).saturating_sub(self.tariff.ours(images));
         self.turn.model.meter.hear(counted, images, usage.input_tokens as usize);
     }
 
@@ -238,18 +242,7 @@ impl<'a> Prompter<'a> {
             Some(limit) => (limit as usize).min(context / 2),
             None => (context / 8).min(8192),
         };
-        self.tariff.ours(context - for_reply).saturating_sub(self.preamble_tokens()) * self.share / 100
-    }
-
-    /// The system prompt's and the tools'.
-    fn preamble_tokens(&self) -> usize {
-        let tools: usize = self.request.tools.iter().map(cost::of_tool).sum();
-        count_tokens(self.request.system.as_deref().unwrap_or_default()) + tools
-    }
-
-    fn preamble_bytes(&self) -> usize {
-        let of_tool = |tool: &Tool| tool.about().map_or(0, str::len) + tool.schema().to_string().len();
-        self.request.system.as_ref().map_or(0, String::len) + self.request.tools.iter().map(of_tool).sum::<usize>()
+        self.tariff.ours(context - for_reply).saturating_sub(self.preamble.tokens) * self.share / 100
     }
 
     fn step_bytes(&self) -> usize {
@@ -265,9 +258,9 @@ impl<'a> Prompter<'a> {
         let for_files =
             attached.map(|attachment| budget::guess(attachment, self.tariff)).sum::<usize>().min(window / 2);
         let mut transcript = Transcript::new(self.asked, self.history_entries(&attachments));
-        let used = transcript.fit(window - for_files - for_tools, self.tariff).await?;
-        if used > window && self.preamble_tokens() > used {
-            let (tokens, id, context) = (self.preamble_tokens(), &model.id, model.context_tokens);
+        let used = transcript.fit(window - for_files - for_tools, self.tariff, self.turn.documents.cores()).await?;
+        if used > window && self.preamble.tokens > used {
+            let (tokens, id, context) = (self.preamble.tokens, &model.id, model.context_tokens);
             return Err(Cause::TooLong.error(format!(
                 "The system prompt and the tools are too long for the model {id}: about {tokens} tokens, in a \
                  context of {context}."
@@ -283,12 +276,12 @@ impl<'a> Prompter<'a> {
             )));
         }
         // A file that is whole saves the model from reading it, so it takes most of the tools' room if it must.
-        let allowance = Allowance {
+        let limits = PlanLimits {
             tokens: (window - used).saturating_sub(for_tools / 4),
             for_tools: for_tools * 3 / 4,
-            text_bytes: transcript.bytes() + self.preamble_bytes() + self.step_bytes(),
+            text_bytes: transcript.bytes() + self.preamble.bytes + self.step_bytes(),
         };
-        let mut plan = self.plan(&attachments, allowance).await?;
+        let mut plan = self.plan(&attachments, limits).await?;
         let mut notices = std::mem::take(&mut plan.notices);
         if let cut @ 1.. = transcript.first {
             let message =

@@ -1,7 +1,7 @@
 //! The messages up to the newest question: which of them fit, and their entries.
 
-use attachd_core::{Error, Message, Part, Result, Role};
-use attachd_documents::count_tokens;
+use attachd_core::{Message, Part, Result, Role};
+use attachd_documents::{Cores, count_tokens};
 
 use super::{MAX_BYTES_A_TOKEN, budget::Plan, cost};
 use crate::{
@@ -38,9 +38,8 @@ impl<'a> Transcript<'a> {
     }
 
     /// Leaves out the old messages that do not fit in `room`, and gives the tokens used. The newest always stays.
-    pub(super) async fn fit(&mut self, room: usize, tariff: Tariff) -> Result<usize> {
+    pub(super) async fn fit(&mut self, room: usize, tariff: Tariff, cores: &Cores) -> Result<usize> {
         let all = std::mem::take(&mut self.entries);
-        // Counting a long message takes seconds, which must not be a request thread's.
         let count = move || {
             let (mut costs, mut total) = (Vec::new(), 0);
             for entries in all.iter().rev() {
@@ -53,7 +52,7 @@ impl<'a> Transcript<'a> {
             (all, costs)
         };
         let costs;
-        (self.entries, costs) = tokio::task::spawn_blocking(count).await.map_err(Error::internal)?;
+        (self.entries, costs) = cores.run(count).await?;
         let mut starts = Vec::new();
         let mut tokens = count_tokens(CUT_NOTE);
         for (index, cost) in (0..self.entries.len()).rev().zip(costs) {

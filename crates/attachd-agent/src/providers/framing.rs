@@ -15,6 +15,7 @@ use tokio_util::{
 };
 
 use super::Fault;
+use crate::count_values;
 
 const MAX_FRAME_BYTES: usize = 16 << 20;
 const MAX_FRAME_VALUES: usize = 100_000;
@@ -35,22 +36,6 @@ impl Frame {
         }
         Ok(self)
     }
-}
-
-/// About how many values some JSON has, without parsing it.
-pub fn count_values(json: &[u8]) -> usize {
-    let mut values = 0;
-    let mut is_in_string = false;
-    let mut bytes = json.iter();
-    while let Some(&byte) = bytes.next() {
-        match byte {
-            b'"' => is_in_string = !is_in_string,
-            b'\\' => drop(bytes.next()),
-            b',' | b'[' | b'{' if !is_in_string => values += 1,
-            _ => {}
-        }
-    }
-    values
 }
 
 pub(crate) type Frames = BoxStream<'static, Result<Frame, Fault>>;

@@ -26,7 +26,7 @@ pub(crate) use self::{
     framing::Framing,
     generation::Generation,
 };
-pub use self::{framing::count_values, standing::Standing, wires::discover_ollama};
+pub use self::{standing::Standing, wires::discover_ollama};
 use crate::{ModelSettings, Options, ProviderKind, model::Api, request::Request};
 
 /// One model, called by one API.

@@ -108,9 +108,7 @@ impl Sandboxes {
     /// When the user can have no further place, the sandbox that has been idle longest gives way: their own first.
     async fn start(&self, owner: &str, runs: usize) -> Result<Open> {
         for _ in 0..300 {
-            if let Some(place) =
-                self.shared.places.try_take(Want { holder: owner.to_owned(), amount: 1, is_slow: false })
-            {
+            if let Some(place) = self.shared.places.try_take(Want::new(owner, 1)) {
                 return Ok(Open { sandbox: self.shared.provider.start().await?, staged: HashSet::new(), runs, place });
             }
             let rank = |(since, open): &(Instant, Open)| (open.place.holder() != owner, *since);

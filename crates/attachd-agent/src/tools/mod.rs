@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::{
     Reply, Tool, Turn,
     attachments::{self, Attachment},
-    prompt::{MAX_BYTES_A_TOKEN, Room},
+    prompt::{MAX_BYTES_A_TOKEN, Room, reason},
     request::Content,
     sandbox::{Lease, Sandboxes},
     step::Call,
@@ -78,9 +78,18 @@ impl Own {
     }
 }
 
+pub fn is_own_tool(name: &str) -> bool {
+    Own::ALL.iter().any(|own| own.name() == name)
+}
+
 fn tool(own: Own, description: String, properties: Value, required: &[&str]) -> Tool {
     let parameters = json!({"type": "object", "properties": properties, "required": required});
-    Tool { name: own.name().to_owned(), description: Some(description), parameters: Some(parameters), strict: None }
+    Tool {
+        name: own.name().to_owned(),
+        description: Some(description),
+        parameters: Some(parameters.into()),
+        strict: None,
+    }
 }
 
 /// All but the one that runs code.
@@ -149,7 +158,7 @@ impl<'a> Toolbox<'a> {
             }
             Some(own) => self.dispatch(own, call, room, reply).await,
         };
-        outcome.unwrap_or_else(|error| Outcome { failed: true, ..format!("Error: {}", for_model(&error)).into() })
+        outcome.unwrap_or_else(|error| Outcome { failed: true, ..format!("Error: {}", reason(&error)).into() })
     }
 
     async fn dispatch(&mut self, own: Own, call: &Call, room: Room, reply: &mut Reply<'_>) -> Result<Outcome> {
@@ -191,13 +200,4 @@ fn context_full(reply: &mut Reply<'_>) -> Outcome {
     let message = "The model's context is full, so it could not read all that it asked for.";
     reply.notice(Notice::new("context_full", message));
     Outcome { failed: true, ..CONTEXT_FULL.to_owned().into() }
-}
-
-/// The server's own faults go to the log, and not into the conversation.
-fn for_model(error: &attachd_core::Error) -> String {
-    if error.kind() != attachd_core::ErrorKind::Internal {
-        return error.to_string();
-    }
-    tracing::error!(%error, "a tool failed");
-    "the tool failed.".to_owned()
 }

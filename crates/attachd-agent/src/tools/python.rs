@@ -46,7 +46,7 @@ impl Toolbox<'_> {
                     output += &format!("\n[Given to the user: {path}]");
                     files.push(part);
                 }
-                Err(error) => skipped.push(format!("{path}: {}", super::for_model(&error))),
+                Err(error) => skipped.push(format!("{path}: {}", crate::prompt::reason(&error))),
             }
         }
         self.files_made += files.len();

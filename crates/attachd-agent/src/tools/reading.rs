@@ -76,7 +76,8 @@ impl Toolbox<'_> {
             self.turn.documents.search(&documents, Query::new([query.to_owned()])).await?;
         shortfall.inspect(|why| reply.notice(words_only(why)));
 
-        let hits: Vec<Hit> = ranking.hits().into_iter().take(MAX_MATCHES).collect();
+        let mut hits = self.turn.documents.cores().run(move || ranking.hits()).await?;
+        hits.truncate(MAX_MATCHES);
         let mut texts = Vec::new();
         for (file, (document, index)) in documents.iter().enumerate() {
             let own: Vec<_> = hits.iter().filter(|it| it.file == file).map(|it| BTreeSet::from([it.passage])).collect();

@@ -6,8 +6,7 @@ mod rows;
 
 use std::{collections::HashMap, ops::Range};
 
-use attachd_core::{Error, Result};
-use bytes::Bytes;
+use attachd_core::{BlobRef, Error, Result};
 use imara_diff::{Algorithm, Diff, InternedInput};
 
 use self::lines::Line;
@@ -15,6 +14,9 @@ use crate::{Document, document::whole};
 
 /// About 2,500 pages.
 const MAX_TEXT_BYTES: u64 = 8 << 20;
+/// What a byte of text, and a line, come to while they are compared.
+const COST_OF_BYTE: u64 = 8;
+const COST_OF_LINE: u64 = 150;
 /// A shorter line that is removed in one place and added in another may be chance.
 const SHORTEST_MOVED: usize = 12;
 
@@ -56,15 +58,22 @@ impl Difference {
 impl Document {
     /// Between some pages of each, in the order of the texts.
     pub async fn differences(&self, new: &Self, pages: [Range<usize>; 2]) -> Result<Vec<Difference>> {
-        let texts = [self.comparable().await?, new.comparable().await?];
+        let (old_text, new_text) = (self.comparable().await?, new.comparable().await?);
+        let memory = self.reader().allowance();
+        let for_bytes = COST_OF_BYTE * (old_text.size + new_text.size);
+        memory.raise_to(for_bytes).await?;
+        let texts = [whole(&*self.open(&old_text).await?).await?, whole(&*new.open(&new_text).await?).await?];
+        let lines: usize = texts.iter().map(|text| memchr::memchr2_iter(b'\n', 0x0c, text).count()).sum();
+        memory.raise_to(for_bytes + COST_OF_LINE * lines as u64).await?;
         let work = move || {
+            let _until_the_end = memory;
             let [old, new] = texts.each_ref().map(|text| String::from_utf8_lossy(text));
             differences(&lines::of(&old, &pages[0]), &lines::of(&new, &pages[1]))
         };
-        tokio::task::spawn_blocking(work).await.map_err(Error::internal)
+        self.reader().cores().run(work).await
     }
 
-    async fn comparable(&self) -> Result<Bytes> {
+    async fn comparable(&self) -> Result<BlobRef> {
         let text = self.text().await?;
         if text.size > MAX_TEXT_BYTES {
             return Err(Error::invalid(format!(
@@ -72,7 +81,7 @@ impl Document {
                 MAX_TEXT_BYTES >> 20
             )));
         }
-        whole(&*self.open(&text).await?).await
+        Ok(text)
     }
 }
 

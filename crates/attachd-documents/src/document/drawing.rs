@@ -100,8 +100,6 @@ fn packed(drawn: Drawn) -> Result<ByteStream> {
 fn unpacked(mut bytes: Bytes) -> Result<Drawn> {
     let line = bytes.split_to(bytes.iter().position(|&byte| byte == b'\n').map_or(0, |end| end + 1));
     let mut drawn: Drawn = serde_json::from_slice(&line).map_err(Error::internal)?;
-    for tile in &mut drawn.tiles {
-        tile.bytes = bytes.split_to(tile.size.min(bytes.len()));
-    }
+    drawn.take_bytes(&mut bytes);
     Ok(drawn)
 }

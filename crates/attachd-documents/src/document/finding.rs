@@ -1,6 +1,6 @@
 //! Finding words in a text, as a person does who has it open.
 
-use attachd_core::{Error, Result};
+use attachd_core::Result;
 use bytes::Bytes;
 use futures::TryStreamExt;
 
@@ -39,7 +39,7 @@ impl Document {
         while finder.found.len() < most
             && let Some(chunk) = chunks.try_next().await?
         {
-            finder = tokio::task::spawn_blocking(move || finder.take(&chunk)).await.map_err(Error::internal)?;
+            finder = self.reader().cores().run(move || finder.take(&chunk)).await?;
         }
         finder.search_piece();
         Ok(finder.found)
@@ -47,8 +47,7 @@ impl Document {
 
     pub async fn page_count(&self) -> Result<usize> {
         let text = self.open(&self.text().await?).await?;
-        let count =
-            |pages, chunk: Bytes| async move { Ok(pages + chunk.iter().filter(|&&it| it == FORM_FEED).count()) };
+        let count = |pages, chunk: Bytes| async move { Ok(pages + memchr::memchr_iter(FORM_FEED, &chunk).count()) };
         text.read(0..text.reference().size).await?.try_fold(1, count).await
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{io, ops::Range, sync::Arc, time::Duration};
 
-use attachd_core::{Blob, Cid, Error, Result};
+use attachd_core::{Blob, Cid, Result};
 use attachd_search::{INDEX_VERSION, Index, Source};
 use attachd_store::collect;
 use moka::{policy::EvictionPolicy, sync::Cache};
@@ -53,7 +53,7 @@ impl Document {
         } else {
             (Arc::new(InRanges { blob: stored, runtime: Handle::current() }), size / 3)
         };
-        let index = Arc::new(tokio::task::spawn_blocking(|| Index::open(source)).await.map_err(Error::internal)??);
+        let index = Arc::new(self.reader().cores().run(|| Index::open(source)).await??);
         open.insert(cid, Open { index: index.clone(), bytes });
         Ok(index)
     }

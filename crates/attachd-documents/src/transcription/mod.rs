@@ -7,7 +7,7 @@ use attachd_ingest::{Extraction, OnStage, Stage, Transcription};
 use attachd_store::once;
 
 use self::service::{Segment, Service};
-use crate::{CallKind, Reader, Spent, count_tokens};
+use crate::{CallKind, Reader, Spent, Use, count_tokens};
 
 /// A day.
 const MAX_MINUTES: usize = 24 * 60;
@@ -18,6 +18,8 @@ pub(crate) async fn transcribe(
     reader: &Reader,
     on_stage: OnStage<'_>,
 ) -> Result<Extraction> {
+    // It is held as it is read, and as its pieces.
+    let _memory = reader.allowance().borrow(Use::Recording, 2 * file.reference().size).await?;
     let pieces = reader.ingest().split(file, settings.max_bytes).await?;
     let mut service = Service::new(settings)?;
     let on_progress = |progress| on_stage(Stage::Running(Some(progress)));

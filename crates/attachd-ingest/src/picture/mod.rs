@@ -69,6 +69,15 @@ pub struct Drawn {
     pub flaw: Option<String>,
 }
 
+impl Drawn {
+    /// Gives each tile its bytes, from the start of `bytes`.
+    pub fn take_bytes(&mut self, bytes: &mut Bytes) {
+        for tile in &mut self.tiles {
+            tile.bytes = bytes.split_to(tile.size.min(bytes.len()));
+        }
+    }
+}
+
 /// One encoded image. Its bytes travel and are stored apart from the rest.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Fitted {

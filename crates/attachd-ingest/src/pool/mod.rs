@@ -117,7 +117,7 @@ impl Pool {
         let size = file.reference().size;
         let is_slow = size > SHORT_BYTES || limit.as_secs() > self.settings.timeout_seconds.max(60) + (size >> 20);
         // A user's own slow jobs do not stand in the way of their quick ones.
-        let want = Want { holder: format!("{owner} {is_slow}"), amount: 1, is_slow };
+        let want = Want::new(format!("{owner} {is_slow}"), 1).slow(is_slow);
         let place = timeout(QUEUE_TIME, self.places.take(want)).await.map_err(|_| busy())?;
         on_stage(Stage::Running(None));
 

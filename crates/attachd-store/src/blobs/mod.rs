@@ -90,9 +90,9 @@ impl Blobs {
     pub(crate) async fn write(&self, spool: Spool, mime_type: &MediaType, charge: Charge) -> Result<BlobRef> {
         let blob = BlobRef::new(spool.cid, mime_type.clone(), spool.size);
         let about = json!({"mimeType": blob.mime_type, "size": blob.size}).to_string().into_bytes();
-        let objects = self.owner.store.objects.clone();
+        let owner = self.owner.clone();
         let prepared =
-            tokio::spawn(async move { tokio::try_join!(objects.prepare(spool.into()), objects.prepare(about.into())) });
+            tokio::spawn(async move { tokio::try_join!(owner.prepare(spool.into()), owner.prepare(about.into())) });
         let version = self.claim_patiently(&blob, charge).await?;
         // Bytes that the storage has lost come back when they are uploaded again.
         if version.is_none() && self.has_bytes(&blob.cid).await? {

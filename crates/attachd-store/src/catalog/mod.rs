@@ -27,6 +27,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("viewers", include_str!("../../migrations/0006_viewers.sql")),
     ("sends", include_str!("../../migrations/0007_sends.sql")),
     ("usage", include_str!("../../migrations/0008_usage.sql")),
+    ("lengths", include_str!("../../migrations/0009_lengths.sql")),
 ];
 
 /// How long a request waits for a PostgreSQL that does not answer.
@@ -173,18 +174,28 @@ impl Catalog {
     /// Begins a transaction that no other of this user's overlaps.
     /// With one lock for each user, counts and quotas hold and transactions cannot deadlock.
     pub(crate) async fn begin_for(&self, did: &Did) -> Result<Tx> {
-        let mut place = None;
-        let mut lock = "SELECT used_bytes FROM users WHERE did = $1";
-        if self.is_shared() {
-            // A user's requests queue here, so that they take one connection and not the whole pool.
-            let queued = tokio::time::timeout(2 * PATIENCE, self.users.lock(did.as_str())).await;
-            place = Some(queued.map_err(|_| failure(sqlx::Error::PoolTimedOut))?);
-            lock = "SELECT used_bytes FROM users WHERE did = $1 FOR NO KEY UPDATE";
-        }
-        let mut tx = Tx { _place: place, ..self.begin().await? };
+        let place = self.wait_in_line(did).await?;
+        let lock = match self.engine {
+            Engine::Sqlite { .. } => "SELECT used_bytes FROM users WHERE did = $1",
+            Engine::Postgres(_) => "SELECT used_bytes FROM users WHERE did = $1 FOR NO KEY UPDATE",
+        };
+        let mut tx = Tx { _place: Some(place), ..self.begin().await? };
         let (used,): (i64,) = tx.first(sql!(lock, did)).await?.ok_or_else(|| Error::not_found("user"))?;
         tx.used_bytes = used as u64;
         Ok(tx)
+    }
+
+    /// As [`Self::run`], for a statement that each of a user's requests makes.
+    pub(crate) async fn run_for(&self, did: &Did, sql: Sql) -> Result<u64> {
+        let _place = self.users.lock(did.as_str()).await;
+        self.run(sql).await
+    }
+
+    /// A user's writes queue here, so that another's wait for one of them and not for all.
+    async fn wait_in_line(&self, did: &Did) -> Result<OwnedMutexGuard<()>> {
+        let patience = if self.is_shared() { 2 * PATIENCE } else { STATEMENT_TIME };
+        let queued = tokio::time::timeout(patience, self.users.lock(did.as_str())).await;
+        queued.map_err(|_| failure(sqlx::Error::PoolTimedOut))
     }
 }
 

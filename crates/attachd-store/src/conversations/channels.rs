@@ -36,7 +36,7 @@ impl Channels {
         let (did, door) = (&self.owner.did, self.door.as_str());
         let skey = clock::tid(None);
         let mut tx = self.owner.begin().await?;
-        let conversation = "INSERT INTO conversations VALUES ($1, $2, $3, NULL, $4, $2)";
+        let conversation = "INSERT INTO conversations VALUES ($1, $2, $3, NULL, $4, $2, 0)";
         tx.run(sql!(conversation, did, skey, door, clock::rfc3339(clock::now()))).await?;
         let channel = "INSERT INTO sessions VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING";
         match tx.run(sql!(channel, did, door, id, skey, to_json(state), clock::after(idle))).await? {

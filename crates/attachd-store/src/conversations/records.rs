@@ -161,8 +161,9 @@ fn found(rows: u64) -> Result<()> {
 #[async_trait]
 impl RecordStore for Records {
     async fn create(&self, skey: &str, created_at: &str) -> Result<Conversation> {
-        let insert = "INSERT INTO conversations VALUES ($1, $2, $3, NULL, $4, $2) ON CONFLICT DO NOTHING";
-        self.owner.db().run(sql!(insert, self.owner.did, skey, self.door.as_str(), created_at)).await?;
+        let insert = "INSERT INTO conversations VALUES ($1, $2, $3, NULL, $4, $2, 0) ON CONFLICT DO NOTHING";
+        let did = &self.owner.did;
+        self.owner.db().run_for(did, sql!(insert, did, skey, self.door.as_str(), created_at)).await?;
         self.conversation(skey).await
     }
 
@@ -266,15 +267,16 @@ impl RecordStore for Records {
     }
 
     async fn extent(&self, skey: &str) -> Result<(usize, Option<String>)> {
-        self.conversation(skey).await?;
         let db = self.owner.db();
         let find = if db.is_shared() {
-            r#"SELECT COUNT(*), MAX(rkey COLLATE "C") FROM messages WHERE owner = $1 AND skey = $2"#
+            r#"SELECT length, (SELECT MAX(rkey COLLATE "C") FROM messages WHERE owner = $1 AND skey = $2)
+               FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3"#
         } else {
-            "SELECT COUNT(*), MAX(rkey) FROM messages WHERE owner = $1 AND skey = $2"
+            "SELECT length, (SELECT MAX(rkey) FROM messages WHERE owner = $1 AND skey = $2)
+             FROM conversations WHERE owner = $1 AND skey = $2 AND door = $3"
         };
-        let (count, last): (i64, Option<String>) =
-            db.first(sql!(find, self.owner.did, skey)).await?.unwrap_or_default();
+        let row = db.first(sql!(find, self.owner.did, skey, self.door.as_str())).await?;
+        let (count, last): (i64, Option<String>) = row.ok_or_else(|| Error::not_found("conversation"))?;
         Ok((count as usize, last))
     }
 
@@ -296,6 +298,9 @@ impl RecordStore for Records {
             for part in &value.parts {
                 holder.hold_part(&mut tx, did, part).await?;
             }
+            let lengthen = "UPDATE conversations SET length = length + 1 WHERE owner = $1 AND skey = $2
+                            AND NOT EXISTS (SELECT 1 FROM messages WHERE owner = $1 AND skey = $2 AND rkey = $3)";
+            tx.run(sql!(lengthen, did, skey, rkey)).await?;
             let upsert = "INSERT INTO messages VALUES ($1, $2, $3, $4)
                           ON CONFLICT (owner, skey, rkey) DO UPDATE SET record = $4";
             let record = to_json(value);

@@ -44,7 +44,7 @@ impl<'a> Register<'a> {
 
     pub async fn end(&self, key: &TurnKey) -> Result<()> {
         let delete = "DELETE FROM turns WHERE owner = $1 AND skey = $2 AND rkey = $3";
-        self.db.run(sql!(delete, key.owner, key.skey, key.rkey)).await.map(drop)
+        self.db.run_for(&key.owner, sql!(delete, key.owner, key.skey, key.rkey)).await.map(drop)
     }
 
     /// The replies under way in a conversation, oldest first.

@@ -52,7 +52,7 @@ impl<'a> Calls<'a> {
         let cost = cost.map(|cost| (cost.min(MAX_COST) * PARTS).round() as i64);
         let insert = "INSERT INTO calls VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
         let insert = sql!(insert, user, clock::now(), door.as_str(), kind, model, input, cached, output, cost);
-        self.store.db.run(insert.bind(&i64::from(is_estimate))).await.map(drop)
+        self.store.db.run_for(user, insert.bind(&i64::from(is_estimate))).await.map(drop)
     }
 
     /// Of one user, or else of all.

@@ -10,11 +10,10 @@ use axum::{
 };
 use cookie::{Cookie, SameSite};
 
-use super::{body::header_text, error::ApiError};
+use super::{admission::Admission, body::header_text, error::ApiError};
 use crate::{
     App,
     account::Account,
-    memory::Allowance,
     sign_in::{Session, SignIn},
 };
 
@@ -35,10 +34,7 @@ impl FromRequestParts<App> for Account {
             return Err(Error::new(ErrorKind::Unauthorized, "Someone else is signed in now.").into());
         }
         account.count_request()?;
-        // For the body, which is read after this.
-        if let Some(memory) = parts.extensions.get_mut::<Allowance>() {
-            *memory = memory.of(&account.user.did);
-        }
+        Admission::from_request_parts(parts, app).await?.of(&account)?;
         parts.extensions.insert(account.clone());
         Ok(account)
     }

@@ -1,31 +1,18 @@
-//! Request bodies: bounded in size and in silence.
+//! Request bodies: bounded in size, in silence and by the memory budget.
 
-use std::{
-    pin::Pin,
-    task::{Context, Poll},
-    time::Duration,
-};
+use std::time::Duration;
 
 use attachd_core::{ByteStream, Error, ErrorKind, Result};
-use attachd_documents::too_large;
+use attachd_documents::{Allowance, Share, Use, too_large};
 use axum::{
     body::{Body, HttpBody},
     http::{HeaderMap, header},
 };
-use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt};
-use hyper::body::{Frame, SizeHint};
-use tokio::time::Sleep;
+use futures::{StreamExt, TryStreamExt, stream};
 
-/// Refuses JSON with more than about `most` values. Parsed, two bytes of it can take a hundred.
-pub(super) fn check_values(json: &[u8], most: usize) -> Result<()> {
-    // Most bodies have too few of these bytes, even inside their strings, and that is quick to see.
-    let may_be_over = memchr::memchr3_iter(b',', b'[', b'{', json).nth(most).is_some();
-    if may_be_over && attachd_agent::count_values(json) > most {
-        return Err(Error::new(ErrorKind::PayloadTooLarge, format!("The JSON may have at most {most} values.")));
-    }
-    Ok(())
-}
+/// The most that a body has in buffers: the connection's, a decoder's and the spool's.
+const BUFFER_BYTES: u64 = 2 << 20;
+const COPIES: u64 = 3;
 
 pub(super) fn header_text(headers: &HeaderMap, name: impl header::AsHeaderName) -> Option<&str> {
     str::from_utf8(headers.get(name)?.as_bytes()).ok()
@@ -52,61 +39,31 @@ pub(super) fn broken(error: &(dyn std::error::Error + 'static)) -> Error {
     ours.cloned().unwrap_or_else(|| Error::invalid("The request's body broke off, or is malformed."))
 }
 
-/// `body`, failing if it is waited on for longer than `patience`.
-pub(super) fn watch(body: Body, patience: Duration) -> Body {
-    if body.is_end_stream() { body } else { Body::new(Watched { body, patience, deadline: None }) }
+/// `body`, which draws for its buffers when it is first read, and fails if it is then silent for `patience`.
+pub(super) fn watch(body: Body, memory: Allowance, patience: Duration) -> Body {
+    if body.is_end_stream() {
+        return body;
+    }
+    let bytes = body.size_hint().exact().map_or(BUFFER_BYTES, |length| length.saturating_mul(COPIES).min(BUFFER_BYTES));
+    let begun = async move {
+        let buffers = memory.borrow(Use::Transfer, bytes).await?;
+        Ok::<_, Error>(stream::try_unfold(Watched { chunks: stream(body), patience, _buffers: buffers }, Watched::next))
+    };
+    Body::from_stream(stream::once(begun).try_flatten())
 }
 
 struct Watched {
-    body: Body,
+    chunks: ByteStream,
     patience: Duration,
-    deadline: Option<Pin<Box<Sleep>>>,
+    _buffers: Share,
 }
 
-impl HttpBody for Watched {
-    type Data = Bytes;
-    type Error = Error;
-
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>>>> {
-        if let Poll::Ready(frame) = Pin::new(&mut self.body).poll_frame(cx) {
-            self.deadline = None;
-            return Poll::Ready(frame.map(|frame| frame.map_err(|error| broken(&error))));
-        }
-        let patience = self.patience;
-        self.deadline.get_or_insert_with(|| Box::pin(tokio::time::sleep(patience))).as_mut().poll(cx).map(|()| {
-            let message = format!("The request's body stalled for {} seconds.", patience.as_secs());
-            Some(Err(Error::new(ErrorKind::RequestTimeout, message)))
-        })
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        self.body.size_hint()
-    }
-}
-
-/// `body`, which keeps `memory` drawn until it has been sent.
-pub(super) fn holding(body: Body, memory: crate::memory::Allowance) -> Body {
-    Body::new(Holding { body, _memory: memory })
-}
-
-struct Holding {
-    body: Body,
-    _memory: crate::memory::Allowance,
-}
-
-impl HttpBody for Holding {
-    type Data = Bytes;
-    type Error = axum::Error;
-
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
-        Pin::new(&mut self.body).poll_frame(cx)
-    }
-
-    fn is_end_stream(&self) -> bool {
-        self.body.is_end_stream()
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        self.body.size_hint()
+impl Watched {
+    async fn next(mut self) -> Result<Option<(bytes::Bytes, Self)>> {
+        let chunk = tokio::time::timeout(self.patience, self.chunks.try_next()).await.map_err(|_| {
+            let message = format!("The request's body stalled for {} seconds.", self.patience.as_secs());
+            Error::new(ErrorKind::RequestTimeout, message)
+        })??;
+        Ok(chunk.map(|chunk| (chunk, self)))
     }
 }

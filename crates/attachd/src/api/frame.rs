@@ -1,21 +1,26 @@
-//! What surrounds every request: its door, its id, its log line, and its error envelope.
+//! What surrounds every request: its door, its id, its log line, its memory, and its error envelope.
 
 use std::time::{Duration, Instant};
 
 use attachd_core::{Error, ErrorKind};
+use attachd_documents::{Allowance, Use};
 use axum::{
-    body::{Body, to_bytes},
+    body::{Body, HttpBody, to_bytes},
     extract::{MatchedPath, Request, State},
-    http::{HeaderMap, HeaderValue, StatusCode, header},
+    http::{HeaderMap, HeaderValue, Method, StatusCode, header},
     middleware::Next,
-    response::Response,
+    response::{IntoResponse, Response},
 };
 use tracing::Instrument;
 
 use super::{Wiring, body, error::ApiError};
-use crate::{App, app::public_message};
+use crate::{App, app::public_message, server::holding};
 
 const MEMORY_PATIENCE: Duration = Duration::from_secs(5);
+/// A smaller answer goes to the kernel at once.
+const SMALL_BYTES: u64 = 64 << 10;
+/// What a file that is being sent has in buffers.
+const STREAM_BYTES: u64 = 1 << 20;
 const REQUEST_ID: &str = "x-request-id";
 
 pub(super) async fn around(State(app): State<App>, request: Request, next: Next) -> Response {
@@ -28,11 +33,19 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     let id = request_id(request.headers());
     let span = tracing::info_span!("request", request_id = id);
 
-    let mut request = request.map(|body| body::watch(body, app.config.limits.stall_timeout()));
-    request.extensions_mut().insert(wiring.door.clone());
     let memory = app.memory.allowance(None, MEMORY_PATIENCE);
+    let mut request = request.map(|body| body::watch(body, memory.clone(), app.config.limits.stall_timeout()));
+    request.extensions_mut().insert(wiring.door.clone());
     request.extensions_mut().insert(memory.clone());
-    let mut response = async { enveloped(next.run(request).await, wiring).await }.instrument(span.clone()).await;
+    let answer = async {
+        let mut response = next.run(request).await;
+        // Any other request has had its effect, and must be answered.
+        if method == Method::GET {
+            response = with_buffers(response, &memory).await;
+        }
+        enveloped(response, wiring).await
+    };
+    let mut response = answer.instrument(span.clone()).await;
     if let Ok(id) = id.parse() {
         response.headers_mut().insert(REQUEST_ID, id);
     }
@@ -43,7 +56,20 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     app.metrics.requests.observe(vec![("route", route.to_owned()), ("status", status.to_string())], took);
     span.in_scope(|| tracing::info!(%method, route, status, ms = took.as_millis() as u64));
     // A reply that is streamed still holds what its request brought.
-    response.map(|body| body::holding(body, memory))
+    response.map(|body| holding(body, memory))
+}
+
+/// Draws for what a response holds while its reader is slow.
+async fn with_buffers(response: Response, memory: &Allowance) -> Response {
+    let in_memory = response.body().size_hint().exact();
+    let bytes = in_memory.unwrap_or_else(|| body::announced_length(response.headers()).min(STREAM_BYTES));
+    if bytes <= SMALL_BYTES {
+        return response;
+    }
+    match memory.borrow(Use::Transfer, bytes).await {
+        Ok(buffers) => response.map(|body| holding(body, buffers)),
+        Err(error) => ApiError::from(error).into_response(),
+    }
 }
 
 /// The caller's own id if it is fit for a log, or else a new one.

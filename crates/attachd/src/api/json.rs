@@ -3,20 +3,26 @@
 use std::sync::Arc;
 
 use attachd_core::{ByteStream, Error, ErrorKind, Result};
-use attachd_documents::{Spool, bounded};
+use attachd_documents::{Allowance, Cores, Spool, bounded};
 use axum::extract::{FromRequest, Request};
 use bytes::{Buf, Bytes};
 use futures::{SinkExt, StreamExt, TryStreamExt, channel::mpsc};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{body, error::ApiError, fields::MAX_REQUEST_BYTES};
-use crate::{account::Account, memory::Allowance};
+use super::{
+    admission, body,
+    error::ApiError,
+    fields::{MAX_FILES, MAX_REQUEST_BYTES},
+    passing::Lifted,
+    scanning::{Decoder, Scanner},
+    values::{self, COST_OF_BYTE, COST_OF_TOKEN},
+};
+use crate::{App, account::Account};
 
 const MAX_VALUES: usize = 1_000_000;
-/// What a byte of text, and a key or a value, come to when they are parsed and passed on.
-const COST_OF_BYTE: u64 = 5;
-const COST_OF_TOKEN: u64 = 250;
+/// A shorter body is parsed at once, on the request's thread.
+const QUICK_BYTES: usize = 64 << 10;
 /// A shorter file stays in the JSON.
 const SPOOLED_BYTES: usize = 256 << 10;
 /// Stands for a file, with its number after it.
@@ -29,6 +35,7 @@ pub(super) struct JsonBody<T, const MOST: u64 = { 8 << 20 }>(pub(super) T);
 pub(super) struct Conversation {
     pub(super) fields: Map<String, Value>,
     pub(super) files: InlineFiles,
+    pub(super) lifted: Lifted,
 }
 
 #[derive(Clone, Default)]
@@ -49,38 +56,49 @@ impl InlineFiles {
     }
 }
 
-impl<S: Sync, T: DeserializeOwned + Send + 'static, const MOST: u64> FromRequest<S> for JsonBody<T, MOST> {
+impl<T: DeserializeOwned + Send + 'static, const MOST: u64> FromRequest<App> for JsonBody<T, MOST> {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
-        let mut reader = Reader::of(request, MOST)?;
+    async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
+        let mut reader = Reader::of(request, MOST, app)?;
         reader.read(None).await?;
-        Ok(Self(parse(reader.json).await?))
+        reader.draw(reader.scanner.tokens).await?;
+        Ok(Self(reader.finish(|json| parse(&json)).await?))
     }
 }
 
-impl<S: Sync> FromRequest<S> for Conversation {
+impl FromRequest<App> for Conversation {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
+    async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
         let account = request.extensions().get::<Account>().cloned();
-        let mut reader = Reader::of(request, MAX_REQUEST_BYTES)?;
-        let files = reader.read(account.as_ref()).await?;
-        Ok(Self { fields: parse(reader.json).await?, files: InlineFiles(files.into()) })
+        let mut reader = Reader::of(request, MAX_REQUEST_BYTES, app)?;
+        let files = InlineFiles(reader.read(account.as_ref()).await?.into());
+        reader.draw(reader.scanner.tokens - reader.scanner.passed_tokens()).await?;
+        let passed = reader.scanner.passed_parts();
+        let work = move |json| {
+            let (rest, lifted) = Lifted::out_of(json, &passed)?;
+            Ok(Self { fields: parse(&rest)?, files, lifted })
+        };
+        Ok(reader.finish(work).await?)
     }
 }
 
-async fn parse<T: DeserializeOwned + Send + 'static>(bytes: Vec<u8>) -> Result<T> {
-    let is_small = bytes.len() < 64 << 10;
-    let work = move || {
-        body::check_values(&bytes, MAX_VALUES)?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let mut json = serde_json::Deserializer::from_slice(if json.is_empty() { b"{}" } else { json });
-        let value = serde_path_to_error::deserialize(&mut json).map_err(wrong_json)?;
-        json.end().map_err(|error| Error::invalid(format!("The request's JSON is wrong: {error}")))?;
-        Ok(value)
-    };
-    if is_small { work() } else { tokio::task::spawn_blocking(work).await.map_err(Error::internal)? }
+/// For a library that parses a body itself: the bytes, once their tree has been drawn for.
+pub(super) async fn checked(request: Request, most: u64, app: &App) -> Result<Vec<u8>> {
+    let mut reader = Reader::of(request, most, app)?;
+    reader.read(None).await?;
+    reader.draw(reader.scanner.tokens).await?;
+    reader.finish(|json| values::check(&json, MAX_VALUES).map(|()| json)).await
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    values::check(bytes, MAX_VALUES)?;
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let mut json = serde_json::Deserializer::from_slice(if json.is_empty() { b"{}" } else { json });
+    let value = serde_path_to_error::deserialize(&mut json).map_err(wrong_json)?;
+    json.end().map_err(|error| Error::invalid(format!("The request's JSON is wrong: {error}")))?;
+    Ok(value)
 }
 
 fn with_limit(error: Error) -> Error {
@@ -104,20 +122,30 @@ struct Reader {
     /// What has come and is not scanned yet.
     chunk: Bytes,
     json: Vec<u8>,
-    scanner: super::scanning::Scanner,
+    scanner: Scanner,
     memory: Allowance,
+    cores: Cores,
 }
 
 impl Reader {
-    fn of(request: Request, most: u64) -> Result<Self> {
+    fn of(request: Request, most: u64, app: &App) -> Result<Self> {
         body::check_length(request.headers(), "request", most)?;
-        let memory = request
-            .extensions()
-            .get::<Allowance>()
-            .cloned()
-            .ok_or_else(|| Error::internal("A request has no allowance."))?;
+        let memory = admission::allowance(request.extensions())?;
+        let account = request.extensions().get::<Account>();
+        let cores = account.map_or(app.library.reader().cores(), |account| account.documents.cores()).clone();
         let body = bounded(body::stream(request.into_body()), "request", most);
-        Ok(Self { body, chunk: Bytes::new(), json: Vec::new(), scanner: Default::default(), memory })
+        Ok(Self { body, chunk: Bytes::new(), json: Vec::new(), scanner: Scanner::default(), memory, cores })
+    }
+
+    /// Draws for the bytes that have come, and for a tree of so many keys and values.
+    fn draw(&self, tokens: u64) -> impl Future<Output = Result<()>> + use<> {
+        let (memory, bytes) = (self.memory.clone(), COST_OF_BYTE * self.json.len() as u64 + COST_OF_TOKEN * tokens);
+        async move { memory.raise_to(bytes).await.map_err(with_limit) }
+    }
+
+    async fn finish<T: Send + 'static>(self, work: impl FnOnce(Vec<u8>) -> Result<T> + Send + 'static) -> Result<T> {
+        let Self { json, cores, .. } = self;
+        if json.len() < QUICK_BYTES { work(json) } else { cores.run(move || work(json)).await? }
     }
 
     /// False at the end.
@@ -137,7 +165,7 @@ impl Reader {
             self.json.extend(self.chunk.split_to(self.chunk.len().min(SPOOLED_BYTES)));
             self.scanner.scan(&self.json, scanned);
             if let Some((account, inline)) = account.zip(self.scanner.inline_file(&self.json, SPOOLED_BYTES)) {
-                if files.len() == super::fields::MAX_FILES {
+                if files.len() == MAX_FILES {
                     return Err(Error::new(ErrorKind::PayloadTooLarge, "The request has too many files."));
                 }
                 let begun = self.json.split_off(inline.data_at);
@@ -146,10 +174,7 @@ impl Reader {
                 self.scanner.end_string();
                 files.push(InlineFile { label: inline.label, spool: self.spool(account, &begun).await? });
             }
-            self.memory
-                .raise_to(COST_OF_BYTE * self.json.len() as u64 + COST_OF_TOKEN * self.scanner.tokens)
-                .await
-                .map_err(with_limit)?;
+            self.draw(0).await?;
         }
         Ok(files)
     }
@@ -158,7 +183,7 @@ impl Reader {
     async fn spool(&mut self, account: &Account, begun: &[u8]) -> Result<Option<Spool>> {
         let (mut sender, decoded) = mpsc::channel(1);
         let feed = async move {
-            let mut decoder = super::scanning::Decoder::default();
+            let mut decoder = Decoder::default();
             let mut end = decoder.take(begun);
             loop {
                 let _ = sender.send(Ok(decoder.decoded(end.is_some()).into())).await;

@@ -1,5 +1,6 @@
 //! The doors, and what they share of HTTP. A door only translates, and imports no other.
 
+mod admission;
 mod anthropic;
 mod atproto;
 mod auth;
@@ -18,9 +19,11 @@ mod inline;
 mod json;
 mod mcp;
 mod openai;
+mod passing;
 mod scanning;
 mod settings;
 mod synapse;
+mod values;
 mod web;
 
 use attachd_core::Error;

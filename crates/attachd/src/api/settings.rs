@@ -1,11 +1,11 @@
 //! Settings, as Chat Completions spells them, as a turn's options. What cannot be honoured is refused by name.
 
-use attachd_agent::{LimitName, Model, Options, ProviderKind, Tool, ToolChoice};
+use attachd_agent::{LimitName, Model, Options, PassedFields, ProviderKind, Tool, ToolChoice};
 use attachd_core::{Error, Result};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use super::fields::refuse;
+use super::{fields::refuse, passing::Lifted};
 
 /// Settings that ask for something in the reply that is not relayed.
 const NOT_RELAYED: &[&str] =
@@ -49,13 +49,18 @@ struct Allowed {
 /// The fields of a request that are left when its model, messages, tools and streaming are taken. None is null.
 struct Fields(Map<String, Value>);
 
-/// `tools` loses those that the caller's `tool_choice` does not allow.
-pub(super) fn options(fields: Map<String, Value>, model: &Model, tools: &mut Vec<Tool>) -> Result<Options> {
+/// `tools` loses those that the caller's `tool_choice` does not allow, and the others get their `lifted` schemas.
+pub(super) fn options(
+    fields: Map<String, Value>,
+    mut lifted: Lifted,
+    model: &Model,
+    tools: &mut Vec<Tool>,
+) -> Result<Options> {
     let mut fields = Fields(fields);
     let older_limit = fields.limit("max_tokens")?;
     let newer_limit = fields.limit("max_completion_tokens")?;
     let choice = fields.take("tool_choice", "auto, none, required, a function or allowed_tools")?;
-    let options = Options {
+    let mut options = Options {
         output_limit: newer_limit.or(older_limit),
         limit_name: if newer_limit.is_some() { LimitName::MaxCompletionTokens } else { LimitName::MaxTokens },
         effort: fields.take("reasoning_effort", "a string")?,
@@ -70,6 +75,8 @@ pub(super) fn options(fields: Map<String, Value>, model: &Model, tools: &mut Vec
         frequency_penalty: fields.take("frequency_penalty", "a number")?,
         extras: fields.extras(model)?,
     };
+    let schemas = tools.iter_mut().filter_map(|tool| tool.parameters.as_mut());
+    options.passed_mut().chain(schemas).for_each(|place| lifted.put_back(place));
     match model.unsupported(&options) {
         Some(name) => Err(unsupported(name, model, "")),
         None => Ok(options),
@@ -79,11 +86,12 @@ pub(super) fn options(fields: Map<String, Value>, model: &Model, tools: &mut Vec
 /// For an API that has other names for some. `names` has each one's name here, and then there.
 pub(super) fn options_named(
     fields: Map<String, Value>,
+    lifted: Lifted,
     model: &Model,
     tools: &mut Vec<Tool>,
     names: &[(&str, &str)],
 ) -> Result<Options> {
-    options(fields, model, tools).map_err(|error| {
+    options(fields, lifted, model, tools).map_err(|error| {
         let Some((here, there)) = names.iter().find(|(here, _)| error.field() == Some(here)) else { return error };
         let renamed = refuse(*there, error.to_string().trim_start_matches(&format!("{here}: ")));
         if error.code().is_some() { renamed.with_code("unsupported_parameter") } else { renamed }
@@ -105,11 +113,11 @@ impl Fields {
     }
 
     /// A field that is not known to be harmless might name another model, so it is not sent on.
-    fn extras(self, model: &Model) -> Result<Map<String, Value>> {
-        let mut extras = Map::new();
+    fn extras(self, model: &Model) -> Result<PassedFields> {
+        let mut extras = PassedFields::new();
         for (name, value) in self.0 {
             if model.takes_extra(&name) && !NOT_RELAYED.contains(&name.as_str()) {
-                extras.insert(name, value);
+                extras.insert(name, value.into());
             } else if !is_default(&name, &value) && !LABELS.contains(&name.as_str()) {
                 let may_be_allowed = model.kind == ProviderKind::OpenAi && !NOT_RELAYED.contains(&name.as_str());
                 let advice = if may_be_allowed { " The operator can allow it by models[].extra_settings." } else { "" };

@@ -58,14 +58,13 @@ impl<S: Shelf> Server<S> {
         let mut tools = vec![Tool {
             name: LIST_FILES.to_owned(),
             description: Some("List the files that can be read, with their sizes.".to_owned()),
-            parameters: Some(json!({"type": "object", "properties": properties})),
+            parameters: Some(json!({"type": "object", "properties": properties}).into()),
             strict: None,
         }];
         tools.extend(attachd_agent::reading_tools());
-        for schema in
-            tools.iter_mut().filter(|tool| tool.name == SEARCH_FILES).filter_map(|tool| tool.parameters.as_mut())
-        {
-            schema["properties"]["within"] = within.clone();
+        for tool in tools.iter_mut().filter(|tool| tool.name == SEARCH_FILES) {
+            let add_within = |schema: &mut Value| schema["properties"]["within"] = within.clone();
+            tool.parameters = tool.parameters.take().map(|schema| schema.edited(add_within));
         }
         tools
     }
@@ -155,7 +154,7 @@ impl<S: Shelf> ServerHandler for Server<S> {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let described = |Tool { name, description, parameters, .. }| {
-            let schema = parameters.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();
+            let schema = parameters.as_ref().and_then(|schema| schema.tree()?.as_object()).cloned().unwrap_or_default();
             let annotations = ToolAnnotations::new().read_only(true).open_world(false);
             model::Tool::new(name, description.unwrap_or_default(), schema).with_annotations(annotations)
         };

@@ -1,18 +1,32 @@
 //! Accepting connections, and draining them at the end.
 
+mod holding;
+mod lobby;
 mod socket;
 
-use std::time::Duration;
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
-use axum::Router;
-use hyper::server::conn::http1;
+use axum::{
+    Router,
+    http::{Request, StatusCode},
+    response::Response,
+};
+use hyper::{
+    body::Incoming,
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
 use tokio::net::{TcpListener, TcpStream};
 
-use self::socket::Socket;
+pub(crate) use self::{holding::holding, socket::Inflow};
+use self::{
+    lobby::{Guest, Lobby, Returning},
+    socket::Socket,
+};
 use crate::App;
 
 /// What a connection may buffer. It bounds the headers, and the memory that each upload takes.
@@ -20,9 +34,10 @@ const BUFFER_BYTES: usize = 256 << 10;
 
 /// Serves `router` until the app starts to drain.
 pub(crate) async fn accept(app: App, listener: TcpListener, router: Router) {
+    let lobby = Lobby::default();
     while let Some(accepted) = app.draining.run_until_cancelled(listener.accept()).await {
         match accepted {
-            Ok((stream, _)) => drop(app.work.spawn(converse(app.clone(), stream, router.clone()))),
+            Ok((stream, _)) => drop(app.work.spawn(converse(app.clone(), stream, lobby.admit(), router.clone()))),
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
                 tokio::time::sleep(Duration::from_millis(200)).await;
@@ -31,20 +46,41 @@ pub(crate) async fn accept(app: App, listener: TcpListener, router: Router) {
     }
 }
 
-async fn converse(app: App, stream: TcpStream, router: Router) {
+async fn converse(app: App, stream: TcpStream, guest: Guest, router: Router) {
     let limits = &app.config.limits;
+    let guest = Arc::new(guest);
+    let socket = Socket::new(stream, limits.stall_timeout(), guest.clone());
+    let inflow = socket.inflow();
+    let service = service_fn(|mut request: Request<Incoming>| {
+        request.extensions_mut().insert(inflow.clone());
+        answer(request, router.clone(), guest.clone())
+    });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(Duration::from_secs(limits.header_timeout_seconds))
         .max_buf_size(BUFFER_BYTES)
-        .serve_connection(TokioIo::new(Socket::new(stream, limits.stall_timeout())), TowerToHyperService::new(router))
+        .serve_connection(TokioIo::new(socket), service)
         .with_upgrades();
     tokio::pin!(connection);
     // A connection's failure is its client's business.
-    if app.draining.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+    tokio::select! {
+        _ = connection.as_mut() => {}
+        () = guest.evicted.cancelled() => {}
+        () = app.draining.cancelled() => {
+            connection.as_mut().graceful_shutdown();
+            let _ = connection.await;
+        }
     }
+}
+
+/// From here a request draws on the memory budget, and so does a socket that it opens.
+async fn answer(request: Request<Incoming>, router: Router, guest: Arc<Guest>) -> Result<Response, Infallible> {
+    guest.leave();
+    let response = TowerToHyperService::new(router).call(request).await?;
+    if response.status() == StatusCode::SWITCHING_PROTOCOLS {
+        return Ok(response);
+    }
+    Ok(response.map(|body| holding(body, Returning(guest))))
 }
 
 /// Lets requests and replies under way finish. Those that outlast the limit end as errors, on record.

@@ -1,8 +1,9 @@
-//! A TCP connection that gives up on a stalled reader, and closes gently.
+//! A TCP connection that counts what it reads, gives up on a stalled reader, and closes gently.
 
 use std::{
     io::{self, IoSlice},
     pin::Pin,
+    sync::Arc,
     task::{Context, Poll, ready},
     time::Duration,
 };
@@ -10,16 +11,24 @@ use std::{
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     net::TcpStream,
+    sync::watch,
     time::{Instant, Sleep, sleep},
 };
+
+use super::lobby::Guest;
 
 /// How long a closing connection waits after the last byte from a client that is still sending.
 const LINGER_QUIET: Duration = Duration::from_millis(500);
 /// How long it goes on reading in all.
 const LINGER_IN_ALL: Duration = Duration::from_secs(10);
 
+/// How many bytes a connection has read so far. Each request has it as an extension.
+pub(crate) type Inflow = watch::Receiver<u64>;
+
 pub(super) struct Socket {
     stream: TcpStream,
+    guest: Arc<Guest>,
+    bytes_read: watch::Sender<u64>,
     patience: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
     closing: Option<Closing>,
@@ -38,15 +47,24 @@ impl Closing {
 }
 
 impl Socket {
-    pub(super) fn new(stream: TcpStream, patience: Duration) -> Self {
+    pub(super) fn new(stream: TcpStream, patience: Duration, guest: Arc<Guest>) -> Self {
         let _ = stream.set_nodelay(true);
-        Self { stream, patience, stalled: None, closing: None }
+        Self { stream, guest, bytes_read: watch::Sender::new(0), patience, stalled: None, closing: None }
+    }
+
+    pub(super) fn inflow(&self) -> Inflow {
+        self.bytes_read.subscribe()
     }
 }
 
 impl AsyncRead for Socket {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buffer)
+        let before = buffer.filled().len();
+        ready!(Pin::new(&mut self.stream).poll_read(cx, buffer))?;
+        let bytes = buffer.filled().len() - before;
+        self.guest.has_read(bytes);
+        self.bytes_read.send_modify(|in_all| *in_all += bytes as u64);
+        Poll::Ready(Ok(()))
     }
 }
 

@@ -75,7 +75,7 @@ pub(crate) fn concrete(name: &str) -> String {
 /// A user of this server, or of the upstream deployment.
 #[derive(Clone)]
 pub(crate) struct Caller {
-    account: Account,
+    pub(crate) account: Account,
     upstream: Option<Upstream>,
     /// Where the caller reaches this server.
     origin: String,

@@ -102,7 +102,7 @@ impl Progress {
 
 /// Where a signed part URL leads.
 pub(crate) struct PartSlot {
-    account: Account,
+    pub(crate) account: Account,
     upload: Upload,
     part: u64,
     /// How many bytes belong in it.

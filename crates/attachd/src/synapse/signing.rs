@@ -29,7 +29,7 @@ pub(super) struct DownloadClaims {
 
 /// What a signed download URL grants.
 pub(crate) struct Download {
-    account: Account,
+    pub(crate) account: Account,
     claims: DownloadClaims,
 }
 

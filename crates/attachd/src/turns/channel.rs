@@ -112,7 +112,7 @@ impl Channel {
     pub(super) async fn settle(&self, orphan: &mut Option<Orphan>) -> Result<Option<String>> {
         let Some(oldest) = self.oldest_open().await? else { return Ok(None) };
         let since = orphan.take().filter(|seen| seen.id == oldest.id).map_or_else(Instant::now, |seen| seen.since);
-        if self.turns.records().message(&self.skey, &oldest.rkey).await?.status != Some(Status::Pending) {
+        if self.turns.account.records().message(&self.skey, &oldest.rkey).await?.status != Some(Status::Pending) {
             *orphan = Some(Orphan { id: oldest.id.clone(), since });
             if since.elapsed() > ORPHAN_TIME {
                 self.finish(&oldest).await?;
@@ -150,7 +150,7 @@ impl Channel {
     }
 
     async fn finish(&self, submission: &Submission<()>) -> Result<()> {
-        let reply = self.turns.records().message(&self.skey, &submission.rkey).await?;
+        let reply = self.turns.account.records().message(&self.skey, &submission.rkey).await?;
         let occasion = format!("{} {}", self.skey, submission.rkey);
         let files = self.turns.account.documents.files()?.add_outputs(&reply, &occasion, None).await?;
         self.submissions().close(submission, &self.feed, &self.narrator.ending(&reply, &files)).await?;

@@ -43,7 +43,7 @@ impl Turns {
             let mut record = pending.clone();
             record.value.parts = parts_of(&events.borrow_and_update());
             // The reply is saved whole at its end in any case.
-            let _ = self.records().put(&running.key.skey, &[record]).await;
+            let _ = self.account.records().put(&running.key.skey, &[record]).await;
             pause = PERIOD;
         }
     }

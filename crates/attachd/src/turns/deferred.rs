@@ -101,7 +101,7 @@ impl Deferred {
         let Submission { id, skey, rkey, state: Stored { state, error } } = found;
         let mut reply = Message::default();
         if !rkey.is_empty() {
-            reply = self.turns.records().message(&skey, &rkey).await?;
+            reply = self.turns.account.records().message(&skey, &rkey).await?;
         } else if is_preparing {
             reply.status = Some(Status::Pending);
         } else {

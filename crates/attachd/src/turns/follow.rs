@@ -29,7 +29,7 @@ impl Turns {
         if let Some(live) = self.live(skey, rkey) {
             return Ok(follow_here(&live).map(Ok).boxed());
         }
-        let message = self.records().message(skey, rkey).await?;
+        let message = self.account.records().message(skey, rkey).await?;
         if message.status != Some(Status::Pending) {
             return Ok(stream::iter(Event::replay(&message)).map(Ok).boxed());
         }
@@ -74,7 +74,7 @@ impl Remote {
     async fn poll(&mut self) -> Result<Vec<Event>> {
         // The feed is complete before the record is, and the record before the turn leaves the register.
         let is_running = self.turns.under_way(&self.skey).await?.contains(&self.rkey);
-        let mut message = self.turns.records().message(&self.skey, &self.rkey).await?;
+        let mut message = self.turns.account.records().message(&self.skey, &self.rkey).await?;
         if !is_running {
             cut_off(&mut message);
         }

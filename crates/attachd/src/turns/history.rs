@@ -4,11 +4,11 @@ use std::{collections::HashSet, time::Duration};
 
 use attachd_agent::Model;
 use attachd_core::{ErrorKind, Message, Part, Result, Status};
+use attachd_documents::Allowance;
 use attachd_store::{Order, Record};
 use futures::TryStreamExt;
 
 use super::Turns;
-use crate::memory::Allowance;
 
 /// No real text has more bytes to a token, so older messages than fill this many cannot be sent.
 const BYTES_A_TOKEN: u64 = 8;
@@ -115,7 +115,7 @@ impl Turns {
 
     /// Newest first. Those beyond `most_bytes` have no text.
     async fn line(&self, skey: &str, last: &str, most_bytes: u64) -> Result<Vec<Record>> {
-        let records = self.records();
+        let records = self.account.records();
         let mut all = records.stream(skey, Order::NewestFirst).await?;
         let (mut line, mut seen, mut bytes) = (Vec::new(), HashSet::new(), 0);
         let mut wanted = Some(last.to_owned());

@@ -25,7 +25,7 @@ use std::{
 use attachd_agent::Event;
 use attachd_core::Result;
 pub(crate) use attachd_store::SendKey;
-use attachd_store::{Locks, Owned, RecordStore, Register, TurnKey};
+use attachd_store::{Locks, Owned, Register, TurnKey};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::{
@@ -135,10 +135,6 @@ impl Turns {
 
     fn register(&self) -> Register<'_> {
         Register::of(&self.account.app.store)
-    }
-
-    fn records(&self) -> Box<dyn RecordStore> {
-        self.account.documents.home().records(&self.account.door)
     }
 
     fn owned(&self) -> Result<&Owned> {

@@ -29,7 +29,7 @@ async fn end(app: &App, key: TurnKey) -> Result<()> {
 }
 
 async fn mark_cut_off(app: &App, key: &TurnKey) -> Result<()> {
-    let records = SignIn::to(app).on_behalf_of(&key.owner, key.door.clone()).await?.turns().records();
+    let records = SignIn::to(app).on_behalf_of(&key.owner, key.door.clone()).await?.records();
     let mut value = records.message(&key.skey, &key.rkey).await?;
     if !cut_off(&mut value) {
         return Ok(());

@@ -19,7 +19,7 @@ impl Turns {
     pub(super) async fn made_before(&self, skey: &str, key: Option<&SendKey>, rkey: &str) -> Result<Option<String>> {
         let Some(key) = key else { return Ok(None) };
         while let Some(earlier) = self.sends().claim(key, rkey).await? {
-            if unless_gone(self.records().message(skey, &earlier.rkey).await)?.is_some() {
+            if unless_gone(self.account.records().message(skey, &earlier.rkey).await)?.is_some() {
                 let reused = Error::new(ErrorKind::Conflict, "This Idempotency-Key has been used for another message.");
                 return if earlier.is_same { Ok(Some(earlier.rkey)) } else { Err(reused) };
             }

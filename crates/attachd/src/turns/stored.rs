@@ -17,7 +17,6 @@ use crate::{app::public_message, clock};
 
 const MAX_MESSAGES: usize = 20_000;
 pub(crate) const MAX_ATTEMPT: u32 = 1000;
-const OWN_TOOLS: [&str; 5] = ["read_file", "search_files", "view_page", "compare_files", "run_python"];
 const TITLE_CHARS: usize = 60;
 /// The waits between tries to save a reply double, up to this.
 const LONGEST_WAIT: Duration = Duration::from_secs(8);
@@ -63,8 +62,8 @@ impl Turns {
         let Outgoing { parts, parent, model, generation, key, withheld } = outgoing;
         // Two messages that took the same parent would leave one of them out of every later turn.
         let _place = self.account.app.node.senders.lock(&self.conversation_key(&skey)).await;
-        let (count, newest) = self.records().extent(&skey).await?;
-        let conversation = self.records().conversation(&skey).await?;
+        let (count, newest) = self.account.records().extent(&skey).await?;
+        let conversation = self.account.records().conversation(&skey).await?;
         if count >= MAX_MESSAGES {
             return Err(Error::invalid(format!(
                 "A conversation holds at most {MAX_MESSAGES} messages. Start a new one."
@@ -78,7 +77,7 @@ impl Turns {
             let Some(model) = model else { return Ok(Sent { rkey, reply_rkey: None }) };
             let reply_rkey = reply_key(&rkey, generation.attempt.unwrap_or(0));
             // A PDS takes one record at a time, so the first send may have failed between the two.
-            if unless_gone(self.records().message(&skey, &reply_rkey).await)?.is_none() {
+            if unless_gone(self.account.records().message(&skey, &reply_rkey).await)?.is_none() {
                 self.start_reply(&skey, &rkey, model, &generation).await?;
             }
             return Ok(Sent { rkey, reply_rkey: Some(reply_rkey) });
@@ -93,7 +92,7 @@ impl Turns {
         self.store(&skey, &question, pending.as_ref(), admission).await?;
         if count == 0 && conversation.title.is_none() {
             // The message is stored, so its sender must hear of success even without a title.
-            let _ = self.records().set_title(&skey, &title(&question.value), TitleSource::Generated).await;
+            let _ = self.account.records().set_title(&skey, &title(&question.value), TitleSource::Generated).await;
         }
         let reply_rkey = pending.as_ref().map(|pending| pending.record.rkey.clone());
         if let Some(pending) = pending {
@@ -111,7 +110,7 @@ impl Turns {
 
     async fn start_again(self, skey: String, rkey: String, outgoing: Outgoing) -> Result<String> {
         let _place = self.account.app.node.senders.lock(&self.conversation_key(&skey)).await;
-        let question = self.records().message(&skey, &rkey).await?;
+        let question = self.account.records().message(&skey, &rkey).await?;
         let Some(model) = outgoing.model.filter(|_| question.role == Role::User) else {
             return Err(Error::invalid("Only a user's message can be answered again."));
         };
@@ -126,10 +125,10 @@ impl Turns {
 
     /// To the message `rkey`, which is stored.
     async fn start_reply(&self, skey: &str, rkey: &str, model: Arc<Model>, generation: &Generation) -> Result<()> {
-        let conversation = self.records().conversation(skey).await?;
-        let asked = Asked { rkey: rkey.to_owned(), parent: self.records().message(skey, rkey).await?.parent };
+        let conversation = self.account.records().conversation(skey).await?;
+        let asked = Asked { rkey: rkey.to_owned(), parent: self.account.records().message(skey, rkey).await?.parent };
         let pending = self.register_reply(skey, rkey, model, generation, Admission::Checked).await?;
-        self.records().put(skey, std::slice::from_ref(&pending.record)).await?;
+        self.account.records().put(skey, std::slice::from_ref(&pending.record)).await?;
         let brief = brief(skey, &pending.model, generation, conversation.instructions);
         self.account.app.work.spawn(self.clone().answer(pending, asked, brief));
         Ok(())
@@ -138,7 +137,7 @@ impl Turns {
     /// The first release began at 1, and so does a second reply now.
     async fn free_attempt(&self, skey: &str, question: &str) -> Result<u32> {
         for attempt in 1..=MAX_ATTEMPT {
-            if unless_gone(self.records().message(skey, &reply_key(question, attempt)).await)?.is_none() {
+            if unless_gone(self.account.records().message(skey, &reply_key(question, attempt)).await)?.is_none() {
                 return Ok(attempt);
             }
         }
@@ -146,7 +145,7 @@ impl Turns {
     }
 
     async fn check_parent(&self, skey: &str, parent: &str) -> Result<()> {
-        match self.records().message(skey, parent).await {
+        match self.account.records().message(skey, parent).await {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 Err(Error::invalid("The parent is no message of this conversation."))
             }
@@ -174,7 +173,7 @@ impl Turns {
     async fn store(&self, skey: &str, question: &Record, reply: Option<&Pending>, admission: Admission) -> Result<()> {
         let mut records = vec![question.clone()];
         records.extend(reply.map(|reply| reply.record.clone()));
-        let stored = self.records().put(skey, &records).await;
+        let stored = self.account.records().put(skey, &records).await;
         if admission == Admission::Checked {
             self.account.audit().staging(&question.value.parts, Some(skey), stored.as_ref().err()).await;
         }
@@ -217,7 +216,7 @@ impl Turns {
                 let mut value = record.value;
                 (value.parts, value.status, value.error) = (Vec::new(), Some(Status::Error), Some(told.clone()));
                 let failure = [Record { rkey: record.rkey, value }];
-                if error.retry_after().is_none() && self.records().put(skey, &failure).await.is_ok() {
+                if error.retry_after().is_none() && self.account.records().put(skey, &failure).await.is_ok() {
                     running.end().await;
                 }
                 running.emit(Event::failure(told));
@@ -229,7 +228,9 @@ impl Turns {
     async fn save(&self, skey: &str, record: &Record) -> Result<()> {
         let mut wait = Duration::from_millis(250);
         loop {
-            let Err(error) = self.records().put(skey, std::slice::from_ref(record)).await else { return Ok(()) };
+            let Err(error) = self.account.records().put(skey, std::slice::from_ref(record)).await else {
+                return Ok(());
+            };
             if error.kind() == ErrorKind::NotFound {
                 // Its conversation has been deleted.
                 self.end_sandbox(skey);
@@ -250,7 +251,7 @@ fn reply_key(question: &str, attempt: u32) -> String {
 
 fn brief(skey: &str, model: &Arc<Model>, generation: &Generation, instructions: Option<String>) -> Brief {
     let effort = generation.effort.as_deref().and_then(|name| serde_json::from_value::<Effort>(name.into()).ok());
-    let unknown = generation.tools.iter().flatten().filter(|tool| !OWN_TOOLS.contains(&tool.as_str()));
+    let unknown = generation.tools.iter().flatten().filter(|tool| !attachd_agent::is_own_tool(tool));
     let notice = |tool| Notice::new("tool_unavailable", format!("This server has no tool called {tool}."));
     Brief {
         model: model.clone(),

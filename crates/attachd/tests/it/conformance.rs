@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use attachd_atproto::Atproto;
 use attachd_core::{BlobRef, BlobStore, Cid, Error, ErrorKind, MediaType, Message, Part, Role};
-use attachd_documents::{Derivation, Documents, Fit, Incoming, Library, Reader, Sizes, View};
+use attachd_documents::{Derivation, Documents, Fit, Incoming, Library, MemoryBudget, Reader, Sizes, View};
 use attachd_ingest::Ingest;
 use attachd_store::{Door, Options, Record, RecordStore, Store, Users, clock, collect, once};
 use futures::{StreamExt, stream};
@@ -16,7 +16,8 @@ type Stores<'a> = (&'a dyn BlobStore, &'a dyn RecordStore);
 pub(crate) fn library(store: &Store, atproto: Option<Arc<Atproto>>) -> Library {
     let settings = serde_json::from_value(json!({"ocr": "off"})).unwrap();
     let ingest = Ingest::with_program(settings, Vec::new(), env!("CARGO_BIN_EXE_attachd").into());
-    Library::new(store.clone(), atproto, Reader::new(ingest, Arc::new(())), None, Default::default(), 10)
+    let reader = Reader::new(ingest, Arc::new(()), MemoryBudget::new(256));
+    Library::new(store.clone(), atproto, reader, None, Default::default(), 10)
 }
 
 pub(crate) async fn attach(documents: &Documents, name: &str, bytes: Vec<u8>) -> Result<Part, Error> {

@@ -96,3 +96,16 @@ async fn spaces_users_text_goes_to_it_only_if_the_operator_says_so_and_leaves_no
         assert!(server.files("blobs").is_empty() && !server.has_written("physician"));
     }
 }
+
+#[tokio::test]
+async fn each_call_of_the_service_is_recorded_for_its_user() {
+    let service = service(Mood::Well).await;
+    let server = Server::with(service.config).await;
+    server.me().chat().await.ask(&[&server.me().attach("a.txt", around(FACT)).await, &text(QUESTION)]).await;
+    let calls = service.batches.lock().unwrap().len();
+    let is_all = |total: &Value| total["kind"] == "embedding" && total["model"] == "tiny" && total["calls"] == calls;
+    eventually("the record", async || {
+        server.me().get("/api/usage").await.json(200)["usage"].as_array().unwrap().iter().any(is_all)
+    })
+    .await;
+}

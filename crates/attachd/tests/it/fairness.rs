@@ -1,8 +1,8 @@
-//! What one user can take of the workers, the memory and the disk.
+//! What one user can take of the workers and the disk.
 
 use std::fs;
 
-use crate::harness::{fixtures::*, *};
+use crate::harness::*;
 
 /// A server on which each Markdown file takes a minute, and leaves a line in `notes/runs`.
 async fn slow_server(ingest: Value) -> Server {
@@ -13,11 +13,6 @@ async fn slow_server(ingest: Value) -> Server {
 
 fn runs(server: &Server) -> usize {
     fs::read_to_string(server.dir.path().join("notes/runs")).unwrap_or_default().lines().count()
-}
-
-fn inline(name: &str, bytes: impl AsRef<[u8]>) -> Value {
-    let file_data = format!("data:application/octet-stream;base64,{}", base64(bytes));
-    json!([{"type": "file", "file": {"filename": name, "file_data": file_data}}])
 }
 
 #[tokio::test]
@@ -41,36 +36,6 @@ async fn a_deleted_file_gives_up_its_place() {
     eventually("the slow file's start", async || runs(&server) == 1).await;
     me.call("DELETE", &format!("/v1/files/{}", str_of(&file["id"])), json!({})).await.json(200);
     eventually("a free worker", async || me.upload("b.txt", "", "quick").await.status == 201).await;
-}
-
-#[tokio::test]
-async fn json_of_very_many_values_is_refused_before_it_is_built() {
-    let server = Server::start().await;
-    let schema = json!({"type": "json_schema", "json_schema": {"name": "a", "schema": vec![json!({"a": 1}); 330_000]}});
-    let before = server.peak_kilobytes();
-    server.me().complete(json!("Hi"), json!({"response_format": schema})).await.refused(413, "fewer or smaller items");
-    assert!(server.peak_kilobytes() - before < 50_000);
-}
-
-#[tokio::test]
-async fn an_inline_file_goes_to_disk_and_is_not_charged_as_json() {
-    let server = Server::with(json!({"limits": {"memory_mb": 32}})).await;
-    let picture = padded(png(4, 4), 18 << 20);
-    server.me().complete(inline("a.png", picture), json!({})).await.json(200);
-    assert_has(server.model.last().to_string(), "data:image/");
-}
-
-#[tokio::test]
-async fn a_user_whose_memory_is_in_use_is_told_to_wait_and_others_go_on() {
-    let server = Server::with(json!({"limits": {"memory_mb": 32}, "mock": {"context_tokens": 2_000_000}})).await;
-    let long = || json!({"model": "mock", "messages": [{"role": "user", "content": "word ".repeat(600_000)}]});
-    server.model.script([Step::Silence]);
-    tokio::spawn(server.me().request("POST", "/v1/chat/completions").json(&long()).send());
-    eventually("the first turn", async || !server.model.requests().is_empty()).await;
-    let refusal = server.me().post("/v1/chat/completions", long()).await;
-    refusal.refused(503, "memory is in use");
-    assert_eq!(refusal.header("retry-after"), "2");
-    server.user("other").await.complete(json!("Hi"), json!({})).await.json(200);
 }
 
 #[tokio::test]

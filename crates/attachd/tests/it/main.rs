@@ -23,6 +23,7 @@ mod keeping;
 mod limits;
 mod mcp;
 mod members;
+mod memory;
 mod openai;
 mod operating;
 mod pdf;

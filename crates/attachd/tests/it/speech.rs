@@ -97,6 +97,9 @@ async fn a_long_recording_is_split_retried_and_transcribed_once() {
         assert_has(server.model.prompt(), "[0:00] Hello.\n[0:20] Goodbye.\n[page 2]\n[1:1");
         assert_has(server.model.prompt(), "Hello.\n[1:35] Goodbye.");
         assert_eq!(*statuses.lock().unwrap(), [503, 200, 200]);
+        let usage = server.me().get("/api/usage").await.json(200)["usage"].take();
+        let spent = usage.as_array().unwrap().iter().find(|total| total["kind"] == "transcription").unwrap();
+        assert_eq!((&spent["model"], &spent["calls"]), (&json!("whisper"), &json!(2)));
         let cited =
             reply.0.last().unwrap()["citations"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
         assert_eq!((&cited["pages"]["first"], &cited["status"]), (&json!(2), &json!("given")));

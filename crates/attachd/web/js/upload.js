@@ -125,6 +125,7 @@ export class Upload extends EventTarget {
       while (!answer.part) {
         this.#take(answer, signal);
         await sleep(POLL_MS);
+        signal.throwIfAborted();
         answer = await this.#poll(answer);
       }
       const [file, image] = [await this.#file, answer.part.image];

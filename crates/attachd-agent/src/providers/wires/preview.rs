@@ -84,7 +84,7 @@ fn sections(request: &Request) -> Vec<String> {
         let names: Vec<&str> = request.tools.iter().map(|tool| tool.name.as_str()).collect();
         sections.push(section("tools", &names.join(", ")));
     }
-    let settings = serde_json::json!(chat::Settings::of(&request.options)).to_string();
+    let settings = serde_json::to_string(&chat::Settings::of(&request.options)).unwrap_or_default();
     if settings != "{}" {
         sections.push(section("settings", &settings));
     }

@@ -2,33 +2,36 @@
 
 use serde_json::Value;
 
+use crate::Passed;
+
 /// Keywords whose value maps names to schemas.
 const MAPS: &[&str] = &["properties", "$defs", "definitions"];
 /// Keywords whose value is a schema, or a list of them.
 const NESTED: &[&str] = &["items", "prefixItems", "anyOf", "oneOf", "allOf"];
 
 /// Every object takes no other properties, unless it says otherwise.
-pub(super) fn closed(mut schema: Value) -> Value {
-    visit(&mut schema, &|object| {
-        if object.get("additionalProperties").is_none() {
-            object["additionalProperties"] = false.into();
-        }
-    });
-    schema
+pub(super) fn closed(schema: Passed) -> Passed {
+    schema.edited(|tree| visit(tree, &close))
 }
 
 /// Closed, and with every property required, as OpenAI's strict mode demands.
-pub(super) fn strict(schema: Value) -> Value {
-    let mut schema = closed(schema);
-    visit(&mut schema, &|object| {
-        let properties = object.get("properties").and_then(Value::as_object);
-        let names: Vec<Value> = properties.into_iter().flatten().map(name_of).collect();
-        let required = object.get("required").and_then(Value::as_array).map_or(0, Vec::len);
-        if required < names.len() {
-            object["required"] = names.into();
-        }
-    });
-    schema
+pub(super) fn strict(schema: Passed) -> Passed {
+    closed(schema).edited(|tree| visit(tree, &require_all))
+}
+
+fn close(object: &mut Value) {
+    if object.get("additionalProperties").is_none() {
+        object["additionalProperties"] = false.into();
+    }
+}
+
+fn require_all(object: &mut Value) {
+    let properties = object.get("properties").and_then(Value::as_object);
+    let names: Vec<Value> = properties.into_iter().flatten().map(name_of).collect();
+    let required = object.get("required").and_then(Value::as_array).map_or(0, Vec::len);
+    if required < names.len() {
+        object["required"] = names.into();
+    }
 }
 
 fn name_of((name, _): (&String, &Value)) -> Value {

@@ -57,6 +57,7 @@ impl Upload {
         let (id, size) = (FileId::random(), content.size());
         self.check_open()?;
         self.check_range(place.start().unwrap_or(0), size)?;
+        let content = self.owner.prepare(content).await?;
         self.owner.store.objects.put(&dir(self.id), vec![(id.to_string(), content)]).await?;
         let recorded = async {
             let mut tx = self.begin().await?;

@@ -5,8 +5,7 @@ use std::time::Duration;
 use attachd_documents::{File, FileId, Keep, Listing, MAX_FILE_BYTES};
 use axum::{
     Json,
-    extract::{Multipart, Path, Query},
-    http::HeaderMap,
+    extract::{Path, Query, Request},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -26,9 +25,9 @@ pub(super) fn describe(file: &File) -> Value {
     })
 }
 
-pub(super) async fn create(account: Account, headers: HeaderMap, body: Multipart) -> ApiResult<Json<Value>> {
+pub(super) async fn create(account: Account, request: Request) -> ApiResult<Json<Value>> {
     let added = async {
-        let form::Form { file, mut fields } = form::read(&account, &headers, body, "file", MAX_FILE_BYTES).await?;
+        let form::Form { file, mut fields } = form::read(&account, request, "file", MAX_FILE_BYTES).await?;
         let seconds = fields.remove("expires_in_seconds").map(|seconds| seconds.parse::<u32>()).transpose();
         let seconds = seconds.map_err(|_| refuse("expires_in_seconds", "must be a whole number."))?;
         if let Some(name) = fields.keys().next() {

@@ -1,6 +1,6 @@
 //! A request for a message, as a turn.
 
-use attachd_agent::Tool;
+use attachd_agent::{Passed, Tool};
 use attachd_core::Result;
 use serde_json::{Map, Value, json};
 
@@ -32,7 +32,7 @@ pub(super) struct Request {
 
 impl Request {
     pub(super) async fn parse(account: &Account, conversation: Conversation) -> Result<Self> {
-        let Conversation { fields: mut body, files } = conversation;
+        let Conversation { fields: mut body, files, lifted } = conversation;
         body.retain(|_, value| !value.is_null());
         if body.contains_key("thread") {
             return Err(refuse("thread", "threads are not kept. Send the whole history."));
@@ -44,7 +44,7 @@ impl Request {
         let model = fields::model(account, model.as_str())?;
         let mut tools: Vec<Tool> =
             list(&tools, "tools", MAX_ITEMS)?.iter().enumerate().map(tool).collect::<Result<_>>()?;
-        let options = settings::options_named(as_in_chat(body)?, &model, &mut tools, NAMES)?;
+        let options = settings::options_named(as_in_chat(body)?, lifted, &model, &mut tools, NAMES)?;
         if !tools.is_empty() && model.refuses_tools {
             return Err(refuse("tools", format!("the model {} takes no tools.", model.id)));
         }
@@ -74,7 +74,7 @@ fn tool((index, tool): (usize, &Value)) -> Result<Tool> {
     Ok(Tool {
         name: string(tool, "name", &at)?.to_owned(),
         description: tool["description"].as_str().map(str::to_owned),
-        parameters: tool.get("input_schema").cloned(),
+        parameters: tool.get("input_schema").cloned().map(Passed::Tree),
         strict: tool["strict"].as_bool(),
     })
 }

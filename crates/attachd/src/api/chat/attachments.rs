@@ -135,20 +135,16 @@ async fn attach(account: &Account, wanted: Wanted, headers: &HeaderMap, body: Bo
     }
     SIZES.check_size(&labelled, body::announced_length(headers))?;
     let incoming = Incoming { name: file_name(headers)?, label, body: body::stream(body) };
-    let mut received: Received = account.documents.admit(incoming, &SIZES).await?;
+    let received: Received = account.documents.admit(incoming, &SIZES).await?;
     let may_wait = body::header_text(headers, "prefer").is_some_and(|wishes| wishes.contains("respond-async"));
-    if may_wait && taking == Taking::AsItIs {
-        match account.documents.attach_later(received).await? {
-            Ok(file) => {
-                let (id, answer) = (file.id, progress_of(account, file).await);
-                if answer.is_err() {
-                    // The user gets no id to take it back by.
-                    account.documents.files()?.holdings().take_back(id).await?;
-                }
-                return answer;
-            }
-            Err(unstored) => received = unstored,
+    if may_wait && taking == Taking::AsItIs && account.documents.can_attach_later(&received) {
+        let file = account.documents.attach_later(received).await?;
+        let (id, answer) = (file.id, progress_of(account, file).await);
+        if answer.is_err() {
+            // The user gets no id to take it back by.
+            account.documents.files()?.holdings().take_back(id).await?;
         }
+        return answer;
     }
     Ok(created(account, account.documents.attach_as(taking, received).await?).await)
 }

@@ -1,6 +1,7 @@
 //! Making, listing, reading and deleting conversations.
 
 use attachd_core::{Error, Message, Result};
+use attachd_documents::Allowance;
 use axum::{
     Extension, Json,
     body::Body,
@@ -18,7 +19,6 @@ use crate::{
     api::{error::ApiResult, json::JsonBody},
     clock,
     conversations::{self, Conversations, Recency},
-    memory::Allowance,
     sharing::Person,
 };
 

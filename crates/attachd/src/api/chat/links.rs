@@ -11,7 +11,7 @@ use axum::{
 use super::Problem;
 use crate::{
     App,
-    api::{auth, download, error::ApiResult},
+    api::{admission::Admission, auth, download, error::ApiResult},
     audit::Action,
     links::{self, Link},
     sign_in::SignIn,
@@ -29,6 +29,7 @@ use crate::{
 pub(super) async fn follow(
     State(app): State<App>,
     Path(token): Path<String>,
+    admission: Admission,
     method: Method,
     headers: HeaderMap,
 ) -> ApiResult<Response> {
@@ -37,6 +38,7 @@ pub(super) async fn follow(
     if caller.is_ok_and(|caller| caller.user.did != owner.user.did) {
         return Err(Error::not_found("file").into());
     }
+    admission.of(&owner)?;
     let files = owner.documents.files()?;
     let response =
         async { download::as_stored(&*files.open(files.find(&file_id).await?)?, &method, &headers).await }.await;

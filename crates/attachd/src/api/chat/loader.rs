@@ -1,7 +1,7 @@
 //! Open WebUI's external document loader.
 
 use attachd_core::{Label, Omission, Outline};
-use attachd_documents::{Incoming, Sizes, collect};
+use attachd_documents::{Allowance, Incoming, Sizes, collect};
 use axum::{
     Extension, Json,
     body::Body,
@@ -14,7 +14,6 @@ use super::{Problem, attachments::file_name};
 use crate::{
     account::Account,
     api::{body, error::ApiResult},
-    memory::Allowance,
 };
 
 /// The text is held as it is read, as pages, and as JSON.

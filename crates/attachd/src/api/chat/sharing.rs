@@ -1,7 +1,7 @@
 //! Sharing a conversation, and reading one that is shared.
 
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_documents::View;
+use attachd_documents::{Allowance, View};
 use axum::{
     Extension, Json,
     extract::{Path, Query},
@@ -19,7 +19,6 @@ use super::{
 use crate::{
     account::Account,
     api::{error::ApiResult, json::JsonBody},
-    memory::Allowance,
     sharing::{Audience, Mode},
 };
 

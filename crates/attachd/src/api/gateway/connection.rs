@@ -3,9 +3,10 @@
 
 use std::time::Duration;
 
-use attachd_core::{Error, ErrorKind, Result};
+use attachd_core::{ErrorKind, Result};
+use attachd_documents::Allowance;
 use axum::extract::ws::{CloseFrame, Message, WebSocket};
-use futures::{SinkExt, StreamExt, stream::SplitStream};
+use futures::{SinkExt, StreamExt};
 use serde::Serialize;
 use tokio::{
     sync::{mpsc, watch},
@@ -16,13 +17,17 @@ use super::{
     DOOR, attachments,
     frames::{self, Frame, Kind},
     handshake::Seat,
+    inbox::{self, End, Inbox},
     messages::Scope,
     outgoing::{ServerFrame, encode},
 };
-use crate::{account::Account, sign_in::SignIn};
+use crate::{account::Account, server::Inflow, sign_in::SignIn};
 
 /// Frames that wait to be handled, or to be sent. Chunks that wait together are stored together.
 const QUEUE: usize = 16;
+
+/// What a fetched chunk takes: as it is read, in base64, in its frame and in the socket's buffer.
+const FETCH_BYTES: u64 = 3 << 20;
 
 // Close codes.
 const TOKEN_ENDED: u16 = 4001;
@@ -30,6 +35,7 @@ const SILENT: u16 = 4002;
 const REFUSED: u16 = 4003;
 const TOO_BIG: u16 = 1009;
 const RESTARTING: u16 = 1012;
+const TRY_LATER: u16 = 1013;
 
 #[derive(Clone)]
 pub(super) struct Outbox(mpsc::Sender<Message>);
@@ -38,6 +44,11 @@ impl Outbox {
     /// A frame for a client that has gone is dropped. What it must not miss is in its channel's feed.
     pub(super) async fn send(&self, frame: impl Serialize) {
         let _ = self.0.send(Message::text(encode(&frame))).await;
+    }
+
+    /// Waits until no frame is queued.
+    async fn emptied(&self) {
+        let _ = self.0.reserve_many(QUEUE).await;
     }
 
     async fn close(&self, code: u16) {
@@ -59,9 +70,10 @@ pub(super) struct Connection {
     pub(super) aborts: watch::Sender<usize>,
     /// One of them has stopped a message whose files were being read.
     pub(super) has_cut_short: bool,
+    for_fetches: Allowance,
 }
 
-pub(super) async fn run(socket: WebSocket, caller: Result<Caller>) {
+pub(super) async fn run(socket: WebSocket, caller: Result<Caller>, inflow: Inflow) {
     let (mut sink, mut source) = socket.split();
     let (out, mut outgoing) = mpsc::channel(QUEUE);
     let write = async move {
@@ -84,9 +96,11 @@ pub(super) async fn run(socket: WebSocket, caller: Result<Caller>) {
                     seat: None,
                     aborts: aborts.clone(),
                     has_cut_short: false,
+                    for_fetches: inbox::allowance(&caller.account),
                 };
+                let inbox = Inbox::new(&mut source, &caller.account, inflow);
                 tokio::join!(
-                    read(&mut source, &caller, Queue { frames: queue, aborts }, &out),
+                    read(inbox, &caller, Queue { frames: queue, aborts }, &out),
                     Box::pin(connection.serve(queued))
                 );
             }
@@ -110,7 +124,7 @@ struct Queue {
     aborts: watch::Sender<usize>,
 }
 
-async fn read(source: &mut SplitStream<WebSocket>, caller: &Caller, queue: Queue, out: &Outbox) {
+async fn read(mut inbox: Inbox<'_>, caller: &Caller, queue: Queue, out: &Outbox) {
     let app = &caller.account.app;
     let period = Duration::from_millis(app.config.gateway.heartbeat_ms);
     let most = app.config.gateway.max_payload();
@@ -134,21 +148,21 @@ async fn read(source: &mut SplitStream<WebSocket>, caller: &Caller, queue: Queue
             }
         }
         let message = tokio::select! {
-            message = timeout_at(beat, source.next()) => message,
+            message = timeout_at(beat, inbox.next()) => message,
             () = queue.frames.closed() => return out.close(RESTARTING).await,
         };
         let frame = match message {
             Err(_) => continue,
-            Ok(None | Some(Ok(Message::Close(_)))) => return,
-            Ok(Some(Err(_))) => {
-                // If the socket is not simply gone, a frame was too large even to be skipped.
+            Ok(Ok(message)) => inbox.frame(message).await,
+            Ok(Err(End::Closed)) => return,
+            Ok(Err(End::Broken)) => {
                 out.send(ServerFrame::from(&frames::oversize(most))).await;
                 return out.close(TOO_BIG).await;
             }
-            Ok(Some(Ok(Message::Text(text)))) if text.len() > most => Err(frames::oversize(most)),
-            Ok(Some(Ok(Message::Text(text)))) => Frame::parse(&text),
-            Ok(Some(Ok(Message::Binary(_)))) => Err(Error::invalid("Frames must be JSON text, not binary.")),
-            Ok(Some(Ok(_))) => Ok(Frame::pong()),
+            Ok(Err(End::NoMemory(error))) => {
+                out.send(ServerFrame::from(&error)).await;
+                return out.close(TRY_LATER).await;
+            }
         };
         silent_beats = 0;
         has_spoken = true;
@@ -243,7 +257,11 @@ impl Connection {
             Kind::AttachmentChunk => attachments::put_chunk(account, frame).await?,
             Kind::AttachmentStatus => attachments::status(account, frame).await?,
             Kind::AttachmentClose => attachments::close(account, frame).await?,
-            Kind::AttachmentFetch => attachments::fetch(account, frame).await?,
+            Kind::AttachmentFetch => {
+                self.for_fetches.raise_to(FETCH_BYTES).await?;
+                self.out.emptied().await;
+                attachments::fetch(account, frame).await?
+            }
         };
         Ok(Some(answer))
     }

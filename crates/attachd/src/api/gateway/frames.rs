@@ -1,6 +1,7 @@
 //! The frames that come in.
 
 use attachd_core::{Error, Result};
+use attachd_documents::Allowance;
 use bytes::Bytes;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -8,7 +9,7 @@ use serde_json::Value;
 use super::outgoing::{Answer, ServerFrame};
 
 const MAX_ID_BYTES: usize = 256;
-const MAX_VALUES: usize = 20_000;
+pub(super) const MAX_VALUES: usize = 20_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -40,11 +41,12 @@ pub(super) struct Frame {
     pub(super) fields: Value,
     /// A chunk's `data`, if it is base64. It is decoded on arrival, while earlier chunks wait for the disk.
     pub(super) data: Option<Bytes>,
+    _memory: Option<Allowance>,
 }
 
 impl Frame {
-    pub(super) fn parse(text: &str) -> Result<Self> {
-        crate::api::body::check_values(text.as_bytes(), MAX_VALUES)?;
+    pub(super) fn parse(text: &str, memory: Allowance) -> Result<Self> {
+        crate::api::values::check(text.as_bytes(), MAX_VALUES)?;
         let mut fields: Value =
             serde_json::from_str(text).map_err(|_| Error::invalid("The frame is not valid JSON."))?;
         if !fields["type"].is_string() {
@@ -53,12 +55,12 @@ impl Frame {
         let kind = Kind::deserialize(&fields["type"]).unwrap_or(Kind::Unknown);
         let encoded = if kind == Kind::AttachmentChunk { fields["data"].take() } else { Value::Null };
         let data = encoded.as_str().and_then(|data| base64_simd::forgiving_decode_to_vec(data.as_bytes()).ok());
-        Ok(Self { kind, fields, data: data.map(Bytes::from) })
+        Ok(Self { kind, fields, data: data.map(Bytes::from), _memory: Some(memory) })
     }
 
     /// Stands for the WebSocket's own pings and pongs, which only show that the client is there.
     pub(super) fn pong() -> Self {
-        Self { kind: Kind::Pong, fields: Value::Null, data: None }
+        Self { kind: Kind::Pong, fields: Value::Null, data: None, _memory: None }
     }
 
     pub(super) fn field<T: DeserializeOwned>(&self, name: &str, must_be: &str) -> Result<T> {

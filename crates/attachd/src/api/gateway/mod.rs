@@ -4,6 +4,7 @@ mod attachments;
 mod connection;
 mod frames;
 mod handshake;
+mod inbox;
 mod messages;
 mod narration;
 mod outgoing;
@@ -11,7 +12,7 @@ mod outgoing;
 use attachd_core::{AttachmentPolicy, Result};
 use attachd_documents::Door;
 use axum::{
-    Router,
+    Extension, Router,
     extract::{Query, State, WebSocketUpgrade},
     http::HeaderMap,
     response::Response,
@@ -20,8 +21,13 @@ use axum::{
 use serde::{Deserialize, Serialize};
 
 use self::connection::Caller;
-use super::{Wiring, auth, error::problem};
-use crate::{App, sign_in::SignIn};
+use super::{
+    Wiring,
+    admission::Admission,
+    auth,
+    error::{ApiResult, problem},
+};
+use crate::{App, server::Inflow, sign_in::SignIn};
 
 pub(crate) const DOOR: Door = Door::named("gateway");
 pub(super) const WIRING: Wiring = Wiring { door: DOOR, prefixes: &["/ws"], routes, envelope: problem };
@@ -66,13 +72,20 @@ struct Credential {
 async fn upgrade(
     State(app): State<App>,
     Query(given): Query<Credential>,
+    Extension(inflow): Extension<Inflow>,
+    admission: Admission,
     headers: HeaderMap,
     socket: WebSocketUpgrade,
-) -> Response {
+) -> ApiResult<Response> {
     let caller = sign_in(&app, given.token, &headers).await;
+    let memory = caller.as_ref().ok().map(|caller| admission.of(&caller.account)).transpose()?;
     let most = if caller.is_ok() { app.config.gateway.max_payload() + OVERSIZE_BYTES } else { 64 << 10 };
     let socket = socket.max_message_size(most).max_frame_size(most).read_buffer_size(32 << 10).write_buffer_size(0);
-    socket.on_upgrade(move |socket| app.work.track_future(connection::run(socket, caller)))
+    let converse = async move |socket| {
+        let _until_the_end = memory;
+        connection::run(socket, caller, inflow).await;
+    };
+    Ok(socket.on_upgrade(move |socket| app.work.track_future(converse(socket))))
 }
 
 async fn sign_in(app: &App, in_url: Option<String>, headers: &HeaderMap) -> Result<Caller> {

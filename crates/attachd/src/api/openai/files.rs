@@ -6,8 +6,7 @@ use attachd_core::{Citation, FileName, Notice, Result};
 use attachd_documents::{File, FileId, Keep, Listing, MAX_FILE_BYTES, ReadingState};
 use axum::{
     Json,
-    extract::{Multipart, Path, Query},
-    http::HeaderMap,
+    extract::{Path, Query, Request},
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -104,8 +103,8 @@ pub(super) async fn read_and_describe(account: &Account, file: &File) -> Result<
     describe(account, file).await
 }
 
-pub(super) async fn create(account: Account, headers: HeaderMap, body: Multipart) -> ApiResult<Json<FileObject>> {
-    let form = form::read(&account, &headers, body, "file", MAX_FILE_BYTES).await;
+pub(super) async fn create(account: Account, request: Request) -> ApiResult<Json<FileObject>> {
+    let form = form::read(&account, request, "file", MAX_FILE_BYTES).await;
     let form::Form { file, fields } = account.audit().refusal(Action::Upload, None, form).await?;
     let field = |name: &str| fields.get(name).map(String::as_str);
     let anchor = field("expires_after[anchor]");

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use attachd_agent::Tool;
+use attachd_agent::{Passed, Tool};
 use attachd_core::{Message, Part, Result, Role};
 use serde_json::Value;
 
@@ -28,14 +28,14 @@ pub(super) struct Request {
 
 impl Request {
     pub(super) async fn parse(account: &Account, conversation: Conversation) -> Result<Self> {
-        let Conversation { fields: mut body, files } = conversation;
+        let Conversation { fields: mut body, files, lifted } = conversation;
         body.retain(|_, value| !value.is_null());
         let [model, messages, stream, stream_options, tools] =
             take(&mut body, ["model", "messages", "stream", "stream_options", "tools"]);
         let model = fields::model(account, model.as_str())?;
         let mut tools: Vec<Tool> =
             list(&tools, "tools", MAX_ITEMS)?.iter().enumerate().map(tool).collect::<Result<_>>()?;
-        let options = settings::options(body, &model, &mut tools)?;
+        let options = settings::options(body, lifted, &model, &mut tools)?;
         if !tools.is_empty() && model.refuses_tools {
             return Err(refuse("tools", format!("the model {} takes no tools.", model.id)));
         }
@@ -170,7 +170,7 @@ fn tool((index, tool): (usize, &Value)) -> Result<Tool> {
     Ok(Tool {
         name: name.to_owned(),
         description: function["description"].as_str().map(str::to_owned),
-        parameters: function.get("parameters").cloned(),
+        parameters: function.get("parameters").cloned().map(Passed::Tree),
         strict: function["strict"].as_bool(),
     })
 }

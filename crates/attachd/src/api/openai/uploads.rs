@@ -4,8 +4,7 @@ use attachd_core::FileName;
 use attachd_documents::{Checksum, FileId, Place, Plan, Sizes, Upload, UploadState};
 use axum::{
     Json,
-    extract::{Multipart, Path},
-    http::HeaderMap,
+    extract::{Path, Request},
 };
 use serde::{Deserialize, Serialize};
 
@@ -81,12 +80,11 @@ pub(super) struct PartObject {
 pub(super) async fn add_part(
     account: Account,
     Path(id): Path<String>,
-    headers: HeaderMap,
-    body: Multipart,
+    request: Request,
 ) -> ApiResult<Json<PartObject>> {
     let upload = account.uploads()?.find(&id).await?;
     upload.check_open()?;
-    let form = form::read(&account, &headers, body, "data", MAX_PART_BYTES).await?;
+    let form = form::read(&account, request, "data", MAX_PART_BYTES).await?;
     let part = upload.add(Place::Listed, form.file.spool).await?;
     Ok(Json(PartObject {
         id: part.spelled("part_"),

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Created, Signed};
 use crate::{
     App,
-    api::{download, error::ApiResult, json::JsonBody},
+    api::{admission::Admission, download, error::ApiResult, json::JsonBody},
     synapse::{Association, Caller, Download, Failure, FileHandle, MAX_BATCH, Resolved},
 };
 
@@ -87,10 +87,12 @@ pub(super) async fn batch(caller: Caller, JsonBody(request): JsonBody<BatchReque
 pub(super) async fn download(
     State(app): State<App>,
     Query(signed): Query<Signed>,
+    admission: Admission,
     method: Method,
     headers: HeaderMap,
 ) -> ApiResult<Response> {
     let granted = Download::granted_by(&app, &signed.signature).await?;
+    admission.of(&granted.account)?;
     let response = async { download::as_stored(&*granted.open().await?, &method, &headers).await }.await;
     Ok(granted.record(response).await?)
 }

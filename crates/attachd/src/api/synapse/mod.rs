@@ -18,7 +18,7 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Wiring, auth, error::ApiError};
+use super::{Wiring, admission::Admission, auth, error::ApiError};
 use crate::{
     App,
     account::Account,
@@ -111,7 +111,9 @@ impl FromRequestParts<App> for Caller {
         };
         match auth::bearer(&parts.headers) {
             Some(token) if refusal.error.kind() == ErrorKind::Unauthorized => {
-                Self::of_upstream(app, token, origin).await?.ok_or(refusal)
+                let caller = Self::of_upstream(app, token, origin).await?.ok_or(refusal)?;
+                Admission::from_request_parts(parts, app).await?.of(&caller.account)?;
+                Ok(caller)
             }
             _ => Err(refusal),
         }

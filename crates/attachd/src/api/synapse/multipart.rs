@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Created, Empty, Signed};
 use crate::{
     App,
-    api::{body, error::ApiResult, json::JsonBody},
+    api::{admission::Admission, body, error::ApiResult, json::JsonBody},
     clock,
     synapse::{Caller, PartSlot, Progress},
 };
@@ -120,10 +120,12 @@ pub(super) async fn part_urls(
 pub(super) async fn put_part(
     State(app): State<App>,
     Query(signed): Query<Signed>,
+    admission: Admission,
     headers: HeaderMap,
     part: Body,
 ) -> ApiResult<StatusCode> {
     let slot = PartSlot::granted_by(&app, &signed.signature).await?;
+    admission.of(&slot.account)?;
     body::check_length(&headers, "part", slot.size)?;
     slot.fill(body::stream(part)).await?;
     Ok(StatusCode::OK)

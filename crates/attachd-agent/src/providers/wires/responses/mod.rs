@@ -4,14 +4,14 @@ mod stream;
 
 use async_trait::async_trait;
 use serde::Serialize;
-use serde_json::{Map, Number, Value, json};
+use serde_json::{Number, Value, json};
 
 use super::{
     messages::CallIds,
     openai::{self, Marked, SHARED_EXTRAS},
 };
 use crate::{
-    Options, Tool, ToolChoice,
+    Options, Passed, PassedFields, Tool, ToolChoice,
     options::{self, Effort, Schema},
     providers::{Endpoint, Family, Fault, Generation, Provider, Standing, framing::Framing},
     request::{Content, Entry, Request},
@@ -82,7 +82,7 @@ fn chat_only(options: &Options) -> Vec<&'static str> {
         names.push("an output limit below 16");
     }
     for (name, value) in &options.extras {
-        let is_idle = *value == false || value.as_object().is_some_and(Map::is_empty);
+        let is_idle = value.tree().is_some_and(|tree| *tree == false || *tree == json!({}));
         match name.as_str() {
             _ if SHARED_EXTRAS.contains(&name.as_str()) => {}
             "store" | "logit_bias" if is_idle => {}
@@ -145,7 +145,7 @@ struct Body<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     top_p: Option<&'a Number>,
     #[serde(flatten)]
-    extras: Map<String, Value>,
+    extras: PassedFields,
 }
 
 #[derive(Serialize)]
@@ -158,7 +158,7 @@ struct TextConfig<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     format: Option<Format<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    verbosity: Option<Value>,
+    verbosity: Option<Passed>,
 }
 
 #[derive(Serialize)]
@@ -174,7 +174,7 @@ struct Function<'a> {
     name: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<&'a str>,
-    parameters: Value,
+    parameters: Passed,
     /// Always sent: left out, it is true here, and false in Chat Completions.
     strict: bool,
 }

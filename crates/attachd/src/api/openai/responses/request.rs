@@ -1,6 +1,6 @@
 //! A request for a response, as a turn.
 
-use attachd_agent::{Model, Tool};
+use attachd_agent::{Model, Passed, Tool};
 use attachd_core::Result;
 use serde_json::{Map, Value, json};
 
@@ -53,7 +53,7 @@ pub(super) struct Setup {
 
 impl Request {
     pub(super) async fn parse(account: &Account, key: &Key, conversation: Conversation) -> Result<Self> {
-        let Conversation { fields: mut body, files } = conversation;
+        let Conversation { fields: mut body, files, lifted } = conversation;
         body.retain(|_, value| !value.is_null());
         let model = fields::model(account, take(&mut body, ["model"])[0].as_str())?;
         let response = blank_response(key, &model, &body);
@@ -72,7 +72,7 @@ impl Request {
             return Err(refuse("instructions", "must be a string."));
         }
         let Tools { mut functions, interpreter } = Tools::parse(account, &model, &tools).await?;
-        let options = settings::options_named(as_in_chat(body)?, &model, &mut functions, NAMES)?;
+        let options = settings::options_named(as_in_chat(body)?, lifted, &model, &mut functions, NAMES)?;
 
         let thread = match previous.as_str() {
             Some(id) => {
@@ -133,7 +133,7 @@ impl Tools {
                 Some("function") => all.functions.push(Tool {
                     name: string(tool, "name", &at)?.to_owned(),
                     description: tool["description"].as_str().map(str::to_owned),
-                    parameters: tool.get("parameters").filter(|schema| !schema.is_null()).cloned(),
+                    parameters: tool.get("parameters").filter(|schema| !schema.is_null()).cloned().map(Passed::Tree),
                     strict: tool["strict"].as_bool(),
                 }),
                 Some("code_interpreter") if !model.tools => {

@@ -1,0 +1,116 @@
+//! The server's one budget of memory, on which requests and turns draw before they hold anything large.
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use attachd_core::{Did, Error, ErrorKind, Result};
+use attachd_ingest::{Share, Shares, Want};
+
+const RETRY_TIME: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct MemoryBudget(Shares);
+
+/// What one request or turn has drawn. It goes back when the last clone is dropped.
+#[derive(Clone)]
+pub struct Allowance {
+    shares: Shares,
+    patience: Duration,
+    drawn: Arc<Mutex<Drawn>>,
+}
+
+#[derive(Default)]
+struct Drawn {
+    /// All who are not signed in draw as one.
+    user: Option<Did>,
+    bytes: u64,
+    shares: Vec<Share>,
+}
+
+/// Memory that is held while more is asked for. Each use has a ceiling, so that it cannot take what it will need.
+#[derive(Debug, Clone, Copy)]
+pub enum Use {
+    /// The headers and the state of a request or a socket that is open.
+    Request,
+    /// The buffers of a body that is coming or going.
+    Transfer,
+    /// A recording, while it is transcribed.
+    Recording,
+}
+
+impl MemoryBudget {
+    pub fn new(megabytes: u64) -> Self {
+        Self(Shares::new(megabytes << 20))
+    }
+
+    /// Each of its draws waits for at most `patience`.
+    pub fn allowance(&self, user: Option<&Did>, patience: Duration) -> Allowance {
+        let drawn = Drawn { user: user.cloned(), ..Drawn::default() };
+        Allowance { shares: self.0.clone(), patience, drawn: Arc::new(Mutex::new(drawn)) }
+    }
+}
+
+impl Allowance {
+    /// For a request whose user has now been identified. It is refused at once if they have too many open.
+    pub fn admit(&self, user: &Did, bytes: u64) -> Result<()> {
+        self.drawn().user = Some(user.clone());
+        let share = self.shares.try_take(self.want(Use::Request, bytes)).ok_or_else(in_use)?;
+        self.drawn().shares.push(share);
+        Ok(())
+    }
+
+    /// The most that it can come to.
+    pub fn most(&self) -> u64 {
+        self.shares.most()
+    }
+
+    /// Draws what it lacks of `bytes` in all.
+    pub async fn raise_to(&self, bytes: u64) -> Result<()> {
+        if bytes > self.most() {
+            let message = "The request would take too much of the server's memory. Send fewer or smaller items.";
+            return Err(Error::new(ErrorKind::PayloadTooLarge, message));
+        }
+        let amount = bytes.saturating_sub(self.drawn().bytes);
+        if amount == 0 {
+            return Ok(());
+        }
+        let share = self.take(Want::new(self.holder(), amount)).await?;
+        let mut drawn = self.drawn();
+        drawn.bytes += amount;
+        drawn.shares.push(share);
+        Ok(())
+    }
+
+    /// Draws memory that goes back when the share is dropped, which may be before the allowance is.
+    pub async fn borrow(&self, purpose: Use, bytes: u64) -> Result<Share> {
+        self.take(self.want(purpose, bytes)).await
+    }
+
+    fn want(&self, purpose: Use, bytes: u64) -> Want {
+        let want = Want::new(format!("{} {purpose:?}", self.holder()), bytes);
+        match purpose {
+            Use::Request => want.within(self.most() / 2),
+            Use::Transfer => want.within(self.most() * 2 / 3),
+            Use::Recording => want.within(self.most() / 2).slow(true),
+        }
+    }
+
+    async fn take(&self, want: Want) -> Result<Share> {
+        tokio::time::timeout(self.patience, self.shares.take(want)).await.map_err(|_| in_use())
+    }
+
+    fn holder(&self) -> String {
+        self.drawn().user.as_ref().map(Did::to_string).unwrap_or_default()
+    }
+
+    fn drawn(&self) -> MutexGuard<'_, Drawn> {
+        self.drawn.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn in_use() -> Error {
+    Error::new(ErrorKind::Unavailable, "The server's memory is in use. Try again in a moment.")
+        .with_retry_after(RETRY_TIME)
+}
