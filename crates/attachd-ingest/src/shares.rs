@@ -89,15 +89,28 @@ impl Shares {
     /// Waits for as long as it takes. More than [`Self::most`] is taken as that.
     pub async fn take(&self, mut want: Want) -> Share {
         let (sender, receiver) = oneshot::channel();
-        want.amount = want.amount.min(self.most());
-        self.state().waiting.push((want, sender));
-        self.hand_out();
+        {
+            let mut state = self.state();
+            want.amount = want.amount.min(state.most);
+            // None who wait can be served, or they would have been, so nobody is passed over.
+            if state.allows(&want) {
+                return self.grant(&mut state, want);
+            }
+            state.waiting.push((want, sender));
+        }
         receiver.await.expect("a want that is still awaited stays in the queue")
     }
 
     /// Nothing, if it would have to wait.
     pub fn try_take(&self, want: Want) -> Option<Share> {
-        futures::FutureExt::now_or_never(self.take(want))
+        let mut state = self.state();
+        state.allows(&want).then(|| self.grant(&mut state, want))
+    }
+
+    fn grant(&self, state: &mut State, Want { holder, amount, .. }: Want) -> Share {
+        state.free -= amount;
+        *state.held.entry(holder.clone()).or_default() += amount;
+        Share { shares: self.clone(), holder, amount }
     }
 
     fn hand_out(&self) {
@@ -110,10 +123,8 @@ impl Shares {
             else {
                 break;
             };
-            let (Want { holder, amount, .. }, sender) = state.waiting.remove(index);
-            state.free -= amount;
-            *state.held.entry(holder.clone()).or_default() += amount;
-            granted.push((sender, Share { shares: self.clone(), holder, amount }));
+            let (want, sender) = state.waiting.remove(index);
+            granted.push((sender, self.grant(&mut state, want)));
         }
         // A share that nobody awaits any more is dropped here, which takes the lock.
         drop(state);
@@ -148,6 +159,16 @@ mod tests {
 
     fn one(holder: &str, is_slow: bool) -> Want {
         Want::new(holder, 1).slow(is_slow)
+    }
+
+    #[test]
+    fn what_is_free_is_never_refused_while_other_threads_take_and_give_back() {
+        let shares = Shares::new(100);
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (0..20_000).for_each(|_| assert!(shares.try_take(one("a", false)).is_some())));
+            }
+        });
     }
 
     #[test]

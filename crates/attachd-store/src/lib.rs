@@ -12,6 +12,7 @@ mod files;
 mod locks;
 mod objects;
 mod quota;
+mod receiving;
 mod spool;
 mod upkeep;
 mod users;
@@ -70,7 +71,7 @@ pub struct StoreParts {
     objects: Arc<dyn Objects>,
     dir: Arc<DataDir>,
     quota_bytes: Option<u64>,
-    receiving: Locks,
+    receiving: receiving::Receiving,
     syncing: Locks,
     pub audit: AuditRecord,
     pub signer: Signer,
@@ -83,7 +84,7 @@ impl Store {
         let objects = objects::open(&dir, options.blobs.as_deref())?;
         let db = Catalog::open(&dir, options.database.as_deref()).await?;
         Ok(Self(Arc::new(StoreParts {
-            receiving: Locks::default(),
+            receiving: receiving::Receiving::default(),
             syncing: Locks::default(),
             audit: AuditRecord::start(db.clone()),
             signer: Signer::new(db.clone()),
@@ -214,6 +215,7 @@ impl Owned {
 
     /// Begins a transaction that no other of this user's overlaps.
     async fn begin(&self) -> Result<catalog::Tx> {
+        self.store.receiving.note_write(&self.did);
         self.store.db.begin_for(&self.did).await
     }
 }

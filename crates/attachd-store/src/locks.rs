@@ -15,6 +15,12 @@ impl Locks {
         self.queue(name).lock_owned().await
     }
 
+    /// Whether anyone waits for a lock that is held.
+    pub(crate) fn is_awaited(&self, name: &str) -> bool {
+        let all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        all.get(name).is_some_and(|queue| queue.strong_count() > 1)
+    }
+
     fn queue(&self, name: &str) -> Arc<Queue<()>> {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if all.len() == all.capacity() {

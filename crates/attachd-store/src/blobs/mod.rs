@@ -56,15 +56,7 @@ pub(crate) fn names(cid: &str) -> [String; 2] {
 impl Blobs {
     /// Receives a body, ready for [`Self::commit`].
     pub async fn spool(&self, body: ByteStream) -> Result<Spool> {
-        // A user's bodies take turns, a chunk at a time, so that many of them keep only one thread busy.
-        let in_turn =
-            futures::stream::unfold((body, self.owner.clone(), None), |(mut body, owner, place)| async move {
-                drop(place);
-                let chunk = futures::StreamExt::next(&mut body).await?;
-                let place = owner.store.receiving.lock(owner.did.as_str()).await;
-                Some((chunk, (body, owner, Some(place))))
-            });
-        Spool::receive(self.owner.store.scratch(), Box::pin(in_turn)).await
+        Spool::receive(self.owner.store.scratch(), crate::receiving::in_turn(body, self.owner.clone())).await
     }
 
     /// Stores a received body. The work goes on to its end even if the caller hangs up.

@@ -23,6 +23,9 @@ use crate::{App, account::Account};
 const MAX_VALUES: usize = 1_000_000;
 /// A shorter body is parsed at once, on the request's thread.
 const QUICK_BYTES: usize = 64 << 10;
+/// Up to this, a body is drawn for by the length that it announces. Many that each drew as they grew could fill the
+/// budget, with none able to end.
+const FORESEEN_BYTES: u64 = 8 << 20;
 /// A shorter file stays in the JSON.
 const SPOOLED_BYTES: usize = 256 << 10;
 /// Stands for a file, with its number after it.
@@ -125,6 +128,8 @@ struct Reader {
     scanner: Scanner,
     memory: Allowance,
     cores: Cores,
+    /// How many of the announced bytes have not arrived.
+    to_come: u64,
 }
 
 impl Reader {
@@ -133,13 +138,19 @@ impl Reader {
         let memory = admission::allowance(request.extensions())?;
         let account = request.extensions().get::<Account>();
         let cores = account.map_or(app.library.reader().cores(), |account| account.documents.cores()).clone();
+        let to_come = body::announced_length(request.headers());
         let body = bounded(body::stream(request.into_body()), "request", most);
-        Ok(Self { body, chunk: Bytes::new(), json: Vec::new(), scanner: Scanner::default(), memory, cores })
+        Ok(Self { body, chunk: Bytes::new(), json: Vec::new(), scanner: Scanner::default(), memory, cores, to_come })
     }
 
     /// Draws for the bytes that have come, and for a tree of so many keys and values.
     fn draw(&self, tokens: u64) -> impl Future<Output = Result<()>> + use<> {
-        let (memory, bytes) = (self.memory.clone(), COST_OF_BYTE * self.json.len() as u64 + COST_OF_TOKEN * tokens);
+        let held = self.json.len() as u64;
+        // Until then, what is coming may be a file.
+        let is_text = self.json.len() > 2 * SPOOLED_BYTES;
+        let foreseen = if is_text { (held + self.chunk.len() as u64 + self.to_come).min(FORESEEN_BYTES) } else { 0 };
+        let memory = self.memory.clone();
+        let bytes = (COST_OF_BYTE * held + COST_OF_TOKEN * tokens).max((COST_OF_BYTE * foreseen).min(memory.most()));
         async move { memory.raise_to(bytes).await.map_err(with_limit) }
     }
 
@@ -152,6 +163,7 @@ impl Reader {
     async fn fill(&mut self) -> Result<bool> {
         while self.chunk.is_empty() {
             let Some(chunk) = self.body.try_next().await? else { return Ok(false) };
+            self.to_come = self.to_come.saturating_sub(chunk.len() as u64);
             self.chunk = chunk;
         }
         Ok(true)

@@ -49,7 +49,7 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
 }
 
 async fn bind(address: &str) -> Result<TcpListener> {
-    TcpListener::bind(address).await.map_err(|error| Error::invalid(format!("Cannot listen on {address}: {error}")))
+    server::listen(address).await.map_err(|error| Error::invalid(format!("Cannot listen on {address}: {error}")))
 }
 
 async fn greet(app: &App, listener: &TcpListener) -> Result<()> {

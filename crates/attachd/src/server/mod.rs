@@ -4,7 +4,7 @@ mod holding;
 mod lobby;
 mod socket;
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{
     Router,
@@ -20,7 +20,7 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 
 pub(crate) use self::{holding::holding, socket::Inflow};
 use self::{
@@ -31,6 +31,23 @@ use crate::App;
 
 /// What a connection may buffer. It bounds the headers, and the memory that each upload takes.
 const BUFFER_BYTES: usize = 256 << 10;
+/// With the usual 128, one user's burst of connections makes another's wait a second or more to be tried again.
+const BACKLOG: u32 = 4096;
+
+/// Listens on the first of a name's addresses that can be had.
+pub(crate) async fn listen(name: &str) -> io::Result<TcpListener> {
+    let listen_on = |address: SocketAddr| {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    let mut listener = Err(io::ErrorKind::AddrNotAvailable.into());
+    for address in lookup_host(name).await? {
+        listener = listener.or_else(|_| listen_on(address));
+    }
+    listener
+}
 
 /// Serves `router` until the app starts to drain.
 pub(crate) async fn accept(app: App, listener: TcpListener, router: Router) {

@@ -103,6 +103,18 @@ async fn a_user_whose_memory_is_in_use_is_told_to_wait_and_others_go_on() {
 }
 
 #[tokio::test]
+async fn large_bodies_that_arrive_together_do_not_each_hold_a_part_and_wait_for_the_rest() {
+    let server = small_server().await;
+    let (me, padding) = (server.me(), " ".repeat(2_500_000));
+    let body = format!(r#"{{"model": "mock",{padding}"messages": [{{"role": "user", "content": "Hi"}}]}}"#);
+    me.complete(json!("Hi"), json!({})).await.json(200);
+    let send = |_| me.request("POST", "/v1/chat/completions").body(body.clone()).send();
+    for answer in futures::future::join_all((0..3).map(send)).await {
+        assert_eq!(answer.unwrap().status(), 200);
+    }
+}
+
+#[tokio::test]
 async fn a_users_stalled_uploads_hold_up_only_their_own() {
     let server = small_server().await;
     let token = &server.token;

@@ -72,7 +72,7 @@ struct Credential {
 async fn upgrade(
     State(app): State<App>,
     Query(given): Query<Credential>,
-    Extension(inflow): Extension<Inflow>,
+    inflow: Option<Extension<Inflow>>,
     admission: Admission,
     headers: HeaderMap,
     socket: WebSocketUpgrade,
@@ -81,6 +81,8 @@ async fn upgrade(
     let memory = caller.as_ref().ok().map(|caller| admission.of(&caller.account)).transpose()?;
     let most = if caller.is_ok() { app.config.gateway.max_payload() + OVERSIZE_BYTES } else { 64 << 10 };
     let socket = socket.max_message_size(most).max_frame_size(most).read_buffer_size(32 << 10).write_buffer_size(0);
+    // Another program's server does not count what it reads.
+    let inflow = inflow.map_or_else(|| tokio::sync::watch::channel(0).1, |Extension(inflow)| inflow);
     let converse = async move |socket| {
         let _until_the_end = memory;
         connection::run(socket, caller, inflow).await;
