@@ -26,7 +26,7 @@ use std::{
 use attachd_core::{Did, Error, ErrorKind, Result};
 
 pub use self::{
-    blobs::{Blobs, Collector, Derived, DerivedData, OpenReading, OpenReadings},
+    blobs::{Blobs, Collector, Derivative, Derived, DerivedData, OpenReading, OpenReadings},
     conversations::{
         Channel, Channels, Conversation, Door, EarlierSend, Feed, FeedEntry, FeedSpan, Order, Recency, Record,
         RecordStore, Records, Register, SPACE_TYPE, SendKey, Sends, Sharing, Submission, Submissions, TitleSource,

@@ -6,12 +6,19 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{Charge, Holder};
 use crate::{
     Owned, Spool,
-    catalog::{from_json, to_json},
+    catalog::{Sql, from_json, to_json},
     sql,
 };
 
 pub struct DerivedData {
     pub(crate) owner: Owned,
+}
+
+/// The outcome of the work called `kind` on the blob `source`.
+pub struct Derivative<D> {
+    pub source: Cid,
+    pub kind: String,
+    pub outcome: D,
 }
 
 /// The outcome of some work on a blob.
@@ -33,11 +40,15 @@ impl DerivedData {
         row.map(|(outcome,)| from_json(&outcome)).transpose()
     }
 
-    /// The outcomes of all work on a blob whose kind begins with `word` and a space.
-    pub async fn all<D: Derived>(&self, source: &Cid, word: &str) -> Result<Vec<D>> {
-        let find = "SELECT outcome FROM derived WHERE owner = $1 AND cid = $2 AND kind LIKE $3";
-        let rows: Vec<(String,)> = self.owner.db().all(sql!(find, self.owner.did, source, format!("{word} %"))).await?;
-        rows.iter().map(|(outcome,)| from_json(outcome)).collect()
+    /// The outcomes of all work on some blobs, at least one, whose kind begins with `word` and a space.
+    pub async fn all<D: Derived>(&self, sources: &[Cid], word: &str) -> Result<Vec<Derivative<D>>> {
+        let find = "SELECT cid, kind, outcome FROM derived WHERE owner = $1 AND kind LIKE $2 AND cid IN";
+        let find = Sql::among(find, 2, sources.len()).bind(&self.owner.did).bind(&format!("{word} %"));
+        let rows: Vec<(String, String, String)> = self.owner.db().all(sources.iter().fold(find, Sql::bind)).await?;
+        let parsed = |(cid, kind, outcome): (String, String, String)| {
+            Ok(Derivative { source: cid.parse()?, kind, outcome: from_json(&outcome)? })
+        };
+        rows.into_iter().map(parsed).collect()
     }
 
     /// Stores what some work has made, for [`Self::set`] to complete.

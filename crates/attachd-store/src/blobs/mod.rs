@@ -20,7 +20,7 @@ use self::collect::Unheld;
 pub(crate) use self::refs::Holder;
 pub use self::{
     collect::Collector,
-    derived::{Derived, DerivedData},
+    derived::{Derivative, Derived, DerivedData},
     readings::{OpenReading, OpenReadings},
 };
 use crate::{Owned, Spool, catalog::Tx, clock, conversation_uri, detached, sql, unless_gone};

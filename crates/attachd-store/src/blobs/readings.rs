@@ -1,8 +1,8 @@
 //! The readings that are under way, so that their state is known to every node and after a restart.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
-use attachd_core::{BlobRef, Did, FileName, Result};
+use attachd_core::{BlobRef, Cid, Did, FileName, MediaType, Result};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -31,10 +31,12 @@ impl OpenReadings {
         self.owner.db().run(upsert).await.map(drop)
     }
 
-    pub async fn state<S: DeserializeOwned>(&self, blob: &BlobRef) -> Result<Option<S>> {
-        let find = "SELECT state FROM open_readings WHERE owner = $1 AND cid = $2 AND mime = $3";
-        let row = self.owner.db().first(sql!(find, self.owner.did, blob.cid, blob.mime_type)).await?;
-        row.map(|(state,): (String,)| from_json(&state)).transpose()
+    /// How far each of the user's is, by its file's CID and type. There are no more than their queue holds.
+    pub async fn states<S: DeserializeOwned>(&self) -> Result<HashMap<(Cid, MediaType), S>> {
+        let find = sql!("SELECT cid, mime, state FROM open_readings WHERE owner = $1", self.owner.did);
+        let parsed =
+            |(cid, mime, state): (String, String, String)| Ok(((cid.parse()?, mime.parse()?), from_json(&state)?));
+        self.owner.db().all(find).await?.into_iter().map(parsed).collect()
     }
 
     pub async fn end(&self, blob: &BlobRef) -> Result<()> {

@@ -65,6 +65,12 @@ impl Sql {
         Self::new(sqlx::AssertSqlSafe(format!("INSERT INTO {table} VALUES ({rows})")))
     }
 
+    /// A statement that ends with `IN` and then has a list. Its `others` parameters are to be bound first.
+    pub(crate) fn among(start: &'static str, others: usize, items: usize) -> Self {
+        let list: Vec<String> = (others + 1..=others + items).map(|number| format!("${number}")).collect();
+        Self::new(sqlx::AssertSqlSafe(format!("{start} ({})", list.join(", "))))
+    }
+
     pub fn bind<A: Arg + ?Sized>(mut self, arg: &A) -> Self {
         self.args.push(A::value(Some(arg)));
         self

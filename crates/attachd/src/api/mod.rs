@@ -87,3 +87,22 @@ fn origin(app: &App, headers: &HeaderMap) -> String {
     let scheme = if body::header_text(headers, "x-forwarded-proto") == Some("https") { "https" } else { "http" };
     format!("{scheme}://{}", body::header_text(headers, header::HOST).unwrap_or(&app.config.listen))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// [`crate::Builder::router`] itself starts a worker, which a test's program cannot be.
+    #[tokio::test]
+    async fn a_socket_opens_in_another_programs_server() {
+        let dir = tempfile::tempdir().unwrap();
+        let config = crate::Config::load(Some(dir.path().to_owned()), None).unwrap();
+        let router = router(App::open(config, Vec::new()).await.unwrap());
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("ws://{}/ws?token=wrong", listener.local_addr().unwrap());
+        tokio::spawn(axum::serve(listener, router).into_future());
+        let (mut socket, _) = tokio_tungstenite::connect_async(url).await.unwrap();
+        let frame = futures::StreamExt::next(&mut socket).await.unwrap().unwrap();
+        assert!(frame.to_text().unwrap().contains("auth_required"));
+    }
+}

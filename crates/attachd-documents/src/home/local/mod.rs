@@ -2,6 +2,7 @@
 
 mod derivations;
 mod readings;
+mod states;
 
 use async_trait::async_trait;
 use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, FilePart, Outline, Part, Result};

@@ -53,28 +53,6 @@ impl Readings {
         tokio::spawn(async move { drop(readings.part(&blob, &name).await) })
     }
 
-    /// How far a file's reading is. This begins none.
-    pub async fn state(&self, blob: &BlobRef) -> Result<ReadingState> {
-        if let Err(error) = self.reader.check_type(&blob.mime_type) {
-            return Ok(ReadingState::Failed { error: Error::unreadable(error), until: None });
-        }
-        if self.reader.is_picture(&blob.mime_type) {
-            return Ok(ReadingState::NotNeeded);
-        }
-        let outcome = match self.recorded(blob).await? {
-            // What an earlier version made of it stands until the file is read again.
-            None => self.owned.derived().all(&blob.cid, READING).await?.into_iter().max_by_key(Outcome::is_made),
-            current => current,
-        };
-        Ok(match outcome {
-            Some(Outcome::Made(reading)) => ReadingState::Done(Box::new(reading)),
-            Some(Outcome::Failed { message, until }) => {
-                ReadingState::Failed { error: Error::unreadable(message), until }
-            }
-            None => self.owned.open_readings().state(blob).await?.map_or(ReadingState::Unread, ReadingState::UnderWay),
-        })
-    }
-
     /// The part for a stored file. One that cannot be read is an error.
     pub async fn part(&self, blob: &BlobRef, name: &FileName) -> Result<Part> {
         if blob.mime_type.is_image() {
@@ -148,9 +126,9 @@ impl Readings {
 
     /// The reading, of this version or an earlier one, that gave a part its `text`.
     async fn reading_behind(&self, file: &BlobRef, text: &BlobRef) -> Result<Option<Reading>> {
-        let outcomes: Vec<Outcome<Reading>> = self.owned.derived().all(&file.cid, READING).await?;
+        let recorded = self.owned.derived().all::<Outcome<Reading>>(&[file.cid], READING).await?;
         let gave_it = |reading: &Reading| reading.capped.as_ref().unwrap_or(&reading.text).cid == text.cid;
-        Ok(outcomes.into_iter().filter_map(|outcome| outcome.into_result().ok()).find(gave_it))
+        Ok(recorded.into_iter().filter_map(|it| it.outcome.into_result().ok()).find(gave_it))
     }
 
     /// Reads a file while it is being `stored`, so that [`Self::get`] finds that done.

@@ -8,7 +8,6 @@ use axum::{
     Json,
     extract::{Path, Query, Request},
 };
-use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::refuse;
@@ -61,12 +60,16 @@ pub(super) struct FileObject {
 }
 
 pub(super) async fn describe(account: &Account, file: &File) -> Result<FileObject> {
-    let (status, status_details) = match account.documents.readings()?.state(&file.blob).await? {
+    Ok(file_object(file, account.documents.readings()?.state(&file.blob).await?))
+}
+
+fn file_object(file: &File, reading: ReadingState) -> FileObject {
+    let (status, status_details) = match reading {
         ReadingState::Unread | ReadingState::UnderWay(_) => ("uploaded", None),
         ReadingState::NotNeeded | ReadingState::Done(_) => ("processed", None),
         ReadingState::Failed { error, .. } => ("error", Some(error.to_string())),
     };
-    Ok(FileObject {
+    FileObject {
         id: file.id.spelled("file-"),
         object: "file",
         bytes: file.blob.size,
@@ -76,7 +79,7 @@ pub(super) async fn describe(account: &Account, file: &File) -> Result<FileObjec
         purpose: file.purpose.as_deref().unwrap_or("user_data").to_owned(),
         status,
         status_details,
-    })
+    }
 }
 
 /// What OpenAI's schema has no place for in a reply.
@@ -152,9 +155,9 @@ pub(super) async fn list(account: Account, Query(paging): Query<Paging>) -> ApiR
     let mut files = account.documents.files()?.list(listing).await?;
     let has_more = files.len() > limit;
     files.truncate(limit);
-    let account = &account;
-    let data: Vec<FileObject> =
-        stream::iter(files).map(|file| async move { describe(account, &file).await }).buffered(4).try_collect().await?;
+    let blobs: Vec<_> = files.iter().map(|file| &file.blob).collect();
+    let readings = account.documents.readings()?.states(&blobs).await?;
+    let data: Vec<FileObject> = files.iter().zip(readings).map(|(file, reading)| file_object(file, reading)).collect();
     let first_id = data.first().map(|file| file.id.clone());
     let last_id = data.last().map(|file| file.id.clone());
     Ok(Json(Page { object: "list", data, first_id, last_id, has_more }))
