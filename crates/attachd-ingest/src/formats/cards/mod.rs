@@ -53,7 +53,7 @@ pub(super) fn to_markdown(text: &str) -> Option<String> {
     for property in unfolded(text).iter().filter_map(|line| Property::parse(line)) {
         match property.name.as_str() {
             "BEGIN" => open.push(Vec::new()),
-            "END" if open.len() == 1 && property.value.eq_ignore_ascii_case("VCALENDAR") => {
+            "END" if open.len() == 1 && property.value.trim().eq_ignore_ascii_case("VCALENDAR") => {
                 top.extend(open.pop().map(lines))
             }
             "END" => sections.extend(open.pop().and_then(|properties| section(&property.value, properties))),

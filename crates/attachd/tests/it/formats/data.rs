@@ -49,6 +49,7 @@ async fn an_invitation_and_a_card_read_as_a_person_sees_them() {
         2026-02-13, all day\n\
                     - Where: Gate 2, north\n- Invited: Desk: A <a@example.com> (declined)\n";
     assert_eq!(extract("a.ics", invitation).await, expected);
+    assert_eq!(extract("a.ics", format!("{invitation}   \r\n")).await, expected);
     let card = "BEGIN:VCARD\nVERSION:2.1\nFN;ENCODING=QUOTED-PRINTABLE:Caf=C3=A9\nTEL;CELL:555 0100\nADR:;;1 \
         Quay;Oban\nEND:VCARD\n";
     assert_eq!(extract("a.vcf", card).await, "## Contact: Café\n\n- Phone: 555 0100 (cell)\n- Address: 1 Quay, Oban\n");
