@@ -3,11 +3,13 @@
 import base64
 import io
 import zipfile
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import Any
 
 import pytest
-from PIL import Image, ImageDraw, ImageFont
 
-from harness import ApiError
+from harness import ApiError, ChatClient, ScriptedModel
 
 PAGES = [
     "The ferry leaves the harbour every morning at seven.",
@@ -17,18 +19,18 @@ PAGES = [
 NO_PROGRAMS = {"PATH": "/nonexistent"}
 
 
-def saved(write, *args, **options):
+def saved(write: Callable[..., object], *args: object, **options: object) -> bytes:
     buffer = io.BytesIO()
     write(buffer, *args, **options)
     return buffer.getvalue()
 
 
-def send(chat, name, data):
+def send(chat: ChatClient, name: str, data: bytes) -> None:
     turn = chat.ask(chat.upload(name, data)["part"], "What is this?")
     assert turn.status == "complete", turn.events
 
 
-def read(chat, name, data):
+def read(chat: ChatClient, name: str, data: bytes) -> str:
     """Uploads a file, and returns the text that was stored for it."""
     part = chat.upload(name, data)["part"]
     skey = chat.new_conversation()
@@ -39,27 +41,29 @@ def read(chat, name, data):
     return response.body.decode()
 
 
-def refusal(chat, name, data, status=422):
+def refusal(chat: ChatClient, name: str, data: bytes, status: int = 422) -> str:
     with pytest.raises(ApiError) as caught:
         chat.upload(name, data)
     assert caught.value.response.status == status
-    return caught.value.response.json()["message"]
+    return str(caught.value.response.json()["message"])
 
 
-def pictures_sent(model):
+def pictures_sent(model: ScriptedModel) -> list[bytes]:
     messages = model.requests[-1]["messages"]
     parts = [part for it in messages if isinstance(it["content"], list) for part in it["content"]]
     urls = [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
     return [base64.b64decode(url.split(",")[1]) for url in urls]
 
 
-def sheet(words, mode="L"):
-    page = Image.new("L", (1400, 500), "white")
-    ImageDraw.Draw(page).text((100, 200), words, font=ImageFont.load_default(40))
-    return page.convert(mode, dither=Image.Dither.NONE)
+def sheet(words: str, mode: str = "L") -> Any:
+    """One of Pillow's images. The type checker's environment does not have Pillow."""
+    image, draw, font = (import_module(f"PIL.Image{name}") for name in ("", "Draw", "Font"))
+    page = image.new("L", (1400, 500), "white")
+    draw.Draw(page).text((100, 200), words, font=font.load_default(40))
+    return page.convert(mode, dither=image.Dither.NONE)
 
 
-def zipped(members):
+def zipped(members: Mapping[str, bytes | str]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for path, data in members.items():
