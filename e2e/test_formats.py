@@ -266,12 +266,13 @@ def test_a_workbook_gives_every_sheet_by_name_and_dates_as_dates(chat, name, mak
     orders, overview = map(lines_of, text.split("\f"))
     assert orders == [
         "## Orders",
+        "A1:C3",
         "| Item | Due | Cost |",
         "| --- | --- | --- |",
         "| Rope | 2024-03-01 | 12.5 |",
         "| Tar |  | 3 |",
     ]
-    assert overview == ["## Überblick", "| Total | Open |", "| --- | --- |", "| 15.5 | 2 |"]
+    assert overview == ["## Überblick", "A1:B2", "| Total | Open |", "| --- | --- |", "| 15.5 | 2 |"]
 
 
 def add_master_page(document):

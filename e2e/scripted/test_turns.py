@@ -38,7 +38,7 @@ def test_stagings_downloads_and_refusals_are_audited(server, chat):
     part = chat.upload("tides.txt", b"High water at noon.")["part"]
     skey = chat.ask(part, "When?").skey
     chat.request("GET", f"/api/conversations/{skey}/blobs/{part['file']['ref']['$link']}")
-    chat.request("POST", "/api/attachments", b"\x1f\x8b\x08\0\0\0\0\0\0\x03")
+    chat.request("POST", "/api/attachments", b"\x7fELF\x02\x01\x01" + bytes(200))
 
     assert [
         (each["action"], each["object"], each["outcome"]) for each in server.audit("alice")

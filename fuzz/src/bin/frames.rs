@@ -34,7 +34,8 @@ mod outgoing {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(frame) = frames::Frame::parse(text, Allowance) else { return };
-    assert!(size(&frame.fields) <= count_values(text.as_bytes()) + 1, "the tree is larger than was counted");
+    // The root is not counted, and a chunk without `data` is given a null one.
+    assert!(size(&frame.fields) <= count_values(text.as_bytes()) + 2, "the tree is larger than was counted");
     let _ = (frame.text("ref_id"), frame.field::<u64>("offset", ""), frame.answered(outgoing::ServerFrame));
 });
 
