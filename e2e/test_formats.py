@@ -259,9 +259,14 @@ def make_ods():
 
 
 @pytest.mark.parametrize(
-    ("name", "make"), [("a.xlsx", make_xlsx), ("a.xls", make_xls), ("a.ods", make_ods)]
+    ("name", "make", "day"),
+    [
+        ("a.xlsx", make_xlsx, "2024-03-01"),
+        ("a.xls", make_xls, "01/03/24 (=2024-03-01)"),
+        ("a.ods", make_ods, "1/3/24 (=2024-03-01)"),
+    ],
 )
-def test_a_workbook_gives_every_sheet_by_name_and_dates_as_dates(chat, name, make):
+def test_a_workbook_gives_every_sheet_by_name_and_dates_as_dates(chat, name, make, day):
     _, text = read(chat, name, make())
     orders, overview = map(lines_of, text.split("\f"))
     assert orders == [
@@ -269,7 +274,7 @@ def test_a_workbook_gives_every_sheet_by_name_and_dates_as_dates(chat, name, mak
         "A1:C3",
         "| Item | Due | Cost |",
         "| --- | --- | --- |",
-        "| Rope | 2024-03-01 | 12.5 |",
+        f"| Rope | {day} | 12.5 |",
         "| Tar |  | 3 |",
     ]
     assert overview == ["## Überblick", "A1:B2", "| Total | Open |", "| --- | --- |", "| 15.5 | 2 |"]

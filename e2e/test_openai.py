@@ -222,7 +222,7 @@ def test_the_servers_tools_are_offered_only_with_files(client, model, report):
 
     assert [tool_names(request) for request in model.requests] == [
         set(),
-        {"read_file", "search_files", "view_page", "run_python"},
+        {"read_file", "search_files", "view_page", "compare_files", "run_python"},
         {"record_tide"},
     ]
 
@@ -309,7 +309,7 @@ def test_a_failure_within_a_stream_raises(client, model, report):
 
 def test_a_route_that_is_not_served_is_not_found(client):
     with pytest.raises(openai.NotFoundError) as refusal:
-        client.responses.create(model="scripted", input="Hello.")
+        client.batches.list()
     assert refusal.value.type == "invalid_request_error"
 
 
