@@ -45,6 +45,9 @@ def as_service(state, model, *args, mounts=()):
     argv = ["bwrap", "--die-with-parent", "--ro-bind", "/", "/", "--bind", "/proc", "/proc"]
     argv += ["--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm"]
     argv += ["--perms", "1777", "--tmpfs", "/tmp", "--bind", state, state, *mounts]
+    # These may be under /tmp too.
+    for folder in (DEPLOY.parent, sys.prefix):
+        argv += ["--ro-bind", folder, folder]
     argv += [sys.executable, unit.__file__, "setpriv", "--no-new-privs"]
     if os.geteuid() == 0:
         argv += ["--bounding-set=-all", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]

@@ -181,6 +181,9 @@ def visit(browser, start_attachd):  # named, so that the tabs close before the s
 
     yield open_tab
     for tab in tabs:
+        # Chromium may never finish closing a profile whose page is in the middle of loading.
+        for page in tab.page.context.pages:
+            page.goto("about:blank")
         tab.page.context.close()
     for tab in tabs:
         tab.check()

@@ -247,6 +247,7 @@ def test_tabs_agree_on_a_conversation_and_on_who_is_signed_in(ui, model):
     ui.button("Sign out").click()
     expect(other.page.get_by_label("Token")).to_be_visible()
     expect(other.page.locator("article")).to_have_count(0)
+    expect(ui.page.get_by_label("Token")).to_be_visible()
 
 
 def test_a_tab_does_not_act_with_another_users_cookie(ui):
