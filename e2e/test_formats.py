@@ -277,7 +277,13 @@ def test_a_workbook_gives_every_sheet_by_name_and_dates_as_dates(chat, name, mak
         f"| Rope | {day} | 12.5 |",
         "| Tar |  | 3 |",
     ]
-    assert overview == ["## Überblick", "A1:B2", "| Total | Open |", "| --- | --- |", "| 15.5 | 2 |"]
+    assert overview == [
+        "## Überblick",
+        "A1:B2",
+        "| Total | Open |",
+        "| --- | --- |",
+        "| 15.5 | 2 |",
+    ]
 
 
 def add_master_page(document):
