@@ -16,13 +16,11 @@ use super::{
     fields::{MAX_FILES, MAX_REQUEST_BYTES},
     passing::Lifted,
     scanning::{Decoder, Scanner},
-    values::{self, COST_OF_BYTE, COST_OF_TOKEN},
+    values::{self, COST_OF_BYTE, COST_OF_TOKEN, QUICK_BYTES},
 };
 use crate::{App, account::Account};
 
 const MAX_VALUES: usize = 1_000_000;
-/// A shorter body is parsed at once, on the request's thread.
-const QUICK_BYTES: usize = 64 << 10;
 /// Up to this, a body is drawn for by the length that it announces. Many that each drew as they grew could fill the
 /// budget, with none able to end.
 const FORESEEN_BYTES: u64 = 8 << 20;
@@ -63,9 +61,7 @@ impl<T: DeserializeOwned + Send + 'static, const MOST: u64> FromRequest<App> for
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
-        let mut reader = Reader::of(request, MOST, app)?;
-        reader.read(None).await?;
-        reader.draw(reader.scanner.tokens).await?;
+        let reader = Reader::whole(request, MOST, app).await?;
         Ok(Self(reader.finish(|json| parse(&json)).await?))
     }
 }
@@ -89,9 +85,7 @@ impl FromRequest<App> for Conversation {
 
 /// For a library that parses a body itself: the bytes, once their tree has been drawn for.
 pub(super) async fn checked(request: Request, most: u64, app: &App) -> Result<Vec<u8>> {
-    let mut reader = Reader::of(request, most, app)?;
-    reader.read(None).await?;
-    reader.draw(reader.scanner.tokens).await?;
+    let reader = Reader::whole(request, most, app).await?;
     reader.finish(|json| values::check(&json, MAX_VALUES).map(|()| json)).await
 }
 
@@ -141,6 +135,14 @@ impl Reader {
         let to_come = body::announced_length(request.headers());
         let body = bounded(body::stream(request.into_body()), "request", most);
         Ok(Self { body, chunk: Bytes::new(), json: Vec::new(), scanner: Scanner::default(), memory, cores, to_come })
+    }
+
+    /// One that has read all of a body with no inline files, and drawn for its tree.
+    async fn whole(request: Request, most: u64, app: &App) -> Result<Self> {
+        let mut reader = Self::of(request, most, app)?;
+        reader.read(None).await?;
+        reader.draw(reader.scanner.tokens).await?;
+        Ok(reader)
     }
 
     /// Draws for the bytes that have come, and for a tree of so many keys and values.

@@ -5,6 +5,8 @@ use attachd_core::{Error, ErrorKind, Result};
 /// What a byte of text, and a key or a value, come to when they are parsed and passed on.
 pub(super) const COST_OF_BYTE: u64 = 5;
 pub(super) const COST_OF_TOKEN: u64 = 250;
+/// Shorter JSON is parsed at once, on the thread that has it.
+pub(super) const QUICK_BYTES: usize = 64 << 10;
 /// serde_json parses the string under this key as JSON too, whose values nothing has counted.
 const RESERVED_KEY: &str = "$serde_json::private::RawValue";
 /// Of an escape such as `\u0024`.

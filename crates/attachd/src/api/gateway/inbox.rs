@@ -10,14 +10,12 @@ use futures::{StreamExt, stream::SplitStream};
 use super::frames::{self, Frame};
 use crate::{
     account::Account,
-    api::values::{COST_OF_BYTE, COST_OF_TOKEN},
+    api::values::{COST_OF_BYTE, COST_OF_TOKEN, QUICK_BYTES},
     server::Inflow,
 };
 
 /// The client has no way to send a frame again, so it waits long.
 const PATIENCE: Duration = Duration::from_secs(60);
-/// A shorter frame is parsed at once, in the frame loop.
-const QUICK_BYTES: usize = 64 << 10;
 
 pub(super) struct Inbox<'a> {
     source: &'a mut SplitStream<WebSocket>,
