@@ -20,6 +20,8 @@ VIOLATIONS = """async () => (await axe.run({preload: false, resultTypes: ["viola
     .violations.filter(({impact}) => ["serious", "critical"].includes(impact))
     .flatMap(({id, nodes}) => nodes.map(node => `${id}: ${node.html}`))"""
 UNNAMED = re.compile(r"- (button|link|textbox|combobox|progressbar|dialog)(:.*| \[.*)?$", re.M)
+# A page hears of its new size only when it is next drawn.
+NEXT_FRAME = "() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 OVERFLOWING = """() => [...document.querySelectorAll("html, #scroller, #tray, dialog")]
     .filter(box => box.scrollWidth > box.clientWidth).map(box => box.id || box.tagName)"""
 
@@ -79,6 +81,7 @@ def slide():
 def look(ui, state, sizes=("phone", "desktop")):
     for size in sizes:
         ui.page.set_viewport_size(SIZES[size])
+        ui.page.evaluate(NEXT_FRAME)
         assert ui.page.evaluate(OVERFLOWING) == [], (state, size)
         assert not UNNAMED.search(ui.page.locator("body").aria_snapshot()), (state, size)
         ui.page.emulate_media(color_scheme=SCHEMES[size], reduced_motion="reduce")
