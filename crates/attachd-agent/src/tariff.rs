@@ -3,12 +3,10 @@
 //! Budgets are in the tokens of one real tokenizer. A margin turns those into another model's: at first by its
 //! family, and then by what its provider reports.
 
-use std::{
-    collections::VecDeque,
-    sync::{Mutex, PoisonError},
-};
+use std::collections::VecDeque;
 
 use crate::{ProviderKind, providers::Family};
+use parking_lot::Mutex;
 
 /// A shorter prompt is mostly its provider's framing.
 const TELLING_TOKENS: usize = 1000;
@@ -62,7 +60,7 @@ impl Meter {
 
     /// The margin covers the dearest of the latest prompts.
     pub(crate) fn tariff(&self) -> Tariff {
-        let reports = self.reports.lock().unwrap_or_else(PoisonError::into_inner);
+        let reports = self.reports.lock();
         let stepped = |ratio: &usize| (ratio + 2).next_multiple_of(MARGIN_STEP).max(LEAST_MARGIN);
         Tariff { margin: reports.iter().max().map_or(self.first.margin, stepped), ..self.first }
     }
@@ -73,7 +71,7 @@ impl Meter {
         if counted < TELLING_TOKENS.max(images) || !BELIEVABLE.contains(&ratio) {
             return;
         }
-        let mut reports = self.reports.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut reports = self.reports.lock();
         reports.push_front(ratio);
         reports.truncate(REPORTS_KEPT);
     }

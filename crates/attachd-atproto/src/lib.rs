@@ -19,13 +19,11 @@ mod sharing;
 mod spaces;
 mod xrpc;
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use attachd_core::{Cid, Did, Result};
 use attachd_store::Store;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use url::Url;
 

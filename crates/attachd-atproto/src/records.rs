@@ -5,7 +5,6 @@
 
 use std::{
     cmp::Reverse,
-    sync::{MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -15,6 +14,7 @@ use attachd_store::{
     Conversation, Recency, Record, RecordStore, SPACE_TYPE, Sharing, TitleSource, clock, conversation_uri, sql,
 };
 use futures::{StreamExt, TryStreamExt, stream};
+use parking_lot::MutexGuard;
 use serde_json::{Value, json};
 
 use super::{
@@ -62,7 +62,7 @@ impl Repo {
     }
 
     fn seen(&self) -> MutexGuard<'_, Option<Seen>> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+        self.seen.lock()
     }
 
     fn just_seen<T>(&self, skey: &str, take: impl FnOnce(&mut Seen) -> T) -> Option<T> {

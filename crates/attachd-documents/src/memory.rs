@@ -1,12 +1,10 @@
 //! The server's one budget of memory, on which requests and turns draw before they hold anything large.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use attachd_core::{Did, Error, ErrorKind, Result};
 use attachd_ingest::{Share, Shares, Want};
+use parking_lot::{Mutex, MutexGuard};
 
 const RETRY_TIME: Duration = Duration::from_secs(2);
 
@@ -23,7 +21,8 @@ pub struct Allowance {
 
 #[derive(Default)]
 struct Drawn {
-    /// All who are not signed in draw as one.
+    /// Nothing is drawn until this is known, since strangers would share one part and could use it up.
+    /// They are bounded by their connections instead.
     user: Option<Did>,
     bytes: u64,
     shares: Vec<Share>,
@@ -76,7 +75,7 @@ impl Allowance {
         if amount == 0 {
             return Ok(());
         }
-        let share = self.take(Want::new(self.holder(), amount)).await?;
+        let share = self.take(self.want_for("", amount)).await?;
         let mut drawn = self.drawn();
         drawn.bytes += amount;
         drawn.shares.push(share);
@@ -89,7 +88,7 @@ impl Allowance {
     }
 
     fn want(&self, purpose: Use, bytes: u64) -> Want {
-        let want = Want::new(format!("{} {purpose:?}", self.holder()), bytes);
+        let want = self.want_for(&format!(" {purpose:?}"), bytes);
         match purpose {
             Use::Request => want.within(self.most() / 2),
             Use::Transfer => want.within(self.most() * 2 / 3),
@@ -101,12 +100,16 @@ impl Allowance {
         tokio::time::timeout(self.patience, self.shares.take(want)).await.map_err(|_| in_use())
     }
 
-    fn holder(&self) -> String {
-        self.drawn().user.as_ref().map(Did::to_string).unwrap_or_default()
+    /// Each `part` of a user's memory is a holder of its own.
+    fn want_for(&self, part: &str, bytes: u64) -> Want {
+        match &self.drawn().user {
+            Some(user) => Want::new(format!("{user}{part}"), bytes),
+            None => Want::new("", 0),
+        }
     }
 
     fn drawn(&self) -> MutexGuard<'_, Drawn> {
-        self.drawn.lock().unwrap_or_else(PoisonError::into_inner)
+        self.drawn.lock()
     }
 }
 

@@ -1,10 +1,8 @@
 //! Something scarce, shared out among those who want it: workers, sandboxes, bytes of memory.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
 
 /// A quarter is kept for those who hold little. When some comes free, it goes to the one who holds least.
@@ -78,7 +76,7 @@ impl Shares {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// The most that one holder can have.

@@ -4,10 +4,11 @@ use std::{
     fs::File,
     io::{self, BufRead, Read, Write},
     os::fd::AsFd,
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
 use attachd_core::{Error, Ingester, Input, Progress, Result, Sink};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::{
@@ -133,7 +134,7 @@ impl Pictures {
 
 impl Worker {
     fn tell(&self, says: Report, body: &[u8]) -> io::Result<()> {
-        let mut output = self.output.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut output = self.output.lock();
         output.write_all(&line(&Header { says, size: body.len() as u64 }))?;
         output.write_all(body)
     }

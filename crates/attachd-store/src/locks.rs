@@ -2,9 +2,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Weak},
 };
 
+use parking_lot::Mutex;
 use tokio::sync::{Mutex as Queue, OwnedMutexGuard};
 
 #[derive(Clone, Default)]
@@ -17,12 +18,12 @@ impl Locks {
 
     /// Whether anyone waits for a lock that is held.
     pub(crate) fn is_awaited(&self, name: &str) -> bool {
-        let all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let all = self.0.lock();
         all.get(name).is_some_and(|queue| queue.strong_count() > 1)
     }
 
     fn queue(&self, name: &str) -> Arc<Queue<()>> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = self.0.lock();
         if all.len() == all.capacity() {
             all.retain(|_, queue| queue.strong_count() > 0);
         }

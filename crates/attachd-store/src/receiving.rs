@@ -1,13 +1,11 @@
 //! One user's bodies take turns, so that many of them keep only one thread busy, and give way to other users.
 
-use std::{
-    sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use attachd_core::{ByteStream, Did, Result};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
+use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::{Locks, Owned};
@@ -26,7 +24,7 @@ pub(crate) struct Receiving {
 
 impl Receiving {
     pub(crate) fn note_write(&self, user: &Did) {
-        let mut writers = self.writers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut writers = self.writers.lock();
         if writers[0].as_ref().is_some_and(|(last, _)| last != user) {
             writers.swap(0, 1);
         }
@@ -34,7 +32,7 @@ impl Receiving {
     }
 
     fn should_give_way(&self, user: &Did) -> bool {
-        let writers = self.writers.lock().unwrap_or_else(PoisonError::into_inner);
+        let writers = self.writers.lock();
         let is_another_active = writers.iter().flatten().any(|(it, when)| it != user && when.elapsed() < ACTIVE_TIME);
         is_another_active && self.turns.is_awaited(user.as_str())
     }

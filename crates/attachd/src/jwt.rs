@@ -1,7 +1,7 @@
 //! Users whom an app brings: bearer JWTs from the configured issuer.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -9,6 +9,7 @@ use attachd_core::{Cid, Error, ErrorKind, Result};
 use attachd_store::{Storage, User, Users};
 use aws_lc_rs::signature::{ECDSA_P521_SHA512_FIXED, UnparsedPublicKey};
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Validation, jwk::Jwk};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
@@ -128,11 +129,7 @@ impl KeySet {
 
 impl Keys {
     fn known(&self) -> Option<Arc<KeySet>> {
-        self.known
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
-            .filter(|set| set.fetched_at.elapsed() < OUTAGE_TIME)
+        self.known.lock().clone().filter(|set| set.fetched_at.elapsed() < OUTAGE_TIME)
     }
 }
 
@@ -176,7 +173,7 @@ impl App {
             tokio::time::sleep(asked_at.map_or(Duration::ZERO, |at| FETCH_GAP.saturating_sub(at.elapsed()))).await;
             *asked_at = Some(Instant::now());
             match self.fetch_keys().await {
-                Ok(set) => *keys.known.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(set)),
+                Ok(set) => *keys.known.lock() = Some(Arc::new(set)),
                 Err(error) => tracing::warn!(%error, "the JWT issuer's keys could not be fetched"),
             }
         }

@@ -2,12 +2,13 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use attachd_core::{Cid, Error, ErrorKind, Result};
 use attachd_documents::{ConversationDocuments, Share, Shares, Want};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::OnceCell;
 
 use super::{EXPIRED, Ran, Sandbox, SandboxProvider, SandboxSettings};
@@ -70,7 +71,7 @@ impl Sandboxes {
             if !self.settings.enabled {
                 return Err(Error::invalid("It is turned off by sandbox.enabled."));
             }
-            let fault = || self.shared.fault.lock().unwrap_or_else(PoisonError::into_inner);
+            let fault = || self.shared.fault.lock();
             if let Some((_, error)) = fault().as_ref().filter(|(when, _)| when.elapsed() < PROBE_PERIOD) {
                 return Err(error.clone());
             }
@@ -82,7 +83,7 @@ impl Sandboxes {
     }
 
     fn idle(&self) -> MutexGuard<'_, HashMap<String, (Instant, Open)>> {
-        self.shared.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shared.idle.lock()
     }
 
     /// Without a `key`, the sandbox ends with the turn.

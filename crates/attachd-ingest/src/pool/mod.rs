@@ -5,13 +5,14 @@ mod process;
 use std::{
     collections::HashMap,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use attachd_core::{Blob, ByteStream, Error, ErrorKind, Result};
 use bytes::BytesMut;
 use futures::{StreamExt, stream};
+use parking_lot::Mutex;
 use tokio::{io::AsyncReadExt, time::timeout};
 
 use self::process::{NoAnswer, Worker};
@@ -58,14 +59,10 @@ struct Admitted<'a> {
 
 impl Drop for Admitted<'_> {
     fn drop(&mut self) {
-        let mut admitted = locked(&self.pool.admitted);
+        let mut admitted = self.pool.admitted.lock();
         admitted.entry(self.owner.to_owned()).and_modify(|count| *count -= 1);
         admitted.retain(|_, count| *count > 0);
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A worker that is in the middle of its answer. Dropped there, it is killed.
@@ -99,7 +96,7 @@ impl Pool {
     }
 
     fn admit<'a>(&'a self, owner: &'a str) -> Result<Admitted<'a>> {
-        let mut admitted = locked(&self.admitted);
+        let mut admitted = self.admitted.lock();
         let count = admitted.entry(owner.to_owned()).or_default();
         if *count >= self.settings.workers + self.settings.queue {
             return Err(busy());
@@ -152,7 +149,7 @@ impl Pool {
     /// One that has seen no other user's files, since a file may have taken it over.
     async fn take(self: &Arc<Self>, owner: &str) -> Result<Worker> {
         let found = {
-            let mut idle = locked(&self.idle);
+            let mut idle = self.idle.lock();
             idle.retain_mut(Worker::is_fit);
             let place = [Some(owner), None]
                 .into_iter()
@@ -166,7 +163,7 @@ impl Pool {
         if worker.owner.replace(owner.to_owned()).is_none() && !owner.is_empty() {
             // So that the next user does not wait for one.
             let pool = self.clone();
-            let has_fresh = locked(&self.idle).iter().any(|worker| worker.owner.is_none());
+            let has_fresh = self.idle.lock().iter().any(|worker| worker.owner.is_none());
             if !has_fresh {
                 tokio::spawn(async move { pool.warm().await });
             }
@@ -175,7 +172,7 @@ impl Pool {
     }
 
     fn rest(&self, worker: Worker) {
-        let mut idle = locked(&self.idle);
+        let mut idle = self.idle.lock();
         idle.push(worker);
         if idle.len() > cores() + 1 {
             let oldest = idle.iter().position(|worker| worker.owner.is_some());

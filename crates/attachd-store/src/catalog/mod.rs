@@ -185,7 +185,8 @@ impl Catalog {
         Ok(tx)
     }
 
-    /// As [`Self::run`], for a statement that each of a user's requests makes.
+    /// As [`Self::run`], for a statement that each of a user's requests makes. It waits in their line for as long as
+    /// it takes: a record of usage that gave up would let them spend past their budget.
     pub(crate) async fn run_for(&self, did: &Did, sql: Sql) -> Result<u64> {
         let _place = self.users.lock(did.as_str()).await;
         self.run(sql).await

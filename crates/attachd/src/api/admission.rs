@@ -1,5 +1,7 @@
 //! Charging an open request to its user's share of the memory budget.
 
+use std::sync::Arc;
+
 use attachd_core::{Error, Result};
 use attachd_documents::Allowance;
 use axum::{
@@ -8,7 +10,7 @@ use axum::{
 };
 
 use super::error::ApiError;
-use crate::{App, account::Account};
+use crate::{App, account::Account, server::Guest};
 
 /// What an open request takes beside its headers: its task, and its connection's smallest buffers.
 const REQUEST_BYTES: u64 = 48 << 10;
@@ -17,6 +19,8 @@ const REQUEST_BYTES: u64 = 48 << 10;
 pub(super) struct Admission {
     memory: Allowance,
     bytes: u64,
+    /// Another program's server has no lobby.
+    guest: Option<Arc<Guest>>,
 }
 
 impl FromRequestParts<App> for Admission {
@@ -25,7 +29,11 @@ impl FromRequestParts<App> for Admission {
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, ApiError> {
         let headers: usize = parts.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
         let target = parts.uri.path_and_query().map_or(0, |target| target.as_str().len());
-        Ok(Self { memory: allowance(&parts.extensions)?, bytes: REQUEST_BYTES + (headers + target) as u64 })
+        Ok(Self {
+            memory: allowance(&parts.extensions)?,
+            bytes: REQUEST_BYTES + (headers + target) as u64,
+            guest: parts.extensions.get().cloned(),
+        })
     }
 }
 
@@ -33,6 +41,9 @@ impl Admission {
     /// What has been drawn stays so while the allowance is kept, and at least until the request is answered.
     pub(super) fn of(self, account: &Account) -> Result<Allowance> {
         self.memory.admit(&account.user.did, self.bytes)?;
+        if let Some(guest) = &self.guest {
+            guest.leave();
+        }
         Ok(self.memory)
     }
 }

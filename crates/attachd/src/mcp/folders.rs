@@ -5,13 +5,14 @@ use std::{
     fs::{self, Metadata},
     os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
 use async_trait::async_trait;
 use attachd_core::{Error, Part, Result};
 use attachd_documents::{FileId, Incoming, Sizes};
 use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use rustix::fs::OFlags;
 use tokio_util::io::ReaderStream;
 
@@ -65,7 +66,7 @@ impl Folders {
     }
 
     fn remember(&self, path: PathBuf, read: Read) -> Option<Read> {
-        self.read.lock().unwrap_or_else(PoisonError::into_inner).insert(path, read)
+        self.read.lock().insert(path, read)
     }
 }
 
@@ -124,7 +125,7 @@ impl Shelf for Folders {
     async fn open(&self, account: &Account, name: &str) -> Result<Part> {
         let (path, file) = open(&self.roots, Path::new(name)).ok_or_else(missing)?;
         let stamp = stamp(&file.metadata()?);
-        let known = self.read.lock().unwrap_or_else(PoisonError::into_inner).get(&path).cloned();
+        let known = self.read.lock().get(&path).cloned();
         if let Some(read) = known.filter(|read| read.stamp == stamp) {
             return Ok(read.part);
         }

@@ -1,10 +1,9 @@
-//! Connections that have no request under way, and so no user to charge. Past a limit the oldest are closed.
+//! Connections that have no user to charge: idle ones, and those whose request has not signed in.
+//! Past a limit the oldest are closed, so that strangers who stall cannot keep out those who come later.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::BUFFER_BYTES;
@@ -29,8 +28,8 @@ struct Waiting {
     evicted: CancellationToken,
 }
 
-/// One connection.
-pub(super) struct Guest {
+/// One connection. Each request has it as an extension.
+pub(crate) struct Guest {
     lobby: Lobby,
     visit: Mutex<Visit>,
     pub(super) evicted: CancellationToken,
@@ -42,10 +41,6 @@ struct Visit {
     ticket: Option<u64>,
     /// A buffer grows with what is read, and does not shrink.
     buffer_bytes: usize,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl State {
@@ -77,25 +72,25 @@ impl Lobby {
 impl Guest {
     pub(super) fn enter(&self) {
         self.leave();
-        let mut visit = locked(&self.visit);
-        let mut state = locked(&self.lobby.0);
+        let mut visit = self.visit.lock();
+        let mut state = self.lobby.0.lock();
         state.last_ticket += 1;
         let ticket = state.last_ticket;
         visit.ticket = Some(ticket);
         state.put(ticket, self.waiting(&visit));
     }
 
-    pub(super) fn leave(&self) {
-        if let Some(ticket) = locked(&self.visit).ticket.take() {
-            locked(&self.lobby.0).remove(ticket);
+    pub(crate) fn leave(&self) {
+        if let Some(ticket) = self.visit.lock().ticket.take() {
+            self.lobby.0.lock().remove(ticket);
         }
     }
 
     pub(super) fn has_read(&self, bytes: usize) {
-        let mut visit = locked(&self.visit);
+        let mut visit = self.visit.lock();
         visit.buffer_bytes = BUFFER_BYTES.min(visit.buffer_bytes + bytes);
         if let Some(ticket) = visit.ticket {
-            locked(&self.lobby.0).put(ticket, self.waiting(&visit));
+            self.lobby.0.lock().put(ticket, self.waiting(&visit));
         }
     }
 

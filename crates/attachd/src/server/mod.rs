@@ -22,9 +22,9 @@ use hyper_util::{
 };
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 
-pub(crate) use self::{holding::holding, socket::Inflow};
+pub(crate) use self::{holding::holding, lobby::Guest, socket::Inflow};
 use self::{
-    lobby::{Guest, Lobby, Returning},
+    lobby::{Lobby, Returning},
     socket::Socket,
 };
 use crate::App;
@@ -90,9 +90,10 @@ async fn converse(app: App, stream: TcpStream, guest: Guest, router: Router) {
     }
 }
 
-/// From here a request draws on the memory budget, and so does a socket that it opens.
-async fn answer(request: Request<Incoming>, router: Router, guest: Arc<Guest>) -> Result<Response, Infallible> {
-    guest.leave();
+/// With a new request the connection is the lobby's newest. It leaves once the request's user is known.
+async fn answer(mut request: Request<Incoming>, router: Router, guest: Arc<Guest>) -> Result<Response, Infallible> {
+    guest.enter();
+    request.extensions_mut().insert(guest.clone());
     let response = TowerToHyperService::new(router).call(request).await?;
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         return Ok(response);

@@ -1,14 +1,11 @@
 //! Reading a channel's feed as it grows.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, time::Duration};
 
 use attachd_core::Result;
 pub(crate) use attachd_store::FeedEntry;
 use attachd_store::{Feed, FeedSpan};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::{Channel, channel::Orphan};
@@ -24,7 +21,7 @@ pub(super) struct Bells(Mutex<HashMap<String, watch::Sender<()>>>);
 
 impl Bells {
     fn listen(&self, conversation: String) -> watch::Receiver<()> {
-        let mut bells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut bells = self.0.lock();
         if bells.len() == bells.capacity() {
             bells.retain(|_, bell| !bell.is_closed());
         }
@@ -32,7 +29,7 @@ impl Bells {
     }
 
     pub(super) fn ring(&self, conversation: &str) {
-        if let Some(bell) = self.0.lock().unwrap_or_else(PoisonError::into_inner).get(conversation) {
+        if let Some(bell) = self.0.lock().get(conversation) {
             bell.send_replace(());
         }
     }

@@ -17,15 +17,13 @@ mod repeats;
 mod running;
 mod stored;
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use attachd_agent::Event;
 use attachd_core::Result;
 pub(crate) use attachd_store::SendKey;
 use attachd_store::{Locks, Owned, Register, TurnKey};
+use parking_lot::{Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::{
@@ -69,7 +67,7 @@ impl Node {
     }
 
     fn live(&self) -> MutexGuard<'_, HashMap<TurnKey, Arc<Live>>> {
-        self.live.lock().unwrap_or_else(PoisonError::into_inner)
+        self.live.lock()
     }
 }
 

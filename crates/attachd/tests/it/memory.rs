@@ -130,6 +130,42 @@ async fn a_users_stalled_uploads_hold_up_only_their_own() {
 }
 
 #[tokio::test]
+async fn strangers_who_stall_their_bodies_keep_nobody_from_signing_in() {
+    let server = small_server().await;
+    let padding = "x".repeat(200_000);
+    let head = format!(
+        "POST /api/session HTTP/1.1\r\nhost: a\r\npadding: {padding}\r\ntransfer-encoding: chunked\r\n\r\n1\r\n{{\r\n"
+    );
+    let mut open = Vec::new();
+    for _ in 0..200 {
+        open.push(stalled(&server, &head).await);
+    }
+    let closed = tokio::time::timeout(std::time::Duration::from_secs(60), open[0].read(&mut [0])).await;
+    assert_eq!(closed.expect("the oldest is still open").unwrap_or(0), 0);
+    let stranger = Client::new(&server.url, "");
+    assert_eq!(stranger.get("/assets/vendor/temml.js").await.status, 200);
+    assert!(stranger.post("/api/session", json!({"token": server.token})).await.status < 300);
+}
+
+#[tokio::test]
+async fn a_users_upload_is_not_closed_to_make_room_for_strangers() {
+    let server = small_server().await;
+    let token = &server.token;
+    let head = format!("POST /api/attachments?name=a.txt HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {token}\r\n");
+    let mut upload = stalled(&server, format!("{head}expect: 100-continue\r\ncontent-length: 2\r\n\r\n")).await;
+    upload.read_exact(&mut [0; b"HTTP/1.1 100 Continue\r\n\r\n".len()]).await.unwrap();
+    let mut open = Vec::new();
+    for _ in 0..200 {
+        open.push(stalled(&server, format!("GET / HTTP/1.1\r\npadding: {}", "x".repeat(200_000))).await);
+    }
+    assert_eq!(open[0].read(&mut [0]).await.unwrap_or(0), 0);
+    upload.write_all(b"Hi").await.unwrap();
+    let mut status = [0; 11];
+    upload.read_exact(&mut status).await.unwrap();
+    assert_eq!(&status, b"HTTP/1.1 20");
+}
+
+#[tokio::test]
 async fn a_users_sockets_are_bounded_and_another_gets_one() {
     let server = small_server().await;
     let upgrade = format!(

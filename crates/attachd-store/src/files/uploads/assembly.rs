@@ -1,14 +1,11 @@
 //! Putting the pieces together.
 
-use std::{
-    collections::BTreeMap,
-    ops::Range,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use attachd_core::{ByteStream, Error, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 use md5::{Digest, Md5};
+use parking_lot::Mutex;
 
 use super::{Upload, UploadState, dir, pieces::Piece};
 use crate::{FileId, Spool};
@@ -103,12 +100,11 @@ impl Upload {
         let md5 = Arc::new(Mutex::new(Md5::new()));
         if matches!(checksum, Checksum::Md5(_)) {
             let md5 = md5.clone();
-            body =
-                body.inspect_ok(move |chunk| md5.lock().unwrap_or_else(PoisonError::into_inner).update(chunk)).boxed();
+            body = body.inspect_ok(move |chunk| md5.lock().update(chunk)).boxed();
         }
         let spool = Spool::receive(scratch, body).await?;
         match checksum {
-            Checksum::Md5(given) => check_md5(md5.lock().unwrap_or_else(PoisonError::into_inner).clone(), given)?,
+            Checksum::Md5(given) => check_md5(md5.lock().clone(), given)?,
             Checksum::Sha256(given) if spool.cid.sha256() != given => return Err(mismatch("sha256")),
             _ => {}
         }
