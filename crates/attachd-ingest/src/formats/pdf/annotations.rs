@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use pdfboss_core::{
-    Document, ObjRef, Object, Page, Point,
+    Document, ObjRef, Object, Page, Point, Rect,
     annotation::{ActionKind, Annotation},
     form::{ButtonKind, FieldType, FormField},
 };
@@ -12,6 +12,8 @@ use pdfboss_text::{Ruling, TextSpan};
 use super::layout::Overlay;
 
 const MAX_ADDRESS_BYTES: usize = 500;
+/// Longer text that is typed onto a page is a remark, and no answer.
+const MAX_TYPED_BYTES: usize = 120;
 /// A printed label stands within this many points of its field.
 const LABEL_REACH: f32 = 250.0;
 const MAX_LABELS: usize = 5000;
@@ -91,6 +93,7 @@ impl Annotations {
         for annotation in document.annotations(page).iter().filter(|it| !it.flags.hidden()) {
             match annotation.subtype.as_str() {
                 "Widget" => all.add_value(annotation, fields, spans),
+                "FreeText" => all.values.extend(typed_text(annotation)),
                 "Link" => all.links.extend(link(annotation)),
                 "StrikeOut" => all.strikes.extend(strikes(document, annotation).unwrap_or_default()),
                 "FileAttachment" => all.files.extend(annotation.file.clone()),
@@ -109,9 +112,7 @@ impl Annotations {
 
     fn add_value(&mut self, widget: &Annotation, fields: &Fields, spans: &[TextSpan]) {
         let Some(value) = widget.object.and_then(|object| fields.placed.get(&object)) else { return };
-        let rect = widget.rect.filter(|rect| {
-            rect.width().abs() > 0.0 && [rect.x0, rect.x1, rect.y0, rect.y1].iter().all(|it| it.is_finite())
-        });
+        let rect = place_of(widget);
         let has_label = rect.is_some_and(|rect| {
             let is_near = |it: &TextSpan| {
                 (rect.y0..rect.y1).contains(&(it.y + 0.3 * it.size)) && (it.x - rect.x0).abs() < LABEL_REACH
@@ -128,6 +129,17 @@ impl Annotations {
         addresses.dedup();
         list("Form values", &self.listed) + &list("Links", &addresses) + &list("Comments", &self.comments)
     }
+}
+
+fn place_of(annotation: &Annotation) -> Option<Rect> {
+    let is_finite = |rect: &Rect| [rect.x0, rect.x1, rect.y0, rect.y1].iter().all(|it| it.is_finite());
+    annotation.rect.filter(|rect| rect.width().abs() > 0.0 && is_finite(rect))
+}
+
+/// An answer that was typed onto a form with no fields. It is listed as a comment too, which tells that it was added.
+fn typed_text(annotation: &Annotation) -> Option<Overlay> {
+    let text = plain(annotation.contents.as_deref()?);
+    (1..=MAX_TYPED_BYTES).contains(&text.len()).then_some(Overlay { rect: place_of(annotation)?, text })
 }
 
 fn link(annotation: &Annotation) -> Option<Overlay> {

@@ -25,6 +25,8 @@ pub(super) enum Kind {
     Image { length: usize },
     /// Filled, in a colour that is not white.
     Box { colour: [u8; 3] },
+    /// Filled in white, which shows only by what it covers.
+    Blank,
     /// Level and upright lines, and the outlines of boxes.
     Rule,
     /// A path with curves or slanting lines.
@@ -102,7 +104,10 @@ impl Walker<'_> {
                 }
                 Op::EndPath => path.clear(),
                 Op::Stroke | Op::CloseStroke => self.paint(&mut path, state, None),
-                Op::Fill | Op::FillEvenOdd if is_white(state.colour) => path.clear(),
+                Op::Fill | Op::FillEvenOdd if is_white(state.colour) => {
+                    let boxes = path.drain(..).filter(|figure| figure.curves + figure.slants == 0);
+                    boxes.for_each(|figure| self.add(Kind::Blank, figure.area, state));
+                }
                 Op::Fill
                 | Op::FillEvenOdd
                 | Op::FillStroke

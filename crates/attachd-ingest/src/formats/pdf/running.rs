@@ -33,12 +33,32 @@ pub(super) fn drop_repeats(pages: &mut [&mut Vec<Piece>]) {
         let is_title = is_large && (on.len() < LARGE_REPEATS || 2 * on.len() < keys.len());
         is_regular && !is_title && (on[0] < index || !key.contains(char::is_alphabetic))
     };
-    for (index, (pieces, keys)) in pages.iter_mut().zip(&keys).enumerate() {
-        let mut keys = keys.iter();
-        pieces.retain(|piece| {
-            !keys.next().is_some_and(|keys| keys.iter().any(|key| is_repeat(key, index, piece.is_large())))
-        });
+    let is_dropped = |piece: &Piece, key: &String, index: usize| {
+        is_repeat(key, index, piece.is_large())
+            && !(key.contains(char::is_alphabetic) && is_resumed(piece, &found[key.as_str()], index, pages))
+    };
+    let dropped_from = |(index, (pieces, keys)): (usize, (&&mut Vec<Piece>, &Vec<Vec<String>>))| -> Vec<bool> {
+        pieces.iter().zip(keys).map(|(piece, keys)| keys.iter().any(|key| is_dropped(piece, key, index))).collect()
+    };
+    let dropped: Vec<Vec<bool>> = pages.iter().zip(&keys).enumerate().map(dropped_from).collect();
+    for (pieces, dropped) in pages.iter_mut().zip(dropped) {
+        let mut dropped = dropped.into_iter();
+        pieces.retain(|_| dropped.next() != Some(true));
     }
+}
+
+/// Whether another line has stood in this one's place since it last did, as when records of two people are mixed.
+/// Without it, its page would read as more of the other's. `on` has the pages that it is on, and `index` is among them.
+fn is_resumed(piece: &Piece, on: &[usize], index: usize, pages: &[&mut Vec<Piece>]) -> bool {
+    let Some(&last) = on[..on.partition_point(|&page| page < index)].last() else { return false };
+    // A book has one header on its left pages, and another on its right.
+    let is_on_one_side = on[on.len() - 1] - on[0] >= 3 * (on.len() - 1) / 2 && (index - last).is_multiple_of(2);
+    let label = |piece: &Piece| piece.text.split_once(':').map(|(label, _)| label.to_owned());
+    let mut others = pages[last + 1..index].iter().flat_map(|pieces| pieces.iter());
+    others.any(|other| {
+        let has_same_label = || label(other).is_some() && label(other) == label(piece);
+        other.in_margin && other.is_level_with(piece) && (!is_on_one_side || has_same_label())
+    })
 }
 
 /// For each piece, the forms under which it may recur. Only a line in a margin has any.

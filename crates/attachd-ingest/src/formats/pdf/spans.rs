@@ -54,6 +54,9 @@ pub(super) fn mend(spans: Vec<TextSpan>) -> Vec<TextSpan> {
                 span.text.insert(0, '^');
                 span.glyph_x = Box::default();
             }
+            if gap < 0.25 * size && is_note_mark(before, &span) {
+                before.text.insert(0, '^');
+            }
         }
         mended.push(span);
     }
@@ -73,11 +76,19 @@ fn is_stacked(before: &TextSpan, script: &TextSpan, line_size: f32) -> bool {
         && before.text != script.text
 }
 
-/// A raised figure after a digit.
+/// A raised figure after a number: a power, or the mark of a note.
 fn is_exponent(before: &TextSpan, script: &TextSpan, line_size: f32) -> bool {
     script.y - before.y > 0.2 * line_size
-        && before.text.ends_with(|c: char| c.is_ascii_digit())
+        && before.text.trim_end_matches(['.', ',', '%', ')']).ends_with(|c: char| c.is_ascii_digit())
         && script.text.starts_with(|c: char| c.is_ascii_digit() || "-−–".contains(c))
+}
+
+/// A raised figure before a number, as at the start of a note.
+fn is_note_mark(mark: &TextSpan, after: &TextSpan) -> bool {
+    mark.size < 0.85 * after.size
+        && (0.2..0.65).contains(&((mark.y - after.y) / after.size))
+        && mark.text.parse::<u8>().is_ok()
+        && after.text.starts_with(|c: char| c.is_ascii_digit())
 }
 
 /// Spreadsheets pad a cell with spaces and draw its value over them, and those would part its letters.

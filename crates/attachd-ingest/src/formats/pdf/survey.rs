@@ -17,7 +17,7 @@ use super::{
 /// What is on every page, or on this share of them, is a logo, a rule or a background.
 const FURNITURE_SHARE: f32 = 0.25;
 const MATH_FONTS: [&str; 7] = ["CMEX", "CMSY", "CMMI", "Math", "MTExtra", "txex", "MSBM"];
-const DRAWN_NOTES: [&str; 7] = ["Ink", "Stamp", "Line", "Circle", "Square", "Polygon", "PolyLine"];
+const DRAWN_NOTES: [&str; 8] = ["FreeText", "Ink", "Stamp", "Line", "Circle", "Square", "Polygon", "PolyLine"];
 
 /// What a PDF's pages look like.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -64,6 +64,7 @@ struct Look {
     shows: Option<Shows>,
     /// The numbers that stand alone in its top and bottom margins.
     numbers: Vec<usize>,
+    pieces: Vec<Piece>,
 }
 
 pub(crate) fn survey(bytes: &[u8]) -> Result<Survey> {
@@ -73,7 +74,8 @@ pub(crate) fn survey(bytes: &[u8]) -> Result<Survey> {
     let mut looks: Vec<Look> = looks.into_iter().map(Result::unwrap_or_default).collect();
     let look =
         |slot: Option<usize>| slot.and_then(|index| looks.get_mut(index)).map(std::mem::take).unwrap_or_default();
-    let looks: Vec<Look> = numbering::slots(&document).into_iter().map(look).collect();
+    let mut looks: Vec<Look> = numbering::slots(&document).into_iter().map(look).collect();
+    layout::continue_tables(&mut looks.iter_mut().map(|look| &mut look.pieces).collect::<Vec<_>>());
     let furniture = furniture(&looks);
     let mut sights = Vec::new();
     for (look, page) in looks.iter().zip(1..) {
@@ -82,7 +84,10 @@ pub(crate) fn survey(bytes: &[u8]) -> Result<Survey> {
             Artwork { marks: &own, text: &look.text, page_area: look.page_area, has_caption: look.has_caption };
         // A page that has nothing else is its picture, however often that is repeated.
         let is_bare = look.text.is_empty() && look.marks.iter().any(|mark| matches!(mark.kind, Kind::Image { .. }));
-        if let Some(shows) = if is_bare || artwork.is_there() { Some(Shows::Artwork) } else { look.shows } {
+        let table = || look.pieces.iter().any(Piece::is_intricate_table).then_some(Shows::Table);
+        if let Some(shows) =
+            if is_bare || artwork.is_there() { Some(Shows::Artwork) } else { look.shows.or_else(table) }
+        {
             sights.push(Sight { page, shows });
         }
     }
@@ -119,9 +124,10 @@ impl Look {
             Some(Shows::Formulas)
         } else {
             let has_loose_rows = pieces.iter().filter(|piece| is_loose_row(&piece.text)).count() >= 5;
-            (has_doubtful_rows || has_loose_rows || pieces.iter().any(Piece::is_intricate_table))
-                .then_some(Shows::Table)
+            (has_doubtful_rows || has_loose_rows).then_some(Shows::Table)
         };
+        look.marks.retain(|mark| mark.kind != Kind::Blank);
+        look.pieces = pieces;
         look
     }
 }

@@ -109,7 +109,8 @@ impl Line {
 }
 
 fn is_currency(text: &str) -> bool {
-    matches!(text, "$" | "€" | "£" | "¥" | "₹" | "₩" | "US$" | "R$" | "$(" | "$ (")
+    let sign = text.trim_start_matches(['-', '−', '(']).trim_end_matches(['(', ' ']);
+    matches!(sign, "$" | "€" | "£" | "¥" | "₹" | "₩" | "US$" | "R$")
 }
 
 /// What begins an item of a list: a bullet, "3.", "(a)".

@@ -24,7 +24,7 @@ use self::{
     geometry::{Area, Direction, Extent},
     order::{Item, Unit},
     phrases::{Phrase, is_right_to_left},
-    rules::Rules,
+    rules::{Parallels, Rules},
     tables::Paint,
 };
 pub(super) use self::{
@@ -44,7 +44,7 @@ pub(super) struct Drawing<'a> {
     pub(super) bounds: Rect,
     pub(super) spans: &'a [TextSpan],
     pub(super) rulings: &'a [Ruling],
-    /// Its fills and shapes. They cost a second pass over the page, and only a likely table needs them.
+    /// Its fills and shapes. They cost a second pass over the page, and few pages need them.
     pub(super) marks: &'a dyn Fn() -> Vec<Mark>,
     /// With their addresses.
     pub(super) links: &'a [Overlay],
@@ -104,15 +104,26 @@ impl Layout {
         let (mixed, spans) = with_right_to_left_lines(spans, direction);
         let (mut words, typed_rules) = words::of(&spans, direction);
         let mut rules = Rules::of(drawing.strokes(direction).chain(typed_rules));
-        if !rules.level.0.is_empty() || !drawing.links.is_empty() {
+        let paint = LazyCell::new(|| paint((drawing.marks)(), direction));
+        let mut short = Parallels::default();
+        if marking::may_have_short_strike(&words) {
+            short = Rules::of(paint.short_strokes.iter().copied()).level;
+        }
+        if !rules.level.0.is_empty() || !short.0.is_empty() || !drawing.links.is_empty() {
             let order = marking::ByBaseline::new(&words);
             marking::strike(&mut words, &order, &mut rules.level);
+            marking::strike(&mut words, &order, &mut short);
             let areas: Vec<Area> = drawing.links.iter().map(|link| direction.area(link.rect)).collect();
             let placed = marking::link(&mut words, &order, &areas);
             self.bare_links.retain(|link| placed.binary_search(link).is_err());
         }
         let addresses: Vec<&str> = drawing.links.iter().map(|link| link.text.as_str()).collect();
         let mut phrases = phrases::of(&words, &rules.upright, &addresses);
+        let overprints = marking::overprints(&phrases);
+        if !overprints.is_empty() && !paint.blanks.is_empty() {
+            marking::hide(&mut words, &overprints, &paint.blanks);
+            phrases = phrases::of(&words, &rules.upright, &addresses);
+        }
         phrases.extend(phrases::of_mixed_directions(mixed, &rules.upright));
         let body = writing::body_size(&phrases);
         if let Some(turned) = turned {
@@ -120,7 +131,6 @@ impl Layout {
             add_values(&mut phrases, drawing.values, direction, body);
         }
 
-        let paint = LazyCell::new(|| paint((drawing.marks)(), direction));
         let found = tables::find(phrases, &rules, &|| &*paint);
         self.has_doubtful_rows |= found.has_doubtful_rows;
         // The cells of a table are often smaller than the text around it.
@@ -173,9 +183,13 @@ fn add_values(phrases: &mut Vec<Phrase>, values: &[Overlay], direction: Directio
 fn paint(marks: Vec<Mark>, direction: Direction) -> Paint {
     let mut paint = Paint::default();
     for Mark { kind, area } in marks {
+        let area = direction.area(area);
+        let is_short = area.x.length() < marking::SHORT_STROKE && 2.0 * area.y.length() < area.x.length();
         match kind {
-            Kind::Box { .. } => paint.fills.push(direction.area(area)),
-            Kind::Shape { .. } => paint.shapes.push(direction.area(area)),
+            Kind::Box { .. } => paint.fills.push(area),
+            Kind::Shape { .. } => paint.shapes.push(area),
+            Kind::Blank => paint.blanks.push(area),
+            Kind::Rule if is_short => paint.short_strokes.push(area),
             Kind::Image { .. } | Kind::Rule => {}
         }
     }

@@ -128,6 +128,9 @@ fn goes_on(main: &Word<'_>, last: &Word<'_>, word: &Word<'_>, upright: &Parallel
     if (word.baseline - main.baseline).abs() > (0.5 * larger).min(0.8 * smaller) || word.x.end < last.x.start {
         return false;
     }
+    if word.starts_cell || word.is_hidden != last.is_hidden {
+        return false;
+    }
     if gap < WORD_GAP * larger {
         return gap > -0.7 * larger;
     }
@@ -151,7 +154,7 @@ fn written(chain: &[Word<'_>], main: &Word<'_>, addresses: &[&str]) -> Phrase {
         } else {
             WORD_GAP
         };
-        gap >= least || (word.follows_space && gap > -WORD_GAP)
+        gap >= least || are_two_numbers(before, word) || (word.follows_space && gap > -WORD_GAP)
     };
     let mut text = String::new();
     let mut before = None;
@@ -173,12 +176,23 @@ fn written(chain: &[Word<'_>], main: &Word<'_>, addresses: &[&str]) -> Phrase {
             text += "~~";
         }
     }
+    if main.is_hidden {
+        text = format!("[Hidden: {text}]");
+    }
     let mut phrase =
         Phrase::new(negated(text), Extent::around(chain.iter().map(|word| word.x)), main.baseline, main.size());
     phrase.drawn = chain[0].drawn..chain[chain.len() - 1].drawn + 1;
     phrase.is_bold =
         chain.iter().all(|word| word.span.bold || !word.text.contains(char::is_alphanumeric)) && main.span.bold;
     phrase
+}
+
+/// A raised or lowered figure, and the one that goes on with the line.
+fn are_two_numbers(script: &Word<'_>, word: &Word<'_>) -> bool {
+    script.size() < 0.85 * word.size()
+        && (script.baseline - word.baseline).abs() > 0.05 * word.size()
+        && script.text.ends_with(|c: char| c.is_ascii_digit())
+        && word.text.starts_with(|c: char| c.is_ascii_digit())
 }
 
 fn is_latin(c: char) -> bool {

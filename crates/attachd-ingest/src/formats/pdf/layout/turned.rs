@@ -11,6 +11,8 @@ use super::{
 
 /// A cell's rules are no further from its text than this, in points.
 const REACH: f32 = 70.0;
+/// A cell's next line comes within so many phrases of its last.
+const MAX_LOOKED_AT: usize = 50;
 
 /// Takes from `spans`, which run `own` way, those that `rules` box in. It gives them as phrases for a reader of
 /// `main`, whose rules they are.
@@ -27,5 +29,18 @@ pub(super) fn take_boxed(spans: &mut Vec<&TextSpan>, own: Direction, main: Direc
         let Area { x, y } = main.area(own.rect(phrase.area));
         Phrase::new(phrase.text, x, y.middle(), phrase.size)
     };
-    turned.into_iter().map(upright).collect()
+    let mut cells: Vec<Phrase> = Vec::new();
+    for line in turned.into_iter().map(upright) {
+        let is_its_cell = |cell: &&mut Phrase| {
+            let between = Extent::between(cell.area.x.middle(), line.area.x.middle());
+            (-line.size..=0.0).contains(&cell.area.x.overlap(line.area.x))
+                && !rules.upright.passes(between, line.baseline)
+                && !rules.level.passes(Extent::between(cell.baseline, line.baseline), line.area.x.middle())
+        };
+        match cells.iter_mut().rev().take(MAX_LOOKED_AT).find(is_its_cell) {
+            Some(cell) => cell.absorb(&line, " "),
+            None => cells.push(line),
+        }
+    }
+    cells
 }

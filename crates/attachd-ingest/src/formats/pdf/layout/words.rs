@@ -1,11 +1,14 @@
 //! From the runs that a page draws to words with places.
 
-use std::sync::LazyLock;
+use std::{cell::LazyCell, collections::HashMap, sync::LazyLock};
 
 use pdfboss_encoding::{is_standard_14, standard_14_width, win_ansi_glyph_name};
 use pdfboss_text::TextSpan;
 
-use super::geometry::{Area, Direction, Extent};
+use super::{
+    geometry::{Area, Direction, Extent},
+    phrases::WORD_GAP,
+};
 
 const LEADER_DOTS: usize = 4;
 /// So many hyphens or underscores are a typed rule.
@@ -20,7 +23,11 @@ pub(super) struct Word<'a> {
     pub(super) span: &'a TextSpan,
     /// A space was drawn before it.
     pub(super) follows_space: bool,
+    /// It is close to the word before, but in another cell.
+    pub(super) starts_cell: bool,
     pub(super) is_struck: bool,
+    /// It was painted over.
+    pub(super) is_hidden: bool,
     /// Which of the page's links it is in.
     pub(super) link: Option<usize>,
     /// How many words the page drew before it.
@@ -52,8 +59,11 @@ impl Word<'_> {
 pub(super) fn of<'a>(spans: &[&'a TextSpan], direction: Direction) -> (Vec<Word<'a>>, Vec<Area>) {
     let mut words = Vec::with_capacity(2 * spans.len());
     let mut follows_space = false;
+    let breadths = LazyCell::new(|| breadths(spans, direction));
     for (index, span) in spans.iter().enumerate() {
-        add(span, spans.get(index + 1).copied(), direction, follows_space, &mut words);
+        let x = inked(span, spans.get(index + 1).copied(), direction);
+        let breadth = || breadths.get(span.font_name.as_str()).copied().unwrap_or(1.0);
+        add(Run { span, x, baseline: direction.point(span.x, span.y).1, follows_space }, breadth, &mut words);
         follows_space = span.text.ends_with(char::is_whitespace);
     }
     words.iter_mut().enumerate().for_each(|(drawn, word)| word.drawn = drawn);
@@ -65,7 +75,52 @@ pub(super) fn of<'a>(spans: &[&'a TextSpan], direction: Direction) -> (Vec<Word<
     let at_middle =
         |word: Word<'_>| Area { x: word.x, y: Extent::between(word.area().y.middle(), word.area().y.middle()) };
     let rules = typed.map(at_middle).collect();
+    mark_cells(&mut words);
     (without_leaders(words), rules)
+}
+
+/// A spreadsheet sets a figure at its cell's right edge and a text at the left, so that they are as close as two words.
+/// But it draws no space between them, as it does between words, and the texts of a column are flush.
+fn mark_cells(words: &mut [Word<'_>]) {
+    const LEAST_ROWS: usize = 3;
+    let is_candidate = |&index: &usize| {
+        let (figure, text) = (&words[index - 1], &words[index]);
+        !text.follows_space
+            && !std::ptr::eq(figure.span, text.span)
+            && figure.text.ends_with(|c: char| c.is_ascii_digit())
+            && (figure.baseline - text.baseline).abs() < 1.0
+            && (text.x.start - figure.x.end) / text.size() > WORD_GAP
+            && text.span.text.contains(char::is_alphabetic)
+    };
+    let mut starts: Vec<usize> = (1..words.len()).filter(is_candidate).collect();
+    if starts.len() < LEAST_ROWS || !words.iter().any(|word| word.follows_space) {
+        return;
+    }
+    starts.sort_by(|&a, &b| words[a].x.start.total_cmp(&words[b].x.start));
+    let is_flush = |&a: &usize, &b: &usize| words[b].x.start - words[a].x.start < 0.1;
+    // One text after every figure is its unit.
+    let is_column = |column: &&[usize]| {
+        column.len() >= LEAST_ROWS && column.iter().any(|&it| words[it].text != words[column[0]].text)
+    };
+    let cells: Vec<usize> = starts.chunk_by(is_flush).filter(is_column).flatten().copied().collect();
+    cells.into_iter().for_each(|index| words[index].starts_cell = true);
+}
+
+/// How much wider each font is than the standard one that stands for it. Spacing only adds, so its narrowest run tells.
+fn breadths<'a>(spans: &[&'a TextSpan], direction: Direction) -> HashMap<&'a str, f32> {
+    const BROADEST: f32 = 1.4;
+    let mut all = HashMap::new();
+    for span in spans.iter().filter(|span| span.text.trim().len() >= 3 && !is_standard_14(&span.font_name)) {
+        let breadth = inked(span, None, direction).length() / natural_width(span).max(0.01);
+        let least: &mut f32 = all.entry(span.font_name.as_str()).or_insert(BROADEST);
+        *least = least.min(breadth).max(1.0);
+    }
+    all
+}
+
+fn natural_width(span: &TextSpan) -> f32 {
+    let widths = Widths::of(span);
+    span.text.chars().map(|c| widths.of_char(c)).sum::<f32>() * span.size.abs()
 }
 
 fn without_leaders(words: Vec<Word<'_>>) -> Vec<Word<'_>> {
@@ -77,23 +132,25 @@ fn without_leaders(words: Vec<Word<'_>>) -> Vec<Word<'_>> {
     runs.filter(|run| !is_leader(run)).flatten().copied().collect()
 }
 
-/// A run gives only where it starts and ends, so its words are placed by the usual widths of their letters.
-fn add<'a>(
+/// A span with its place.
+struct Run<'a> {
     span: &'a TextSpan,
-    next: Option<&TextSpan>,
-    direction: Direction,
+    x: Extent,
+    baseline: f32,
     follows_space: bool,
-    words: &mut Vec<Word<'a>>,
-) {
-    let baseline = direction.point(span.x, span.y).1;
-    let x = inked(span, next, direction);
+}
+
+/// A run gives only where it starts and ends, so its words are placed by the usual widths of their letters.
+fn add<'a>(Run { span, x, baseline, follows_space }: Run<'a>, breadth: impl Fn() -> f32, words: &mut Vec<Word<'a>>) {
     let word = |text, x, follows_space| Word {
         text,
         x,
         baseline,
         span,
         follows_space,
+        starts_cell: false,
         is_struck: false,
+        is_hidden: false,
         link: None,
         drawn: 0,
     };
@@ -106,10 +163,11 @@ fn add<'a>(
     }
 
     let widths = Widths::of(span);
-    let natural: f32 = text.chars().map(|c| widths.of_char(c) * size).sum();
+    let natural = natural_width(span);
     let spaces = text.matches(char::is_whitespace).count();
     // Spacing that is set between words, or else between letters, makes a run much wider than its letters.
-    let excess = Some(x.length() - natural).filter(|excess| *excess > 0.25 * natural).unwrap_or(0.0);
+    let is_spaced = x.length() > 1.25 * natural && x.length() > 1.25 * natural * breadth();
+    let excess = if is_spaced { x.length() - natural * breadth() } else { 0.0 };
     let scale = (x.length() - excess) / natural.max(0.01) * size;
     let is_by_letter = is_spread && spaces == 0;
     let extra = excess / if is_by_letter { text.chars().count() } else { spaces.max(1) } as f32;

@@ -55,6 +55,11 @@ impl Piece {
         self.line().is_some_and(|line| line.phrases.iter().any(|phrase| phrase.text == words))
     }
 
+    /// Whether two lines, on any pages, are at one height.
+    pub(in super::super) fn is_level_with(&self, other: &Self) -> bool {
+        self.line().zip(other.line()).is_some_and(|(a, b)| (a.baseline - b.baseline).abs() < 2.0)
+    }
+
     pub(in super::super) fn line_count(&self) -> usize {
         self.table().map_or(1, |table| table.rows.len())
     }

@@ -1,7 +1,12 @@
 //! A table that goes on over a page keeps its columns and its header.
 
 use super::{
-    super::{Piece, geometry::Extent, lines::Line, order::Unit},
+    super::{
+        Piece,
+        geometry::Extent,
+        lines::{Line, is_figure},
+        order::Unit,
+    },
     Table, append,
     columns::Columns,
     has_data,
@@ -9,24 +14,63 @@ use super::{
 
 /// The most lines that stand under a table which goes on, or above its next part: "continued", a page's number.
 const MAX_LINES_BETWEEN: usize = 2;
+/// The same, with a letterhead and small print.
+const MAX_LINES_AROUND: usize = 12;
 
 pub(in super::super::super) fn continue_tables(pages: &mut [&mut Vec<Piece>]) {
     for number in 1..pages.len() {
         let (before, after) = pages.split_at_mut(number);
-        let ending = before[number - 1].iter().rev().filter(|piece| !piece.in_margin).take(MAX_LINES_BETWEEN + 1);
-        let Some(earlier) = ending.filter_map(Piece::table).next() else { continue };
-        let pieces = &mut *after[0];
-        let starts = (0..pieces.len()).filter(|&it| !pieces[it].in_margin || is_row(&pieces[it], earlier));
-        let Some(start) =
-            starts.take(MAX_LINES_BETWEEN + 1).find(|&it| pieces[it].table().is_some() || is_row(&pieces[it], earlier))
-        else {
+        let ending = before[number - 1].iter().rev().filter(|piece| !piece.in_margin).take(MAX_LINES_AROUND + 1);
+        let Some((under, earlier)) = ending.enumerate().find_map(|(under, piece)| Some((under, piece.table()?))) else {
             continue;
         };
-        match &mut pieces[start].unit {
-            Unit::Table(table) => table.go_on_from(earlier),
-            Unit::Line(_) => gather_rows(pieces, start, earlier),
+        if under > MAX_LINES_BETWEEN || !go_on_at_top(after[0], earlier) {
+            go_on_below_letterhead(after[0], earlier);
         }
     }
+}
+
+/// False if nothing at the top of the page can be the next part.
+fn go_on_at_top(pieces: &mut Vec<Piece>, earlier: &Table) -> bool {
+    let starts = (0..pieces.len()).filter(|&it| !pieces[it].in_margin || is_row(&pieces[it], earlier));
+    let is_part = |&index: &usize| pieces[index].table().is_some() || is_row(&pieces[index], earlier);
+    let Some(start) = starts.take(MAX_LINES_BETWEEN + 1).find(is_part) else { return false };
+    let has_other_header = start > 0 && is_other_header(&pieces[start - 1], earlier);
+    match &mut pieces[start].unit {
+        Unit::Table(table) => table.go_on_from(earlier),
+        Unit::Line(_) if has_other_header => {}
+        Unit::Line(_) => gather_rows(pieces, start, earlier),
+    }
+    true
+}
+
+/// So far from the earlier part, only a table that has no header and is flush with it is taken for the next.
+fn go_on_below_letterhead(pieces: &mut [Piece], earlier: &Table) {
+    let Some(start) = pieces.iter().take(MAX_LINES_AROUND + 1).position(|piece| piece.table().is_some()) else {
+        return;
+    };
+    let is_announced = start > 0 && pieces[start - 1].text.ends_with(':');
+    let Unit::Table(table) = &mut pieces[start].unit else { return };
+    if table.header_rows > 0 || table.columns.len() < 3 || is_announced {
+        return;
+    }
+    let is_flush = |own: &Extent| {
+        earlier.columns.iter().any(|it| (own.start - it.start).abs() < 2.0 || (own.end - it.end).abs() < 2.0)
+    };
+    if table.columns.iter().all(is_flush) {
+        table.go_on_from(earlier);
+    } else {
+        table.is_intricate = true;
+    }
+}
+
+/// Whether a line is a row of titles, and not those of `earlier`.
+fn is_other_header(piece: &Piece, earlier: &Table) -> bool {
+    let is_known = |text: &str| earlier.header().iter().flatten().any(|title| title.contains(text));
+    let titles = piece.line().filter(|line| line.phrases.len() > 2 && !piece.in_margin);
+    titles.is_some_and(|line| {
+        !line.phrases.iter().any(|it| is_figure(&it.text) || is_known(&it.text) && it.text.len() > 3)
+    })
 }
 
 /// For each of `extents`, the column of `earlier` that it is in, if each is in one of its own.

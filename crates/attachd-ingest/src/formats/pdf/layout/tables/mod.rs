@@ -8,6 +8,7 @@ mod continued;
 mod regions;
 mod rows;
 mod ruled;
+mod signs;
 
 pub(in super::super) use self::continued::continue_tables;
 use super::{
@@ -37,6 +38,9 @@ pub(super) struct Paint {
     pub(super) fills: Vec<Area>,
     /// Paths with curves or slanting lines.
     pub(super) shapes: Vec<Area>,
+    /// White boxes.
+    pub(super) blanks: Vec<Area>,
+    pub(super) short_strokes: Vec<Area>,
 }
 
 /// What is drawn around the text.

@@ -270,13 +270,19 @@ impl Finder<'_> {
             2 => {
                 is_ruled || ((is_of_figures || values().all(|it| it.word_count() < 8)) && 2 * rows.len() > lines.len())
             }
-            _ => !is_sparse || is_ruled,
+            _ => !is_sparse || is_ruled || is_rota(rows, columns),
         };
         is_enough
             && columns.alignment(lines) >= if is_ruled { 0.4 } else { 0.6 }
             && !is_contents(rows)
             && !is_index(rows)
     }
+}
+
+/// A title over every column, and under them rows that each have a label.
+fn is_rota(rows: &[&Line], columns: &Columns) -> bool {
+    let has_label = |line: &&Line| columns.covered_by(line.phrases[0].area.x) == (0..1);
+    rows[0].phrases.len() + 1 >= columns.0.len() && rows[1..].iter().all(has_label)
 }
 
 /// Whether values stand flush under labels that are well apart, as on a form.

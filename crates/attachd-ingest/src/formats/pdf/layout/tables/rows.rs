@@ -29,6 +29,10 @@ impl Placed<'_> {
         has_data(self.cells.iter().map(String::as_str))
     }
 
+    fn has_amount(&self) -> bool {
+        self.cells[1..].iter().any(|cell| is_amount(cell))
+    }
+
     fn is_label_only(&self) -> bool {
         self.cells[1..].iter().all(String::is_empty)
     }
@@ -68,7 +72,9 @@ pub(super) fn table(lines: &[Line], columns: Columns, backdrop: Backdrop<'_>) ->
         }
         rows.push(row);
     }
-    (rows.len() > 1).then_some(Table { area, rows, columns: columns.0, header_rows, is_intricate })
+    let mut table = Table { area, rows, columns: columns.0, header_rows, is_intricate };
+    table.join_signs();
+    (table.rows.len() > 1).then_some(table)
 }
 
 /// The rules in a table, and the edges of its fills. Fills that adjoin are often the lines of one cell.
@@ -226,18 +232,26 @@ fn body_rows(lines: &[Placed<'_>], columns: &Columns) -> Vec<Range<usize>> {
         let is_repeated = |column: usize| {
             band.iter().filter(|it| !it.cells[column].is_empty() && is_figure(&it.cells[column])).count() > 1
         };
-        band.iter().filter(is_full).count() <= 1 && !(1..columns.0.len()).any(is_repeated)
+        // The lines of one label follow each other.
+        let labels = band.chunk_by(|a, b| a.cells[0].is_empty() == b.cells[0].is_empty());
+        let starts_label =
+            |run: &&[Placed<'_>]| run[0].cells[0].starts_with(char::is_uppercase) && !run[0].is_label_only();
+        band.iter().filter(is_full).count() <= 1
+            && !(1..columns.0.len()).any(is_repeated)
+            && labels.filter(starts_label).count() <= 1
     };
     let is_row_by_row = bands.len() >= 3 && 5 * bands.iter().filter(|band| is_one_row(band)).count() >= 4 * bands.len();
     let steps = lines.windows(2).filter(|pair| pair.iter().all(Placed::has_data));
     let row_step = median(steps.map(|pair| pair[1].line.baseline - pair[0].line.baseline));
+
+    let ends_at_amount = has_amounts_last(lines);
 
     let mut rows: Vec<Range<usize>> = Vec::new();
     let mut start = 0;
     for band in bands {
         let is_whole = is_row_by_row && is_one_row(band) && !band[0].cells[0].ends_with(':');
         for number in start..start + band.len() {
-            match rows.last_mut().filter(|_| number > start) {
+            match rows.last_mut().filter(|_| number > start && !(ends_at_amount && lines[number - 1].has_amount())) {
                 Some(row)
                     if is_whole
                         || goes_on(&lines[row.clone()], &lines[number..start + band.len()], columns, row_step) =>
@@ -250,6 +264,16 @@ fn body_rows(lines: &[Placed<'_>], columns: &Columns) -> Vec<Range<usize>> {
         start += band.len();
     }
     rows
+}
+
+/// Whether each entry has its amounts on its last line, as in a statement that gives a date only once a day.
+fn has_amounts_last(lines: &[Placed<'_>]) -> bool {
+    let mut days = lines.chunk_by(|_, next| next.cells[0].is_empty());
+    let starts_bare = |day: &[Placed<'_>]| day.len() > 1 && !day[0].has_amount() && !day[0].is_label_only();
+    // The last entry may go on over the page.
+    let is_last = |day: &[Placed<'_>]| day.as_ptr_range().end == lines.as_ptr_range().end;
+    days.clone().any(|day| starts_bare(day) && day[day.len() - 1].has_amount())
+        && days.all(|day| day.len() == 1 || day[day.len() - 1].has_amount() || is_last(day))
 }
 
 /// Whether the first of `next` is more of `row`. `row_step` is the usual step between two rows.
