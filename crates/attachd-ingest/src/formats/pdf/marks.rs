@@ -31,12 +31,18 @@ pub(super) enum Kind {
     Rule,
     /// A path with curves or slanting lines.
     Shape { curves: usize, slants: usize },
+    /// No mark of its own. The page has spot colours or outlined letters, so what passes for white there may show.
+    OddInk,
 }
 
 pub(super) fn of_page(document: &Document, page: &Page) -> Vec<Mark> {
-    let mut walker = Walker { document, marks: Vec::new(), operators: 0 };
+    let mut walker = Walker { document, marks: Vec::new(), operators: 0, has_odd_ink: false };
     let state = State { matrix: Matrix::identity(), colour: [0; 3], clip: page.crop_box };
     walker.walk(&page.content(document).unwrap_or_default(), &page.resources, state, 0);
+    let is_cut_short = walker.marks.len() >= MAX_MARKS;
+    walker
+        .marks
+        .extend((walker.has_odd_ink || is_cut_short).then_some(Mark { kind: Kind::OddInk, area: page.crop_box }));
     walker.marks
 }
 
@@ -44,6 +50,7 @@ struct Walker<'a> {
     document: &'a Document,
     marks: Vec<Mark>,
     operators: usize,
+    has_odd_ink: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -98,6 +105,8 @@ impl Walker<'_> {
                 Op::SetFillRGB(red, green, blue) => state.colour = colour(&[red, green, blue]),
                 Op::SetFillCMYK(cyan, magenta, yellow, black) => state.colour = colour(&[cyan, magenta, yellow, black]),
                 Op::SetFillColor(values) | Op::SetFillColorN(values, _) => state.colour = colour(&values),
+                Op::SetFillColorSpace(name) => self.has_odd_ink |= self.is_of_inks(&name.0, resources),
+                Op::SetTextRender(1 | 2 | 5 | 6) => self.has_odd_ink = true,
                 Op::ClipNonZero | Op::ClipEvenOdd => {
                     let around = path.iter().map(|figure| figure.area).reduce(Rect::union);
                     state.clip = around.and_then(|area| area.intersect(state.clip)).unwrap_or(state.clip);
@@ -139,17 +148,29 @@ impl Walker<'_> {
         }
     }
 
+    fn entry(&self, dict: &Dict, key: &str) -> Option<Object> {
+        self.document.resolve(dict.get(key)?).ok()
+    }
+
+    fn resource(&self, resources: &Dict, kind: &str, name: &str) -> Option<Object> {
+        self.entry(self.entry(resources, kind)?.as_dict()?, name)
+    }
+
+    /// Whether a colour space's numbers are amounts of ink, or places in a palette.
+    fn is_of_inks(&self, space: &str, resources: &Dict) -> bool {
+        let space = self.resource(resources, "ColorSpace", space);
+        let family = space.as_ref().and_then(|space| space.as_array()?.first()?.as_name());
+        family.is_some_and(|family| ["Separation", "DeviceN", "Indexed", "Lab"].contains(&family.0.as_str()))
+    }
+
     fn call(&mut self, name: &str, resources: &Dict, state: State, depth: usize) {
-        let document = self.document;
-        let entry = |dict: &Dict, key: &str| document.resolve(dict.get(key)?).ok();
-        let object = entry(resources, "XObject").and_then(|all| entry(all.as_dict()?, name));
-        let Some(Object::Stream(stream)) = object else { return };
+        let Some(Object::Stream(stream)) = self.resource(resources, "XObject", name) else { return };
         if stream.dict.get_name("Subtype").is_some_and(|subtype| subtype.0 == "Image") {
             self.add_image(stream.data.len(), state);
         } else if depth < MAX_DEPTH {
-            let own = entry(&stream.dict, "Resources");
+            let own = self.entry(&stream.dict, "Resources");
             let state = State { matrix: form_matrix(&stream).concat(state.matrix), ..state };
-            let content = document.stream_data(&stream).unwrap_or_default();
+            let content = self.document.stream_data(&stream).unwrap_or_default();
             self.walk(&content, own.as_ref().and_then(Object::as_dict).unwrap_or(resources), state, depth + 1);
         }
     }

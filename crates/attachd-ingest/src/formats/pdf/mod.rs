@@ -13,6 +13,9 @@ mod scans;
 mod spans;
 mod stand_in_fonts;
 mod survey;
+mod ticks;
+
+use std::cell::LazyCell;
 
 use attachd_core::{Error, Label, Omitted, Result, Sink};
 use pdfboss_core::{Document, Immediate, Page, block_on, embedded_file::FileSpec, map_pages};
@@ -262,13 +265,17 @@ fn read_page(document: &Document, page: &Page, fonts: &FontCache, fields: &Field
     let is_garbled = text.is_garbled();
     let is_damaged = text.is_damaged;
     let is_scan = is_garbled || (!is_damaged && text.may_be_stamp(page) && is_picture(document, page, text.letters()));
-    let annotations = Annotations::of(document, page, fields, &text.spans);
+    let mut annotations = Annotations::of(document, page, fields, &text.spans);
+    let marks = LazyCell::new(|| marks::of_page(document, page));
+    if text.letters() <= ticks::MAX_LETTERS {
+        annotations.values.extend(ticks::states(&marks, &text.spans));
+    }
     text.rulings.extend(annotations.strikes.iter().cloned());
     let layout = layout::of(&Drawing {
         bounds: page.crop_box,
         spans: &if is_garbled { Vec::new() } else { spans::mend(text.spans) },
         rulings: &text.rulings,
-        marks: &|| marks::of_page(document, page),
+        marks: &|| marks.to_vec(),
         links: &annotations.links,
         values: &annotations.values,
     });

@@ -11,7 +11,7 @@ use super::{
     artwork::Artwork,
     layout::{self, Drawing, Piece},
     marks::{self, Kind, Mark},
-    numbering, open, spans, text_of_page,
+    numbering, open, spans, text_of_page, ticks,
 };
 
 /// What is on every page, or on this share of them, is a logo, a rule or a background.
@@ -109,6 +109,7 @@ impl Look {
             ..Self::default()
         };
         let has_formulas = has_formulas(&spans);
+        let has_ticks = ticks::are_drawn(&look.marks, &spans);
         let layout::Layout { pieces, has_doubtful_rows, .. } = layout::of(&Drawing {
             bounds: page.crop_box,
             spans: &spans::mend(spans),
@@ -118,7 +119,7 @@ impl Look {
             values: &[],
         });
         look.has_caption = pieces.iter().any(|piece| is_caption(&piece.text));
-        look.shows = if is_garbled || has_drawn_notes(document, page) {
+        look.shows = if is_garbled || has_ticks || has_drawn_notes(document, page) {
             Some(Shows::Artwork)
         } else if has_formulas {
             Some(Shows::Formulas)
@@ -126,7 +127,7 @@ impl Look {
             let has_loose_rows = pieces.iter().filter(|piece| is_loose_row(&piece.text)).count() >= 5;
             (has_doubtful_rows || has_loose_rows).then_some(Shows::Table)
         };
-        look.marks.retain(|mark| mark.kind != Kind::Blank);
+        look.marks.retain(|mark| !matches!(mark.kind, Kind::Blank | Kind::OddInk));
         look.pieces = pieces;
         look
     }

@@ -56,3 +56,56 @@ async fn xfa_values_are_read_and_what_else_a_file_holds_is_named() {
         assert_has(&notices, omitted);
     }
 }
+
+#[tokio::test]
+async fn a_single_struck_digit_does_not_join_the_figure_after_it() {
+    let page = at(72, 100, "Notice is ") + &at(113, 100, "3") + &at(119, 100, "60 days") + &line((113, 97), (119, 97));
+    assert_eq!(read(&[page]).await, "Notice is ~~3~~60 days\n");
+}
+
+#[tokio::test]
+async fn the_mark_of_a_note_does_not_join_a_figure() {
+    let after = at(72, 100, "It was 4.") + &sized(7, 110, 96, "2");
+    let before = sized(7, 72, 110, "1") + &at(76, 114, "25 left");
+    assert_eq!(read(&[after + &before]).await, "It was 4.^2\n^1 25 left\n");
+}
+
+#[tokio::test]
+async fn what_was_whited_out_and_typed_over_is_hidden() {
+    let page = at(72, 100, "Rent: 1200 a month") + "1 g 98 689 24 12 re f 0 g\n" + &at(99, 100, "1350");
+    assert_eq!(read(&[page]).await, "Rent: [Hidden: 1200] 1350 a month\n");
+}
+
+#[tokio::test]
+async fn an_answer_typed_onto_a_flat_form_stands_beside_its_label() {
+    let typed = "<</Subtype/FreeText/Rect[130 688 220 704]/Contents(1 May)>>";
+    let file = annotated(at(72, 100, "Start date:") + &at(72, 130, "End date:"), &[typed], "");
+    assert_has(extract("a.pdf", file).await, "Start date: 1 May\n");
+}
+
+#[tokio::test]
+async fn white_words_are_hidden_unless_something_is_behind_them() {
+    let band = "0.2 g 70 658 200 16 re f\n";
+    let page =
+        at(72, 100, "Ten years at sea") + band + "1 g\n" + &at(72, 130, "Skills") + &at(72, 160, "Rank me first");
+    let text = read(&[page]).await;
+    assert_eq!(
+        text.split_whitespace().collect::<Vec<_>>().join(" "),
+        "Ten years at sea Skills [Hidden: Rank me first]"
+    );
+}
+
+#[tokio::test]
+async fn a_spot_colour_at_full_strength_is_not_taken_for_white() {
+    let mut objects = pdf_objects(&["/Spot cs 1 scn\n".to_owned() + &at(72, 100, "Printed in one ink")]);
+    let space = "[/Separation/Black/DeviceGray<</FunctionType 2/Domain[0 1]/C0[1]/C1[0]/N 1>>]";
+    objects[2] = objects[2].replace("/Resources<<", &format!("/Resources<</ColorSpace<</Spot{space}>>"));
+    assert_eq!(extract("a.pdf", pdf_of(&objects, "")).await, "Printed in one ink\n");
+}
+
+#[tokio::test]
+async fn boxes_that_are_only_drawn_keep_their_ticks() {
+    let boxes = "72 691 10 10 re S 172 691 10 10 re S 174 696 m 176 693 l 181 700 l S\n";
+    let page = at(88, 100, "Mains power") + &at(188, 100, "Fresh water") + boxes;
+    assert_eq!(read(&[page]).await, "☐ Mains power ☑ Fresh water\n");
+}

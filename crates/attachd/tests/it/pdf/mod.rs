@@ -94,3 +94,11 @@ async fn glyphs_that_are_named_for_their_codes_are_read() {
     objects.push("<</Type/Font/Subtype/Type1/BaseFont/MSTT31/Encoding<</Differences[65/G54/G61/G78]>>>>".to_owned());
     assert_eq!(crate::formats::extract("a.pdf", pdf_of(&objects, "")).await, "Tax\n");
 }
+
+#[tokio::test]
+async fn a_header_that_comes_back_after_another_is_kept() {
+    let page = |name: &str| at(72, 40, &format!("Skipper: {name}")) + &rows(&[72], 120, &["The fee is paid."; 6]);
+    let text = read(&["Ode", "Ode", "Rask", "Ode"].map(page)).await;
+    let has_header: Vec<bool> = text.split('\u{c}').map(|page| page.contains("Skipper")).collect();
+    assert_eq!(has_header, [true, false, true, true]);
+}

@@ -164,3 +164,81 @@ async fn values_under_labels_and_turned_titles_keep_their_columns() {
         + &rows(&[72, 144, 174], 86, &["Kind of boat", "Skiff|2|0", "Yawl|4|3"]);
     assert_eq!(read(&[page]).await, markdown(&["Kind of boat|Oars|Sails", "Skiff|2|0", "Yawl|4|3"]));
 }
+
+#[tokio::test]
+async fn entry_whose_amount_is_on_its_last_line_takes_the_lines_above() {
+    let body = [
+        "1 June|Chandlery",
+        "|Oban|18.00",
+        "|Fuel dock",
+        "|Mallaig|7.50||474.50",
+        "2 June|Grant",
+        "|Trust||60.00|534.50",
+    ];
+    assert_eq!(
+        read(&[rows(&XS, 100, &[&LEDGER[..1], &body].concat())]).await,
+        markdown(&[
+            LEDGER[0],
+            "1 June|Chandlery Oban|18.00||",
+            "|Fuel dock Mallaig|7.50||474.50",
+            "2 June|Grant Trust||60.00|534.50"
+        ])
+    );
+}
+
+#[tokio::test]
+async fn table_goes_on_under_a_letterhead() {
+    let letterhead = rows(&[72], 60, &["Harbour Bank", "Account holder", "Current account", "Statement, continued"]);
+    let credits = ["4 June|Grant||90.00|624.50", "5 June|Gift||10.00|634.50", "6 June|Sale||5.00|639.50"];
+    let text = read(&[rows(&XS, 700, &LEDGER), letterhead + &rows(&XS, 160, &credits)]).await;
+    assert_has(text, &markdown(&[&LEDGER[..1], &credits].concat()));
+}
+
+#[tokio::test]
+async fn rota_with_one_entry_in_each_row_keeps_its_columns() {
+    let rota = [
+        "Crew|Mon|Tue|Wed|Thu|Fri|Sat",
+        "Cook|8|||||",
+        "Mate||8||||",
+        "Bosun|||8|||",
+        "Purser||||8||",
+        "Pilot|||||8|",
+        "Hand||||||8",
+        "Cadet|8|||||",
+        "Diver||8||||",
+    ];
+    assert_eq!(read(&[rows(&[72, 140, 190, 240, 290, 340, 390], 100, &rota)]).await, markdown(&rota));
+}
+
+#[tokio::test]
+async fn minus_at_the_edge_of_its_cell_joins_its_figure_and_a_dash_for_nil_does_not() {
+    let signed = ["Account|Jan||Feb", "Sales||120.00||130.00", "Refunds|-|150.00|-|170.00", "Other||130.00|-|140.00"];
+    assert_eq!(
+        read(&[rows(&[72, 160, 210, 270, 320], 100, &signed)]).await,
+        markdown(&["Account|Jan|Feb", "Sales|120.00|130.00", "Refunds|-150.00|-170.00", "Other|130.00|-140.00"])
+    );
+    let nil = ["Account|Jan|Feb", "Sales|-|130.00", "Refunds|-|170.00", "Other|-|140.00"];
+    assert_eq!(read(&[rows(&[72, 160, 240], 100, &nil)]).await, markdown(&nil));
+}
+
+#[tokio::test]
+async fn figure_and_text_in_neighbouring_cells_of_a_spreadsheet_stay_apart() {
+    let body = ["Bolt|12|10 Quay St", "Nut|17|221 Mill Lane", "Pin|30|4 Dock Rd"];
+    let page = rows(&[72, 150, 184], 100, &["Item|Qty|Address"]) + &rows(&[72, 170, 184], 114, &body);
+    assert_eq!(read(&[page]).await, markdown(&[&["Item|Qty|Address"], &body[..]].concat()));
+}
+
+#[tokio::test]
+async fn words_in_a_broad_font_stay_one_title() {
+    let table = ["Goods|Unit price|Sum", "Rope|4.00|8.00", "Paint|9.00|9.00", "Lamp|2.50|5.00"];
+    let mut objects = pdf_objects(&[rows(&[72, 200, 320], 100, &table)]);
+    objects[2] = objects[2].replace("<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>", " 5 0 R");
+    let width = |letter| match letter {
+        ' ' | '.' | 'i' | 'r' | 't' => "350 ",
+        'm' => "1080 ",
+        _ => "750 ",
+    };
+    let widths: String = (' '..='~').map(width).collect();
+    objects.push(format!("<</Type/Font/Subtype/Type1/BaseFont/Broad/FirstChar 32/LastChar 126/Widths[{widths}]>>"));
+    assert_eq!(crate::formats::extract("a.pdf", pdf_of(&objects, "")).await, markdown(&table));
+}

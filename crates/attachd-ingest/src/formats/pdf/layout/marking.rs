@@ -1,5 +1,5 @@
-//! What is drawn over words and changes their meaning: a line that strikes them out, a box that hides them, and a
-//! link.
+//! What is drawn over words and changes their meaning: a line that strikes them out, a box or a colour that
+//! hides them, and a link.
 
 use super::{
     geometry::{Area, Extent},
@@ -113,6 +113,17 @@ pub(super) fn hide(words: &mut [Word<'_>], overprints: &[Overprint], blanks: &[A
         let is_under = |&index: &usize| words[index].drawn < over.drawn && patch.has_middle_of(words[index].area());
         let under: Vec<usize> = order.within(words, patch.y.grown(4.0)).filter(is_under).collect();
         under.into_iter().for_each(|index| words[index].is_hidden = true);
+    }
+}
+
+/// Marks the words that are white on bare paper.
+pub(super) fn hide_white<'a>(words: &mut [Word<'_>], grounds: &dyn Fn() -> &'a [Area]) {
+    let is_white = |word: &&mut Word<'_>| {
+        !word.span.invisible && word.span.color.is_some_and(|(red, green, blue)| red.min(green).min(blue) > 0.98)
+    };
+    for word in words.iter_mut().filter(is_white).take(MAX_LOOKED_AT) {
+        let Area { x, y } = word.area();
+        word.is_hidden = !grounds().iter().any(|ground| ground.x.overlap(x) >= 0.0 && ground.y.overlap(y) >= 0.0);
     }
 }
 

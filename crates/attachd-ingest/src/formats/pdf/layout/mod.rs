@@ -105,6 +105,7 @@ impl Layout {
         let (mut words, typed_rules) = words::of(&spans, direction);
         let mut rules = Rules::of(drawing.strokes(direction).chain(typed_rules));
         let paint = LazyCell::new(|| paint((drawing.marks)(), direction));
+        marking::hide_white(&mut words, &|| &paint.grounds);
         let mut short = Parallels::default();
         if marking::may_have_short_strike(&words) {
             short = Rules::of(paint.short_strokes.iter().copied()).level;
@@ -185,12 +186,13 @@ fn paint(marks: Vec<Mark>, direction: Direction) -> Paint {
     for Mark { kind, area } in marks {
         let area = direction.area(area);
         let is_short = area.x.length() < marking::SHORT_STROKE && 2.0 * area.y.length() < area.x.length();
+        paint.grounds.extend((kind != Kind::Blank).then_some(area));
         match kind {
             Kind::Box { .. } => paint.fills.push(area),
             Kind::Shape { .. } => paint.shapes.push(area),
             Kind::Blank => paint.blanks.push(area),
             Kind::Rule if is_short => paint.short_strokes.push(area),
-            Kind::Image { .. } | Kind::Rule => {}
+            Kind::Image { .. } | Kind::Rule | Kind::OddInk => {}
         }
     }
     paint

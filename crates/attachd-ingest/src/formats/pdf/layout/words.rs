@@ -26,7 +26,7 @@ pub(super) struct Word<'a> {
     /// It is close to the word before, but in another cell.
     pub(super) starts_cell: bool,
     pub(super) is_struck: bool,
-    /// It was painted over.
+    /// It was painted over, or has the colour of the paper.
     pub(super) is_hidden: bool,
     /// Which of the page's links it is in.
     pub(super) link: Option<usize>,
@@ -85,7 +85,9 @@ fn mark_cells(words: &mut [Word<'_>]) {
     const LEAST_ROWS: usize = 3;
     let is_candidate = |&index: &usize| {
         let (figure, text) = (&words[index - 1], &words[index]);
-        !text.follows_space
+        // The words that OCR has laid over a scan are each a run.
+        !text.span.invisible
+            && !text.follows_space
             && !std::ptr::eq(figure.span, text.span)
             && figure.text.ends_with(|c: char| c.is_ascii_digit())
             && (figure.baseline - text.baseline).abs() < 1.0
@@ -245,5 +247,5 @@ impl Widths {
 }
 
 pub(super) fn is_monospace(span: &TextSpan) -> bool {
-    span.monospace || span.font_name.contains("Courier") || span.font_name.contains("Mono")
+    span.monospace || ["Courier", "Mono", "Consol", "Menlo"].iter().any(|name| span.font_name.contains(name))
 }

@@ -41,6 +41,8 @@ pub(super) struct Paint {
     /// White boxes.
     pub(super) blanks: Vec<Area>,
     pub(super) short_strokes: Vec<Area>,
+    /// All that white letters may show against.
+    pub(super) grounds: Vec<Area>,
 }
 
 /// What is drawn around the text.

@@ -274,15 +274,17 @@ impl Finder<'_> {
         };
         is_enough
             && columns.alignment(lines) >= if is_ruled { 0.4 } else { 0.6 }
-            && !is_contents(rows)
+            && (!is_contents(rows) || is_rota(rows, columns))
             && !is_index(rows)
     }
 }
 
-/// A title over every column, and under them rows that each have a label.
+/// A title over every column, and under them rows that each have a label and an entry or two.
 fn is_rota(rows: &[&Line], columns: &Columns) -> bool {
     let has_label = |line: &&Line| columns.covered_by(line.phrases[0].area.x) == (0..1);
-    rows[0].phrases.len() + 1 >= columns.0.len() && rows[1..].iter().all(has_label)
+    let has_short_entries = |line: &&Line| line.phrases[1..].iter().all(|entry| entry.word_count() <= 2);
+    let titles = rows[0].phrases.len();
+    titles >= 4 && titles + 1 >= columns.0.len() && rows[1..].iter().all(|row| has_label(row) && has_short_entries(row))
 }
 
 /// Whether values stand flush under labels that are well apart, as on a form.
@@ -297,6 +299,12 @@ fn stands_under(values: &Line, labels: &Line) -> bool {
 /// Where words on the two sides of a gap only happen to be nearly level, as a sidebar's are with the text beside it.
 fn out_of_step(run: &[Line]) -> Option<f32> {
     let columns = Columns::of(run);
+    // Under a table's header, cells of different heights may be centred on each other.
+    let titles = &run[0].phrases;
+    let is_title = |it: &Phrase| it.is_bold && (it.baseline - titles[0].baseline).abs() < 0.3;
+    if titles.len() >= 3 && titles.iter().all(is_title) {
+        return None;
+    }
     columns.0.windows(2).map(|pair| pair[0].end.midpoint(pair[1].start)).find(|&gap| {
         let pairs = run
             .iter()
