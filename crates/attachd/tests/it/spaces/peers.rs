@@ -84,6 +84,24 @@ async fn a_reply_too_long_for_a_record_is_kept_in_a_blob() {
 }
 
 #[tokio::test]
+async fn tools_output_that_is_too_long_for_a_record_moves_to_a_blob() {
+    let pds = Pds::start().await;
+    let settings = json!({"atproto": pds.settings(), "mock": {"context_tokens": 1_000_000, "tools": true}});
+    let server = Server::with(merged(on_disk(), settings)).await;
+    let alice = pds.sign_in(&server, "alice.test").await;
+    let chat = alice.chat().await;
+    let log = alice.attach("a.log", "The harbourmaster acknowledged everything.\n".repeat(100_000)).await;
+    server.model.script([Step::Calls(vec![("read_file", json!({"name": "a.log"})); 60]), Step::Say("Done.")]);
+    chat.ask(&[&log]).await.completed();
+    let reply = chat.messages().await[1]["value"].take();
+    let parts = reply["content"]["parts"].as_array().unwrap();
+    let moved = parts.iter().find(|part| part.get("outputBlob").is_some()).expect("an output in a blob");
+    assert_has(str_of(&moved["output"]), "The rest of the output is left out.");
+    let whole = chat.blob(str_of(&moved["outputBlob"]["ref"]["$link"])).await.text();
+    assert!(whole.len() > str_of(&moved["output"]).len() && whole.contains("harbourmaster"));
+}
+
+#[tokio::test]
 async fn a_draft_outlasts_the_deletion_of_a_chat_with_the_same_file() {
     let (pds, server) = start(json!({})).await;
     let alice = pds.sign_in(&server, "alice.test").await;
