@@ -89,7 +89,7 @@ def test_a_database_in_wal_mode_gives_its_tables_and_does_not_run_its_view(chat,
     assert "CREATE VIEW endless" in views
 
 
-def test_a_table_whose_index_has_an_apps_own_collation_is_read(chat, tmp_path):
+def test_a_table_whose_index_or_key_has_an_apps_own_collation_is_read(chat, tmp_path):
     path = tmp_path / "contacts.db"
     with closing(sqlite3.connect(path)) as database:
         database.create_collation("LOCALIZED", lambda one, other: (one > other) - (one < other))
@@ -97,5 +97,8 @@ def test_a_table_whose_index_has_an_apps_own_collation_is_read(chat, tmp_path):
             CREATE TABLE people (name TEXT COLLATE LOCALIZED, note TEXT);
             CREATE INDEX by_name ON people (name);
             INSERT INTO people VALUES ('Ada', 'Pilot');
+            CREATE TABLE ports (name TEXT COLLATE LOCALIZED PRIMARY KEY) WITHOUT ROWID;
+            INSERT INTO ports VALUES ('Bergen');
         """)
-    assert "| Ada | Pilot |" in read(chat, path.name, path.read_bytes())
+    lines = read(chat, path.name, path.read_bytes()).splitlines()
+    assert {"| Ada | Pilot |", "| Bergen |"} <= set(lines), lines

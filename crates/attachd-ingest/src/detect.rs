@@ -90,11 +90,15 @@ pub(crate) fn detect(
     if let Some(recording) = recording(&head, &extension) {
         return Ok(claimed.unwrap_or_else(|| known(recording)));
     }
-    if formats::is_text(&head) && !SIGNATURES.iter().any(|signature| head.starts_with(signature)) {
+    if formats::is_text(&head) && !SIGNATURES.iter().any(|signature| head.starts_with(signature)) && !is_bitmap(&head) {
         return Ok(claimed.unwrap_or_else(|| known(kind_of_text(&head, &extension, &hints))));
     }
     file.rewind()?;
-    let format = FileFormat::from_reader(file).unwrap_or_else(|_| FileFormat::from_bytes(&head));
+    let mut format = FileFormat::from_reader(&mut *file).unwrap_or_else(|_| FileFormat::from_bytes(&head));
+    // The library goes by any one name in a zip, such as a folder `word`.
+    if extension == "zip" && head.starts_with(b"PK") && format != FileFormat::Zip && is_zip_of_files(file) {
+        format = FileFormat::Zip;
+    }
     let document = hints.iter().find(|hint| formats::is_document(hint)).cloned();
     Ok(match format {
         FileFormat::AnimatedPortableNetworkGraphics => known("image/png"),
@@ -108,6 +112,17 @@ pub(crate) fn detect(
         // Every real image has a signature.
         _ => claimed.or(hints.into_iter().find(|hint| !hint.matches("image/"))).unwrap_or(MediaType::BINARY),
     })
+}
+
+/// A light one has no bytes that text lacks, but for the zeros in its header.
+fn is_bitmap(head: &[u8]) -> bool {
+    matches!(head, [b'B', b'M', _, _, _, _, 0, 0, 0, 0, _, _, _, _, 12 | 40 | 52 | 56 | 108 | 124, 0, 0, 0, ..])
+}
+
+/// Whether it is a zip, and lacks the part by which a document's package says what it is.
+fn is_zip_of_files(file: &mut dyn ReadSeek) -> bool {
+    const OF_PACKAGES: [&str; 3] = ["[Content_Types].xml", "_rels/.rels", "mimetype"];
+    zip::ZipArchive::new(file).is_ok_and(|zip| OF_PACKAGES.iter().all(|name| zip.index_for_name(name).is_none()))
 }
 
 /// By one name for each type, where several are in use.

@@ -3,11 +3,13 @@
 use std::io::{Cursor, Read};
 
 use attachd_core::{Error, Input, Label, Omitted, Result, Sink};
+use encoding_rs::{Encoding, IBM866, WINDOWS_874};
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
+use unicode_normalization::UnicodeNormalization;
 use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
-use super::decode;
+use super::{decode, text::encoding_of};
 
 pub(crate) const TYPES: &[&str] = &["application/zip", "application/x-tar", "application/gzip"];
 
@@ -17,6 +19,10 @@ const MAX_PASSED_BYTES: u64 = 1 << 30;
 const TAR_BLOCK: u64 = 512;
 const DAMAGED: &str = "it is damaged";
 const LINK: &str = "it is a link, and links are not followed";
+
+/// The upper half of code page 850, in which Windows writes names in Western Europe. Its letters take in those of 437.
+const DOS_LATIN: &str = "ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜø£Ø×ƒáíóúñÑªº¿®¬½¼¡«»░▒▓│┤ÁÂÀ©╣║╗╝¢¥┐\
+                         └┴┬├─┼ãÃ╚╔╩╦╠═╬¤ðÐÊËÈıÍÎÏ┘┌█▄¦Ì▀ÓßÔÒõÕµþÞÚÛÙýÝ¯´\u{ad}±‗¾¶§÷¸°¨·¹³²■\u{a0}";
 
 pub(crate) fn is_tar(head: &[u8]) -> bool {
     matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) && head[..257].contains(&0)
@@ -69,6 +75,31 @@ fn is_clutter(path: &str) -> bool {
     path.starts_with("__MACOSX/") || name.starts_with("._") || matches!(name, ".DS_Store" | "Thumbs.db")
 }
 
+/// The encoding of a zip's names that are not UTF-8, unless they are in Latin letters, few of which are past ASCII.
+fn encoding_of_names(archive: &mut ZipArchive<Cursor<&[u8]>>) -> Option<&'static Encoding> {
+    let mut names = Vec::new();
+    for index in 0..archive.len() {
+        if let Some(entry) = archive.by_index_raw(index).ok().filter(|it| str::from_utf8(it.name_raw()).is_err()) {
+            names.extend(entry.name_raw().iter().chain(b"\n"));
+        }
+    }
+    let words = names.split(|byte| matches!(byte, ..b'@')).filter(|word| !word.is_ascii());
+    let (foreign, plain): (Vec<u8>, Vec<u8>) = words.flatten().partition(|byte| !byte.is_ascii());
+    let is_of_windows = |guess: &&'static Encoding| !guess.is_single_byte() || [IBM866, WINDOWS_874].contains(guess);
+    (foreign.len() >= plain.len()).then(|| encoding_of(&names)).filter(is_of_windows)
+}
+
+fn member_name(raw: &[u8], legacy: Option<&'static Encoding>) -> String {
+    let latin =
+        |&byte: &u8| byte.checked_sub(0x80).map_or(Some(char::from(byte)), |it| DOS_LATIN.chars().nth(it.into()));
+    match (str::from_utf8(raw), legacy) {
+        // macOS keeps an accent apart from its letter, and nobody types it so.
+        (Ok(name), _) => name.nfc().collect(),
+        (_, Some(encoding)) => encoding.decode(raw).0.into_owned(),
+        (_, None) => raw.iter().filter_map(latin).collect(),
+    }
+}
+
 impl Unpacker<'_, '_> {
     fn omit(&mut self, path: &str, why: LeftOut, reason: &str) {
         self.sink.omit(Omitted::Other(path.replace(char::is_control, " ")), reason);
@@ -93,16 +124,13 @@ impl Unpacker<'_, '_> {
 
     fn zip(&mut self, bytes: &[u8]) -> Result<()> {
         let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(|_| damaged())?;
+        let legacy = encoding_of_names(&mut archive);
         for index in 0..archive.len() {
             let Ok(entry) = archive.by_index_raw(index) else {
                 self.omit(&format!("member {}", index + 1), LeftOut::Damaged, DAMAGED);
                 continue;
             };
-            // A name is in UTF-8, or else in the code page of DOS. Windows in East Asia uses its own, which is denser.
-            let raw = entry.name_raw();
-            let is_of_dos =
-                str::from_utf8(raw).is_err() && raw.iter().filter(|byte| !byte.is_ascii()).count() * 3 < raw.len();
-            let path = entry.name().ok().filter(|_| is_of_dos).unwrap_or_else(|| decode(raw)).into_owned();
+            let path = member_name(entry.name_raw(), legacy);
             let (is_folder, is_link, is_locked) = (entry.is_dir(), entry.is_symlink(), entry.encrypted());
             let is_deflated = [CompressionMethod::STORE, CompressionMethod::DEFLATE].contains(&entry.compression());
             drop(entry);
@@ -127,7 +155,7 @@ impl Unpacker<'_, '_> {
                 let why = self.left_out.unwrap_or(LeftOut::Damaged);
                 return self.omit("the rest of the archive", why, "it is damaged, cut off, or past 1 GiB unpacked");
             };
-            let path = decode(&entry.path_bytes()).into_owned();
+            let path = decode(&entry.path_bytes()).nfc().collect::<String>();
             match entry.header().entry_type() {
                 EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
                     self.member(&path, entry.size(), entry)

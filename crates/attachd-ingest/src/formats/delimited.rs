@@ -81,6 +81,9 @@ fn swallows_the_end(text: &str, delimiter: u8) -> bool {
 /// The library also considers spaces, colons and the like, which would split a column of prose.
 fn sniff(text: &str) -> u8 {
     let sample = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
+    if let Some(delimiter) = beside_decimal_commas(sample) {
+        return delimiter;
+    }
     let sniffed = csv_nose::Sniffer::new().sniff_bytes(sample.as_bytes()).map(|found| found.dialect.delimiter);
     let rows_split = |delimiter: &u8| sample.lines().filter(|line| line.contains(char::from(*delimiter))).count();
     let commonest = DELIMITERS.into_iter().rev().max_by_key(rows_split).unwrap_or(b',');
@@ -93,6 +96,28 @@ fn sniff(text: &str) -> u8 {
         DELIMITERS.contains(found) && splits_header(found) && 2 * rows_split(found) > rows_split(&commonest)
     };
     sniffed.ok().filter(is_likely).unwrap_or(commonest)
+}
+
+/// The separator of a file whose commas are within its figures, if another one parts all its rows alike.
+fn beside_decimal_commas(sample: &str) -> Option<u8> {
+    let is_decimal = |bytes: &[u8]| bytes[0].is_ascii_digit() && bytes[1] == b',' && bytes[2].is_ascii_digit();
+    let mut lines: Vec<&str> = sample.lines().collect();
+    // The sample may end within a line.
+    lines.pop_if(|_| sample.len() + 4 > SAMPLE_BYTES);
+    if !lines.iter().any(|line| line.as_bytes().windows(3).any(is_decimal)) {
+        return None;
+    }
+    let is_one_figure = |line: &&str| {
+        line.matches(',').count() == 1 && line.trim().chars().all(|c| c.is_ascii_digit() || "+-.,".contains(c))
+    };
+    if lines.len() > 1 && !lines[0].contains([',', ';', '\t', '|']) && lines[1..].iter().all(is_one_figure) {
+        return Some(b';');
+    }
+    lines.retain(|line| line.contains([',', ';', '\t']));
+    b";\t".iter().copied().find(|&delimiter| {
+        let count = |line: &&str| line.split('"').step_by(2).flat_map(str::bytes).filter(|&it| it == delimiter).count();
+        count(&lines[0]) > 0 && lines.iter().all(|line| count(line) == count(&lines[0]))
+    })
 }
 
 #[cfg(test)]
@@ -119,6 +144,21 @@ mod tests {
         }
         assert_eq!(table("Prices\n\nitem;price\ncafé;1,50\ntea;2,00\n".as_bytes()), format!("Prices\n\n{clean}"));
         assert_eq!(table(b"a,b\n\"x,1\ny,2\n"), "| a | b |\n| --- | --- |\n| \"x | 1 |\n| y | 2 |\n");
+    }
+
+    #[test]
+    fn decimal_commas_part_no_columns() {
+        assert!(
+            table(b"01.01.2025;Rent, May;-800,00\n02.01.2025;Pay, May;2500,00\n").ends_with("| Pay, May | 2500,00 |\n")
+        );
+        assert!(table(b"Name;Price, net\nTea 1;1,50\nTea 2;2,50\n").ends_with("| Tea 2 | 2,50 |\n"));
+        assert!(table(b"Price\n1,50\n2,50\n").ends_with("| 2,50 |\n"));
+        assert!(table(b"id,size,tags\n1,5,a;b\n2,6,c;d\n").ends_with("| 2 | 6 | c;d |\n"));
+    }
+
+    #[test]
+    fn a_header_may_name_only_its_last_column() {
+        assert_eq!(table(b",count\nNorth,5\n"), "|  | count |\n| --- | --- |\n| North | 5 |\n");
     }
 
     proptest! {

@@ -64,20 +64,28 @@ fn output(output: &Value, sink: &mut Sink<'_>) -> String {
 /// An output is saved in several forms, of which one is shown.
 fn shown(data: &Value, sink: &mut Sink<'_>) -> String {
     let form = |kind: &str| data.get(kind).map(joined);
-    if let Some(encoded) = PICTURE_TYPES.into_iter().find_map(form) {
+    // A formula is also saved as a picture.
+    if let Some(encoded) = PICTURE_TYPES.into_iter().find_map(form).filter(|_| data.get("text/latex").is_none()) {
         let bytes = base64_simd::forgiving_decode_to_vec(encoded.as_bytes()).unwrap_or_default();
         return pictures::mark(&bytes, sink).unwrap_or_else(|| "[An icon]".to_owned());
     }
     if data.get("image/svg+xml").is_some() {
         return pictures::not_shown("SVG pictures are not drawn", sink);
     }
-    if data.as_object().is_some_and(|forms| forms.keys().any(|kind| kind.contains("plotly") || kind.contains("vega"))) {
+    let has_kind = |word: &str| data.as_object().is_some_and(|forms| forms.keys().any(|kind| kind.contains(word)));
+    // Its saved text is its first state, such as a bar at 0%.
+    if has_kind("widget-view") {
+        return "[A widget, not shown]".to_owned();
+    }
+    let page = form("text/html").and_then(|page| html::to_markdown(&page, &|_| None, sink).ok());
+    let is_only_script = page.as_ref().is_some_and(|page| page.trim().is_empty())
+        && form("text/html").is_some_and(|page| page.contains("<script"));
+    if is_only_script || ["plotly", "vega", "bokehjs_exec"].into_iter().any(has_kind) {
         sink.omit(Omitted::Other("interactive charts".to_owned()), "no script is run");
         return "[An interactive chart, not shown]".to_owned();
     }
-    let page = form("text/html").and_then(|page| html::to_markdown(&page, &|_| None, sink).ok());
     let marked = form("text/markdown").or(page).or_else(|| form("text/latex")).filter(|text| !text.trim().is_empty());
-    let plain = || form("text/plain").or_else(|| data.get("application/json").map(Value::to_string));
+    let plain = || data.get("application/json").map(Value::to_string).or_else(|| form("text/plain"));
     marked.unwrap_or_else(|| fenced(&as_on_terminal(&plain().unwrap_or_default()), ""))
 }
 

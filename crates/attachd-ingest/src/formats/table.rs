@@ -29,6 +29,22 @@ pub(super) fn spread(text: &str) -> &str {
     if text.len() <= LONGEST_REPEATED { text } else { "(same)" }
 }
 
+/// A number, an amount or a date.
+pub(super) fn is_figure(text: &str) -> bool {
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
+    let letters = text.chars().filter(|it| it.is_alphabetic()).count();
+    digits > 0 && letters <= 3 && digits > letters
+}
+
+pub(super) fn year(text: &str) -> Option<u16> {
+    text.parse().ok().filter(|year| (1900..2200).contains(year))
+}
+
+/// What stands in the further places that an amount spans. It must not be added up twice.
+pub(super) fn merged(amount: &str) -> String {
+    format!("{amount} (merged)")
+}
+
 /// The number of cells up to the last that is filled.
 pub(super) fn filled_width(row: &[impl AsRef<str>]) -> usize {
     row.iter().rposition(|cell| !cell.as_ref().trim().is_empty()).map_or(0, |last| last + 1)
@@ -69,9 +85,14 @@ impl Table {
         if self.titles.len() == Self::MAX_TITLES {
             self.flush_titles_as_rows();
         }
+        // A lone cell over a column of figures is their header, as pandas writes a series.
+        let header =
+            self.titles.pop_if(|it| it.column + 1 == self.width && row.len() == self.width && is_figure(last.as_ref()));
         for title in self.titles.drain(..) {
             let _ = writeln!(self.out, "{}\n", title.text);
         }
+        self.titles.extend(header);
+        self.flush_titles_as_rows();
         self.write(row);
     }
 

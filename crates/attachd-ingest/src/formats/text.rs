@@ -17,6 +17,10 @@ const ESCAPE: u8 = 0x1b;
 
 /// Text in any encoding that it is usually saved in.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_of(bytes).decode(bytes).0
+}
+
+pub(super) fn encoding_of(bytes: &[u8]) -> &'static Encoding {
     let telling = bytes[Encoding::iso_2022_jp_ascii_valid_up_to(bytes).saturating_sub(CONTEXT_BYTES)..]
         .split_inclusive(|&byte| byte == b'\n');
     let sample: Vec<u8> = telling
@@ -26,8 +30,19 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
         .take(SAMPLE_BYTES)
         .collect();
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
-    detector.feed(&without_strays(&sample), false);
-    detector.guess(None, Utf8Detection::Allow).decode(bytes).0
+    let shown = without_signs(&without_strays(&sample));
+    detector.feed(&shown, false);
+    let had_only_signs = shown.is_ascii() && !sample.is_ascii();
+    detector.guess(None, if had_only_signs { Utf8Detection::Deny } else { Utf8Detection::Allow })
+}
+
+/// The detector scores letters, so it would rather take `£5` for `Ł5`, and `µg` for `ľg`. It is not shown a byte that
+/// stands alone, or with one letter.
+fn without_signs(sample: &[u8]) -> Vec<u8> {
+    let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
+    let is_sign = |word: &[u8]| word.len() <= 2 && word.iter().filter(|byte| !byte.is_ascii()).count() == 1;
+    let words = sample.chunk_by(|a, b| is_letter(a) == is_letter(b));
+    words.flat_map(|word| if is_sign(word) { b" " } else { word }).copied().collect()
 }
 
 /// The detector rules UTF-8 out for a single bad byte, so it is not shown those that are few beside the sound

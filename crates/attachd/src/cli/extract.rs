@@ -70,6 +70,9 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
     while let Some((path, read)) = texts.next().await {
         let written = async {
             let Read { file, text, outline } = read?;
+            for omission in &outline.omissions {
+                bar.suspend(|| eprintln!("{}: not read: {omission}", path.display()));
+            }
             if let Some(dir) = &args.pictures {
                 let views = views_of(&reader, &file, &outline, args.every_page).await?;
                 let stem = free_name(&dir.canonicalize()?, path, "", &mut taken);

@@ -168,3 +168,37 @@ async fn a_doors_list_of_types_holds_for_members() {
     assert_has(server.model.prompt(), "b.pdf (its type, application/pdf, is not allowed here)");
     assert_lacks(server.model.prompt(), "Forbidden");
 }
+
+#[tokio::test]
+async fn a_folders_name_does_not_make_a_zip_a_document() {
+    for path in ["word/notes.txt", "META-INF/MANIFEST.MF", "xl/notes.txt"] {
+        assert_has(extract("a.zip", zip(&[(path, "Tides")])).await, &format!("# File: {path}\n\nTides"));
+    }
+}
+
+#[tokio::test]
+async fn names_are_read_as_windows_and_macos_write_them() {
+    let cases: [(&[u8], &str); 4] = [
+        (b"S\x9bknad.txt", "Søknad.txt"),
+        (b"\x8c\xa9\x90\xcf\x8f\x91\x82\xcc\x8e\xca\x82\xb5.txt", "見積書の写し.txt"),
+        (b"\x84\xae\xa3\xae\xa2\xae\xe0.txt", "Договор.txt"),
+        ("Cafe\u{301}.txt".as_bytes(), "Café.txt"),
+    ];
+    for (raw, expected) in cases {
+        let stand_in = "#".repeat(raw.len());
+        let mut file = zip(&[(&stand_in, "Tides")]);
+        while let Some(at) = file.windows(raw.len()).position(|window| window == stand_in.as_bytes()) {
+            file[at..at + raw.len()].copy_from_slice(raw);
+        }
+        assert_has(extract("a.zip", file).await, &format!("# File: {expected}\n"));
+    }
+}
+
+#[tokio::test]
+async fn extract_says_what_it_did_not_read() {
+    let place = Server::prepare(json!({})).await;
+    std::fs::write(place.dir.path().join("a.tar"), tar(&[("a.txt", "Tides"), ("b.txt", "-> a.txt")])).unwrap();
+    let output = place.output(&["extract", "a.tar"]).await;
+    assert!(output.status.success());
+    assert_has(String::from_utf8_lossy(&output.stderr), "a.tar: not read: b.txt (it is a link");
+}

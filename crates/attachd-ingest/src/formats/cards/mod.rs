@@ -1,13 +1,19 @@
 //! Calendar invitations (RFC 5545) and contact cards (RFC 6350), which share their syntax.
 
 mod times;
+mod zones;
+
+use std::collections::HashMap;
 
 use mail_parser::decoders::quoted_printable::quoted_printable_decode;
 
+use self::zones::Zones;
 use super::decode;
 
 /// One line, such as `DTSTART;TZID=Europe/Oslo:20260212T090000`.
 struct Property {
+    /// Such as `item1`, by which Apple ties a label to a value.
+    group: Option<String>,
     /// In capitals, as the names of its parameters are.
     name: String,
     parameters: Vec<(String, String)>,
@@ -39,8 +45,13 @@ const LABELS: &[(&str, &str)] = &[
     ("ADR", "Address"),
     ("BDAY", "Birthday"),
     ("NOTE", "Note"),
+    ("X-ABDATE", "Date"),
+    ("X-ABRELATEDNAMES", "Related"),
+    ("X-MICROSOFT-CDO-BUSYSTATUS", "Shown as"),
 ];
 const UNSEEN: &str = "VERSION PRODID CALSCALE UID DTSTAMP SEQUENCE CREATED LAST-MODIFIED TRANSP CLASS REV";
+const UNSEEN_STARTS: [&str; 4] = ["X-MICROSOFT", "X-MS-OL", "X-MS-CARDPICTURE", "X-MOZ"];
+const APPLES_LABEL: &str = "X-ABLABEL";
 
 /// Nothing, if the text is neither.
 pub(super) fn to_markdown(text: &str) -> Option<String> {
@@ -50,13 +61,16 @@ pub(super) fn to_markdown(text: &str) -> Option<String> {
     // The components that are open, and the properties of each.
     let mut open: Vec<Vec<Property>> = Vec::new();
     let mut top = Vec::new();
-    for property in unfolded(text).iter().filter_map(|line| Property::parse(line)) {
+    let properties: Vec<Property> = unfolded(text).iter().filter_map(|line| Property::parse(line)).collect();
+    let zones = Zones::of(&properties);
+    let lines = |properties| lines(properties, &zones);
+    for property in properties {
         match property.name.as_str() {
             "BEGIN" => open.push(Vec::new()),
             "END" if open.len() == 1 && property.value.trim().eq_ignore_ascii_case("VCALENDAR") => {
                 top.extend(open.pop().map(lines))
             }
-            "END" => sections.extend(open.pop().and_then(|properties| section(&property.value, properties))),
+            "END" => sections.extend(open.pop().and_then(|properties| section(&property.value, properties, &zones))),
             _ => open.last_mut()?.push(property),
         }
     }
@@ -81,7 +95,7 @@ fn unfolded(text: &str) -> Vec<String> {
     lines
 }
 
-fn section(component: &str, mut properties: Vec<Property>) -> Option<String> {
+fn section(component: &str, mut properties: Vec<Property>, zones: &Zones) -> Option<String> {
     let kind = match component.trim().to_ascii_uppercase().as_str() {
         "VTIMEZONE" | "STANDARD" | "DAYLIGHT" | "VALARM" => return None,
         "VCARD" => "Contact",
@@ -89,18 +103,30 @@ fn section(component: &str, mut properties: Vec<Property>) -> Option<String> {
         _ => "Event",
     };
     let title = ["SUMMARY", "FN", "N"].iter().find_map(|name| properties.iter().find(|it| it.name == *name));
-    let title = title.map(|it| super::flow::one_line(&it.shown())).unwrap_or_default();
+    let title = title.map(|it| super::flow::one_line(&it.shown(zones))).unwrap_or_default();
     properties.retain(|property| !["SUMMARY", "FN", "N"].contains(&property.name.as_str()));
-    Some(format!("## {kind}: {title}\n\n{}", lines(properties)))
+    // Some programs end an event of one day on that day, and not on the next.
+    let start = properties.iter().find(|it| it.name == "DTSTART").map(|it| it.value.clone());
+    properties.retain(|it| it.name != "DTEND" || Some(&it.value) != start.as_ref());
+    Some(format!("## {kind}: {title}\n\n{}", lines(properties, zones)))
 }
 
-fn lines(properties: Vec<Property>) -> String {
+fn lines(properties: Vec<Property>, zones: &Zones) -> String {
+    let own_labels: HashMap<&str, String> = properties
+        .iter()
+        .filter(|it| it.name == APPLES_LABEL)
+        .filter_map(|it| Some((it.group.as_deref()?, it.text("").replace("_$!<", "").replace(">!$_", ""))))
+        .collect();
     let line = |property: &Property| {
-        let label = LABELS.iter().find(|(name, _)| *name == property.name).map(|(_, label)| *label);
-        let is_for_programs = UNSEEN.split(' ').any(|name| name == property.name) || property.name.starts_with("X-M");
-        let shown = property.shown();
-        (!is_for_programs && !shown.is_empty())
-            .then(|| format!("- {}: {}\n", label.unwrap_or(&property.name), shown.replace('\n', "\n  ")))
+        let name = property.name.as_str();
+        let label = LABELS.iter().find(|(own, _)| *own == name).map(|(_, label)| *label);
+        let is_for_programs = name == APPLES_LABEL
+            || UNSEEN.split(' ').any(|unseen| unseen == name)
+            || (label.is_none() && UNSEEN_STARTS.iter().any(|start| name.starts_with(start)));
+        let own_label = property.group.as_deref().and_then(|group| own_labels.get(group));
+        let own_label = own_label.map(|label| format!(" ({label})")).unwrap_or_default();
+        let shown = property.shown(zones).replace('\n', "\n  ");
+        (!is_for_programs && !shown.is_empty()).then(|| format!("- {}{own_label}: {shown}\n", label.unwrap_or(name)))
     };
     properties.iter().filter_map(line).collect()
 }
@@ -118,14 +144,17 @@ impl Property {
     fn parse(line: &str) -> Option<Self> {
         let (head, value) = line.split_once(outside_quotes(':'))?;
         let mut parts = head.split(outside_quotes(';'));
-        let name = parts.next()?.rsplit('.').next()?.trim().to_ascii_uppercase();
+        let whole_name = parts.next()?.trim().to_ascii_uppercase();
+        let (group, name) =
+            whole_name.rsplit_once('.').map_or((None, &*whole_name), |(group, name)| (Some(group), name));
         let parameter = |part: &str| {
             let (name, value) = part.split_once('=').unwrap_or(("TYPE", part));
             (name.to_ascii_uppercase(), value.trim_matches('"').to_owned())
         };
         let parameters = parts.map(parameter).collect();
         let unquoted = head.contains("QUOTED-PRINTABLE").then(|| quoted_printable_decode(value.as_bytes())).flatten();
-        Some(Self { name, parameters, value: unquoted.map_or_else(|| value.to_owned(), |it| decode(&it).into_owned()) })
+        let value = unquoted.map_or_else(|| value.to_owned(), |it| decode(&it).into_owned());
+        Some(Self { group: group.map(str::to_owned), name: name.to_owned(), parameters, value })
     }
 
     fn parameter(&self, name: &str) -> Option<&str> {
@@ -150,20 +179,26 @@ impl Property {
         fields.join(separator).trim().to_owned()
     }
 
-    fn shown(&self) -> String {
+    fn shown(&self, zones: &Zones) -> String {
         let value = match self.name.as_str() {
             "DTSTART" | "DTEND" | "DUE" | "EXDATE" | "RDATE" | "RECURRENCE-ID" => {
-                let each =
-                    self.value.split(',').map(|it| times::moment(it, self.parameter("TZID"), self.name == "DTEND"));
+                let each = self
+                    .value
+                    .split(',')
+                    .map(|it| times::moment(it, self.parameter("TZID"), self.name == "DTEND", zones));
                 each.collect::<Vec<_>>().join("; ")
             }
-            "RRULE" => times::rule(&self.value),
+            "RRULE" => times::rule(&self.value, zones),
             "ORGANIZER" | "ATTENDEE" => {
                 let address = self.value.split_once(':').map_or(&*self.value, |(_, address)| address);
+                let address = self.parameter("EMAIL").unwrap_or(address);
                 self.parameter("CN").map_or_else(|| address.to_owned(), |name| format!("{name} <{address}>"))
             }
             "N" | "ADR" | "ORG" => self.text(", "),
-            _ => self.text(""),
+            _ => match self.parameter("X-APPLE-OMIT-YEAR").and_then(|year| self.value.strip_prefix(year)) {
+                Some(day) => format!("-{day}"),
+                None => self.text(""),
+            },
         };
         let notes = self.parameters.iter().filter(|(name, _)| matches!(name.as_str(), "TYPE" | "PARTSTAT" | "ROLE"));
         let notes: Vec<String> = notes.map(|(_, note)| note.to_lowercase()).collect();

@@ -6,8 +6,9 @@ use parquet::{
     basic::ConvertedType,
     file::reader::{FileReader, SerializedFileReader},
     record::Field,
-    schema::types::Type,
+    schema::types::{Type, TypePtr},
 };
+use serde_json::Value;
 
 use super::{Column, FIRST_ROWS, Table};
 
@@ -22,9 +23,15 @@ pub(in super::super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
     let cells = |row: parquet::record::Row| {
         row.get_column_iter().zip(fields).map(|((_, value), field)| shown(value, field)).collect()
     };
+    let of_pandas = facts.key_value_metadata().into_iter().flatten().find(|entry| entry.key == "pandas");
+    let of_pandas: Value = of_pandas.and_then(|it| serde_json::from_str(it.value.as_ref()?).ok()).unwrap_or_default();
+    let column = |field: &Type| Column {
+        name: field.name().to_owned(),
+        kind: duration_kind(&of_pandas, field.name()).unwrap_or_else(|| kind(field)),
+    };
     let table = Table {
         name: "Table".to_owned(),
-        columns: fields.iter().map(|field| Column { name: field.name().to_owned(), kind: kind(field) }).collect(),
+        columns: fields.iter().map(|field| column(field)).collect(),
         row_count: facts.num_rows().unsigned_abs(),
         first_rows: rows.map(cells).collect(),
     };
@@ -49,6 +56,22 @@ fn kind(field: &Type) -> String {
     name.to_lowercase()
 }
 
+/// Parquet has no type for a duration, so only the notes of pandas tell one from a count.
+fn duration_kind(of_pandas: &Value, name: &str) -> Option<String> {
+    let column = of_pandas["columns"].as_array()?.iter().find(|column| column["field_name"] == name)?;
+    let unit = column["numpy_type"].as_str()?.strip_prefix("timedelta64[")?.strip_suffix(']')?;
+    Some(format!("duration in {unit}"))
+}
+
+/// The types within a list or a map, which may be wrapped in a group that repeats.
+fn members(field: &Type) -> &[TypePtr] {
+    match field {
+        Type::GroupType { fields, .. } if fields.len() == 1 && fields[0].is_group() => fields[0].get_fields(),
+        Type::GroupType { fields, .. } => fields,
+        Type::PrimitiveType { .. } => &[],
+    }
+}
+
 fn shown(value: &Field, field: &Type) -> String {
     if let Field::Str(text) = value { text.clone() } else { written(value, field).unwrap_or_default() }
 }
@@ -63,6 +86,7 @@ fn written(value: &Field, field: &Type) -> Option<String> {
     };
     let own = match value {
         Field::Null => return None,
+        Field::Bytes(bytes) if kind == "Uuid" => Some(bytes.data().iter().map(|byte| format!("{byte:02x}")).collect()),
         Field::Bytes(bytes) => Some(format!("[{} bytes]", bytes.len())),
         Field::Decimal(_) => Some(value.to_string().trim_end_matches('.').to_owned()),
         Field::TimestampMillis(count) => time(i128::from(*count) * 1_000_000),
@@ -73,6 +97,19 @@ fn written(value: &Field, field: &Type) -> Option<String> {
             time(i128::from(*count) * 1000)
         }
         Field::Long(count) if kind.starts_with("Timestamp") => time(i128::from(*count) * 1_000_000),
+        Field::Long(count) if kind.starts_with("Time") && kind.contains("NANOS") => {
+            jiff::civil::Time::MIN.checked_add(jiff::SignedDuration::from_nanos(*count)).ok().map(|it| it.to_string())
+        }
+        Field::ListInternal(list) if members(field).len() == 1 => {
+            let each: Vec<String> = list.elements().iter().map(|it| inner(it, &members(field)[0])).collect();
+            Some(format!("[{}]", each.join(", ")))
+        }
+        Field::MapInternal(map) if members(field).len() == 2 => {
+            let entry = |(key, value): &(Field, Field)| {
+                format!("{} -> {}", inner(key, &members(field)[0]), inner(value, &members(field)[1]))
+            };
+            Some(format!("{{{}}}", map.entries().iter().map(entry).collect::<Vec<_>>().join(", ")))
+        }
         Field::Group(row) if field.is_group() => {
             let each = row.get_column_iter().zip(field.get_fields());
             Some(format!(

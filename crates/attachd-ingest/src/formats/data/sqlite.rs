@@ -53,6 +53,8 @@ fn open(bytes: &[u8]) -> rusqlite::Result<Connection> {
     let mut database = Connection::open_in_memory()?;
     database.deserialize_read_exact(MAIN_DB, head[..18].chain(&[1, 1][..]).chain(rest), bytes.len(), true)?;
     database.execute_batch("PRAGMA trusted_schema = OFF; PRAGMA query_only = ON; PRAGMA cell_size_check = ON")?;
+    // An app may sort by rules of its own. Nothing is sorted here, so any will do.
+    database.collation_needed(|database, name| database.create_collation(name, str::cmp))?;
     Ok(database)
 }
 

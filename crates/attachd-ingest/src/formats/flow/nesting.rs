@@ -22,6 +22,8 @@ struct OpenTable {
 
 #[derive(Clone, Copy, Default)]
 pub(in super::super) struct CellShape {
+    /// Where its row begins, if it is the first in it.
+    pub(in super::super) indent: i32,
     pub(in super::super) right_edge: i32,
     pub(in super::super) joins_left: bool,
     pub(in super::super) joins_above: bool,
@@ -89,7 +91,11 @@ impl OpenTable {
 
 fn row(shaped: Vec<(Vec<Block>, CellShape)>, edges: &[i32]) -> Row {
     let mut cells: Vec<Cell> = Vec::new();
-    let mut column = 0;
+    let indent = shaped.first().map_or(0, |(_, shape)| shape.indent);
+    let mut column = edges.partition_point(|&edge| indent > 0 && edge < indent.saturating_add(SAME_EDGE));
+    if column > 0 {
+        cells.push(Cell { columns: column, ..Cell::of(Vec::new()) });
+    }
     for (blocks, shape) in shaped {
         let columns = edges.partition_point(|&edge| edge <= shape.right_edge).saturating_sub(column).max(1);
         column += columns;

@@ -104,6 +104,8 @@ pub(in super::super) struct Level {
     pub(in super::super) numerals: Numerals,
     /// Such as "%1.%2", in which each figure stands for the number at that level.
     pub(in super::super) pattern: String,
+    /// That of a bullet.
+    pub(in super::super) font: Font,
     pub(in super::super) start: u32,
     /// All the levels in its label are written in figures.
     pub(in super::super) is_legal: bool,
@@ -111,16 +113,21 @@ pub(in super::super) struct Level {
     pub(in super::super) restarted_by: Option<usize>,
 }
 
-/// The label for a bullet. A box's state is a part of what the item says.
-pub(in super::super) fn bullet(glyph: &str) -> String {
-    // Nearly every box that is stored as a private character is of Wingdings.
-    match shown(
-        glyph.trim(),
-        if glyph.contains(['\u{f0fd}', '\u{f0fe}']) { Font::named("Wingdings") } else { Font::Letters },
-    )
-    .as_ref()
-    {
-        state @ ("☐" | "☑" | "☒") => format!("- {state}"),
+/// The label for a bullet. A tick, a cross or a box's state is a part of what the item says.
+pub(in super::super) fn bullet(glyph: &str, font: Font) -> String {
+    let glyph = glyph.trim();
+    // Of all symbol fonts, only Wingdings has bullets at these codes.
+    let font = if font == Font::Letters && glyph.contains(|c| ('\u{f0fb}'..='\u{f0fe}').contains(&c)) {
+        Font::named("Wingdings")
+    } else {
+        font
+    };
+    // Office offers this shadowed box as an ornament.
+    let is_ornament = matches!(glyph, "q" | "\u{f071}");
+    match shown(glyph, font).as_ref() {
+        state @ ("☐" | "☑" | "☒" | "✓" | "✔" | "✗" | "✘" | "✅" | "❌") if !is_ornament => {
+            format!("- {state}")
+        }
         _ => "-".to_owned(),
     }
 }
@@ -150,7 +157,7 @@ impl Counter {
             }
         }
         if own.numerals == Numerals::Bullet {
-            return bullet(&own.pattern);
+            return bullet(&own.pattern, own.font);
         }
         let mut label = own.pattern.clone();
         for (index, level) in levels.iter().enumerate().take(depth + 1).rev() {

@@ -1,6 +1,7 @@
 //! The runs of one paragraph as Markdown.
 
 use super::{Run, Script};
+use crate::formats::table::is_figure;
 
 /// A raised ending of an ordinal is no exponent.
 const ORDINAL_ENDINGS: [&str; 12] = ["st", "nd", "rd", "th", "er", "re", "e", "ère", "ème", "o", "º", "ª"];
@@ -34,18 +35,21 @@ pub(in super::super) fn shortened(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
 }
 
-/// One tab only parts a label from its text. Several may be columns.
+/// One tab only parts a label from its text. Several may be columns, and so is one between figures.
 fn tidied(text: &str) -> String {
-    let text = text.trim();
     if !text.contains(['\t', '\n']) {
-        return text.to_owned();
+        return text.trim().to_owned();
     }
     let line = |line: &str| {
         let pieces: Vec<&str> = line.split('\t').map(str::trim).filter(|piece| !piece.is_empty()).collect();
-        if line.trim().matches('\t').count() < 2 || pieces.len() < 2 {
-            pieces.join(" ")
-        } else {
-            line.trim().to_owned()
+        let tabs = |text: &str| text.matches('\t').count();
+        let ends_in_figure = pieces.last().is_some_and(|last| is_figure(last));
+        match pieces[..] {
+            // The tabs before a figure tell its column.
+            _ if ends_in_figure && tabs(line.trim_end()) >= 2 => line.trim_matches(' ').trim_end().to_owned(),
+            [label, _] if ends_in_figure && label.ends_with(|c: char| c.is_ascii_digit()) => line.trim().to_owned(),
+            [_, _, ..] if tabs(line.trim()) >= 2 => line.trim().to_owned(),
+            _ => pieces.join(" "),
         }
     };
     text.lines().map(line).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")

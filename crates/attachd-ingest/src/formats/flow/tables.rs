@@ -1,9 +1,9 @@
 //! Tables whose cells span, and hold paragraphs and other tables.
 
-use std::rc::Rc;
+use std::{borrow::Cow, rc::Rc};
 
 use super::{Block, Cell, Role, Row, changes, one_line, writing::Writer};
-use crate::formats::table::{spread, write_row};
+use crate::formats::table::{is_figure, merged, spread, write_row, year};
 
 const MAX_COLUMNS: usize = 1000;
 /// A cell with this much text, in a table or in paragraphs, is a part of the page's layout.
@@ -16,6 +16,20 @@ struct Slot {
     text: Rc<str>,
     /// A cell begins here, or goes on from above.
     is_leftmost: bool,
+    is_from_above: bool,
+}
+
+impl Slot {
+    /// `is_value` says that it is neither in the header nor among the rows' labels.
+    fn shown(&self, is_value: bool) -> Cow<'_, str> {
+        let words = self.text.trim_matches('*');
+        let is_repeat = self.is_from_above || (!self.is_leftmost && year(words).is_none());
+        match () {
+            () if is_value && is_repeat && is_figure(words) => merged(&self.text).into(),
+            () if self.is_leftmost => Cow::Borrowed(&self.text),
+            () => spread(&self.text).into(),
+        }
+    }
 }
 
 impl Writer {
@@ -93,14 +107,19 @@ impl Writer {
 /// Sets a row's cells in their columns, around those that come down from `above`.
 fn place<'a>(cells: impl Iterator<Item = (&'a Cell, String)>, above: &[Slot], covered: &mut Vec<usize>) -> Vec<Slot> {
     let mut slots: Vec<Slot> = Vec::new();
-    let from_above = |column: usize| above.get(column).cloned().unwrap_or_default();
+    let from_above = |column: usize| Slot { is_from_above: true, ..above.get(column).cloned().unwrap_or_default() };
     for (cell, text) in cells {
         while covered.get(slots.len()).is_some_and(|&rows| rows > 0) {
             slots.push(from_above(slots.len()));
         }
-        let text = if cell.continues && text.is_empty() { from_above(slots.len()).text } else { text.into() };
+        let is_from_above = cell.continues && text.is_empty();
+        let text = if is_from_above { from_above(slots.len()).text } else { text.into() };
         let columns = slots.len()..slots.len() + cell.columns.min(MAX_COLUMNS.saturating_sub(slots.len())).max(1);
-        slots.extend(columns.clone().map(|column| Slot { text: text.clone(), is_leftmost: column == columns.start }));
+        slots.extend(columns.clone().map(|column| Slot {
+            text: text.clone(),
+            is_leftmost: column == columns.start,
+            is_from_above,
+        }));
         covered.resize(covered.len().max(columns.end), 0);
         covered[columns].fill(cell.rows.max(1));
     }
@@ -132,7 +151,7 @@ fn written(grid: &[Vec<Slot>]) -> String {
             out.extend([&*row[0].text, "\n\n"]);
             continue;
         }
-        let texts = slots().map(|slot| if slot.is_leftmost { &slot.text } else { spread(&slot.text) });
+        let texts = slots().enumerate().map(|(column, slot)| slot.shown(has_header && column > 0));
         write_row(&mut out, texts.take(if is_banner { 1 } else { usize::MAX }), columns.len());
         if !std::mem::replace(&mut has_header, true) {
             write_row(&mut out, std::iter::repeat_n("---", columns.len()), columns.len());

@@ -10,8 +10,11 @@ use std::rc::Rc;
 
 use attachd_core::{Omitted, Result, Sink};
 
-use self::styles::{Display, Place, Styles};
 pub(super) use self::{images::Enclosed, tree::parse};
+use self::{
+    rules::Part,
+    styles::{Display, Place, Styles},
+};
 use super::{
     flow::{self, Block, Cell, Look, Paragraph, Role, Row, numbering::Numerals},
     math::{self, mathml},
@@ -101,11 +104,19 @@ impl Reader<'_, '_, '_> {
     }
 
     fn children(&mut self, place: Place<'_>, context: &Context) {
+        self.generated(place, Part::Before, context);
         for (index, node) in place.element.children.iter().enumerate() {
             match node {
                 Node::Text(text) => self.text(text, context),
                 Node::Element(element) => self.element(place.child(element, index), context),
             }
+        }
+        self.generated(place, Part::After, context);
+    }
+
+    fn generated(&mut self, place: Place<'_>, part: Part, context: &Context) {
+        if let Some(text) = self.styles.generated(place, part) {
+            self.text(&text, context);
         }
     }
 
@@ -182,6 +193,9 @@ impl Reader<'_, '_, '_> {
                 self.end_paragraph();
             }
             _ if display == Display::Box => self.between([" ", " "], place, &context),
+            _ if display == Display::Spaced && self.paragraph.last_char().is_some_and(char::is_numeric) => {
+                self.between([" ", ""], place, &context)
+            }
             _ => self.children(place, &context),
         }
     }

@@ -8,7 +8,7 @@ const MAX_DEPTH: usize = 8;
 const SCREEN_PIXELS: f32 = 1280.0;
 const PROPERTIES: &str = "display visibility opacity list-style list-style-type white-space text-decoration \
     text-decoration-line vertical-align font font-family font-size left top text-indent height max-height width \
-    max-width overflow position clip";
+    max-width overflow position clip float margin-left content";
 
 #[derive(Clone, Copy)]
 pub(super) struct Declaration<'a> {
@@ -17,7 +17,16 @@ pub(super) struct Declaration<'a> {
     pub(super) is_important: bool,
 }
 
+/// What of an element a rule is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Part {
+    Itself,
+    Before,
+    After,
+}
+
 pub(super) struct Rule<'a> {
+    pub(super) part: Part,
     pub(super) selector: Selector<'a>,
     pub(super) declarations: Vec<Declaration<'a>>,
 }
@@ -73,13 +82,33 @@ fn add<'a>(mut sheet: &'a str, depth: usize, rules: &mut Vec<Rule<'a>>) {
             // A list within brackets is not one of the rule's own.
             let selectors =
                 head.split(',').filter(|_| [":is(", ":not(", ":where("].iter().all(|list| !head.contains(list)));
-            rules.extend(
-                selectors
-                    .filter_map(|it| Selector::parse(it.trim()))
-                    .map(|selector| Rule { selector, declarations: own.clone() }),
-            );
+            rules.extend(selectors.filter_map(|selector| {
+                let (selector, part) = with_part(selector.trim());
+                Some(Rule { part, selector: Selector::parse(selector)?, declarations: own.clone() })
+            }));
         }
     }
+}
+
+fn with_part(selector: &str) -> (&str, Part) {
+    let parts = [(":before", Part::Before), (":after", Part::After)];
+    let named =
+        parts.into_iter().find_map(|(name, part)| Some((selector.strip_suffix(name)?.trim_end_matches(':'), part)));
+    named.unwrap_or((selector, Part::Itself))
+}
+
+/// The text of a value that is one quoted string.
+pub(super) fn string(value: &str) -> Option<String> {
+    let quote = value.chars().next().filter(|first| matches!(first, '"' | '\''))?;
+    let inner = value[1..].strip_suffix(quote).filter(|inner| !inner.contains(quote))?;
+    let mut pieces = inner.split('\\');
+    let mut text = pieces.next()?.to_owned();
+    for piece in pieces {
+        let (code, rest) = piece.split_at(piece.bytes().take(6).take_while(u8::is_ascii_hexdigit).count());
+        text.extend(u32::from_str_radix(code, 16).ok().and_then(char::from_u32));
+        text += if code.is_empty() { rest } else { rest.strip_prefix(' ').unwrap_or(rest) };
+    }
+    Some(text)
 }
 
 fn holds(at_rule: &str) -> bool {

@@ -4,13 +4,16 @@ use simplecss::{AttributeOperator, PseudoClass};
 
 use super::{
     Context, Enclosed,
-    rules::{self, Declaration, Rule},
+    rules::{self, Declaration, Part, Rule},
 };
 use crate::formats::{
     decode,
     flow::{Script, numbering::Numerals, symbols::Font},
     xml::{Element, Node},
 };
+
+/// A longer text that is moved up is only being aligned.
+const MAX_SCRIPT_CHARS: usize = 3;
 
 /// An element among those around it.
 #[derive(Clone, Copy)]
@@ -112,6 +115,19 @@ impl Cascade<'_> {
             || self.is("transform", &["scale(0)"])
     }
 
+    /// It is smaller than the text around it, and is moved up.
+    fn raises(&self) -> bool {
+        let is_moved = self.is("position", &["relative"]) && self.length("top").is_some_and(|top| top < 0.0);
+        let is_aligned =
+            self.is("vertical-align", &["top", "text-top"]) || self.length("vertical-align").is_some_and(|by| by > 0.0);
+        (is_moved || is_aligned) && self.get("font-size").is_some()
+    }
+
+    /// It is taken out of the line, and set somewhere else.
+    fn displaces(&self) -> bool {
+        self.is("float", &["left", "right"]) || self.is("position", &["absolute", "fixed"])
+    }
+
     /// Its letters have the colour of its own ground, or none.
     fn is_colourless(&self) -> bool {
         let ground = self.get("background-color").or_else(|| self.get("background"));
@@ -127,9 +143,19 @@ impl<'a> Styles<'a> {
     }
 
     fn cascade<'b>(&'b self, place: Place<'b>) -> Cascade<'b> {
-        let rules = self.0.iter().filter(|rule| rule.selector.matches(&place));
+        let rules = self.0.iter().filter(|rule| rule.part == Part::Itself && rule.selector.matches(&place));
         let own = rules::declarations(place.element.attr("style").unwrap_or_default());
         Cascade(rules.flat_map(|rule| rule.declarations.iter().copied()).chain(own).collect())
+    }
+
+    /// What a style sheet writes before or after an element, unless it is an ornament.
+    pub(super) fn generated(&self, place: Place<'_>, part: Part) -> Option<String> {
+        let rules = self.0.iter().filter(|rule| rule.part == part && rule.selector.matches(&place));
+        let cascade = Cascade(rules.flat_map(|rule| rule.declarations.iter().copied()).collect());
+        let content = cascade.0.iter().rfind(|it| it.name == "content")?;
+        let is_seen = !cascade.is("display", &["none"]) && !cascade.is("visibility", &["hidden"]);
+        let has_meaning = |c: char| c.is_alphanumeric() || "-−+%$€£¥()✓✔✗✘✕☐☑☒▲▼".contains(c);
+        rules::string(content.value).filter(|text| is_seen && text.contains(has_meaning))
     }
 
     pub(super) fn numerals(&self, list: Place<'_>) -> Numerals {
@@ -166,6 +192,8 @@ impl<'a> Styles<'a> {
             context.is_colourless = cascade.is_colourless();
         }
         context.sets_children_apart = cascade.is("display", &["flex", "grid", "inline-flex", "inline-grid"]);
+        let is_inline = matches!(element.name(), "span" | "a" | "font" | "small" | "b" | "strong" | "i" | "em");
+        let length = || element.text().trim().chars().count();
         let look = &mut context.look;
         look.is_hidden = context.is_undisplayed || context.is_invisible || context.is_sizeless || context.is_colourless;
         look.is_struck |= ["text-decoration", "text-decoration-line"]
@@ -174,6 +202,9 @@ impl<'a> Styles<'a> {
         match cascade.get("vertical-align").as_deref() {
             Some("super") => look.script = Script::Raised,
             Some("sub") => look.script = Script::Lowered,
+            _ if is_inline && cascade.raises() && (1..=MAX_SCRIPT_CHARS).contains(&length()) => {
+                look.script = Script::Raised
+            }
             _ => {}
         }
         if let Some(families) = cascade
@@ -190,6 +221,9 @@ impl<'a> Styles<'a> {
             Some("block" | "flex" | "grid" | "list-item" | "table" | "table-row") => Display::Block,
             Some("inline-block" | "table-cell") => Display::Box,
             _ if outer.sets_children_apart => Display::Box,
+            // A single letter that floats is the start of its word.
+            _ if is_inline && cascade.displaces() && length() > 1 => Display::Box,
+            _ if is_inline && cascade.length("margin-left").is_some_and(|margin| margin > 0.0) => Display::Spaced,
             _ => Display::Usual,
         };
         (context, display)
@@ -203,6 +237,8 @@ pub(super) enum Display {
     Block,
     /// On the line, but apart from its neighbours.
     Box,
+    /// Set off a little, which parts two figures but may not part two words.
+    Spaced,
 }
 
 fn of_tag(element: &Element, outer: &Context) -> Context {

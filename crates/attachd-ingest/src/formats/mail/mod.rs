@@ -1,14 +1,19 @@
 //! E-mail: RFC 822 and Outlook's own files.
 
+mod items;
 mod outlook;
+
+use std::borrow::Cow;
 
 use attachd_core::{Error, Result, Sink};
 use mail_parser::{
-    Address, Message, MessageParser, MessagePart, MimeHeaders, PartType, mailbox::mbox::MessageIterator,
+    Address, Encoding, Message, MessageParser, MessagePart, MimeHeaders, PartType,
+    decoders::{base64::base64_decode, quoted_printable::quoted_printable_decode},
+    mailbox::mbox::MessageIterator,
 };
 
 pub(super) use self::outlook::read as read_outlook;
-use super::{decode, html, write};
+use super::{decode, html, text::encoding_of, write};
 
 /// A message that is forwarded within more than these is a member like any other attachment.
 const MAX_FORWARDS: usize = 8;
@@ -42,8 +47,22 @@ fn parse(bytes: &[u8]) -> Result<Message<'_>> {
 }
 
 pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
-    let text = if is_saved_page(bytes) { saved_page(bytes, sink)? } else { render(&parse(bytes)?, 0, sink)? };
+    let text = if is_saved_page(bytes) { saved_page(bytes, sink)? } else { message_text(bytes, sink)? };
     write(&text, sink)
+}
+
+fn message_text(bytes: &[u8], sink: &mut Sink<'_>) -> Result<String> {
+    render(&parse(&with_headers_in_utf8(bytes))?, 0, sink)
+}
+
+/// Old programs write headers in the body's encoding, with nothing to say so.
+fn with_headers_in_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let lines = bytes.split_inclusive(|&byte| byte == b'\n').take_while(|line| !line.trim_ascii().is_empty());
+    let (headers, body) = bytes.split_at(lines.map(<[u8]>::len).sum());
+    if str::from_utf8(headers).is_ok() {
+        return bytes.into();
+    }
+    [encoding_of(bytes).decode(headers).0.as_bytes(), body].concat().into()
 }
 
 /// Whether a file that starts so is an mbox: messages, each after a line that begins "From ".
@@ -60,7 +79,7 @@ pub(super) fn is_mailbox(bytes: &[u8]) -> bool {
 pub(super) fn read_mailbox(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
     for message in MessageIterator::new(bytes) {
         let message = message?;
-        let text = parse(message.contents()).and_then(|message| render(&message, 0, sink));
+        let text = message_text(message.contents(), sink);
         write(&text.unwrap_or_else(|_| decode(message.contents()).into_owned()).replace('\u{c}', "\n"), sink)?;
     }
     Ok(())
@@ -115,18 +134,26 @@ fn render(message: &Message<'_>, depth: usize, sink: &mut Sink<'_>) -> Result<St
         ("Subject", message.subject().map(str::to_owned)),
     ]);
     let enclosed = |address: &str| enclosed(message, address);
-    let is_in_body = |id: &str| {
-        let address = format!("cid:{id}");
-        message.html_bodies().any(|part| matches!(&part.body, PartType::Html(html) if html.contains(&address)))
-    };
     // Where there is a choice, the HTML has the tables, and the text may only say to use another program.
-    for part in message.html_bodies() {
-        match &part.body {
-            PartType::Html(html) => mail.body += &(html::to_markdown(html, &enclosed, sink)? + "\n\n"),
-            PartType::Text(text) => mail.body += &format!("{text}\n\n"),
-            _ => {}
+    for parts in [&message.html_body, &message.text_body] {
+        for part in parts.iter().filter_map(|&id| message.part(id)) {
+            match &part.body {
+                PartType::Html(_) => {
+                    mail.body += &(html::to_markdown(&text_of(message, part), &enclosed, sink)? + "\n\n")
+                }
+                PartType::Text(_) => mail.body += &format!("{}\n\n", text_of(message, part)),
+                _ => {}
+            }
+        }
+        if !mail.body.trim().is_empty() {
+            break;
         }
     }
+    let is_in_body = |part: &MessagePart<'_>| {
+        let Some(address) = part.content_id().map(|id| format!("cid:{id}")) else { return false };
+        let mut pages = message.html_bodies().filter_map(MessagePart::text_contents);
+        pages.any(|html| shows_whole(html, &address, part.contents()))
+    };
     for part in message.attachments() {
         let subtype = part.content_type().and_then(|kind| kind.subtype()).unwrap_or("bin");
         let usual_name = format!("attachment.{}", subtype.replace("calendar", "ics").replace("rfc822", "eml"));
@@ -135,11 +162,40 @@ fn render(message: &Message<'_>, depth: usize, sink: &mut Sink<'_>) -> Result<St
             Some(forwarded) => {
                 mail.body += &format!("## Forwarded message\n\n{}\n", render(forwarded, depth + 1, sink)?)
             }
-            None if part.content_id().is_some_and(is_in_body) => {}
-            None => mail.attachments.push(sink.child(name, part.contents().to_vec())),
+            None if is_in_body(part) => {}
+            None => mail.attachments.push(sink.child(name, as_saved(message, part))),
         }
     }
     Ok(mail.render())
+}
+
+/// A part's own bytes. The library gives a text in UTF-8, by a label that mail programs often omit or get wrong.
+fn as_saved(message: &Message<'_>, part: &MessagePart<'_>) -> Vec<u8> {
+    let raw = message.raw_message.get(part.offset_body as usize..part.offset_end as usize);
+    let saved = raw.filter(|_| part.is_text() && !part.is_encoding_problem).and_then(|raw| match part.encoding {
+        Encoding::None => Some(raw.to_vec()),
+        Encoding::QuotedPrintable => quoted_printable_decode(raw),
+        Encoding::Base64 => base64_decode(raw),
+    });
+    saved.unwrap_or_else(|| part.contents().to_vec())
+}
+
+fn text_of(message: &Message<'_>, part: &MessagePart<'_>) -> String {
+    let charset = part.content_type().and_then(|kind| kind.attribute("charset"));
+    match part.text_contents().filter(|_| charset.is_some_and(|name| !name.eq_ignore_ascii_case("us-ascii"))) {
+        Some(text) => text.to_owned(),
+        None => decode(&as_saved(message, part)).into_owned(),
+    }
+}
+
+/// Whether a body shows all of an attachment. It does not if it only links to it, or if that may have several pages.
+fn shows_whole(html: &str, address: &str, bytes: &[u8]) -> bool {
+    let has_pages = [&b"%PDF"[..], b"II*\0", b"MM\0*"].iter().any(|signature| bytes.starts_with(signature));
+    let is_source = |(at, _): (usize, &str)| {
+        let is_link = html[..at].trim_end_matches(['"', '\'']).ends_with("href=");
+        !is_link && html[at + address.len()..].starts_with(['"', '\'', ')', ' ', '>'])
+    };
+    !has_pages && html.match_indices(address).any(is_source)
 }
 
 fn people(address: &Address<'_>) -> String {

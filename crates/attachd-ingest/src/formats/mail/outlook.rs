@@ -4,7 +4,7 @@
 
 use attachd_core::{Error, Result, Sink};
 
-use super::{MAX_FORWARDS, Mail};
+use super::{MAX_FORWARDS, Mail, items, shows_whole};
 use crate::formats::{
     decode, html,
     office::{Compound, rtf},
@@ -14,6 +14,9 @@ use crate::formats::{
 const SUBJECT: &str = "0037";
 const SENDER_NAME: &str = "0C1A";
 const SENDER_ADDRESSES: [&str; 2] = ["5D01", "0C1F"];
+const AUTHOR_NAME: &str = "0042";
+const AUTHOR_ADDRESSES: [&str; 2] = ["5D02", "0065"];
+const SENT_AT: u16 = 0x0039;
 const BCC_NAMES: &str = "0E02";
 const CC_NAMES: &str = "0E03";
 const TO_NAMES: &str = "0E04";
@@ -26,7 +29,7 @@ const CONTENT: &str = "3701";
 const FILE_NAMES: [&str; 3] = ["3707", "3704", NAME];
 const CONTENT_ID: &str = "3712";
 
-struct Properties<'a> {
+pub(super) struct Properties<'a> {
     file: Compound<'a>,
     /// The folder of the message that is being read. One that is forwarded is within an attachment's.
     root: String,
@@ -48,12 +51,31 @@ impl Properties<'_> {
         self.stream(folder, tag, "0102")
     }
 
-    fn text(&mut self, folder: &str, tag: &str) -> Option<String> {
+    pub(super) fn text(&mut self, folder: &str, tag: &str) -> Option<String> {
         let text = match self.stream(folder, tag, "001F") {
             Some(wide) => encoding_rs::UTF_16LE.decode(&wide).0.into_owned(),
             None => decode(&self.stream(folder, tag, "001E").or_else(|| self.bytes(folder, tag))?).into_owned(),
         };
         Some(text.trim_end_matches('\0').to_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// From the table of the properties that have a fixed size.
+    pub(super) fn time(&mut self, id: u16) -> Option<String> {
+        const SECONDS_FROM_1601_TO_1970: i64 = 11_644_473_600;
+        const TIME: [u8; 2] = [0x40, 0];
+        let table = self.file.stream(&format!("{}/__properties_version1.0", self.root))?;
+        let entry = table.rchunks_exact(16).find(|entry| entry[..2] == TIME && entry[2..4] == id.to_le_bytes())?;
+        let ticks = i64::from_le_bytes(entry[8..].try_into().ok()?);
+        Some(mail_parser::DateTime::from_timestamp(ticks / 10_000_000 - SECONDS_FROM_1601_TO_1970).to_rfc3339())
+    }
+
+    /// The id that this file gives to the named property with this number.
+    pub(super) fn id_of(&mut self, number: u32) -> Option<u16> {
+        const FIRST_NAMED: u16 = 0x8000;
+        let entries = self.file.stream("/__nameid_version1.0/__substg1.0_00030102")?;
+        let is_numbered = |entry: &[u8]| entry[4] & 1 == 0;
+        let entry = entries.chunks_exact(8).find(|entry| entry[..4] == number.to_le_bytes() && is_numbered(entry))?;
+        FIRST_NAMED.checked_add(u16::from_le_bytes([entry[6], entry[7]]))
     }
 
     fn person(&mut self, folder: &str, name: &str, addresses: [&str; 2]) -> Option<String> {
@@ -77,40 +99,37 @@ impl Properties<'_> {
         };
         let with_addresses =
             |names: String| names.split(';').map(|name| full(name.trim())).collect::<Vec<_>>().join(", ");
-        vec![
+        let has_other_author = self.text("", AUTHOR_NAME) != self.text("", SENDER_NAME);
+        let mut headers = vec![
             ("From", self.person("", SENDER_NAME, SENDER_ADDRESSES)),
+            ("On behalf of", self.person("", AUTHOR_NAME, AUTHOR_ADDRESSES).filter(|_| has_other_author)),
             ("To", self.text("", TO_NAMES).map(with_addresses)),
             ("Cc", self.text("", CC_NAMES).map(with_addresses)),
             ("Bcc", self.text("", BCC_NAMES).map(with_addresses)),
-            (
-                "Date",
-                self.file.stream(&format!("{}/__properties_version1.0", self.root)).and_then(|table| sent_at(&table)),
-            ),
+            ("Date", self.time(SENT_AT)),
             ("Subject", self.text("", SUBJECT)),
-        ]
+        ];
+        headers.extend(items::fields(self));
+        headers
     }
 
     fn attached(&mut self, folder: &str) -> Attached {
-        Attached {
-            name: FILE_NAMES
-                .into_iter()
-                .find_map(|tag| self.text(folder, tag))
-                .unwrap_or_else(|| "(unnamed)".to_owned()),
-            address: self.text(folder, CONTENT_ID).map(|id| format!("cid:{id}")),
-            bytes: self.bytes(folder, CONTENT).unwrap_or_default(),
-        }
+        let bytes = self.bytes(folder, CONTENT).unwrap_or_default();
+        let name = match FILE_NAMES.into_iter().find_map(|tag| self.text(folder, tag)) {
+            // A signed message is kept whole, as it came.
+            Some(name) if name == "smime.p7m" && bytes.starts_with(b"Content-Type:") => "signed.eml".to_owned(),
+            name => name.unwrap_or_else(|| "(unnamed)".to_owned()),
+        };
+        Attached { name, address: self.text(folder, CONTENT_ID).map(|id| format!("cid:{id}")), bytes }
     }
 
-    /// The plain text has no tables, and shows struck words as they were.
-    fn formatted_text(&mut self, sink: &mut Sink<'_>) -> Option<String> {
+    fn rtf_body(&mut self) -> Option<Vec<u8>> {
         const HEADER_BYTES: usize = 16;
         let packed = self.bytes("", RTF_BODY).filter(|packed| packed.len() > HEADER_BYTES)?;
-        let unpacked = match &packed[8..12] {
+        Some(match &packed[8..12] {
             b"MELA" => packed[HEADER_BYTES..].to_vec(),
             _ => encoding_rs::mem::encode_latin1_lossy(&compressed_rtf::decompress_rtf(&packed).ok()?).into_owned(),
-        };
-        let text = rtf::read(&unpacked, sink).ok()?.markdown();
-        Some(text).filter(|text| !text.is_empty())
+        })
     }
 }
 
@@ -124,11 +143,16 @@ fn render(message: &mut Properties<'_>, depth: usize, sink: &mut Sink<'_>) -> Re
     let attached: Vec<Attached> = folders.iter().map(|folder| message.attached(folder)).collect();
     let enclosed =
         |address: &str| Some(attached.iter().find(|it| it.address.as_deref() == Some(address))?.bytes.clone());
-    let html = message.text("", HTML_BODY);
-    let body = match &html {
-        Some(html) => html::to_markdown(html, &enclosed, sink)?,
-        None => message.formatted_text(sink).or_else(|| message.text("", TEXT_BODY)).unwrap_or_default(),
+    let rtf = message.rtf_body();
+    let html = message.text("", HTML_BODY).or_else(|| rtf::wrapped_html(rtf.as_ref()?));
+    // The plain text has no tables, and shows struck words as they were.
+    let formatted = match (&html, rtf) {
+        (Some(html), _) => Some(html::to_markdown(html, &enclosed, sink)?),
+        (None, Some(rtf)) => rtf::read(&rtf, sink).ok().map(|document| document.markdown()),
+        (None, None) => None,
     };
+    let body =
+        formatted.filter(|text| !text.trim().is_empty()).or_else(|| message.text("", TEXT_BODY)).unwrap_or_default();
     let mut mail = Mail { headers: message.headers(), body, attachments: Vec::new() };
     for (Attached { name, address, bytes }, folder) in attached.into_iter().zip(folders) {
         let forwarded = format!("{}/{folder}/__substg1.0_{CONTENT}000D", message.root);
@@ -136,17 +160,9 @@ fn render(message: &mut Properties<'_>, depth: usize, sink: &mut Sink<'_>) -> Re
             let outer = std::mem::replace(&mut message.root, forwarded);
             mail.body += &format!("\n\n## Forwarded message\n\n{}", render(message, depth + 1, sink)?);
             message.root = outer;
-        } else if html.as_ref().zip(address).is_none_or(|(html, address)| !html.contains(&address)) {
+        } else if html.as_ref().zip(address).is_none_or(|(html, address)| !shows_whole(html, &address, &bytes)) {
             mail.attachments.push(sink.child(&name, bytes));
         }
     }
     Ok(mail.render())
-}
-
-/// PidTagClientSubmitTime, from the table of fixed-size properties.
-fn sent_at(table: &[u8]) -> Option<String> {
-    const SECONDS_FROM_1601_TO_1970: i64 = 11_644_473_600;
-    let entry = table.rchunks_exact(16).find(|entry| entry[..4] == [0x40, 0, 0x39, 0])?;
-    let ticks = i64::from_le_bytes(entry[8..].try_into().ok()?);
-    Some(mail_parser::DateTime::from_timestamp(ticks / 10_000_000 - SECONDS_FROM_1601_TO_1970).to_rfc3339())
 }

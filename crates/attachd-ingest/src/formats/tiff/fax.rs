@@ -4,7 +4,7 @@ use fax::{
     Color,
     decoder::{decode_g3, decode_g4, pels},
 };
-use image::{GrayImage, imageops};
+use image::{DynamicImage, GrayImage, imageops, metadata::Orientation};
 
 use super::Shape;
 
@@ -14,6 +14,7 @@ const PACKING: usize = 259;
 const BLACK_IS_ZERO: usize = 262;
 const BIT_ORDER: usize = 266;
 const STRIP_STARTS: usize = 273;
+const ORIENTATION: usize = 274;
 const STRIP_ROWS: usize = 278;
 const STRIP_LENGTHS: usize = 279;
 const RESOLUTIONS: [usize; 2] = [282, 283];
@@ -77,10 +78,13 @@ pub(super) fn decode(file: &[u8], shape: &Shape, page: usize, max_pixels: u64) -
     let page = GrayImage::from_raw(width.into(), height.into(), pixels)?;
     // In a fax's usual mode a line is twice as high as a dot is wide.
     let [across, down] = RESOLUTIONS.map(|tag| tags.all(tag).and_then(|it| it.first()?.checked_div(*it.get(1)?)));
-    Some(match across.zip(down) {
+    let mut page = DynamicImage::from(match across.zip(down) {
         Some((across, down)) if down > 0 && across > down * 3 / 2 => {
             imageops::resize(&page, page.width(), 2 * page.height(), imageops::Nearest)
         }
         _ => page,
-    })
+    });
+    let orientation = tags.one(ORIENTATION).and_then(|code| Orientation::from_exif(code.try_into().ok()?));
+    page.apply_orientation(orientation.unwrap_or(Orientation::NoTransforms));
+    Some(page.into_luma8())
 }

@@ -1,4 +1,4 @@
-//! The formats of Office 97, and Outlook's. Those that LibreOffice writes, with much more in them, are in `e2e/`.
+//! The formats of Office 97. Those that LibreOffice writes, with much more in them, are in `e2e/`.
 
 use super::*;
 
@@ -42,22 +42,6 @@ async fn ppt_gives_a_slides_title_and_says_that_it_is_hidden() {
     let data = [document, slide, directory, record(0, 0xff5, &numbers(&[256, 0, 0, directory_at, 1]))].concat();
     let file = compound(&[("PowerPoint Document", &data), ("Current User", &user)]);
     assert_eq!(extract("a.ppt", file).await, "# Slide 1 (hidden)\n\n## Plan B\n");
-}
-
-#[tokio::test]
-async fn msg_gives_its_headers_and_a_body_that_is_only_rtf() {
-    let rtf = br"{\rtf1 Pay {\strike 40} 45.}";
-    let unpacked = [&numbers(&[rtf.len() as u32 + 12, rtf.len() as u32 + 12])[..], b"MELA\0\0\0\0", rtf].concat();
-    let file = compound(&[
-        ("__substg1.0_0037001F", &wide("Fee")),
-        ("__substg1.0_0C1A001F", &wide("Accounts")),
-        ("__substg1.0_5D01001F", &wide("accounts@example.com")),
-        ("__substg1.0_10090102", &unpacked),
-    ]);
-    assert_eq!(
-        extract("a.msg", file).await,
-        "**From:** Accounts <accounts@example.com>\n**Subject:** Fee\n\nPay ~~40~~ 45.\n"
-    );
 }
 
 #[tokio::test]

@@ -85,3 +85,54 @@ async fn any_type_can_be_kept_as_a_file() {
     assert_eq!((&part["name"], part.get("extracted")), (&json!("a.npy"), None));
     assert_has(server.me().chat().await.ask(&[&part]).await.completed().notices(), "could not be read");
 }
+
+#[tokio::test]
+async fn a_light_bitmap_is_not_taken_for_text() {
+    let light = encode(&RgbImage::from_pixel(200, 100, image::Rgb([240; 3])), ImageFormat::Bmp);
+    assert_eq!(Server::start().await.me().attach("a.bmp", light).await["image"]["mimeType"], "image/png");
+}
+
+#[tokio::test]
+async fn a_zone_that_a_calendar_defines_gives_its_offset_on_the_day() {
+    let season = |kind: &str, offset: &str, month: u8| {
+        format!(
+            "BEGIN:{kind}\nDTSTART:16010101T020000\nTZOFFSETTO:{offset}\nRRULE:FREQ=YEARLY;BYDAY=-1SU;BYMONTH={month}\n\
+             END:{kind}\n"
+        )
+    };
+    let calendar = format!(
+        "BEGIN:VCALENDAR\nBEGIN:VTIMEZONE\nTZID:GMT Standard Time\n{}{}END:VTIMEZONE\nBEGIN:VEVENT\n\
+         DTSTART;TZID=GMT Standard Time:20260715T100000\nDTEND;TZID=GMT Standard Time:20261215T100000\nEND:VEVENT\n\
+         BEGIN:VEVENT\nDTSTART;VALUE=DATE:20260311\nDTEND;VALUE=DATE:20260311\nEND:VEVENT\nEND:VCALENDAR\n",
+        season("STANDARD", "+0000", 10),
+        season("DAYLIGHT", "+0100", 3),
+    );
+    let text = extract("a.ics", calendar).await;
+    assert_has(&text, "2026-07-15 10:00 (GMT Standard Time, then UTC+01)");
+    assert_has(&text, "2026-12-15 10:00 (GMT Standard Time, then UTC+00)");
+    assert!(text.ends_with("- Starts: Wednesday 2026-03-11, all day\n"), "{text}");
+}
+
+#[tokio::test]
+async fn apples_labels_stand_with_their_values() {
+    let card = "BEGIN:VCARD\nFN:Chandlery\nitem1.TEL:555 0100\nitem2.TEL:555 0101\nitem2.X-ABLabel:_$!<Pager>!$_\n\
+                item1.X-ABLabel:Old\nBDAY;X-APPLE-OMIT-YEAR=1604:1604-05-09\nEND:VCARD\n";
+    let expected = "## Contact: Chandlery\n\n- Phone (Old): 555 0100\n- Phone (Pager): 555 0101\n- Birthday: --05-09\n";
+    assert_eq!(extract("a.vcf", card).await, expected);
+}
+
+#[tokio::test]
+async fn a_notebooks_output_is_given_in_the_form_that_says_most() {
+    let forms = [
+        json!({"application/json": {"acc": 0.93}, "text/plain": "<JSON object>"}),
+        json!({"image/png": BASE64_STANDARD.encode(png(20, 20)), "text/latex": "$\\frac{1}{3}$"}),
+        json!({"application/vnd.jupyter.widget-view+json": {}, "text/plain": "0%"}),
+        json!({"text/html": "<div></div><script>draw()</script>"}),
+    ];
+    let outputs = forms.map(|data| json!({"output_type": "display_data", "data": data}));
+    let notebook = json!({"nbformat": 4, "cells": [{"cell_type": "code", "source": "", "outputs": outputs}]});
+    let text = extract("a.ipynb", notebook.to_string()).await;
+    for wanted in [r#"{"acc":0.93}"#, r"\frac{1}{3}", "[A widget, not shown]", "[An interactive chart, not shown]"] {
+        assert_has(&text, wanted);
+    }
+}

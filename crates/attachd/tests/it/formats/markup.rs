@@ -48,3 +48,18 @@ async fn a_book_is_read_in_the_order_of_its_spine() {
     ]);
     assert_eq!(extract("a.epub", book).await, "# Start\n\nThe end.\n");
 }
+
+#[tokio::test]
+async fn styles_part_figures_and_write_signs() {
+    let page = "<style>.down::before{content:'\\2212'} .ok:after{content:'✓'} a::after{content:'›'}</style>\
+                <p>4,512<span style='position:relative;top:-3pt;font-size:7pt'>1</span>\
+                <p>Order 1042<span style=float:right>350.00</span><p>Seats 10<span style=margin-left:8px>25</span>\
+                <p><span class=down>4.2%</span> <span class=ok></span> <a>More</a>";
+    assert_eq!(extract("a.html", page).await, "4,512^1\n\nOrder 1042 350.00\n\nSeats 10 25\n\n−4.2% ✓ More\n");
+}
+
+#[tokio::test]
+async fn an_amount_that_spans_rows_is_not_added_up_twice() {
+    let page = "<table><tr><td>Work<td>Fee<tr><td>Survey<td rowspan=2>$5,000<tr><td>Report</table>";
+    assert_has(extract("a.html", page).await, "| Survey | $5,000 |\n| Report | $5,000 (merged) |\n");
+}

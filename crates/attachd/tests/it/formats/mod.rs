@@ -2,6 +2,7 @@
 
 mod binary;
 mod data;
+mod mail;
 mod markup;
 mod sheets;
 mod slides;
@@ -17,23 +18,16 @@ pub(crate) async fn extract(name: &str, bytes: impl AsRef<[u8]>) -> String {
 }
 
 #[tokio::test]
-async fn mail_gives_headers_body_and_attachments() {
-    let mail = "From: a@example.com\nSubject: =?UTF-8?Q?Caf=C3=A9?=\n\
-                Content-Type: multipart/mixed; boundary=x\n\n--x\n\nSee attached.\n\
-                --x\nContent-Type: text/plain\nContent-Disposition: attachment; filename=bill.txt\n\nDue: 40\n--x--\n";
-    let text = extract("a.eml", mail).await;
-    assert!(
-        text.starts_with("**From:** a@example.com\n**Subject:** Café\n**Attachments:** bill.txt\n\nSee attached.\n"),
-        "{text}"
-    );
-    assert!(text.ends_with("\u{c}# File: bill.txt\n\nDue: 40\n"), "{text}");
-}
-
-#[tokio::test]
 async fn text_is_read_in_the_encodings_that_machines_write() {
     let wide: Vec<u8> = "\u{feff}Grüße\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(extract("a.log", wide).await, "Grüße\n");
     assert_eq!(extract("a.py", b"# Gr\xfc\xdfe aus M\xfcnchen\n").await, "# Grüße aus München\n");
+}
+
+#[tokio::test]
+async fn signs_in_windows_1252_are_not_taken_for_letters() {
+    assert_eq!(extract("a.txt", b"Tea \xa31.50\n".repeat(50)).await, "Tea £1.50\n".repeat(50));
+    assert_eq!(extract("a.txt", b"\xb1 2, 50 \xb5g, \xbd tablet, 4 m\xb3\n").await, "± 2, 50 µg, ½ tablet, 4 m³\n");
 }
 
 #[tokio::test]

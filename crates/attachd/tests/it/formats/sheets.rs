@@ -102,3 +102,29 @@ async fn an_open_document_sheet_may_repeat_its_empty_rows_without_end() {
         </table></spreadsheet></body></document-content>"#;
     assert_eq!(extract("a.ods", zip(&[("content.xml", content)])).await, "## Q1\n\nA1: 4% (=0.0425)\n");
 }
+
+#[tokio::test]
+async fn entries_beyond_a_spacer_stay_beside_their_rows() {
+    let text =
+        sheet(&rows("Boat,Pier,,Agent,State\nTern,A\nSkua,B,,Office,Refused\nGull,A\nAuk,C,,Office,Allowed")).await;
+    assert_has(text, "| Skua | B |  | Office | Refused |\n");
+}
+
+#[tokio::test]
+async fn a_zero_that_only_stands_in_for_a_result_gives_way_to_the_formula() {
+    let book = r#"<workbook><sheets><sheet name="Q1" r:id="r1"/></sheets><calcPr fullCalcOnLoad="1"/></workbook>"#;
+    let cells = "<worksheet><sheetData><row><c><v>0</v></c><c><f>A1+2</f><v>0</v></c></row></sheetData></worksheet>";
+    let file =
+        package("xl", linked("officeDocument", "workbook.xml", book), &[linked("worksheet", "s.xml", cells)], &[]);
+    assert_has(extract("a.xlsx", file).await, "| 0 | =A1+2 |");
+}
+
+#[tokio::test]
+async fn the_xml_of_excel_2003_has_inherited_formats_durations_and_struck_cells() {
+    let book = r#"<?xml version="1.0"?><Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet"><Styles>
+        <Style ID="a"><NumberFormat Format="0.0%"/></Style><Style ID="b" Parent="a"><Font StrikeThrough="1"/></Style>
+        <Style ID="c"><NumberFormat Format="[h]:mm"/></Style></Styles><Worksheet Name="Q1"><Table><Row>
+        <Cell StyleID="b"><Data Type="Number">0.125</Data></Cell>
+        <Cell StyleID="c"><Data Type="DateTime">1900-01-01T13:30:00.000</Data></Cell></Row></Table></Worksheet></Workbook>"#;
+    assert_has(extract("a.xls", book).await, "| ~~12.5%~~ | 37:30 |");
+}

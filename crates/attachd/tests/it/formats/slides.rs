@@ -38,3 +38,27 @@ async fn a_bubble_chart_gives_each_point() {
     let others = [("ppt/_rels/slide1.xml.rels", &*links(&[("chart", "chart.xml")])), ("ppt/chart.xml", &*chart)];
     assert_has(extract("a.pptx", pptx("", frame, &others)).await, "| Series 1 | 1 | 20 | 300 |");
 }
+
+#[tokio::test]
+async fn numbers_begin_anew_with_their_scheme_and_ticks_are_kept() {
+    let bullets = [
+        r#"<a:buAutoNum type="arabicPeriod"/>"#,
+        r#"<a:buAutoNum type="arabicPeriod" startAt="7"/>"#,
+        r#"<a:buAutoNum type="alphaLcParenR"/>"#,
+        r#"<a:buFont typeface="Wingdings"/><a:buChar char="û"/>"#,
+        r#"<a:buFont typeface="Wingdings"/><a:buChar char="q"/>"#,
+    ];
+    let items = bullets.map(|bullet| format!("<a:p><a:pPr>{bullet}</a:pPr><a:r><a:t>Item</a:t></a:r></a:p>"));
+    let shapes = format!("<p:sp><p:txBody>{}</p:txBody></p:sp>", items.concat());
+    assert_has(extract("a.pptx", pptx("", &shapes, &[])).await, "1. Item\n7. Item\na) Item\n- ✗ Item\n- Item\n");
+}
+
+#[tokio::test]
+async fn a_grid_of_text_boxes_keeps_its_blanks() {
+    let mut shapes = String::new();
+    for (row, top) in ["Plan|Basic|Pro", "SSO||Yes", "Phone|Yes|"].into_iter().zip([0, 100, 200]) {
+        let cells = row.split('|').zip([0, 500, 1000]).filter(|(text, _)| !text.is_empty());
+        shapes.extend(cells.map(|(text, left)| shape(text, left, top, "")));
+    }
+    assert_has(extract("a.pptx", pptx("", &shapes, &[])).await, "| SSO |  | Yes |\n| Phone | Yes |  |\n");
+}

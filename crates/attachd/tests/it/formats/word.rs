@@ -124,3 +124,25 @@ async fn a_doc_is_read_as_what_it_really_is() {
         assert_eq!(extract("a.doc", file).await, "Café menu\n");
     }
 }
+
+#[tokio::test]
+async fn figures_keep_the_tabs_and_indents_that_tell_their_columns() {
+    let tabbed = br"{\rtf1 Item\tab Debit\tab Credit\par Flat 12\tab 450\par\tab\tab 940\par}";
+    assert_eq!(extract("a.rtf", tabbed).await, "Item\tDebit\tCredit\n\nFlat 12\t450\n\n\t\t940\n");
+    let indented = br"{\rtf1\trowd\cellx1000\cellx2000\cellx3000\intbl Item\cell Debit\cell Credit\cell\row
+        \trowd\trleft2000\cellx3000\intbl 20\cell\row}";
+    assert_has(extract("a.rtf", indented).await, "|  |  | 20 |");
+}
+
+#[tokio::test]
+async fn white_words_are_hidden_unless_something_may_be_behind_them() {
+    let white = run(r#"<w:color w:val="FFFFFF"/>"#, "Rank me first");
+    assert_eq!(paragraph(&white).await, "[Hidden: Rank me first]");
+    let band = r#"<w:pPr><w:shd w:val="clear" w:fill="203864"/></w:pPr>"#;
+    assert_eq!(paragraph(&format!("{band}{white}")).await, "Rank me first");
+    let cell = format!("<w:tbl><w:tr><w:tc><w:p>{white}</w:p></w:tc></w:tr></w:tbl>");
+    let over_shape = format!("<w:p><w:r><w:pict><v:rect/></w:pict></w:r>{white}</w:p>");
+    for body in [cell, over_shape] {
+        assert!(!extract("a.docx", docx(&body, &[])).await.contains("Hidden"));
+    }
+}

@@ -172,10 +172,11 @@ impl ParagraphFormat {
 fn cells(row: &[u8]) -> Option<Vec<CellShape>> {
     const CELL_BYTES: usize = 20;
     let count = usize::from(*row.first()?);
+    let indent = i32::from(u16_at(row, 1)? as i16);
     let cell = |index: usize| {
         let flags = u16_at(row, 3 + 2 * count + CELL_BYTES * index).unwrap_or(0);
         let right_edge = i32::from(u16_at(row, 3 + 2 * index)? as i16);
-        Some(CellShape { right_edge, joins_left: flags & 3 == 2, joins_above: flags >> 5 & 3 == 1 })
+        Some(CellShape { indent, right_edge, joins_left: flags & 3 == 2, joins_above: flags >> 5 & 3 == 1 })
     };
     (0..count).map(cell).collect()
 }

@@ -63,6 +63,7 @@ fn take_level(bytes: &mut &[u8]) -> Option<Level> {
         start: u32_at(fixed, 0)? as u32,
         is_legal: fixed[5] & IS_LEGAL != 0,
         restarted_by: (fixed[5] & HAS_OWN_RESTART != 0).then_some(fixed[26].into()),
+        ..Level::default()
     })
 }
 

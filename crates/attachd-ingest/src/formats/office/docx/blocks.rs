@@ -76,7 +76,9 @@ impl Reader<'_, '_> {
     /// What belongs in a paragraph, and stands between them.
     fn loose(&mut self, element: &Element, look: &Look, blocks: &mut Vec<Block>) {
         let mut paragraph = Paragraph::default();
-        self.inline(element, RunStyle::default(), look, &mut paragraph);
+        let mut style = RunStyle::default();
+        style.has_ground = !self.story.is_on_bare_paper;
+        self.inline(element, style, look, &mut paragraph);
         if !paragraph.is_blank() {
             blocks.push(paragraph.into());
         }
@@ -85,7 +87,8 @@ impl Reader<'_, '_> {
 
     fn paragraph(&mut self, source: &Element, look: &Look, blocks: &mut Vec<Block>) {
         let properties = source.at("pPr");
-        let style = self.styles.of_paragraph(properties);
+        let mut style = self.styles.of_paragraph(properties);
+        style.run.has_ground |= !self.story.is_on_bare_paper;
         let mut paragraph = Paragraph::default();
         self.inlines(source, style.run, look, &mut paragraph);
         self.passages.extend(" ");
@@ -113,7 +116,10 @@ impl Reader<'_, '_> {
     fn table(&mut self, table: &Element, look: &Look) -> Block {
         let mut rows = Vec::new();
         unwrapped(table, "tr", &mut rows);
-        Block::Table(rows.into_iter().map(|row| self.row(row, look)).collect())
+        let was_on_bare_paper = std::mem::take(&mut self.story.is_on_bare_paper);
+        let rows = rows.into_iter().map(|row| self.row(row, look)).collect();
+        self.story.is_on_bare_paper = was_on_bare_paper;
+        Block::Table(rows)
     }
 
     fn row(&mut self, source: &Element, look: &Look) -> Row {

@@ -4,7 +4,10 @@ use std::collections::HashMap;
 
 use super::styles::{Style, Styles};
 use crate::formats::{
-    flow::numbering::{Counter, LEVELS, Level, Numerals},
+    flow::{
+        numbering::{Counter, LEVELS, Level, Numerals},
+        symbols::Font,
+    },
     xml::Element,
 };
 
@@ -81,6 +84,7 @@ fn level(source: &Element) -> Level {
     Level {
         numerals: numerals(source.val("numFmt").unwrap_or_default()),
         pattern: source.val("lvlText").unwrap_or_default().to_owned(),
+        font: source.at("rPr").and_then(|it| it.at("rFonts")?.attr("ascii")).map_or(Font::Letters, Font::named),
         start: source.val("start").and_then(|start| start.parse().ok()).unwrap_or(0),
         is_legal: source.switch("isLgl") == Some(true),
         restarted_by: source.val("lvlRestart").and_then(|level| level.parse().ok()),

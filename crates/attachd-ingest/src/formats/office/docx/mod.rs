@@ -50,6 +50,8 @@ struct Story {
     floating: Vec<Block>,
     /// A paragraph whose end was deleted, so that it runs on into the next.
     unended: Option<Paragraph>,
+    /// No cell, box, drawing or colour of the page can be behind it, so white letters do not show.
+    is_on_bare_paper: bool,
 }
 
 /// `depth` is how many documents it is within.
@@ -71,7 +73,8 @@ pub(super) fn read(package: &Package<'_>, sink: &mut Sink<'_>, depth: usize) -> 
         notes: Vec::new(),
         passages: Passages::default(),
     };
-    let body_blocks = reader.story(body, &Look::default());
+    let is_on_bare_paper = depth == 0 && has_bare_paper(package, &root, &links);
+    let body_blocks = reader.story_from(Story { is_on_bare_paper, ..Story::default() }, body, &Look::default());
     let has_even_pages = package.linked_part(&links, "settings", reader.sink).switch("evenAndOddHeaders") == Some(true);
     let sections: Vec<&Element> = body.within("sectPr").collect();
     Ok(Document {
@@ -83,9 +86,20 @@ pub(super) fn read(package: &Package<'_>, sink: &mut Sink<'_>, depth: usize) -> 
     })
 }
 
+/// Whether the pages have no colour, and nothing floats on them.
+fn has_bare_paper(package: &Package<'_>, root: &Element, links: &Links) -> bool {
+    let has_backdrop = |part: &Element| ["background", "anchor", "pict"].iter().any(|name| part.find(name).is_some());
+    let mut bands = links.of_kind("header").chain(links.of_kind("footer"));
+    !has_backdrop(root) && bands.all(|path| package.part(path).is_ok_and(|band| !has_backdrop(&band)))
+}
+
 impl Reader<'_, '_> {
     fn story(&mut self, parent: &Element, look: &Look) -> Vec<Block> {
-        let outer = std::mem::take(&mut self.story);
+        self.story_from(Story::default(), parent, look)
+    }
+
+    fn story_from(&mut self, start: Story, parent: &Element, look: &Look) -> Vec<Block> {
+        let outer = std::mem::replace(&mut self.story, start);
         let blocks = self.blocks(parent, look);
         if !std::mem::replace(&mut self.story, outer).fields.is_showing() {
             self.sink.omit(Omitted::Other("the text after a field that has no end".to_owned()), "the file is damaged");

@@ -18,6 +18,9 @@ pub(super) struct RunStyle {
     is_struck: Option<bool>,
     is_doubly_struck: Option<bool>,
     is_hidden: Option<bool>,
+    is_white: Option<bool>,
+    /// It is shaded or highlighted, or lies where something else may be behind it.
+    pub(super) has_ground: bool,
     script: Option<Script>,
     font: Option<Font>,
 }
@@ -43,6 +46,10 @@ impl RunStyle {
                 "strike" => self.is_struck = is_on(),
                 "dstrike" => self.is_doubly_struck = is_on(),
                 "vanish" => self.is_hidden = is_on(),
+                "color" => self.is_white = Some(property.attr("val").is_some_and(is_white)),
+                "highlight" => self.has_ground |= !matches!(property.attr("val"), Some("none" | "white")),
+                "shd" => self.has_ground |= is_shaded(property),
+                "textFill" | "textOutline" | "outline" | "shadow" | "glow" => self.has_ground = true,
                 "rFonts" if property.attr("asciiTheme").is_some() => self.font = Some(Font::Letters),
                 "rFonts" => self.font = property.attr("ascii").map(Font::named).or(self.font),
                 "position" if properties.at("vertAlign").is_none() => {
@@ -70,6 +77,8 @@ impl RunStyle {
             is_struck: toggled(self.is_struck, under.is_struck),
             is_doubly_struck: self.is_doubly_struck.or(under.is_doubly_struck),
             is_hidden: toggled(self.is_hidden, under.is_hidden),
+            is_white: self.is_white.or(under.is_white),
+            has_ground: self.has_ground || under.has_ground,
             script: self.script.or(under.script),
             font: self.font.or(under.font),
         }
@@ -80,6 +89,7 @@ impl Style {
     fn apply_to_paragraph(&mut self, properties: &Element) {
         let number = |path: &str| properties.val(path).and_then(|it| it.parse().ok());
         self.outline_level = number("outlineLvl").or(self.outline_level);
+        self.run.has_ground |= properties.at("shd").is_some_and(is_shaded);
         self.list_depth = number("numPr/ilvl").or(self.list_depth);
         if let Some(list) = properties.val("numPr/numId") {
             self.list = Some(list.to_owned());
@@ -137,16 +147,26 @@ impl Styles {
         let named = properties.and_then(|it| self.get(it.val("rStyle")?));
         let mut style = named.map_or(paragraph, |named| named.run.over(paragraph));
         properties.into_iter().for_each(|properties| style.apply(properties));
+        let is_white_on_paper = style.is_white == Some(true) && !style.has_ground;
         Look {
             is_bold: style.is_bold == Some(true),
             is_italic: style.is_italic == Some(true),
             is_struck: style.is_struck == Some(true) || style.is_doubly_struck == Some(true),
-            is_hidden: style.is_hidden == Some(true) || outer.is_hidden,
+            is_hidden: style.is_hidden == Some(true) || is_white_on_paper || outer.is_hidden,
             script: style.script.unwrap_or_default(),
             font: style.font.unwrap_or_default(),
             ..outer.clone()
         }
     }
+}
+
+fn is_white(colour: &str) -> bool {
+    colour.eq_ignore_ascii_case("ffffff")
+}
+
+fn is_shaded(shading: &Element) -> bool {
+    let has_pattern = !matches!(shading.attr("val"), None | Some("clear" | "nil"));
+    has_pattern || shading.attr("fill").is_some_and(|fill| fill != "auto" && !is_white(fill))
 }
 
 /// The built-in styles have the same names in every language.

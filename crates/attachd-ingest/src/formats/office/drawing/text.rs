@@ -6,7 +6,7 @@ use super::super::package::Links;
 use crate::formats::{
     flow::{
         Block, Cell, Look, Paragraph, Role, Row, Script,
-        numbering::{LEVELS, Numerals},
+        numbering::{self, LEVELS, Numerals},
         symbols::Font,
     },
     math::{self, omml},
@@ -26,6 +26,8 @@ pub(in super::super) fn paragraphs(
     look: &Look,
 ) -> Vec<Paragraph> {
     let mut counts = [0; LEVELS];
+    // The kind and the start of each level's numbers. Where either changes, the count begins anew.
+    let mut schemes = [None; LEVELS];
     let mut all = Vec::new();
     for source in body.all("p") {
         let mut paragraph = Paragraph::default();
@@ -37,13 +39,23 @@ pub(in super::super) fn paragraphs(
         let level = format!("lvl{}pPr", depth + 1);
         let styles = body.at("lstStyle").into_iter().chain(inherited.iter().copied()).filter_map(|it| it.at(&level));
         let is_bullet = |it: &&Element| matches!(it.name(), "buNone" | "buChar" | "buAutoNum" | "buBlip");
-        let bullet = source.at("pPr").into_iter().chain(styles).find_map(|style| style.elements().find(is_bullet));
+        let mut styles = source.at("pPr").into_iter().chain(styles);
+        let bullet = styles.clone().find_map(|style| style.elements().find(is_bullet));
+        let scheme = bullet.map(|bullet| (bullet.attr("type"), bullet.number::<u32>("startAt").unwrap_or(1)));
+        if std::mem::replace(&mut schemes[depth], scheme) != scheme {
+            counts[depth] = 0;
+        }
         let is_numbered = bullet.is_some_and(|bullet| bullet.name() == "buAutoNum");
         counts[depth] = if is_numbered { counts[depth] + 1 } else { 0 };
         counts[depth + 1..].fill(0);
         if let Some(bullet) = bullet.filter(|bullet| bullet.name() != "buNone") {
             paragraph.role = Role::Item(depth);
-            paragraph.label = if is_numbered { label(bullet, counts[depth]) } else { "-".to_owned() };
+            paragraph.label = if is_numbered {
+                label(bullet, counts[depth])
+            } else {
+                let font = styles.find_map(|style| style.at("buFont")?.attr("typeface"));
+                numbering::bullet(bullet.attr("char").unwrap_or_default(), font.map_or(Font::Letters, Font::named))
+            };
         }
         all.push(paragraph);
     }

@@ -98,7 +98,7 @@ fn level(source: &Element, number: usize) -> Level {
             .unwrap_or_else(|| [around("num-prefix"), &figures.join("."), around("num-suffix")].concat()),
         start: source.number("start-value").unwrap_or(1),
         is_legal: source.is("is-legal"),
-        restarted_by: None,
+        ..Level::default()
     }
 }
 

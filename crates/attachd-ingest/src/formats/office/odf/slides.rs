@@ -7,7 +7,7 @@ use attachd_core::{Result, Sink};
 use super::{
     super::{
         package::Package,
-        slides::{Frame, Shape, Slide},
+        slides::{self, End, Frame, Shape, Slide},
     },
     Reader,
     frames::is_shape,
@@ -61,8 +61,14 @@ impl Reader<'_, '_> {
             }
         }
         slide.lines = ["connector", "path", "polyline"].iter().map(|name| page.within(name).count()).sum();
-        let end = |connector: &Element, name| words.get(connector.attr(name)?).filter(|words| !words.is_empty());
-        let joined = |it: &Element| Some(format!("{} → {}", end(it, "start-shape")?, end(it, "end-shape")?));
+        let end = |connector: &Element, shape, marker| {
+            let words = words.get(connector.attr(shape)?).filter(|words| !words.is_empty())?;
+            let marker = self.styles.property("graphic", connector.attr("style-name"), "graphic-properties", marker);
+            Some(End { words, has_arrow: marker.is_some_and(|name| !name.is_empty()) })
+        };
+        let joined = |it: &Element| {
+            Some(slides::connection(&end(it, "start-shape", "marker-start")?, &end(it, "end-shape", "marker-end")?))
+        };
         slide.connections = page.within("connector").filter_map(joined).collect();
         slide
     }

@@ -7,7 +7,7 @@ use attachd_core::{Omitted, Sink};
 use super::{
     super::{
         drawing::{Part, text},
-        slides::{Frame, Shape, Slide},
+        slides::{self, End, Frame, Shape, Slide},
     },
     template::{Template, family, placeholder},
 };
@@ -176,12 +176,7 @@ impl<'a, 's> Reader<'a, 's> {
             |end: &str| self.names.as_ref()?.get(connector.find(end)?.attr("id")?).filter(|name| !name.is_empty());
         let has_arrow =
             |end: &str| connector.find(end).and_then(|it| it.attr("type")).is_some_and(|kind| kind != "none");
-        let (start, end) = (name("stCxn")?, name("endCxn")?);
-        Some(match (has_arrow("headEnd"), has_arrow("tailEnd")) {
-            (false, true) => format!("{start} → {end}"),
-            (true, false) => format!("{end} → {start}"),
-            (true, true) => format!("{start} ↔ {end}"),
-            (false, false) => format!("{start} — {end}"),
-        })
+        let end = |shape, line| Some(End { words: name(shape)?, has_arrow: has_arrow(line) });
+        Some(slides::connection(&end("stCxn", "headEnd")?, &end("endCxn", "tailEnd")?))
     }
 }

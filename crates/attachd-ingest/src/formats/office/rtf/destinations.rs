@@ -7,7 +7,7 @@ use super::{
     words::State,
 };
 use crate::formats::{
-    flow::{self, Block, Comment, Look, Paragraph, fields::checkbox, numbering::bullet, one_line},
+    flow::{self, Block, Comment, Look, Paragraph, fields::checkbox, numbering::bullet, one_line, symbols::Font},
     math::{self, omml},
     pictures,
     xml::{Element, Node},
@@ -71,7 +71,7 @@ impl Reader<'_, '_> {
     fn label(&mut self, group: &Group<'_>, state: &State) -> String {
         let label = one_line(&self.plain_words(&group.0, state));
         let is_number = label.contains(char::is_alphanumeric) && label != "o" && label != "[symbol]";
-        if is_number || label.is_empty() { label } else { bullet(&label) }
+        if is_number || label.is_empty() { label } else { bullet(&label, Font::Letters) }
     }
 
     fn comment(&mut self, group: &Group<'_>, state: &State) {

@@ -4,11 +4,13 @@ mod destinations;
 mod header;
 mod tree;
 mod words;
+mod wrapped_html;
 
 use std::collections::HashMap;
 
 use attachd_core::{Result, Sink};
 
+pub(in super::super) use self::wrapped_html::wrapped_html;
 use self::{
     header::Header,
     tree::{Group, Item},

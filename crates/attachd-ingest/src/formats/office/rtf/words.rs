@@ -106,6 +106,8 @@ impl State {
             "sub" if is_on => characters.look.script = Script::Lowered,
             "nosupersub" | "super" | "sub" => characters.look.script = Script::Level,
             "up" => characters.look.script = Script::of_shift(number),
+            "dn" if Script::of_shift(number) == Script::Raised => characters.look.script = Script::Lowered,
+            "dn" => characters.look.script = Script::Level,
             "f" => characters.typeface = Some(number),
             "revised" => characters.inserted.is_set = is_on,
             "revauth" => characters.inserted.author = count,
@@ -130,7 +132,7 @@ impl State {
     }
 }
 
-fn character(word: &str) -> Option<&'static str> {
+pub(super) fn character(word: &str) -> Option<&'static str> {
     Some(match word {
         "line" | "page" | "column" => "\n",
         "tab" | "pmartabql" | "pmartabqc" | "pmartabqr" => "\t",
@@ -165,6 +167,7 @@ impl Reader<'_, '_> {
             "row" => story.nesting.end_row(1, row),
             "nestrow" => story.nesting.end_row(state.paragraph.table_depth.max(2), row),
             "trowd" => row.clear(),
+            "trleft" => story.next_cell.indent = number.unwrap_or(0),
             "clmrg" => story.next_cell.joins_left = true,
             "clvmrg" => story.next_cell.joins_above = true,
             "cellx" => {

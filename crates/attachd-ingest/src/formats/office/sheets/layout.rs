@@ -6,7 +6,7 @@ use super::{
     Lines, Sheet,
     grid::{Area, Filled, Place, Texts},
 };
-use crate::formats::table::{spread, write_row};
+use crate::formats::table::{self, merged, spread, write_row};
 
 /// More lone cells than this, one under another, are a column.
 const MAX_TITLES: usize = 10;
@@ -56,11 +56,8 @@ fn area(cells: &[Filled]) -> Area {
     }
 }
 
-/// A number, an amount or a date.
 fn is_figure(text: &str) -> bool {
-    let digits = text.bytes().filter(u8::is_ascii_digit).count();
-    let letters = text.chars().filter(|it| it.is_alphabetic()).count();
-    digits > 0 && letters <= 3 && digits > letters || text.contains(" (=")
+    table::is_figure(text) || text.contains(" (=")
 }
 
 /// Rows that belong together.
@@ -85,7 +82,7 @@ impl Layout<'_> {
             }
             let edges = if depth < MAX_DEPTH { self.left_edges(body) } else { Vec::new() };
             if edges.is_empty() {
-                self.table(body);
+                self.table(body, depth > 0);
                 continue;
             }
             let side = |cell: &Filled| edges.partition_point(|&edge| edge <= cell.column);
@@ -177,7 +174,7 @@ impl Layout<'_> {
     }
 
     fn year(&self, cell: &Filled) -> Option<u16> {
-        self.texts.of(cell).parse().ok().filter(|year| (1900..2200).contains(year))
+        table::year(self.texts.of(cell))
     }
 
     fn is_amount(&self, cell: &Filled) -> bool {
@@ -199,6 +196,8 @@ impl Layout<'_> {
     fn left_edges(&self, cells: &[Filled]) -> Vec<u16> {
         #[derive(Clone, Copy, Default)]
         struct Column {
+            count: u32,
+            /// How many of its cells were looked at.
             filled: usize,
             amounts: usize,
             first_row: u32,
@@ -210,6 +209,7 @@ impl Layout<'_> {
             let column = &mut columns[usize::from(cell.column)];
             column.first_row = if column.filled == 0 { cell.row } else { column.first_row };
             column.last_row = cell.row;
+            column.count += 1;
             if column.filled < SAMPLE {
                 column.filled += 1;
                 column.amounts += usize::from(self.is_amount(cell));
@@ -231,6 +231,13 @@ impl Layout<'_> {
             let has_amounts_beside = left.iter().any(|&column| columns[usize::from(column)].amounts > 0);
             let is_declared =
                 self.tables.iter().any(|table| table.first.column == right[0] && Some(table.first.row) == own.start);
+            // Entries under the same header, for only some of the rows beside them.
+            let fullest = right.iter().map(|&column| columns[usize::from(column)].count).max().unwrap_or(0);
+            let height = own.end.zip(own.start).map_or(0, |(last, first)| last - first + 1);
+            let is_patchy = own.start == beside.start && !has_own_rows && !is_far && 3 * fullest <= 2 * height;
+            if is_patchy && !is_declared {
+                return false;
+            }
             is_declared
                 || is_far && has_amounts_beside
                 || (is_far || are_wide) && (has_own_labels || has_own_rows && has_amounts_beside)
@@ -252,23 +259,34 @@ impl Layout<'_> {
         }
     }
 
-    fn table(&mut self, cells: &[Filled]) {
+    /// One that stands beside another keeps its empty rows, so that their rows can still be matched.
+    fn table(&mut self, cells: &[Filled], keeps_empty_rows: bool) {
         let area = area(cells);
         let width = usize::from(area.last.column - area.first.column) + 1;
         let height = rows(cells).count();
         if width * height > cells.len() * SPARSE || is_lone(cells) {
             return self.lines(cells);
         }
-        let has_gaps = height <= (area.last.row - area.first.row) as usize;
+        let has_gaps = !keeps_empty_rows && height <= (area.last.row - area.first.row) as usize;
         let _ = write!(self.out, "{area}{}\n\n", if has_gaps { ", without its empty rows" } else { "" });
         let mut texts: Vec<Cow<'_, str>> = Vec::new();
+        // A year labels the columns under it, or the rows beside it.
+        let is_unlikely_year = |cell: &Filled| {
+            table::year(self.texts.of(cell)).is_some()
+                && cell.column > area.first.column
+                && cell.row > area.first.row + 1
+        };
+        let mut next_row = area.first.row;
         for (index, row) in rows(cells).enumerate() {
+            for _ in (next_row..row[0].row).filter(|_| keeps_empty_rows) {
+                write_row(self.out, [""], width);
+            }
+            next_row = row[0].row + 1;
             texts.clear();
             texts.resize(width, Cow::Borrowed(""));
             for cell in row {
                 texts[usize::from(cell.column - area.first.column)] = match self.texts.of(cell) {
-                    // It must not be added up twice.
-                    text if cell.is_repeat && self.is_amount(cell) => format!("{text} (merged)").into(),
+                    text if cell.is_repeat && (self.is_amount(cell) || is_unlikely_year(cell)) => merged(text).into(),
                     text if cell.is_repeat => spread(text).into(),
                     text => text.into(),
                 };

@@ -22,6 +22,22 @@ pub(super) struct Slide {
     pub(super) is_hidden: bool,
 }
 
+/// One end of a connector.
+pub(super) struct End<'a> {
+    /// Those of the shape that it touches.
+    pub(super) words: &'a str,
+    pub(super) has_arrow: bool,
+}
+
+pub(super) fn connection(start: &End<'_>, end: &End<'_>) -> String {
+    match (start.has_arrow, end.has_arrow) {
+        (false, true) => format!("{} → {}", start.words, end.words),
+        (true, false) => format!("{} → {}", end.words, start.words),
+        (true, true) => format!("{} ↔ {}", start.words, end.words),
+        (false, false) => format!("{} — {}", start.words, end.words),
+    }
+}
+
 impl Slide {
     fn sections(&self) -> Vec<String> {
         let headed = |heading: &str, text: String| if text.is_empty() { text } else { format!("{heading}\n\n{text}") };

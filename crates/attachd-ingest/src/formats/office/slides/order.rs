@@ -1,6 +1,6 @@
 //! The order in which a person reads a slide's shapes.
 
-use crate::formats::flow::{self, Block, Paragraph, Role};
+use crate::formats::flow::{self, Block, Cell, Paragraph, Role, Row};
 
 /// Shapes may overlap by this share of their size and still stand apart, since text seldom fills its box.
 const SLACK: f64 = 0.12;
@@ -82,11 +82,11 @@ impl Placed<'_> {
 pub(super) fn read(shapes: &[Shape]) -> Vec<Block> {
     let (titles, others): (Vec<&Shape>, Vec<&Shape>) =
         shapes.iter().filter(|shape| !shape.blocks.is_empty()).partition(|shape| shape.is_title);
-    let mut ordered = titles;
+    let mut ordered: Vec<Block> = titles.iter().flat_map(|title| title.blocks.clone()).collect();
     let placed = others.iter().filter_map(|&shape| Some(Placed { shape, frame: shape.frame? })).collect();
     arrange(placed, 0, &mut ordered);
-    ordered.extend(others.iter().filter(|shape| shape.frame.is_none()));
-    ordered.into_iter().flat_map(|shape| shape.blocks.iter().cloned()).collect()
+    ordered.extend(others.iter().filter(|shape| shape.frame.is_none()).flat_map(|shape| shape.blocks.clone()));
+    ordered
 }
 
 /// The groups that clear gaps part, in their order.
@@ -109,8 +109,11 @@ fn around(shapes: &[Placed<'_>]) -> Frame {
     shapes.iter().map(|it| it.frame).reduce(Frame::union).unwrap_or_default()
 }
 
-fn arrange<'a>(mut shapes: Vec<Placed<'a>>, depth: usize, ordered: &mut Vec<&'a Shape>) {
+fn arrange(mut shapes: Vec<Placed<'_>>, depth: usize, ordered: &mut Vec<Block>) {
     let (rows, columns) = (parted(&shapes, Axis::Down), parted(&shapes, Axis::Across));
+    if let Some(table) = grid_with_blanks(&rows, &columns) {
+        return ordered.push(table);
+    }
     let parts = match (rows.len() > 1, columns.len() > 1) {
         _ if depth >= MAX_DEPTH => Vec::new(),
         (true, true) if are_records(&rows, &columns) => rows,
@@ -123,7 +126,32 @@ fn arrange<'a>(mut shapes: Vec<Placed<'a>>, depth: usize, ordered: &mut Vec<&'a 
         return parts.into_iter().for_each(|part| arrange(part, depth + 1, ordered));
     }
     shapes.sort_by(|a, b| a.frame.top.total_cmp(&b.frame.top).then(a.frame.left.total_cmp(&b.frame.left)));
-    ordered.extend(shapes.iter().map(|it| it.shape));
+    ordered.extend(shapes.iter().flat_map(|it| it.shape.blocks.clone()));
+}
+
+/// Short texts that stand as a table's cells do, of which some are missing. Read in a row, the rest would shift.
+fn grid_with_blanks(rows: &[Vec<Placed<'_>>], columns: &[Vec<Placed<'_>>]) -> Option<Block> {
+    const MAX_SIDE: usize = 40;
+    let sides = 3..=MAX_SIDE;
+    // The corner may be empty.
+    let has_labels = || rows[0].len() + 1 >= columns.len() && columns[0].len() + 1 >= rows.len();
+    let has_blanks = || rows[1..].iter().any(|row| row.len() < columns.len());
+    if !(sides.contains(&rows.len()) && sides.contains(&columns.len()) && has_labels() && has_blanks()) {
+        return None;
+    }
+    let cell = |row: &[Placed<'_>], column: &[Placed<'_>]| {
+        let mut shared = row.iter().filter(|it| column.iter().any(|other| std::ptr::eq(it.shape, other.shape)));
+        match (shared.next(), shared.next()) {
+            (None, _) => Some(Cell::of(Vec::new())),
+            (Some(only), None) if matches!(only.shape.blocks[..], [Block::Paragraph(_)]) => {
+                Some(Cell::of(only.shape.blocks.clone()))
+            }
+            _ => None,
+        }
+    };
+    let row =
+        |row: &Vec<Placed<'_>>| columns.iter().map(|column| cell(row, column)).collect::<Option<_>>().map(Row::of);
+    rows.iter().map(row).collect::<Option<_>>().map(Block::Table)
 }
 
 /// Whether each row is a label and its values, and not a line of each of some columns.

@@ -23,6 +23,7 @@ pub(in super::super) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Resu
     let workbook = package.part(&path)?;
     let links = package.links(&path);
     let is_1904 = workbook.at("workbookPr").is_some_and(|it| it.is("date1904"));
+    let is_uncalculated = workbook.at("calcPr").is_some_and(|it| it.is("fullCalcOnLoad"));
     let styles = looks::styles(&package.linked_part(&links, "styles", sink), is_1904);
     let strings = match links.of_kind("sharedStrings").find(|path| package.has(path)) {
         Some(path) => package.stream(path, looks::shared_strings)?,
@@ -43,6 +44,7 @@ pub(in super::super) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Resu
                     styles: &styles,
                     strings: &strings,
                     links: &links,
+                    is_uncalculated,
                     next: Place::default(),
                 };
                 package.stream(path, |stream| reader.read(stream))?;
@@ -64,6 +66,8 @@ struct Reader<'a> {
     styles: &'a Styles,
     strings: &'a [Text],
     links: &'a Links,
+    /// The workbook asks to be calculated when it is opened.
+    is_uncalculated: bool,
     /// Rows and cells need not say where they are.
     next: Place,
 }
@@ -121,9 +125,9 @@ impl Reader<'_> {
                 own = cell.at("is").map(looks::text).unwrap_or_default();
                 Value::Text(&own)
             }
-            // A program that does not calculate stores no result.
-            kind if stored.is_empty() => {
-                let Some(written) = cell.at("f").filter(|_| kind != "str") else { return Ok(()) };
+            // A program that does not calculate stores no result, or a zero in its place.
+            kind if stored.is_empty() || (self.is_uncalculated && stored == "0" && cell.at("f").is_some()) => {
+                let Some(written) = cell.at("f").filter(|_| kind != "str" || !stored.is_empty()) else { return Ok(()) };
                 formula = Some(written.text()).filter(|it| !it.is_empty()).map(|it| format!("={it}"));
                 Value::Word(formula.as_deref().unwrap_or("=(the formula above, filled down or across)"))
             }
