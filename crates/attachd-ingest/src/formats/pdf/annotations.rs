@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use pdfboss_core::{
-    Document, ObjRef, Object, Page, Point, Rect,
-    annotation::{ActionKind, Annotation},
+    Dict, Document, Immediate, ObjRef, Object, Page, Point, Rect,
+    annotation::{ActionKind, Annotation, annotations_with},
+    block_on,
     form::{ButtonKind, FieldType, FormField},
 };
 use pdfboss_text::{Ruling, TextSpan};
@@ -90,7 +91,9 @@ fn plain(text: &str) -> String {
 impl Annotations {
     pub(super) fn of(document: &Document, page: &Page, fields: &Fields, spans: &[TextSpan]) -> Self {
         let mut all = Self::default();
-        for annotation in document.annotations(page).iter().filter(|it| !it.flags.hidden()) {
+        // Without the file's trailer, the parser does not look up where each link within the file leads, which is slow.
+        let annotations = block_on(annotations_with(&Immediate(document), &Dict::new(), page));
+        for annotation in annotations.iter().filter(|it| !it.flags.hidden()) {
             match annotation.subtype.as_str() {
                 "Widget" => all.add_value(annotation, fields, spans),
                 "FreeText" => all.values.extend(typed_text(annotation)),

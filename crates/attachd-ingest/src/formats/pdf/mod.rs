@@ -211,14 +211,11 @@ fn letters(text: &str) -> usize {
 struct PageText {
     spans: Vec<TextSpan>,
     rulings: Vec<Ruling>,
+    letters: usize,
     is_damaged: bool,
 }
 
 impl PageText {
-    fn letters(&self) -> usize {
-        self.spans.iter().map(|span| letters(&span.text)).sum()
-    }
-
     /// Whether it is too little to be the text of a page that a picture covers.
     fn may_be_stamp(&self, page: &Page) -> bool {
         let bounds = page.crop_box;
@@ -229,7 +226,7 @@ impl PageText {
         };
         let (width, height) = page.size();
         let most = if height > width { LONG_STAMP_LETTERS } else { STAMP_LETTERS };
-        let all = self.letters();
+        let all = self.letters;
         let is_recognised = self.spans.iter().any(|span| span.invisible);
         let in_body =
             || self.spans.iter().filter(|span| !is_in_margin(span)).map(|span| letters(&span.text)).sum::<usize>();
@@ -238,7 +235,8 @@ impl PageText {
 
     /// Fonts without a map to Unicode are as good as a picture.
     fn is_garbled(&self) -> bool {
-        self.spans.iter().map(|span| span.text.matches('\u{fffd}').count()).sum::<usize>() > self.letters()
+        let foreign = self.spans.iter().filter(|span| !span.text.is_ascii());
+        foreign.map(|span| span.text.matches('\u{fffd}').count()).sum::<usize>() > self.letters
     }
 }
 
@@ -257,17 +255,18 @@ fn text_of_page(document: &Document, page: &Page, fonts: &FontCache) -> Option<P
     retain_spans_on_page(&mut spans, page);
     retain_rulings_on_page(&mut rulings, page);
     let is_damaged = report.skipped.iter().any(|skipped| skipped.kind == pdfboss_text::SkippedTextKind::PageContents);
-    Some(PageText { spans, rulings, is_damaged })
+    let letters = spans.iter().map(|span| letters(&span.text)).sum();
+    Some(PageText { spans, rulings, letters, is_damaged })
 }
 
 fn read_page(document: &Document, page: &Page, fonts: &FontCache, fields: &Fields) -> Sheet {
     let Some(mut text) = text_of_page(document, page, fonts) else { return Sheet::damaged() };
     let is_garbled = text.is_garbled();
     let is_damaged = text.is_damaged;
-    let is_scan = is_garbled || (!is_damaged && text.may_be_stamp(page) && is_picture(document, page, text.letters()));
+    let is_scan = is_garbled || (!is_damaged && text.may_be_stamp(page) && is_picture(document, page, text.letters));
     let mut annotations = Annotations::of(document, page, fields, &text.spans);
     let marks = LazyCell::new(|| marks::of_page(document, page));
-    if text.letters() <= ticks::MAX_LETTERS {
+    if text.letters <= ticks::MAX_LETTERS {
         annotations.values.extend(ticks::states(&marks, &text.spans));
     }
     text.rulings.extend(annotations.strikes.iter().cloned());

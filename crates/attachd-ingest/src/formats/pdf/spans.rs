@@ -135,7 +135,8 @@ fn is_under_ink(span: &TextSpan, inked: &HashMap<i32, Vec<(f32, f32)>>) -> bool 
 fn is_plain(span: &TextSpan) -> bool {
     span.rotate == 0
         && span.end_x >= span.x
-        && !span.text.contains(|c| matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{feff}'))
+        && (span.text.is_ascii()
+            || !span.text.contains(|c| matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{feff}')))
 }
 
 /// Moves an accent from the end of `before` onto the letter that is drawn under it.
