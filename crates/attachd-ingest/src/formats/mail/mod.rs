@@ -52,7 +52,15 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
 }
 
 fn message_text(bytes: &[u8], sink: &mut Sink<'_>) -> Result<String> {
-    render(&parse(&with_headers_in_utf8(bytes))?, 0, sink)
+    render(&parse(&with_headers_in_utf8(&with_line_feeds(bytes)))?, 0, sink)
+}
+
+/// Old Macs end a line with a carriage return alone.
+fn with_line_feeds(bytes: &[u8]) -> Cow<'_, [u8]> {
+    if bytes.contains(&b'\n') {
+        return bytes.into();
+    }
+    bytes.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect()
 }
 
 /// Old programs write headers in the body's encoding, with nothing to say so.

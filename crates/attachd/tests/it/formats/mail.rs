@@ -78,7 +78,8 @@ fn rtf_body(rtf: &[u8]) -> Vec<u8> {
 #[tokio::test]
 async fn html_that_outlook_wrapped_in_rtf_keeps_its_table() {
     let rtf = br"{\rtf1\ansi\ansicpg1252\fromhtml1{\fonttbl{\f0 Arial;}}{\*\htmltag96 <table><tr><td>}Out
-        {\*\htmltag0 <td>}\htmlrtf\par only for RTF\htmlrtf0 In{\*\htmltag0 <tr><td><td>}\'a3120 \u8364?{\*\htmltag0 </table>}}";
+        {\*\htmltag0 <td>}\htmlrtf\par only for RTF
+        \htmlrtf0 In{\*\htmltag0 <tr><td><td>}\'a3120 \u8364?{\*\htmltag0 </table>}}";
     let text = extract("a.msg", compound(&[("__substg1.0_10090102", &rtf_body(rtf))])).await;
     assert_has(text, "| Out | In |\n| --- | --- |\n|  | £120 € |\n");
 }
@@ -102,4 +103,12 @@ async fn headers_in_the_encoding_of_the_body_are_read() {
     let mail = b"From: B\xfcro <a@example.com>\nSubject: Geb\xfchren f\xfcr M\xe4rz\n\nSch\xf6ne Gr\xfc\xdfe\n";
     let expected = "**From:** Büro <a@example.com>\n**Subject:** Gebühren für März\n\nSchöne Grüße\n";
     assert_eq!(extract("a.eml", mail).await, expected);
+}
+
+#[tokio::test]
+async fn lines_may_end_with_a_carriage_return_alone() {
+    let mail = "From: cook@example.com\nSubject: Stores\nDate: Fri, 14 Mar 2025 10:00:00 +0100\n\nMore flour.\n";
+    let text = extract("a.eml", mail.replace('\n', "\r")).await;
+    assert_has(&text, "**From:** cook@example.com");
+    assert_eq!(text, extract("a.eml", mail).await);
 }

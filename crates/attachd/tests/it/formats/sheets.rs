@@ -125,6 +125,7 @@ async fn the_xml_of_excel_2003_has_inherited_formats_durations_and_struck_cells(
         <Style ID="a"><NumberFormat Format="0.0%"/></Style><Style ID="b" Parent="a"><Font StrikeThrough="1"/></Style>
         <Style ID="c"><NumberFormat Format="[h]:mm"/></Style></Styles><Worksheet Name="Q1"><Table><Row>
         <Cell StyleID="b"><Data Type="Number">0.125</Data></Cell>
-        <Cell StyleID="c"><Data Type="DateTime">1900-01-01T13:30:00.000</Data></Cell></Row></Table></Worksheet></Workbook>"#;
+        <Cell StyleID="c"><Data Type="DateTime">1900-01-01T13:30:00.000</Data></Cell>
+        </Row></Table></Worksheet></Workbook>"#;
     assert_has(extract("a.xls", book).await, "| ~~12.5%~~ | 37:30 |");
 }
