@@ -1,5 +1,6 @@
 //! What one user, or someone who is not signed in, can take of the server's memory.
 
+use futures::StreamExt;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -140,8 +141,11 @@ async fn strangers_who_stall_their_bodies_keep_nobody_from_signing_in() {
     for _ in 0..200 {
         open.push(stalled(&server, &head).await);
     }
-    let closed = tokio::time::timeout(std::time::Duration::from_secs(60), open[0].read(&mut [0])).await;
-    assert_eq!(closed.expect("the oldest is still open").unwrap_or(0), 0);
+    // Which are closed depends on the order in which the server reads their heads.
+    let reads = open.iter_mut().map(async |socket| socket.read(&mut [0]).await.unwrap_or(0));
+    let closed = reads.collect::<futures::stream::FuturesUnordered<_>>().take(40).collect::<Vec<_>>();
+    let closed = tokio::time::timeout(std::time::Duration::from_secs(60), closed).await;
+    assert_eq!(closed.expect("too few were closed"), [0; 40]);
     let stranger = Client::new(&server.url, "");
     assert_eq!(stranger.get("/assets/vendor/temml.js").await.status, 200);
     assert!(stranger.post("/api/session", json!({"token": server.token})).await.status < 300);
