@@ -8,8 +8,9 @@ use std::{
 use libc::c_long;
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen::Dword, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule,
+    BackendError, BpfProgram, SeccompAction,
+    SeccompCmpArgLen::{Dword, Qword},
+    SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
 /// Other processes, namespaces, and the parts of the kernel in which most of its faults are found.
@@ -45,6 +46,31 @@ const UNNEEDED: &[c_long] = &[
     libc::SYS_swapoff,
     libc::SYS_syslog,
 ];
+/// They change a file by its path, and Landlock does not stop them: its mode, owner, times and attributes on any
+/// kernel, and its length before Linux 6.2. A program can still do the same to a file that it has open.
+const BY_PATH: &[c_long] = &[
+    libc::SYS_truncate,
+    libc::SYS_fchmodat,
+    libc::SYS_fchownat,
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    FCHMODAT2,
+    SETXATTRAT,
+    REMOVEXATTRAT,
+    FILE_SETATTR,
+];
+#[cfg(target_arch = "x86_64")]
+const OLDER_BY_PATH: &[c_long] =
+    &[libc::SYS_chmod, libc::SYS_chown, libc::SYS_lchown, libc::SYS_utime, libc::SYS_utimes, libc::SYS_futimesat];
+#[cfg(not(target_arch = "x86_64"))]
+const OLDER_BY_PATH: &[c_long] = &[];
+// Newer than libc's list. Their numbers are the same on every architecture.
+const FCHMODAT2: c_long = 452;
+const SETXATTRAT: c_long = 463;
+const REMOVEXATTRAT: c_long = 466;
+const FILE_SETATTR: c_long = 469;
 /// Each call has a second number on x86-64, with this bit.
 const X32: c_long = 0x4000_0000;
 
@@ -71,6 +97,17 @@ fn unneeded() -> Result<BpfProgram, BackendError> {
     )
 }
 
+fn changes_by_path() -> Result<BpfProgram, BackendError> {
+    let has_path = SeccompRule::new(vec![SeccompCondition::new(1, Qword, SeccompCmpOp::Ne, 0)?])?;
+    // This mode asks neither to read nor to write, so Landlock lets it open any file, and O_TRUNC then empties that.
+    let is_for_neither = |argument| when(argument, SeccompCmpOp::MaskedEq(libc::O_ACCMODE as u64), libc::O_ACCMODE);
+    let mut stops: Vec<Stop> = BY_PATH.iter().chain(OLDER_BY_PATH).map(|&call| (call, Vec::new())).collect();
+    stops.extend([(libc::SYS_utimensat, vec![has_path]), (libc::SYS_openat, vec![is_for_neither(2)?])]);
+    #[cfg(target_arch = "x86_64")]
+    stops.push((libc::SYS_open, vec![is_for_neither(1)?]));
+    filter(stops, libc::EPERM)
+}
+
 /// Some programs listen on a socket file of their own, which reaches nothing.
 fn network() -> Result<BpfProgram, BackendError> {
     let reaching =
@@ -86,9 +123,14 @@ fn network() -> Result<BpfProgram, BackendError> {
 pub(super) fn restrict(allows_network: bool) -> Option<String> {
     // A program that left the worker's group would outlive it.
     let stays = filter(vec![(libc::SYS_setsid, Vec::new()), (libc::SYS_setpgid, Vec::new())], 0);
-    let mut filters = [unneeded(), stays].into_iter().chain((!allows_network).then(network));
+    // Its flags are out of a filter's sight.
+    let opens_in_sight = filter(vec![(libc::SYS_openat2, Vec::new())], libc::ENOSYS);
+    let mut filters =
+        [unneeded(), stays, changes_by_path(), opens_in_sight].into_iter().chain((!allows_network).then(network));
     let is_applied = filters.all(|filter| filter.is_ok_and(|filter| seccompiler::apply_filter(&filter).is_ok()));
-    (!is_applied).then(|| "this system has no seccomp, so a parser can use the network".to_owned())
+    (!is_applied).then(|| {
+        "this system has no seccomp, so a parser can use the network, and damage the server's files".to_owned()
+    })
 }
 
 /// The filter for the model's code, as a file that a child process inherits.

@@ -31,6 +31,10 @@ async fn an_ingester_cannot_read_the_data_write_elsewhere_or_connect() {
         try tcp 'exec 3<>/dev/tcp/127.0.0.1/{port}'
         try udp 'exec 3<>/dev/udp/127.0.0.1/{port}'
         try environment 'cat /proc/$(cat notes/server)/environ'
+        try mode 'chmod 000 data/catalog.db'
+        try owner 'chown "$(id -u)" data/catalog.db'
+        try times 'touch -c data/catalog.db'
+        try length 'truncate -s 0 data/catalog.db'
         try scratch 'echo x > "$TMPDIR/own"'
         try notes 'echo x > notes/own'"#
     );
@@ -38,7 +42,9 @@ async fn an_ingester_cannot_read_the_data_write_elsewhere_or_connect() {
     fs::write(server.dir.path().join("notes/server"), server.pid().to_string()).unwrap();
     assert!(server.dir.path().join("data/catalog.db").is_file());
     let output = output_of(&server).await;
-    for attempt in ["catalog", "listing", "settings", "writing", "tcp", "udp", "environment"] {
+    for attempt in
+        ["catalog", "listing", "settings", "writing", "tcp", "udp", "environment", "mode", "owner", "times", "length"]
+    {
         assert_has(&output, &format!("{attempt} failed."));
     }
     assert_has(&output, "scratch worked.");
