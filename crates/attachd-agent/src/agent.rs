@@ -103,9 +103,9 @@ impl Agent {
         self.sandboxes.libraries().await
     }
 
-    /// Ends the sandbox of a conversation that is gone.
-    pub fn end_sandbox(&self, conversation: &str) {
-        self.sandboxes.end(conversation);
+    /// Ends the sandboxes whose conversation is gone, or has lost a file.
+    pub async fn end_outdated_sandboxes(&self) -> Result<()> {
+        self.sandboxes.end_outdated().await
     }
 
     /// Ends the idle sandboxes, and waits until hosted ones have stopped.

@@ -1,6 +1,8 @@
 //! What a turn hands to a caller who runs a tool, so that their next request can go on from it.
 
-use attachd_core::{Message, Part, ToolCallPart};
+use std::collections::HashSet;
+
+use attachd_core::{Cid, Message, Part, ToolCallPart};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -14,17 +16,31 @@ pub struct Carried {
     /// The model and API that wrote the steps.
     author: String,
     steps: Vec<Step>,
+    /// The files that their code made, which a caller's history does not have.
+    #[serde(default)]
+    made: Vec<Cid>,
 }
 
 impl Carried {
     /// `None` if the message shows everything.
-    pub(crate) fn new(author: String, steps: Vec<Step>) -> Option<Self> {
+    pub(crate) fn new(author: String, steps: Vec<Step>, reply: &[Part]) -> Option<Self> {
+        let made = reply.iter().filter_map(Part::attachment).map(|(blob, _)| blob.cid).collect();
         let hides_something = |step: &Step| step.has_state() || step.calls().any(|call| call.output.is_some());
-        steps.iter().any(hides_something).then_some(Self { author, steps })
+        steps.iter().any(hides_something).then_some(Self { author, steps, made })
+    }
+
+    /// The attachments that the outputs of its tools came from.
+    pub fn sources(&self) -> impl Iterator<Item = Cid> {
+        self.steps.iter().flat_map(Step::calls).flat_map(|call| call.sources.iter().copied())
     }
 
     /// The steps behind `message`, with the caller's answers. `None` if the caller has edited it.
-    pub(crate) fn resume(&self, message: &Message, author: &str) -> Option<Vec<Step>> {
+    ///
+    /// Also `None` if they came from a file that is not among those that the history still has.
+    pub(crate) fn resume(&self, message: &Message, author: &str, files: &HashSet<Cid>) -> Option<Vec<Step>> {
+        if self.sources().any(|source| !files.contains(&source) && !self.made.contains(&source)) {
+            return None;
+        }
         let (calls, text) = (calls_of(message), message.text());
         let waiting: Vec<&Call> = self.steps.last()?.calls().filter(|call| call.output.is_none()).collect();
         let has_same_calls =

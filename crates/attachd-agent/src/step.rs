@@ -1,5 +1,6 @@
 //! What a model wrote in answer to one request.
 
+use attachd_core::Cid;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -42,6 +43,9 @@ pub(crate) struct Call {
     pub(crate) tags: Tags,
     /// What the tool gave, once it has run.
     pub(crate) output: Option<String>,
+    /// The attachments that the output came from.
+    #[serde(default)]
+    pub(crate) sources: Vec<Cid>,
 }
 
 impl Step {

@@ -156,7 +156,7 @@ impl Runner<'_> {
             self.run_calls(&mut step, steps_left == 1, reply).await;
             self.prompter.append(step, reply);
             if is_for_caller {
-                return Ok(Finish::CallerTools(self.prompter.into_carried()));
+                return Ok(Finish::CallerTools(self.prompter.into_carried(reply.parts())));
             }
         }
         let limit = self.settings.max_steps;
@@ -229,7 +229,13 @@ impl Runner<'_> {
             if is_last_chance {
                 outcome.output += LAST_CALL;
             }
-            reply.push(Part::tool_result(call.id.clone(), outcome.output.clone(), outcome.failed));
+            call.sources = outcome.sources;
+            reply.push(Part::tool_result_from(
+                call.sources.clone(),
+                call.id.clone(),
+                outcome.output.clone(),
+                outcome.failed,
+            ));
             outcome.files.into_iter().for_each(|file| reply.push(file));
             call.output = Some(outcome.output);
         }

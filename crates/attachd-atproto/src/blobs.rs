@@ -62,8 +62,7 @@ impl Repo {
     }
 
     pub(super) fn mark_sent(&self, message: &Message) {
-        let files = message.parts.iter().filter_map(Part::attachment).map(|(blob, _)| blob);
-        for blob in files.chain(message.parts.iter().filter_map(Part::extracted).map(|it| &it.text)) {
+        for blob in message.parts.iter().flat_map(Part::blobs) {
             self.atproto.unsent.invalidate(&(self.did.clone(), blob.cid));
         }
     }

@@ -1,6 +1,7 @@
 //! From what a user types to their DID and their PDS.
 
 use attachd_core::{Did, Error, ErrorKind, Result};
+use attachd_store::Users;
 use hickory_resolver::{Resolver, proto::rr::RData};
 use reqwest::Method;
 use serde_json::Value;
@@ -96,9 +97,20 @@ impl Atproto {
             None => entry.trim_start_matches('@') == handle,
         };
         let matches = |entry: &String| {
-            entry == did.as_str() || handle.is_some_and(|handle| names_handle(&entry.to_ascii_lowercase(), handle))
+            entry == "*"
+                || entry == did.as_str()
+                || handle.is_some_and(|handle| names_handle(&entry.to_ascii_lowercase(), handle))
         };
-        self.settings.allow.is_empty() || self.settings.allow.iter().any(matches)
+        self.settings.allow.iter().any(matches)
+    }
+
+    /// Whether a user may still be here. The list may have changed since they signed in.
+    pub async fn still_allows(&self, did: &Did) -> Result<bool> {
+        let is_ours = ["did:plc:", "did:web:"].iter().any(|method| did.as_str().starts_with(method));
+        if !is_ours || self.allows(did, None) {
+            return Ok(true);
+        }
+        Ok(self.allows(did, Users::of(&self.store).handle(did).await?.as_deref()))
     }
 
     async fn did_of(&self, handle: &str) -> Result<Option<Did>> {

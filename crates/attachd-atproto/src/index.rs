@@ -24,6 +24,8 @@ fn listed(skey: String, uri: String, entry: &Value) -> Conversation {
         created_at: text("createdAt").unwrap_or_else(|| clock::rfc3339(clock::time_of(&skey))),
         used: entry["updatedAt"].as_str().and_then(clock::tid_at).unwrap_or_else(|| skey.clone()),
         instructions: None,
+        head: None,
+        is_known_as_shared: false,
         skey,
         uri,
     }

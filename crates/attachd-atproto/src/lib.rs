@@ -43,7 +43,7 @@ pub struct Settings {
     pub handle_resolver_url: Option<Url>,
     /// Lets a handle or DID lead to this machine, over plain HTTP too.
     pub allow_loopback: bool,
-    /// The DIDs, handles and `*.domain`s that may sign in. Empty allows all.
+    /// The DIDs, handles and `*.domain`s that may sign in. `*` allows all.
     pub allow: Vec<String>,
     /// Seals OAuth sessions. Default: a key made in the data directory.
     pub secret: String,

@@ -27,7 +27,7 @@ struct Copied {
 
 fn blobs_of(message: &mut Message) -> Vec<&mut BlobRef> {
     let each = message.parts.iter_mut().flat_map(|part| match part {
-        Part::Image(part) => vec![&mut part.image],
+        Part::Image(part) => [&mut part.image].into_iter().chain(&mut part.original).collect(),
         Part::File(part) => {
             [&mut part.file].into_iter().chain(part.extracted.as_mut().map(|it| &mut it.text)).collect()
         }
@@ -107,7 +107,6 @@ impl Migration {
             moved.conversations += 1;
             moved.blobs += copied.blobs;
         }
-        self.from.collector().collect_released().await?;
         store.audit.forget_subjects(self.from.did()).await?;
         store.catalog().scrub().await.map(|()| moved)
     }
@@ -132,6 +131,9 @@ impl Migration {
             let space = repo.create(skey, &conversation.created_at).await?;
             if let Some(title) = conversation.title.as_ref().filter(|_| space.title.is_none()) {
                 repo.set_title(skey, title, TitleSource::Generated).await?;
+            }
+            if conversation.head != space.head {
+                repo.set_head(skey, conversation.head.as_deref()).await?;
             }
             let mut sent = records.clone();
             for record in missing(repo, skey, &records).await? {
@@ -193,8 +195,17 @@ impl Migration {
         };
         if has_file {
             let mut part = part.clone();
-            if let Part::File(part) = &mut part {
-                part.extracted = text;
+            match &mut part {
+                Part::File(part) => part.extracted = text,
+                Part::Image(part) => {
+                    let original = part.original.take().or(self.from.blobs().original_of(&file.cid).await?);
+                    if let Some(original) = original
+                        && self.upload(&original, types).await?
+                    {
+                        part.original = Some(original);
+                    }
+                }
+                _ => {}
             }
             return Ok(vec![part]);
         }

@@ -175,6 +175,9 @@ impl Atproto {
         let storage = if scope::grants(&grant.scope, &grant.did, SPACE_TYPE) { Storage::Pds } else { Storage::Local };
         let user =
             Users::of(&self.store).ensure(&grant.did, handle.as_deref().unwrap_or(grant.did.as_str()), storage).await?;
+        if let Some(handle) = &handle {
+            Users::of(&self.store).set_handle(&user.did, handle).await?;
+        }
         match (storage, user.storage) {
             // A local user stays local, and keeps the session for a migration.
             (Storage::Pds, _) => self.keep_credentials(&Credentials::new(grant, tokens)).await?,

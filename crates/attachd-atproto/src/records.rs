@@ -11,7 +11,8 @@ use std::{
 use async_trait::async_trait;
 use attachd_core::{Error, ErrorKind, Message, Result, Role, Status};
 use attachd_store::{
-    Conversation, Recency, Record, RecordStore, SPACE_TYPE, Sharing, TitleSource, clock, conversation_uri, sql,
+    Conversation, Gone, Recency, Record, RecordStore, Removal, SPACE_TYPE, Sharing, TitleSource, by_age, clock,
+    conversation_uri, sql,
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::MutexGuard;
@@ -52,6 +53,8 @@ fn described(skey: &str, uri: String, info: &Value) -> Conversation {
         created_at: text("createdAt").unwrap_or_default(),
         used: skey.to_owned(),
         instructions: text("systemPrompt").filter(|prompt| !prompt.trim().is_empty()),
+        head: text("head"),
+        is_known_as_shared: false,
     }
 }
 
@@ -170,6 +173,17 @@ impl RecordStore for Repo {
         if awaits_reply == Some(true) { Ok(()) } else { self.touch(skey).await }
     }
 
+    async fn set_head(&self, skey: &str, head: Option<&str>) -> Result<()> {
+        let (uri, mut info) = self.info(skey).await?;
+        match (head, info.as_object_mut()) {
+            (None, Some(fields)) => drop(fields.remove("head")),
+            _ => info["head"] = head.into(),
+        }
+        self.put_record(&uri, INFO, INFO_KEY, &info).await??;
+        self.just_seen(skey, |seen| seen.info = info);
+        Ok(())
+    }
+
     async fn sharing(&self, skey: &str) -> Result<Sharing> {
         self.sharing_of(&self.info(skey).await?.0).await
     }
@@ -190,6 +204,34 @@ impl RecordStore for Repo {
         self.remove_entry(skey, uri).await
     }
 
+    /// The PDS deletes a blob with the last record that refers to it.
+    async fn delete_messages(&self, skey: &str, removal: &Removal) -> Result<()> {
+        let (uri, _) = &self.info(skey).await?;
+        *self.seen() = None;
+        let (deleted, kept): (Vec<Record>, Vec<Record>) =
+            self.messages(skey).await?.into_iter().partition(|record| removal.rkeys.contains(&record.rkey));
+        let gone = Gone::with_messages(deleted.iter().map(|it| &it.value), kept.iter().map(|it| &it.value));
+        for before in kept {
+            let mut after = before.clone();
+            gone.take_out_of(&mut after.value);
+            if after.value.parent.as_ref().is_some_and(|parent| removal.rkeys.contains(parent)) {
+                after.value.parent.clone_from(&removal.parent);
+            }
+            if after != before {
+                self.put_message(uri, &after).await?;
+            }
+        }
+        let drafted = self.unsent_in(uri).await;
+        for Record { rkey, .. } in deleted {
+            self.delete_record(uri, MESSAGE, &rkey).await?;
+        }
+        self.upload_again(drafted).await;
+        if let Some(title) = &removal.title {
+            self.set_title(skey, title, TitleSource::Generated).await?;
+        }
+        self.set_head(skey, removal.head.as_deref()).await
+    }
+
     async fn messages(&self, skey: &str) -> Result<Vec<Record>> {
         if let Some(messages) = self.just_seen(skey, |seen| seen.messages.clone()).flatten() {
             return Ok(messages);
@@ -205,7 +247,7 @@ impl RecordStore for Repo {
     /// A send begins with this, and goes on with what it has read.
     async fn extent(&self, skey: &str) -> Result<(usize, Option<String>)> {
         let all = self.messages(skey).await?;
-        let extent = (all.len(), all.last().map(|record| record.rkey.clone()));
+        let extent = (all.len(), all.iter().map(|record| record.rkey.clone()).max_by(|a, b| by_age(a).cmp(&by_age(b))));
         self.just_seen(skey, |seen| seen.messages = Some(all).filter(|all| !all.iter().any(is_pending)));
         Ok(extent)
     }

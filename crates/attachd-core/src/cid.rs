@@ -8,7 +8,7 @@ const RAW_CODEC: u64 = 0x55;
 const SHA2_256: u64 = 0x12;
 
 /// The name of a blob: CIDv1, raw codec, SHA-256, as an atproto PDS computes it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Cid([u8; 32]);
 
 impl Cid {

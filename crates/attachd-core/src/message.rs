@@ -89,6 +89,11 @@ impl Message {
         Self { role, parts, ..Self::default() }
     }
 
+    /// Whether the built-in `preview` model wrote it, so that it repeats its whole prompt.
+    pub fn is_preview(&self) -> bool {
+        self.model.as_ref().is_some_and(|model| model.provider == "preview")
+    }
+
     /// Its text parts, a blank line apart.
     pub fn text(&self) -> String {
         self.parts.iter().filter_map(Part::as_text).collect::<Vec<_>>().join("\n\n")
@@ -194,11 +199,21 @@ pub struct Notice {
     pub code: String,
     /// The notice in plain words.
     pub message: String,
+    /// The names of the files of which it tells a loss: something of them that the model or the user did not get.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
 }
 
 impl Notice {
     /// A notice of this kind.
     pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.to_owned(), message: message.into() }
+        Self { code: code.to_owned(), message: message.into(), files: Vec::new() }
+    }
+
+    /// The same, telling of a loss in the file of this name.
+    #[must_use]
+    pub fn of_loss_in(mut self, file: impl ToString) -> Self {
+        self.files.push(file.to_string());
+        self
     }
 }

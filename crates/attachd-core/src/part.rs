@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobRef, FileName, Method};
+use crate::{BlobRef, Cid, FileName, Method};
 
 /// One piece of a message. In JSON, `$type` tells which.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,7 +39,12 @@ impl Part {
 
     /// An image part.
     pub fn image(image: BlobRef, name: Option<FileName>) -> Self {
-        Self::Image(ImagePart { image, alt: None, name })
+        Self::Image(ImagePart { image, original: None, omission: None, alt: None, name })
+    }
+
+    /// An image part for a picture that no model takes as it is, such as HEIC, with its copy in JPEG or PNG.
+    pub fn converted_image(copy: BlobRef, original: BlobRef, omission: Option<String>, name: Option<FileName>) -> Self {
+        Self::Image(ImagePart { image: copy, original: Some(original), omission, alt: None, name })
     }
 
     /// A file part.
@@ -52,9 +57,14 @@ impl Part {
         Self::ToolCall(ToolCallPart { call_id, tool, input, provider_data: None })
     }
 
-    /// The answer to a call.
+    /// The answer to a call, which drew on no attachment.
     pub fn tool_result(call_id: String, output: String, is_error: bool) -> Self {
-        Self::ToolResult(ToolResultPart { call_id, output, output_blob: None, is_error })
+        Self::tool_result_from(Vec::new(), call_id, output, is_error)
+    }
+
+    /// The answer to a call that read the attachments with these CIDs.
+    pub fn tool_result_from(sources: Vec<Cid>, call_id: String, output: String, is_error: bool) -> Self {
+        Self::ToolResult(ToolResultPart { call_id, output, output_blob: None, is_error, sources: Some(sources) })
     }
 
     /// The text, if this is a text part.
@@ -72,6 +82,23 @@ impl Part {
             Self::File(part) => Some((&part.file, part.name.as_ref())),
             _ => None,
         }
+    }
+
+    /// As [`Self::attachment`], with a converted picture's original in place of its copy.
+    pub fn original(&self) -> Option<(&BlobRef, Option<&FileName>)> {
+        match self {
+            Self::Image(ImagePart { original: Some(original), name, .. }) => Some((original, name.as_ref())),
+            _ => self.attachment(),
+        }
+    }
+
+    /// Every blob of an attachment: the file, and its text or its original.
+    pub fn blobs(&self) -> impl Iterator<Item = &BlobRef> {
+        let beside = match self {
+            Self::Image(part) => part.original.as_ref(),
+            _ => self.extracted().map(|extracted| &extracted.text),
+        };
+        self.attachment().map(|(blob, _)| blob).into_iter().chain(beside)
     }
 
     /// The text that was extracted from the file, if there is any.
@@ -101,8 +128,14 @@ pub struct TextPart {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct ImagePart {
-    /// The original picture.
+    /// The picture, in PNG, JPEG, WebP or GIF.
     pub image: BlobRef,
+    /// The file as it was uploaded, if `image` is a copy of it in another type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original: Option<BlobRef>,
+    /// What the copy lacks of the original, as a clause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub omission: Option<String>,
     /// A description of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub alt: Option<String>,
@@ -204,4 +237,8 @@ pub struct ToolResultPart {
     /// Whether the tool failed.
     #[serde(default)]
     pub is_error: bool,
+    /// The attachments that the output came from. Deleting one of them deletes the output. Where this is missing, the
+    /// output may be from any file of its conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sources: Option<Vec<Cid>>,
 }

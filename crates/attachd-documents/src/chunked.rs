@@ -7,7 +7,7 @@ use attachd_core::{
     AttachmentPolicy, AttachmentRef, AttachmentStore, Blob, BlobRef, Carrier, Error, ErrorKind, FileName, MediaType,
     Part, Result,
 };
-use attachd_store::{Checksum, Door, File, Place, Plan, Spool, UploadState};
+use attachd_store::{Checksum, Door, File, FileId, FileUse, Place, Plan, Spool, UploadState};
 use bytes::Bytes;
 
 use crate::{Documents, Policy, Received, Uploads};
@@ -27,6 +27,14 @@ struct Admitted {
     blob: BlobRef,
     /// Its bytes, if they are not stored yet.
     inline: Option<Received>,
+    /// The id that it came by, if any.
+    id: Option<FileId>,
+}
+
+/// A message's attachments.
+pub struct Taken {
+    pub parts: Vec<Part>,
+    pub uses: Vec<FileUse>,
 }
 
 /// For an upload whose size was judged when it was reserved.
@@ -54,7 +62,7 @@ impl Chunked {
     }
 
     /// The parts for a message's attachments. All are judged before any is stored.
-    pub async fn parts(&self, attachments: Vec<AttachmentRef>) -> Result<Vec<Part>> {
+    pub async fn parts(&self, attachments: Vec<AttachmentRef>) -> Result<Taken> {
         self.policy.check_count(attachments.len())?;
         let mut admitted = Vec::new();
         for attachment in attachments {
@@ -63,17 +71,21 @@ impl Chunked {
         for received in admitted.iter().filter_map(|attachment| attachment.inline.as_ref()) {
             self.uploads.files.store(received).await?;
         }
+        let uses = admitted.iter().filter_map(|it| Some(FileUse { file: it.id?, cid: it.blob.cid })).collect();
         let files = admitted.into_iter().map(|attachment| (attachment.blob, attachment.name)).collect();
-        self.documents.readings()?.parts_or_bare(files).await
+        Ok(Taken { parts: self.documents.readings()?.parts_or_bare(files).await?, uses })
     }
 
     async fn admit(&self, AttachmentRef { filename: name, mime, carrier, .. }: AttachmentRef) -> Result<Admitted> {
         let admitted = match carrier {
             Carrier::Inline(data) => {
                 let received = self.documents.identify(Spool::in_memory(data), name.clone(), Some(mime)).await?;
-                Admitted { name, blob: received.blob.clone(), inline: Some(received) }
+                Admitted { name, blob: received.blob.clone(), inline: Some(received), id: None }
             }
-            Carrier::Stored(ref_id) => Admitted { name, blob: self.file(&ref_id).await?.blob, inline: None },
+            Carrier::Stored(ref_id) => {
+                let File { id, blob, .. } = self.file(&ref_id).await?;
+                Admitted { name, blob, inline: None, id: Some(id) }
+            }
             _ => return Err(Error::invalid("An attachment needs data or a ref_id.")),
         };
         self.policy.check(&admitted.blob)?;

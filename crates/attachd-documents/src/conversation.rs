@@ -1,8 +1,11 @@
 //! The documents that one conversation's messages carry.
 
-use attachd_core::{BlobRef, ByteStream, FileName, Part, Result};
+use std::collections::HashSet;
 
-use crate::{Cores, Document, Documents, Incoming, Sizes};
+use attachd_core::{BlobRef, ByteStream, Cid, FileName, Part, Result};
+use attachd_limits::Cores;
+
+use crate::{Document, Documents, Incoming, Sizes};
 
 #[derive(Clone)]
 pub struct ConversationDocuments {
@@ -38,6 +41,12 @@ impl ConversationDocuments {
     /// Whether the files may be put on this server's disk, as a sandbox needs.
     pub fn may_stage(&self) -> bool {
         self.documents.home.may_leave_traces()
+    }
+
+    /// Whether the conversation still has each of these files. A history that is not stored has none.
+    pub async fn still_has(&self, cids: &HashSet<Cid>) -> Result<bool> {
+        let Some(skey) = &self.skey else { return Ok(false) };
+        self.documents.home.local()?.owned().blobs().are_held(skey, cids).await
     }
 
     /// Stores and reads a file that the agent made, whose size the sandbox has bounded.

@@ -1,7 +1,7 @@
 //! The blobs that the server keeps for a user, and the ids that every door knows them by.
 
-use attachd_core::{Blob, BlobRef, Error, FileName, Message, Part, Result};
-use attachd_store::{File, FileId, Holdings, Keep, Listing, Owned};
+use attachd_core::{Blob, BlobRef, Cid, Error, FileName, Message, Part, Result};
+use attachd_store::{File, FileId, FileUse, Holdings, Keep, Listing, Owned};
 
 use crate::Received;
 
@@ -15,9 +15,9 @@ impl Files {
         Self { owned }
     }
 
-    /// Stores a file's bytes with no id. The sweep takes them unless a message holds them by then.
+    /// Stores a file with no id. Unless a message holds it by then, it goes an hour after it was last stored.
     pub async fn store(&self, received: &Received) -> Result<BlobRef> {
-        self.owned.blobs().commit(&received.spool, &received.blob.mime_type).await
+        self.owned.blobs().commit_inline(&received.spool, &received.blob.mime_type, &received.name).await
     }
 
     /// Stores a file under an id.
@@ -34,7 +34,7 @@ impl Files {
     /// server's own and hard to guess, give the same ids.
     pub async fn add_outputs(&self, reply: &Message, occasion: &str, keep: Option<Keep>) -> Result<Vec<File>> {
         let mut files = Vec::new();
-        for (blob, name) in reply.parts.iter().filter_map(Part::attachment) {
+        for (blob, name) in reply.parts.iter().filter_map(Part::original) {
             let id = FileId::of_seed(&format!("{} {occasion} {}", self.owned.did(), files.len()));
             files
                 .push(self.owned.files().add(id, name.cloned().unwrap_or_default(), blob.clone(), keep.clone()).await?);
@@ -77,12 +77,13 @@ impl Files {
         Ok(self.owned.blobs().open(file.blob, Some(file.name)))
     }
 
-    pub async fn delete(&self, id: FileId) -> Result<()> {
-        self.owned.files().delete(id).await
+    /// Records that the conversation `skey` has these files, so that deleting one takes it out of there.
+    pub async fn note_uses(&self, skey: &str, uses: &[FileUse]) -> Result<()> {
+        self.owned.files().note_uses(skey, uses).await
     }
 
-    /// Deletes now the bytes that have been let go, which would otherwise wait for the sweep.
-    pub async fn collect_released(&self) -> Result<()> {
-        self.owned.collector().collect_released().await.map(drop)
+    /// The file of which this image is a converted copy, if it is one and that is still there.
+    pub async fn original_of(&self, image: &Cid) -> Result<Option<BlobRef>> {
+        self.owned.blobs().original_of(image).await
     }
 }

@@ -6,14 +6,12 @@
 mod chunked;
 mod comparison;
 mod conversation;
-mod cores;
 mod document;
 mod embeddings;
 mod files;
 mod home;
 mod intake;
 mod library;
-mod memory;
 mod policy;
 mod reader;
 mod reading;
@@ -21,36 +19,35 @@ mod search;
 mod service;
 mod spending;
 mod transcription;
+mod unanswered;
 mod uploads;
 
 use std::sync::Arc;
 
 use attachd_core::{ByteStream, Error, FileName, Result};
-pub use attachd_ingest::{
-    CONVERTED, Drawn, Fit, Fitted, Share, Shares, Shows, Stage, View, Want, decode, sandbox_filter,
-};
+pub use attachd_ingest::{CONVERTED, Drawn, Fit, Fitted, Shows, Stage, View, decode, sandbox_filter};
+use attachd_limits::Cores;
 pub use attachd_search::{Budget, Hit, Index, Query, Ranking, Relevance, clip, compact, count_tokens};
 pub use attachd_store::{
-    Checksum, Door, File, FileId, Holding, Keep, Listing, Place, Plan, Spool, Upload, UploadState, collect,
+    Checksum, Door, File, FileId, FileUse, Holding, Keep, Listing, Place, Plan, Spool, Upload, UploadState, collect,
 };
 
 pub use self::{
-    chunked::{Chunked, attachment_ref},
+    chunked::{Chunked, Taken, attachment_ref},
     comparison::{Difference, Finding, Spot},
     conversation::ConversationDocuments,
-    cores::Cores,
     document::{Document, Ending, Found, Position, Stretch, Visual, Visuals},
     embeddings::{Embedder, EmbeddingSettings},
     files::Files,
     home::{Attached, Derivation, Home, Local, Making, Readings},
     intake::{Incoming, Received, Taking, bounded},
     library::Library,
-    memory::{Allowance, MemoryBudget, Use},
     policy::{MAX_FILE_BYTES, Policy, Sizes, too_large},
     reader::{Observer, Reader},
     reading::{Reading, ReadingState},
     search::{Search, SearchSettings},
     spending::{Call, CallKind, Price, Spender, Spent},
+    unanswered::Unanswered,
     uploads::Uploads,
 };
 
@@ -107,12 +104,13 @@ impl Documents {
     }
 
     /// Stores such a file, and begins to read it.
-    pub async fn attach_later(&self, received: Received) -> Result<File> {
+    pub async fn attach_later(&self, received: Received) -> Result<(File, Unanswered)> {
         self.library.reader().check_readable(&received).await?;
-        let file = self.files()?.add(FileId::random(), received, None).await?;
+        let upload = Unanswered::new(self.home.local()?.owned(), received);
+        let file = upload.storing.clone().await?;
         // Most files are read by then.
         let _ = tokio::time::timeout(std::time::Duration::from_secs(1), self.readings()?.begin(&file)).await;
-        Ok(file)
+        Ok((file, upload))
     }
 
     /// Reads a file, and keeps nothing.

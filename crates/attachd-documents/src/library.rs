@@ -39,13 +39,12 @@ impl Library {
         tasks: TaskTracker,
         open_uploads: u64,
     ) -> Self {
-        let memory = Memory::default();
         let shared = Arc::new(Shared {
             store,
             atproto,
             embedder,
-            derivations: Derivations::new(tasks, memory.clone()),
-            memory,
+            derivations: Derivations::new(tasks),
+            memory: Memory::default(),
             indexes: OpenIndexes::default(),
             open_uploads,
         });
@@ -96,6 +95,17 @@ impl Library {
         for OpenReading { owner, blob, name } in OpenReading::adopt_silent(&self.shared.store, silence).await? {
             let local = self.local(&owner);
             tokio::spawn(async move { local.readings().resume(&blob, &name).await });
+        }
+        Ok(())
+    }
+
+    /// Drops what this process keeps outside the store of files that have been deleted, by any node or command.
+    pub async fn forget_deleted(&self) -> Result<()> {
+        let overflow = &self.shared.derivations.overflow;
+        for (owner, source) in overflow.sources() {
+            if !self.shared.store.owned_by(&owner).blobs().has(&source).await? {
+                overflow.forget(&owner, &source);
+            }
         }
         Ok(())
     }

@@ -7,12 +7,10 @@ use std::{
 
 use attachd_core::{Blob, BlobRef, Did, Error, FileName, MediaType, Outline, Result};
 use attachd_ingest::{Drawn, Extraction, Fit, Ingest, OnStage, View};
+use attachd_limits::{Allowance, Cores, MemoryBudget};
 use attachd_store::{Door, Spool};
 
-use crate::{
-    Allowance, Call, CallKind, Cores, Derivation, MemoryBudget, Price, Received, Spender, Spent, Taking, Visuals,
-    transcription::transcribe,
-};
+use crate::{Call, CallKind, Derivation, Price, Received, Spender, Spent, Taking, Visuals, transcription::transcribe};
 
 /// How the kind of every reading begins, whatever its version.
 pub(crate) const READING: &str = "text";

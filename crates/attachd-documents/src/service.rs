@@ -6,6 +6,8 @@ use attachd_core::{Error, Result};
 use reqwest::{Client, RequestBuilder, redirect::Policy};
 use url::Url;
 
+/// The code of an error for which a service is at fault.
+pub(crate) const SERVICE_FAILED: &str = "service_failed";
 const OPENAI: &str = "https://api.openai.com/v1";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 

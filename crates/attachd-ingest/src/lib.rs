@@ -12,7 +12,6 @@ mod pool;
 mod recording;
 mod registry;
 mod settings;
-mod shares;
 mod wire;
 pub mod worker;
 
@@ -37,7 +36,6 @@ pub use self::{
     picture::{CONVERTED, Drawn, Fit, Fitted, HEIF_ADVICE, View, heif_program},
     recording::{FFMPEG_ADVICE, Piece},
     settings::{Ocr, Program, Settings, Transcription},
-    shares::{Share, Shares, Want},
 };
 use self::{
     pool::{Order, Pool},
@@ -48,6 +46,13 @@ use self::{
 
 /// The most text that one file may give.
 const MAX_TEXT_BYTES: u64 = 256 << 20;
+
+fn check_length(text_bytes: usize) -> Result<()> {
+    if text_bytes as u64 > MAX_TEXT_BYTES {
+        return Err(Error::unreadable(format!("The file's text is over the limit of {} MiB.", MAX_TEXT_BYTES >> 20)));
+    }
+    Ok(())
+}
 
 /// How far a job has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -249,9 +254,10 @@ impl Ingest {
         self.drawings(Job::Draw { file: self.facts(file), views, fit }, file).await
     }
 
-    /// A picture's copy in JPEG or PNG, upright and without metadata.
-    pub async fn convert(&self, file: &dyn Blob) -> Result<Fitted> {
-        self.drawings(Job::Convert, file).await?.pop().ok_or_else(other_answer)??.tiles.pop().ok_or_else(other_answer)
+    /// A picture's copy in JPEG or PNG, upright and without metadata, and what that lacks.
+    pub async fn convert(&self, file: &dyn Blob) -> Result<(Fitted, Option<String>)> {
+        let Drawn { mut tiles, flaw } = self.drawings(Job::Convert, file).await?.pop().ok_or_else(other_answer)??;
+        Ok((tiles.pop().ok_or_else(other_answer)?, flaw))
     }
 
     /// A recording in pieces of at most `most_bytes`.

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::{
-    Drawn, Fit, MAX_TEXT_BYTES, Ocr, Settings, View,
+    Drawn, Fit, Ocr, Settings, View, check_length,
     confinement::confine,
     detect,
     family::{Family, Members, PdfPage},
@@ -159,7 +159,7 @@ impl Worker {
             }
             Job::Convert => {
                 let copy = picture::converted(bytes, self.settings.max_pixels)?;
-                Ok(Answer::of_drawings(vec![Ok(Drawn { tiles: vec![copy], flaw: None })]))
+                Ok(Answer::of_drawings(vec![Ok(Drawn { tiles: vec![copy], flaw: picture::unshown_frames(bytes) })]))
             }
             Job::Split { mime_type, most_bytes } => {
                 let pieces = recording::split(bytes, &mime_type, most_bytes)?;
@@ -209,10 +209,7 @@ impl Worker {
         let members = family.read(ingester, Input::new(bytes, &file.mime_type, &file.name), &mut sink)?;
         let (text, mut outline) = sink.finish();
         outline.members = members.all;
-        if text.len() as u64 > MAX_TEXT_BYTES {
-            let message = format!("The file's text is over the limit of {} MiB.", MAX_TEXT_BYTES >> 20);
-            return Err(Error::unreadable(message));
-        }
+        check_length(text.len())?;
         if text.trim().is_empty() {
             return Ok(Done::NoText.into());
         }

@@ -21,7 +21,10 @@ pub(crate) struct DataDir {
 
 impl DataDir {
     pub(crate) fn open(root: &Path) -> Result<Self> {
-        let unusable = |error| Error::internal(format!("Cannot use the data directory {}: {error}", root.display()));
+        let unusable = |error: io::Error| {
+            let message = format!("Cannot use the data directory {}: {error}", root.display());
+            Error::new(Error::from(error).kind(), message)
+        };
         let root = std::path::absolute(root).map_err(unusable)?;
         let format = fs::read_to_string(root.join("format")).ok();
         if let Some(found) = format.as_deref().map(str::trim).filter(|found| found.parse() != Ok(FORMAT)) {

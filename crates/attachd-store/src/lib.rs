@@ -8,11 +8,14 @@ pub mod catalog;
 pub mod clock;
 mod conversations;
 mod data_dir;
+mod deletion;
 mod files;
 mod locks;
 mod objects;
 mod quota;
 mod receiving;
+mod reserve;
+mod responses;
 mod spool;
 mod upkeep;
 mod users;
@@ -29,18 +32,21 @@ pub use self::{
     blobs::{Blobs, Collector, Derivative, Derived, DerivedData, OpenReading, OpenReadings},
     conversations::{
         Channel, Channels, Conversation, Door, EarlierSend, Feed, FeedEntry, FeedSpan, Order, Recency, Record,
-        RecordStore, Records, Register, SPACE_TYPE, SendKey, Sends, Sharing, Submission, Submissions, TitleSource,
-        TurnKey, conversation_uri,
+        RecordStore, Records, Register, Removal, SPACE_TYPE, SendKey, Sends, Sharing, Submission, Submissions,
+        TitleSource, TurnKey, by_age, conversation_uri,
     },
+    deletion::{Deletion, Gone},
     files::{
-        Checksum, File, FileId, Files, Holding, Holdings, Keep, Listing, Place, Plan, Upload, UploadState, Uploads,
+        Checksum, File, FileId, FileUse, Files, Holding, Holdings, Keep, Listing, Place, Plan, Upload, UploadState,
+        Uploads,
     },
     locks::Locks,
+    responses::{Added, Link, NewResponse, Quote, Responses, Shown},
     spool::{Spool, collect, once},
     upkeep::{Copier, Lease, Sweep, Sweeper, Swept, Verified, verify},
     users::{AuditEntry, AuditRecord, Calls, NewCall, Signer, Storage, Token, Tokens, Total, User, Users},
 };
-use self::{catalog::Catalog, data_dir::DataDir, objects::Objects};
+use self::{catalog::Catalog, data_dir::DataDir, objects::Objects, reserve::Reserve};
 
 /// Where an installation keeps things.
 #[derive(Debug, Clone, Default)]
@@ -70,6 +76,9 @@ pub struct StoreParts {
     db: Catalog,
     objects: Arc<dyn Objects>,
     dir: Arc<DataDir>,
+    /// Only beside SQLite.
+    reserve: Option<Reserve>,
+    sound: blobs::SoundBlobs,
     quota_bytes: Option<u64>,
     receiving: receiving::Receiving,
     syncing: Locks,
@@ -80,10 +89,22 @@ pub struct StoreParts {
 impl Store {
     /// Opens the installation, making or migrating it as needed.
     pub async fn open(options: &Options) -> Result<Self> {
+        match Self::open_once(options).await {
+            Err(error) if error.kind() == ErrorKind::InsufficientStorage => {
+                Reserve::open(&options.data_dir)?.release()?;
+                Self::open_once(options).await
+            }
+            opened => opened,
+        }
+    }
+
+    async fn open_once(options: &Options) -> Result<Self> {
         let dir = Arc::new(DataDir::open(&options.data_dir)?);
         let objects = objects::open(&dir, options.blobs.as_deref())?;
         let db = Catalog::open(&dir, options.database.as_deref()).await?;
-        Ok(Self(Arc::new(StoreParts {
+        let store = Self(Arc::new(StoreParts {
+            reserve: (!db.is_shared()).then(|| Reserve::open(dir.root())).transpose()?,
+            sound: blobs::SoundBlobs::default(),
             receiving: receiving::Receiving::default(),
             syncing: Locks::default(),
             audit: AuditRecord::start(db.clone()),
@@ -92,7 +113,36 @@ impl Store {
             objects,
             dir,
             quota_bytes: options.quota_bytes,
-        })))
+        }));
+        responses::move_out_of_blobs(&store).await?;
+        store.fill_reserve();
+        Ok(store)
+    }
+
+    fn fill_reserve(&self) {
+        self.reserve.iter().for_each(Reserve::fill);
+    }
+
+    /// Runs `work`, which must be safe to repeat, even on a full disk.
+    pub(crate) async fn with_reserve<T, F: Future<Output = Result<T>>>(&self, work: impl Fn() -> F) -> Result<T> {
+        let reserve = match (work().await, &self.reserve) {
+            (Err(error), Some(reserve)) if error.kind() == ErrorKind::InsufficientStorage => reserve,
+            (outcome, _) => return outcome,
+        };
+        reserve.release()?;
+        // SQLite's log is space too, if it can be folded in.
+        let _ = self.db.scrub().await;
+        let outcome = work().await;
+        reserve.fill();
+        outcome
+    }
+
+    /// Runs a deletion, which must be safe to repeat, and leaves nothing of what it deleted in SQLite's log.
+    pub(crate) async fn deleting<T, F: Future<Output = Result<T>>>(&self, work: impl Fn() -> F) -> Result<T> {
+        let outcome = self.with_reserve(work).await?;
+        self.with_reserve(|| self.db.scrub()).await?;
+        self.fill_reserve();
+        Ok(outcome)
     }
 
     /// The part of the store that is this user's.
@@ -189,6 +239,14 @@ impl Owned {
 
     pub fn sends(&self) -> Sends {
         Sends { owner: self.clone() }
+    }
+
+    pub fn deletion(&self) -> Deletion {
+        Deletion { owner: self.clone() }
+    }
+
+    pub fn responses(&self) -> Responses {
+        Responses { owner: self.clone() }
     }
 
     pub fn holdings(&self) -> Holdings {

@@ -4,7 +4,9 @@ use attachd_core::Result;
 use attachd_documents::{Documents, Door, Uploads};
 use attachd_store::User;
 
-use crate::{App, audit::Audit, conversations::Conversations, sharing::Shares, turns::Turns, usage::Usage};
+use crate::{
+    App, audit::Audit, conversations::Conversations, deletion::Deletion, sharing::Shares, turns::Turns, usage::Usage,
+};
 
 #[derive(Clone)]
 pub(crate) struct Account {
@@ -31,6 +33,10 @@ impl Account {
     /// The conversations that are held through this door.
     pub(crate) fn records(&self) -> Box<dyn attachd_store::RecordStore> {
         self.documents.home().records(&self.door)
+    }
+
+    pub(crate) fn deletion(&self) -> Deletion<'_> {
+        Deletion { account: self }
     }
 
     pub(crate) fn shares(&self) -> Shares<'_> {

@@ -9,8 +9,9 @@ use std::{
 use attachd_agent::Agent;
 use attachd_atproto::Atproto;
 use attachd_core::{Error, Ingester, Result};
-use attachd_documents::{Library, MemoryBudget, Reader};
+use attachd_documents::{Library, Reader};
 use attachd_ingest::Ingest;
+use attachd_limits::MemoryBudget;
 use attachd_store::Store;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use attachd_core::Result;
 use attachd_store::{Lease, Sweep, Sweeper, Users};
 
-use crate::{App, responses, turns};
+use crate::{App, deletion, turns};
 
 const DAY: Duration = Duration::from_secs(86_400);
 /// How long a sweep that has begun keeps other nodes off. If its node dies, another takes over then.
@@ -25,6 +25,7 @@ pub(crate) async fn start(app: &App) -> Result<()> {
         app.agent.end_idle_sandboxes();
         watch_other_nodes(app)
     });
+    every(app, Duration::from_secs(1), |app| async move { deletion::forget_deleted(&app).await });
     every(app, Duration::from_secs(600), sweep);
     every(app, Duration::from_secs(60), forget_expired);
     Ok(())
@@ -61,7 +62,7 @@ async fn watch_other_nodes(app: App) -> Result<()> {
 
 async fn sweep(app: App) -> Result<()> {
     if let Some(lease) = Lease::take(&app.store, "sweep", SWEEP_TIME).await? {
-        let swept = Sweeper::of(&app.store).sweep(DAY, Sweep::Remove, &|_| {}).await?;
+        let swept = sweeper(&app).sweep(DAY, Sweep::Remove, &|_| {}).await?;
         lease.extend(DAY).await?;
         tracing::info!(blobs = swept.blobs, bytes = swept.bytes, "swept");
     }
@@ -72,7 +73,9 @@ async fn forget_expired(app: App) -> Result<()> {
     if let Some(rate) = &app.rate {
         rate.forget_idle_users();
     }
-    let sweeper = Sweeper::of(&app.store);
-    sweeper.end_conversations(&responses::DOOR, app.config.clients.response_time()).await?;
-    sweeper.end_expired().await
+    sweeper(&app).end_expired().await
+}
+
+fn sweeper(app: &App) -> Sweeper<'_> {
+    Sweeper::new(&app.store, app.config.clients.response_time())
 }

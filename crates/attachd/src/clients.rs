@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Settings {
     /// Those whose pages may call the APIs, such as `https://chat.example.com`.
     pub(crate) origins: Vec<String>,
-    /// Whether notices, and links to the files that the agent made, also come at the end of a reply's text.
+    /// Whether a reply's text ends with a note of what the model did not get of the files, and of those that it made.
     pub(crate) extras_in_text: bool,
     pub(crate) link_seconds: u64,
     /// How long a stored response is kept.
@@ -18,7 +18,7 @@ pub(crate) struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { origins: Vec::new(), extras_in_text: false, link_seconds: 86_400, response_seconds: 30 * 86_400 }
+        Self { origins: Vec::new(), extras_in_text: true, link_seconds: 86_400, response_seconds: 30 * 86_400 }
     }
 }
 

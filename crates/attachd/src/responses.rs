@@ -1,30 +1,45 @@
-//! Stored responses. Each is a blob, so that it counts to the quota, in a conversation that holds its files.
+//! Stored responses: the thread that a request goes on from, and what its response adds to that.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use attachd_agent::{Carried, Finish};
-use attachd_core::{Cid, Error, FileName, Message, Part, Result, Role};
-use attachd_documents::{Door, Spool, collect};
-use attachd_store::{Record, RecordStore};
-use serde::{Deserialize, Serialize};
+use attachd_agent::{Carried, Finish, Model};
+use attachd_core::{Cid, Error, Given, Message, Part, Result};
+use attachd_documents::FileUse;
+use attachd_limits::Allowance;
+use attachd_store::{Added, Link, NewResponse};
+pub(crate) use attachd_store::{Quote, Shown};
+use futures::TryStreamExt;
 use serde_json::Value;
 
-use crate::{account::Account, clock, turns::Ending};
+use crate::{
+    account::Account,
+    clock,
+    turns::{Ending, TextRoom},
+};
 
-/// The conversations under this name are responses.
-pub(crate) const DOOR: Door = Door::named("responses");
-const ONLY_RECORD: &str = "response";
-
-/// What a later request goes on from. It is stored as JSON, so a new field needs a default.
-#[derive(Default, Serialize, Deserialize)]
+/// A history, as earlier responses have left it and as one request adds to it.
+#[derive(Default)]
 pub(crate) struct Thread {
-    /// Whole, so that deleting an earlier response takes nothing from it.
     pub(crate) history: Vec<Message>,
     /// The system's messages. A request's `instructions` are for it alone.
     pub(crate) system: Vec<String>,
     pub(crate) carried: HashMap<usize, Carried>,
     /// The id by which the caller knows each file.
     pub(crate) file_ids: HashMap<Cid, String>,
+    /// The request's files that came by their ids.
+    pub(crate) uses: Vec<FileUse>,
+    stored: Stored,
+}
+
+/// How much of a thread earlier responses hold.
+#[derive(Default)]
+struct Stored {
+    /// The newest of them.
+    id: Option<String>,
+    /// The number of parts of each message.
+    parts: Vec<usize>,
+    system: usize,
+    file_ids: HashMap<Cid, String>,
 }
 
 impl Thread {
@@ -35,59 +50,116 @@ impl Thread {
             reply.parts.extend(calls.into_iter().map(Part::ToolCall));
             self.carried.insert(self.history.len(), carried);
         }
+        // A later turn adds up what all earlier ones were given, so only news is kept.
+        let earlier: HashMap<(&str, Cid), &Given> =
+            self.history.iter().flat_map(|message| &message.given).map(|it| ((&*it.name, it.cid), it)).collect();
+        reply.given.retain(|given| earlier.get(&(&*given.name, given.cid)) != Some(&given));
+        reply.notices.clear();
         self.history.push(reply);
     }
-}
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Stored {
-    /// As its caller was sent it.
-    pub(crate) response: Value,
-    pub(crate) input_items: Vec<Value>,
-    pub(crate) thread: Thread,
+    fn extend(&mut self, Link { added, carried }: Link) -> Result<()> {
+        for (place, message) in added.messages {
+            match self.history.get_mut(place) {
+                Some(earlier) => earlier.parts.extend(message.parts),
+                None => self.history.push(message),
+            }
+        }
+        self.system.extend(added.system);
+        self.file_ids.extend(added.file_ids);
+        if let Some(carried) = carried {
+            self.carried.extend(serde_json::from_str::<HashMap<usize, Carried>>(&carried).map_err(Error::internal)?);
+        }
+        Ok(())
+    }
+
+    /// What earlier responses lack of it.
+    fn into_new(mut self, id: &str, shown: Shown, input_items: Vec<Value>) -> Result<NewResponse> {
+        let stored = self.stored;
+        let mut messages = BTreeMap::new();
+        for (place, mut message) in self.history.into_iter().enumerate() {
+            match stored.parts.get(place) {
+                Some(&count) if count == message.parts.len() => {}
+                Some(&count) => {
+                    drop(messages.insert(place, Message::new(message.role, message.parts.split_off(count))))
+                }
+                None => drop(messages.insert(place, message)),
+            }
+        }
+        self.file_ids.retain(|cid, id| stored.file_ids.get(cid) != Some(id));
+        self.carried.retain(|&place, _| place >= stored.parts.len());
+        let carried = (!self.carried.is_empty()).then(|| serde_json::to_string(&self.carried));
+        Ok(NewResponse {
+            id: id.to_owned(),
+            previous: stored.id,
+            shown,
+            input_items,
+            added: Added { messages, system: self.system.split_off(stored.system), file_ids: self.file_ids },
+            carried: carried.transpose().map_err(Error::internal)?,
+            carried_from: self.carried.values().flat_map(Carried::sources).collect(),
+            uses: self.uses,
+        })
+    }
 }
 
 /// One user's.
 pub(crate) struct Responses<'a> {
     account: &'a Account,
-    records: Box<dyn RecordStore>,
-}
-
-fn missing() -> Error {
-    Error::not_found("response")
 }
 
 impl<'a> Responses<'a> {
     pub(crate) fn new(account: &'a Account) -> Self {
-        Self { account, records: account.documents.home().records(&DOOR) }
+        Self { account }
     }
 
-    pub(crate) async fn put(&self, id: &str, stored: &Stored) -> Result<()> {
-        let documents = &self.account.documents;
-        let spool = Spool::in_memory(serde_json::to_vec(stored).map_err(Error::internal)?.into());
-        let blob = documents.files()?.store(&documents.identify(spool, FileName::default(), None).await?).await?;
-        let held =
-            stored.thread.history.iter().flat_map(|message| &message.parts).filter(|part| part.attachment().is_some());
-        let parts = [Part::file(blob, None, None)].into_iter().chain(held.cloned()).collect();
-        self.records.create(id, &clock::rfc3339(clock::now())).await?;
-        self.records.put(id, &[Record { rkey: ONLY_RECORD.to_owned(), value: Message::new(Role::User, parts) }]).await
+    pub(crate) async fn put(&self, id: &str, thread: Thread, shown: Shown, input_items: Vec<Value>) -> Result<()> {
+        self.stored()?.put(thread.into_new(id, shown, input_items)?).await
     }
 
-    pub(crate) async fn get(&self, id: &str) -> Result<Stored> {
-        let not_found = |error: Error| if error.kind() == missing().kind() { missing() } else { error };
-        let conversation = self.records.conversation(id).await.map_err(not_found)?;
-        if conversation.created_at < clock::rfc3339(clock::ago(self.account.app.config.clients.response_time())) {
-            return Err(missing());
+    /// As its caller was sent it, but for what came from a file that has been deleted since.
+    pub(crate) async fn get(&self, id: &str) -> Result<Value> {
+        self.holding(id).await?.shown(id).await
+    }
+
+    pub(crate) async fn input_items(&self, id: &str) -> Result<Vec<Value>> {
+        self.holding(id).await?.input_items(id).await
+    }
+
+    /// The thread that ends with a response. Messages that are too old to fit `model` have no text.
+    pub(crate) async fn thread(&self, id: &str, model: &Model) -> Result<Thread> {
+        let mut chain = self.holding(id).await?.chain(id).await?;
+        let (mut links, mut room) = (Vec::new(), TextRoom::of(model));
+        while let Some(mut link) = chain.try_next().await? {
+            link.carried.take_if(|_| room.is_full());
+            link.added.messages.values_mut().rev().for_each(|message| room.admit(message));
+            if let Some(memory) = Allowance::current() {
+                memory.raise_to(room.weight().min(memory.most())).await?;
+            }
+            links.push(link);
         }
-        let record = self.records.message(id, ONLY_RECORD).await.map_err(not_found)?;
-        let (blob, _) = record.parts.first().and_then(Part::attachment).ok_or_else(missing)?;
-        let bytes = collect(self.account.documents.of_conversation(None).read(blob).await?).await?;
-        serde_json::from_slice(&bytes).map_err(Error::internal)
+        let mut thread = Thread::default();
+        links.into_iter().rev().try_for_each(|link| thread.extend(link))?;
+        thread.stored = Stored {
+            id: Some(id.to_owned()),
+            parts: thread.history.iter().map(|message| message.parts.len()).collect(),
+            system: thread.system.len(),
+            file_ids: thread.file_ids.clone(),
+        };
+        Ok(thread)
     }
 
     pub(crate) async fn delete(&self, id: &str) -> Result<()> {
-        self.get(id).await?;
-        self.records.delete(id).await?;
-        self.account.documents.files()?.collect_released().await
+        self.holding(id).await?;
+        self.account.deletion().response(id).await
+    }
+
+    /// The store, if it has this response and that has not expired.
+    async fn holding(&self, id: &str) -> Result<attachd_store::Responses> {
+        let stored = self.stored()?;
+        stored.check(id, clock::ago(self.account.app.config.clients.response_time())).await.map(|()| stored)
+    }
+
+    fn stored(&self) -> Result<attachd_store::Responses> {
+        Ok(self.account.documents.home().local()?.owned().responses())
     }
 }

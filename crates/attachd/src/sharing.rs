@@ -1,6 +1,6 @@
 //! Who may read a conversation besides its owner.
 
-use attachd_core::{Did, Error, Result};
+use attachd_core::{Did, Error, ErrorKind, Result};
 use attachd_documents::Documents;
 use attachd_store::{Sharing, Storage, Users};
 use futures::{StreamExt, stream};
@@ -68,13 +68,11 @@ impl<'a> Shares<'a> {
     pub(crate) async fn visit(&self, owner: &str, skey: &str) -> Result<Conversations<'a>> {
         let absent = || Error::not_found("conversation");
         let owner: Did = owner.parse().ok().filter(|_| clock::is_tid(skey)).ok_or_else(absent)?;
-        let documents = self.admit(&owner, skey).await.map_err(|error| match error.kind() {
-            attachd_core::ErrorKind::NotFound => absent(),
-            _ => error,
-        });
+        let as_absent = |error: Error| if error.kind() == ErrorKind::NotFound { absent() } else { error };
+        let documents = self.admit(&owner, skey).await.map_err(as_absent);
         let object = Some(format!("{owner}/{skey}"));
         let documents = self.account.audit().outcome(Action::View, None, object, documents).await?;
-        Ok(Conversations::visited(self.account, owner, documents))
+        Conversations::visited(self.account, owner, documents, skey).await.map_err(as_absent)
     }
 
     pub(crate) async fn person(&self, did: Did) -> Person {

@@ -34,6 +34,11 @@ impl<'a> SignIn<'a> {
         } else {
             self.tokens().owner_of(token).await?.ok_or_else(|| unauthorized("The token is not valid."))?
         };
+        if let Some(atproto) = &self.app.atproto
+            && !atproto.still_allows(&user.did).await?
+        {
+            return Err(unauthorized("This account is no longer among those that may sign in here."));
+        }
         self.as_user(user, door)
     }
 
@@ -57,14 +62,27 @@ impl<'a> SignIn<'a> {
         Ok(self.app.config.jwt.is_claimed_by(token) || self.tokens().was_issued(token).await?)
     }
 
+    /// Whom [`Self::trade`] would sign in.
+    pub(crate) async fn user_of(&self, token: &str) -> Result<User> {
+        match self.tokens().owner_of_link(token).await? {
+            Some(user) => Ok(user),
+            None => Ok(self.with_token(Some(token), Door::CHAT).await?.user),
+        }
+    }
+
     /// A session has a token of its own, so that signing out ends it alone.
     pub(crate) async fn start_session(&self, user: &User, traded: Option<&str>) -> Result<Session> {
         let lifetime = if user.storage == Storage::Pds { attachd_atproto::Client::SESSION_TIME } else { SESSION_TIME };
         Ok(Session { token: self.tokens().add_session(&user.did, lifetime, traded).await?, lifetime })
     }
 
-    /// Trades a token for a session. A JWT is its own session, so that none outlasts it.
+    /// Trades a token, or a link that works once, for a session. A JWT is its own session, so that none outlasts it.
     pub(crate) async fn trade(&self, token: &str) -> Result<Session> {
+        if let Some(user) = self.tokens().owner_of_link(token).await?
+            && self.tokens().spend_link(token).await?
+        {
+            return self.start_session(&user, None).await;
+        }
         let account = self.with_token(Some(token), Door::CHAT).await?;
         account.count_request()?;
         if self.app.config.jwt.is_claimed_by(token) {

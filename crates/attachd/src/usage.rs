@@ -99,8 +99,9 @@ pub(crate) struct Usage<'a> {
 }
 
 impl Usage<'_> {
-    pub(crate) async fn since(&self, time: i64) -> Result<Vec<Total>> {
-        Calls::of(&self.account.app.store).totals(Some(&self.account.user.did), time).await
+    /// `day` is when a day began, in UTC.
+    pub(crate) async fn since(&self, day: i64) -> Result<Vec<Total>> {
+        Calls::of(&self.account.app.store).totals_from_day(&self.account.user.did, day).await
     }
 
     pub(crate) async fn standings(&self) -> Result<Vec<Standing>> {

@@ -123,10 +123,9 @@ impl Planner<'_> {
             self.plan
                 .closing
                 .push(Content::Text(format!("[{unlisted} older attachments are left out for lack of room.]")));
-            self.notice(
-                "files_left_out",
-                format!("{unlisted} older attachments were left out: the model's context is full."),
-            );
+            let message = format!("{unlisted} older attachments were left out: the model's context is full.");
+            let names = listed[count..].iter().map(|&index| &attachments[index].name);
+            self.plan.notices.push(names.fold(Notice::new("files_left_out", message), Notice::of_loss_in));
         }
         listed.truncate(count);
         for &index in listed.iter().rev() {
@@ -228,14 +227,19 @@ impl Planner<'_> {
         self.plan.notices.push(Notice::new(code, message));
     }
 
+    /// Tells the user that the model did not get something of an attachment.
+    pub(super) fn loss(&mut self, index: usize, code: &str, message: String) {
+        self.plan.notices.push(Notice::new(code, message).of_loss_in(&self.attachments[index].name));
+    }
+
     /// Tells the user and the model why an attachment is not sent.
     pub(super) fn leave_out(&mut self, index: usize, code: &str, why: &str) {
-        self.notice(code, format!("{} was left out. {why}", self.attachments[index].name));
+        self.loss(index, code, format!("{} was left out. {why}", self.attachments[index].name));
         self.note(index, &format!("This attachment is not shown. {why}"));
     }
 
     /// Whether it is in the message that is being answered.
     pub(super) fn is_new(&self, index: usize) -> bool {
-        self.attachments[index].message + 1 == self.prompter.turn.history.len()
+        self.attachments[index].message + 1 == self.prompter.asked.len()
     }
 }

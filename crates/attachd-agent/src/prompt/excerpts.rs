@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use attachd_core::{Notice, Result};
+use attachd_core::{ErrorKind, Notice, Result};
 use attachd_documents::{Budget, Position, Ranking, Search, clip};
 
 use super::{
@@ -82,10 +82,14 @@ impl Planner<'_> {
         let is_cramped = chosen.as_slice().iter().all(BTreeSet::is_empty);
         for place in too_long {
             let passages = if self.files[place].rank.is_some() { chosen.next() } else { None };
-            match passages {
-                Some(passages) if !is_cramped => self.add_passages(place, &passages, usize::MAX).await?,
-                Some(_) => self.add_best_passage(place, share).await?,
-                None => self.add_start(place, share).await?,
+            let added = match passages {
+                Some(passages) if !is_cramped => self.add_passages(place, &passages, usize::MAX).await,
+                Some(_) => self.add_best_passage(place, share).await,
+                None => self.add_start(place, share).await,
+            };
+            match added {
+                Err(error) if error.kind() == ErrorKind::NotFound => self.replace_as_deleted(self.files[place].index),
+                added => added?,
             }
         }
         Ok(())
@@ -131,7 +135,8 @@ impl Planner<'_> {
         let note = "This file is too long to show whole, so parts are left out. Excerpts follow the newest message.";
         self.note(index, &format!("{note} {advice}"));
         let name = &attachment.name;
-        self.notice(
+        self.loss(
+            index,
             "file_excerpted",
             format!("{name} does not fit in the model's context. The model got {what}, and {reach}."),
         );

@@ -76,6 +76,10 @@ impl Planner<'_> {
                 self.note(index, "This file is not text. Open it with run_python.");
                 Text::Unreadable
             }
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                self.replace_as_deleted(index);
+                Text::Unreadable
+            }
             Err(error) if is_the_files_fault(&error) => {
                 self.tell_unreadable(index, &error);
                 Text::Unreadable
@@ -124,9 +128,19 @@ impl Planner<'_> {
         self.prompter.turn.documents.cores().run(count).await
     }
 
+    /// For a file that is deleted while its turn is planned.
+    pub(super) fn replace_as_deleted(&mut self, index: usize) {
+        self.plan.shown[index].clear();
+        self.leave_out(index, "file_unreadable", "It is no longer stored.");
+    }
+
     pub(super) fn tell_unreadable(&mut self, index: usize, reason: &Error) {
         if self.is_new(index) {
-            self.notice("file_unreadable", format!("{} could not be read. {reason}", self.attachments[index].name));
+            self.loss(
+                index,
+                "file_unreadable",
+                format!("{} could not be read. {reason}", self.attachments[index].name),
+            );
         }
         self.note(index, &format!("This file was attached but could not be read, so there is no text of it. {reason}"));
     }
@@ -140,7 +154,7 @@ impl Planner<'_> {
         let note = self.afford(note_of(attachment, &list));
         self.plan.shown[index].extend(note);
         if self.is_new(index) {
-            self.notice("file_incomplete", format!("Parts of {} were not read: {list}.", attachment.name));
+            self.loss(index, "file_incomplete", format!("Parts of {} were not read: {list}.", attachment.name));
         }
     }
 

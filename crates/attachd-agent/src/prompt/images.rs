@@ -52,7 +52,13 @@ impl Planner<'_> {
             match self.prompter.turn.document(&self.attachments[index])?.draw_one(View::Whole, model.fit).await {
                 Err(error) if is_the_files_fault(&error) => self.tell_unreadable(index, &error),
                 Err(error) if !self.is_new(index) => self.leave_out(index, "image_left_out", &reason(&error)),
-                drawn => self.place_tiles(index, &drawn?, room),
+                drawn => {
+                    let mut drawn = drawn?;
+                    if let Part::Image(part) = &self.attachments[index].part {
+                        drawn.flaw = drawn.flaw.or(part.omission.as_deref().map(|it| clip(it, NOTE_TOKENS).to_owned()));
+                    }
+                    self.place_tiles(index, &drawn, room);
+                }
             }
         }
         Ok(())
@@ -62,7 +68,7 @@ impl Planner<'_> {
     fn place_tiles(&mut self, index: usize, drawn: &Drawn, mut room: Room) {
         let attachment = &self.attachments[index];
         let tiles: Vec<Vec<Content>> = match &drawn.tiles[..] {
-            [only] => vec![vec![Content::Image(Image(only.clone()))]],
+            [only] if drawn.flaw.is_none() => vec![vec![Content::Image(Image(only.clone()))]],
             _ => labelled(&attachment.alias, drawn).chunks(2).map(<[Content]>::to_vec).collect(),
         };
         let tariff = self.prompter.tariff;
@@ -73,14 +79,15 @@ impl Planner<'_> {
         }
         let mut content = tiles[..count].concat();
         self.room.spend(Room::of(&content, tariff));
-        self.plan.ledger.of(attachment).extent = if count < tiles.len() { Extent::Part } else { Extent::Whole };
+        self.plan.ledger.of(attachment).extent =
+            if count < tiles.len() || drawn.flaw.is_some() { Extent::Part } else { Extent::Whole };
         if count < tiles.len() {
             let lack = format!("only the first {count} of its {} tiles fit in the request", tiles.len());
             content.push(Content::Text(format!("[The rest of this image is not shown: {lack}.]")));
-            self.notice("image_left_out", format!("The end of {} was left out: {lack}.", attachment.name));
+            self.loss(index, "image_left_out", format!("The end of {} was left out: {lack}.", attachment.name));
         }
         if let Some(flaw) = &drawn.flaw {
-            self.notice("picture_flawed", format!("The model got {} with a flaw: {flaw}.", attachment.name));
+            self.loss(index, "picture_flawed", format!("The model got only a part of {}: {flaw}.", attachment.name));
         }
         self.plan.shown[index] = self.label(index).into_iter().chain(content).collect();
     }
@@ -118,7 +125,7 @@ impl Planner<'_> {
         self.note(index, "You cannot see this image. This is its text as OCR read it, which may have mistakes.");
         self.plan.ledger.of(attachment).extent = Extent::Part;
         let message = format!("{NO_VISION} It got only the text that OCR read in {}.", attachment.name);
-        self.notice("image_as_text", message);
+        self.loss(index, "image_as_text", message);
         Ok(())
     }
 }

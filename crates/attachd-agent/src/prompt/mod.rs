@@ -227,8 +227,8 @@ impl<'a> Prompter<'a> {
     }
 
     /// This reply's steps, for a caller to bring back.
-    pub(crate) fn into_carried(mut self) -> Option<Carried> {
-        Carried::new(self.author(), self.steps.split_off(self.given_steps))
+    pub(crate) fn into_carried(mut self, reply: &[Part]) -> Option<Carried> {
+        Carried::new(self.author(), self.steps.split_off(self.given_steps), reply)
     }
 
     fn author(&self) -> String {
@@ -318,7 +318,10 @@ impl<'a> Prompter<'a> {
 
     fn steps_of(&self, index: usize) -> Vec<Step> {
         let message = &self.turn.history[index];
-        let resumed = self.turn.carried.get(&index).and_then(|carried| carried.resume(message, &self.author()));
+        let resumed = self.turn.carried.get(&index).and_then(|carried| {
+            let parts = self.turn.history.iter().flat_map(|message| &message.parts);
+            carried.resume(message, &self.author(), &parts.flat_map(Part::blobs).map(|blob| blob.cid).collect())
+        });
         resumed.unwrap_or_else(|| steps::of_message(message))
     }
 

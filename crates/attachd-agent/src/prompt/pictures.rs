@@ -230,7 +230,7 @@ impl Planner<'_> {
             }
             if !flawed.is_empty() {
                 let message = format!("In {}, {} could be drawn only in part.", attachment.name, listed(&flawed));
-                self.notice("picture_flawed", message);
+                self.loss(index, "picture_flawed", message);
             }
             self.spend_on_files(Room::of(&content, self.prompter.tariff));
             for (why, visuals) in failed {
@@ -252,10 +252,13 @@ impl Planner<'_> {
             true => (" It can ask to see them.", "Call view_page to see one."),
             false => ("", "Say so if the answer may be there."),
         };
-        self.notice(
-            "pictures_left_out",
-            format!("The model was not shown {list} in {}. {why}{reach}", attachment.name),
-        );
+        let message = format!("The model was not shown {list} in {}. {why}{reach}", attachment.name);
+        // The text has what any other page shows.
+        if visuals.iter().any(|visual| visual.shows == Shows::Artwork) {
+            self.loss(index, "pictures_left_out", message);
+        } else {
+            self.notice("pictures_left_out", message);
+        }
         self.afford(format!("[Not shown of {}: {list}. {why} {advice}]", attachment.alias))
     }
 

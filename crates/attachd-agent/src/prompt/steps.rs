@@ -16,7 +16,7 @@ const CUT: &str = "\n[The rest of this output is left out: it is too long for yo
 
 pub(super) fn of_message(message: &Message) -> Vec<Step> {
     // A preview repeats the whole prompt, and would double it at every turn.
-    if message.model.as_ref().is_some_and(|model| model.provider == "preview") {
+    if message.is_preview() {
         return vec![Step::saying("[An earlier preview.]")];
     }
     let parts: Vec<&Part> = message.parts.iter().filter(|part| part.attachment().is_none()).collect();

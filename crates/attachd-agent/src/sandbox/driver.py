@@ -140,9 +140,9 @@ def collect(before: Listing, most: int) -> tuple[list[tuple[str, int, int]], lis
         if before.get(path) == about:
             continue
         if about[0] > LIMITS["max_file_bytes"]:
-            skipped.append(f"{name} is over the limit of {LIMITS['max_file_bytes']} bytes")
+            skipped.append(f"{name}: it is over the limit of {LIMITS['max_file_bytes']} bytes")
         elif len(files) >= most:
-            skipped.append(f"{name} is over the limit of {LIMITS['max_files']} files a reply")
+            skipped.append(f"{name}: it is over the limit of {LIMITS['max_files']} files a reply")
         else:
             try:
                 files.append(
@@ -153,7 +153,7 @@ def collect(before: Listing, most: int) -> tuple[list[tuple[str, int, int]], lis
                     )
                 )
             except OSError:
-                skipped.append(f"{name} cannot be opened")
+                skipped.append(f"{name}: it cannot be opened")
     return files, skipped[:100]
 
 

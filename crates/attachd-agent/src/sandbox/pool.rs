@@ -6,8 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use attachd_core::{Cid, Error, ErrorKind, Result};
-use attachd_documents::{ConversationDocuments, Share, Shares, Want};
+use attachd_core::{Cid, Error, ErrorKind, Part, Result};
+use attachd_documents::ConversationDocuments;
+use attachd_limits::{Share, Shares, Want};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::OnceCell;
 
@@ -37,6 +38,9 @@ struct Shared {
 struct Open {
     sandbox: Box<dyn Sandbox>,
     staged: HashSet<(String, Cid)>,
+    /// Every file that it has had, those that it made too.
+    files: HashSet<Cid>,
+    documents: ConversationDocuments,
     /// The conversation's runs so far. If it has more, they ran elsewhere and this one is stale.
     runs: usize,
     place: Share,
@@ -92,7 +96,7 @@ impl Sandboxes {
         Lease { sandboxes: self.clone(), key: key.map(str::to_owned), open, runs }
     }
 
-    pub(crate) fn end(&self, key: &str) {
+    fn end(&self, key: &str) {
         self.idle().remove(key);
     }
 
@@ -102,15 +106,30 @@ impl Sandboxes {
         self.shared.provider.settle().await;
     }
 
+    /// Ends the idle sandboxes that have a file which their conversation has lost, by any node or command.
+    pub(crate) async fn end_outdated(&self) -> Result<()> {
+        let described =
+            |(key, (_, open)): (&String, &(Instant, Open))| (key.clone(), open.documents.clone(), open.files.clone());
+        let all: Vec<_> = self.idle().iter().map(described).collect();
+        for (key, documents, files) in all {
+            if !documents.still_has(&files).await? {
+                self.end(&key);
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn end_idle(&self) {
         self.idle().retain(|_, (since, _)| since.elapsed().as_secs() < self.settings.idle_seconds);
     }
 
     /// When the user can have no further place, the sandbox that has been idle longest gives way: their own first.
-    async fn start(&self, owner: &str, runs: usize) -> Result<Open> {
+    async fn start(&self, documents: &ConversationDocuments, runs: usize) -> Result<Open> {
+        let owner = documents.owner();
         for _ in 0..300 {
             if let Some(place) = self.shared.places.try_take(Want::new(owner, 1)) {
-                return Ok(Open { sandbox: self.shared.provider.start().await?, staged: HashSet::new(), runs, place });
+                let (sandbox, documents) = (self.shared.provider.start().await?, documents.clone());
+                return Ok(Open { sandbox, staged: HashSet::new(), files: HashSet::new(), documents, runs, place });
             }
             let rank = |(since, open): &(Instant, Open)| (open.place.holder() != owner, *since);
             let oldest = self.idle().iter().min_by_key(|(_, idle)| rank(idle)).map(|(key, _)| key.clone());
@@ -139,14 +158,29 @@ impl Lease {
             .map(|attachment| (attachment.alias.clone(), attachment.blob.cid))
             .collect();
         // A file that is no longer the conversation's may be in any variable.
-        if let Some(kept) = self.open.take().filter(|open| open.staged.is_subset(&inputs)) {
+        if let Some(kept) = self.open.take().filter(|open| open.staged.is_subset(&inputs))
+            && (self.key.is_none() || documents.still_has(&kept.files).await?)
+        {
             match self.run_in(kept, false, attachments, documents, (code, most_files)).await {
                 Err(error) if error.code() == Some(EXPIRED) => {}
                 ran => return Ok((false, ran?)),
             }
         }
-        let open = self.sandboxes.start(documents.owner(), self.runs).await?;
+        let open = self.sandboxes.start(documents, self.runs).await?;
         Ok((true, self.run_in(open, true, attachments, documents, (code, most_files)).await?))
+    }
+
+    /// For the files that the last run made, once they are stored.
+    pub(crate) fn note_made(&mut self, parts: &[Part]) {
+        let made = parts.iter().filter_map(Part::attachment).map(|(blob, _)| blob.cid);
+        self.open.iter_mut().for_each(|open| open.files.extend(made.clone()));
+    }
+
+    /// Every file that the sandbox has had.
+    pub(crate) fn files(&self) -> Vec<Cid> {
+        let mut files: Vec<Cid> = self.open.iter().flat_map(|open| &open.files).copied().collect();
+        files.sort();
+        files
     }
 
     async fn run_in(
@@ -158,6 +192,7 @@ impl Lease {
         (code, most_files): (&str, usize),
     ) -> Result<Ran> {
         for attachment in attachments {
+            open.files.insert(attachment.blob.cid);
             if attachment.is_output && is_new {
                 open.sandbox.restore(&attachment.alias, documents.read(&attachment.blob).await?).await?;
             } else if !attachment.is_output && open.staged.insert((attachment.alias.clone(), attachment.blob.cid)) {

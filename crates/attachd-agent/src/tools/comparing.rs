@@ -57,7 +57,8 @@ impl Toolbox<'_> {
         };
         let heading = format!("From {} (old) to {} (new), differences: {count}.", old.title(), new.title());
         let list = fence_mixed(&entries.join("\n"));
-        Ok(format!("{heading} [-Removed-] and {{+added+}} words are marked.\n{list}\n[{closing} {caveat}]").into())
+        let output = format!("{heading} [-Removed-] and {{+added+}} words are marked.\n{list}\n[{closing} {caveat}]");
+        Ok(Outcome::quoting(output, [old.file, new.file]))
     }
 
     async fn caveat(&self, Pair { old, new }: Pair<'_>) -> Result<String> {

@@ -6,9 +6,9 @@ mod python;
 mod reading;
 mod viewing;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
-use attachd_core::{Error, Message, Notice, Part, Result, Role};
+use attachd_core::{Cid, Error, Message, Notice, Part, Result, Role};
 use serde_json::{Value, json};
 
 use crate::{
@@ -44,6 +44,8 @@ pub(crate) struct Toolbox<'a> {
 pub(crate) struct Outcome {
     pub(crate) output: String,
     pub(crate) failed: bool,
+    /// The attachments that the output came from.
+    pub(crate) sources: Vec<Cid>,
     pub(crate) files: Vec<Part>,
     /// For the model to see, with their labels.
     pub(crate) pictures: Vec<Content>,
@@ -52,6 +54,14 @@ pub(crate) struct Outcome {
 impl From<String> for Outcome {
     fn from(output: String) -> Self {
         Self { output, ..Self::default() }
+    }
+}
+
+impl Outcome {
+    /// An output that came from these files.
+    fn quoting<'a>(output: String, files: impl IntoIterator<Item = &'a Attachment>) -> Self {
+        let sources: BTreeSet<Cid> = files.into_iter().map(|file| file.blob.cid).collect();
+        Self { output, sources: sources.into_iter().collect(), ..Self::default() }
     }
 }
 

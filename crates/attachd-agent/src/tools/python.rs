@@ -53,17 +53,15 @@ impl Toolbox<'_> {
         if !skipped.is_empty() {
             let list = skipped.join("; ");
             output += &format!("\n[Not given to the user: {}]", clip(&list, 200));
-            reply.notice(Notice::new(
-                "output_left_out",
-                format!("Some files that the code made were not returned. {}", clip(&list, 200)),
-            ));
+            let message = format!("Some files that the code made were not returned. {}", clip(&list, 200));
+            let names = skipped.iter().map(|skip| skip.split_once(": ").map_or(skip.as_str(), |(name, _)| name));
+            reply.notice(names.fold(Notice::new("output_left_out", message), Notice::of_loss_in));
         }
-        Ok(Outcome {
-            output: if output.trim().is_empty() { "(no output)".to_owned() } else { output },
-            failed: ran.failed,
-            files,
-            pictures: Vec::new(),
-        })
+        // Code can print from any file that its sandbox has had.
+        let sources = lease.files();
+        lease.note_made(&files);
+        let output = if output.trim().is_empty() { "(no output)".to_owned() } else { output };
+        Ok(Outcome { output, sources, failed: ran.failed, files, pictures: Vec::new() })
     }
 }
 

@@ -46,7 +46,8 @@ impl Toolbox<'_> {
             Ending::EndOfFile => "[The file ends here.]".to_owned(),
         };
         let text = fence(&file.blob, &stretch.text);
-        Ok(format!("{}, from line {}:\n{text}\n{closing}", named.title(), stretch.first_line - above).into())
+        let output = format!("{}, from line {}:\n{text}\n{closing}", named.title(), stretch.first_line - above);
+        Ok(Outcome::quoting(output, [file]))
     }
 
     pub(super) async fn search_files(
@@ -85,6 +86,7 @@ impl Toolbox<'_> {
         }
 
         let mut output = String::new();
+        let mut quoted = Vec::new();
         let mut left = self.output_tokens;
         for Hit { file, passage } in hits {
             let (attachment, (_, index)) = (files[file], &documents[file]);
@@ -97,9 +99,10 @@ impl Toolbox<'_> {
             }
             left = left.saturating_sub(count_tokens(&entry(&text)));
             output += &entry(&text);
+            quoted.push(attachment);
             reply.fetched.of(attachment).add_pages([index.layout.passages[passage].page]);
         }
         let output = if output.is_empty() { "Nothing in the files matches.".to_owned() } else { output };
-        Ok((failures + &output).into())
+        Ok(Outcome::quoting(failures + &output, quoted))
     }
 }

@@ -32,7 +32,7 @@ impl Toolbox<'_> {
         let views = views_of(named, &document, wanted).await?;
         let drawings = document.draw(&views[..views.len().min(MAX_PICTURES)], model.fit).await?;
 
-        let mut outcome = Outcome::default();
+        let mut outcome = Outcome::quoting(String::new(), [file]);
         let mut unshown: Vec<View> = views.iter().copied().skip(MAX_PICTURES).collect();
         for (&view, drawn) in views.iter().zip(drawings) {
             let name = name_of(&file.alias, view, 1);

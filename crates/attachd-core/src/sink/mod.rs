@@ -9,8 +9,10 @@ use self::children::Children;
 use crate::{Cid, Label, Omission, Omitted, Outline, Page, PictureMark};
 
 const FORM_FEED: char = '\u{c}';
-/// A text may have any number of form feeds. The outline lists this many pages.
+/// The outline lists this many pages.
 const MAX_PAGES: usize = 5000;
+/// A text has at most this many. It is more than a file may have members.
+const MAX_BREAKS: usize = 30_000;
 const MAX_PICTURES: usize = 1000;
 const MAX_MARKS: usize = 2 * MAX_PICTURES;
 /// A noncharacter, which no text holds and no converter escapes. One stands on each side of a picture's number.
@@ -47,6 +49,7 @@ pub struct Sink<'a> {
     text: String,
     outline: Outline,
     page_count: usize,
+    is_on_last_page: bool,
     pictures: Vec<Vec<u8>>,
     /// Each picture's number, by its bytes.
     numbers: HashMap<Cid, usize>,
@@ -61,6 +64,7 @@ impl<'a> Sink<'a> {
             text: String::new(),
             outline: Outline::default(),
             page_count: 0,
+            is_on_last_page: false,
             pictures: Vec::new(),
             numbers: HashMap::new(),
             children: Children::default(),
@@ -75,6 +79,15 @@ impl<'a> Sink<'a> {
             other => other,
         };
         for page in text.split(FORM_FEED) {
+            if self.page_count == MAX_BREAKS {
+                if !std::mem::replace(&mut self.is_on_last_page, true) {
+                    let reason = format!("a file has at most {MAX_BREAKS} pages, so all the rest of it is on the last");
+                    self.omit(Omitted::Other("the later page breaks".to_owned()), &reason);
+                }
+                self.text.push('\n');
+                self.write_with_marks(page);
+                continue;
+            }
             if self.page_count > 0 {
                 self.text.push(FORM_FEED);
             }

@@ -14,7 +14,7 @@ use futures::{
 use super::{Document, whole};
 
 /// Changes whenever a drawing of the same view might.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// How long a caller waits. The drawing goes on, for the next one.
 const PATIENCE: Duration = Duration::from_secs(90);
 

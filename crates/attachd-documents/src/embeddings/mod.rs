@@ -57,16 +57,14 @@ impl Embedder {
             return Err(shortfall("A file is too long to be embedded."));
         }
         let question = self.embed_question(question, documents.first().map(|(first, _)| first.reader())).await?;
-        let stored = try_join_all(documents.iter().map(|(document, index)| self.vectors(document, index)));
+        let stored =
+            try_join_all(documents.iter().map(|(document, index)| self.vectors(document, index, question.len())));
         let stored = tokio::select! {
             stored = stored => stored?,
             () = self.until_out_of_patience() => return Err(shortfall("The files are still being embedded.")),
         };
         let mut similarities = Vec::new();
-        for (vectors, (_, index)) in stored.iter().zip(documents) {
-            if vectors.reference().size != (index.layout.passages.len() * question.len()) as u64 {
-                return Err(shortfall("The embedding service has changed the length of its vectors."));
-            }
+        for vectors in &stored {
             similarities.push(cosines(&**vectors, &question).await?);
         }
         Ok(similarities)
@@ -85,9 +83,10 @@ impl Embedder {
     }
 
     /// A signed byte for each dimension of each passage.
-    async fn vectors(&self, document: &Document, index: &Arc<Index>) -> Result<Box<dyn Blob>> {
+    async fn vectors(&self, document: &Document, index: &Arc<Index>, length: usize) -> Result<Box<dyn Blob>> {
         let text = document.text().await?;
-        let kind = format!("vectors {INDEX_VERSION} {} {}", text.cid, self.0.settings.model);
+        // A service may give another length under the same name.
+        let kind = format!("vectors {INDEX_VERSION} {} {} {length}", text.cid, self.0.settings.model);
         let (embedder, source, index) = (self.clone(), document.clone(), index.clone());
         let make = async move {
             let text = source.open(&text).await?;
@@ -99,6 +98,9 @@ impl Embedder {
                 let passages = index.layout.passages[run].iter().zip(texts);
                 let inputs: Vec<String> = passages.map(|(it, text)| input(&(index.layout.lead(it) + &text))).collect();
                 let vectors = embedder.embed_patiently(&inputs, source.reader()).await?;
+                if vectors.iter().any(|vector| vector.len() != length) {
+                    return Err(shortfall("The embedding service has changed the length of its vectors."));
+                }
                 bytes.extend(vectors.iter().flat_map(|vector| quantized(vector)));
             }
             Ok(once(bytes))

@@ -1,11 +1,11 @@
 //! What is derived from spaces users' files, or does not fit a quota. It stays in this process's memory, and not for
 //! long.
 
-use std::{ops::Range, sync::Arc, time::Duration};
+use std::{collections::HashSet, ops::Range, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use asyncband::singleflight::Group;
-use attachd_core::{Blob, BlobRef, ByteStream, Did, Error, MediaType, Result};
+use attachd_core::{Blob, BlobRef, ByteStream, Cid, Did, Error, MediaType, Result};
 use attachd_store::{Spool, collect};
 use moka::{policy::EvictionPolicy, sync::Cache};
 
@@ -46,6 +46,18 @@ impl Memory {
     pub(super) fn get(&self, owner: &Did, derivation: Derivation) -> Option<Box<dyn Blob>> {
         let spool = self.kept.get(&(owner.clone(), derivation))?;
         Some(Box::new(InMemory { blob: BlobRef::new(spool.cid, MediaType::BINARY, spool.size), spool }))
+    }
+
+    /// The files that something is kept of, each with its owner.
+    pub(crate) fn sources(&self) -> HashSet<(Did, Cid)> {
+        self.kept.iter().map(|(key, _)| (key.0.clone(), key.1.source)).collect()
+    }
+
+    pub(crate) fn forget(&self, owner: &Did, source: &Cid) {
+        for (key, _) in self.kept.iter().filter(|(key, _)| key.0 == *owner && key.1.source == *source) {
+            self.kept.invalidate(&*key);
+        }
+        self.kept.run_pending_tasks();
     }
 
     pub(super) fn has(&self, owner: &Did, derivation: &Derivation) -> bool {

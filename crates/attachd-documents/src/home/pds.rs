@@ -95,8 +95,9 @@ impl Home for Pds {
             _ if received.is_to_be_read(&self.reader) => self.attach_document(received).await?,
             _ if mime_type.is_image() => Part::image(self.repo.commit(&received.spool, mime_type).await?, name),
             _ => {
-                let copy = self.reader.ingest().convert(&received).await?;
-                Part::image(self.repo.commit(&Spool::in_memory(copy.bytes), &copy.mime_type).await?, name)
+                let (copy, flaw) = self.reader.ingest().convert(&received).await?;
+                let copy = self.repo.commit(&Spool::in_memory(copy.bytes), &copy.mime_type).await?;
+                Part::converted_image(copy, self.repo.commit(&received.spool, mime_type).await?, flaw, name)
             }
         };
         Ok(Attached { part, file_id: None })

@@ -4,10 +4,11 @@ mod service;
 
 use attachd_core::{Blob, Error, Label, Method, Result, Sink, Usage};
 use attachd_ingest::{Extraction, OnStage, Stage, Transcription};
+use attachd_limits::Use;
 use attachd_store::once;
 
 use self::service::{Segment, Service};
-use crate::{CallKind, Reader, Spent, Use, count_tokens};
+use crate::{CallKind, Reader, Spent, count_tokens};
 
 /// A day.
 const MAX_MINUTES: usize = 24 * 60;

@@ -11,7 +11,7 @@ use reqwest::{
 };
 use serde::Deserialize;
 
-use crate::service::Address;
+use crate::service::{Address, SERVICE_FAILED};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 const RETRIES: u32 = 4;
@@ -42,7 +42,7 @@ pub(super) struct Service<'a> {
 
 /// No error has the service's own words, which may quote the recording.
 fn unavailable(why: &str) -> Error {
-    Error::new(ErrorKind::Unavailable, format!("The transcription service {why}."))
+    Error::new(ErrorKind::Unavailable, format!("The transcription service {why}.")).with_code(SERVICE_FAILED)
 }
 
 impl<'a> Service<'a> {

@@ -75,7 +75,8 @@ fn is_clutter(path: &str) -> bool {
     path.starts_with("__MACOSX/") || name.starts_with("._") || matches!(name, ".DS_Store" | "Thumbs.db")
 }
 
-/// The encoding of a zip's names that are not UTF-8, unless they are in Latin letters, few of which are past ASCII.
+/// The encoding of a zip's names that are not UTF-8, if it is one that Windows writes them in. Any other name is in
+/// the format's own, that of DOS.
 fn encoding_of_names(archive: &mut ZipArchive<Cursor<&[u8]>>) -> Option<&'static Encoding> {
     let mut names = Vec::new();
     for index in 0..archive.len() {
@@ -83,10 +84,8 @@ fn encoding_of_names(archive: &mut ZipArchive<Cursor<&[u8]>>) -> Option<&'static
             names.extend(entry.name_raw().iter().chain(b"\n"));
         }
     }
-    let words = names.split(|byte| matches!(byte, ..b'@')).filter(|word| !word.is_ascii());
-    let (foreign, plain): (Vec<u8>, Vec<u8>) = words.flatten().partition(|byte| !byte.is_ascii());
     let is_of_windows = |guess: &&'static Encoding| !guess.is_single_byte() || [IBM866, WINDOWS_874].contains(guess);
-    (foreign.len() >= plain.len()).then(|| encoding_of(&names)).filter(is_of_windows)
+    Some(encoding_of(&names)).filter(is_of_windows)
 }
 
 fn member_name(raw: &[u8], legacy: Option<&'static Encoding>) -> String {

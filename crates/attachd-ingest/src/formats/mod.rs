@@ -109,13 +109,13 @@ pub(crate) fn built_in(settings: &Settings) -> Vec<Arc<dyn Ingester>> {
         BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink)).at_version(4)
     };
     let mut all = vec![
-        BuiltIn::new("text", text::TYPES, read_text).at_version(3),
-        BuiltIn::new("csv", delimited::TYPES, |input, sink| write(&delimited::read(input)?, sink)).at_version(3),
-        BuiltIn::new("archive", archive::TYPES, archive::read),
+        BuiltIn::new("text", text::TYPES, read_text).at_version(4),
+        BuiltIn::new("csv", delimited::TYPES, |input, sink| write(&delimited::read(input)?, sink)).at_version(4),
+        BuiltIn::new("archive", archive::TYPES, archive::read).at_version(2),
         BuiltIn::new("parquet", &[data::parquet::TYPE], |input, sink| data::parquet::read(input.bytes, sink)),
         BuiltIn::new("sqlite", &[data::sqlite::TYPE], |input, sink| data::sqlite::read(input.bytes, sink)),
         scans(Tesseract::find(settings), settings.max_pixels),
-        BuiltIn::new("html", &[HTML], read_html).at_version(3),
+        BuiltIn::new("html", &[HTML], read_html).at_version(4),
         BuiltIn::new("mail", &[MAIL], |input, sink| mail::read(input.bytes, sink)).at_version(3),
         BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)).at_version(3),
         BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read).at_version(3),

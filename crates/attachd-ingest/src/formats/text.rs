@@ -3,63 +3,63 @@
 use std::borrow::Cow;
 
 use attachd_core::{Error, Result};
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::Encoding;
+use compact_enc_det::{DetectHints, detect_encoding};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use crate::check_length;
 
 pub(super) const TYPES: &[&str] =
     &["text/plain", "text/markdown", "application/json", "application/xml", "application/yaml", "image/svg+xml"];
 
-/// Enough to tell an encoding, in lines that are not plain ASCII. The detector is too slow for the whole of a large
-/// file.
-const SAMPLE_BYTES: usize = 256 << 10;
-const CONTEXT_BYTES: usize = 64;
-const ESCAPE: u8 = 0x1b;
+/// A declaration of a charset lies within this.
+const HEAD_BYTES: usize = 4096;
 
-/// Text in any encoding that it is usually saved in.
+/// Text in the encoding that it declares, or else in the one that it seems to be in.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_of(bytes).decode(bytes).0
 }
 
+/// A byte order mark wins over this, in [`Encoding::decode`].
 pub(super) fn encoding_of(bytes: &[u8]) -> &'static Encoding {
-    let telling = bytes[Encoding::iso_2022_jp_ascii_valid_up_to(bytes).saturating_sub(CONTEXT_BYTES)..]
-        .split_inclusive(|&byte| byte == b'\n');
-    let sample: Vec<u8> = telling
-        .filter(|line| !line.is_ascii() || line.contains(&ESCAPE))
-        .flatten()
-        .copied()
-        .take(SAMPLE_BYTES)
-        .collect();
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
-    let shown = without_signs(&without_strays(&sample));
-    detector.feed(&shown, false);
-    let had_only_signs = shown.is_ascii() && !sample.is_ascii();
-    detector.guess(None, if had_only_signs { Utf8Detection::Deny } else { Utf8Detection::Allow })
-}
-
-/// The detector scores letters, so it would rather take `£5` for `Ł5`, and `µg` for `ľg`. It is not shown a byte that
-/// stands alone, or with one letter.
-fn without_signs(sample: &[u8]) -> Vec<u8> {
-    let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
-    let is_sign = |word: &[u8]| word.len() <= 2 && word.iter().filter(|byte| !byte.is_ascii()).count() == 1;
-    let words = sample.chunk_by(|a, b| is_letter(a) == is_letter(b));
-    words.flat_map(|word| if is_sign(word) { b" " } else { word }).copied().collect()
-}
-
-/// The detector rules UTF-8 out for a single bad byte, so it is not shown those that are few beside the sound
-/// characters.
-fn without_strays(sample: &[u8]) -> Cow<'_, [u8]> {
-    let strays = sample.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
-    let sound = || sample.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).filter(|it| !it.is_ascii());
-    if strays == 0 || sound().count() < 2 * strays - 1 {
-        return sample.into();
+    if let Some(declared) = declared(&bytes[..bytes.len().min(HEAD_BYTES)]) {
+        return declared;
     }
-    sample.utf8_chunks().flat_map(|chunk| chunk.valid().bytes()).collect()
+    // The library reads only a file's start.
+    if !bytes.is_ascii() && str::from_utf8(bytes).is_ok() {
+        return UTF_8;
+    }
+    // With this hint it takes a lone `£` or `µ` for the sign, and not for a letter of another alphabet.
+    let hints = DetectHints { url_hint: "http://example.com/", ..DetectHints::default() };
+    let name = detect_encoding(bytes, hints).mime_name;
+    Encoding::for_label_no_replacement(name.as_bytes()).unwrap_or(UTF_8)
+}
+
+/// The charset that XML's declaration, HTML's `meta`, CSS's `@charset` or a script's `coding:` comment names.
+fn declared(head: &[u8]) -> Option<&'static Encoding> {
+    let head = String::from_utf8_lossy(head).trim_start().to_ascii_lowercase();
+    let in_xml = || head.strip_prefix("<?xml")?.split_once("?>")?.0.split_once("encoding");
+    let in_html = || head.split("<meta").skip(1).find_map(|tag| tag.split('>').next()?.split_once("charset"));
+    let in_comment = || head.lines().take(2).find_map(|line| line.strip_prefix('#')?.split_once("-*- coding"));
+    let (_, rest) = match head.chars().next()? {
+        '<' => in_xml().or_else(in_html)?,
+        '@' => head.split_once("@charset")?,
+        _ => in_comment()?,
+    };
+    let label =
+        rest.trim_start_matches([' ', '=', ':', '"', '\'']).split([' ', '"', '\'', ';', '/', '\r', '\n']).next()?;
+    // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+    Encoding::for_label_no_replacement(label.replace("latin-", "latin").as_bytes()).map(Encoding::output_encoding)
 }
 
 /// Whether a file that starts with `head` is text. A log may have a stray control character or two.
 pub(crate) fn is_text(head: &[u8]) -> bool {
     if Encoding::for_bom(head).is_some() {
         return true;
+    }
+    // UTF-16 without a byte order mark. Noise can pass for it, but is not mostly ASCII then.
+    if head.contains(&0) && [UTF_16LE, UTF_16BE].contains(&encoding_of(head)) {
+        let plain = decode(head).chars().filter(|it| it.is_ascii_graphic() || it.is_ascii_whitespace()).count();
+        return plain * 3 > head.len();
     }
     let controls = head.iter().filter(|&&byte| matches!(byte, 1..=6 | 0x0e..=0x19 | 0x1c..=0x1f)).count();
     let zeros = head.iter().filter(|&&byte| byte == 0).count();
@@ -71,7 +71,13 @@ pub(super) fn read(bytes: &[u8]) -> Result<String> {
     if !is_text(&bytes[..bytes.len().min(8192)]) {
         return Err(Error::unreadable("The file holds binary data, not text. If it is text, save it as UTF-8."));
     }
-    let text = decode(bytes);
+    let encoding = encoding_of(bytes);
+    let is_wide =
+        Encoding::for_bom(bytes).is_some_and(|(marked, _)| marked != UTF_8) || !encoding.is_ascii_compatible();
+    if !is_wide {
+        check_length(bytes.len())?;
+    }
+    let text = encoding.decode(bytes).0;
     Ok(if text.contains(['\r', '\0']) {
         text.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "")
     } else {

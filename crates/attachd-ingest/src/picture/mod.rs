@@ -1,6 +1,7 @@
 //! Pictures as providers take them: upright, without metadata, within their limits, and in tiles where one would blur.
 
 mod encoding;
+mod frames;
 mod heif;
 mod tiles;
 mod wholeness;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::heif::{HEIF_ADVICE, heif_program};
 pub(crate) use self::{
     encoding::{Nature, encode},
+    frames::unshown_frames,
     heif::is_heif,
     tiles::{Shape, in_tiles},
     wholeness::check_whole,
@@ -154,10 +156,11 @@ pub(crate) fn copy_of_grey(pixels: image::GrayImage) -> Result<Fitted> {
 pub(crate) fn draw(bytes: &[u8], fit: Fit, max_pixels: u64) -> Result<Drawn> {
     let pixels = decode(bytes, max_pixels)?;
     let nature = nature_of(bytes);
-    match Shape::of(&pixels, fit) {
-        Some(shape) => in_tiles(pixels, shape, nature, fit),
-        None => Ok(Drawn { tiles: vec![encode(pixels, nature, fit)?], flaw: None }),
-    }
+    let drawn = match Shape::of(&pixels, fit) {
+        Some(shape) => in_tiles(pixels, shape, nature, fit)?,
+        None => Drawn { tiles: vec![encode(pixels, nature, fit)?], flaw: None },
+    };
+    Ok(Drawn { flaw: drawn.flaw.or_else(|| unshown_frames(bytes)), ..drawn })
 }
 
 /// `pixels` with no side over `side`.

@@ -10,6 +10,7 @@ use std::{
 };
 
 use attachd_core::{Blob, ByteStream, Error, ErrorKind, Result};
+use attachd_limits::{Share, Shares, Want};
 use bytes::BytesMut;
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
@@ -17,7 +18,7 @@ use tokio::{io::AsyncReadExt, time::timeout};
 
 use self::process::{NoAnswer, Worker};
 use crate::{
-    OnStage, Settings, Share, Shares, Stage, Want,
+    OnStage, Settings, Stage,
     settings::cores,
     wire::{Done, Header, Job, line},
 };

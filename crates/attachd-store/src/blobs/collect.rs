@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use attachd_core::{Cid, Result};
 
-use super::{Holder, dir, names};
+use super::{Holder, INLINE_TIME, dir, names};
 use crate::{Owned, Sweep, Swept, clock, sql};
 
 const BATCH: i64 = 500;
@@ -18,9 +18,9 @@ pub struct Collector {
 }
 
 /// A blob as it was when nothing held it. If its version has risen since, something may.
-pub(super) struct Unheld {
-    pub(super) cid: String,
-    pub(super) version: i64,
+pub(crate) struct Unheld {
+    pub(crate) cid: String,
+    pub(crate) version: i64,
 }
 
 impl Unheld {
@@ -56,14 +56,16 @@ impl Collector {
     /// Deletes the blobs that nothing holds and that were last uploaded before `cutoff`. `seen` hears of each batch.
     pub(crate) async fn sweep(&self, cutoff: i64, mode: Sweep, seen: &mut (dyn FnMut(Swept) + Send)) -> Result<()> {
         let unheld = "SELECT cid, version, size FROM blobs WHERE owner = $1 AND cid > $2
-                      AND touched_at < CASE state WHEN 'ready' THEN $3 WHEN 'pending' THEN $4 ELSE $5 END
+                      AND touched_at < CASE WHEN state = 'pending' THEN $4 WHEN state = 'doomed' THEN $5
+                                            WHEN inline_name IS NULL THEN $3 ELSE $7 END
                       AND NOT EXISTS (SELECT 1 FROM refs WHERE refs.owner = $1 AND refs.cid = blobs.cid)
                       ORDER BY cid LIMIT $6";
+        let inline_cutoff = cutoff.max(clock::ago(INLINE_TIME));
         let mut after = String::new();
         let mut took_any = false;
         loop {
             let (unwritten, undeleted) = (clock::ago(WRITE_TIME), clock::ago(DELETE_TIME));
-            let page = sql!(unheld, self.owner.did, after, cutoff, unwritten, undeleted, BATCH);
+            let page = sql!(unheld, self.owner.did, after, cutoff, unwritten, undeleted, BATCH, inline_cutoff);
             let rows: Vec<(String, i64, i64)> = self.owner.db().all(page).await?;
             let Some((last, ..)) = rows.last() else {
                 // Deleting a blob lets go of what was made from it, so go round again.
@@ -95,7 +97,7 @@ impl Collector {
     }
 
     /// Deletes those of these blobs that are still at the version at which they were found.
-    pub(super) async fn collect(&self, blobs: Vec<Unheld>) -> Result<Swept> {
+    pub(crate) async fn collect(&self, blobs: Vec<Unheld>) -> Result<Swept> {
         if blobs.is_empty() {
             return Ok(Swept::default());
         }

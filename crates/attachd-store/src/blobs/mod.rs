@@ -7,8 +7,9 @@ mod collect;
 mod derived;
 mod readings;
 mod refs;
+mod soundness;
 
-use std::{ops::Range, time::Duration};
+use std::{collections::HashSet, ops::Range, time::Duration};
 
 use async_trait::async_trait;
 use attachd_core::{
@@ -16,14 +17,19 @@ use attachd_core::{
 };
 use serde_json::json;
 
-use self::collect::Unheld;
-pub(crate) use self::refs::Holder;
 pub use self::{
     collect::Collector,
     derived::{Derivative, Derived, DerivedData},
     readings::{OpenReading, OpenReadings},
 };
+pub(crate) use self::{
+    collect::Unheld,
+    refs::{Holder, INLINE_TIME, original_of},
+    soundness::SoundBlobs,
+};
 use crate::{Owned, Spool, catalog::Tx, clock, conversation_uri, detached, sql, unless_gone};
+
+const WRITE_TRIES: usize = 3;
 
 #[derive(Clone)]
 pub struct Blobs {
@@ -31,10 +37,12 @@ pub struct Blobs {
 }
 
 /// What a blob is, to its owner's quota.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub(crate) enum Charge {
     /// It takes the place of the open upload with this id, if there is one.
     File(Option<crate::FileId>),
+    /// A file of this name that came within a request.
+    Inline(FileName),
     Derived,
 }
 
@@ -59,22 +67,37 @@ impl Blobs {
         Spool::receive(self.owner.store.scratch(), crate::receiving::in_turn(body, self.owner.clone())).await
     }
 
-    /// Stores a received body. The work goes on to its end even if the caller hangs up.
-    pub async fn commit(&self, spool: &Spool, mime_type: &MediaType) -> Result<BlobRef> {
+    /// Stores a file that has no id. Unless a message holds it by then, it goes an hour after it was last stored.
+    pub async fn commit_inline(&self, spool: &Spool, mime_type: &MediaType, name: &FileName) -> Result<BlobRef> {
+        self.commit(spool, mime_type, Charge::Inline(name.clone())).await
+    }
+
+    /// The work goes on to its end even if the caller hangs up.
+    async fn commit(&self, spool: &Spool, mime_type: &MediaType, charge: Charge) -> Result<BlobRef> {
         let (blobs, spool, mime_type) = (self.clone(), spool.clone(), mime_type.clone());
         detached(async move {
-            let blob = blobs.write(spool, &mime_type, Charge::File(None)).await?;
-            blobs.begin_as_ready(&blob).await?.commit().await?;
-            Ok(blob)
+            let (blob, tx) = blobs.write_and_begin(spool, &mime_type, charge).await?;
+            tx.commit().await.map(|()| blob)
         })
         .await
     }
 
-    /// Begins the transaction that makes a written blob ready.
-    pub(crate) async fn begin_as_ready(&self, blob: &BlobRef) -> Result<Tx> {
-        let mut tx = self.begin_after_write().await?;
-        self.mark_ready(&mut tx, blob).await?;
-        Ok(tx)
+    /// Writes a blob, and begins the transaction that makes it ready.
+    pub(crate) async fn write_and_begin(
+        &self,
+        spool: Spool,
+        mime_type: &MediaType,
+        charge: Charge,
+    ) -> Result<(BlobRef, Tx)> {
+        // An older copy of the same bytes may be deleted between the two.
+        for _ in 0..WRITE_TRIES {
+            let blob = self.write(spool.clone(), mime_type, charge.clone()).await?;
+            let mut tx = self.begin_after_write().await?;
+            if self.mark_ready(&mut tx, &blob).await? {
+                return Ok((blob, tx));
+            }
+        }
+        Err(being_deleted())
     }
 
     /// Puts a blob's bytes on stable storage. It stays pending until [`Self::mark_ready`], which can share
@@ -85,15 +108,16 @@ impl Blobs {
         let owner = self.owner.clone();
         let prepared =
             tokio::spawn(async move { tokio::try_join!(owner.prepare(spool.into()), owner.prepare(about.into())) });
-        let version = self.claim_patiently(&blob, charge).await?;
-        // Bytes that the storage has lost come back when they are uploaded again.
-        if version.is_none() && self.has_bytes(&blob.cid).await? {
+        let version = self.claim_patiently(&blob, &charge).await?;
+        // Bytes that the storage has lost or damaged come back when they are uploaded again.
+        if version.is_none() && self.is_sound(&blob.cid).await? {
             return Ok(blob);
         }
         let put = async {
             let contents: [_; 2] = prepared.await.map_err(Error::internal)??.into();
             let named = names(&blob.cid.to_string()).into_iter().zip(contents).collect();
-            self.owner.store.objects.put(&dir(&self.owner.did), named).await
+            self.owner.store.objects.put(&dir(&self.owner.did), named).await?;
+            unless_gone(self.note_as_sound(&blob.cid).await)
         };
         let Err(error) = put.await else { return Ok(blob) };
         if let Some(version) = version {
@@ -101,10 +125,6 @@ impl Blobs {
             let _ = self.owner.collector().collect(vec![Unheld { cid: blob.cid.to_string(), version }]).await;
         }
         Err(error)
-    }
-
-    async fn has_bytes(&self, cid: &Cid) -> Result<bool> {
-        Ok(unless_gone(self.owner.store.objects.size(&self.key(cid)).await)?.is_some())
     }
 
     /// A user who was removed during a write has no row by which a sweep could find its bytes.
@@ -116,17 +136,15 @@ impl Blobs {
         begun
     }
 
-    async fn mark_ready(&self, tx: &mut Tx, blob: &BlobRef) -> Result<()> {
-        let ready = "UPDATE blobs SET state = 'ready', version = version + 1
+    /// False if it is being deleted, or has been.
+    async fn mark_ready(&self, tx: &mut Tx, blob: &BlobRef) -> Result<bool> {
+        let ready = "UPDATE blobs SET state = 'ready', version = version + 1, touched_at = $3
                      WHERE owner = $1 AND cid = $2 AND state <> 'doomed'";
-        match tx.run(sql!(ready, self.owner.did, blob.cid)).await? {
-            0 => Err(being_deleted()),
-            _ => Ok(()),
-        }
+        Ok(tx.run(sql!(ready, self.owner.did, blob.cid, clock::now())).await? > 0)
     }
 
     /// The version of the blob's row, if its bytes are still to be written.
-    async fn claim_patiently(&self, blob: &BlobRef, charge: Charge) -> Result<Option<i64>> {
+    async fn claim_patiently(&self, blob: &BlobRef, charge: &Charge) -> Result<Option<i64>> {
         const WAIT: Duration = Duration::from_millis(100);
         let collector = self.owner.collector();
         for _ in 0..100 {
@@ -149,7 +167,7 @@ impl Blobs {
         Err(being_deleted())
     }
 
-    async fn claim(&self, blob: &BlobRef, charge: Charge) -> Result<Claim> {
+    async fn claim(&self, blob: &BlobRef, charge: &Charge) -> Result<Claim> {
         let (did, cid) = (&self.owner.did, &blob.cid);
         let mut tx = self.owner.begin().await?;
         let touch =
@@ -161,7 +179,8 @@ impl Blobs {
             Some((_, version)) => Claim::ToWrite { version },
             None => {
                 let (what, upload) = match charge {
-                    Charge::File(upload) => ("This file", upload),
+                    Charge::File(upload) => ("This file", *upload),
+                    Charge::Inline(_) => ("This file", None),
                     Charge::Derived => ("What is read from this file, a text or a picture", None),
                 };
                 self.owner.check_quota(&mut tx, what, blob.size, upload).await?;
@@ -176,6 +195,14 @@ impl Blobs {
         };
         tx.run(sql!("INSERT INTO blob_types VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", did, cid, blob.mime_type))
             .await?;
+        // An upload of the same bytes has its own name, and its own day to be sent in.
+        let name = "UPDATE blobs SET inline_name = $3 WHERE owner = $1 AND cid = $2
+                    AND ($3 IS NULL OR NOT EXISTS (SELECT 1 FROM files WHERE owner = $1 AND cid = $2))";
+        match charge {
+            Charge::Inline(given) => tx.run(sql!(name, did, cid, given)).await?,
+            Charge::File(_) => tx.run(sql!(name, did, cid, None::<String>)).await?,
+            Charge::Derived => 0,
+        };
         tx.commit().await?;
         Ok(claim)
     }
@@ -198,6 +225,21 @@ impl Blobs {
         tx.commit().await
     }
 
+    /// Whether the conversation `skey` is still there, and has each of these blobs.
+    pub async fn are_held(&self, skey: &str, cids: &HashSet<Cid>) -> Result<bool> {
+        if cids.is_empty() {
+            let find = sql!("SELECT skey FROM conversations WHERE owner = $1 AND skey = $2", self.owner.did, skey);
+            return Ok(self.owner.db().first::<(String,)>(find).await?.is_some());
+        }
+        let held = self.owner.db().all(Holder::Conversation(skey).held(&self.owner.did)).await?;
+        Ok(cids.is_subset(&refs::parsed(held)?))
+    }
+
+    /// The file of which this image is a converted copy, if it is one and that is still there.
+    pub async fn original_of(&self, image: &Cid) -> Result<Option<BlobRef>> {
+        self.owner.db().first(original_of(&self.owner.did, image)).await?.map(refs::blob_of).transpose()
+    }
+
     /// A blob that the catalog has named to this user.
     pub fn open(&self, reference: BlobRef, name: Option<FileName>) -> Box<dyn Blob> {
         Box::new(StoredBlob { blobs: self.clone(), reference, name })
@@ -209,6 +251,7 @@ impl Blobs {
     }
 
     async fn read_range(&self, cid: &Cid, range: Range<u64>) -> Result<ByteStream> {
+        self.check(cid).await?;
         self.owner.store.objects.read(&self.key(cid), range).await
     }
 
@@ -225,7 +268,7 @@ fn being_deleted() -> Error {
 #[async_trait]
 impl BlobStore for Blobs {
     async fn put(&self, body: ByteStream, mime_type: &MediaType) -> Result<BlobRef> {
-        self.commit(&self.spool(body).await?, mime_type).await
+        self.commit(&self.spool(body).await?, mime_type, Charge::File(None)).await
     }
 
     async fn get(&self, uri: &str, cid: &Cid) -> Result<Box<dyn Blob>> {

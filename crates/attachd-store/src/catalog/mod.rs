@@ -6,8 +6,9 @@ mod statement;
 use std::{path::Path, time::Duration};
 
 use attachd_core::{Did, Error, ErrorKind, Result};
+use attachd_limits::Allowance;
 use sqlx::{
-    Any, AnyPool, Executor, Postgres, SqlSafeStr, Transaction,
+    Any, AnyConnection, AnyPool, Connection, Executor, Postgres, SqlSafeStr, Transaction,
     any::AnyPoolOptions,
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
@@ -28,11 +29,17 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("sends", include_str!("../../migrations/0007_sends.sql")),
     ("usage", include_str!("../../migrations/0008_usage.sql")),
     ("lengths", include_str!("../../migrations/0009_lengths.sql")),
+    ("deletion", include_str!("../../migrations/0010_deletion.sql")),
 ];
 
 /// How long a request waits for a PostgreSQL that does not answer.
 const PATIENCE: Duration = Duration::from_secs(5);
 const STATEMENT_TIME: Duration = Duration::from_secs(60);
+
+/// Rows up to this size are within what every open request has drawn.
+const UNCOUNTED_BYTES: u64 = 16 << 10;
+/// Stored data is held as it is read, as it is parsed, and as it is sent.
+pub(crate) const COPIES: u64 = 3;
 
 #[derive(Clone)]
 pub struct Catalog {
@@ -80,6 +87,9 @@ impl Catalog {
         let file =
             url::Url::from_file_path(path).map_err(|()| Error::internal("The data directory is not absolute."))?;
         let url = format!("sqlite://{}", file.path());
+        // A pool would hide why it cannot connect, such as a full disk, and try again until its time is up.
+        let mut first = AnyConnection::connect(&url).await.map_err(failure)?;
+        first.execute(PRAGMAS).await.map_err(failure)?;
         let pool = |size: u32| {
             AnyPoolOptions::new()
                 .max_connections(size)
@@ -88,6 +98,7 @@ impl Catalog {
                 .connect(&url)
         };
         let (write, read) = (pool(1).await.map_err(failure)?, pool(4).await.map_err(failure)?);
+        first.close().await.map_err(failure)?;
         Ok(Self { engine: Engine::Sqlite { read, write }, users: Locks::default() })
     }
 
@@ -105,6 +116,7 @@ impl Catalog {
             Err(MigrateError::VersionMissing(_)) => {
                 Err(Error::internal("The catalog was written by a newer attachd. Upgrade this one."))
             }
+            Err(MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _)) => Err(failure(error)),
             Err(error) => Err(Error::internal(format!("Cannot prepare the catalog: {error}"))),
         }
     }
@@ -138,8 +150,20 @@ impl Catalog {
         self.execute(sql, Access::Write).await?.rows()
     }
 
+    /// Runs a query. Within a request, the rows draw on its memory.
     pub async fn all<T: Row>(&self, sql: Sql) -> Result<Vec<T>> {
-        self.execute(sql, Access::Read).await?.rows()
+        let memory = Allowance::current();
+        let mut outcome = self.execute(sql.clone(), Access::Read).await?;
+        if let Some(memory) = memory.filter(|_| outcome.bytes > UNCOUNTED_BYTES) {
+            let needed = (COPIES * outcome.bytes).min(memory.most());
+            if !memory.try_raise_to(needed) {
+                // Many requests could wait at once, so none holds its rows meanwhile.
+                drop(outcome);
+                memory.raise_to(needed).await?;
+                outcome = self.execute(sql, Access::Read).await?;
+            }
+        }
+        outcome.rows()
     }
 
     async fn execute(&self, sql: Sql, access: Access) -> Result<Outcome> {
@@ -190,6 +214,16 @@ impl Catalog {
     pub(crate) async fn run_for(&self, did: &Did, sql: Sql) -> Result<u64> {
         let _place = self.users.lock(did.as_str()).await;
         self.run(sql).await
+    }
+
+    /// As [`Self::run_for`], for statements that take effect together.
+    pub(crate) async fn run_all_for<const N: usize>(&self, did: &Did, statements: [Sql; N]) -> Result<()> {
+        let _place = self.users.lock(did.as_str()).await;
+        let mut tx = self.begin().await?;
+        for statement in statements {
+            tx.run(statement).await?;
+        }
+        tx.commit().await
     }
 
     /// A user's writes queue here, so that another's wait for one of them and not for all.

@@ -2,7 +2,10 @@
 
 use attachd_core::{Cid, Did, FileName, MediaType, Result};
 use futures::TryStreamExt;
-use sqlx::{Any, Either, Executor, FromRow, Postgres, SqlSafeStr, any::AnyRow};
+use sqlx::{
+    Any, Either, Executor, FromRow, Postgres, Row as _, SqlSafeStr, ValueRef,
+    any::{AnyRow, AnyTypeInfoKind},
+};
 
 use super::{Catalog, failure, in_time};
 use crate::FileId;
@@ -15,12 +18,14 @@ macro_rules! sql {
     };
 }
 
+#[derive(Clone)]
 pub struct Sql {
     text: sqlx::SqlStr,
     args: Vec<Value>,
 }
 
 /// PostgreSQL wants to know the type even of a NULL.
+#[derive(Clone)]
 pub enum Value {
     Text(Option<String>),
     Number(Option<i64>),
@@ -41,7 +46,7 @@ macro_rules! outcome {
             while let Some(step) = steps.try_next().await? {
                 match step {
                     Either::Left(done) => outcome.changed += done.rows_affected(),
-                    Either::Right(row) => outcome.rows.push($as_any(row)?),
+                    Either::Right(row) => outcome.push($as_any(row)?),
                 }
             }
             Ok(outcome)
@@ -88,10 +93,20 @@ impl Sql {
 #[derive(Default)]
 pub(super) struct Outcome {
     pub(super) changed: u64,
+    /// The size of the rows' texts.
+    pub(super) bytes: u64,
     rows: Vec<AnyRow>,
 }
 
 impl Outcome {
+    fn push(&mut self, row: AnyRow) {
+        let is_text =
+            |&column: &usize| row.try_get_raw(column).is_ok_and(|it| it.type_info().kind() == AnyTypeInfoKind::Text);
+        let texts = (0..row.len()).filter(is_text).flat_map(|column| row.try_get::<&str, _>(column));
+        self.bytes += texts.map(str::len).sum::<usize>() as u64;
+        self.rows.push(row);
+    }
+
     pub(super) fn rows<T: Row>(self) -> Result<Vec<T>> {
         self.rows.iter().map(|row| T::from_row(row).map_err(failure)).collect()
     }

@@ -9,7 +9,6 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     Door, Owned, Store,
-    blobs::Holder,
     catalog::{from_json, to_json},
     clock, sql, unless_gone,
 };
@@ -36,7 +35,7 @@ impl Channels {
         let (did, door) = (&self.owner.did, self.door.as_str());
         let skey = clock::tid(None);
         let mut tx = self.owner.begin().await?;
-        let conversation = "INSERT INTO conversations VALUES ($1, $2, $3, NULL, $4, $2, 0)";
+        let conversation = "INSERT INTO conversations VALUES ($1, $2, $3, NULL, $4, $2, 0, NULL)";
         tx.run(sql!(conversation, did, skey, door, clock::rfc3339(clock::now()))).await?;
         let channel = "INSERT INTO sessions VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING";
         match tx.run(sql!(channel, did, door, id, skey, to_json(state), clock::after(idle))).await? {
@@ -68,23 +67,23 @@ impl Channels {
     }
 }
 
-/// Deletes every user's channels that have been idle for too long, with their blobs.
-pub(crate) async fn end_idle_channels(store: &Store) -> Result<()> {
+/// Deletes every user's channels that have been idle for too long, with their blobs. True if there were any.
+pub(crate) async fn end_idle_channels(store: &Store) -> Result<bool> {
     let expired = sql!("SELECT owner, skey FROM sessions WHERE expires_at < $1", clock::now());
-    for (did, skey) in store.db.all::<(String, String)>(expired).await? {
+    let expired: Vec<(String, String)> = store.db.all(expired).await?;
+    for (did, skey) in &expired {
         let owner = store.owned_by(&did.parse()?);
-        unless_gone(end_unless_renewed(&owner, &skey).await)?;
-        owner.collector().collect_released().await?;
+        unless_gone(store.with_reserve(|| end_unless_renewed(&owner, skey)).await)?;
     }
-    Ok(())
+    Ok(!expired.is_empty())
 }
 
 async fn end_unless_renewed(owner: &Owned, skey: &str) -> Result<()> {
     let mut tx = owner.begin().await?;
     let end = "DELETE FROM sessions WHERE owner = $1 AND skey = $2 AND expires_at < $3";
     if tx.run(sql!(end, owner.did, skey, clock::now())).await? > 0 {
-        tx.run(sql!("DELETE FROM conversations WHERE owner = $1 AND skey = $2", owner.did, skey)).await?;
-        Holder::Conversation(skey).release(&mut tx, &owner.did).await?;
+        super::delete_conversation(&mut tx, &owner.did, skey).await?;
     }
-    tx.commit().await
+    tx.commit().await?;
+    owner.collector().collect_released().await.map(drop)
 }

@@ -21,6 +21,7 @@ pub struct Feed {
 pub struct FeedEntry {
     /// The first of a feed is number 1.
     pub number: u64,
+    /// Empty if it showed something that has been deleted.
     pub body: String,
 }
 

@@ -2,6 +2,7 @@
 
 mod channels;
 mod feeds;
+mod local;
 mod records;
 mod register;
 mod sends;
@@ -9,12 +10,18 @@ mod submissions;
 
 use std::borrow::Cow;
 
-pub(crate) use self::{channels::end_idle_channels, sends::SEND_TIME};
+pub(crate) use self::{
+    channels::end_idle_channels,
+    local::{delete_conversation, in_batches},
+    sends::SEND_TIME,
+};
 pub use self::{
     channels::{Channel, Channels},
     feeds::{Feed, FeedEntry, FeedSpan},
+    local::Records,
     records::{
-        Conversation, Order, Recency, Record, RecordStore, Records, SPACE_TYPE, Sharing, TitleSource, conversation_uri,
+        Conversation, Order, Recency, Record, RecordStore, Removal, SPACE_TYPE, Sharing, TitleSource, by_age,
+        conversation_uri,
     },
     register::{Register, TurnKey},
     sends::{EarlierSend, SendKey, Sends},
@@ -35,7 +42,7 @@ impl Door {
         Self(Cow::Borrowed(name))
     }
 
-    fn stored(name: String) -> Self {
+    pub(crate) fn stored(name: String) -> Self {
         Self(Cow::Owned(name))
     }
 

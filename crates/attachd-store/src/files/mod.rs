@@ -5,7 +5,7 @@ pub(crate) mod uploads;
 
 use std::{fmt, str::FromStr, time::Duration};
 
-use attachd_core::{BlobRef, Did, Error, FileName, MediaType, Result};
+use attachd_core::{BlobRef, Cid, Did, Error, FileName, MediaType, Result};
 
 pub use self::{
     holdings::{Holding, Holdings},
@@ -14,7 +14,7 @@ pub use self::{
 use crate::{
     Owned, Spool,
     blobs::{Charge, Holder},
-    catalog::Tx,
+    catalog::{Sql, Tx},
     clock, detached, sql,
 };
 
@@ -81,6 +81,19 @@ pub struct Keep {
     pub label: Option<String>,
 }
 
+/// A blob that a conversation got by a file's id. The file may be another user's.
+#[derive(Debug, Clone, Copy)]
+pub struct FileUse {
+    pub file: FileId,
+    pub cid: Cid,
+}
+
+impl FileUse {
+    pub(crate) fn insert(&self, did: &Did, skey: &str) -> Sql {
+        sql!("INSERT INTO file_uses VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING", self.file, did, skey, self.cid)
+    }
+}
+
 /// A page of the files that have a purpose.
 pub struct Listing {
     pub purpose: Option<String>,
@@ -139,9 +152,8 @@ impl Files {
     ) -> Result<File> {
         let files = self.clone();
         detached(async move {
-            let blobs = files.owner.blobs();
-            let blob = blobs.write(spool, &mime_type, Charge::File(Some(id))).await?;
-            files.insert(blobs.begin_as_ready(&blob).await?, id, name, blob, keep).await
+            let (blob, tx) = files.owner.blobs().write_and_begin(spool, &mime_type, Charge::File(Some(id))).await?;
+            files.insert(tx, id, name, blob, keep).await
         })
         .await
     }
@@ -219,22 +231,12 @@ impl Files {
         rows.into_iter().map(File::from_row).collect()
     }
 
-    /// Deletes a file, and its bytes unless something else has them.
-    pub async fn delete(&self, id: FileId) -> Result<()> {
-        let did = &self.owner.did;
+    /// Records that the conversation `skey` has these files, so that deleting one takes it out of there.
+    pub async fn note_uses(&self, skey: &str, uses: &[FileUse]) -> Result<()> {
         let mut tx = self.owner.begin().await?;
-        let delete = "DELETE FROM files WHERE owner = $1 AND id = $2 RETURNING cid, created_at";
-        let deleted = tx.first(sql!(delete, did, id)).await?;
-        let (cid, created_at): (String, i64) = deleted.ok_or_else(|| Error::not_found("file"))?;
-        tx.run(sql!("DELETE FROM refs WHERE owner = $1 AND holder = $2", did, Holder::File(id).key())).await?;
-        let remember = "INSERT INTO deleted_files VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
-        tx.run(sql!(remember, id, did, created_at, clock::now())).await?;
-        // The blob is now as old as its newest other file, unless it has been uploaded again since.
-        let age = "UPDATE blobs
-                   SET touched_at = (SELECT COALESCE(MAX(created_at), 0) FROM files WHERE owner = $1 AND cid = $2)
-                   WHERE owner = $1 AND cid = $2 AND touched_at <= $3";
-        tx.run(sql!(age, did, cid, created_at)).await?;
-        tx.commit().await?;
-        self.owner.collector().collect_released().await.map(drop)
+        for file in uses {
+            tx.run(file.insert(&self.owner.did, skey)).await?;
+        }
+        tx.commit().await
     }
 }

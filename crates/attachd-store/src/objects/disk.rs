@@ -15,7 +15,7 @@ use bytes::Bytes;
 use futures::{StreamExt, future::try_join_all, stream};
 use tempfile::NamedTempFile;
 
-use super::Objects;
+use super::{Objects, Stamp};
 use crate::{blocking, data_dir::DataDir, spool::Content};
 
 const READ_BYTES: u64 = 256 << 10;
@@ -32,10 +32,10 @@ impl Objects for Disk {
         blocking(move || {
             make_dir(&dir)?;
             for (name, file) in files {
-                // A link leaves the spool readable. A name that exists has these very bytes.
-                match fs::hard_link(file.path(), dir.join(name)) {
-                    Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
-                    _ => {}
+                // A link leaves the spool readable.
+                match fs::hard_link(file.path(), dir.join(&name)) {
+                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => replace(&file, &dir.join(name))?,
+                    linked => linked?,
                 }
             }
             File::open(&dir)?.sync_all()
@@ -53,12 +53,14 @@ impl Objects for Disk {
         Ok(read_range(file.ok_or_else(|| Error::not_found("blob"))?, range))
     }
 
-    async fn size(&self, key: &str) -> Result<u64> {
+    async fn stamp(&self, key: &str) -> Result<Stamp> {
         let path = self.0.root().join(key);
-        blocking(move || if_present(fs::metadata(path)))
-            .await?
-            .map(|file| file.len())
-            .ok_or_else(|| Error::not_found("blob"))
+        let file = blocking(move || if_present(fs::metadata(path))).await?.ok_or_else(|| Error::not_found("blob"))?;
+        Ok(Stamp { size: file.len(), modified: file.modified()? })
+    }
+
+    fn checks_itself(&self) -> bool {
+        false
     }
 
     async fn delete(&self, keys: Vec<String>) -> Result<()> {
@@ -104,6 +106,13 @@ impl Disk {
             }
         }
     }
+}
+
+/// Puts `file` in the place of another in one step, so that a reader finds one of the two.
+fn replace(file: &NamedTempFile, target: &Path) -> io::Result<()> {
+    let beside = file.path().parent().unwrap_or(Path::new("."));
+    let link = tempfile::Builder::new().make_in(beside, |path| fs::hard_link(file.path(), path))?.into_temp_path();
+    fs::rename(&link, target)
 }
 
 /// Makes a directory and its parents, so that they outlast a power cut.

@@ -3,7 +3,7 @@
 mod disk;
 mod s3;
 
-use std::{ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc, time::SystemTime};
 
 use async_trait::async_trait;
 use attachd_core::{ByteStream, Result};
@@ -11,10 +11,17 @@ use attachd_core::{ByteStream, Result};
 pub(crate) use self::disk::read_range;
 use crate::{data_dir::DataDir, spool::Content};
 
+/// It changes when an object does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub(crate) size: u64,
+    pub(crate) modified: SystemTime,
+}
+
 /// Keys are made by this crate from checked types, with `/` between their segments.
 #[async_trait]
 pub(crate) trait Objects: Send + Sync {
-    /// Stores these objects of one directory, each whole or not at all, on stable storage.
+    /// Stores these objects of one directory, each whole or not at all, on stable storage. They replace any that exist.
     async fn put(&self, dir: &str, objects: Vec<(String, Content)>) -> Result<()>;
 
     /// Does what it can of [`Self::put`] without making an object.
@@ -27,10 +34,13 @@ pub(crate) trait Objects: Send + Sync {
 
     /// As [`Self::read`], whatever the object's length has become.
     async fn read_all(&self, key: &str) -> Result<ByteStream> {
-        self.read(key, 0..self.size(key).await?).await
+        self.read(key, 0..self.stamp(key).await?.size).await
     }
 
-    async fn size(&self, key: &str) -> Result<u64>;
+    async fn stamp(&self, key: &str) -> Result<Stamp>;
+
+    /// Whether the storage checks what it gives against a checksum of its own.
+    fn checks_itself(&self) -> bool;
 
     /// Deletes those of the keys that exist.
     async fn delete(&self, keys: Vec<String>) -> Result<()>;

@@ -19,7 +19,7 @@ use object_store::{
 use tokio::io::AsyncReadExt;
 use tokio_util::io::StreamReader;
 
-use super::Objects;
+use super::{Objects, Stamp};
 use crate::{collect, spool::Content};
 
 /// The smallest part that S3 takes.
@@ -108,8 +108,13 @@ impl Objects for S3 {
         Ok(object.into_stream().map_err(failure).boxed())
     }
 
-    async fn size(&self, key: &str) -> Result<u64> {
-        Ok(self.bucket.head(&self.path(key)).await.map_err(read_failure)?.size)
+    async fn stamp(&self, key: &str) -> Result<Stamp> {
+        let object = self.bucket.head(&self.path(key)).await.map_err(read_failure)?;
+        Ok(Stamp { size: object.size, modified: object.last_modified.into() })
+    }
+
+    fn checks_itself(&self) -> bool {
+        true
     }
 
     async fn delete(&self, keys: Vec<String>) -> Result<()> {

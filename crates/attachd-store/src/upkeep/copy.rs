@@ -51,8 +51,8 @@ impl Copier<'_> {
     async fn copy_object(&self, Object { dir, name }: Object) -> Result<()> {
         let (from, to) = (&self.from.objects, &self.to.objects);
         let key = format!("{dir}/{name}");
-        match (from.size(&key).await, to.size(&key).await) {
-            (Ok(ours), Ok(theirs)) if ours == theirs => Ok(()),
+        match (from.stamp(&key).await, to.stamp(&key).await) {
+            (Ok(ours), Ok(theirs)) if ours.size == theirs.size => Ok(()),
             (Err(error), Ok(_)) if error.kind() == ErrorKind::NotFound => Ok(()),
             (Err(error), _) => Err(Error::new(error.kind(), format!("{key}: {error}"))),
             (Ok(_), _) => {

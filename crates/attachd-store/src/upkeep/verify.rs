@@ -1,10 +1,9 @@
 //! Checking that the store holds what the catalog says. It changes nothing, and is safe beside a server.
 
-use attachd_core::{BlobRef, Cid, ErrorKind, Message, Part, Result};
+use attachd_core::{ErrorKind, Message, Part, Result};
 use futures::{StreamExt, TryStreamExt, stream};
-use sha2::{Digest, Sha256};
 
-use crate::{Owned, Store, Users, blobs::Holder, catalog::from_json, sql};
+use crate::{Added, Owned, Store, Users, blobs::Holder, catalog::from_json, sql};
 
 const PAGE: i64 = 500;
 const AT_ONCE: usize = 8;
@@ -40,6 +39,7 @@ pub async fn verify(store: &Store, report: Report<'_>) -> Result<Verified> {
         let mut check = Check { owner: store.owned_by(&user.did), so_far, report };
         check.blobs().await?;
         check.messages().await?;
+        check.responses().await?;
         check.references().await?;
         so_far = check.so_far;
     }
@@ -55,11 +55,7 @@ pub(super) async fn ready_blobs(owner: &Owned, after: &str) -> Result<Vec<ReadyB
 
 async fn fault_in(owner: &Owned, cid: &str) -> Result<Option<String>> {
     let objects = &owner.store.objects;
-    let hashed = async {
-        let body = objects.read_all(&owner.blobs().key(&cid)).await?;
-        body.try_fold(Sha256::new(), async |hasher, chunk| Ok(hasher.chain_update(chunk))).await
-    };
-    let fault = match hashed.await.map(|hasher| Cid::from_sha256(hasher.finalize().into())) {
+    let fault = match owner.blobs().hash(&owner.blobs().key(&cid)).await {
         Ok(found) if found.to_string() == cid => return Ok(None),
         Ok(_) => "is damaged: its bytes hash to another CID".to_owned(),
         Err(error) if error.kind() == ErrorKind::NotFound => "is missing".to_owned(),
@@ -71,11 +67,6 @@ async fn fault_in(owner: &Owned, cid: &str) -> Result<Option<String>> {
     // A sweep may have taken it meanwhile.
     let still = sql!("SELECT size FROM blobs WHERE owner = $1 AND cid = $2 AND state = 'ready'", owner.did, cid);
     Ok(owner.db().first::<(i64,)>(still).await?.map(|_| format!("blob {cid} {fault}")))
-}
-
-fn blobs_of(part: &Part) -> impl Iterator<Item = &BlobRef> {
-    let text = part.extracted().map(|extracted| &extracted.text);
-    part.attachment().map(|(blob, _)| blob).into_iter().chain(text)
 }
 
 impl Check<'_> {
@@ -124,17 +115,35 @@ impl Check<'_> {
     }
 
     async fn message(&mut self, skey: &str, rkey: &str, record: &str) -> Result<()> {
+        self.so_far.messages += 1;
+        let messages = from_json::<Message>(record).map(|message| vec![message]);
+        self.attachments(skey, &format!("message {skey}/{rkey}"), messages).await
+    }
+
+    async fn responses(&mut self) -> Result<()> {
+        let next = "SELECT id, skey, added FROM responses WHERE owner = $1 AND id > $2 ORDER BY id LIMIT 1";
+        let mut last = String::new();
+        while let Some((id, skey, added)) = self.owner.db().first(sql!(next, self.owner.did, last)).await? {
+            let (skey, added): (String, String) = (skey, added);
+            let messages = from_json::<Added>(&added).map(|added| added.messages.into_values().collect());
+            self.attachments(&skey, &format!("response {id}"), messages).await?;
+            last = id;
+        }
+        Ok(())
+    }
+
+    /// Checks that the conversation `skey` holds the blobs of `messages`, which are the record called `what`.
+    async fn attachments(&mut self, skey: &str, what: &str, messages: Result<Vec<Message>>) -> Result<()> {
         let unheld = "SELECT skey FROM conversations WHERE owner = $1 AND skey = $2
                       AND NOT EXISTS (SELECT 1 FROM refs WHERE owner = $1 AND cid = $3 AND holder = $4)";
-        self.so_far.messages += 1;
-        let Ok(message) = from_json::<Message>(record) else {
-            self.found(&format!("message {skey}/{rkey} is damaged"));
+        let Ok(messages) = messages else {
+            self.found(&format!("{what} is damaged"));
             return Ok(());
         };
-        for blob in message.parts.iter().flat_map(blobs_of) {
+        for blob in messages.iter().flat_map(|message| &message.parts).flat_map(Part::blobs) {
             let unheld = sql!(unheld, self.owner.did, skey, blob.cid, Holder::Conversation(skey).key());
             if self.owner.db().first::<(String,)>(unheld).await?.is_some() {
-                self.found(&format!("message {skey}/{rkey} has lost blob {}", blob.cid));
+                self.found(&format!("{what} has lost blob {}", blob.cid));
             }
         }
         Ok(())

@@ -2,13 +2,15 @@
 
 use attachd_core::{Did, Result, Usage};
 
-use crate::{Door, Store, clock, sql};
+use crate::{Door, Store, catalog::Sql, clock, sql};
 
 /// Costs are kept in whole parts of this size.
 const PARTS: f64 = 1e9;
 /// No count that a provider gives can make a sum overflow.
 const MAX_TOKENS: u64 = 1_000_000_000;
 const MAX_COST: f64 = 1e4;
+/// In microseconds.
+const DAY: i64 = 86_400_000_000;
 
 pub struct NewCall<'a> {
     pub user: &'a Did,
@@ -37,6 +39,24 @@ pub struct Total {
 
 type TotalRow = (String, String, String, String, i64, i64, i64, i64, Option<i64>, i64);
 
+macro_rules! totals {
+    ($count:literal, $estimates:literal, $table:literal, $rule:literal) => {
+        concat!(
+            "SELECT name, model, door, kind, CAST(",
+            $count,
+            " AS BIGINT), CAST(SUM(input_tokens) AS BIGINT),
+             CAST(SUM(cached_tokens) AS BIGINT), CAST(SUM(output_tokens) AS BIGINT), CAST(SUM(cost) AS BIGINT),
+             CAST(SUM(",
+            $estimates,
+            ") AS BIGINT) FROM ",
+            $table,
+            " JOIN users ON did = owner WHERE ",
+            $rule,
+            " GROUP BY name, model, door, kind ORDER BY name, model, door, kind"
+        )
+    };
+}
+
 pub struct Calls<'a> {
     store: &'a Store,
 }
@@ -50,28 +70,34 @@ impl<'a> Calls<'a> {
         let counts = [usage.input_tokens, usage.cached_input_tokens.unwrap_or(0), usage.output_tokens];
         let [input, cached, output] = counts.map(|count| count.min(MAX_TOKENS));
         let cost = cost.map(|cost| (cost.min(MAX_COST) * PARTS).round() as i64);
+        let now = clock::now();
+        let values = |statement: &'static str, at: i64| {
+            sql!(statement, user, at, door.as_str(), kind, model, input, cached, output, cost, i64::from(is_estimate))
+        };
         let insert = "INSERT INTO calls VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
-        let insert = sql!(insert, user, clock::now(), door.as_str(), kind, model, input, cached, output, cost);
-        self.store.db.run_for(user, insert.bind(&i64::from(is_estimate))).await.map(drop)
+        let add_to_day = "INSERT INTO daily_calls AS day VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 1)
+                          ON CONFLICT (owner, at, door, kind, model) DO UPDATE SET calls = day.calls + 1,
+                          input_tokens = day.input_tokens + $6, cached_tokens = day.cached_tokens + $7,
+                          output_tokens = day.output_tokens + $8, estimates = day.estimates + $10,
+                          cost = COALESCE(day.cost + $9, day.cost, $9)";
+        self.store.db.run_all_for(user, [values(insert, now), values(add_to_day, now - now % DAY)]).await
     }
 
-    /// Of one user, or else of all.
+    /// Of one user, or else of all, since any time. It reads every such call.
     pub async fn totals(&self, user: Option<&Did>, since: i64) -> Result<Vec<Total>> {
-        macro_rules! totals {
-            ($rule:literal) => {
-                concat!(
-                    "SELECT name, model, door, kind, COUNT(*), CAST(SUM(input_tokens) AS BIGINT),
-                     CAST(SUM(cached_tokens) AS BIGINT), CAST(SUM(output_tokens) AS BIGINT), CAST(SUM(cost) AS BIGINT),
-                     CAST(SUM(is_estimate) AS BIGINT) FROM calls JOIN users ON did = owner WHERE ",
-                    $rule,
-                    " GROUP BY name, model, door, kind ORDER BY name, model, door, kind"
-                )
-            };
-        }
-        let totals = match user {
-            Some(user) => sql!(totals!("owner = $2 AND at >= $1"), since, user),
-            None => sql!(totals!("at >= $1"), since),
-        };
+        self.query(match user {
+            Some(user) => sql!(totals!("COUNT(*)", "is_estimate", "calls", "owner = $2 AND at >= $1"), since, user),
+            None => sql!(totals!("COUNT(*)", "is_estimate", "calls", "at >= $1"), since),
+        })
+        .await
+    }
+
+    /// Of one user, since a day began in UTC. Its time does not grow with the number of calls.
+    pub async fn totals_from_day(&self, user: &Did, day: i64) -> Result<Vec<Total>> {
+        self.query(sql!(totals!("SUM(calls)", "estimates", "daily_calls", "owner = $2 AND at >= $1"), day, user)).await
+    }
+
+    async fn query(&self, totals: Sql) -> Result<Vec<Total>> {
         let total = |(user, model, door, kind, calls, input, cached, output, cost, estimated): TotalRow| Total {
             user,
             model,

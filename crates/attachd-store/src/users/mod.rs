@@ -13,7 +13,10 @@ pub use self::{
     signing::Signer,
     tokens::{Token, Tokens},
 };
-use crate::{Store, blobs, clock, files::uploads, sql};
+use crate::{Door, RecordStore, Store, blobs, clock, files::uploads, sql, unless_gone};
+
+/// A conversation of this size is deleted by itself when its user is removed.
+const LARGE_BYTES: i64 = 64 << 10;
 
 /// Where a user's conversations and files are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -130,13 +133,37 @@ impl<'a> Users<'a> {
 
     /// Removes a user and everything of theirs.
     pub async fn remove(&self, did: &Did) -> Result<()> {
-        let mut tx = self.store.db.begin_for(did).await?;
-        tx.run(sql!("INSERT INTO removed_users VALUES ($1) ON CONFLICT DO NOTHING", did)).await?;
-        tx.run(sql!("DELETE FROM users WHERE did = $1", did)).await?;
-        tx.commit().await?;
-        self.finish_removals().await?;
-        uploads::delete_stray_pieces(self.store).await?;
-        self.store.db.scrub().await
+        let owner = self.store.owned_by(did);
+        let work = async || {
+            owner.deletion().copies_with_others().await?;
+            // One at a time, since SQLite writes as much as it deletes and the disk may be full.
+            let large = "SELECT door, skey FROM conversations WHERE owner = $1 AND (
+                             SELECT SUM(OCTET_LENGTH(record)) FROM messages WHERE owner = $1 AND skey = conversations.skey
+                         ) > $2";
+            for (door, skey) in self.store.db.all::<(String, String)>(sql!(large, did, LARGE_BYTES)).await? {
+                unless_gone(owner.records(Door::stored(door)).delete(&skey).await)?;
+            }
+            if let Some(mut tx) = unless_gone(self.store.db.begin_for(did).await)? {
+                tx.run(sql!("INSERT INTO removed_users VALUES ($1) ON CONFLICT DO NOTHING", did)).await?;
+                tx.run(sql!("DELETE FROM users WHERE did = $1", did)).await?;
+                tx.commit().await?;
+            }
+            self.finish_removals().await?;
+            uploads::delete_stray_pieces(self.store).await
+        };
+        self.store.deleting(work).await
+    }
+
+    /// Records the handle that an atproto user has just signed in with.
+    pub async fn set_handle(&self, did: &Did, handle: &str) -> Result<()> {
+        let update = "UPDATE users SET handle = $2 WHERE did = $1 AND COALESCE(handle, name) <> $2";
+        self.store.db.run(sql!(update, did, handle)).await.map(drop)
+    }
+
+    /// The handle that an atproto user last signed in with. At first that is their name.
+    pub async fn handle(&self, did: &Did) -> Result<Option<String>> {
+        let find = sql!("SELECT COALESCE(handle, name) FROM users WHERE did = $1", did);
+        Ok(self.store.db.first(find).await?.map(|(handle,)| handle))
     }
 
     pub(crate) async fn finish_removals(&self) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use attachd_core::{Error, Result};
-use attachd_documents::Allowance;
+use attachd_limits::Allowance;
 use axum::{
     extract::FromRequestParts,
     http::{Extensions, request::Parts},

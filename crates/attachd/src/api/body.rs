@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use attachd_core::{ByteStream, Error, ErrorKind, Result};
-use attachd_documents::{Allowance, Share, Use, too_large};
+use attachd_documents::too_large;
+use attachd_limits::{Allowance, Share, Use};
 use axum::{
     body::{Body, HttpBody},
     http::{HeaderMap, header},

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use attachd_core::{Error, ErrorKind};
-use attachd_documents::{Allowance, Use};
+use attachd_limits::{Allowance, Use};
 use axum::{
     body::{Body, HttpBody, to_bytes},
     extract::{MatchedPath, Request, State},
@@ -14,7 +14,11 @@ use axum::{
 use tracing::Instrument;
 
 use super::{Wiring, body, error::ApiError};
-use crate::{App, app::public_message, server::holding};
+use crate::{
+    App,
+    app::public_message,
+    server::{drawing_on, holding},
+};
 
 const MEMORY_PATIENCE: Duration = Duration::from_secs(5);
 /// A smaller answer goes to the kernel at once.
@@ -45,7 +49,7 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
         }
         enveloped(response, wiring).await
     };
-    let mut response = answer.instrument(span.clone()).await;
+    let mut response = memory.scope(answer).instrument(span.clone()).await;
     if let Ok(id) = id.parse() {
         response.headers_mut().insert(REQUEST_ID, id);
     }
@@ -55,8 +59,8 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     let took = began.elapsed();
     app.metrics.requests.observe(vec![("route", route.to_owned()), ("status", status.to_string())], took);
     span.in_scope(|| tracing::info!(%method, route, status, ms = took.as_millis() as u64));
-    // A reply that is streamed still holds what its request brought.
-    response.map(|body| holding(body, memory))
+    // A reply that is streamed still holds what its request brought, and draws for what it reads on the way.
+    response.map(|body| drawing_on(body, memory))
 }
 
 /// Draws for what a response holds while its reader is slow.

@@ -24,6 +24,8 @@ async fn ready(State(app): State<App>) -> ApiResult<&'static str> {
     let why = match tokio::time::timeout(PATIENCE, app.ping()).await {
         _ if app.draining.is_cancelled() => "The server is stopping.".to_owned(),
         Ok(Ok(())) => return Ok("ok\n"),
+        // Reading and deleting still work, and a node that is out of routing could never be freed.
+        Ok(Err(error)) if error.kind() == ErrorKind::InsufficientStorage => return Ok("ok, but the disk is full\n"),
         Ok(Err(error)) => public_message(&error),
         Err(_) => "The server's storage does not answer.".to_owned(),
     };

@@ -1,7 +1,7 @@
 //! The files and images of a request, by id or inline. They are stored as they are met.
 
 use attachd_core::{FileName, Part, Result};
-use attachd_documents::{Received, Spool};
+use attachd_documents::{FileUse, Received, Spool};
 
 use super::{
     fields::{MAX_FILES, refuse},
@@ -16,11 +16,13 @@ pub(super) struct Intake<'a> {
     account: &'a Account,
     spooled: InlineFiles,
     count: usize,
+    /// The files that came by their ids.
+    pub(super) uses: Vec<FileUse>,
 }
 
 impl<'a> Intake<'a> {
     pub(super) fn new(account: &'a Account, spooled: InlineFiles) -> Self {
-        Self { account, spooled, count: 0 }
+        Self { account, spooled, count: 0, uses: Vec::new() }
     }
 
     fn count(&mut self, at: &str) -> Result<()> {
@@ -34,6 +36,7 @@ impl<'a> Intake<'a> {
     pub(super) async fn by_id(&mut self, id: &str, name: Option<FileName>, at: &str) -> Result<Part> {
         self.count(at)?;
         let file = self.account.audit().file_to_stage(id).await.map_err(|error| error.with_field(at))?;
+        self.uses.push(FileUse { file: file.id, cid: file.blob.cid });
         self.account.documents.readings()?.part_or_bare(&file.blob, &name.unwrap_or(file.name)).await
     }
 

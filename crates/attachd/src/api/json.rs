@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use attachd_core::{ByteStream, Error, ErrorKind, Result};
-use attachd_documents::{Allowance, Cores, Spool, bounded};
+use attachd_documents::{Spool, bounded};
+use attachd_limits::{Allowance, Cores};
 use axum::extract::{FromRequest, Request};
 use bytes::{Buf, Bytes};
 use futures::{SinkExt, StreamExt, TryStreamExt, channel::mpsc};

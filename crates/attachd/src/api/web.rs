@@ -39,7 +39,7 @@ async fn home(State(app): State<App>, Query(link): Query<Link>, headers: HeaderM
     // Any site can link here, and what the user uploads next would go to the link's author.
     let sign_in = SignIn::to(&app);
     if let Ok(present) = sign_in.with_token(auth::cookie(&headers, auth::SESSION_COOKIE).as_deref(), Door::CHAT).await
-        && sign_in.with_token(Some(&token), Door::CHAT).await.is_ok_and(|linked| linked.user.did != present.user.did)
+        && sign_in.user_of(&token).await.is_ok_and(|linked| linked.did != present.user.did)
     {
         return Ok(Redirect::to("/#other-user").into_response());
     }

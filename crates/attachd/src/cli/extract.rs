@@ -7,8 +7,9 @@ use std::{
 };
 
 use attachd_core::{ByteStream, Error, FileName, Ingester, MediaType, Outline, Result};
-use attachd_documents::{Fit, Incoming, MAX_FILE_BYTES, MemoryBudget, Reader, Received, Spool, View, bounded, collect};
+use attachd_documents::{Fit, Incoming, MAX_FILE_BYTES, Reader, Received, Spool, View, bounded, collect};
 use attachd_ingest::Ingest;
+use attachd_limits::MemoryBudget;
 use bytes::Bytes;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tokio::io::AsyncReadExt;

@@ -1,10 +1,10 @@
 //! `attachd serve`
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use attachd_agent::ProviderKind;
 use attachd_core::{Error, Ingester, Result};
-use attachd_store::{Tokens, Users};
+use attachd_store::{Tokens, User, Users};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::TcpListener,
@@ -15,6 +15,7 @@ use super::print;
 use crate::{App, Config, api, background, server};
 
 const FIRST_USER: &str = "me";
+const LINK_TIME: Duration = Duration::from_secs(3600);
 const NO_MODEL: &str = "No model is connected, so `preview` replies. \
     Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or OLLAMA_HOST.\n";
 
@@ -68,12 +69,19 @@ async fn greet(app: &App, listener: &TcpListener) -> Result<()> {
         ProviderKind::Preview => NO_MODEL.to_owned(),
         kind => format!("Model: {} ({})\n", model.id, kind.as_str()),
     };
-    // Of nodes that start together, one makes the user.
-    let users = Users::of(&app.store);
-    let first = if users.exist().await? { None } else { users.add(FIRST_USER).await.ok() };
-    lines += &match first {
-        Some(user) => format!("Sign in: {base}/?token={}\n", Tokens::of(&app.store).add(&user.did).await?),
+    lines += &match first_user(app).await? {
+        Some(user) => format!(
+            "Sign in: {base}/?token={}\n\
+             That link works once, within an hour. For a token: attachd user token {FIRST_USER}\n",
+            Tokens::of(&app.store).add_link(&user.did, LINK_TIME).await?
+        ),
         None => "For a new token: attachd user token NAME\n".to_owned(),
     };
     print(lines)
+}
+
+/// The user that the first start makes. Of nodes that start together, one does.
+async fn first_user(app: &App) -> Result<Option<User>> {
+    let users = Users::of(&app.store);
+    Ok(if users.exist().await? { None } else { users.add(FIRST_USER).await.ok() })
 }

@@ -24,10 +24,7 @@ pub(super) async fn sweep(args: SweepArgs, config: Config) -> Result<()> {
     let bar = progress::bar("Sweeping", None);
     let (mode, verb) = if args.dry_run { (Sweep::DryRun, "Would remove") } else { (Sweep::Remove, "Removed") };
     let show = |so_far: Swept| bar.set_message(format!("Sweeping: {} blobs", so_far.blobs));
-    if mode == Sweep::Remove {
-        Sweeper::of(&store).end_conversations(&crate::responses::DOOR, config.clients.response_time()).await?;
-    }
-    let swept = Sweeper::of(&store).sweep(args.older_than, mode, &show).await?;
+    let swept = Sweeper::new(&store, config.clients.response_time()).sweep(args.older_than, mode, &show).await?;
     drop(bar);
     print(format!("{verb} {} blobs, {}.\n", swept.blobs, DecimalBytes(swept.bytes)))
 }

@@ -68,7 +68,19 @@ impl Default for Config {
 pub(crate) struct Storage {
     pub(crate) database: Option<String>,
     pub(crate) blobs: Option<String>,
-    pub(crate) quota_bytes: Option<u64>,
+    /// Default: [`STRANGERS_QUOTA`] where strangers can become users, and elsewhere none.
+    pub(crate) quota_bytes: Option<Quota>,
+}
+
+/// Room for a few of the largest files, with their text.
+const STRANGERS_QUOTA: u64 = 2_000_000_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", expecting = "a number of bytes, or unlimited")]
+pub(crate) enum Quota {
+    Unlimited,
+    #[serde(untagged)]
+    Bytes(u64),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -183,6 +195,14 @@ impl Config {
                 self.atproto.secret.is_empty() || self.atproto.secret.len() >= 32,
                 "atproto.secret must have at least 32 characters",
             ),
+            (
+                !self.atproto.enabled || !self.atproto.allow.is_empty(),
+                "atproto.allow must list the handles or DIDs that may sign in, or be [\"*\"] for anyone",
+            ),
+            (
+                !self.synapse.lacks_list(),
+                "synapse.allow must list the users of synapse.upstream who may sign in, or be [\"*\"] for anyone",
+            ),
             (self.atproto.memory_mb > 0, "atproto.memory_mb must be above 0"),
             (self.atproto.timeout_seconds > 0, "atproto.timeout_seconds must be above 0"),
             (
@@ -207,8 +227,19 @@ impl Config {
         self.search.embeddings.clone().map(Embedder::new).transpose()
     }
 
+    /// Whether people whom the operator has not named can become users.
+    fn admits_strangers(&self) -> bool {
+        let by_atproto = self.atproto.enabled && self.atproto.allow.iter().any(|entry| entry.starts_with('*'));
+        by_atproto || self.synapse.admits_strangers() || !self.jwt.issuer.is_empty()
+    }
+
     pub(crate) fn store_options(&self) -> attachd_store::Options {
         let Storage { database, blobs, quota_bytes } = self.storage.clone();
+        let quota_bytes = match quota_bytes {
+            Some(Quota::Bytes(bytes)) => Some(bytes),
+            Some(Quota::Unlimited) => None,
+            None => self.admits_strangers().then_some(STRANGERS_QUOTA),
+        };
         attachd_store::Options { data_dir: self.data_dir.clone(), database, blobs, quota_bytes }
     }
 }

@@ -135,7 +135,7 @@ impl Shelf for Folders {
         let copy = documents.files()?.add(FileId::random(), received, None).await?;
         let part = documents.readings()?.part_or_bare(&copy.blob, &copy.name).await?;
         if let Some(stale) = self.remember(path, Read { stamp, id: copy.id, part: part.clone() }) {
-            documents.files()?.delete(stale.id).await?;
+            account.deletion().upload(stale.id).await?;
         }
         Ok(part)
     }

@@ -5,6 +5,7 @@ use std::{
     task::{Context, Poll, ready},
 };
 
+use attachd_limits::Allowance;
 use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use hyper::body::{Frame, SizeHint};
@@ -12,7 +13,12 @@ use hyper::body::{Frame, SizeHint};
 use super::BUFFER_BYTES;
 
 pub(crate) fn holding(body: Body, held: impl Send + Unpin + 'static) -> Body {
-    Body::new(Holding { body, rest: Bytes::new(), _held: held })
+    Body::new(Holding { body, rest: Bytes::new(), _held: held, memory: None })
+}
+
+/// `body`, for which `memory` is the current allowance.
+pub(crate) fn drawing_on(body: Body, memory: Allowance) -> Body {
+    Body::new(Holding { body, rest: Bytes::new(), _held: (), memory: Some(memory) })
 }
 
 struct Holding<T> {
@@ -20,6 +26,7 @@ struct Holding<T> {
     /// A large frame goes in pieces, or the connection would take it whole and drop the body long before it is sent.
     rest: Bytes,
     _held: T,
+    memory: Option<Allowance>,
 }
 
 impl<T: Unpin> HttpBody for Holding<T> {
@@ -28,7 +35,13 @@ impl<T: Unpin> HttpBody for Holding<T> {
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
         if self.rest.is_empty() {
-            let Some(frame) = ready!(Pin::new(&mut self.body).poll_frame(cx)?) else { return Poll::Ready(None) };
+            let Self { body, memory, .. } = &mut *self;
+            let mut poll = || Pin::new(&mut *body).poll_frame(cx);
+            let polled = match memory {
+                Some(memory) => memory.within(poll),
+                None => poll(),
+            };
+            let Some(frame) = ready!(polled?) else { return Poll::Ready(None) };
             match frame.into_data() {
                 Ok(data) => self.rest = data,
                 Err(trailers) => return Poll::Ready(Some(Ok(trailers))),

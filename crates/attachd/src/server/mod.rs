@@ -22,7 +22,11 @@ use hyper_util::{
 };
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 
-pub(crate) use self::{holding::holding, lobby::Guest, socket::Inflow};
+pub(crate) use self::{
+    holding::{drawing_on, holding},
+    lobby::Guest,
+    socket::Inflow,
+};
 use self::{
     lobby::{Lobby, Returning},
     socket::Socket,

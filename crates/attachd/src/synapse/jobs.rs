@@ -126,9 +126,9 @@ async fn prepare(caller: Caller, session: Session, question: Question, state: St
     let history = records.map_ok(|record| with_files_alone(record.value)).try_collect().await?;
     let earlier = caller.jobs().held_by(&session).await?;
     let staging = Staging { caller: &caller, has_vision: model.vision };
-    let Staged { mut parts, statuses, held, withheld } =
+    let Staged { mut parts, statuses, held, withheld, uses } =
         staging.stage(&question.attachments, &earlier, history).await?;
     parts.push(Part::text(question.text));
-    let outgoing = Outgoing { parts, parent: None, model: Some(model), withheld, ..Outgoing::default() };
+    let outgoing = Outgoing { parts, parent: None, model: Some(model), withheld, uses, ..Outgoing::default() };
     Ok(Prepared { outgoing, state: State { statuses, held, ..state } })
 }

@@ -13,7 +13,7 @@ mod staging;
 
 use std::time::Duration;
 
-use attachd_core::{AttachmentPolicy, Error, Result};
+use attachd_core::{AttachmentPolicy, Error, ErrorKind, Result};
 use attachd_documents::Door;
 use attachd_store::{Store, User, Users};
 use serde::{Deserialize, Serialize};
@@ -41,19 +41,46 @@ pub(crate) struct Settings {
     pub(crate) allowed_types: Vec<String>,
     /// An existing deployment, whose users may sign in here and attach their files from there.
     upstream: Option<Url>,
+    /// The names and ids of those of its users who may. `*` allows all.
+    allow: Vec<Allowed>,
     session_idle_seconds: u64,
     /// How long a signed URL works.
     url_seconds: u64,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Allowed {
+    Id(i64),
+    Name(String),
+}
+
 impl Default for Settings {
     fn default() -> Self {
         let allowed_types = ["text/plain", "application/pdf", "text/csv", "application/json"].map(str::to_owned).into();
-        Self { allowed_types, upstream: None, session_idle_seconds: 86_400, url_seconds: 900 }
+        Self { allowed_types, upstream: None, allow: Vec::new(), session_idle_seconds: 86_400, url_seconds: 900 }
     }
 }
 
 impl Settings {
+    pub(crate) fn lacks_list(&self) -> bool {
+        self.upstream.is_some() && self.allow.is_empty()
+    }
+
+    pub(crate) fn admits_strangers(&self) -> bool {
+        self.upstream.is_some() && self.allow.iter().any(|entry| matches!(entry, Allowed::Name(name) if name == "*"))
+    }
+
+    fn allows(&self, user: &Upstream) -> bool {
+        let is_theirs = |entry: &Allowed| match entry {
+            Allowed::Id(id) => *id == user.owner_id,
+            Allowed::Name(name) => {
+                name.parse().map_or(name.eq_ignore_ascii_case(&user.user_name), |id: i64| id == user.owner_id)
+            }
+        };
+        self.admits_strangers() || self.allow.iter().any(is_theirs)
+    }
+
     fn policy(&self) -> AttachmentPolicy {
         let mut policy = AttachmentPolicy::default();
         policy.max_attachments = 20;
@@ -93,6 +120,9 @@ impl Caller {
             return Ok(None);
         }
         let upstream = app.upstream_users.find(app.http()?, base, token).await?;
+        if !app.config.synapse.allows(&upstream) {
+            return Err(Error::new(ErrorKind::Forbidden, "This account is not among those that may sign in here."));
+        }
         let account = SignIn::to(app).as_user(upstream.local_user(&app.store).await?, DOOR)?;
         account.count_request()?;
         Ok(Some(Self { account, upstream: Some(upstream), origin }))

@@ -58,9 +58,7 @@ impl<'a> Sessions<'a> {
 
     /// Ends a session now, and deletes its staged copies.
     pub(crate) async fn end(&self, id: &str) -> Result<()> {
-        let account = &self.caller.account;
-        account.conversations().delete(&self.get(id).await?.skey).await?;
-        account.documents.files()?.collect_released().await
+        self.caller.account.deletion().conversation(&self.get(id).await?.skey).await
     }
 
     pub(super) async fn renew(&self, session: &Session) -> Result<()> {

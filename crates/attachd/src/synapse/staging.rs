@@ -1,7 +1,7 @@
 //! A request's attachments: each is authorized, judged and staged by itself, and fails by itself.
 
 use attachd_core::{Cid, Error, ErrorKind, FileName, MediaType, Message, Part, Result, Role};
-use attachd_documents::{Incoming, Sizes};
+use attachd_documents::{FileId, FileUse, Incoming, Sizes};
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
@@ -60,10 +60,11 @@ pub(super) struct Staged {
     pub(super) held: Vec<Held>,
     /// Earlier files that the caller may no longer download.
     pub(super) withheld: Vec<Cid>,
+    pub(super) uses: Vec<FileUse>,
 }
 
 enum Attempt {
-    Staged { part: Box<Part>, handle: FileHandle },
+    Staged { part: Box<Part>, handle: FileHandle, id: Option<FileId> },
     Failed { failure: Failure, message: String },
 }
 
@@ -128,11 +129,14 @@ impl Staging<'_> {
         let mut failures = Vec::new();
         for (association, attempt) in wanted.iter().zip(attempts) {
             let outcome = match attempt {
-                Attempt::Staged { part, handle } => {
+                Attempt::Staged { part, handle, id } => {
                     self.caller.record(Action::Stage, association, "ok").await;
                     if let Some((blob, _)) = part.attachment() {
                         staged.held.push(Held { association: association.clone(), cid: blob.cid });
                     }
+                    staged
+                        .uses
+                        .extend(id.zip(part.original()).map(|(file, (blob, _))| FileUse { file, cid: blob.cid }));
                     Outcome::Staged {
                         file_name: handle.file_name().map(str::to_owned),
                         session_path: paths.next(),
@@ -191,7 +195,9 @@ impl Staging<'_> {
         };
         let name: FileName = granted.handle.file_name().and_then(|name| name.parse().ok()).unwrap_or_default();
         match self.part(&granted, &name).await {
-            Ok(part) => Attempt::Staged { part: Box::new(part), handle: granted.handle },
+            Ok(part) => {
+                Attempt::Staged { part: Box::new(part), handle: granted.handle, id: granted.file.map(|file| file.id) }
+            }
             Err(error) => Attempt::failed(&error, format!("{name}: {}", public_message(&error))),
         }
     }

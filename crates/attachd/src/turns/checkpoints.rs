@@ -30,11 +30,12 @@ fn parts_of(events: &[Event]) -> Vec<Part> {
 }
 
 impl Turns {
-    /// Until `ended`. A PDS is spared this, since all users share its limit on calls.
+    /// Until `ended`. A PDS is spared this, since all users share its limit on calls. So is a preview, which could
+    /// otherwise bring back a file that has just been deleted.
     pub(super) async fn checkpoint(&self, running: &Running, pending: &Record, ended: &CancellationToken) {
         let mut events = running.live.events.subscribe();
         let mut pause = FIRST;
-        while self.account.documents.home().may_leave_traces() {
+        while self.account.documents.home().may_leave_traces() && !pending.value.is_preview() {
             let news = async {
                 tokio::time::sleep(pause).await;
                 events.changed().await

@@ -4,7 +4,7 @@ use std::{collections::HashSet, time::Duration};
 
 use attachd_agent::Model;
 use attachd_core::{ErrorKind, Message, Part, Result, Status};
-use attachd_documents::Allowance;
+use attachd_limits::Allowance;
 use attachd_store::{Order, Record};
 use futures::TryStreamExt;
 
@@ -52,6 +52,34 @@ fn drop_text(message: &mut Message) {
     }
 }
 
+/// Counts a history's text from the newest message back, and drops what is too old to be sent.
+pub(crate) struct TextRoom {
+    most_bytes: u64,
+    bytes: u64,
+}
+
+impl TextRoom {
+    pub(crate) fn of(model: &Model) -> Self {
+        Self { most_bytes: model.context_tokens as u64 * BYTES_A_TOKEN, bytes: 0 }
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.bytes > self.most_bytes
+    }
+
+    pub(crate) fn admit(&mut self, message: &mut Message) {
+        if self.is_full() {
+            drop_text(message);
+        }
+        self.bytes += text_bytes(message);
+    }
+
+    /// What the text that is kept takes while its turn runs.
+    pub(crate) fn weight(&self) -> u64 {
+        COPIES * self.bytes
+    }
+}
+
 /// Roughly what a turn holds at its peak.
 fn weight(messages: &[Message], model: &Model) -> u64 {
     let most_text = model.context_tokens as u64 * BYTES_A_TOKEN;
@@ -93,7 +121,7 @@ impl Turns {
             }
             let loading = self.allowance();
             loading.raise_to(LOADING_BYTES.min(loading.most())).await?;
-            let line = self.line(skey, &last.rkey, model.context_tokens as u64 * BYTES_A_TOKEN).await?;
+            let line = self.line(skey, &last.rkey, TextRoom::of(model)).await?;
             let is_unwritten =
                 |record: &&Record| record.value.status == Some(Status::Pending) && !awaited.contains(&record.rkey);
             pending = line.iter().find(is_unwritten).map(|record| record.rkey.clone());
@@ -113,11 +141,11 @@ impl Turns {
         }
     }
 
-    /// Newest first. Those beyond `most_bytes` have no text.
-    async fn line(&self, skey: &str, last: &str, most_bytes: u64) -> Result<Vec<Record>> {
+    /// Newest first. Those beyond the `room` have no text.
+    async fn line(&self, skey: &str, last: &str, mut room: TextRoom) -> Result<Vec<Record>> {
         let records = self.account.records();
         let mut all = records.stream(skey, Order::NewestFirst).await?;
-        let (mut line, mut seen, mut bytes) = (Vec::new(), HashSet::new(), 0);
+        let (mut line, mut seen) = (Vec::new(), HashSet::new());
         let mut wanted = Some(last.to_owned());
         while let Some(rkey) = wanted.take_if(|rkey| seen.insert(rkey.clone())) {
             let mut found = None;
@@ -134,10 +162,7 @@ impl Turns {
                     value => value?,
                 },
             };
-            if bytes > most_bytes {
-                drop_text(&mut value);
-            }
-            bytes += text_bytes(&value);
+            room.admit(&mut value);
             wanted = value.parent.clone();
             line.push(Record { rkey, value });
         }

@@ -78,7 +78,9 @@ impl Listener {
             let is_last_page = page.len() < Feed::PAGE;
             for entry in page {
                 self.cursor = entry.number;
-                deliver(entry).await;
+                if !entry.body.is_empty() {
+                    deliver(entry).await;
+                }
             }
             if is_last_page {
                 self.is_waiting = is_waiting;

@@ -6,6 +6,7 @@
 mod carrying;
 mod channel;
 mod checkpoints;
+mod closing_note;
 mod deferred;
 mod follow;
 mod given;
@@ -13,6 +14,7 @@ mod history;
 mod listener;
 mod recovery;
 mod relayed;
+mod removal;
 mod repeats;
 mod running;
 mod stored;
@@ -30,6 +32,7 @@ pub(crate) use self::{
     channel::{Channel, Narrator},
     deferred::{Deferred, Prepared, Submitted},
     given::{Given, OwnTools, add_result},
+    history::TextRoom,
     listener::{FeedEntry, Listener},
     recovery::recover,
     relayed::{Ending, News},
@@ -104,11 +107,6 @@ impl Turns {
             Some(rkey) => self.cancel(skey, rkey).await,
             None => Ok(false),
         }
-    }
-
-    /// For a conversation that is gone.
-    pub(crate) fn end_sandbox(&self, skey: &str) {
-        self.account.app.agent.end_sandbox(&self.conversation_key(skey));
     }
 
     /// The replies that any node is writing in a conversation, oldest first.

@@ -9,10 +9,9 @@ use futures::{
 };
 
 use super::{
-    Given, Turns,
+    Given, Turns, closing_note,
     given::{Answer, Update},
 };
-use crate::links;
 
 pub(crate) enum News {
     Event(Event),
@@ -45,9 +44,10 @@ impl Turns {
     pub(crate) async fn relay(
         &self,
         id: &str,
-        given: Given,
+        mut given: Given,
         origin: String,
     ) -> Result<BoxStream<'static, Result<News>>> {
+        given.history.iter_mut().for_each(closing_note::remove);
         let has_extras = self.account.app.config.clients.extras_in_text && given.options.is_prose();
         let callers_tools = given.tools.iter().map(|tool| tool.name.clone()).collect();
         let (turns, asked) =
@@ -79,9 +79,9 @@ impl Turns {
             _ => None,
         };
         let mut news = Vec::new();
-        // The notices of a reply that waits for a tool come again when it goes on.
-        if let Some(origin) = asked.origin.filter(|_| calls.is_empty() || !files.is_empty())
-            && let Some(text) = self.extras(&reply, &files, &origin).await?
+        if let Some(origin) = &asked.origin
+            // The notices of a reply that waits for a tool come again when it goes on.
+            && let Some(text) = self.closing_note(if calls.is_empty() { &reply.notices } else { &[] }, &files, origin).await?
         {
             let index = reply.parts.len();
             reply.parts.push(Part::text(&text));
@@ -93,24 +93,4 @@ impl Turns {
         news.push(News::End(Box::new(Ending { reply, finish, files, calls, state })));
         Ok(news)
     }
-
-    /// In Markdown, for a product that shows nothing but the text.
-    async fn extras(&self, reply: &Message, files: &[File], origin: &str) -> Result<Option<String>> {
-        let mut lines: Vec<String> =
-            reply.notices.iter().map(|notice| format!("> Note: {}", as_text(&notice.message))).collect();
-        for file in files {
-            lines.push(format!(
-                "[{}]({})",
-                as_text(file.name.as_str()),
-                links::to(file, &self.account.app, origin).await?
-            ));
-        }
-        Ok(Some(lines.join("\n\n")).filter(|text| !text.is_empty()))
-    }
-}
-
-/// A file's name must not become a link or a picture of its own.
-fn as_text(words: &str) -> String {
-    let escaped = |char: char| if "\\[]<>`".contains(char) { format!("\\{char}") } else { char.to_string() };
-    words.replace('\n', " ").chars().map(escaped).collect()
 }

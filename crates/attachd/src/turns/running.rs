@@ -130,6 +130,7 @@ impl Running {
             self.app().recorder.record(call).await;
         }
         let mut reply = reply.finish();
+        reply.model = Some(model.reference());
         reply.status = Some(match &outcome {
             Outcome::Done(_) => Status::Complete,
             Outcome::Cancelled => Status::Cancelled,

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use attachd_agent::{Effort, Event, Model, Options};
 use attachd_core::{Cid, Error, ErrorKind, Generation, Message, Notice, Part, Result, Role, Status};
-use attachd_store::{Record, SendKey, TitleSource, unless_gone};
+use attachd_store::{FileUse, Record, SendKey, unless_gone};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -17,7 +17,6 @@ use crate::{app::public_message, clock};
 
 const MAX_MESSAGES: usize = 20_000;
 pub(crate) const MAX_ATTEMPT: u32 = 1000;
-const TITLE_CHARS: usize = 60;
 /// The waits between tries to save a reply double, up to this.
 const LONGEST_WAIT: Duration = Duration::from_secs(8);
 
@@ -34,6 +33,8 @@ pub(crate) struct Outgoing {
     pub(crate) key: Option<SendKey>,
     /// Earlier attachments that the user may no longer read.
     pub(crate) withheld: Vec<Cid>,
+    /// Its files that came by their ids.
+    pub(crate) uses: Vec<FileUse>,
 }
 
 pub(crate) struct Sent {
@@ -59,7 +60,7 @@ impl Turns {
     }
 
     async fn store_and_start(self, skey: String, outgoing: Outgoing, admission: Admission) -> Result<Sent> {
-        let Outgoing { parts, parent, model, generation, key, withheld } = outgoing;
+        let Outgoing { parts, parent, model, generation, key, withheld, uses } = outgoing;
         // Two messages that took the same parent would leave one of them out of every later turn.
         let _place = self.account.app.node.senders.lock(&self.conversation_key(&skey)).await;
         let (count, newest) = self.account.records().extent(&skey).await?;
@@ -82,6 +83,9 @@ impl Turns {
             }
             return Ok(Sent { rkey, reply_rkey: Some(reply_rkey) });
         }
+        if !uses.is_empty() {
+            self.account.documents.files()?.note_uses(&skey, &uses).await?;
+        }
         let parent = parent.or(newest).filter(|parent| !parent.is_empty());
         let mut question = Record { rkey: rkey.clone(), value: dated(Role::User, parts, parent) };
         question.value.generation = Some(generation.clone()).filter(|asked| *asked != Generation::default());
@@ -90,10 +94,8 @@ impl Turns {
             None => None,
         };
         self.store(&skey, &question, pending.as_ref(), admission).await?;
-        if count == 0 && conversation.title.is_none() {
-            // The message is stored, so its sender must hear of success even without a title.
-            let _ = self.account.records().set_title(&skey, &title(&question.value), TitleSource::Generated).await;
-        }
+        // The message is stored, so its sender must hear of success whatever becomes of this.
+        let _ = self.account.conversations().follow_new(&conversation, &question).await;
         let reply_rkey = pending.as_ref().map(|pending| pending.record.rkey.clone());
         if let Some(pending) = pending {
             let asked = Asked { rkey: question.rkey, parent: question.value.parent };
@@ -120,7 +122,8 @@ impl Turns {
         if let Some(made) = self.made_before(&skey, outgoing.key.as_ref(), &reply_rkey).await? {
             return Ok(made);
         }
-        self.start_reply(&skey, &rkey, model, &generation).await.map(|()| reply_rkey)
+        self.start_reply(&skey, &rkey, model, &generation).await?;
+        self.account.records().set_head(&skey, Some(&reply_rkey)).await.map(|()| reply_rkey)
     }
 
     /// To the message `rkey`, which is stored.
@@ -134,7 +137,7 @@ impl Turns {
         Ok(())
     }
 
-    /// The first release began at 1, and so does a second reply now.
+    /// A first reply has 0, unless its sender chose another.
     async fn free_attempt(&self, skey: &str, question: &str) -> Result<u32> {
         for attempt in 1..=MAX_ATTEMPT {
             if unless_gone(self.account.records().message(skey, &reply_key(question, attempt)).await)?.is_none() {
@@ -202,7 +205,6 @@ impl Turns {
 
         reply.created_at = record.value.created_at;
         reply.parent = record.value.parent;
-        reply.model = record.value.model;
         reply.effort = record.value.effort;
         let record = Record { rkey: record.rkey, value: reply };
         match self.save(skey, &record).await {
@@ -233,7 +235,6 @@ impl Turns {
             };
             if error.kind() == ErrorKind::NotFound {
                 // Its conversation has been deleted.
-                self.end_sandbox(skey);
                 return Ok(());
             }
             if error.retry_after().is_none() || wait > LONGEST_WAIT || self.account.app.node.halted.is_cancelled() {
@@ -271,14 +272,4 @@ fn dated(role: Role, parts: Vec<Part>, parent: Option<String>) -> Message {
     message.created_at = clock::rfc3339(clock::now());
     message.parent = parent;
     message
-}
-
-fn title(first: &Message) -> String {
-    let text = first.text();
-    let name = first.parts.iter().find_map(|part| part.attachment()?.1).map(|name| name.as_str());
-    let line = text.lines().map(str::trim).find(|line| !line.is_empty()).or(name).unwrap_or("Attachment");
-    match line.char_indices().nth(TITLE_CHARS) {
-        Some((end, _)) => format!("{}…", line[..end].trim_end()),
-        None => line.to_owned(),
-    }
 }

@@ -14,20 +14,30 @@ async fn the_loader_gives_each_page_and_stores_nothing() {
 }
 
 #[tokio::test]
-async fn notices_come_in_the_text_only_by_the_setting() {
-    let file = json!({"type": "file", "file": {"filename": "[a](b).pdf", "file_data": base64(pdf(&["One", SCAN]))}});
-    for (is_on, expected) in
-        [(false, "Hello there."), (true, "Hello there.\n\n> Note: Parts of \\[a\\](b).pdf were not read")]
-    {
-        let server = Server::with(json!({"clients": {"extras_in_text": is_on}})).await;
-        let answer = server
-            .me()
-            .post("/v1/chat/completions", json!({"messages": [{"role": "user", "content": [file]}]}))
-            .await
-            .json(200);
-        let text = str_of(&answer["choices"][0]["message"]["content"]);
-        assert!(text.starts_with(expected) && text.contains("Note") == is_on, "{text}");
-    }
+async fn a_loss_is_told_in_the_text_unless_that_is_turned_off() {
+    let asking = |name: &str, pages: &[&str]| {
+        let file = json!({"type": "file", "file": {"filename": name, "file_data": base64(pdf(pages))}});
+        json!({"messages": [{"role": "user", "content": [file]}]})
+    };
+    let said = async |server: &Server, request: Value| {
+        server.me().post("/v1/chat/completions", request).await.json(200)["choices"][0]["message"]["content"].take()
+    };
+    let (server, lossy) = (Server::start().await, asking("[a](b).pdf", &["One", SCAN]));
+    let noted = said(&server, lossy.clone()).await;
+    assert_eq!(noted, "Hello there.\n\n> Note on files: Parts of \\[a\\](b).pdf could not be read.");
+    assert_eq!(said(&server, asking("whole.pdf", &["One"])).await, "Hello there.");
+
+    server.model.script([Step::Say("{}"), Step::Call("weather", json!({}))]);
+    assert_eq!(said(&server, merged(lossy.clone(), json!({"response_format": {"type": "json_object"}}))).await, "{}");
+    let tools = json!({"tools": [{"type": "function", "function": {"name": "weather"}}]});
+    assert_eq!(said(&server, merged(lossy.clone(), tools)).await, Value::Null);
+
+    let history = json!([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": noted}, {"role": "user", "content": "Go on"}]);
+    said(&server, json!({"messages": history})).await;
+    assert_lacks(server.model.last().to_string(), "Note on files");
+
+    let silent = Server::with(json!({"clients": {"extras_in_text": false}})).await;
+    assert_eq!(said(&silent, lossy).await, "Hello there.");
 }
 
 #[tokio::test]

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use attachd_atproto::Atproto;
 use attachd_core::{BlobRef, BlobStore, Cid, Error, ErrorKind, MediaType, Message, Part, Role};
-use attachd_documents::{Derivation, Documents, Fit, Incoming, Library, MemoryBudget, Reader, Sizes, View};
+use attachd_documents::{Derivation, Documents, Fit, Incoming, Library, Reader, Sizes, View};
 use attachd_ingest::Ingest;
+use attachd_limits::MemoryBudget;
 use attachd_store::{Door, Options, Record, RecordStore, Store, Users, clock, collect, once};
 use futures::{StreamExt, stream};
 

@@ -109,3 +109,27 @@ async fn each_call_of_the_service_is_recorded_for_its_user() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn vectors_are_made_again_when_their_length_changes() {
+    let length = Arc::new(Mutex::new(2));
+    let current = length.clone();
+    let embed = async move |Json(body): Json<Value>| {
+        let vector = |text: &Value| {
+            let is_near = ["physician", "doctor"].iter().any(|word| str_of(text).contains(word));
+            let mut vector = if is_near { vec![0.8, 0.6] } else { vec![0.0, 1.0] };
+            vector.resize(*current.lock().unwrap(), 0.0);
+            json!({"embedding": vector})
+        };
+        Json(json!({"data": body["input"].as_array().unwrap().iter().map(vector).collect::<Vec<_>>()}))
+    };
+    let url = serve(Router::new().route("/embeddings", post(embed))).await;
+    let search = json!({"embeddings": {"model": "tiny", "base_url": url}});
+    let server = Server::with(json!({"search": search, "mock": {"context_tokens": 4096}})).await;
+    let part = server.me().attach("a.txt", around(FACT)).await;
+    for now in [2, 3] {
+        *length.lock().unwrap() = now;
+        assert_lacks(server.me().chat().await.ask(&[&part, &text(QUESTION)]).await.notices(), "words alone");
+        assert_has(server.model.prompt(), FACT);
+    }
+}

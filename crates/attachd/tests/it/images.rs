@@ -78,3 +78,17 @@ async fn image_over_the_pixel_limit_is_422() {
     let server = Server::with(json!({"ingest": {"max_pixels": 100}})).await;
     server.me().upload("a.png", "image/png", png(11, 10)).await.refused(422, "limit of 100 pixels");
 }
+
+#[tokio::test]
+async fn an_animation_is_told_as_one() {
+    let mut gif = Vec::new();
+    let frames =
+        [0, 255].map(|red| image::Frame::new(image::RgbaImage::from_pixel(8, 8, image::Rgba([red, 0, 0, 255]))));
+    image::codecs::gif::GifEncoder::new(&mut gif).encode_frames(frames).unwrap();
+    let server = Server::start().await;
+    let chat = server.me().chat().await;
+    let reply = chat.ask(&[&server.me().attach("a.gif", gif).await, &text("What happens?")]).await;
+    assert_has(reply.notices(), "only its first frame is shown");
+    assert_has(server.model.prompt(), "only its first frame is shown");
+    assert_eq!(chat.given().await[0]["extent"], "part");
+}

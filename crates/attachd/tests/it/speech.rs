@@ -118,3 +118,22 @@ async fn a_model_without_times_is_asked_again_for_plain_text() {
 async fn without_the_setting_the_refusal_names_it() {
     Server::start().await.me().upload("call.wav", "", wav(1)).await.refused(415, "ingest.transcription");
 }
+
+#[tokio::test]
+async fn a_service_that_refuses_is_named_and_polling_does_not_call_it_again() {
+    let calls = Arc::new(Mutex::new(0));
+    let counted = calls.clone();
+    let refuse = async move |_: Bytes| {
+        *counted.lock().unwrap() += 1;
+        StatusCode::UNAUTHORIZED
+    };
+    let url = serve(Router::new().route("/v1/audio/transcriptions", post(refuse))).await;
+    let server =
+        Server::with(json!({"ingest": {"transcription": {"model": "tiny", "base_url": format!("{url}/v1")}}})).await;
+    let path = format!("/v1/files/{}", str_of(&server.me().create_file("a.wav", wav(2)).await.json(200)["id"]));
+    eventually("the failure", async || server.me().get(&path).await.json(200)["status"] == "error").await;
+    for _ in 0..5 {
+        assert_has(str_of(&server.me().get(&path).await.json(200)["status_details"]), "answered 401");
+    }
+    assert_eq!(*calls.lock().unwrap(), 1);
+}

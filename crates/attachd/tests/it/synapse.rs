@@ -136,7 +136,7 @@ async fn own_handles_conform() {
 #[tokio::test]
 async fn upstream_handles_conform() {
     let home = Server::start().await;
-    let chat = Server::with(json!({"synapse": {"upstream": home.url}})).await;
+    let chat = Server::with(json!({"synapse": {"upstream": home.url, "allow": ["*"]}})).await;
     grant_and_revocation_hold(&home, &chat).await;
     Client::new(&chat.url, "wrong")
         .get("/repo/v1/userProfile")

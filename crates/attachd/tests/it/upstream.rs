@@ -6,7 +6,7 @@ use crate::harness::*;
 
 async fn start() -> (Upstream, Server, Client) {
     let upstream = Upstream::start().await;
-    let server = Server::with(json!({"synapse": {"upstream": upstream.url}})).await;
+    let server = Server::with(json!({"synapse": {"upstream": upstream.url, "allow": ["*"]}})).await;
     let user = Client::new(&server.url, "full");
     (upstream, server, user)
 }
@@ -62,4 +62,18 @@ async fn each_refusal_of_a_token_has_its_own_words_and_ours_never_go_there() {
     server.run(&["user", "token", "me", "--revoke-others"]).await;
     server.me().get("/repo/v1/userProfile").await.refused(401, "not valid");
     assert!(!upstream.state().profiles.contains(&server.token));
+}
+
+#[tokio::test]
+async fn only_listed_users_get_in_and_a_mistyped_token_of_ours_stays_here() {
+    let upstream = Upstream::start().await;
+    let server = Server::with(json!({"synapse": {"upstream": upstream.url, "allow": ["someone-else", 1]}})).await;
+    let ours = &server.token;
+    for token in
+        [ours[..ours.len() - 1].to_owned(), format!("atd_!{}", &ours[5..]), format!("{}!", &ours[..ours.len() - 1])]
+    {
+        Client::new(&server.url, &token).get("/repo/v1/userProfile").await.json(401);
+    }
+    assert_eq!(upstream.state().profiles.len(), 0);
+    Client::new(&server.url, "full").get("/repo/v1/userProfile").await.refused(403, "not among those");
 }

@@ -6,13 +6,13 @@ mod states;
 
 use async_trait::async_trait;
 use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, FilePart, Outline, Part, Result};
-use attachd_store::{Blobs, Door, Feed, FileId, Owned, RecordStore, Spool};
-use futures::FutureExt;
+use attachd_store::{Blobs, Door, Feed, Owned, RecordStore, Spool};
+use futures::{FutureExt, TryFutureExt};
 
 pub(crate) use self::derivations::Derivations;
 pub use self::readings::Readings;
 use super::{Attached, Derivation, Home, Making};
-use crate::{Files, Reader, ReadingState, Received, Taking};
+use crate::{Reader, ReadingState, Received, Taking, Unanswered};
 
 pub struct Local {
     owned: Owned,
@@ -68,10 +68,8 @@ impl Home for Local {
 
     /// The file is read while it is being stored.
     async fn attach(&self, received: Received) -> Result<Attached> {
-        let id = FileId::random();
-        let files = Files::new(self.owned.clone());
-        let to_store = received.clone();
-        let storing = async move { files.add(id, to_store, None).await.map(drop) }.boxed().shared();
+        let upload = Unanswered::new(&self.owned, received.clone());
+        let storing = upload.storing.clone().map_ok(drop).shared();
         let (stored, read) = tokio::join!(storing.clone(), self.readings.read_ahead(&received, storing));
         stored?;
         let Received { blob, name, .. } = &received;
@@ -84,11 +82,8 @@ impl Home for Local {
             }
             (_, Taking::ForCode) => Ok(Part::file(blob.clone(), Some(name.clone()), None)),
         };
-        if part.is_err() {
-            // The user gets no id to delete it by, so it must not stay in their quota.
-            self.owned.files().delete(id).await?;
-        }
-        Ok(Attached { part: part?, file_id: Some(id) })
+        let file_id = Some(upload.id);
+        Ok(Attached { part: upload.end(part).await?, file_id })
     }
 
     async fn open(&self, _: Option<&str>, blob: &BlobRef) -> Result<Box<dyn Blob>> {

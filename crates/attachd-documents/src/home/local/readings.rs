@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use attachd_core::{Blob, BlobRef, Error, ErrorKind, FileName, FilePart, MediaType, Method, Outline, Part, Result};
+use attachd_core::{
+    Blob, BlobRef, Cid, Error, ErrorKind, FileName, FilePart, MediaType, Method, Outline, Part, Result,
+};
 use attachd_ingest::{OCR_FAILED, Stage};
 use attachd_store::{File, Owned, Spool, clock};
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
@@ -22,7 +24,7 @@ use crate::{
 const BEAT: Duration = Duration::from_secs(1);
 const RETRY_TIME: Duration = Duration::from_secs(600);
 /// Changes whenever the copy of the same picture might.
-const CONVERSION: &str = "conversion 1";
+const CONVERSION: &str = "conversion 2";
 
 #[derive(Clone)]
 pub struct Readings {
@@ -33,6 +35,7 @@ pub struct Readings {
 
 /// A reading that is not stored yet.
 struct Draft {
+    source: Cid,
     text: Spool,
     method: Method,
     outline: Outline,
@@ -59,21 +62,24 @@ impl Readings {
             return Ok(Part::image(blob.clone(), Some(name.clone())));
         }
         if self.reader.is_picture(&blob.mime_type) {
-            return Ok(Part::image(self.converted(blob).await?, Some(name.clone())));
+            let Stored { blob: copy, flaw } = self.converted(blob).await?;
+            return Ok(Part::converted_image(copy, blob.clone(), flaw, Some(name.clone())));
         }
         self.text_part(blob, name).await
     }
 
     /// A picture's copy in a type that a message can carry.
-    async fn converted(&self, blob: &BlobRef) -> Result<BlobRef> {
+    async fn converted(&self, blob: &BlobRef) -> Result<Stored> {
         self.reader.check_type(&blob.mime_type)?;
         let Self { owned, reader, .. } = self.clone();
         let file = owned.blobs().open(blob.clone(), None);
         let make = async move {
-            let copy = reader.ingest().convert(&*file).await?;
-            Ok(Stored { blob: owned.derived().write(Spool::in_memory(copy.bytes), &copy.mime_type).await? })
+            let (copy, flaw) = reader.ingest().convert(&*file).await?;
+            let blob =
+                owned.derived().write(&file.reference().cid, Spool::in_memory(copy.bytes), &copy.mime_type).await?;
+            Ok(Stored { blob, flaw })
         };
-        Ok(self.derivations.get(&self.owned, blob.cid, CONVERSION.to_owned(), make).await?.blob)
+        self.derivations.get(&self.owned, blob.cid, CONVERSION.to_owned(), make).await
     }
 
     /// The part that has a file's text, which for an image is what OCR reads in it.
@@ -115,11 +121,13 @@ impl Readings {
         };
         // A part may also have a text that its client made, which is theirs to choose.
         let Some(then) = self.reading_behind(&part.file, &extracted.text).await? else {
-            return Ok(extracted.text.clone());
+            let is_there = self.owned.blobs().has(&extracted.text.cid).await?;
+            return if is_there { Ok(extracted.text.clone()) } else { Err(Error::not_found("file")) };
         };
         Ok(match self.get(&part.file, &part.name.clone().unwrap_or_default()).await {
             // Scans that were read stay read, though OCR is now off.
             Ok(now) if now.method == Method::Ocr || then.method != Method::Ocr => now.text,
+            Err(error) if error.kind() == ErrorKind::NotFound => return Err(error),
             _ => then.text,
         })
     }
@@ -171,7 +179,7 @@ impl Readings {
             let _ends_the_beat = done;
             let extraction = self.reader.extract(file, &|now| _ = stage.send_replace(now)).await?;
             let text = self.owned.blobs().spool(extraction.text).await?;
-            Ok(Draft { text, method: extraction.method, outline: extraction.outline })
+            Ok(Draft { source: file.reference().cid, text, method: extraction.method, outline: extraction.outline })
         };
         let beat = async {
             let name = file.name().cloned().unwrap_or_default();
@@ -204,11 +212,11 @@ impl Readings {
         }
     }
 
-    async fn keep(&self, Draft { text, method, outline }: Draft) -> Result<Reading> {
+    async fn keep(&self, Draft { source, text, method, outline }: Draft) -> Result<Reading> {
         let derived = self.owned.derived();
-        let whole = derived.write(text.clone(), &MediaType::TEXT).await?;
+        let whole = derived.write(&source, text.clone(), &MediaType::TEXT).await?;
         let capped = match cap(&text).await? {
-            Some(body) => Some(derived.write(self.owned.blobs().spool(body).await?, &MediaType::TEXT).await?),
+            Some(body) => Some(derived.write(&source, self.owned.blobs().spool(body).await?, &MediaType::TEXT).await?),
             None => None,
         };
         let may_do_better = outline.omissions.iter().any(|omission| omission.reason.contains(OCR_FAILED));

@@ -47,7 +47,7 @@ impl Readings {
             let own = recorded.iter().filter(|it| it.source == file.cid);
             match own.max_by_key(|it| (it.kind == current, it.outcome.is_made())).map(|it| &it.outcome) {
                 Some(Outcome::Made(reading)) => ReadingState::Done(Box::new(reading.clone())),
-                Some(Outcome::Failed { message, until }) => {
+                Some(Outcome::Failed { message, until, .. }) => {
                     ReadingState::Failed { error: Error::unreadable(message), until: *until }
                 }
                 None => ReadingState::Unread,

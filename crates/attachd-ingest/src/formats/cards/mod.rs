@@ -5,10 +5,11 @@ mod zones;
 
 use std::collections::HashMap;
 
+use encoding_rs::Encoding;
 use mail_parser::decoders::quoted_printable::quoted_printable_decode;
 
 use self::zones::Zones;
-use super::decode;
+use super::text::encoding_of;
 
 /// One line, such as `DTSTART;TZID=Europe/Oslo:20260212T090000`.
 struct Property {
@@ -153,7 +154,9 @@ impl Property {
         };
         let parameters = parts.map(parameter).collect();
         let unquoted = head.contains("QUOTED-PRINTABLE").then(|| quoted_printable_decode(value.as_bytes())).flatten();
-        let value = unquoted.map_or_else(|| value.to_owned(), |it| decode(&it).into_owned());
+        let charset = head.split(';').find_map(|it| Encoding::for_label(it.strip_prefix("CHARSET=")?.as_bytes()));
+        let decoded = |bytes: Vec<u8>| charset.unwrap_or_else(|| encoding_of(&bytes)).decode(&bytes).0.into_owned();
+        let value = unquoted.map_or_else(|| value.to_owned(), decoded);
         Some(Self { group: group.map(str::to_owned), name: name.to_owned(), parameters, value })
     }
 

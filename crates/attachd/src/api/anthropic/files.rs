@@ -72,6 +72,6 @@ pub(super) async fn retrieve(account: Account, Path(id): Path<String>) -> ApiRes
 
 pub(super) async fn delete(account: Account, Path(id): Path<String>) -> ApiResult<Json<Value>> {
     let id: FileId = id.parse()?;
-    account.documents.files()?.delete(id).await?;
+    account.deletion().file(id).await?;
     Ok(Json(json!({"type": "file_deleted", "id": id.spelled("file_")})))
 }

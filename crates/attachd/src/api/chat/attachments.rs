@@ -46,7 +46,8 @@ impl Attachment {
             Some(document) => document.outline().await.unwrap_or_default(),
             None => Default::default(),
         };
-        let omissions = outline.omissions.iter().map(ToString::to_string).collect();
+        let of_copy = if let Part::Image(image) = &part { image.omission.clone() } else { None };
+        let omissions = outline.omissions.iter().map(ToString::to_string).chain(of_copy).collect();
         Self { part, file_id: file_id.map(|id| id.spelled("att_")), omissions }
     }
 }
@@ -138,13 +139,8 @@ async fn attach(account: &Account, wanted: Wanted, headers: &HeaderMap, body: Bo
     let received: Received = account.documents.admit(incoming, &SIZES).await?;
     let may_wait = body::header_text(headers, "prefer").is_some_and(|wishes| wishes.contains("respond-async"));
     if may_wait && taking == Taking::AsItIs && account.documents.can_attach_later(&received) {
-        let file = account.documents.attach_later(received).await?;
-        let (id, answer) = (file.id, progress_of(account, file).await);
-        if answer.is_err() {
-            // The user gets no id to take it back by.
-            account.documents.files()?.holdings().take_back(id).await?;
-        }
-        return answer;
+        let (file, upload) = account.documents.attach_later(received).await?;
+        return upload.end(progress_of(account, file).await).await;
     }
     Ok(created(account, account.documents.attach_as(taking, received).await?).await)
 }
@@ -164,7 +160,7 @@ pub(super) async fn progress(account: Account, Path(id): Path<String>) -> ApiRes
     responses((status = 204), (status = 404, body = Problem)),
 )]
 pub(super) async fn take_back(account: Account, Path(id): Path<String>) -> ApiResult<StatusCode> {
-    account.documents.files()?.holdings().take_back(id.parse()?).await?;
+    account.deletion().upload(id.parse()?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -13,7 +13,7 @@ use super::Problem;
 use crate::{
     account::Account,
     api::{download, error::ApiResult},
-    conversations::{Conversations, Download},
+    conversations::{self, Conversations, Download},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -23,6 +23,9 @@ pub(super) struct Wanted {
     r#type: Option<String>,
     /// Which of its names to serve it under, if messages have given it several.
     name: Option<String>,
+    /// For a picture that was converted, such as HEIC: the file as it was uploaded, in place of its copy.
+    #[serde(default)]
+    original: bool,
 }
 
 /// A blob that a message of the conversation refers to.
@@ -63,7 +66,8 @@ pub(super) async fn respond(
     headers: &HeaderMap,
 ) -> Result<Response> {
     let cid = cid.parse().map_err(|_| Error::not_found("blob"))?;
-    let Download { blob, name } = conversations.download(skey, &cid, wanted.name.as_deref()).await?;
+    let which = conversations::Wanted { name: wanted.name.as_deref(), is_original: wanted.original };
+    let Download { blob, name } = conversations.download(skey, &cid, which).await?;
     let asked = wanted.r#type.and_then(|name| name.parse::<MediaType>().ok()).filter(download::is_viewable);
     let mime_type = asked.as_ref().unwrap_or(&blob.reference().mime_type);
     download::respond(&*blob, mime_type, name.as_ref(), method, headers).await

@@ -1,9 +1,8 @@
 //! Making, listing, reading and deleting conversations.
 
 use attachd_core::{Error, Message, Result};
-use attachd_documents::Allowance;
 use axum::{
-    Extension, Json,
+    Json,
     body::Body,
     extract::{Path, Query},
     http::{StatusCode, header},
@@ -13,7 +12,7 @@ use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::Problem;
+use super::{CLEAR_CACHE, ClearCache, Problem};
 use crate::{
     account::Account,
     api::{error::ApiResult, json::JsonBody},
@@ -33,11 +32,18 @@ pub(super) struct Conversation {
     /// When it was last added to. Only a listing has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     updated_at: Option<String>,
+    /// The message whose branch the owner is on, unless that is the newest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    head: Option<String>,
+    /// Present if anyone else may read it. For a conversation on a PDS, ask for its sharing instead.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_shared: bool,
 }
 
 impl From<conversations::Conversation> for Conversation {
-    fn from(conversations::Conversation { skey, uri, title, created_at, .. }: conversations::Conversation) -> Self {
-        Self { skey, uri, title, created_at, updated_at: None }
+    fn from(conversation: conversations::Conversation) -> Self {
+        let conversations::Conversation { skey, uri, title, created_at, head, is_known_as_shared, .. } = conversation;
+        Self { skey, uri, title, created_at, updated_at: None, head, is_shared: is_known_as_shared }
     }
 }
 
@@ -126,30 +132,41 @@ pub(super) struct Window {
 )]
 pub(super) async fn read(
     account: Account,
-    Extension(memory): Extension<Allowance>,
     Path(skey): Path<String>,
     Query(window): Query<Window>,
 ) -> ApiResult<Response> {
-    Ok(thread(&account.conversations(), &skey, window, None, memory).await?)
+    Ok(thread(&account.conversations(), &skey, window, None).await?)
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Renaming {
-    title: String,
+pub(super) struct Changes {
+    title: Option<String>,
+    /// The `rkey` of a message. The owner is then on the newest branch through it, which is what viewers get.
+    head: Option<String>,
 }
 
-/// Renames a conversation.
+/// Renames a conversation, or chooses its branch.
 #[utoipa::path(
-    patch, path = "/api/conversations/{skey}", params(("skey" = String, Path)), request_body = Renaming,
+    patch, path = "/api/conversations/{skey}", params(("skey" = String, Path)), request_body = Changes,
     responses((status = 200, body = Conversation), (status = 400, body = Problem), (status = 404, body = Problem)),
 )]
-pub(super) async fn rename(
+pub(super) async fn change(
     account: Account,
     Path(skey): Path<String>,
-    JsonBody(wanted): JsonBody<Renaming, 16_384>,
+    JsonBody(wanted): JsonBody<Changes, 16_384>,
 ) -> ApiResult<Json<Conversation>> {
-    Ok(Json(account.conversations().rename(&skey, &wanted.title).await?.into()))
+    let conversations = account.conversations();
+    if wanted.title.is_none() && wanted.head.is_none() {
+        return Err(Error::invalid("Give title, head or both.").into());
+    }
+    if let Some(title) = &wanted.title {
+        conversations.rename(&skey, title).await?;
+    }
+    if let Some(head) = &wanted.head {
+        conversations.choose_branch(&skey, head).await?;
+    }
+    Ok(Json(conversations.get(&skey).await?.into()))
 }
 
 /// A [`Thread`], written a message at a time.
@@ -158,10 +175,8 @@ pub(super) async fn thread(
     skey: &str,
     window: Window,
     owner: Option<Person>,
-    memory: Allowance,
 ) -> Result<Response> {
     const CLOSING: &str = "]}";
-    const COPIES: u64 = 3;
     let conversation = conversations.get(skey).await?.into();
     let (records, has_older) = match window.limit {
         Some(limit) => {
@@ -172,14 +187,10 @@ pub(super) async fn thread(
     let empty = serde_json::to_string(&Thread { conversation, owner, has_older, messages: Vec::new() })
         .map_err(Error::internal)?;
     let opening = empty.trim_end_matches(CLOSING).to_owned();
-    let messages = records.enumerate().then(move |(index, record)| {
-        let memory = memory.clone();
-        async move {
-            let conversations::Record { rkey, value } = record?;
-            let json = serde_json::to_string(&Record { rkey, value }).map_err(Error::internal)?;
-            memory.raise_to((COPIES * json.len() as u64).min(memory.most())).await?;
-            Ok::<_, Error>(if index == 0 { json } else { format!(",{json}") })
-        }
+    let messages = records.enumerate().map(|(index, record)| {
+        let conversations::Record { rkey, value } = record?;
+        let json = serde_json::to_string(&Record { rkey, value }).map_err(Error::internal)?;
+        Ok::<_, Error>(if index == 0 { json } else { format!(",{json}") })
     });
     let pieces = stream::iter([Ok(opening)]).chain(messages).chain(stream::iter([Ok(CLOSING.to_owned())]));
     Ok(([(header::CONTENT_TYPE, "application/json")], Body::from_stream(pieces)).into_response())
@@ -190,12 +201,31 @@ pub(super) struct Deleted {
     deleted: bool,
 }
 
-/// Deletes a conversation. The next sweep takes the blobs that nothing else holds.
+/// Deletes a conversation, and the files that nothing else holds.
 #[utoipa::path(
     delete, path = "/api/conversations/{skey}", params(("skey" = String, Path)),
     responses((status = 200, body = Deleted), (status = 404, body = Problem)),
 )]
-pub(super) async fn delete(account: Account, Path(skey): Path<String>) -> ApiResult<Json<Deleted>> {
-    account.conversations().delete(&skey).await?;
-    Ok(Json(Deleted { deleted: true }))
+pub(super) async fn delete(account: Account, Path(skey): Path<String>) -> ApiResult<(ClearCache, Json<Deleted>)> {
+    account.deletion().conversation(&skey).await?;
+    Ok((CLEAR_CACHE, Json(Deleted { deleted: true })))
+}
+
+/// Deletes a message, with its replies if it is the user's, and the files that nothing else holds.
+///
+/// The messages after it then follow the one before it.
+#[utoipa::path(
+    delete, path = "/api/conversations/{skey}/messages/{rkey}", params(("skey" = String, Path), ("rkey" = String, Path)),
+    responses(
+        (status = 200, body = Deleted),
+        (status = 404, body = Problem),
+        (status = 409, body = Problem, description = "A reply is being written"),
+    ),
+)]
+pub(super) async fn delete_message(
+    account: Account,
+    Path((skey, rkey)): Path<(String, String)>,
+) -> ApiResult<(ClearCache, Json<Deleted>)> {
+    account.turns().delete_message(&skey, &rkey).await?;
+    Ok((CLEAR_CACHE, Json(Deleted { deleted: true })))
 }

@@ -10,7 +10,7 @@ use axum::{
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::Problem;
+use super::{CLEAR_CACHE, ClearCache, Problem};
 use crate::{account::Account, api::error::ApiResult, clock};
 
 const PAGE: usize = 50;
@@ -81,12 +81,13 @@ pub(super) async fn files(account: Account, Query(paging): Query<Paging>) -> Api
     Ok(Json(Files { files, cursor, used_bytes, quota_bytes }))
 }
 
-/// Deletes a file everywhere, and frees its space. Each message that had it gets a note instead.
+/// Deletes a file everywhere, and frees its space. Each message that had it gets a note instead, and so does each
+/// output of a tool that read it. A model's own words stay.
 #[utoipa::path(
     delete, path = "/api/files/{cid}", params(("cid" = String, Path)),
     responses((status = 204), (status = 404, body = Problem)),
 )]
-pub(super) async fn remove(account: Account, Path(cid): Path<String>) -> ApiResult<StatusCode> {
-    account.documents.files()?.holdings().remove(&cid.parse().map_err(|_| Error::not_found("file"))?).await?;
-    Ok(StatusCode::NO_CONTENT)
+pub(super) async fn remove(account: Account, Path(cid): Path<String>) -> ApiResult<(StatusCode, ClearCache)> {
+    account.deletion().everywhere(cid.parse().map_err(|_| Error::not_found("file"))?).await?;
+    Ok((StatusCode::NO_CONTENT, CLEAR_CACHE))
 }

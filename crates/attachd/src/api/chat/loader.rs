@@ -1,7 +1,8 @@
 //! Open WebUI's external document loader.
 
 use attachd_core::{Label, Omission, Outline};
-use attachd_documents::{Allowance, Incoming, Sizes, collect};
+use attachd_documents::{Incoming, Sizes, collect};
+use attachd_limits::Allowance;
 use axum::{
     Extension, Json,
     body::Body,
@@ -18,6 +19,8 @@ use crate::{
 
 /// The text is held as it is read, as pages, and as JSON.
 const COPIES: u64 = 4;
+/// What a page takes beside its text and the file's name.
+const PAGE_BYTES: u64 = 400;
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct LoadedPage {
@@ -63,6 +66,10 @@ pub(super) async fn process(
     let text = account.documents.spool(extraction.text, "file's text", memory.most() / COPIES).await?;
     memory.raise_to(COPIES * text.size).await?;
     let text = collect(text.stream()?).await?;
+    let count = memchr::memchr_iter(0x0c, &text).count() as u64 + 1;
+    memory
+        .raise_to(COPIES * text.len() as u64 + count * (PAGE_BYTES + 3 * received.name.as_str().len() as u64))
+        .await?;
     Ok(Json(pages(&String::from_utf8_lossy(&text), &extraction.outline, received.name.as_str())))
 }
 

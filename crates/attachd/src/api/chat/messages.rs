@@ -163,6 +163,9 @@ fn check_part(part: &Part) -> Result<()> {
         Part::Image(part) if part.alt.as_ref().is_some_and(|alt| alt.len() > MAX_ALT_BYTES) => {
             "alt may have at most 10,000 bytes."
         }
+        Part::Image(part) if part.omission.as_ref().is_some_and(|omission| omission.len() > MAX_ALT_BYTES) => {
+            "omission may have at most 10,000 bytes."
+        }
         Part::File(part) if part.extracted.as_ref().is_some_and(|it| it.text.mime_type != MediaType::TEXT) => {
             "Extracted text's type must be text/plain."
         }

@@ -29,6 +29,10 @@ use crate::App;
 
 pub(super) const WIRING: Wiring = Wiring { door: Door::CHAT, prefixes: &["/api"], routes, envelope: problem };
 
+type ClearCache = [(&'static str, &'static str); 1];
+/// A browser keeps blobs and pictures of pages for long, and would go on showing those that are deleted.
+const CLEAR_CACHE: ClearCache = [("clear-site-data", "\"cache\"")];
+
 #[derive(OpenApi)]
 #[openapi(
     info(title = "attachd chat API", license(name = "MIT OR Apache-2.0")),
@@ -50,9 +54,9 @@ fn routes() -> Router<App> {
         .routes(routes!(usage::usage))
         .routes(routes!(session::read, session::start, session::end))
         .routes(routes!(conversations::create, conversations::list))
-        .routes(routes!(conversations::read, conversations::rename, conversations::delete))
+        .routes(routes!(conversations::read, conversations::change, conversations::delete))
         .routes(routes!(messages::send))
-        .routes(routes!(messages::message))
+        .routes(routes!(messages::message, conversations::delete_message))
         .routes(routes!(messages::regenerate))
         .routes(routes!(messages::stream))
         .routes(routes!(messages::cancel))

@@ -89,7 +89,9 @@ pub(super) async fn end(State(app): State<App>, headers: HeaderMap) -> ApiResult
     if let Some(token) = auth::cookie(&headers, auth::SESSION_COOKIE) {
         sign_in::SignIn::to(&app).end_session(&token).await?;
     }
-    Ok((StatusCode::NO_CONTENT, auth::set_cookie(&app, auth::SESSION_COOKIE, "", Duration::ZERO)))
+    // Drafts and their files are in the browser's storage, and blobs in its cache.
+    let clear = [("clear-site-data", "\"cache\", \"storage\"")];
+    Ok((StatusCode::NO_CONTENT, auth::set_cookie(&app, auth::SESSION_COOKIE, "", Duration::ZERO), clear))
 }
 
 #[derive(Serialize, ToSchema)]

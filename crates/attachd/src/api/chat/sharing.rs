@@ -1,9 +1,9 @@
 //! Sharing a conversation, and reading one that is shared.
 
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_documents::{Allowance, View};
+use attachd_documents::View;
 use axum::{
-    Extension, Json,
+    Json,
     extract::{Path, Query},
     http::{HeaderMap, HeaderValue, Method, header},
     response::Response,
@@ -62,20 +62,19 @@ pub(super) fn viewed(response: Result<Response>) -> ApiResult<Response> {
     Ok(response)
 }
 
-/// A conversation that is shared with the caller, with all its messages.
+/// A conversation that is shared with the caller, with the messages of the branch that its owner is on.
 #[utoipa::path(
     get, path = "/api/shared/{ownerDid}/{skey}", params(("ownerDid" = String, Path), ("skey" = String, Path), Window),
     responses((status = 200, body = Thread), (status = 401, body = Problem), (status = 404, body = Problem)),
 )]
 pub(super) async fn shared(
     account: Account,
-    Extension(memory): Extension<Allowance>,
     Path((owner, skey)): Path<(String, String)>,
     Query(window): Query<Window>,
 ) -> ApiResult<Response> {
     let theirs = account.shares().visit(&owner, &skey).await?;
     let owner = account.shares().person(owner.parse()?).await;
-    viewed(thread(&theirs, &skey, window, Some(owner), memory).await)
+    viewed(thread(&theirs, &skey, window, Some(owner)).await)
 }
 
 /// A blob that a shared conversation refers to.

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use attachd_core::{ErrorKind, Result};
-use attachd_documents::Allowance;
+use attachd_limits::Allowance;
 use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use futures::{SinkExt, StreamExt};
 use serde::Serialize;

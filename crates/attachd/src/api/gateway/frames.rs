@@ -1,7 +1,7 @@
 //! The frames that come in.
 
 use attachd_core::{Error, Result};
-use attachd_documents::Allowance;
+use attachd_limits::Allowance;
 use bytes::Bytes;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;

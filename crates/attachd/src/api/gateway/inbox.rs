@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use attachd_core::{Error, Result};
-use attachd_documents::Allowance;
+use attachd_limits::Allowance;
 use axum::extract::ws::{Message, Utf8Bytes, WebSocket};
 use futures::{StreamExt, stream::SplitStream};
 

@@ -1,6 +1,7 @@
 //! `message` and `abort`.
 
 use attachd_core::{AttachmentRef, Error, Part, Result};
+use attachd_documents::Taken;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -69,13 +70,13 @@ impl Connection {
                 Err(Error::invalid("The message was aborted while its files were being read."))
             }
         };
-        let mut parts = self.account.audit().refusal(Action::Stage, None, parts).await?;
+        let Taken { mut parts, uses } = self.account.audit().refusal(Action::Stage, None, parts).await?;
         parts.push(Part::text(content));
 
         let is_queued = seat.channel.is_busy().await?;
         let content = if is_queued { "Message queued." } else { "Started processing." };
         let accepted = frame.answered(ServerFrame::Response(Response::Accepted { content, session_id }));
-        let message = turns::Outgoing { parts, model: Some(seat.model.clone()), ..turns::Outgoing::default() };
+        let message = turns::Outgoing { parts, uses, model: Some(seat.model.clone()), ..turns::Outgoing::default() };
         seat.channel.submit(id, message, encode(&accepted)).await?;
         seat.listener.is_waiting = true;
         if is_queued {

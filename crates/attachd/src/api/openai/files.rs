@@ -165,7 +165,11 @@ pub(super) async fn list(account: Account, Query(paging): Query<Paging>) -> ApiR
 
 pub(super) async fn retrieve(account: Account, Path(id): Path<String>) -> ApiResult<Json<FileObject>> {
     let file = account.documents.files()?.find(&id).await?;
-    Ok(Json(read_and_describe(&account, &file).await?))
+    // A client may poll, which must not send the file to a failing service each time.
+    Ok(Json(match account.documents.readings()?.state(&file.blob).await? {
+        ReadingState::Unread => read_and_describe(&account, &file).await?,
+        state => file_object(&file, state),
+    }))
 }
 
 #[derive(Serialize)]
@@ -177,6 +181,6 @@ pub(super) struct Deleted {
 
 pub(super) async fn delete(account: Account, Path(id): Path<String>) -> ApiResult<Json<Deleted>> {
     let id: FileId = id.parse()?;
-    account.documents.files()?.delete(id).await?;
+    account.deletion().file(id).await?;
     Ok(Json(Deleted { id: id.spelled("file-"), object: "file", deleted: true }))
 }

@@ -66,7 +66,7 @@ impl OwnHandles<'_> {
     }
 
     pub(crate) async fn delete(&self, id: FileId) -> Result<()> {
-        self.caller.account.documents.files()?.delete(id).await
+        self.caller.account.deletion().file(id).await
     }
 
     /// Adds a handle that points elsewhere. The server never follows it.

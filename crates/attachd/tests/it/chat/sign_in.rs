@@ -55,3 +55,41 @@ async fn revoked_tokens_and_removed_users_stop_working_at_once() {
     new.get("/api/me").await.refused(401, "The token is not valid.");
     assert_eq!(server.run(&["user", "list"]).await.lines().count(), 1);
 }
+
+#[tokio::test]
+async fn the_first_link_signs_in_once_and_is_no_token() {
+    let server = Server::start().await;
+    Client::new(&server.url, &server.link).get("/api/me").await.json(401);
+    let follow = async || Answer::of(server.me().http.get(format!("{}/?token={}", server.url, server.link))).await;
+    assert_has(follow().await.header("set-cookie"), "attachd_session=atd_");
+    assert_eq!(follow().await.header("location"), "/#bad-link");
+}
+
+#[tokio::test]
+async fn the_first_link_expires() {
+    let server = Server::with(on_disk()).await;
+    server.sql("UPDATE tokens SET expires_at = expires_at - 3601000000");
+    assert_eq!(server.me().get(&format!("/?token={}", server.link)).await.header("location"), "/#bad-link");
+}
+
+#[tokio::test]
+async fn a_way_in_for_strangers_needs_a_list_and_brings_a_quota() {
+    let open = json!({"enabled": true, "plc_url": "http://127.0.0.1:9", "handle_resolver_url": "http://127.0.0.1:9"});
+    for (config, key) in [
+        (json!({"atproto": open}), "atproto.allow"),
+        (json!({"synapse": {"upstream": "http://127.0.0.1:9"}}), "synapse.allow"),
+    ] {
+        let server = Server::prepare(config).await;
+        assert_has(server.fail(&["serve"]).await, key);
+        assert_has(server.fail(&["doctor"]).await, key);
+    }
+    for (allow, set, quota) in [
+        ("*", Value::Null, json!(2_000_000_000)),
+        ("*", json!("unlimited"), Value::Null),
+        ("a.example.com", Value::Null, Value::Null),
+    ] {
+        let atproto = merged(open.clone(), json!({"allow": [allow]}));
+        let server = Server::with(json!({"atproto": atproto, "storage": {"quota_bytes": set}})).await;
+        assert_eq!(server.me().get("/api/files").await.json(200)["quotaBytes"], quota);
+    }
+}

@@ -16,8 +16,10 @@ pub(crate) struct Server {
     pub(crate) url: String,
     pub(crate) dir: tempfile::TempDir,
     pub(crate) model: Model,
-    /// The token of the first start's sign-in link.
+    /// A token of the first user's.
     pub(crate) token: String,
+    /// What follows `?token=` in the first start's sign-in link.
+    pub(crate) link: String,
     /// Further variables, for commands and the next start.
     pub(crate) env: Vec<(&'static str, String)>,
     child: Option<Child>,
@@ -67,7 +69,7 @@ impl Server {
         // For the scripts that stand in for ingesters.
         fs::create_dir(dir.path().join("notes")).unwrap();
         fs::write(dir.path().join("config.yaml"), config.to_string().replace("MODEL_URL", &model.url)).unwrap();
-        Self { url: String::new(), dir, model, token: String::new(), env: Vec::new(), child: None }
+        Self { url: String::new(), dir, model, token: String::new(), link: String::new(), env: Vec::new(), child: None }
     }
 
     /// Kills the server if it runs, and starts it.
@@ -81,8 +83,10 @@ impl Server {
         self.child = Some(child);
         assert_eq!(lines.len(), 3, "the server did not start: {}", self.log());
         self.url = lines[0].rsplit(' ').next().unwrap().to_owned();
-        if let Some((_, token)) = lines[2].split_once("/?token=") {
-            self.token = token.to_owned();
+        if let Some((_, link)) = lines[2].split_once("/?token=") {
+            self.link = link.to_owned();
+            let made = self.command(&["user", "token", "me"]).output().unwrap();
+            self.token = String::from_utf8(made.stdout).unwrap().trim_end().to_owned();
         }
     }
 
@@ -133,6 +137,11 @@ impl Server {
         error
     }
 
+    /// Runs a statement on the SQLite catalog.
+    pub(crate) fn sql(&self, statement: &str) {
+        rusqlite::Connection::open(self.dir.path().join("data/catalog.db")).unwrap().execute_batch(statement).unwrap();
+    }
+
     pub(crate) fn pid(&self) -> u32 {
         self.child.as_ref().unwrap().id()
     }
@@ -157,9 +166,8 @@ impl Server {
 
     /// Whether these bytes are anywhere in the data directory or the log.
     pub(crate) fn has_written(&self, marker: &str) -> bool {
-        let has = |path: PathBuf| {
-            fs::read(path).unwrap_or_default().windows(marker.len()).any(|bytes| bytes == marker.as_bytes())
-        };
+        let has =
+            |path: PathBuf| memchr::memmem::find(&fs::read(path).unwrap_or_default(), marker.as_bytes()).is_some();
         self.log().contains(marker) || self.files("").into_iter().any(has)
     }
 

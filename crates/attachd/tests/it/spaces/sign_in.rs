@@ -86,8 +86,22 @@ async fn a_spaces_users_token_is_not_sent_to_an_upstream_synapse() {
     let ((pds, mut server), upstream) = (start(json!({})).await, Server::start().await);
     let did = pds.sign_in(&server, "alice.test").await.get("/api/me").await.json(200)["did"].take();
     let token = server.run(&["user", "token", str_of(&did)]).await;
-    std::fs::write(server.dir.path().join("config.yaml"), json!({"synapse": {"upstream": upstream.url}}).to_string())
-        .unwrap();
+    std::fs::write(
+        server.dir.path().join("config.yaml"),
+        json!({"synapse": {"upstream": upstream.url, "allow": ["*"]}}).to_string(),
+    )
+    .unwrap();
     server.restart();
     Client::new(&server.url, token.trim()).get("/repo/v1/userProfile").await.refused(401, "atproto turned off");
+}
+
+#[tokio::test]
+async fn a_list_ends_the_sessions_of_those_who_are_not_on_it() {
+    let (pds, mut server) = start(json!({})).await;
+    let tokens = [pds.sign_in(&server, "alice.test").await.token, pds.sign_in(&server, "bob.test").await.token];
+    server.env.push(("ATTACHD_ATPROTO_ALLOW", "[alice.test]".to_owned()));
+    server.restart();
+    Client::new(&server.url, &tokens[0]).get("/api/me").await.json(200);
+    Client::new(&server.url, &tokens[1]).get("/api/me").await.refused(401, "no longer among those");
+    server.me().get("/api/me").await.json(200);
 }

@@ -71,7 +71,8 @@ impl<'a> Input<'a> {
         Ok(())
     }
 
-    pub(super) fn finish(self) -> (Thread, Vec<Value>) {
+    pub(super) fn finish(mut self) -> (Thread, Vec<Value>) {
+        self.thread.uses = self.intake.uses;
         (self.thread, self.items)
     }
 
@@ -80,7 +81,7 @@ impl<'a> Input<'a> {
         let response = Key::of(id).ok_or_else(missing)?.response();
         if !self.referred.contains_key(&response) {
             let mut stored = Responses::new(self.account).get(&response).await.map_err(|_| missing())?;
-            self.referred.insert(response.clone(), stored.response["output"].take());
+            self.referred.insert(response.clone(), stored["output"].take());
         }
         self.referred[&response]
             .as_array()
@@ -196,12 +197,12 @@ impl<'a> Input<'a> {
 
     async fn by_id(&mut self, id: &str, name: Option<FileName>, at: &str) -> Result<Part> {
         let part = self.intake.by_id(id, name, at).await?;
-        self.thread.file_ids.extend(part.attachment().map(|(blob, _)| (blob.cid, id.to_owned())));
+        self.thread.file_ids.extend(part.original().map(|(blob, _)| (blob.cid, id.to_owned())));
         Ok(part)
     }
 }
 
-/// With an id, in its full form, and without the bytes of inline files.
+/// With an id, in its full form, and without the bytes of inline files or what the server's tools read in files.
 fn as_listed(item: &Value, id: String) -> Value {
     let text_kind = if item["role"] == "assistant" { "output_text" } else { "input_text" };
     let without_data = |part: &Value| {
@@ -217,7 +218,8 @@ fn as_listed(item: &Value, id: String) -> Value {
         listed
     };
     let mut listed = json!({"id": id, "type": "message", "status": "completed"});
-    for (key, value) in item.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+    let is_listed = |key: &str, value: &Value| !value.is_null() && !matches!(key, "encrypted_content" | "outputs");
+    for (key, value) in item.as_object().into_iter().flatten().filter(|(key, value)| is_listed(key, value)) {
         listed[key] = match (key.as_str(), value) {
             ("content", Value::String(text)) => json!([without_data(&json!({"type": text_kind, "text": text}))]),
             ("content" | "output", Value::Array(parts)) => parts.iter().map(without_data).collect(),

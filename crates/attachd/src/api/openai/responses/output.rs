@@ -1,9 +1,14 @@
 //! A response as it is written, and the events that tell of it.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    mem::take,
+};
 
 use attachd_agent::{Event, Finish};
-use attachd_core::{CitationStatus, Error, Message, Notice, Part, Result, ToolCallPart};
+use attachd_core::{
+    Cid, CitationStatus, Error, ErrorKind, Message, Notice, Part, Result, ToolCallPart, ToolResultPart,
+};
 use attachd_documents::File;
 use serde_json::{Value, json};
 
@@ -15,7 +20,7 @@ use super::{
 use crate::{
     account::Account,
     app::public_message,
-    responses::{Responses, Stored},
+    responses::{Quote, Responses, Shown},
     turns::Ending,
 };
 
@@ -30,6 +35,8 @@ pub(super) struct Writer {
     starts: HashMap<usize, Start>,
     /// The item of each run of code that has not ended, by the id of its call.
     running: HashMap<String, usize>,
+    /// Where the output repeats files.
+    quotes: Vec<Quote>,
     events: Vec<Value>,
     event_count: usize,
 }
@@ -46,8 +53,9 @@ fn text_part(text: &str) -> Value {
 
 impl Writer {
     pub(super) fn new(account: Account, key: Key, setup: Setup) -> Self {
-        let (output, events, starts, running) = Default::default();
-        let mut writer = Self { account, key, setup, output, text: None, starts, running, events, event_count: 0 };
+        let (output, events, starts, running, quotes) = Default::default();
+        let mut writer =
+            Self { account, key, setup, output, text: None, starts, running, quotes, events, event_count: 0 };
         for kind in ["response.created", "response.in_progress"] {
             writer.emit(kind, json!({"response": writer.setup.response}));
         }
@@ -55,7 +63,7 @@ impl Writer {
     }
 
     pub(super) fn take_events(&mut self) -> Vec<Value> {
-        std::mem::take(&mut self.events)
+        take(&mut self.events)
     }
 
     pub(super) fn into_response(self) -> Value {
@@ -134,7 +142,7 @@ impl Writer {
             Event::Delta { text, .. } => self.write(&text),
             Event::Part { part, .. } => match *part {
                 Part::ToolCall(call) if self.setup.shows_code && call.tool == "run_python" => self.begin_code(call),
-                Part::ToolResult(result) => self.end_code(&result.call_id, &result.output),
+                Part::ToolResult(result) => self.end_code(result),
                 _ => {}
             },
             _ => {}
@@ -160,11 +168,16 @@ impl Writer {
         self.running.insert(call.call_id, item);
     }
 
-    fn end_code(&mut self, call_id: &str, printed: &str) {
-        let Some(item) = self.running.remove(call_id) else { return };
-        self.output[item]["outputs"] = json!([{"type": "logs", "logs": printed}]);
+    fn end_code(&mut self, result: ToolResultPart) {
+        let Some(item) = self.running.remove(&result.call_id) else { return };
+        self.output[item]["outputs"] = json!([{"type": "logs", "logs": result.output}]);
+        self.quote(item, "outputs/0/logs", result.sources);
         self.emit_for(item, "code_interpreter_call.completed", json!({}));
         self.close(item, "completed");
+    }
+
+    fn quote(&mut self, item: usize, place: &str, sources: Option<Vec<Cid>>) {
+        self.quotes.push(Quote { at: format!("/output/{item}/{place}"), sources });
     }
 
     fn annotate(&mut self, item: usize, annotation: Value) {
@@ -181,11 +194,17 @@ impl Writer {
     async fn annotate_citations(&mut self, reply: &Message) -> Result<()> {
         for citation in reply.citations.iter().filter(|citation| citation.status == CitationStatus::Given) {
             let thread = &mut self.setup.thread;
-            let mut attached = thread.history.iter().flat_map(|message| &message.parts).filter_map(Part::attachment);
-            let cited = attached.find(|(blob, _)| Some(blob.cid) == citation.cid);
+            let mut parts = thread.history.iter().flat_map(|message| &message.parts);
+            let cited = parts.find(|part| part.attachment().is_some_and(|(blob, _)| Some(blob.cid) == citation.cid));
+            let cited = cited.and_then(Part::original);
             let Some(((blob, name), start)) = cited.zip(self.starts.get(&citation.part)) else { continue };
             if let Entry::Vacant(entry) = thread.file_ids.entry(blob.cid) {
-                let file = self.account.documents.files()?.name(blob, name.cloned().unwrap_or_default(), None).await?;
+                let named = self.account.documents.files()?.name(blob, name.cloned().unwrap_or_default(), None).await;
+                let file = match named {
+                    // It has been deleted since the turn began.
+                    Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                    file => file?,
+                };
                 entry.insert(file.id.spelled("file-"));
             }
             let (file_id, index) = (&thread.file_ids[&blob.cid], start.offset + citation.start);
@@ -235,11 +254,15 @@ impl Writer {
         self.annotate_citations(&ending.reply).await?;
         self.annotate_files(&ending.files);
         self.end_text();
+        if ending.reply.is_preview() {
+            self.quote(0, "content/0/text", None);
+        }
         if let Finish::Refused(words) = &ending.finish {
             self.add_refusal(words);
         }
-        if let Some(state) = &ending.state {
+        if let (Some(state), Finish::CallerTools(Some(carried))) = (&ending.state, &ending.finish) {
             let item = self.open("rs", json!({"type": "reasoning", "summary": [], "encrypted_content": state}));
+            self.quote(item, "encrypted_content", Some(carried.sources().collect()));
             self.close(item, "completed");
         }
         ending.calls.iter().for_each(|call| self.add_call(call));
@@ -254,7 +277,7 @@ impl Writer {
         let response = &mut self.setup.response;
         response["status"] = status.into();
         response["incomplete_details"] = stopped_by.map(|reason| json!({"reason": reason})).into();
-        response["output"] = std::mem::take(&mut self.output).into();
+        response["output"] = take(&mut self.output).into();
         response["usage"] = json!({
             "input_tokens": usage.input_tokens,
             "input_tokens_details": {
@@ -275,12 +298,9 @@ impl Writer {
     async fn store(&mut self, ending: Ending) {
         let Setup { response, input_items, thread, .. } = &mut self.setup;
         thread.add_reply(ending);
-        let stored = Stored {
-            response: response.clone(),
-            input_items: std::mem::take(input_items),
-            thread: std::mem::take(thread),
-        };
-        if let Err(error) = Responses::new(&self.account).put(&self.key.response(), &stored).await {
+        let shown = Shown { response: response.clone(), quotes: take(&mut self.quotes) };
+        let responses = Responses::new(&self.account);
+        if let Err(error) = responses.put(&self.key.response(), take(thread), shown, take(input_items)).await {
             let notice =
                 Notice::new("response_not_stored", format!("The response was not stored. {}", public_message(&error)));
             response["store"] = false.into();
@@ -294,7 +314,7 @@ impl Writer {
         let code = details.code.as_deref().unwrap_or("server_error");
         let response = &mut self.setup.response;
         response["status"] = "failed".into();
-        response["output"] = std::mem::take(&mut self.output).into();
+        response["output"] = take(&mut self.output).into();
         response["error"] = json!({"code": code, "message": details.message});
         // The SDKs raise for an event that has `error`, and for nothing else.
         self.emit("error", json!({"code": code, "message": details.message, "param": details.param, "error": details}));

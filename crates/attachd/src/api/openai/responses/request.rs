@@ -75,9 +75,10 @@ impl Request {
         let options = settings::options_named(as_in_chat(body)?, lifted, &model, &mut functions, NAMES)?;
 
         let thread = match previous.as_str() {
-            Some(id) => {
-                Responses::new(account).get(id).await.map_err(|error| error.with_field("previous_response_id"))?.thread
-            }
+            Some(id) => Responses::new(account)
+                .thread(id, &model)
+                .await
+                .map_err(|error| error.with_field("previous_response_id"))?,
             None if previous.is_null() => Thread::default(),
             None => return Err(refuse("previous_response_id", "must be a string.")),
         };

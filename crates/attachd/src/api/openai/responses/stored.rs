@@ -33,7 +33,7 @@ pub(in super::super) async fn retrieve(
     if wanted.stream == Some(true) {
         return Err(refuse("stream", "a stored response is not streamed again.").into());
     }
-    Ok(Json(Responses::new(&account).get(&id).await?.response))
+    Ok(Json(Responses::new(&account).get(&id).await?))
 }
 
 pub(in super::super) async fn delete(account: Account, Path(id): Path<String>) -> ApiResult<Json<Value>> {
@@ -46,7 +46,7 @@ pub(in super::super) async fn input_items(
     Path(id): Path<String>,
     Query(wanted): Query<Wanted>,
 ) -> ApiResult<Json<Value>> {
-    page(Responses::new(&account).get(&id).await?.input_items, &wanted)
+    page(Responses::new(&account).input_items(&id).await?, &wanted)
 }
 
 fn page(mut items: Vec<Value>, wanted: &Wanted) -> ApiResult<Json<Value>> {
@@ -83,7 +83,7 @@ pub(in super::super) async fn container_files(
     Query(wanted): Query<Wanted>,
 ) -> ApiResult<Json<Value>> {
     let key = Key::of(&container).ok_or_else(|| Error::not_found("container"))?;
-    let response = Responses::new(&account).get(&key.response()).await?.response;
+    let response = Responses::new(&account).get(&key.response()).await?;
     page(
         response["attachd"]["files"]
             .as_array()

@@ -89,7 +89,7 @@ impl Pds {
     /// The `atproto` section for a server that uses this PDS.
     pub(crate) fn settings(&self) -> Value {
         let url = &self.world().url;
-        json!({"enabled": true, "plc_url": url, "handle_resolver_url": url, "allow_loopback": true})
+        json!({"enabled": true, "allow": ["*"], "plc_url": url, "handle_resolver_url": url, "allow_loopback": true})
     }
 
     /// Makes this one's directory name another PDS for an account.

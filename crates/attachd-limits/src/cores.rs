@@ -1,7 +1,8 @@
 //! The server's own work that takes CPU time: off the request threads, and shared out by user.
 
 use attachd_core::{Did, Error, Result};
-use attachd_ingest::{Shares, Want};
+
+use crate::{Shares, Want};
 
 /// One user's share of the processor.
 #[derive(Clone)]
@@ -20,7 +21,7 @@ impl Default for Cores {
 }
 
 impl Cores {
-    pub(crate) fn of(&self, user: &Did) -> Self {
+    pub fn of(&self, user: &Did) -> Self {
         Self { shares: self.shares.clone(), holder: user.to_string() }
     }
 

@@ -3,10 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use attachd_core::{Did, Error, ErrorKind, Result};
-use attachd_ingest::{Share, Shares, Want};
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::{Share, Shares, Want};
+
 const RETRY_TIME: Duration = Duration::from_secs(2);
+
+tokio::task_local! {
+    static CURRENT: Allowance;
+}
 
 #[derive(Clone)]
 pub struct MemoryBudget(Shares);
@@ -52,6 +57,23 @@ impl MemoryBudget {
 }
 
 impl Allowance {
+    /// Runs `work`, in which [`Self::current`] is this.
+    pub fn scope<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        CURRENT.scope(self.clone(), work)
+    }
+
+    /// As [`Self::scope`], for one poll of a stream.
+    pub fn within<T>(&self, work: impl FnOnce() -> T) -> T {
+        CURRENT.sync_scope(self.clone(), work)
+    }
+
+    /// The allowance of the request that this task serves.
+    ///
+    /// The store draws on it for whatever it brings into memory, so no route has to remember to.
+    pub fn current() -> Option<Self> {
+        CURRENT.try_with(Self::clone).ok()
+    }
+
     /// For a request whose user has now been identified. It is refused at once if they have too many open.
     pub fn admit(&self, user: &Did, bytes: u64) -> Result<()> {
         self.drawn().user = Some(user.clone());
@@ -65,6 +87,18 @@ impl Allowance {
         self.shares.most()
     }
 
+    /// As [`Self::raise_to`], if that needs no wait.
+    pub fn try_raise_to(&self, bytes: u64) -> bool {
+        let amount = bytes.saturating_sub(self.drawn().bytes);
+        amount == 0 || self.shares.try_take(self.want_for("", amount)).map(|share| self.keep(share, amount)).is_some()
+    }
+
+    fn keep(&self, share: Share, amount: u64) {
+        let mut drawn = self.drawn();
+        drawn.bytes += amount;
+        drawn.shares.push(share);
+    }
+
     /// Draws what it lacks of `bytes` in all.
     pub async fn raise_to(&self, bytes: u64) -> Result<()> {
         if bytes > self.most() {
@@ -75,10 +109,7 @@ impl Allowance {
         if amount == 0 {
             return Ok(());
         }
-        let share = self.take(self.want_for("", amount)).await?;
-        let mut drawn = self.drawn();
-        drawn.bytes += amount;
-        drawn.shares.push(share);
+        self.keep(self.take(self.want_for("", amount)).await?, amount);
         Ok(())
     }
 

@@ -1,0 +1,187 @@
+//! One user's conversations at one door. Messages are written by [`crate::turns`].
+
+mod files;
+
+use std::{collections::HashSet, future::ready, sync::Arc};
+
+use attachd_core::{Did, Error, Message, Part, Result};
+use attachd_documents::Documents;
+pub(crate) use attachd_store::{Conversation, Recency, Record};
+use attachd_store::{Order, RecordStore, TitleSource, unless_gone};
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
+
+pub(crate) use self::files::{Download, Wanted};
+use crate::{
+    account::Account,
+    branches::{Tree, title_from},
+    clock,
+};
+
+const MAX_WINDOW_BYTES: usize = 2 << 20;
+const MAX_TITLE_CHARS: usize = 300;
+/// A PDS is asked for each conversation that is searched, and all users share its limit on calls.
+const SEARCHED_ON_A_PDS: usize = 20;
+
+pub(crate) struct Conversations<'a> {
+    account: &'a Account,
+    /// Set if they are not the account's user's.
+    visit: Option<Visit>,
+    documents: Documents,
+    records: Box<dyn RecordStore>,
+}
+
+/// What a viewer gets of someone else's conversation: the branch that its owner is on.
+struct Visit {
+    host: Did,
+    conversation: Conversation,
+    rkeys: Arc<HashSet<String>>,
+}
+
+pub(crate) type Messages = BoxStream<'static, Result<Record>>;
+
+pub(crate) struct Page {
+    pub(crate) conversations: Vec<Conversation>,
+    /// Where the next page begins, if there is one.
+    pub(crate) cursor: Option<String>,
+}
+
+impl<'a> Conversations<'a> {
+    pub(crate) fn new(account: &'a Account) -> Self {
+        Self { account, visit: None, records: account.records(), documents: account.documents.clone() }
+    }
+
+    /// Someone else's conversation `skey`, for reading.
+    pub(crate) async fn visited(account: &'a Account, host: Did, documents: Documents, skey: &str) -> Result<Self> {
+        let records = documents.home().records(&account.door);
+        let mut conversation = records.conversation(skey).await?;
+        let tree = Tree::of(&*records, skey).await?;
+        let branch = tree.branch(conversation.head.take().as_deref());
+        if conversation.title.as_deref().is_some_and(|title| tree.gave(title)) {
+            conversation.title = tree.title_of(&branch).map(str::to_owned);
+        }
+        let rkeys = Arc::new(branch.into_iter().map(str::to_owned).collect());
+        Ok(Self { account, visit: Some(Visit { host, conversation, rkeys }), records, documents })
+    }
+
+    /// The messages that the account may see.
+    async fn visible(&self, skey: &str, order: Order) -> Result<Messages> {
+        let all = self.records.stream(skey, order).await?;
+        let Some(rkeys) = self.visit.as_ref().map(|visit| visit.rkeys.clone()) else { return Ok(all) };
+        Ok(all.try_filter(move |record| ready(rkeys.contains(&record.rkey))).boxed())
+    }
+
+    /// Puts the owner on the newest branch that goes through the message `rkey`.
+    pub(crate) async fn choose_branch(&self, skey: &str, rkey: &str) -> Result<()> {
+        self.records.message(skey, rkey).await?;
+        self.records.set_head(skey, Some(rkey)).await
+    }
+
+    /// Puts the owner on the branch of a message that they have just sent. A first message gives the title, also in
+    /// place of one that an earlier version of it gave.
+    pub(crate) async fn follow_new(
+        &self,
+        Conversation { skey, title, head, .. }: &Conversation,
+        sent: &Record,
+    ) -> Result<()> {
+        if head.is_some() {
+            self.records.set_head(skey, None).await?;
+        }
+        let is_to_be_named = match title {
+            _ if sent.value.parent.is_some() => false,
+            Some(title) => Tree::of(&*self.records, skey).await?.gave(title),
+            None => true,
+        };
+        if is_to_be_named {
+            self.records.set_title(skey, &title_from(&sent.value), TitleSource::Generated).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn create(&self) -> Result<Conversation> {
+        self.records.create(&clock::tid(None), &clock::rfc3339(clock::now())).await
+    }
+
+    /// Newest first. With `words`, only those that have them all in their title, text or files' names.
+    pub(crate) async fn page(&self, order: Recency, cursor: Option<&str>, limit: usize, words: &str) -> Result<Page> {
+        let words: Vec<String> = words.split_whitespace().map(str::to_lowercase).collect();
+        let candidates =
+            self.records.list(order, cursor, if words.is_empty() { limit + 1 } else { usize::MAX }).await?;
+        let searched = if self.documents.home().may_leave_traces() { usize::MAX } else { SEARCHED_ON_A_PDS };
+        let mut conversations = Vec::new();
+        for (index, conversation) in candidates.into_iter().enumerate() {
+            if conversations.len() <= limit && self.has(&conversation, &words, index < searched).await? {
+                conversations.push(conversation);
+            }
+        }
+        let has_more = conversations.len() > limit;
+        conversations.truncate(limit);
+        let cursor = conversations.last().filter(|_| has_more).map(|last| order.cursor(last));
+        Ok(Page { conversations, cursor })
+    }
+
+    async fn has(&self, conversation: &Conversation, words: &[String], in_messages: bool) -> Result<bool> {
+        let mut missing: Vec<&String> = words.iter().collect();
+        let mut meet = |text: &str| {
+            let text = text.to_lowercase();
+            missing.retain(|word| !text.contains(word.as_str()));
+            missing.is_empty()
+        };
+        let is_in_title = meet(conversation.title.as_deref().unwrap_or_default());
+        if is_in_title || !in_messages {
+            return Ok(is_in_title);
+        }
+        let Some(mut records) = unless_gone(self.stream(&conversation.skey).await)? else { return Ok(false) };
+        while let Some(Record { value, .. }) = records.try_next().await? {
+            let names = value.parts.iter().filter_map(|part| Some(part.attachment()?.1?.as_str()));
+            if value.parts.iter().filter_map(Part::as_text).chain(names).any(&mut meet) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(crate) async fn rename(&self, skey: &str, title: &str) -> Result<()> {
+        let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+        if !(1..=MAX_TITLE_CHARS).contains(&title.chars().count()) {
+            return Err(Error::invalid(format!("A title has 1 to {MAX_TITLE_CHARS} characters.")));
+        }
+        self.records.set_title(skey, &title, TitleSource::User).await
+    }
+
+    /// The newest `limit` messages whose keys sort before `before`, oldest first, and whether there are older ones.
+    pub(crate) async fn window(&self, skey: &str, before: Option<&str>, limit: usize) -> Result<(Messages, bool)> {
+        let mut records = self.visible(skey, Order::NewestFirst).await?;
+        let (mut newest_first, mut bytes) = (Vec::new(), 0);
+        let has_older = loop {
+            let Some(record) = records.try_next().await? else { break false };
+            if before.is_some_and(|before| *record.rkey >= *before) {
+                continue;
+            }
+            if newest_first.len() == limit || bytes > MAX_WINDOW_BYTES {
+                break true;
+            }
+            bytes += serde_json::to_vec(&record.value).map_err(Error::internal)?.len();
+            newest_first.push(record);
+        };
+        Ok((stream::iter(newest_first.into_iter().rev().map(Ok)).boxed(), has_older))
+    }
+
+    pub(crate) async fn get(&self, skey: &str) -> Result<Conversation> {
+        match &self.visit {
+            Some(visit) => Ok(visit.conversation.clone()),
+            None => self.records.conversation(skey).await,
+        }
+    }
+
+    /// Oldest first, a few at a time.
+    pub(crate) async fn stream(&self, skey: &str) -> Result<Messages> {
+        self.visible(skey, Order::OldestFirst).await
+    }
+
+    pub(crate) async fn message(&self, skey: &str, rkey: &str) -> Result<Message> {
+        self.records.message(skey, rkey).await
+    }
+}
