@@ -167,7 +167,7 @@ def server(start_attachd, model):
 def atproto_server(start_attachd, neighbour):
     """Offers atproto sign-in, with directories that are on loopback and know nobody."""
     directories = {"handle_resolver_url": neighbour.url, "plc_url": neighbour.url}
-    return start_attachd({"atproto": {"enabled": True, **directories}})
+    return start_attachd({"atproto": {"enabled": True, "allow": ["*"], **directories}})
 
 
 @pytest.fixture

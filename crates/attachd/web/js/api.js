@@ -51,6 +51,12 @@ export const message = async (base, rkey) => (await call("GET", `${base}/message
 /** @param {string} base @param {string} title */
 export const rename = (base, title) => call("PATCH", base, { title });
 
+/** @param {string} base @param {string} head */
+export const chooseBranch = (base, head) => call("PATCH", base, { head });
+
+/** @param {string} base @param {string} rkey */
+export const deleteMessage = (base, rkey) => call("DELETE", `${base}/messages/${rkey}`);
+
 /** @param {string} base */
 export const deleteConversation = (base) => call("DELETE", base);
 

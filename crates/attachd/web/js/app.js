@@ -46,7 +46,7 @@ export class App {
     this.#composer = new Composer(this.#picker);
     this.#thread = new Thread(this.#picker, this.#pane, (skey, sent) => this.#changed(skey, sent));
     find("button", "rename").onclick = () => this.#rename().catch(showProblem);
-    find("button", "share").onclick = () => this.#conversation && showSharing(this.#conversation).catch(showProblem);
+    find("button", "share").onclick = () => this.#share().catch(showProblem);
     // On a new conversation the link changes no address.
     find("a", "new").onclick = () => this.#composer.focus();
     addEventListener("hashchange", () => this.#open());
@@ -87,6 +87,7 @@ export class App {
     this.#filesPage.show(view === "files");
     this.#drawHeader();
     void this.#refresh();
+    if (conversation?.isOwn && session.isOnPds) this.#askIfShared(conversation).catch(() => {});
   }
 
   /** @param {string} [leaf] A message to bring into view. */
@@ -140,6 +141,22 @@ export class App {
     await this.#changed(conversation.skey);
   }
 
+  async #share() {
+    const conversation = this.#conversation;
+    if (!conversation) return;
+    await showSharing(conversation, ({ mode }) => {
+      conversation.isShared = mode !== "private";
+      this.#drawHeader();
+      void this.#changed(conversation.skey);
+    });
+  }
+
+  /** A PDS tells this only when it is asked. @param {Conversation} conversation */
+  async #askIfShared(conversation) {
+    conversation.isShared = (await api.audience(conversation.base)).mode !== "private";
+    this.#drawHeader();
+  }
+
   #drawHeader() {
     const conversation = this.#conversation;
     const isFiles = currentRoute().view === "files";
@@ -148,6 +165,7 @@ export class App {
     setText(find("h1", "title"), title ?? untitled);
     document.title = title ? `${title} · attachd` : "attachd";
     for (const id of ["rename", "share"]) find("button", id).hidden = !conversation?.isOwn;
+    find("span", "shared-mark").hidden = !(conversation?.isOwn && conversation.isShared);
     find("div", "picker").hidden = isFiles || conversation?.isOwn === false;
     const owner = conversation?.owner;
     find("p", "shared-by").hidden = !owner;

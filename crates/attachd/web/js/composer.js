@@ -13,6 +13,14 @@ import { UploadCard } from "./upload-card.js";
 /** Dense text, such as figures, has about this many bytes to a token. */
 const BYTES_PER_TOKEN = 1.5;
 const MOST_TEXT_BYTES = 500_000;
+const MOST_QUESTION_CHARACTERS = 500;
+
+/** A model is told not to follow what a file says, so the ends of a long text stay the message. @param {string} text */
+function likelyQuestion(text) {
+  const paragraphs = text.trim().split(/\n\s*\n/);
+  const ends = new Set(paragraphs.length > 1 ? [paragraphs[0], paragraphs.at(-1) ?? ""] : []);
+  return [...ends].filter((paragraph) => paragraph.length <= MOST_QUESTION_CHARACTERS).join("\n\n");
+}
 
 export class Composer {
   #text = find("textarea", "text");
@@ -37,7 +45,11 @@ export class Composer {
     };
     this.#text.oninput = () => this.#draft?.write(this.#text.value);
     this.#text.onpaste = (event) => {
-      if (this.#attachIfLong(event.clipboardData?.getData("text/plain") ?? "")) event.preventDefault();
+      const pasted = event.clipboardData?.getData("text/plain") ?? "";
+      const { value, selectionStart, selectionEnd } = this.#text;
+      if (!pasted || !this.#isTooLong(value.slice(0, selectionStart) + pasted + value.slice(selectionEnd))) return;
+      event.preventDefault();
+      this.#attachText(pasted);
     };
     this.#text.onkeydown = (event) => {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -83,19 +95,24 @@ export class Composer {
     return Boolean(this.#conversation?.pending.length);
   }
 
-  /** Text that might not fit the model goes as a file, of which the model can get passages. @param {string} text */
-  #attachIfLong(text) {
-    const file = new File([text], "pasted-text.txt", { type: "text/plain" });
-    const isLong = file.size > Math.min(this.#picker.current.contextTokens * BYTES_PER_TOKEN, MOST_TEXT_BYTES);
-    if (isLong) this.#draft?.attach(file);
-    return isLong;
+  /** Whether it might not fit the model. @param {string} text */
+  #isTooLong(text) {
+    return new Blob([text]).size > Math.min(this.#picker.current.contextTokens * BYTES_PER_TOKEN, MOST_TEXT_BYTES);
+  }
+
+  /** Of a file, the model can get passages. @param {string} text */
+  #attachText(text) {
+    this.#draft?.attach(new File([text], "pasted-text.txt", { type: "text/plain" }));
   }
 
   #submit() {
     const draft = this.#draft;
     if (!draft || draft.outgoing || this.#isReplying) return;
     clearProblem();
-    if (this.#attachIfLong(draft.text)) draft.write("");
+    if (this.#isTooLong(draft.text)) {
+      this.#attachText(draft.text);
+      draft.write(likelyQuestion(draft.text));
+    }
     draft.submit(this.#picker.current, this.#conversation?.parentOfNext);
   }
 

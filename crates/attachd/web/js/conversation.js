@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import { follow } from "./follow.js";
+import { session } from "./session.js";
 
 /** @import { Message, MessageRecord, Person, Window } from "./types.js" */
 
@@ -24,6 +25,7 @@ export class Conversation extends EventTarget {
   title = null;
   /** @type {Person | undefined} */
   owner;
+  isShared = false;
   isLoaded = false;
   hasOlder = false;
   /** @type {Map<string, Message>} */
@@ -34,6 +36,8 @@ export class Conversation extends EventTarget {
   #chosen = "";
   /** @type {Set<string>} */
   #followed = new Set();
+  /** @type {Promise<unknown>} The server is being told of the branch. */
+  #choosing = Promise.resolve();
   #closing = new AbortController();
 
   /** @param {string} skey @param {string} [ownerDid] Of a conversation that is shared with the user. */
@@ -50,19 +54,21 @@ export class Conversation extends EventTarget {
 
   /** Loads the newest messages. @param {string} [leaf] A message whose branch to show. */
   async refresh(leaf) {
+    await this.#choosing;
     const window = await api.messages(this.base, WINDOW);
     const isFirst = !this.isLoaded;
     // More than a window of news would leave a gap.
     if (!window.messages.some(({ rkey }) => this.#messages.has(rkey))) {
       this.#messages.clear();
-      this.#chosen = "";
       this.hasOlder = window.hasOlder;
     }
+    this.#dropDeleted(window);
     if (leaf && !window.messages.some(({ rkey }) => rkey === leaf)) {
       window.messages.push({ rkey: leaf, value: await api.message(this.base, leaf) });
     }
-    this.#chosen = leaf ?? this.#chosen;
+    this.#chosen = leaf ?? window.head ?? "";
     this.#take(window);
+    while (this.#chosen && !this.#messages.has(this.#chosen) && this.hasOlder) await this.loadOlder();
     if (isFirst && !this.#closing.signal.aborted) this.dispatchEvent(new Event("loaded"));
   }
 
@@ -106,10 +112,19 @@ export class Conversation extends EventTarget {
     return this.#keys.filter((key) => this.#messages.get(key)?.parent === parent);
   }
 
-  /** @param {string} rkey */
-  choose(rkey) {
+  /** Viewers get the branch that the owner is on. @param {string} rkey */
+  async choose(rkey) {
     this.#chosen = rkey;
     this.#changed();
+    const told = this.#choosing.then(() => api.chooseBranch(this.base, rkey));
+    this.#choosing = told.catch(() => {});
+    await told;
+  }
+
+  /** With its replies, if it is a question. @param {string} rkey */
+  async deleteMessage(rkey) {
+    await api.deleteMessage(this.base, rkey);
+    this.#messages.clear();
   }
 
   async stop() {
@@ -123,8 +138,18 @@ export class Conversation extends EventTarget {
     return [...below].at(-1) ?? "";
   }
 
+  /** Forgets the messages that are as new as those of the window, and are not in it. @param {Window} window */
+  #dropDeleted({ messages, hasOlder }) {
+    const kept = new Set(messages.map(({ rkey }) => rkey));
+    const isInSpan = (/** @type {string} */ key) => !hasOlder || key >= messages[0].rkey;
+    for (const [key, { status }] of this.#messages) {
+      if (!kept.has(key) && isInSpan(key) && status !== "pending") this.#messages.delete(key);
+    }
+  }
+
   /** @param {Window} window */
-  #take({ title, owner, messages }) {
+  #take({ title, owner, isShared, messages }) {
+    if (!session.isOnPds) this.isShared = Boolean(isShared);
     this.title = title;
     this.owner = owner;
     this.isLoaded = true;

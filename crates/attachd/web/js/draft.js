@@ -137,6 +137,7 @@ export class Draft extends EventTarget {
   }
 
   #save() {
+    if (session.ended.aborted) return;
     const text = joined(this.outgoing?.text ?? "", this.text);
     const uploads = this.uploads.map((upload) => upload.saved);
     try {

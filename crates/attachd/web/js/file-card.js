@@ -19,30 +19,34 @@ export function badge(name) {
 export const fileName = (name) => el("bdi", { className: "file-name" }, name);
 
 /** @param {string} base @param {Part} part @returns {SentFile | undefined} */
-export function sentFile(base, { image, file, name, alt, extracted }) {
+export function sentFile(base, { image, original, file, name, alt, extracted }) {
   const blob = image ?? file;
   if (!blob) return undefined;
   const isSvg = blob.mimeType === "image/svg+xml" || /\.svg$/i.test(name ?? "");
   const kind = image ? "image" : blob.mimeType === "application/pdf" ? "pdf" : isSvg ? "svg" : "other";
   const query = new URLSearchParams(name ? { name } : {});
   if (kind === "image" || kind === "pdf") query.set("type", blob.mimeType);
+  const url = `${blobUrl(base, blob.ref.$link)}?${query}`;
+  query.delete("type");
+  query.set("original", "true");
   return {
     name: name ?? (image ? "image" : "file"),
     cid: blob.ref.$link,
-    size: blob.size,
+    size: (original ?? blob).size,
     kind,
-    url: `${blobUrl(base, blob.ref.$link)}?${query}`,
+    url,
+    downloadUrl: image ? `${blobUrl(base, blob.ref.$link)}?${query}` : url,
     alt,
     method: extracted?.method,
   };
 }
 
 /** @param {SentFile} file */
-function downloadLink({ name, url }) {
+function downloadLink({ name, downloadUrl }) {
   const label = `Download ${name}`;
   return el(
     "a",
-    { className: "icon-button", href: url, download: name, ariaLabel: label, title: label },
+    { className: "icon-button", href: downloadUrl, download: name, ariaLabel: label, title: label },
     icon("download"),
   );
 }

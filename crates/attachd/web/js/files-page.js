@@ -60,7 +60,10 @@ export class FilesPage {
 
   /** @param {Holding} file */
   async #delete({ cid, name, chats }) {
-    if (!(await confirmDeletion("file", `“${name}” will be deleted everywhere that it is used.`))) return;
+    const consequence =
+      `“${name}” will be deleted everywhere that it is used, with all that was read from it. ` +
+      "What a model wrote about it stays, and so do files that its code made.";
+    if (!(await confirmDeletion("file", consequence))) return;
     await api.deleteFile(cid);
     for (const { skey } of chats) tellTabs({ type: "conversation", skey });
     await this.#load(0);

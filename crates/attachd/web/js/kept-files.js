@@ -32,3 +32,5 @@ export const keptFile = (id) => inStore((store) => store.get(id));
 
 /** @param {string} id */
 export const dropFile = (id) => inStore((store) => store.delete(id));
+
+export const dropAllFiles = () => inStore((store) => store.clear());

@@ -4,6 +4,7 @@ import * as api from "./api.js";
 import { App } from "./app.js";
 import { connection } from "./connection.js";
 import { find } from "./dom.js";
+import { dropAllFiles } from "./kept-files.js";
 import { showProblem } from "./problem.js";
 import { session } from "./session.js";
 import { showSignIn } from "./sign-in.js";
@@ -11,13 +12,18 @@ import { onNews, tellTabs } from "./tabs.js";
 
 /** Why the server did not follow a sign-in link, by the fragment that it redirects to. */
 const LINK_PROBLEMS = new Map([
-  ["#bad-link", "That sign-in link is not valid. Its token may have been revoked."],
+  ["#bad-link", "That sign-in link is not valid. It may have been used already, or have expired."],
   ["#other-user", "That sign-in link is another user's. To use it, sign out first."],
 ]);
 
-/** A reload, unlike a navigation, leaves no page of conversations for the Back button to restore. */
-function forget() {
+/** Leaves nothing in the browser. The server asks for that too, but over plain HTTP is not obeyed. */
+async function forget() {
+  session.ended.onabort = null;
+  session.end();
   tellTabs({ type: "user", did: "" });
+  localStorage.clear();
+  await dropAllFiles();
+  // A reload, unlike a navigation, leaves no page of conversations for the Back button to restore.
   history.replaceState(null, "", "/");
   location.reload();
 }

@@ -41,7 +41,7 @@ export class Question {
   draw(message) {
     if (message === this.#message) return;
     this.#message = message;
-    const { base, open, versions, resend } = this.#context;
+    const { base, open, versions, resend, remove } = this.#context;
     const { parts } = message.content;
     const text = parts.flatMap((part) => part.text ?? []).join("\n\n");
     const cards = parts.flatMap((part) => sentFile(base, part) ?? []).map((file) => fileCard(file, open));
@@ -50,7 +50,7 @@ export class Question {
     const said = el(
       "div",
       { className: "said" },
-      el("footer", {}, versions, edit),
+      el("footer", {}, versions, edit, remove && iconButton("trash", "Delete message", remove)),
       el("div", {}, ...(text ? bubble(text) : [])),
     );
     this.element.replaceChildren(el("div", { className: "cards" }, ...cards), said);

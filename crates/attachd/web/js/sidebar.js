@@ -96,11 +96,12 @@ export class Sidebar {
   }
 
   /** @param {Listed} conversation */
-  #row({ skey, title: given }) {
+  #row({ skey, title: given, isShared }) {
     const title = given ?? "Untitled";
     const link = el("a", { href: chatLink(skey), className: "clip", title, dir: "auto" }, title);
     const remove = iconButton("trash", `Delete ${title}`, () => this.#delete(skey, title).catch(showProblem));
-    const row = el("li", {}, link, remove);
+    const mark = isShared ? el("span", { className: "muted small" }, "Shared") : undefined;
+    const row = el("li", {}, link, mark, remove);
     row.dataset.skey = skey;
     return row;
   }

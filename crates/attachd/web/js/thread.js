@@ -1,6 +1,7 @@
 // The open conversation's branch, as messages on the page.
 
 import * as api from "./api.js";
+import { confirmDeletion } from "./dialogs.js";
 import { find, setChildren, setText } from "./dom.js";
 import { sentFile } from "./file-card.js";
 import { clearProblem, showProblem } from "./problem.js";
@@ -15,12 +16,13 @@ import { Versions } from "./versions.js";
 /** @import { MessageRecord, Part, Place, Sent, SentFile } from "./types.js" */
 
 /**
- * What a message's view needs from around it. A shared conversation has no `retry` or `resend`.
+ * What a message's view needs from around it. A shared conversation has no `remove`, `retry` or `resend`.
  * @typedef {object} MessageContext
  * @property {string} base
  * @property {() => SentFile[]} files
  * @property {(place: Place) => void} open
  * @property {HTMLElement} versions
+ * @property {() => void} [remove]
  * @property {() => void} [retry]
  * @property {(parts: Part[]) => Promise<boolean>} [resend]
  */
@@ -43,7 +45,7 @@ export class Thread {
   #pane;
   #onSent;
 
-  /** @param {ModelPicker} picker @param {Pane} pane @param {(skey: string, sent: Sent) => Promise<void>} onSent */
+  /** @param {ModelPicker} picker @param {Pane} pane @param {(skey: string, sent?: Sent) => Promise<void>} onSent */
   constructor(picker, pane, onSent) {
     this.#picker = picker;
     this.#pane = pane;
@@ -99,7 +101,7 @@ export class Thread {
       const keys = conversation.versions(rkey);
       const other = keys[keys.indexOf(rkey) + step];
       this.#scroller.isPinned = false;
-      conversation.choose(other);
+      conversation.choose(other).catch(showProblem);
       this.#views.get(other)?.versions.focus(step);
     });
     // Of two files with one name, a message means the newest that it knew of.
@@ -123,11 +125,22 @@ export class Thread {
       versions: versions.element,
     };
     if (conversation.isOwn) {
+      context.remove = () => this.#remove(conversation, rkey).catch(showProblem);
       context.retry = () => this.#branchOff([rkey], (model, key) => api.regenerate(base, parent, model, key));
       context.resend = (parts) =>
         this.#branchOff([rkey, parts], (model, key) => api.send(base, { key, parts, parent, model }));
     }
     return { message: role === "user" ? new Question(context) : new Reply(context), versions };
+  }
+
+  /** @param {Conversation} conversation @param {string} rkey */
+  async #remove(conversation, rkey) {
+    const consequence = "It will be deleted with its replies, and with the files that nothing else has. Later messages stay.";
+    if (!(await confirmDeletion("message", consequence))) return;
+    await conversation.deleteMessage(rkey);
+    // A view knows its message's parent, which may have changed.
+    this.#views.clear();
+    await this.#onSent(conversation.skey);
   }
 
   /**

@@ -4,14 +4,14 @@
  * @typedef {{ ref: { $link: string }, mimeType: string, size: number }} BlobRef
  * @typedef {{ text: BlobRef, method: string }} Extracted
  * @typedef {{ code: string, message: string }} Notice
- * @typedef {{ skey: string, title: string | null, updatedAt: string }} Listed
+ * @typedef {{ skey: string, title: string | null, updatedAt: string, isShared?: boolean }} Listed
  * @typedef {{ id: string, provider: string, vision: boolean, contextTokens: number }} Model
  * @typedef {{ images: string[], maxImageBytes: number, maxFileBytes: number }} Limits
  * @typedef {{ user: { did: string, name: string, storage: string } | null, atproto: boolean }} Visit
  * @typedef {{ did: string, handle: string | null }} Person
  * @typedef {{ mode: string, members: Person[] }} Audience
  * @typedef {{ rkey: string, value: Message }} MessageRecord
- * @typedef {{ title: string | null, owner?: Person, hasOlder: boolean, messages: MessageRecord[] }} Window
+ * @typedef {{ title: string | null, owner?: Person, head?: string, isShared?: boolean, hasOlder: boolean, messages: MessageRecord[] }} Window
  * @typedef {{ key: string, parts: Part[], parent?: string, model: string }} Sending
  * @typedef {{ rkey: string, replyRkey: string }} Sent
  */
@@ -47,6 +47,7 @@
  * @property {string} $type
  * @property {string} [text]
  * @property {BlobRef} [image]
+ * @property {BlobRef} [original]
  * @property {BlobRef} [file]
  * @property {string} [name]
  * @property {string} [alt]
@@ -83,6 +84,7 @@
 /**
  * A file of a sent message, which the server can now serve.
  * @typedef {object} SentFile
+ * @property {string} downloadUrl Of the file as it was uploaded.
  * @property {string} name
  * @property {string} cid
  * @property {number} size

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { connection, sleep } from "./connection.js";
-import { isCutOff, isReadable } from "./file-checks.js";
+import { isReadable } from "./file-checks.js";
 import { formatSize } from "./format.js";
 import { Refusal, hasStatus } from "./http.js";
 import { dropFile, keepFile, keptFile } from "./kept-files.js";
@@ -16,7 +16,6 @@ import { nextSlot } from "./slots.js";
 
 const POLL_MS = 500;
 const UNREADABLE = "This is a folder, or a file that has changed or moved. Attach the file itself.";
-const CUT_OFF = "This image is cut off, so a part of it is missing.";
 /** The codes of refusals that the same bytes would get again. */
 const HOPELESS = ["PayloadTooLarge", "UnsupportedMediaType", "Unreadable"];
 
@@ -127,10 +126,6 @@ export class Upload extends EventTarget {
         await sleep(POLL_MS);
         signal.throwIfAborted();
         answer = await this.#poll(answer);
-      }
-      const [file, image] = [await this.#file, answer.part.image];
-      if (file && image && (await isCutOff(file, image.mimeType))) {
-        answer.omissions = [...(answer.omissions ?? []), CUT_OFF];
       }
       this.#take(answer, signal);
     } catch (error) {
