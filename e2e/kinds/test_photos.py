@@ -77,3 +77,14 @@ def test_without_libheif_the_refusal_and_doctor_name_its_package(start_attachd, 
     for name in PHOTOS:
         assert "libheif-examples" in refusal(chat, name, photo(name), 415)
     assert "libheif-examples" in server.cli("doctor")
+
+
+def test_of_several_pictures_the_primary_is_sent_and_the_rest_are_named(chat, model):
+    red, blue = (Image.new("RGB", (64, 64), colour) for colour in ["red", "blue"])
+    data = saved(red.save, "HEIF", save_all=True, append_images=[blue], primary_index=1)
+    upload = chat.upload("burst.heic", data)
+    assert upload["omissions"] == ["the file holds 2 pictures, and only its main one is shown"]
+    turn = chat.ask(upload["part"], "What is it?")
+    copy = Image.open(io.BytesIO(pictures_sent(model)[0])).convert("RGB")
+    assert copy.getpixel((30, 30)) == pytest.approx((0, 0, 255), abs=30)
+    assert "only its main one" in turn.of_type("notice")[0]["message"]

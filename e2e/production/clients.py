@@ -36,12 +36,12 @@ def text_file(size: int) -> bytes:
     return (line * (size // len(line) + 1))[:size]
 
 
-def form(field: str, data: bytes, **fields: str) -> tuple[bytes, dict[str, str]]:
+def form(field: str, data: bytes, name: str = "file.txt", **fields: str) -> tuple[bytes, dict[str, str]]:
     """The body and headers of a multipart form with one file."""
     boundary = secrets.token_hex(16)
     opening = f"--{boundary}\r\nContent-Disposition: form-data; name="
-    head = "".join(f'{opening}"{name}"\r\n\r\n{value}\r\n' for name, value in fields.items())
-    head += f'{opening}"{field}"; filename="file.txt"\r\n\r\n'
+    head = "".join(f'{opening}"{key}"\r\n\r\n{value}\r\n' for key, value in fields.items())
+    head += f'{opening}"{field}"; filename="{name}"\r\n\r\n'
     body = head.encode() + data + f"\r\n--{boundary}--\r\n".encode()
     return body, {"Content-Type": f"multipart/form-data; boundary={boundary}"}
 

@@ -160,6 +160,12 @@ class Seaweed(Service):
         )
         return request(method, f"http://{self._host}{path}?{search}", body, headers, timeout=30)
 
+    def read(self, key: str) -> bytes:
+        """An object, or nothing if it has been deleted since it was listed."""
+        response = self.request("GET", key)
+        assert response.status in (200, 404), response
+        return response.body if response.status == 200 else b""
+
     def keys(self, prefix: str) -> list[str]:
         """The objects under `prefix`, without it."""
         keys: list[str] = []

@@ -72,6 +72,43 @@ def readiness(server):
     return request("GET", f"{server.url}/readyz").status
 
 
+def fill_by(step):
+    with pytest.raises(ApiError) as refusal:
+        for _ in range(1000):
+            step()
+    assert refusal.value.response.status == 507
+
+
+def test_a_full_disk_can_be_freed_by_every_route(start_on_small_disk):
+    server = start_on_small_disk()
+    chat, bob = server.client(), server.client("bob")
+    bob.ask(bob.upload("b.txt", text_file(500))["part"], "Keep it.")
+    part = chat.upload("old.txt", text_file(500))["part"]
+    skey, long = chat.ask(part, "Keep it.").skey, chat.new_conversation()
+    files = [clients.create_file(chat, text_file(100_000)) for _ in range(3)]
+    fill_by(lambda: chat.send(long, ["word " * 60_000]))
+
+    for path in [
+        f"/v1/files/{files[0]}",
+        f"/api/files/{part['file']['ref']['$link']}",
+        f"/api/conversations/{skey}",
+        f"/api/conversations/{long}",
+    ]:
+        with server.full():
+            assert readiness(server) == 200
+            assert chat.request("DELETE", path).status < 300, path
+    fill_by(lambda: clients.create_file(chat, text_file(200_000)))
+    with server.full():
+        server.restart()
+        assert chat.request("DELETE", f"/v1/files/{files[1]}").status == 200
+    server.stop()
+    with server.full():
+        server.cli("user", "remove", "alice")
+    server.start()
+    assert bob.ask(bob.upload("c.txt", text_file(MIB))["part"], "Now?").status == "complete"
+    assert "all sound" in server.cli("verify")
+
+
 def test_full_disk_gives_507_and_serves_what_it_has(start_on_small_disk):
     server = start_on_small_disk()
     chat, old, small, large = server.client(), text_file(500), text_file(500), text_file(MIB)
