@@ -242,7 +242,8 @@ def test_a_file_that_code_makes_downloads_by_the_files_api(client, model, stream
         assert reply.choices[0].message.tool_calls is None
         text = reply.choices[0].message.content
     [made] = map(openai.types.FileObject.model_validate, reply.attachd["files"])
-    assert (text, made.filename, made.purpose) == ("Done.", "total.txt", "assistants_output")
+    assert (made.filename, made.purpose) == ("total.txt", "assistants_output")
+    assert text.startswith("Done.\n\n> Note on files: Download [total.txt](")
     assert client.files.content(made.id).text == "42"
     assert [file.id for file in client.files.list()] == [made.id]
 

@@ -162,8 +162,8 @@ def test_files_past_the_count_or_size_are_named_and_not_returned(start):
     )
 
     assert list(run.files) == ["b.txt", "c.txt"]
-    assert "a.txt is over the limit" in run.outputs[0]
-    assert "d.txt is over the limit" in run.outputs[1]
+    assert "a.txt: it is over the limit" in run.outputs[0]
+    assert "d.txt: it is over the limit" in run.outputs[1]
     assert "output_left_out" in run.notices
 
 

@@ -322,7 +322,9 @@ def test_a_staged_copy_goes_with_its_session(server, alice, bob, project, cohort
 def test_a_user_of_an_upstream_server_attaches_a_file_from_there(
     start_attachd, server, alice, model, project, cohort, tmp_path
 ):
-    front = start_attachd(sandbox_config(model) | {"synapse": {"upstream": server.url, "allow": ["*"]}})
+    front = start_attachd(
+        sandbox_config(model) | {"synapse": {"upstream": server.url, "allow": ["*"]}}
+    )
     carol = User(front, server.add_user("carol"), tmp_path / "carol")
     session = carol.session()
 

@@ -46,7 +46,12 @@ class Pds(Service):
 
     def config(self, **overrides: object) -> Json:
         """A configuration under which attachd asks this PDS about handles, and never DNS."""
-        settings = {"enabled": True, "allow": ["*"], "allow_loopback": True, "plc_url": self.plc_url}
+        settings = {
+            "enabled": True,
+            "allow": ["*"],
+            "allow_loopback": True,
+            "plc_url": self.plc_url,
+        }
         return {"atproto": {**settings, "handle_resolver_url": self.url, **overrides}}
 
     def add_account(self) -> Account:

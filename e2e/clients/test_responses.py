@@ -182,16 +182,16 @@ def test_another_users_file_and_response_are_404(server, client, model):
 @pytest.fixture
 def make_link(start_attachd, model):
     def make(**settings):
-        clients = {"extras_in_text": True, **settings}
-        server = start_attachd(sandbox_config(model) | {"clients": clients})
+        server = start_attachd(sandbox_config(model) | {"clients": settings})
         text = make_file(connect(server, "alice"), model).output_text
         return server, re.search(rf"\[tides\.csv\]\(({server.url}/api/links/\S+)\)", text)[1]
 
     return make
 
 
-def test_the_text_has_no_link_by_default(client, model):
-    assert make_file(client, model).output_text == "See tides.csv."
+def test_the_link_can_be_left_out_of_the_text(start_attachd, model):
+    server = start_attachd(sandbox_config(model) | {"clients": {"extras_in_text": False}})
+    assert make_file(connect(server, "alice"), model).output_text == "See tides.csv."
 
 
 def test_a_link_works_unless_it_is_altered_or_another_user_brings_it(make_link):

@@ -34,10 +34,24 @@ def test_an_encrypted_member_is_named_and_the_rest_is_read(chat, model, tmp_path
     assert "locked.txt (it is encrypted)" in model.prompt()
 
 
-def test_a_name_in_the_zip_formats_own_code_page_is_read(chat):
+@pytest.mark.parametrize(
+    ("name", "code_page"),
+    [
+        ("Größe", "cp437"),
+        ("Müller", "cp437"),
+        ("relatório", "cp850"),
+        ("报告", "gbk"),
+        ("テスト", "cp932"),
+        ("계약서", "cp949"),
+        ("Отчет", "cp866"),
+    ],
+)
+def test_a_name_in_a_code_page_of_windows_is_read(chat, name, code_page):
     # zipfile would write such a name in UTF-8, where Windows does not.
-    data = zipped({"Gr??e.txt": PAGES[0]}).replace(b"Gr??e", "Größe".encode("cp437"))
-    assert "# File: Größe.txt" in read(chat, "notes.zip", data)
+    raw = name.encode(code_page)
+    blank = "?" * len(raw)
+    data = zipped({f"{blank}.txt": PAGES[0]}).replace(blank.encode(), raw)
+    assert f"# File: {name}.txt" in read(chat, "notes.zip", data)
 
 
 @pytest.mark.parametrize("make", [make_pdf, scan], ids=["typed", "scanned"])

@@ -36,7 +36,9 @@ def text_file(size: int) -> bytes:
     return (line * (size // len(line) + 1))[:size]
 
 
-def form(field: str, data: bytes, name: str = "file.txt", **fields: str) -> tuple[bytes, dict[str, str]]:
+def form(
+    field: str, data: bytes, name: str = "file.txt", **fields: str
+) -> tuple[bytes, dict[str, str]]:
     """The body and headers of a multipart form with one file."""
     boundary = secrets.token_hex(16)
     opening = f"--{boundary}\r\nContent-Disposition: form-data; name="

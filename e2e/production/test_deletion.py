@@ -1,4 +1,4 @@
-"""A word is planted in a file that every door and tool then uses. Deleting the file leaves it nowhere."""
+"""A word is planted in a file that every door and tool uses. Deleting it leaves it nowhere."""
 
 import json
 from base64 import b64encode
@@ -61,7 +61,9 @@ def read_it():
 
 
 def print_it():
-    return python_call("print([row for row in open('attachments/plan.pdf', 'rb') if b'nine' in row])")
+    return python_call(
+        "print([row for row in open('attachments/plan.pdf', 'rb') if b'nine' in row])"
+    )
 
 
 def use_in_chats(alice, model, file):
@@ -94,7 +96,11 @@ def use_in_responses(alice, model, file):
     question = [{"role": "user", "content": [{"type": "input_file", "file_id": file}]}]
     model.script(read_it(), print_it(), ToolCall("weather", {}))
     first = alice.call("POST", "/v1/responses", {"input": question, "tools": tools})
-    answer = {"type": "function_call_output", "call_id": first["output"][-1]["call_id"], "output": "Fog"}
+    answer = {
+        "type": "function_call_output",
+        "call_id": first["output"][-1]["call_id"],
+        "output": "Fog",
+    }
     following = {"input": [answer], "tools": tools, "previous_response_id": first["id"]}
     second = alice.call("POST", "/v1/responses", following)
     following = {"input": "Show it.", "model": "preview", "previous_response_id": second["id"]}

@@ -17,7 +17,7 @@ from harness import Attachd, ChatClient
 from production.services import prefix_of, running_services
 from released import archive
 
-RELEASES = ["0.1.0"]
+RELEASES = ["0.1.0", "format-2"]
 
 
 @pytest.fixture(scope="session")

@@ -71,13 +71,16 @@ def test_old_data_has_the_newer_features(old, server, alice, bob):
         listed = alice.call("GET", f"/api/conversations?order=used&q={words}")["conversations"]
         return [conversation["skey"] for conversation in listed]
 
+    def calls():
+        return sum(total["calls"] for total in alice.call("GET", "/api/usage")["usage"])
+
     assert used("sail") == [chat["previewed"]] and used()[0] != chat["previewed"]
-    assert alice.call("GET", "/api/usage")["usage"] == []
+    before = calls()
     first, again = (clients.send_once(alice, chat["previewed"], "key").json() for _ in range(2))
     assert first == again
     assert list(alice.stream(chat["previewed"], first["replyRkey"]))[-1]["status"] == "complete"
     assert used()[0] == chat["previewed"]
-    wait_until(lambda: alice.call("GET", "/api/usage")["usage"], "the call to be recorded")
+    wait_until(lambda: calls() == before + 1, "the call to be recorded")
 
     shared = f"/api/shared/{did}/{chat['called']}"
     assert bob.request("GET", shared).status == 404

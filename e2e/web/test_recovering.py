@@ -39,9 +39,9 @@ def test_a_failed_reply_is_tried_again_with_another_model(visit, start_attachd, 
     ui.button("Previous version").click()
     expect(ui.reply).to_contain_text("On holiday.")
     expect(ui.button("Next version")).to_be_focused()
-    picker.select_option("first")
     ui.page.reload()
-    expect(picker).to_have_value("second")
+    expect(ui.reply).to_contain_text("On holiday.")
+    expect(picker).to_have_value("first")
 
 
 def test_an_edit_keeps_its_files_and_starts_a_branch(ui, model):
@@ -190,11 +190,12 @@ def test_removing_a_file_holds_its_message_back_and_frees_its_space(slow_ui, mod
     assert model.requests == []
 
 
-def test_a_draft_outlasts_a_reload_and_a_sign_in_but_is_its_users_alone(ui, model):
+def test_a_draft_outlasts_a_reload_and_the_end_of_a_session_but_is_its_users_alone(ui, model):
     expect(ui.attach("note.txt", b"Keep me.")).to_contain_text("Ready")
     ui.text.fill("Half done")
     for token, text in [(ui.server.add_user("bob"), ""), (ui.chat.token, "Half done")]:
-        ui.button("Sign out").click()
+        ui.page.context.clear_cookies()
+        ui.page.reload()
         ui.page.get_by_label("Token").fill(token)
         ui.page.keyboard.press("Enter")
         expect(ui.text).to_have_value(text)

@@ -38,7 +38,10 @@ def mode(ui):
 @pytest.mark.parametrize("way_out", ["Done", "Escape"])
 def test_closing_the_dialog_keeps_the_choice_and_a_shared_chat_is_marked(ui, way_out):
     ui.ask("Hello")
-    for label, chosen, marks in [("Anyone who is signed in", "public", 2), ("Only me", "private", 0)]:
+    for label, chosen, marks in [
+        ("Anyone who is signed in", "public", 2),
+        ("Only me", "private", 0),
+    ]:
         ui.button("Share").click()
         ui.page.get_by_label(label).check()
         if way_out == "Done":
@@ -73,7 +76,9 @@ def test_a_deleted_file_is_not_served_from_the_cache(ui):
     ui.attach("a.pdf", make_pdf("One."))
     ui.ask("Read it.")
     address = ui.page.get_by_role("link", name="Download a.pdf").get_attribute("href")
-    status = "async (address) => { const it = await fetch(address); await it.blob(); return it.status }"
+    status = (
+        "async (address) => { const it = await fetch(address); await it.blob(); return it.status }"
+    )
     assert ui.page.evaluate(status, address) == 200
     ui.page.get_by_role("link", name="Files").click()
     ui.button("Delete a.pdf").click()

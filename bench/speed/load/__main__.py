@@ -54,7 +54,7 @@ def main() -> None:
                     cells = measure(rig, CASES[name], times, args.seconds)
             except Exception:
                 traceback.print_exc()
-                cells, failed = ["could not be measured", *[""] * 6, "failed"], True
+                cells, failed = ["could not be measured", *[""] * 7, "failed"], True
             print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
             note(f"{name} took {time.monotonic() - began:.0f} s")
     sys.exit(failed)

@@ -6,30 +6,15 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 from harness import Json, text_part
 
-from . import files
+from . import files, growth
+from .case import Case, Load
 from .files import MEGABYTE
 from .users import Heavy, salt
 
-Load = Callable[[], object]
 COMPLETIONS = "/v1/chat/completions"
-
-
-@dataclass(frozen=True)
-class Case:
-    """`work` has a place for `size`, which is what ten times the load multiplies."""
-
-    work: str
-    size: int
-    prepare: Callable[[Heavy, int], Load]
-    # A case with a quota is about disk.
-    quota: int | None = None
-    # Whether it is sent again, if it ends too soon for the second user to be timed.
-    repeats: bool = True
-    second_model: str = "talks"
 
 
 def inline(heavy: Heavy, count: int) -> Load:
@@ -162,4 +147,5 @@ CASES = {
     "namesakes": Case("Turns on {:,} files of one name", 500, namesakes),
     "one-line": Case("One-line CSVs of 50 MB, {:,} at once", 1, one_line),
     "search": Case("{:,} turns on a 50 MB text", 64, search),
+    **growth.CASES,
 }

@@ -11,13 +11,13 @@ from ..resident import Peaks
 from ..rig import Rig
 from ..rows import mb, note
 from . import models
-from .cases import Case
+from .case import Case
 from .timing import Timer
 from .users import Heavy
 
 HEADER = (
-    "| Case | Load | Server's peak | Workers' peak | Its requests | Disk: peak, end "
-    "| Second user's upload | Second user's turn | Result |\n" + "|---" * 9 + "|"
+    "| Case | Load | Its time | Server's peak | Workers' peak | Its requests | Disk: peak, end "
+    "| Second user's upload | Second user's turn | Result |\n" + "|---" * 10 + "|"
 )
 CAP_BYTES = 4_000_000_000
 MOST_BYTES = 500_000_000
@@ -35,9 +35,10 @@ def disk(folder: Path) -> int:
     return sum(sizes.values())
 
 
-def capped_server(rig: Rig, quota: int | None, timer: Timer) -> Attachd:
-    storage = {"storage": {"quota_bytes": quota}} if quota else {}
-    server = Attachd(rig.directory(), {"models": models.serve(rig.stack) + timer.models, **storage})
+def capped_server(rig: Rig, case: Case, timer: Timer) -> Attachd:
+    config = {"models": models.serve(rig.stack) + timer.models, **case.settings}
+    storage = {"storage": {"quota_bytes": case.quota}} if case.quota else {}
+    server = Attachd(rig.directory(), config | storage)
     server.argv = ["prlimit", f"--data={CAP_BYTES}", *server.argv]
     server.start()
     # A stop would wait for the load to drain.
@@ -47,16 +48,20 @@ def capped_server(rig: Rig, quota: int | None, timer: Timer) -> Attachd:
 
 def measure(rig: Rig, case: Case, times: int, seconds: float) -> list[str]:
     timer = Timer(rig.stack)
-    server = capped_server(rig, case.quota, timer)
-    heavy = Heavy(server.client("heavy"))
+    server = capped_server(rig, case, timer)
+    heavy = Heavy(server.client("heavy"), server.data_dir)
     timer.time_idle(server.client("ada"), case.second_model)
     load = case.prepare(heavy, case.size * times)
     began, done = time.monotonic(), threading.Event()
     heavy.deadline = began + seconds
 
+    lasted = []
+
     def send() -> None:
         try:
+            sent = time.monotonic()
             load()
+            lasted.append(time.monotonic() - sent)
             while case.repeats and time.monotonic() < began + LEAST_SECONDS and not done.is_set():
                 load()
         finally:
@@ -70,6 +75,7 @@ def measure(rig: Rig, case: Case, times: int, seconds: float) -> list[str]:
             if case.quota:
                 used.append(disk(server.data_dir))
         done.set()
+        took = f"{lasted[0]:.2f} s" if lasted else "cut off"
         timings, ends = timer.stop(), heavy.ends()
     if case.quota:
         used.append(disk(server.data_dir))
@@ -83,6 +89,7 @@ def measure(rig: Rig, case: Case, times: int, seconds: float) -> list[str]:
         note(server.log()[-1000:])
     return [
         case.work.format(case.size * times),
+        took,
         mb(peaks.server),
         mb(peaks.workers),
         ", ".join(f"{end}: {count:,}" for end, count in sorted(ends.items())),

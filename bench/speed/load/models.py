@@ -9,21 +9,25 @@ from harness import Json
 
 from ..provider import REPLY, tool_call
 
-# The code that each model runs before it answers.
-MODELS = {"talks": None, "prints": "print(1)", "sleeps": "import time; time.sleep(50)"}
+# The call that each model makes before it answers.
+MODELS = {
+    "talks": None,
+    "prints": tool_call("run_python", {"code": "print(1)"}),
+    "sleeps": tool_call("run_python", {"code": "import time; time.sleep(50)"}),
+    "compares": tool_call("compare_files", {"old": "old.txt", "new": "new.txt"}),
+}
 RESULT = b'"tool_call_id"'
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
-        code = MODELS[self.path.split("/")[1]]
+        call = MODELS[self.path.split("/")[1]]
         with suppress(ConnectionError):
             has_result = self._read()
-            calls = code and not has_result
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
-            self.wfile.write(tool_call("run_python", {"code": code}) if calls else REPLY)
+            self.wfile.write(call if call and not has_result else REPLY)
 
     def _read(self) -> bool:
         """Whether the request has a tool's result."""

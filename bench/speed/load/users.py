@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -34,8 +35,9 @@ def turn(client: ChatClient, skey: str, model: str, files: Sequence[Json] = ()) 
 class Heavy:
     """Counts how each request ends. A body is a list of buffers, which requests share."""
 
-    def __init__(self, client: ChatClient) -> None:
+    def __init__(self, client: ChatClient, data_dir: Path) -> None:
         self.client = client
+        self.data_dir = data_dir
         self.deadline = float("inf")
         self._ends: Counter[str] = Counter()
         self._lock = threading.Lock()
@@ -52,7 +54,12 @@ class Heavy:
             thread.join()
 
     def post(self, path: str, body: Sequence[bytes], headers: Mapping[str, str] = JSON) -> Json:
-        """Returns the answer if it is a success, and else an empty one."""
+        return self.call("POST", path, body, headers)
+
+    def call(
+        self, method: str, path: str, body: Sequence[bytes] = (), headers: Mapping[str, str] = JSON
+    ) -> Json:
+        """Returns the answer if it is a success and an object, and else an empty one."""
         answer: Json = {}
         fields = {
             "Authorization": f"Bearer {self.client.token}",
@@ -64,10 +71,10 @@ class Heavy:
             with closing(HTTPConnection(urlsplit(self.client.url).netloc)) as connection:
                 # A refusal may come before the whole body has gone.
                 with suppress(BrokenPipeError, ConnectionResetError):
-                    connection.request("POST", path, body, fields)
+                    connection.request(method, path, body, fields)
                 response = connection.getresponse()
                 content = response.read()
-            if response.status < 300:
+            if response.status < 300 and content.startswith(b"{"):
                 answer.update(json.loads(content))
             return str(response.status)
 

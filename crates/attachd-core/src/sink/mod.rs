@@ -11,8 +11,8 @@ use crate::{Cid, Label, Omission, Omitted, Outline, Page, PictureMark};
 const FORM_FEED: char = '\u{c}';
 /// The outline lists this many pages.
 const MAX_PAGES: usize = 5000;
-/// A text has at most this many. It is more than a file may have members.
-const MAX_BREAKS: usize = 30_000;
+/// A text has at most this many. It is as many as a PDF may have, and more than a file may have members.
+const MAX_BREAKS: usize = 50_000;
 const MAX_PICTURES: usize = 1000;
 const MAX_MARKS: usize = 2 * MAX_PICTURES;
 /// A noncharacter, which no text holds and no converter escapes. One stands on each side of a picture's number.

@@ -85,7 +85,14 @@ fn encoding_of_names(archive: &mut ZipArchive<Cursor<&[u8]>>) -> Option<&'static
         }
     }
     let is_of_windows = |guess: &&'static Encoding| !guess.is_single_byte() || [IBM866, WINDOWS_874].contains(guess);
-    Some(encoding_of(&names)).filter(is_of_windows)
+    (!is_latin(&names)).then(|| encoding_of(&names)).filter(is_of_windows)
+}
+
+/// Whether the words that are not ASCII are mostly so, as `Müller` is. No detector knows the format's own encoding.
+fn is_latin(names: &[u8]) -> bool {
+    let words = names.split(|byte| matches!(byte, ..b'@')).filter(|word| !word.is_ascii());
+    let (plain, other): (Vec<u8>, Vec<u8>) = words.flatten().partition(|byte| byte.is_ascii());
+    plain.len() > other.len()
 }
 
 fn member_name(raw: &[u8], legacy: Option<&'static Encoding>) -> String {

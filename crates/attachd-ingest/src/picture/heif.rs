@@ -44,7 +44,8 @@ fn program() -> Result<PathBuf> {
     heif_program().ok_or_else(|| missing().with_retry_after(crate::pool::RETRY_TIME))
 }
 
-/// The main picture, upright, as a JPEG, or as a PNG if it may be transparent. Any orientation that its metadata has is stale.
+/// The main picture, upright, as a JPEG, or as a PNG if it may be transparent. Any orientation that its
+/// metadata has is stale.
 pub(super) fn decoded(bytes: &[u8]) -> Result<Vec<u8>> {
     // The program takes only files. A worker's folder is in memory.
     let folder = tempfile::tempdir()?;

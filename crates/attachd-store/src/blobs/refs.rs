@@ -17,7 +17,9 @@ pub(crate) const INLINE_TIME: Duration = Duration::from_secs(3600);
 pub(crate) fn original_of(did: &Did, image: &Cid) -> Sql {
     let find = "SELECT cid, mime, size FROM derived JOIN blobs USING (owner, cid)
                 WHERE owner = $1 AND state = 'ready' AND kind LIKE 'conversion %' AND outcome LIKE $3
-                AND cid IN (SELECT SUBSTR(holder, 9) FROM refs WHERE owner = $1 AND cid = $2 AND holder LIKE 'derived:%')
+                AND cid IN (
+                    SELECT SUBSTR(holder, 9) FROM refs WHERE owner = $1 AND cid = $2 AND holder LIKE 'derived:%'
+                )
                 ORDER BY touched_at DESC";
     sql!(find, did, image, format!("%{image}%"))
 }

@@ -37,7 +37,8 @@ impl Responses {
 /// Removes the deleted responses, from `id` back, that no other goes on from.
 async fn prune(chain: &Contents<'_>, tx: &mut Tx, id: &str) -> Result<()> {
     let delete = "DELETE FROM responses WHERE owner = $1 AND id = $2 AND shown IS NULL
-                  AND NOT EXISTS (SELECT 1 FROM responses WHERE owner = $1 AND previous = $2) RETURNING previous, added";
+                  AND NOT EXISTS (SELECT 1 FROM responses WHERE owner = $1 AND previous = $2)
+                  RETURNING previous, added";
     let (mut id, mut blobs) = (id.to_owned(), Vec::new());
     while let Some((previous, added)) = tx.first::<(Option<String>, String)>(sql!(delete, chain.did, id)).await? {
         let Some(previous) = previous else { return delete_conversation(tx, chain.did, chain.skey).await };

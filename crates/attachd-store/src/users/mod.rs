@@ -138,7 +138,8 @@ impl<'a> Users<'a> {
             owner.deletion().copies_with_others().await?;
             // One at a time, since SQLite writes as much as it deletes and the disk may be full.
             let large = "SELECT door, skey FROM conversations WHERE owner = $1 AND (
-                             SELECT SUM(OCTET_LENGTH(record)) FROM messages WHERE owner = $1 AND skey = conversations.skey
+                             SELECT SUM(OCTET_LENGTH(record)) FROM messages
+                             WHERE owner = $1 AND skey = conversations.skey
                          ) > $2";
             for (door, skey) in self.store.db.all::<(String, String)>(sql!(large, did, LARGE_BYTES)).await? {
                 unless_gone(owner.records(Door::stored(door)).delete(&skey).await)?;

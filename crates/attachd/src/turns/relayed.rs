@@ -79,9 +79,10 @@ impl Turns {
             _ => None,
         };
         let mut news = Vec::new();
+        // The notices of a reply that waits for a tool come again when it goes on.
+        let notices: &[_] = if calls.is_empty() { &reply.notices } else { &[] };
         if let Some(origin) = &asked.origin
-            // The notices of a reply that waits for a tool come again when it goes on.
-            && let Some(text) = self.closing_note(if calls.is_empty() { &reply.notices } else { &[] }, &files, origin).await?
+            && let Some(text) = self.closing_note(notices, &files, origin).await?
         {
             let index = reply.parts.len();
             reply.parts.push(Part::text(&text));

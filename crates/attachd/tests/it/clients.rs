@@ -32,7 +32,11 @@ async fn a_loss_is_told_in_the_text_unless_that_is_turned_off() {
     let tools = json!({"tools": [{"type": "function", "function": {"name": "weather"}}]});
     assert_eq!(said(&server, merged(lossy.clone(), tools)).await, Value::Null);
 
-    let history = json!([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": noted}, {"role": "user", "content": "Go on"}]);
+    let history = json!([
+        {"role": "user", "content": "Hi"},
+        {"role": "assistant", "content": noted},
+        {"role": "user", "content": "Go on"},
+    ]);
     said(&server, json!({"messages": history})).await;
     assert_lacks(server.model.last().to_string(), "Note on files");
 

@@ -150,7 +150,8 @@ async fn a_chain_grows_with_its_length() {
     let server = Server::start().await;
     let (me, mut previous, mut used) = (server.me(), Value::Null, Vec::new());
     for number in 1..=40 {
-        let file = json!({"type": "input_file", "filename": format!("{number}.txt"), "file_data": base64(format!("Note {number}"))});
+        let data = base64(format!("Note {number}"));
+        let file = json!({"type": "input_file", "filename": format!("{number}.txt"), "file_data": data});
         let request = json!({"input": [{"role": "user", "content": [file]}], "previous_response_id": previous});
         previous = respond(&me, request).await["id"].take();
         if number % 4 == 0 {

@@ -112,7 +112,7 @@ async fn pages_past_the_limit_are_joined_and_that_is_told() {
     let request =
         server.me().request("PUT", "/api/process").header("x-filename", "a.txt").body("a\u{c}".repeat(200_000) + "end");
     let pages = Answer::of(request).await.json(200);
-    assert_eq!(pages.as_array().unwrap().len(), 30_000);
-    assert_has(str_of(&pages[0]["page_content"]), "at most 30000 pages");
+    assert_eq!(pages.as_array().unwrap().len(), 50_000);
+    assert_has(str_of(&pages[0]["page_content"]), "at most 50000 pages");
     assert!(str_of(&pages[29_999]["page_content"]).ends_with("a\na\nend"));
 }

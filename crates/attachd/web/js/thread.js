@@ -135,7 +135,8 @@ export class Thread {
 
   /** @param {Conversation} conversation @param {string} rkey */
   async #remove(conversation, rkey) {
-    const consequence = "It will be deleted with its replies, and with the files that nothing else has. Later messages stay.";
+    const consequence =
+      "It will be deleted with its replies, and with the files that nothing else has. Later messages stay.";
     if (!(await confirmDeletion("message", consequence))) return;
     await conversation.deleteMessage(rkey);
     // A view knows its message's parent, which may have changed.

@@ -215,7 +215,8 @@ pub(super) async fn delete(account: Account, Path(skey): Path<String>) -> ApiRes
 ///
 /// The messages after it then follow the one before it.
 #[utoipa::path(
-    delete, path = "/api/conversations/{skey}/messages/{rkey}", params(("skey" = String, Path), ("rkey" = String, Path)),
+    delete, path = "/api/conversations/{skey}/messages/{rkey}",
+    params(("skey" = String, Path), ("rkey" = String, Path)),
     responses(
         (status = 200, body = Deleted),
         (status = 404, body = Problem),
