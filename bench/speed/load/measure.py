@@ -25,13 +25,13 @@ LEAST_SECONDS = 2
 
 
 def disk(folder: Path) -> int:
-    """A file with several names counts once."""
+    """A file with several names counts once. The reserve, which has no length, does not count."""
     sizes = {}
     with suppress(FileNotFoundError):
         for path in folder.rglob("*"):
             with suppress(FileNotFoundError):
                 found = path.lstat()
-                sizes[found.st_ino] = found.st_blocks * 512
+                sizes[found.st_ino] = found.st_blocks * 512 if found.st_size else 0
     return sum(sizes.values())
 
 

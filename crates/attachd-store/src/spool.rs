@@ -8,14 +8,13 @@ use std::{
 };
 
 use attachd_core::{ByteStream, Cid, Error, Result};
-use attachd_limits::Allowance;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 use tokio::task::JoinHandle;
 
-use crate::{blocking, catalog::COPIES, objects::read_range};
+use crate::{blocking, catalog::make_room_for, objects::read_range};
 
 /// One batch is hashed while the one before it is written, so an upload holds two at most.
 const BATCH_BYTES: usize = 256 << 10;
@@ -180,13 +179,10 @@ pub fn once(bytes: impl Into<Bytes>) -> ByteStream {
 
 /// A whole stream in memory. Within a request it draws on that request's memory. Elsewhere the caller bounds it.
 pub async fn collect(mut body: ByteStream) -> Result<Bytes> {
-    let memory = Allowance::current();
     let (mut chunks, mut bytes) = (Vec::new(), 0);
     while let Some(chunk) = body.try_next().await? {
         bytes += chunk.len() as u64;
-        if let Some(memory) = &memory {
-            memory.raise_to((COPIES * bytes).min(memory.most())).await?;
-        }
+        make_room_for(bytes).await?;
         chunks.push(chunk);
     }
     Ok(if chunks.len() == 1 { chunks.remove(0) } else { chunks.concat().into() })

@@ -19,7 +19,7 @@ pub(crate) use self::{
 };
 use crate::{
     FileUse, Owned,
-    catalog::{Sql, Tx, from_json, to_json},
+    catalog::{Sql, Tx, from_json, make_room_for, to_json},
     clock,
     conversations::in_batches,
     deletion::{Contents, Gone, OUTPUT_NOTE, PREVIEW_NOTE},
@@ -161,7 +161,8 @@ impl Responses {
                         UNION ALL SELECT earlier.id, earlier.previous, earlier.size, depth + 1
                         FROM chain JOIN responses AS earlier ON earlier.owner = $1 AND earlier.id = chain.previous
                     ) SELECT id, size FROM chain ORDER BY depth";
-        let sizes = self.owner.db().all(sql!(find, self.owner.did, id)).await?;
+        let sizes: Vec<(String, i64)> = self.owner.db().all(sql!(find, self.owner.did, id)).await?;
+        make_room_for(sizes.iter().map(|(_, size)| *size as u64).max().unwrap_or(0)).await?;
         let owner = self.owner.clone();
         let batches = stream::iter(in_batches(sizes)).then(move |ids| links(owner.clone(), ids));
         Ok(batches.map_ok(|links| stream::iter(links).map(Ok)).try_flatten().boxed())

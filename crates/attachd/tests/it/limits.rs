@@ -114,5 +114,5 @@ async fn pages_past_the_limit_are_joined_and_that_is_told() {
     let pages = Answer::of(request).await.json(200);
     assert_eq!(pages.as_array().unwrap().len(), 50_000);
     assert_has(str_of(&pages[0]["page_content"]), "at most 50000 pages");
-    assert!(str_of(&pages[29_999]["page_content"]).ends_with("a\na\nend"));
+    assert!(str_of(&pages[49_999]["page_content"]).ends_with("a\na\nend"));
 }
