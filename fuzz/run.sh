@@ -18,7 +18,7 @@ families=("${@:2}")
 # The seeds are the files that the tests upload.
 if [[ ! -d seeds ]]; then
   mkdir seeds
-  ATTACHD_TEST_SEEDS=$PWD/seeds cargo test --manifest-path ../Cargo.toml --test it
+  ATTACHD_TEST_SEEDS=$PWD/seeds cargo test --manifest-path ../Cargo.toml --test it --test formats
 fi
 
 for family in "${families[@]}"; do

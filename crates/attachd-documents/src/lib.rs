@@ -25,12 +25,13 @@ mod uploads;
 use std::sync::Arc;
 
 use attachd_core::{ByteStream, Error, FileName, Result};
-pub use attachd_ingest::{CONVERTED, Drawn, Fit, Fitted, Shows, Stage, View, decode, sandbox_filter};
 use attachd_limits::Cores;
+pub use attachd_read::{CONVERTED, Drawn, Fit, Fitted, Shows, View, decode};
 pub use attachd_search::{Budget, Hit, Index, Query, Ranking, Relevance, clip, compact, count_tokens};
 pub use attachd_store::{
     Checksum, Door, File, FileId, FileUse, Holding, Keep, Listing, Place, Plan, Spool, Upload, UploadState, collect,
 };
+pub use attachd_worker::{Stage, sandbox_filter};
 
 pub use self::{
     chunked::{Chunked, Taken, attachment_ref},
@@ -114,7 +115,7 @@ impl Documents {
     }
 
     /// Reads a file, and keeps nothing.
-    pub async fn read_once(&self, received: &Received) -> Result<attachd_ingest::Extraction> {
+    pub async fn read_once(&self, received: &Received) -> Result<attachd_worker::Extraction> {
         self.library.reader().extract(received, &|_| {}).await
     }
 

@@ -6,9 +6,10 @@ use std::{
 };
 
 use attachd_core::{Blob, BlobRef, Did, Error, FileName, MediaType, Outline, Result};
-use attachd_ingest::{Drawn, Extraction, Fit, Ingest, OnStage, View};
 use attachd_limits::{Allowance, Cores, MemoryBudget};
+use attachd_read::{Drawn, Fit, View};
 use attachd_store::{Door, Spool};
+use attachd_worker::{Extraction, OnStage, Workers};
 
 use crate::{Call, CallKind, Derivation, Price, Received, Spender, Spent, Taking, Visuals, transcription::transcribe};
 
@@ -32,7 +33,7 @@ impl Observer for () {}
 
 #[derive(Clone)]
 pub struct Reader {
-    ingest: Arc<Ingest>,
+    workers: Arc<Workers>,
     observer: Arc<dyn Observer>,
     memory: MemoryBudget,
     cores: Cores,
@@ -41,9 +42,9 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(ingest: Ingest, observer: Arc<dyn Observer>, memory: MemoryBudget) -> Self {
+    pub fn new(workers: Workers, observer: Arc<dyn Observer>, memory: MemoryBudget) -> Self {
         Self {
-            ingest: Arc::new(ingest),
+            workers: Arc::new(workers),
             observer,
             memory,
             cores: Cores::default(),
@@ -54,12 +55,12 @@ impl Reader {
 
     /// The same, reading only those files within a file whose type is one of these patterns.
     pub(crate) fn admitting(&self, door: &Door, member_types: &[String]) -> Self {
-        Self { ingest: self.ingest.admitting(member_types).into(), door: door.clone(), ..self.clone() }
+        Self { workers: self.workers.admitting(member_types).into(), door: door.clone(), ..self.clone() }
     }
 
     pub(crate) fn for_owner(&self, owner: &Did) -> Self {
         Self {
-            ingest: self.ingest.for_owner(owner.as_str()).into(),
+            workers: self.workers.for_owner(owner.as_str()).into(),
             cores: self.cores.of(owner),
             owner: Some(owner.clone()),
             ..self.clone()
@@ -83,35 +84,35 @@ impl Reader {
 
     /// Whether a file of this type goes to a model as a picture, itself or as a copy.
     pub fn is_picture(&self, mime_type: &MediaType) -> bool {
-        mime_type.is_image() || self.ingest.converts(mime_type)
+        mime_type.is_image() || self.workers.reader().converts(mime_type)
     }
 
     /// Starts a worker, so that the first file does not wait for one. Gives what it cannot be kept from.
     pub async fn warm(&self) -> Result<Vec<String>> {
-        self.ingest.warm().await
+        self.workers.warm().await
     }
 
     /// Every type, or pattern of types, that is read as text.
     pub fn types(&self) -> Vec<String> {
-        self.ingest.types()
+        self.workers.types()
     }
 
     /// Refuses a type that is no image and that nothing reads.
     pub fn check_type(&self, mime_type: &MediaType) -> Result<()> {
-        self.ingest.check_type(mime_type)
+        self.workers.check_type(mime_type)
     }
 
     /// The bytes decide the type, then the name, then the client's `label`.
     pub async fn identify(&self, spool: Spool, name: FileName, label: Option<String>) -> Result<Received> {
         self.observer.received(spool.size);
-        let ingest = self.ingest.clone();
+        let workers = self.workers.clone();
         let hints = (name.clone(), label.clone());
-        let found = spool.inspect(move |mut file| ingest.detect(&mut file, &hints.0, hints.1.as_deref())).await?;
+        let found = spool.inspect(move |mut file| workers.detect(&mut file, &hints.0, hints.1.as_deref())).await?;
         let blob = BlobRef::new(spool.cid, MediaType::BINARY, spool.size);
         let mut received = Received { name, blob, spool, taking: Taking::AsItIs };
         received.blob.mime_type = match found {
             Some(mime_type) => mime_type,
-            None => match self.ingest.detect_within(&received, label).await {
+            None => match self.workers.detect_within(&received, label).await {
                 // One that kills its worker can still be kept.
                 Err(error) if error.kind() == attachd_core::ErrorKind::Unreadable => MediaType::BINARY,
                 mime_type => mime_type?,
@@ -123,9 +124,9 @@ impl Reader {
     /// Has a worker read a file. Nothing is kept.
     pub async fn extract(&self, file: &dyn Blob, on_stage: OnStage<'_>) -> Result<Extraction> {
         let began = Instant::now();
-        let extraction = match self.ingest.transcription(&file.reference().mime_type) {
+        let extraction = match self.workers.transcription(&file.reference().mime_type) {
             Some(service) => transcribe(file, service, self, on_stage).await,
-            None => self.ingest.extract(file, on_stage).await,
+            None => self.workers.extract(file, on_stage).await,
         };
         self.observer.extracted(extraction.as_ref().err(), began.elapsed());
         extraction
@@ -143,34 +144,34 @@ impl Reader {
         if !received.blob.mime_type.is_image() {
             return Ok(());
         }
-        let ingest = self.ingest.clone();
-        received.spool.inspect(move |mut file| Ok(ingest.check_image(&mut file))).await?
+        let workers = self.workers.clone();
+        received.spool.inspect(move |mut file| Ok(workers.reader().check_image(&mut file))).await?
     }
 
     /// The pages or pictures of a file that show more than its text says. Nothing is kept.
     pub async fn visuals(&self, file: &dyn Blob, outline: &Outline) -> Result<Visuals> {
         if file.reference().mime_type == MediaType::PDF {
-            return Ok(Visuals::of_pdf(self.ingest.survey(file).await?));
+            return Ok(Visuals::of_pdf(self.workers.survey(file).await?));
         }
         Ok(Visuals::of_outline(outline))
     }
 
     /// Has a worker draw views of one kind. Nothing is kept.
     pub async fn draw(&self, file: &dyn Blob, views: Vec<View>, fit: Fit) -> Result<Vec<Result<Drawn>>> {
-        self.ingest.draw(file, views, fit).await
+        self.workers.draw(file, views, fit).await
     }
 
-    pub(crate) fn ingest(&self) -> &Ingest {
-        &self.ingest
+    pub(crate) fn workers(&self) -> &Workers {
+        &self.workers
     }
 
     /// Names a file's outline where its reading is not kept.
     pub(crate) fn outline_of(&self, file: &BlobRef) -> Derivation {
-        Derivation { source: file.cid, kind: format!("outline {}", self.ingest.version(&file.mime_type)) }
+        Derivation { source: file.cid, kind: format!("outline {}", self.workers.version(&file.mime_type)) }
     }
 
     /// The name under which a reading is kept. It changes whenever the reading might.
     pub(crate) fn kind_of_reading(&self, mime_type: &MediaType) -> String {
-        format!("{READING} {}", self.ingest.version(mime_type))
+        format!("{READING} {}", self.workers.version(mime_type))
     }
 }

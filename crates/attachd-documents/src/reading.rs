@@ -3,8 +3,8 @@
 use std::io::SeekFrom;
 
 use attachd_core::{BlobRef, ByteStream, Error, Extracted, Method, Outline, Result};
-use attachd_ingest::Stage;
 use attachd_store::{Derived, Spool, once};
+use attachd_worker::Stage;
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 

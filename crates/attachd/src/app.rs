@@ -10,9 +10,9 @@ use attachd_agent::Agent;
 use attachd_atproto::Atproto;
 use attachd_core::{Error, Ingester, Result};
 use attachd_documents::{Library, Reader};
-use attachd_ingest::Ingest;
 use attachd_limits::MemoryBudget;
 use attachd_store::Store;
+use attachd_worker::Workers;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{Config, jwt, metrics::Metrics, rate::Rate, synapse::SignedIn, turns::Node, usage::Recorder};
@@ -56,7 +56,7 @@ impl App {
         let work = TaskTracker::new();
         let recorder = Recorder { store: store.clone(), metrics: metrics.clone(), work: work.clone() };
         let memory = MemoryBudget::new(config.limits.memory_mb);
-        let ingest = Ingest::new(config.ingest.clone(), ingesters)?;
+        let ingest = Workers::new(config.ingest.clone(), ingesters)?;
         let reader = Reader::new(ingest, Arc::new(recorder.clone()), memory.clone());
         Ok(Self(Arc::new(Parts {
             agent: config.agent(store.scratch()).await?,

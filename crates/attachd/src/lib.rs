@@ -37,8 +37,8 @@ mod usage;
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use attachd_core::{Ingester, Result};
-use attachd_ingest::worker;
 use attachd_store::clock;
+use attachd_worker::child;
 
 use self::{app::App, config::Config};
 
@@ -95,8 +95,8 @@ impl Builder {
     }
 
     fn unless_worker(self) -> Self {
-        if worker::is_asked_for() {
-            worker::run(self.ingesters)
+        if child::is_asked_for() {
+            child::run(self.ingesters)
         }
         self
     }

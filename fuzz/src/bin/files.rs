@@ -1,17 +1,27 @@
 //! Type detection and every reader. An input is a file's extension, a line break, and the file.
 #![no_main]
 
-use std::io::{Cursor, Read, Write};
+use std::{
+    io::{Cursor, Read, Write},
+    sync::LazyLock,
+};
 
+use attachd_read::{Options, Reader};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 const MOST_GROWTH: usize = 256;
 const MAX_PART_BYTES: u64 = 1 << 20;
 
+static READER: LazyLock<Reader> = LazyLock::new(|| {
+    let mut options = Options::default();
+    options.ocr = false;
+    Reader::new(options, Vec::new())
+});
+
 fuzz_target!(|input: &[u8]| {
     if let Some((extension, file)) = split(input) {
-        let _ = attachd_ingest::worker::read_here(&format!("a.{extension}"), file);
+        let _ = READER.read(file, &format!("a.{extension}"));
     }
 });
 

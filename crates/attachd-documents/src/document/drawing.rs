@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use attachd_core::{ByteStream, Error, ErrorKind, Result};
-use attachd_ingest::{Drawn, Fit, View};
+use attachd_read::{Drawn, Fit, View};
 use bytes::Bytes;
 use futures::{
     FutureExt, StreamExt,
@@ -56,10 +56,10 @@ impl Document {
     }
 
     fn kind_of_drawing(&self, view: View, Fit { side, bytes }: Fit) -> String {
-        let max_pixels = self.ingest().settings().max_pixels;
+        let max_pixels = self.workers().settings().max_pixels;
         // A picture's number is its reading's.
         let reading =
-            if let View::Picture(_) = view { self.ingest().version(&self.blob.mime_type) } else { String::new() };
+            if let View::Picture(_) = view { self.workers().version(&self.blob.mime_type) } else { String::new() };
         format!("drawing {VERSION} {view:?} {side} {bytes} {max_pixels} {reading}")
     }
 

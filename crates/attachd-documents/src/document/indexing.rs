@@ -41,7 +41,7 @@ impl Document {
         let text = self.text().await?;
         let kind = format!("index {INDEX_VERSION} {}", text.cid);
         let this = self.clone();
-        let stored = self.derive(kind, async move { this.ingest().index(&*this.open(&text).await?).await }).await?;
+        let stored = self.derive(kind, async move { this.workers().index(&*this.open(&text).await?).await }).await?;
 
         let (cid, size) = (stored.reference().cid, stored.reference().size);
         let OpenIndexes(open) = self.conversation.documents.library.indexes();

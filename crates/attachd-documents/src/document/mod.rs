@@ -10,8 +10,9 @@ mod visuals;
 use std::ops::Range;
 
 use attachd_core::{Blob, BlobRef, ByteStream, Error, FileName, FilePart, MediaType, Method, Outline, Part, Result};
-use attachd_ingest::{Ingest, View};
+use attachd_read::View;
 use attachd_store::{collect, once};
+use attachd_worker::Workers;
 use bytes::Bytes;
 use futures::FutureExt;
 use serde::{Serialize, de::DeserializeOwned};
@@ -73,7 +74,7 @@ impl Document {
         let mime_type = &self.blob.mime_type;
         let method = self.part.as_ref().and_then(|part| part.extracted.as_ref()).map(|extracted| extracted.method);
         let is_quick = method.is_some_and(|method| method != Method::Ocr);
-        let is_worth_reading = is_quick && (self.is_pdf() || self.ingest().holds_pictures(mime_type));
+        let is_worth_reading = is_quick && (self.is_pdf() || self.workers().reader().holds_pictures(mime_type));
         let derivation = self.reader().outline_of(&self.blob);
         if !is_worth_reading && !self.home().has_derived(&derivation).await? {
             return Ok(Outline::default());
@@ -85,19 +86,19 @@ impl Document {
 
     /// What OCR reads in the file, which is an image, or in one of its pictures.
     pub async fn recognise(&self, view: View) -> Result<String> {
-        if !self.ingest().has_ocr() {
+        if !self.workers().reader().has_ocr() {
             return Err(Error::unreadable("This server has OCR turned off or not installed."));
         }
         let this = self.clone();
         let make = async move {
             let original = this.original().await?;
             match view {
-                View::Picture(number) => this.ingest().recognise(&original, number).await,
+                View::Picture(number) => this.workers().recognise(&original, number).await,
                 _ => Ok(this.reader().extract(&original, &|_| {}).await?.text),
             }
         };
-        let languages = self.ingest().settings().ocr_languages.join("+");
-        let kind = format!("ocr {view:?} {languages} {}", self.ingest().version(&self.blob.mime_type));
+        let languages = self.workers().settings().ocr_languages.join("+");
+        let kind = format!("ocr {view:?} {languages} {}", self.workers().version(&self.blob.mime_type));
         let text = whole(&*self.derive(kind, make).await?).await?;
         Ok(String::from_utf8_lossy(&text).trim().to_owned())
     }
@@ -110,8 +111,8 @@ impl Document {
         self.conversation.documents.library.reader()
     }
 
-    fn ingest(&self) -> &Ingest {
-        self.reader().ingest()
+    fn workers(&self) -> &Workers {
+        self.reader().workers()
     }
 
     /// A spaces user's blob is fetched whole by this, so that no worker waits on their PDS.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use attachd_core::{Error, Outline, Result};
-use attachd_ingest::{Folio, Shows, Survey, View};
+use attachd_read::{Folio, Shows, Survey, View};
 
 use super::Document;
 
@@ -70,7 +70,7 @@ impl Document {
             return Ok(Visuals::of_outline(&self.outline().await?));
         }
         let this = self.clone();
-        let survey = async move { this.ingest().survey(&this.original().await?).await };
+        let survey = async move { this.workers().survey(&this.original().await?).await };
         let mut visuals = Visuals::of_pdf(self.derive_json(SURVEY_KIND.to_owned(), survey).await?);
         // Those of the files that are attached to it.
         visuals.all.extend(Visuals::of_outline(&self.outline().await.unwrap_or_default()).all);

@@ -95,7 +95,7 @@ impl Home for Pds {
             _ if received.is_to_be_read(&self.reader) => self.attach_document(received).await?,
             _ if mime_type.is_image() => Part::image(self.repo.commit(&received.spool, mime_type).await?, name),
             _ => {
-                let (copy, flaw) = self.reader.ingest().convert(&received).await?;
+                let (copy, flaw) = self.reader.workers().convert(&received).await?;
                 let copy = self.repo.commit(&Spool::in_memory(copy.bytes), &copy.mime_type).await?;
                 Part::converted_image(copy, self.repo.commit(&received.spool, mime_type).await?, flaw, name)
             }

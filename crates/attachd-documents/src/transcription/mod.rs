@@ -3,9 +3,9 @@
 mod service;
 
 use attachd_core::{Blob, Error, Label, Method, Result, Sink, Usage};
-use attachd_ingest::{Extraction, OnStage, Stage, Transcription};
 use attachd_limits::Use;
 use attachd_store::once;
+use attachd_worker::{Extraction, OnStage, Stage, Transcription};
 
 use self::service::{Segment, Service};
 use crate::{CallKind, Reader, Spent, count_tokens};
@@ -21,7 +21,7 @@ pub(crate) async fn transcribe(
 ) -> Result<Extraction> {
     // It is held as it is read, and as its pieces.
     let _memory = reader.allowance().borrow(Use::Recording, 2 * file.reference().size).await?;
-    let pieces = reader.ingest().split(file, settings.max_bytes).await?;
+    let pieces = reader.workers().split(file, settings.max_bytes).await?;
     let mut service = Service::new(settings)?;
     let on_progress = |progress| on_stage(Stage::Running(Some(progress)));
     let mut sink = Sink::new(&on_progress);

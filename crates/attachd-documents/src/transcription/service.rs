@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_ingest::{Piece, Transcription};
+use attachd_read::Piece;
+use attachd_worker::Transcription;
 use reqwest::{
     StatusCode,
     header::RETRY_AFTER,

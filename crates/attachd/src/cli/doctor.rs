@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use attachd_agent::{Model, ProviderKind, Standing};
 use attachd_core::{Error, Ingester, Result};
-use attachd_ingest::{FFMPEG_ADVICE, HEIF_ADVICE, Ingest, Ocr, Settings, heif_program, tesseract_languages};
+use attachd_read::{FFMPEG_ADVICE, HEIF_ADVICE, heif_program, tesseract_languages};
 use attachd_store::Store;
+use attachd_worker::{Ocr, Settings, Workers};
 
 use super::print;
 use crate::Config;
@@ -37,7 +38,7 @@ impl Finding {
 
 pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<bool> {
     let mut healthy = storage(&config).await.report("storage")?;
-    let ingest = Ingest::new(config.ingest.clone(), ingesters)?;
+    let ingest = Workers::new(config.ingest.clone(), ingesters)?;
     let gaps = ingest.warm().await;
     healthy &= Finding::of(gaps.clone().map(drop), format!("workers start, and read {} types", ingest.types().len()))
         .report("ingest")?;

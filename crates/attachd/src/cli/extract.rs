@@ -8,8 +8,8 @@ use std::{
 
 use attachd_core::{ByteStream, Error, FileName, Ingester, MediaType, Outline, Result};
 use attachd_documents::{Fit, Incoming, MAX_FILE_BYTES, Reader, Received, Spool, View, bounded, collect};
-use attachd_ingest::Ingest;
 use attachd_limits::MemoryBudget;
+use attachd_worker::Workers;
 use bytes::Bytes;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tokio::io::AsyncReadExt;
@@ -57,7 +57,7 @@ pub(super) async fn open(path: &Path) -> Result<Incoming> {
 pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<bool> {
     let at_once = config.ingest.workers / 2;
     let memory = MemoryBudget::new(config.limits.memory_mb);
-    let reader = Reader::new(Ingest::new(config.ingest, ingesters)?, Arc::new(()), memory);
+    let reader = Reader::new(Workers::new(config.ingest, ingesters)?, Arc::new(()), memory);
     for dir in args.out_dir.iter().chain(&args.pictures) {
         std::fs::create_dir_all(dir).map_err(|error| Error::invalid(format!("{}: {error}", dir.display())))?;
     }

@@ -25,7 +25,7 @@ pub(crate) struct Config {
     pub(crate) public_url: Option<Url>,
     pub(crate) models: Vec<ModelSettings>,
     pub(crate) turns: attachd_agent::Settings,
-    pub(crate) ingest: attachd_ingest::Settings,
+    pub(crate) ingest: attachd_worker::Settings,
     pub(crate) search: attachd_documents::SearchSettings,
     pub(crate) sandbox: attachd_agent::SandboxSettings,
     pub(crate) storage: Storage,
@@ -156,7 +156,7 @@ impl Config {
             None => Error::invalid(format!("In the configuration: {error}")),
         };
         let yaml = file.map(std::fs::read).transpose().map_err(|error| in_file(&error))?.unwrap_or_default();
-        layers::merge(&attachd_ingest::decode(&yaml), &|name| std::env::var(name).ok()).map_err(|error| in_file(&error))
+        layers::merge(&attachd_read::decode(&yaml), &|name| std::env::var(name).ok()).map_err(|error| in_file(&error))
     }
 
     fn check(&self) -> Result<()> {

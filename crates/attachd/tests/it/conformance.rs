@@ -5,9 +5,9 @@ use std::sync::Arc;
 use attachd_atproto::Atproto;
 use attachd_core::{BlobRef, BlobStore, Cid, Error, ErrorKind, MediaType, Message, Part, Role};
 use attachd_documents::{Derivation, Documents, Fit, Incoming, Library, Reader, Sizes, View};
-use attachd_ingest::Ingest;
 use attachd_limits::MemoryBudget;
 use attachd_store::{Door, Options, Record, RecordStore, Store, Users, clock, collect, once};
+use attachd_worker::Workers;
 use futures::{StreamExt, stream};
 
 use crate::harness::{Pds, Server, fixtures, json, on_disk, storage};
@@ -16,7 +16,7 @@ type Stores<'a> = (&'a dyn BlobStore, &'a dyn RecordStore);
 
 pub(crate) fn library(store: &Store, atproto: Option<Arc<Atproto>>) -> Library {
     let settings = serde_json::from_value(json!({"ocr": "off"})).unwrap();
-    let ingest = Ingest::with_program(settings, Vec::new(), env!("CARGO_BIN_EXE_attachd").into());
+    let ingest = Workers::with_program(settings, Vec::new(), env!("CARGO_BIN_EXE_attachd").into());
     let reader = Reader::new(ingest, Arc::new(()), MemoryBudget::new(256));
     Library::new(store.clone(), atproto, reader, None, Default::default(), 10)
 }

@@ -28,7 +28,6 @@ mod memory;
 mod mending;
 mod openai;
 mod operating;
-mod pdf;
 mod pictures;
 mod providers;
 mod readings;

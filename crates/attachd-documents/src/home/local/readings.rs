@@ -5,8 +5,9 @@ use std::time::Duration;
 use attachd_core::{
     Blob, BlobRef, Cid, Error, ErrorKind, FileName, FilePart, MediaType, Method, Outline, Part, Result,
 };
-use attachd_ingest::{OCR_FAILED, Stage};
+use attachd_read::OCR_FAILED;
 use attachd_store::{File, Owned, Spool, clock};
+use attachd_worker::Stage;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tokio::sync::watch;
 
@@ -74,7 +75,7 @@ impl Readings {
         let Self { owned, reader, .. } = self.clone();
         let file = owned.blobs().open(blob.clone(), None);
         let make = async move {
-            let (copy, flaw) = reader.ingest().convert(&*file).await?;
+            let (copy, flaw) = reader.workers().convert(&*file).await?;
             let blob =
                 owned.derived().write(&file.reference().cid, Spool::in_memory(copy.bytes), &copy.mime_type).await?;
             Ok(Stored { blob, flaw })

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use reqwest::{Method, RequestBuilder, header::HeaderMap};
 
-use super::*;
+use super::{keep_as_seed, *};
 
 #[derive(Clone)]
 pub(crate) struct Client {
@@ -86,13 +86,6 @@ impl Reply {
     #[track_caller]
     pub(crate) fn error(&self) -> &str {
         str_of(&self.0.last().unwrap()["error"])
-    }
-}
-
-/// The tests' files are the fuzzer's seeds: see `fuzz/run.sh`.
-pub(crate) fn keep_as_seed(name: &str, bytes: &[u8]) {
-    if let Some((folder, (_, extension))) = std::env::var("ATTACHD_TEST_SEEDS").ok().zip(name.rsplit_once('.')) {
-        let _ = std::fs::write(format!("{folder}/{:08x}.{extension}", super::fixtures::crc32(bytes)), bytes);
     }
 }
 

@@ -1,7 +1,5 @@
 mod client;
-pub(crate) mod fixtures;
 mod model;
-pub(crate) mod office;
 mod pds;
 mod server;
 mod socket;
@@ -10,6 +8,7 @@ mod upstream;
 
 use std::time::Duration;
 
+pub(crate) use attachd_fixtures::{self as fixtures, assert_has, assert_lacks, base64, keep_as_seed, office};
 pub(crate) use serde_json::{Value, json};
 
 pub(crate) use self::{client::*, model::*, pds::*, server::*, socket::*, synapse::*, upstream::*};
@@ -23,17 +22,6 @@ pub(crate) async fn eventually(what: &str, mut check: impl AsyncFnMut() -> bool)
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
     panic!("never happened: {what}");
-}
-
-#[track_caller]
-pub(crate) fn assert_has(text: impl AsRef<str>, wanted: &str) {
-    let text = text.as_ref();
-    assert!(text.contains(wanted), "{wanted:?} is not in:\n{}", &text[..text.floor_char_boundary(4000)]);
-}
-
-#[track_caller]
-pub(crate) fn assert_lacks(text: impl AsRef<str>, unwanted: &str) {
-    assert!(!text.as_ref().contains(unwanted), "{unwanted:?} should not be there");
 }
 
 #[track_caller]

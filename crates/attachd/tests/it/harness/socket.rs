@@ -1,19 +1,14 @@
 //! A user of the gateway.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 use futures::{SinkExt, StreamExt};
 use tokio_tungstenite::{
     MaybeTlsStream, WebSocketStream,
     tungstenite::{Message, client::IntoClientRequest},
 };
 
-use super::*;
+use super::{base64, *};
 
 pub(crate) struct Socket(WebSocketStream<MaybeTlsStream<tokio::net::TcpStream>>);
-
-pub(crate) fn base64(bytes: impl AsRef<[u8]>) -> String {
-    STANDARD.encode(bytes)
-}
 
 impl Client {
     pub(crate) async fn connect(&self) -> Socket {

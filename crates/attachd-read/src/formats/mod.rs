@@ -1,0 +1,184 @@
+//! The built-in ingesters.
+
+pub(crate) mod archive;
+mod cards;
+mod compound;
+mod data;
+mod delimited;
+mod encoded;
+mod flow;
+mod html;
+mod mail;
+mod math;
+mod notebook;
+mod office;
+pub(crate) mod pdf;
+pub(crate) mod pictures;
+#[cfg(test)]
+mod properties;
+pub(crate) mod table;
+mod tiff;
+mod xml;
+
+use std::sync::Arc;
+
+use attachd_core::{Ingester, Input, Label, MediaType, Method, Result, Sink};
+
+use self::pdf::Scans;
+pub(crate) use self::{
+    mail::is_saved_page,
+    office::{is_xml_workbook, rtf::is_rtf},
+};
+use crate::{
+    Options,
+    ocr::{self, Tesseract},
+    picture::CONVERTED,
+    text::{self, decode},
+};
+
+const HTML: &str = "text/html";
+const MAIL: &str = "message/rfc822";
+const OUTLOOK: &str = "application/vnd.ms-outlook";
+
+type Read = Box<dyn Fn(Input<'_>, &mut Sink<'_>) -> Result<()> + Send + Sync>;
+
+struct BuiltIn {
+    id: String,
+    accepts: Vec<&'static str>,
+    priority: i32,
+    method: Method,
+    /// Raise it when the output changes, so that cached text is made again.
+    version: u32,
+    read: Read,
+}
+
+impl BuiltIn {
+    fn new(
+        id: &str,
+        accepts: &[&'static str],
+        read: impl Fn(Input<'_>, &mut Sink<'_>) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            id: id.to_owned(),
+            accepts: accepts.to_vec(),
+            priority: 0,
+            method: Method::Text,
+            version: 1,
+            read: Box::new(read),
+        }
+    }
+
+    fn at_version(self, version: u32) -> Self {
+        Self { version, ..self }
+    }
+}
+
+impl Ingester for BuiltIn {
+    fn id(&self) -> &str {
+        &self.id
+    }
+
+    fn accepts(&self) -> Vec<String> {
+        self.accepts.iter().map(|&name| name.to_owned()).collect()
+    }
+
+    fn ingest(&self, input: Input<'_>) -> Result<String> {
+        let mut sink = Sink::new(&|_| {});
+        self.ingest_into(input, &mut sink)?;
+        Ok(sink.finish().0)
+    }
+
+    fn ingest_into(&self, input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
+        (self.read)(input, sink)
+    }
+
+    fn priority(&self) -> i32 {
+        self.priority
+    }
+
+    fn method(&self) -> Method {
+        self.method
+    }
+
+    fn version(&self) -> String {
+        self.version.to_string()
+    }
+}
+
+pub(crate) fn built_in(options: &Options) -> Vec<Arc<dyn Ingester>> {
+    let pdf = |id: &str, scans: Scans| {
+        BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink)).at_version(4)
+    };
+    let mut all = vec![
+        BuiltIn::new("text", text::TYPES, read_text).at_version(4),
+        BuiltIn::new("csv", delimited::TYPES, |input, sink| write(&delimited::read(input)?, sink)).at_version(4),
+        BuiltIn::new("archive", archive::TYPES, archive::read).at_version(2),
+        BuiltIn::new("parquet", &[data::parquet::TYPE], |input, sink| data::parquet::read(input.bytes, sink)),
+        BuiltIn::new("sqlite", &[data::sqlite::TYPE], |input, sink| data::sqlite::read(input.bytes, sink)),
+        scans(Tesseract::find(options), options.max_pixels),
+        BuiltIn::new("html", &[HTML], read_html).at_version(4),
+        BuiltIn::new("mail", &[MAIL], |input, sink| mail::read(input.bytes, sink)).at_version(3),
+        BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)).at_version(3),
+        BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read).at_version(3),
+    ];
+    match Tesseract::find(options) {
+        None => all.push(pdf("pdf", Scans::Name("OCR is turned off or not installed"))),
+        Some(tesseract) => all.extend([
+            images(tesseract.clone(), options.max_pixels),
+            pdf("pdf-unless-scanned", Scans::Decline),
+            BuiltIn { priority: -10, method: Method::Ocr, ..pdf(&tesseract.id(), Scans::Read(tesseract)) },
+            // A brochure whose wordless pages are photographs did not come from OCR.
+            BuiltIn { priority: -20, ..pdf("pdf-after-ocr", Scans::Name("OCR found no text there")) },
+        ]),
+    }
+    all.into_iter().map(|ingester| Arc::new(ingester) as Arc<dyn Ingester>).collect()
+}
+
+/// The page of a format that has one.
+fn write(text: &str, sink: &mut Sink<'_>) -> Result<()> {
+    let text = encoded::without_base64(text, sink);
+    sink.page(Label::Page, &text);
+    Ok(())
+}
+
+/// Mailboxes, notebooks and cards have the type of the text that they are, so a door that admits that admits them.
+fn read_text(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
+    if mail::is_mailbox(input.bytes) {
+        return mail::read_mailbox(input.bytes, sink);
+    }
+    let text = text::read(input.bytes)?;
+    let shown = notebook::to_markdown(&text, sink).or_else(|| cards::to_markdown(&text));
+    write(&shown.unwrap_or(text), sink)
+}
+
+fn read_html(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
+    write(&html::to_markdown(&text::read(input.bytes)?, &|_| None, sink)?, sink)
+}
+
+fn scans(tesseract: Option<Tesseract>, max_pixels: u64) -> BuiltIn {
+    let (id, method) =
+        tesseract.as_ref().map_or(("tiff".to_owned(), Method::Text), |it| (format!("tiff-{}", it.id()), Method::Ocr));
+    let read =
+        move |input: Input<'_>, sink: &mut Sink<'_>| tiff::read(input.bytes, tesseract.as_ref(), max_pixels, sink);
+    BuiltIn { priority: -10, method, ..BuiltIn::new(&id, &[tiff::TYPE], read) }
+}
+
+/// For a model without vision.
+fn images(tesseract: Tesseract, max_pixels: u64) -> BuiltIn {
+    let id = format!("image-{}", tesseract.id());
+    let read = move |input: Input<'_>, sink: &mut Sink<'_>| {
+        sink.page(Label::Page, &tesseract.read_image(input.bytes, max_pixels)?);
+        Ok(())
+    };
+    BuiltIn { priority: -10, method: Method::Ocr, ..BuiltIn::new(&id, &[MediaType::IMAGES, CONVERTED].concat(), read) }
+}
+
+/// Whether the reading of this type may mark pictures.
+pub(crate) fn holds_pictures(mime_type: &MediaType) -> bool {
+    is_document(mime_type) || [HTML, MAIL, tiff::TYPE].iter().chain(archive::TYPES).any(|it| *it == mime_type.as_str())
+}
+
+/// Whether this is a binary format that is read here, other than PDF.
+pub(crate) fn is_document(mime_type: &MediaType) -> bool {
+    office::types().chain([OUTLOOK]).any(|known| known == mime_type.as_str())
+}

@@ -1,0 +1,238 @@
+//! The way in: tells a file's type, tries the ingesters for it, and draws its pictures.
+
+use std::{io::Cursor, sync::Arc};
+
+use attachd_core::{Error, ErrorKind, FileName, Ingester, Input, MediaType, Outline, Progress, Result, Sink};
+use rayon::prelude::*;
+
+use crate::{
+    Attempt, Drawn, Fit, HEIF_ADVICE, Options, ReadSeek, View, detect,
+    formats::{self, pdf},
+    heif_program,
+    limits::check_length,
+    members::{Family, Members, PdfPage},
+    ocr::Tesseract,
+    picture,
+    registry::Registry,
+};
+
+pub struct Document {
+    pub text: String,
+    pub outline: Outline,
+}
+
+/// Reads files in this process. It is cheap to clone.
+///
+/// A parser is only as safe as its code, so a server should read strangers' files in a confined process, as attachd
+/// does.
+#[derive(Clone)]
+pub struct Reader {
+    options: Arc<Options>,
+    registry: Arc<Registry>,
+    /// For reading a file again, when only its pictures are wanted.
+    without_ocr: Arc<Registry>,
+    member_types: Vec<String>,
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        Self::new(Options::default(), Vec::new())
+    }
+}
+
+impl Reader {
+    /// `ingesters` are your own. They are tried with the built-in ones, by their priorities.
+    pub fn new(options: Options, ingesters: Vec<Arc<dyn Ingester>>) -> Self {
+        Self {
+            without_ocr: Registry::new(&Options { ocr: false, ..options.clone() }, ingesters.clone()).into(),
+            registry: Registry::new(&options, ingesters).into(),
+            options: options.into(),
+            member_types: Vec::new(),
+        }
+    }
+
+    /// The same, reading only those files within a file whose type is one of these patterns.
+    pub fn admitting(&self, member_types: &[String]) -> Self {
+        Self { member_types: member_types.to_vec(), ..self.clone() }
+    }
+
+    /// Reads a file. Its bytes decide its type, and then its name.
+    pub fn read(&self, bytes: &[u8], name: &str) -> Result<Document> {
+        let name: FileName = name.parse()?;
+        let mime_type = self.detect(&mut Cursor::new(bytes), &name, None)?;
+        self.check_readable(&mime_type, bytes.len() as u64)?;
+        for attempt in self.attempts(&mime_type) {
+            if let Some(document) = self.attempt(&attempt, Input::new(bytes, &mime_type, &name), &|_| {})? {
+                return Ok(document);
+            }
+        }
+        Err(self.no_text(&mime_type))
+    }
+
+    /// A file's real type: the bytes decide, then the name, then the `label` that its sender gave it.
+    pub fn detect(&self, file: &mut dyn ReadSeek, name: &FileName, label: Option<&str>) -> std::io::Result<MediaType> {
+        detect::detect(file, name, label, &|mime_type| self.registry.claimed_from_outside(mime_type))
+    }
+
+    /// Every type, or pattern of types, that is read as text.
+    pub fn types(&self) -> Vec<String> {
+        self.registry.types()
+    }
+
+    /// Refuses a type that is no picture and that nothing reads.
+    pub fn check_type(&self, mime_type: &MediaType) -> Result<()> {
+        let is_read = self.registry.matching(mime_type).next().is_some();
+        let message = match mime_type.as_str().strip_prefix("image/") {
+            Some("heic" | "heif" | "avif") if self.converts(mime_type) && heif_program().is_none() => {
+                format!("HEIC and AVIF pictures need the program heif-convert on the server. {HEIF_ADVICE}")
+            }
+            _ if is_read || mime_type.is_image() || self.converts(mime_type) => return Ok(()),
+            Some(kind) => {
+                let kind = kind.trim_start_matches("x-").to_uppercase();
+                format!("{kind} images ({mime_type}) are not supported. Convert the picture to JPEG or PNG.")
+            }
+            None if crate::recording::extension_of(mime_type).is_some() => format!(
+                "Recordings ({mime_type}) need a transcription service, which the setting ingest.transcription names."
+            ),
+            None => format!("Files of type {mime_type} are not supported."),
+        };
+        Err(Error::new(ErrorKind::UnsupportedMediaType, message))
+    }
+
+    /// As [`Self::check_type`], and refuses an empty file too.
+    pub fn check_readable(&self, mime_type: &MediaType, size: u64) -> Result<()> {
+        self.check_type(mime_type)?;
+        if size == 0 { Err(Error::unreadable("The file is empty.")) } else { Ok(()) }
+    }
+
+    /// Refuses an image that is cut off, or whose header declares too many pixels. It decodes nothing.
+    pub fn check_image(&self, mut file: &mut dyn ReadSeek) -> Result<()> {
+        picture::check_header(&mut file, self.options.max_pixels)?;
+        file.rewind()?;
+        picture::check_whole(&mut file)
+    }
+
+    /// The ingesters for a type, in their order. With [`Self::attempt`], each can be run in a process of its own.
+    pub fn attempts(&self, mime_type: &MediaType) -> Vec<Attempt> {
+        self.registry.matching(mime_type).map(Attempt::of).collect()
+    }
+
+    /// Runs one ingester. Nothing, if it finds no text, and the next should have the file.
+    pub fn attempt(
+        &self,
+        attempt: &Attempt,
+        input: Input<'_>,
+        on_progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Option<Document>> {
+        let ingester = self.registry.find(attempt, input.mime_type);
+        let ingester = ingester.ok_or_else(|| Error::internal("The ingesters have changed since the start."))?;
+        let mut sink = Sink::new(on_progress);
+        let members = self.family(&self.registry).read(ingester, input, &mut sink)?;
+        let (text, mut outline) = sink.finish();
+        outline.members = members.all;
+        check_length(text.len())?;
+        Ok((!text.trim().is_empty()).then_some(Document { text, outline }))
+    }
+
+    /// The error for a file in which no ingester found text.
+    pub fn no_text(&self, mime_type: &MediaType) -> Error {
+        let is_picture = mime_type.is_image() || self.converts(mime_type);
+        Error::unreadable(if is_picture && self.registry.matching(mime_type).next().is_none() {
+            "Reading the text of an image needs OCR, and this server has OCR turned off or not installed."
+        } else if is_picture {
+            "OCR found no text in the image."
+        } else if *mime_type != MediaType::PDF {
+            "The file has no text."
+        } else if self.has_ocr() {
+            "This PDF has no text layer, and OCR found no text in it."
+        } else {
+            "This PDF has no text layer. It may be a scan, which needs OCR, \
+             and this server has OCR turned off or not installed."
+        })
+    }
+
+    /// Whether scans can be read.
+    pub fn has_ocr(&self) -> bool {
+        self.registry.has_ocr()
+    }
+
+    /// Whether the reading of this type may mark pictures.
+    pub fn holds_pictures(&self, mime_type: &MediaType) -> bool {
+        formats::holds_pictures(mime_type)
+            || (*mime_type != MediaType::PDF && self.registry.claimed_from_outside(mime_type))
+    }
+
+    /// Whether this is a type of picture that models do not take, and that [`Self::convert`] does.
+    pub fn converts(&self, mime_type: &MediaType) -> bool {
+        self.registry.converts(mime_type)
+    }
+
+    /// A picture's copy in JPEG or PNG, upright and without metadata.
+    pub fn convert(&self, bytes: &[u8]) -> Result<Drawn> {
+        let copy = picture::converted(bytes, self.options.max_pixels)?;
+        Ok(Drawn { tiles: vec![copy], flaw: picture::unshown_frames(bytes) })
+    }
+
+    /// Draws views of one kind. Each that cannot be drawn fails by itself.
+    pub fn draw(&self, input: Input<'_>, views: &[View], fit: Fit) -> Result<Vec<Result<Drawn>>> {
+        let max_pixels = self.options.max_pixels;
+        let numbers: Vec<usize> = views.iter().map(|view| view.number()).collect();
+        match views.first() {
+            Some(View::Page(_)) => pdf::draw_pages(input.bytes, &numbers, fit),
+            Some(View::Picture(_)) => {
+                let pictures = self.pictures(input)?;
+                Ok(numbers.par_iter().map(|&number| pictures.draw(number, fit, max_pixels)).collect())
+            }
+            Some(View::Whole) | None => Ok(vec![picture::draw(input.bytes, fit, max_pixels)]),
+        }
+    }
+
+    /// The text that OCR finds in a document's picture.
+    pub fn recognise(&self, input: Input<'_>, number: usize) -> Result<String> {
+        let tesseract = Tesseract::find(&self.options).ok_or_else(|| Error::unreadable("OCR is off."))?;
+        let pictures = self.pictures(input)?;
+        match pictures.numbered(number)? {
+            // A PDF's page has its text already.
+            page if pictures.members.drawn_later.contains_key(page) => Ok(String::new()),
+            picture => tesseract.read_image(picture, self.options.max_pixels),
+        }
+    }
+
+    /// Reads a file again, for its pictures. They are not kept at first, since most are never asked for.
+    fn pictures(&self, input: Input<'_>) -> Result<Pictures> {
+        for ingester in self.without_ocr.matching(input.mime_type) {
+            let mut sink = Sink::new(&|_| {});
+            let members = self.family(&self.without_ocr).read(ingester, input, &mut sink)?;
+            if !sink.pictures().is_empty() {
+                return Ok(Pictures { sink, members });
+            }
+        }
+        Err(Error::unreadable("The file has no pictures."))
+    }
+
+    fn family<'a>(&'a self, registry: &'a Registry) -> Family<'a> {
+        Family { registry, options: &self.options, member_types: &self.member_types }
+    }
+}
+
+/// The pictures of a file that has been read again.
+struct Pictures {
+    sink: Sink<'static>,
+    members: Members,
+}
+
+impl Pictures {
+    fn draw(&self, number: usize, fit: Fit, max_pixels: u64) -> Result<Drawn> {
+        let bytes = self.numbered(number)?;
+        match self.members.drawn_later.get(bytes) {
+            Some(PdfPage { pdf, number }) => pdf::draw_pages(pdf, &[*number], fit)?.swap_remove(0),
+            None => picture::draw(bytes, fit, max_pixels),
+        }
+    }
+
+    fn numbered(&self, number: usize) -> Result<&[u8]> {
+        let all = self.sink.pictures();
+        let missing = || Error::unreadable(format!("There is no picture {number}: the file has {}.", all.len()));
+        all.get(number.wrapping_sub(1)).map(Vec::as_slice).ok_or_else(missing)
+    }
+}

@@ -1,0 +1,142 @@
+//! The worker process: this same program, started with [`ARGUMENT`] and fed by pipe.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, Read, Write},
+    os::fd::AsFd,
+    sync::Arc,
+};
+
+use attachd_core::{Ingester, Input, Progress, Result};
+use attachd_read::{Attempt, Drawn, Reader, split_recording};
+use parking_lot::Mutex;
+
+use crate::{
+    Settings,
+    confinement::confine,
+    wire::{Done, Facts, Header, Job, Report, line},
+};
+
+pub(crate) const ARGUMENT: &str = "--attachd-worker";
+
+/// Whether this process was started to be a worker.
+pub fn is_asked_for() -> bool {
+    std::env::args_os().nth(1).is_some_and(|argument| argument == ARGUMENT)
+}
+
+/// Serves jobs until the server hangs up, and then ends the process.
+pub fn run(custom: Vec<Arc<dyn Ingester>>) -> ! {
+    std::process::exit(i32::from(serve(custom).is_err()))
+}
+
+fn serve(custom: Vec<Arc<dyn Ingester>>) -> io::Result<()> {
+    // An ingester that prints must not write into the pipe.
+    let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?;
+    let mut input = io::stdin().lock();
+    let (settings, hidden): (Settings, _) = read_line(&mut input)?;
+    let settings = Settings { hidden, ..settings };
+    let gaps = confine(&settings, !custom.is_empty() || !settings.programs.is_empty())?;
+    let reader = Reader::new(settings.options(), custom);
+    // Whatever the program printed before it became a worker ends here.
+    output.write_all(format!("\n{ARGUMENT}\n").as_bytes())?;
+    output.write_all(&line(&gaps))?;
+    let worker = Worker { reader, output: Mutex::new(output) };
+    loop {
+        let Header { says: job, size } = read_line(&mut input)?;
+        let mut bytes = Vec::with_capacity(size as usize);
+        if input.by_ref().take(size).read_to_end(&mut bytes)? as u64 != size {
+            return Ok(());
+        }
+        let answer = worker.work(job, &bytes);
+        drop(bytes);
+        let Answer { done, body } = answer.unwrap_or_else(|error| Done::of_error(&error).into());
+        worker.tell(Report::Done(done), &body)?;
+    }
+}
+
+fn read_line<T: serde::de::DeserializeOwned>(input: &mut impl BufRead) -> io::Result<T> {
+    let mut line = String::new();
+    input.read_line(&mut line)?;
+    Ok(serde_json::from_str(&line)?)
+}
+
+struct Worker {
+    reader: Reader,
+    /// An ingester may tell its progress from several threads.
+    output: Mutex<File>,
+}
+
+struct Answer {
+    done: Done,
+    body: Vec<u8>,
+}
+
+impl From<Done> for Answer {
+    fn from(done: Done) -> Self {
+        Self { done, body: Vec::new() }
+    }
+}
+
+impl Answer {
+    fn of_drawings(drawings: Vec<Result<Drawn>>) -> Self {
+        let tiles: Vec<&[u8]> = drawings.iter().flatten().flat_map(|it| &it.tiles).map(|tile| &*tile.bytes).collect();
+        let body = tiles.concat();
+        let drawings = drawings.into_iter().map(|drawn| drawn.map_err(|error| error.to_string()));
+        Self { done: Done::Drawn(drawings.collect()), body }
+    }
+}
+
+impl Worker {
+    fn tell(&self, says: Report, body: &[u8]) -> io::Result<()> {
+        let mut output = self.output.lock();
+        output.write_all(&line(&Header { says, size: body.len() as u64 }))?;
+        output.write_all(body)
+    }
+
+    fn work(&self, job: Job, bytes: &[u8]) -> Result<Answer> {
+        match job {
+            Job::Read { attempt, file } => self.read(&attempt, bytes, &file),
+            Job::Draw { file, views, fit } => {
+                Ok(Answer::of_drawings(self.reader_for(&file).draw(file.input(bytes), &views, fit)?))
+            }
+            Job::Recognise { file, number } => {
+                let text = self.reader_for(&file).recognise(file.input(bytes), number)?;
+                Ok(Answer { done: Done::Bytes, body: text.into_bytes() })
+            }
+            Job::Detect { name, label } => {
+                Ok(Done::Type(self.reader.detect(&mut io::Cursor::new(bytes), &name, label.as_deref())?).into())
+            }
+            Job::Convert => Ok(Answer::of_drawings(vec![Ok(self.reader.convert(bytes)?)])),
+            Job::Split { mime_type, most_bytes } => {
+                let pieces = split_recording(bytes, &mime_type, most_bytes)?;
+                let body = pieces.iter().map(|piece| &*piece.bytes).collect::<Vec<_>>().concat();
+                Ok(Answer { done: Done::Pieces(pieces), body })
+            }
+            Job::Survey => Ok(Done::Survey(attachd_read::survey(bytes)?).into()),
+            Job::Index => Ok(Answer { done: Done::Bytes, body: attachd_search::build(bytes)? }),
+        }
+    }
+
+    fn reader_for(&self, file: &Facts) -> Reader {
+        self.reader.admitting(&file.member_types)
+    }
+
+    fn read(&self, attempt: &Attempt, bytes: &[u8], file: &Facts) -> Result<Answer> {
+        if !self.reader.attempts(&file.mime_type).contains(attempt) {
+            return Ok(Done::NoSuchIngester.into());
+        }
+        // If the server has hung up, the answer finds that out.
+        let on_progress = |progress: Progress| drop(self.tell(Report::Progress(progress), &[]));
+        Ok(match self.reader_for(file).attempt(attempt, file.input(bytes), &on_progress)? {
+            Some(document) => Answer { done: Done::Text(document.outline), body: document.text.into_bytes() },
+            None => Done::NoText.into(),
+        })
+    }
+}
+
+impl Facts {
+    fn input<'a>(&'a self, bytes: &'a [u8]) -> Input<'a> {
+        Input::new(bytes, &self.mime_type, &self.name)
+    }
+}

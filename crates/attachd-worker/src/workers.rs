@@ -1,0 +1,225 @@
+//! What the server asks of its workers.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use attachd_core::{Blob, BlobRef, ByteStream, Error, FileName, Ingester, MediaType, Method, Outline, Result};
+use attachd_read::{Drawn, Fit, Fitted, Piece, RECORDINGS, ReadSeek, Reader, Survey, View, recording_extension};
+use bytes::{Bytes, BytesMut};
+use futures::TryStreamExt;
+
+use crate::{
+    OnStage, Settings, Transcription,
+    pool::{Order, Pool},
+    wire::{Done, Facts, Job},
+};
+
+/// What an ingester found in a file. Its worker is busy until the text has been taken.
+pub struct Extraction {
+    pub method: Method,
+    pub outline: Outline,
+    pub text: ByteStream,
+}
+
+/// Tells types, and has workers extract text, draw pictures and build indexes.
+#[derive(Clone)]
+pub struct Workers {
+    settings: Arc<Settings>,
+    /// It is asked only about types and headers.
+    reader: Reader,
+    pool: Arc<Pool>,
+    member_types: Vec<String>,
+    /// The user whose share of the workers it draws on.
+    owner: String,
+}
+
+impl Workers {
+    /// `custom` must be what this program gives to [`child::run`](crate::child::run).
+    pub fn new(settings: Settings, custom: Vec<Arc<dyn Ingester>>) -> Result<Self> {
+        Ok(Self::with_program(settings, custom, std::env::current_exe()?))
+    }
+
+    /// As [`Self::new`], with workers that are another program.
+    pub fn with_program(settings: Settings, custom: Vec<Arc<dyn Ingester>>, program: PathBuf) -> Self {
+        Self {
+            pool: Pool::new(&settings, program),
+            reader: Reader::new(settings.options(), custom),
+            settings: settings.into(),
+            member_types: Vec::new(),
+            owner: String::new(),
+        }
+    }
+
+    /// The same workers, reading only those files within a file whose type is one of these patterns.
+    pub fn admitting(&self, member_types: &[String]) -> Self {
+        Self { member_types: member_types.to_vec(), ..self.clone() }
+    }
+
+    pub fn for_owner(&self, owner: &str) -> Self {
+        Self { owner: owner.to_owned(), ..self.clone() }
+    }
+
+    /// For what it knows of types. No file is to be read with it.
+    pub fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Starts a worker, so that the first file does not wait for one. Gives what it cannot be kept from.
+    pub async fn warm(&self) -> Result<Vec<String>> {
+        self.pool.warm().await
+    }
+
+    /// A file's real type: the bytes decide, then the name, then the declared label. Nothing, if it is a container,
+    /// which is for [`Self::detect_within`].
+    pub fn detect(
+        &self,
+        file: &mut dyn ReadSeek,
+        name: &FileName,
+        label: Option<&str>,
+    ) -> std::io::Result<Option<MediaType>> {
+        if attachd_read::is_container(file)? {
+            return Ok(None);
+        }
+        self.reader.detect(file, name, label).map(Some)
+    }
+
+    pub async fn detect_within(&self, file: &dyn Blob, label: Option<String>) -> Result<MediaType> {
+        match self.run(Job::Detect { name: file.name().cloned().unwrap_or_default(), label }, file).await? {
+            (Done::Type(mime_type), _) => Ok(mime_type),
+            _ => Err(other_answer()),
+        }
+    }
+
+    /// Every type, or pattern of types, that is read as text.
+    pub fn types(&self) -> Vec<String> {
+        let recordings = RECORDINGS.iter().filter(|_| self.settings.transcription.is_some());
+        self.reader.types().into_iter().chain(recordings.map(|(mime_type, _)| (*mime_type).to_owned())).collect()
+    }
+
+    /// The service for a file of this type, if it is a recording that no operator's ingester is for.
+    pub fn transcription(&self, mime_type: &MediaType) -> Option<&Transcription> {
+        let is_left = recording_extension(mime_type).is_some() && self.reader.attempts(mime_type).is_empty();
+        self.settings.transcription.as_ref().filter(|_| is_left)
+    }
+
+    /// Refuses a type that is no picture and that nothing reads.
+    pub fn check_type(&self, mime_type: &MediaType) -> Result<()> {
+        if self.transcription(mime_type).is_some() { Ok(()) } else { self.reader.check_type(mime_type) }
+    }
+
+    /// Changes whenever the text for a file of this type might.
+    pub fn version(&self, mime_type: &MediaType) -> String {
+        let each = self.reader.attempts(mime_type).into_iter().map(|attempt| format!(" {attempt}"));
+        let service = self.transcription(mime_type).map(|service| format!(" transcript@1 {}", service.model));
+        let only = self.member_types.iter().map(|pattern| format!(" only:{pattern}"));
+        format!("{mime_type}{}", each.chain(service).chain(only).collect::<String>())
+    }
+
+    fn facts(&self, file: &dyn Blob) -> Facts {
+        let (mime_type, name) = (file.reference().mime_type.clone(), file.name().cloned().unwrap_or_default());
+        Facts { mime_type, name, member_types: self.member_types.clone() }
+    }
+
+    /// A file's text and outline, from the first ingester that finds any text.
+    pub async fn extract(&self, file: &dyn Blob, on_stage: OnStage<'_>) -> Result<Extraction> {
+        let mime_type = &file.reference().mime_type;
+        self.reader.check_readable(mime_type, file.reference().size)?;
+        for attempt in self.reader.attempts(mime_type) {
+            let method = attempt.method;
+            let job = Job::Read { attempt, file: self.facts(file) };
+            let seconds = match method {
+                Method::Ocr => self.settings.ocr_timeout_seconds,
+                _ => self.settings.timeout_seconds,
+            };
+            let (done, text) = self.run_within(Duration::from_secs(seconds), job, file, on_stage).await?;
+            if let Done::Text(outline) = done {
+                return Ok(Extraction { method, outline, text });
+            }
+        }
+        Err(self.reader.no_text(mime_type))
+    }
+
+    /// Draws views of one kind in one job. Each that cannot be drawn fails by itself, unless it kills the worker.
+    pub async fn draw(&self, file: &dyn Blob, views: Vec<View>, fit: Fit) -> Result<Vec<Result<Drawn>>> {
+        self.drawings(Job::Draw { file: self.facts(file), views, fit }, file).await
+    }
+
+    /// A picture's copy in JPEG or PNG, upright and without metadata, and what that lacks.
+    pub async fn convert(&self, file: &dyn Blob) -> Result<(Fitted, Option<String>)> {
+        let Drawn { mut tiles, flaw } = self.drawings(Job::Convert, file).await?.pop().ok_or_else(other_answer)??;
+        Ok((tiles.pop().ok_or_else(other_answer)?, flaw))
+    }
+
+    /// A recording in pieces of at most `most_bytes`.
+    pub async fn split(&self, file: &dyn Blob, most_bytes: u64) -> Result<Vec<Piece>> {
+        let BlobRef { mime_type, size, .. } = file.reference();
+        if let Some(extension) = recording_extension(mime_type).filter(|_| *size <= most_bytes) {
+            return Ok(vec![Piece::new(0.0, extension, whole(file.read(0..*size).await?).await?)]);
+        }
+        let job = Job::Split { mime_type: mime_type.clone(), most_bytes: most_bytes as usize };
+        let limit = Duration::from_secs(self.settings.ocr_timeout_seconds);
+        let (Done::Pieces(mut pieces), body) = self.run_within(limit, job, file, &|_| {}).await? else {
+            return Err(other_answer());
+        };
+        let mut bytes = whole(body).await?;
+        pieces.iter_mut().for_each(|piece| piece.bytes = bytes.split_to(piece.size.min(bytes.len())));
+        Ok(pieces)
+    }
+
+    async fn drawings(&self, job: Job, file: &dyn Blob) -> Result<Vec<Result<Drawn>>> {
+        let (Done::Drawn(mut drawings), body) = self.run(job, file).await? else { return Err(other_answer()) };
+        let mut bytes = whole(body).await?;
+        drawings.iter_mut().flatten().for_each(|drawn| drawn.take_bytes(&mut bytes));
+        Ok(drawings.into_iter().map(|drawn| drawn.map_err(Error::unreadable)).collect())
+    }
+
+    /// The text that OCR finds in a document's picture.
+    pub async fn recognise(&self, file: &dyn Blob, number: usize) -> Result<ByteStream> {
+        let job = Job::Recognise { file: self.facts(file), number };
+        Ok(self.run(job, file).await?.1)
+    }
+
+    /// What the pages of a PDF look like.
+    pub async fn survey(&self, pdf: &dyn Blob) -> Result<Survey> {
+        match self.run(Job::Survey, pdf).await? {
+            (Done::Survey(survey), _) => Ok(survey),
+            _ => Err(other_answer()),
+        }
+    }
+
+    /// The search index of a text.
+    pub async fn index(&self, text: &dyn Blob) -> Result<ByteStream> {
+        // The longest text takes longer than a file may, and is no parser's fault.
+        let limit = Duration::from_secs(self.settings.timeout_seconds.max(60) + (text.reference().size >> 20));
+        Ok(self.run_within(limit, Job::Index, text, &|_| {}).await?.1)
+    }
+
+    async fn run_within(
+        &self,
+        limit: Duration,
+        job: Job,
+        file: &dyn Blob,
+        on_stage: OnStage<'_>,
+    ) -> Result<(Done, ByteStream)> {
+        self.pool.run(Order { job, file, owner: &self.owner, limit, on_stage }).await
+    }
+
+    async fn run(&self, job: Job, file: &dyn Blob) -> Result<(Done, ByteStream)> {
+        self.run_within(Duration::from_secs(self.settings.timeout_seconds), job, file, &|_| {}).await
+    }
+}
+
+async fn whole(mut body: ByteStream) -> Result<Bytes> {
+    let mut bytes = BytesMut::new();
+    while let Some(chunk) = body.try_next().await? {
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes.freeze())
+}
+
+fn other_answer() -> Error {
+    Error::internal("A worker answered another question.")
+}
