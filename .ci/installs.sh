@@ -28,8 +28,10 @@ for ATTACHD_BIN in "$work"/{cargo,pip}/bin/attachd; do
   bash .ci/suites/70-web.sh -k test_files
 done
 
-step "the wheel's Python store"
+step "the wheel's Python package"
 packages=$("$work/pip/bin/python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
 [[ -f $packages/attachd/py.typed ]] || die "the wheel has no typed package"
 ATTACHD_BIN=$work/pip/bin/attachd ATTACHD_PYTHON_DIR=$packages \
   bash .ci/suites/50-gateway.sh -k test_python_store
+ATTACHD_BIN=$work/pip/bin/attachd ATTACHD_PYTHON_DIR=$packages \
+  bash .ci/suites/30-formats.sh -k test_python_read

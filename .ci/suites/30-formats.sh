@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Generated Office files and scans, read by the program and a real tesseract. Arguments go to pytest.
+# ATTACHD_PYTHON_DIR names a directory that holds the Python package, in place of python/.
 
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/../lib.sh"
@@ -10,7 +11,8 @@ suite_install() {
 }
 
 suite_test() {
-  run_pytest formats e2e/test_formats.py e2e/test_pictures.py "$@"
+  PYTHONPATH=${ATTACHD_PYTHON_DIR:-$ROOT/python} \
+    run_pytest formats e2e/test_formats.py e2e/test_pictures.py e2e/test_python_read.py "$@"
 }
 
 suite_main "$@"

@@ -1,5 +1,11 @@
-"""PraisonAI's `AttachmentStoreProtocol`, over an attachd server's gateway."""
+"""Reads documents, and stores attachments on an attachd server.
 
+`read` gives a file's pages, blocks and tables. `AttachmentStore` is PraisonAI's
+`AttachmentStoreProtocol` over a server's gateway, and needs `websockets`.
+"""
+
+from ._document import Block, Cell, Document, Omission, Page, Span, Table
+from ._read import read
 from ._store import AttachmentRef, AttachmentStore
 from .errors import (
     AuthenticationFailed,
@@ -7,6 +13,7 @@ from .errors import (
     NotFound,
     QuotaExceeded,
     RateLimited,
+    ReadError,
     Refused,
     StoreError,
     TimedOut,
@@ -20,15 +27,24 @@ __all__ = [
     "AttachmentRef",
     "AttachmentStore",
     "AuthenticationFailed",
+    "Block",
+    "Cell",
     "ConnectionFailed",
+    "Document",
     "NotFound",
+    "Omission",
+    "Page",
     "QuotaExceeded",
     "RateLimited",
+    "ReadError",
     "Refused",
+    "Span",
     "StoreError",
+    "Table",
     "TimedOut",
     "TooLarge",
     "TypeNotAllowed",
     "Unavailable",
     "UploadIncomplete",
+    "read",
 ]

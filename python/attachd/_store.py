@@ -5,11 +5,11 @@ from base64 import b64encode
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from ssl import SSLContext
-from typing import Any, BinaryIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
-from ._download import Download
-from ._gateway import Connection, Gateway
-from ._socket import Endpoint
+# The modules below this one need websockets, which is optional, so a store imports them when used.
+if TYPE_CHECKING:
+    from ._gateway import Connection
 
 
 @dataclass
@@ -45,6 +45,9 @@ class AttachmentStore:
     def __init__(
         self, url: str, token: str, *, timeout: float = 60, ssl: SSLContext | None = None
     ) -> None:
+        from ._gateway import Gateway
+        from ._socket import Endpoint
+
         self._gateway = Gateway(Endpoint.parse(url, token, timeout, ssl))
 
     def reserve(self, filename: str, mime: str, size: int) -> str:
@@ -59,7 +62,7 @@ class AttachmentStore:
         """
         view = memoryview(data).cast("B")
 
-        def send(connection: Connection) -> None:
+        def send(connection: "Connection") -> None:
             step = connection.most_chunk_bytes
             # An empty chunk is sent too, so that a wrong `ref_id` is still refused.
             for start in range(0, max(len(view), 1), step):
@@ -84,6 +87,8 @@ class AttachmentStore:
 
     def open(self, ref_id: str) -> BinaryIO:
         """A closed upload or a file that the agent made. It can seek, and is fetched as read."""
+        from ._download import Download
+
         return io.BufferedReader(Download(self._gateway, ref_id))
 
     def disconnect(self) -> None:

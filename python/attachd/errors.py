@@ -1,4 +1,8 @@
-"""What a store raises."""
+"""What `read` and a store raise."""
+
+
+class ReadError(Exception):
+    """A file could not be read. The message is the program's, if it gave one."""
 
 
 class StoreError(Exception):
