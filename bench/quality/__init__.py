@@ -1,0 +1,1 @@
+"""Measures of how well attachd reads, on public data. See docs/measures.md."""
