@@ -19,9 +19,10 @@ sources() {
     -o -type f "$@" -print
 }
 
-# A door reaches data only through the services.
-if grep -rnE 'attachd_(store|ingest)|\.store\b[^(]' crates/attachd/src/api; then
-  die "a door names the store or the ingest crate"
+# A door reaches data only through the services. It may name the store's plain values, such as a file's id.
+if grep -rnE 'attachd_store.*\b(Store|Owned|Blobs|catalog)\b|attachd_worker::.*Workers|\.(store\b[^(]|owned\(\))' \
+  crates/attachd/src/api; then
+  die "a door reaches the store or the workers"
 fi
 # rustfmt leaves alone any statement that it cannot fit.
 if LC_ALL=C.UTF-8 grep -rnE --include='*.rs' '^.{121}' crates examples; then

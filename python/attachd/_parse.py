@@ -9,9 +9,6 @@ from ._document import Block, Cell, Document, Omission, Page, Span, Table
 
 Json = dict[str, Any]
 
-# Where a merged cell is repeated, the program adds the first to an amount, and puts the second in
-# place of a long text.
-REPEAT_MARKS = (" (merged)", "(same)")
 
 
 def document_of(json: Json) -> Document:
@@ -74,23 +71,10 @@ def cells_of(parts: list[Json]) -> list[Cell]:
         for json in part["cells"]:
             cell = Cell(**arguments(Cell, json) | {"row": top + json["row"]})
             above = lowest.get(cell.column)
-            if cell.row == top and above is not None and is_rest_of(cells[above], cell):
+            if json.get("continues") and above is not None:
                 cells[above] = replace(cells[above], row_span=cells[above].row_span + cell.row_span)
             else:
                 lowest[cell.column] = len(cells)
                 cells.append(cell)
         top += part["rows"]
     return cells
-
-
-def is_rest_of(above: Cell, cell: Cell) -> bool:
-    """Whether a cell in a part's first row is a merged cell of the part before, begun again.
-
-    The JSON does not say. Equal text is not enough, since plain rows often repeat a value.
-    """
-    if (above.row + above.row_span, above.column_span) != (cell.row, cell.column_span):
-        return False
-    added = (cell.text[span.start : span.end] for span in cell.spans if "added" in span.styles)
-    if any(words.endswith(REPEAT_MARKS) for words in added):
-        return True
-    return above.text == cell.text and max(above.row_span, cell.row_span) > 1

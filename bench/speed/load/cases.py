@@ -29,7 +29,7 @@ def inline(heavy: Heavy, count: int) -> Load:
 
 
 def objects(heavy: Heavy, count: int) -> Load:
-    schema = {"name": "many", "schema": {"anyOf": [{"a": 1}] * 330_000}}
+    schema = {"name": "many", "schema": {"anyOf": [{"a": 1}] * 30_000}}
     request = {
         "model": "talks",
         "messages": [{"role": "user", "content": "Hello."}],

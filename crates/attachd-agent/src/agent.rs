@@ -3,16 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use attachd_core::{Error, Result};
-use attachd_documents::ConversationDocuments;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::{
-    Finish, Model, ModelSettings, ProviderKind, Reply, SandboxProvider, SandboxSettings, Shelved, Shown, Turn,
-    lending::Lender, sandbox::Sandboxes,
+    Finish, Model, ModelSettings, ProviderKind, Reply, SandboxProvider, SandboxSettings, Turn, sandbox::Sandboxes,
 };
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The `turns` section of the configuration.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -42,9 +37,7 @@ impl Settings {
 
 pub struct Agent {
     offered: Vec<Arc<Model>>,
-    unlisted: Vec<Arc<Model>>,
-    /// Stands for the model of an agent that borrows the tools.
-    borrower: Model,
+    preview: Arc<Model>,
     sandboxes: Sandboxes,
     settings: Settings,
 }
@@ -56,28 +49,18 @@ impl Agent {
         limits: SandboxSettings,
         provider: Box<dyn SandboxProvider>,
     ) -> Result<Self> {
-        let http = reqwest::Client::builder()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(settings.silence())
-            // A redirect would take the key and the files to a host that the operator did not name.
-            .redirect(reqwest::redirect::Policy::none())
-            .build()
-            .map_err(Error::internal)?;
-        let preview = ModelSettings {
-            id: "preview".to_owned(),
-            provider: ProviderKind::Preview,
-            is_unlisted: !models.is_empty(),
-            ..ModelSettings::default()
-        };
-        let (mut offered, mut unlisted) = (Vec::new(), Vec::new());
-        for model in models.iter().chain([&preview]) {
-            let list = if model.is_unlisted { &mut unlisted } else { &mut offered };
-            list.push(Arc::new(Model::new(model, &http).await?));
+        let http = attachd_outbound::client().read_timeout(settings.silence()).build().map_err(Error::internal)?;
+        let preview =
+            ModelSettings { id: "preview".to_owned(), provider: ProviderKind::Preview, ..ModelSettings::default() };
+        let preview = Arc::new(Model::new(&preview, &http).await?);
+        let mut offered = Vec::new();
+        for model in models {
+            offered.push(Arc::new(Model::new(model, &http).await?));
         }
-        let borrower =
-            ModelSettings { vision: Some(true), tools: Some(true), context_tokens: Some(200_000), ..preview };
-        let borrower = Model::new(&borrower, &http).await?;
-        Ok(Self { offered, unlisted, borrower, sandboxes: Sandboxes::new(limits, provider), settings })
+        if offered.is_empty() {
+            offered.push(preview.clone());
+        }
+        Ok(Self { offered, preview, sandboxes: Sandboxes::new(limits, provider), settings })
     }
 
     /// The models on offer. The first is the default.
@@ -87,7 +70,7 @@ impl Agent {
 
     /// The model with this id, or the default. `preview` is always there to be asked for.
     pub fn model(&self, id: Option<&str>) -> Result<Arc<Model>> {
-        let found = self.offered.iter().chain(&self.unlisted).find(|model| id.is_none_or(|id| model.id == id));
+        let found = self.offered.iter().chain([&self.preview]).find(|model| id.is_none_or(|id| model.id == id));
         found.cloned().ok_or_else(|| {
             let known: Vec<&str> = self.offered.iter().map(|model| model.id.as_str()).collect();
             Error::invalid(format!("There is no such model. This server has: {}.", known.join(", ")))
@@ -115,17 +98,6 @@ impl Agent {
 
     pub fn end_idle_sandboxes(&self) {
         self.sandboxes.end_idle();
-    }
-
-    /// Runs one of the [`crate::reading_tools`] on these files, for an agent that runs elsewhere.
-    pub async fn use_tool(
-        &self,
-        documents: &ConversationDocuments,
-        files: Vec<Shelved>,
-        tool: &str,
-        arguments: &Value,
-    ) -> Result<Vec<Shown>> {
-        Lender { model: &self.borrower, sandboxes: &self.sandboxes, documents }.run(files, tool, arguments).await
     }
 
     /// The model's tokens in a turn's first request, by our own count.

@@ -3,7 +3,8 @@
 use std::{pin::pin, time::Duration};
 
 use attachd_core::Usage;
-use attachd_documents::{Spent, count_tokens};
+use attachd_documents::Spent;
+use attachd_search::count_tokens;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
@@ -39,19 +40,17 @@ impl<'a> Asker<'a> {
         tokens: usize,
         reply: &mut Reply<'_>,
     ) -> Result<Generated, Fault> {
-        let mut retries = 0;
+        let mut waits = attachd_outbound::waits(self.settings.retries);
         loop {
             let fault = match self.attempt(request, tokens, reply).await {
                 Ok(generated) => return Ok(generated),
                 Err(Fault::Silent(_)) => return Err(Fault::Silent(self.settings.silence())),
                 Err(fault) => fault,
             };
-            let may_retry = !self.has_written && retries < self.settings.retries;
-            match fault.backoff(retries) {
-                Some(wait) if may_retry => self.wait_for(sleep(wait), reply).await,
+            match fault.again().wait(waits.next()) {
+                Some(wait) if !self.has_written => self.wait_for(sleep(wait), reply).await,
                 _ => return Err(fault),
             }
-            retries += 1;
         }
     }
 

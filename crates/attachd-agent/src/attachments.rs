@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use attachd_core::{BlobRef, Cid, FileName, Message, Part, Role};
+use attachd_core::{BlobRef, Cid, Error, FileName, Message, Part, Result, Role, document::marks};
+use attachd_documents::{AttachedFile, ConversationDocuments};
 
 /// File systems take 255 bytes for a name.
 const MAX_STEM_BYTES: usize = 220;
@@ -28,6 +29,10 @@ impl Attachment {
     pub(crate) fn named(alias: String, part: Part) -> Option<Self> {
         let (blob, name) = part.attachment().map(|(blob, name)| (blob.clone(), name.cloned().unwrap_or_default()))?;
         Some(Self { part, blob, name, alias, message: 0, is_output: false, is_withheld: false, repeats: None })
+    }
+
+    pub(crate) fn open(&self, documents: &ConversationDocuments) -> Result<AttachedFile> {
+        documents.document(&self.part).ok_or_else(|| Error::not_found("file"))
     }
 
     /// Where it is in the sandbox's working directory.
@@ -97,7 +102,7 @@ pub fn staged_paths(messages: &[Message]) -> Vec<String> {
 
 /// A name as one segment of a path. After `clashes` others of that name it is `NAME_1.ext`, and so on.
 pub fn path_segment(name: &FileName, clashes: usize) -> String {
-    let name = name.as_str().replace(['/', '\\'], "_");
+    let name = marks::unlike_a_mark(&name.as_str().replace(['/', '\\'], "_"));
     let dot = name.rfind('.').filter(|&dot| dot > 0 && name.len() - dot <= MAX_EXTENSION_BYTES);
     let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
     let stem = &stem[..stem.floor_char_boundary(MAX_STEM_BYTES)];

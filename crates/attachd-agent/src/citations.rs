@@ -3,7 +3,7 @@
 use attachd_core::{Citation, CitationStatus, PageRun, Part};
 
 use crate::{
-    ledger::{Account, Ledger},
+    ledger::{Ledger, Receipt},
     members,
 };
 
@@ -18,7 +18,7 @@ const PAGE_WORDS: [&str; 8] = ["slides", "slide", "pages", "page", "pp.", "pp", 
 pub(crate) fn check(parts: &[Part], ledger: &Ledger) -> Vec<Citation> {
     let texts = parts.iter().enumerate().filter_map(|(index, part)| Some((index, part.as_text()?)));
     let mut citations = Vec::new();
-    for (part, text) in texts.filter(|_| !ledger.accounts.is_empty()) {
+    for (part, text) in texts.filter(|_| !ledger.receipts.is_empty()) {
         for Bracketed { start, inside } in bracketed(text) {
             for mut citation in inside.split(';').flat_map(|source| of_source(source.trim(), ledger)) {
                 (citation.part, citation.start, citation.end) = (part, start, start + inside.chars().count() + 2);
@@ -76,19 +76,19 @@ fn in_line<'a>(line: &'a str, line_start: usize, found: &mut Vec<Bracketed<'a>>)
 /// One for each run of pages that "report.pdf, pp. 3-4, 9" names. None for what is no citation.
 fn of_source(source: &str, ledger: &Ledger) -> Vec<Citation> {
     let (name, runs) = name_and_pages(source).or_else(|| name_and_minute(source)).unwrap_or((source, Vec::new()));
-    let account = named(name, ledger).or_else(|| named(source.split_once(',')?.0, ledger));
-    if let Some(citations) = account.is_none().then(|| of_member(name, &runs, ledger)).flatten() {
+    let receipt = named(name, ledger).or_else(|| named(source.split_once(',')?.0, ledger));
+    if let Some(citations) = receipt.is_none().then(|| of_member(name, &runs, ledger)).flatten() {
         return citations;
     }
     let cite = |pages: Option<PageRun>| {
         let mut citation = Citation::default();
-        citation.name = account.map_or(name, |account| &account.alias).to_owned();
-        citation.cid = account.map(|account| account.cid);
+        citation.name = receipt.map_or(name, |receipt| &receipt.alias).to_owned();
+        citation.cid = receipt.map(|receipt| receipt.cid);
         citation.pages = pages;
-        citation.status = account.map_or(CitationStatus::NoSuchFile, |account| status(account, pages));
+        citation.status = receipt.map_or(CitationStatus::NoSuchFile, |receipt| status(receipt, pages));
         citation
     };
-    if runs.is_empty() && (account.is_some() || is_documents_name(name)) {
+    if runs.is_empty() && (receipt.is_some() || is_documents_name(name)) {
         return vec![cite(None)];
     }
     runs.into_iter().map(Some).map(cite).collect()
@@ -97,20 +97,20 @@ fn of_source(source: &str, ledger: &Ledger) -> Vec<Citation> {
 /// A member's pages count from its own first.
 fn of_member(name: &str, runs: &[PageRun], ledger: &Ledger) -> Option<Vec<Citation>> {
     let name = name.trim().trim_matches(QUOTES);
-    let (account, member) =
-        ledger.accounts.iter().rev().find_map(|it| Some((it, members::named(&it.members, &it.alias, name)?)))?;
+    let (receipt, member) =
+        ledger.receipts.iter().rev().find_map(|it| Some((it, members::named(&it.members, &it.alias, name)?)))?;
     let (first, count) = (member.pages.start, member.pages.len());
     let cite = |own: Option<&PageRun>| {
         let mut citation = Citation::default();
-        (citation.name, citation.cid) = (account.alias.clone(), Some(account.cid));
+        (citation.name, citation.cid) = (receipt.alias.clone(), Some(receipt.cid));
         citation.member = Some(member.path.clone());
         let run = own.copied().unwrap_or(PageRun::new(1, count.max(1)));
         let is_there = run.first > 0 && run.last <= count;
         citation.pages = is_there.then(|| PageRun::new(first + run.first - 1, first + run.last - 1));
         citation.status = match own {
-            Some(_) if is_there => status(account, citation.pages),
+            Some(_) if is_there => status(receipt, citation.pages),
             Some(_) => CitationStatus::NoSuchPage,
-            None if member.pages.clone().any(|page| account.has_page(page)) => CitationStatus::Given,
+            None if member.pages.clone().any(|page| receipt.has_page(page)) => CitationStatus::Given,
             None => CitationStatus::NotGiven,
         };
         citation
@@ -128,12 +128,12 @@ fn name_and_minute(source: &str) -> Option<(&str, Vec<PageRun>)> {
     (name.contains('.') && seconds.len() == 2).then(|| (name, vec![PageRun::new(minutes + 1, minutes + 1)]))
 }
 
-fn named<'a>(name: &str, ledger: &'a Ledger) -> Option<&'a Account> {
+fn named<'a>(name: &str, ledger: &'a Ledger) -> Option<&'a Receipt> {
     let name = name.trim().trim_matches(QUOTES);
     let name = name.strip_prefix("attachments/").unwrap_or(name);
-    let accounts = || ledger.accounts.iter();
+    let receipts = || ledger.receipts.iter();
     let lower = name.to_lowercase();
-    accounts().find(|it| it.alias == name).or_else(|| accounts().find(|it| it.alias.to_lowercase() == lower))
+    receipts().find(|it| it.alias == name).or_else(|| receipts().find(|it| it.alias.to_lowercase() == lower))
 }
 
 /// Without a page, only such a name tells a citation from other bracketed words.
@@ -171,13 +171,13 @@ fn leading_number(text: &str) -> Option<(usize, &str)> {
     Some((text[..text.len() - rest.len()].parse().ok()?, rest))
 }
 
-fn status(account: &Account, pages: Option<PageRun>) -> CitationStatus {
+fn status(receipt: &Receipt, pages: Option<PageRun>) -> CitationStatus {
     let is_given = match pages {
-        Some(run) if run.first == 0 || account.page_count.is_some_and(|count| run.last > count) => {
+        Some(run) if run.first == 0 || receipt.page_count.is_some_and(|count| run.last > count) => {
             return CitationStatus::NoSuchPage;
         }
-        Some(run) => (run.first..=run.last).take(MAX_PAGES_CITED).all(|page| account.has_page(page)),
-        None => account.has_anything(),
+        Some(run) => (run.first..=run.last).take(MAX_PAGES_CITED).all(|page| receipt.has_page(page)),
+        None => receipt.has_anything(),
     };
     if is_given { CitationStatus::Given } else { CitationStatus::NotGiven }
 }

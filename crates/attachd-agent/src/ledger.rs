@@ -3,18 +3,18 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use attachd_core::{Cid, Extent, Given, Member, Omission, Omitted, PageRun};
-use attachd_documents::View;
+use attachd_read::View;
 
 use crate::attachments::Attachment;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Ledger {
-    pub(crate) accounts: Vec<Account>,
+    pub(crate) receipts: Vec<Receipt>,
 }
 
-/// One attachment's.
+/// What it has been given of one.
 #[derive(Debug, Clone)]
-pub(crate) struct Account {
+pub(crate) struct Receipt {
     pub(crate) alias: String,
     pub(crate) cid: Cid,
     pub(crate) extent: Extent,
@@ -28,13 +28,13 @@ pub(crate) struct Account {
 }
 
 impl Ledger {
-    pub(crate) fn of(&mut self, attachment: &Attachment) -> &mut Account {
+    pub(crate) fn of(&mut self, attachment: &Attachment) -> &mut Receipt {
         self.open(&attachment.alias, attachment.blob.cid)
     }
 
-    fn open(&mut self, alias: &str, cid: Cid) -> &mut Account {
-        let place = self.accounts.iter().position(|it| it.alias == alias && it.cid == cid).unwrap_or_else(|| {
-            self.accounts.push(Account {
+    fn open(&mut self, alias: &str, cid: Cid) -> &mut Receipt {
+        let place = self.receipts.iter().position(|it| it.alias == alias && it.cid == cid).unwrap_or_else(|| {
+            self.receipts.push(Receipt {
                 alias: alias.to_owned(),
                 cid,
                 extent: Extent::None,
@@ -44,13 +44,13 @@ impl Ledger {
                 views: BTreeSet::new(),
                 unread: Vec::new(),
             });
-            self.accounts.len() - 1
+            self.receipts.len() - 1
         });
-        &mut self.accounts[place]
+        &mut self.receipts[place]
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        for theirs in &other.accounts {
+        for theirs in &other.receipts {
             let ours = self.open(&theirs.alias, theirs.cid);
             ours.extent = ours.extent.max(theirs.extent);
             ours.page_count = ours.page_count.max(theirs.page_count);
@@ -69,19 +69,19 @@ impl Ledger {
     pub(crate) fn recall(&mut self, given: &Given) {
         // The record may come from the user's own PDS.
         const MAX_PAGES: usize = 20_000;
-        if let Some(account) = self.accounts.iter_mut().find(|it| it.alias == given.name && it.cid == given.cid) {
-            account.extent = account.extent.max(given.extent);
-            account.pages.extend(given.pages.iter().flat_map(|run| run.first..=run.last).take(MAX_PAGES));
-            account.views.extend(given.page_pictures.iter().copied().map(View::Page));
+        if let Some(receipt) = self.receipts.iter_mut().find(|it| it.alias == given.name && it.cid == given.cid) {
+            receipt.extent = receipt.extent.max(given.extent);
+            receipt.pages.extend(given.pages.iter().flat_map(|run| run.first..=run.last).take(MAX_PAGES));
+            receipt.views.extend(given.page_pictures.iter().copied().map(View::Page));
         }
     }
 
     pub(crate) fn record(&self) -> Vec<Given> {
-        self.accounts.iter().map(Account::record).collect()
+        self.receipts.iter().map(Receipt::record).collect()
     }
 }
 
-impl Account {
+impl Receipt {
     pub(crate) fn add_pages(&mut self, pages: impl IntoIterator<Item = usize>) {
         self.pages.extend(pages);
         if !self.pages.is_empty() {

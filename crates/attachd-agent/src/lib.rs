@@ -3,16 +3,15 @@
 mod agent;
 mod ask;
 mod attachments;
-mod carried;
 mod cause;
 mod citations;
 mod counting;
+mod hidden_state;
 mod ledger;
 mod lending;
 mod members;
 mod model;
 mod options;
-mod passed;
 mod prompt;
 mod providers;
 mod reply;
@@ -26,13 +25,12 @@ mod turn;
 pub use self::{
     agent::{Agent, Settings},
     attachments::{path_segment, staged_paths},
-    carried::Carried,
     cause::Cause,
     counting::count_values,
-    lending::{Shelved, Shown},
+    hidden_state::HiddenState,
+    lending::{NamedFile, Shown, use_tool},
     model::{Model, ModelSettings, ProviderKind},
-    options::{Effort, LimitName, Options, ToolChoice},
-    passed::{Passed, PassedFields},
+    options::{Effort, Extras, Format, LimitName, Options, Schema, ToolChoice},
     providers::{Standing, discover_ollama},
     reply::{Event, Reply},
     request::Tool,

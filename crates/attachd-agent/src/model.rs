@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use attachd_core::{Error, ModelRef, Result};
-use attachd_documents::{Fit, Price};
+use attachd_documents::Price;
+use attachd_read::Fit;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -90,9 +91,6 @@ pub struct ModelSettings {
     /// The variable that chooses the model, if it does not come from `models`.
     #[serde(skip)]
     pub chosen_by: Option<String>,
-    /// It can be asked for by its id, and is not offered.
-    #[serde(skip)]
-    pub is_unlisted: bool,
 }
 
 pub struct Model {

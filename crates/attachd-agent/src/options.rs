@@ -1,9 +1,10 @@
 //! What a caller asks of a reply. Each provider translates it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Number;
+use serde_json::{Map, Number, Value};
 
-use crate::{Passed, PassedFields};
+/// Settings that a caller gives and a provider gets, and that attachd does not interpret.
+pub type Extras = Map<String, Value>;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -21,7 +22,7 @@ pub struct Options {
     pub presence_penalty: Option<Number>,
     pub frequency_penalty: Option<Number>,
     /// Settings that attachd does not interpret. Only those that [`crate::Model::takes_extra`] belong here.
-    pub extras: PassedFields,
+    pub extras: Extras,
 }
 
 /// Chat Completions has two names for the output limit, and a server may know only one.
@@ -62,13 +63,13 @@ pub enum ToolChoice {
 pub enum Format {
     Text,
     /// Some compatible servers take further keys here.
-    JsonObject(PassedFields),
+    JsonObject(Extras),
     JsonSchema {
         json_schema: Schema,
     },
     /// A compatible server's own kind, such as a grammar.
     #[serde(untagged)]
-    Other(PassedFields),
+    Other(Extras),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -77,7 +78,7 @@ pub struct Schema {
     pub(crate) name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) description: Option<String>,
-    pub(crate) schema: Passed,
+    pub(crate) schema: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) strict: Option<bool>,
 }
@@ -91,6 +92,11 @@ pub enum Stops {
 }
 
 impl Schema {
+    /// For an API whose schemas have no names.
+    pub fn unnamed(schema: Value) -> Self {
+        Self { name: Self::usual_name(), description: None, schema, strict: None }
+    }
+
     fn usual_name() -> String {
         "reply".to_owned()
     }
@@ -115,16 +121,6 @@ impl ToolChoice {
 }
 
 impl Options {
-    /// All of them that is passed on unread.
-    pub fn passed_mut(&mut self) -> impl Iterator<Item = &mut Passed> {
-        let of_format = match &mut self.format {
-            Some(Format::JsonSchema { json_schema }) => vec![&mut json_schema.schema],
-            Some(Format::JsonObject(fields) | Format::Other(fields)) => fields.values_mut().collect(),
-            Some(Format::Text) | None => Vec::new(),
-        };
-        self.extras.values_mut().chain(of_format)
-    }
-
     pub(crate) fn stops(&self) -> &[String] {
         match &self.stop {
             Some(Stops::One(stop)) => std::slice::from_ref(stop),

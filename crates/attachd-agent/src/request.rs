@@ -2,10 +2,10 @@
 
 use std::ops::Deref;
 
-use attachd_documents::Fitted;
+use attachd_read::Fitted;
 use serde_json::{Value, json};
 
-use crate::{Options, Passed, providers::Concessions, step::Step};
+use crate::{Options, providers::Concessions, step::Step};
 
 /// A fitted image, with the encodings in which providers take it.
 #[derive(Debug, Clone)]
@@ -40,7 +40,7 @@ impl Image {
 pub struct Tool {
     pub name: String,
     pub description: Option<String>,
-    pub parameters: Option<Passed>,
+    pub parameters: Option<Value>,
     pub strict: Option<bool>,
 }
 
@@ -73,15 +73,14 @@ pub(crate) struct Request {
 
 impl Tool {
     /// The schema of its arguments. Providers insist that it is an object's.
-    pub(crate) fn schema(&self) -> Passed {
+    pub(crate) fn schema(&self) -> Value {
         match &self.parameters {
-            Some(text @ Passed::Text(_)) => text.clone(),
-            Some(Passed::Tree(Value::Object(schema))) if !schema.is_empty() => {
+            Some(Value::Object(schema)) if !schema.is_empty() => {
                 let mut schema = schema.clone();
                 schema.entry("type").or_insert_with(|| "object".into());
-                Passed::Tree(schema.into())
+                schema.into()
             }
-            _ => json!({"type": "object", "properties": {}}).into(),
+            _ => json!({"type": "object", "properties": {}}),
         }
     }
 

@@ -78,6 +78,10 @@ impl Meter {
 }
 
 impl Tariff {
+    pub(crate) fn of_unknown_model() -> Self {
+        Meter::new(ProviderKind::Preview, Family::Unknown).first
+    }
+
     /// Our tokens that are as many as `tokens` of the model's.
     pub(crate) fn ours(self, tokens: usize) -> usize {
         tokens.saturating_mul(100) / self.margin

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use attachd_core::{Cid, Error, Message, Notice, Part, Result, Role};
-use attachd_documents::{ConversationDocuments, Document};
+use attachd_documents::{AttachedFile, ConversationDocuments};
 
 use crate::{
-    Carried, Cause, LimitName, Model, Options, Reply, Settings, Tool,
+    Cause, HiddenState, LimitName, Model, Options, Reply, Settings, Tool,
     ask::Asker,
     attachments::Attachment,
     prompt::Prompter,
@@ -27,7 +27,7 @@ pub struct Turn<'a> {
     /// Oldest first, ending with what is to be answered.
     pub history: Vec<Message>,
     /// What came back with a message of the history, by its index.
-    pub carried: HashMap<usize, Carried>,
+    pub hidden_state: HashMap<usize, HiddenState>,
     /// The caller's system prompt.
     pub instructions: Option<String>,
     pub options: Options,
@@ -51,7 +51,7 @@ pub enum Finish {
     Filtered,
     /// The model declined, in these words.
     Refused(String),
-    CallerTools(Option<Carried>),
+    CallerTools(Option<HiddenState>),
 }
 
 /// A turn under way.
@@ -103,8 +103,8 @@ impl Turn<'_> {
         Ok(Runner { turn: self, settings, provider, prompter, toolbox, call_ids: self.call_ids() })
     }
 
-    pub(crate) fn document(&self, attachment: &Attachment) -> Result<Document> {
-        self.documents.document(&attachment.part).ok_or_else(|| Error::not_found("file"))
+    pub(crate) fn document(&self, attachment: &Attachment) -> Result<AttachedFile> {
+        attachment.open(self.documents)
     }
 
     /// A request with its tools and options, and no messages yet.
@@ -156,7 +156,7 @@ impl Runner<'_> {
             self.run_calls(&mut step, steps_left == 1, reply).await;
             self.prompter.append(step, reply);
             if is_for_caller {
-                return Ok(Finish::CallerTools(self.prompter.into_carried(reply.parts())));
+                return Ok(Finish::CallerTools(self.prompter.into_hidden_state(reply.parts())));
             }
         }
         let limit = self.settings.max_steps;

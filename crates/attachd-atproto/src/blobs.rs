@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use async_trait::async_trait;
 use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, Cid, Error, MediaType, Message, Part, Result};
-use attachd_store::{Spool, collect, once};
+use attachd_limits::{collect, once};
+use attachd_store::Spool;
 use bytes::Bytes;
 use futures::{StreamExt, stream};
 use reqwest::{Method, header};
 use serde::Deserialize;
 
-use super::{Repo, net::bad_answer, xrpc::Answer};
+use super::{Session, Spaces, net::bad_answer, xrpc::Answer};
 
 /// The code of the error for a file that a PDS fails on, while it takes others.
 pub(super) const REFUSED_FILE: &str = "pds_refuses_file";
@@ -22,10 +23,14 @@ struct Uploaded {
     blob: BlobRef,
 }
 
-impl Repo {
+/// One user's blobs on their PDS.
+#[derive(Clone)]
+pub struct Blobs(pub(super) Session);
+
+impl Blobs {
     /// Receives a body into memory. An upload must be sent again when the PDS wants a new nonce.
     pub async fn spool(&self, body: ByteStream) -> Result<Spool> {
-        let bytes = self.atproto.budget.hold(body).await?;
+        let bytes = self.0.atproto.budget.hold(body).await?;
         tokio::task::spawn_blocking(|| Spool::in_memory(bytes)).await.map_err(Error::internal)
     }
 
@@ -46,11 +51,11 @@ impl Repo {
         if answer.is_err() {
             self.check_upload_limit(spool.size).await?;
         }
-        let Uploaded { blob } = self.parsed(answer?).await??;
+        let Uploaded { blob } = self.0.parsed(answer?).await??;
         if (blob.cid, blob.size) != (spool.cid, spool.size) {
             return Err(bad_answer("Your PDS stored other bytes than were sent."));
         }
-        self.atproto.unsent.insert((self.did.clone(), blob.cid), ());
+        self.0.atproto.unsent.insert((self.0.did.clone(), blob.cid), ());
         Ok(blob)
     }
 
@@ -58,18 +63,18 @@ impl Repo {
         let with_body = |request: reqwest::RequestBuilder| {
             request.header(header::CONTENT_TYPE, mime_type.as_str()).body(bytes.clone())
         };
-        self.call(Method::POST, "repo.uploadBlob", &[], with_body).await
+        self.0.call(Method::POST, "repo.uploadBlob", &[], with_body).await
     }
 
     pub(super) fn mark_sent(&self, message: &Message) {
         for blob in message.parts.iter().flat_map(Part::blobs) {
-            self.atproto.unsent.invalidate(&(self.did.clone(), blob.cid));
+            self.0.atproto.unsent.invalidate(&(self.0.did.clone(), blob.cid));
         }
     }
 
     /// The blobs of a space that are also in a draft. A PDS deletes a blob with its last record, draft or no draft.
     pub(super) async fn unsent_in(&self, space: &str) -> Vec<Box<dyn Blob>> {
-        let theirs = self.atproto.unsent.iter().filter(|(key, ())| key.0 == self.did);
+        let theirs = self.0.atproto.unsent.iter().filter(|(key, ())| key.0 == self.0.did);
         let cids: Vec<Cid> = theirs.map(|(key, ())| key.1).take(MAX_UNSENT).collect();
         let mut held = Vec::new();
         for cid in cids {
@@ -90,9 +95,9 @@ impl Repo {
 
     async fn check_upload_limit(&self, size: u64) -> Result<()> {
         let described = async {
-            let pds = self.credentials().await?.grant.pds;
+            let pds = self.0.credentials().await?.grant.pds;
             let url = pds.join("/xrpc/com.atproto.server.describeServer").map_err(Error::internal)?;
-            self.atproto.net.document::<serde_json::Value>(self.atproto.net.request(Method::GET, url)?).await
+            self.0.atproto.net.document::<serde_json::Value>(self.0.atproto.net.request(Method::GET, url)?).await
         };
         let Ok(Ok(described)) = tokio::time::timeout(std::time::Duration::from_secs(2), described).await else {
             return Ok(());
@@ -108,21 +113,21 @@ impl Repo {
 }
 
 #[async_trait]
-impl BlobStore for Repo {
+impl BlobStore for Blobs {
     async fn put(&self, body: ByteStream, mime_type: &MediaType) -> Result<BlobRef> {
         self.commit(&self.spool(body).await?, mime_type).await
     }
 
     /// The PDS ignores `Range`, so the blob is fetched whole, and checked against its CID.
     async fn get(&self, conversation_uri: &str, cid: &Cid) -> Result<Box<dyn Blob>> {
-        let response = match self.get_blob(conversation_uri, cid).await? {
+        let response = match Spaces(&self.0).get_blob(conversation_uri, cid).await? {
             Err(refusal) if refusal.is_absence() || (refusal.status, &*refusal.error) == (400, "InvalidRequest") => {
                 return Err(Error::not_found("blob"));
             }
             answer => answer?,
         };
         let stored_type = response.headers().get(header::CONTENT_TYPE).and_then(|it| it.to_str().ok()?.parse().ok());
-        let body = stream::try_unfold((self.atproto.clone(), response), async |(atproto, mut response)| {
+        let body = stream::try_unfold((self.0.atproto.clone(), response), async |(atproto, mut response)| {
             Ok(atproto.net.chunk(&mut response).await?.map(|chunk| (chunk, (atproto, response))))
         });
         let spool = self.spool(body.boxed()).await?;

@@ -7,7 +7,7 @@ use attachd_core::{Did, Error, ErrorKind, Result};
 use attachd_store::{Lease, clock, sql};
 use serde::{Deserialize, Serialize};
 
-use super::{Atproto, Repo, net::bad_answer, oauth::Grant};
+use super::{Atproto, Session, net::bad_answer, oauth::Grant};
 
 /// A token with less than this left is refreshed.
 const MARGIN: Duration = Duration::from_secs(30);
@@ -56,7 +56,7 @@ impl Atproto {
     }
 }
 
-impl Repo {
+impl Session {
     /// The credentials, and their sealed form.
     async fn stored_credentials(&self) -> Result<(Credentials, String)> {
         let row = self
@@ -80,8 +80,7 @@ impl Repo {
         }
     }
 
-    /// Forgets the session, and tells the PDS that it is over.
-    pub async fn sign_out(&self) -> Result<()> {
+    pub(super) async fn end(&self) -> Result<()> {
         let (Credentials { grant, refresh_token, .. }, sealed) = self.stored_credentials().await?;
         self.forget(&sealed).await?;
         self.atproto.revoke(&grant, &refresh_token).await
@@ -104,8 +103,10 @@ impl Repo {
 
     /// The credentials that follow those whose access token is spent. A caller who hangs up does not stop it.
     pub(super) async fn credentials_after(&self, spent: Credentials) -> Result<Credentials> {
-        let repo = self.clone();
-        tokio::spawn(async move { repo.refresh_in_turn(&spent.access_token).await }).await.map_err(Error::internal)?
+        let session = self.clone();
+        tokio::spawn(async move { session.refresh_in_turn(&spent.access_token).await })
+            .await
+            .map_err(Error::internal)?
     }
 
     async fn refresh_in_turn(&self, spent: &str) -> Result<Credentials> {

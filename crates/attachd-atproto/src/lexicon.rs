@@ -3,10 +3,10 @@
 use std::{cmp::Reverse, collections::HashSet};
 
 use attachd_core::{BlobStore, Cid, Extracted, MediaType, Message, Method, Notice, Part, Result, Role};
-use attachd_store::once;
+use attachd_limits::once;
 use serde_json::{Value, json};
 
-use super::{Repo, dpop::Refusal};
+use super::{Blobs, dpop::Refusal};
 
 const FOREIGN: &str = "[This part of the message is in a form that attachd cannot read.]";
 const ENCRYPTED: &str = "[This message is encrypted, and attachd cannot read it.]";
@@ -68,37 +68,35 @@ fn start_of(text: &str, rest: &str) -> String {
     format!("{}\n[{rest}]", &text[..text.floor_char_boundary(KEPT_BYTES)])
 }
 
-impl Repo {
-    /// A reply that is too long for a record, with its tools' outputs and then its text moved into blobs.
-    pub(super) async fn within_record(&self, message: &Message) -> Result<Message> {
-        let mut message = message.clone();
-        let mut order: Vec<usize> = (0..message.parts.len()).filter(|_| message.role == Role::Assistant).collect();
-        order.retain(|&index| text_bytes(&message.parts[index]) > KEPT_BYTES);
-        order.sort_by_key(|&index| {
-            let part = &message.parts[index];
-            (part.as_text().is_some(), Reverse(text_bytes(part)))
-        });
-        for index in order {
-            let fits = json!(message).to_string().len() <= MAX_RECORD_BYTES;
-            if fits && text_bytes(&message.parts[index]) <= MAX_TEXT_BYTES {
-                continue;
-            }
-            match &mut message.parts[index] {
-                Part::ToolResult(result) => {
-                    result.output_blob = Some(self.put(once(result.output.clone()), &MediaType::TEXT).await?);
-                    result.output = start_of(&result.output, "The rest of the output is left out.");
-                }
-                Part::Text(part) => {
-                    let whole = self.put(once(part.text.clone()), &MediaType::TEXT).await?;
-                    part.text = start_of(&part.text, "The whole text is in reply.txt.");
-                    let text = Extracted::new(whole.clone(), Method::Text);
-                    message.parts.push(Part::file(whole, "reply.txt".parse().ok(), Some(text)));
-                    let told = "The reply is too long for a record on your PDS, so its text is kept as reply.txt.";
-                    message.notices.push(Notice::new("reply_kept_as_file", told));
-                }
-                _ => {}
-            }
+/// A reply that is too long for a record, with its tools' outputs and then its text moved into blobs.
+pub(super) async fn within_record(blobs: &Blobs, message: &Message) -> Result<Message> {
+    let mut message = message.clone();
+    let mut order: Vec<usize> = (0..message.parts.len()).filter(|_| message.role == Role::Assistant).collect();
+    order.retain(|&index| text_bytes(&message.parts[index]) > KEPT_BYTES);
+    order.sort_by_key(|&index| {
+        let part = &message.parts[index];
+        (part.as_text().is_some(), Reverse(text_bytes(part)))
+    });
+    for index in order {
+        let fits = json!(message).to_string().len() <= MAX_RECORD_BYTES;
+        if fits && text_bytes(&message.parts[index]) <= MAX_TEXT_BYTES {
+            continue;
         }
-        Ok(message)
+        match &mut message.parts[index] {
+            Part::ToolResult(result) => {
+                result.output_blob = Some(blobs.put(once(result.output.clone()), &MediaType::TEXT).await?);
+                result.output = start_of(&result.output, "The rest of the output is left out.");
+            }
+            Part::Text(part) => {
+                let whole = blobs.put(once(part.text.clone()), &MediaType::TEXT).await?;
+                part.text = start_of(&part.text, "The whole text is in reply.txt.");
+                let text = Extracted::new(whole.clone(), Method::Text);
+                message.parts.push(Part::file(whole, "reply.txt".parse().ok(), Some(text)));
+                let told = "The reply is too long for a record on your PDS, so its text is kept as reply.txt.";
+                message.notices.push(Notice::new("reply_kept_as_file", told));
+            }
+            _ => {}
+        }
     }
+    Ok(message)
 }

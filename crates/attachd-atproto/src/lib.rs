@@ -8,6 +8,7 @@ mod dpop;
 mod identity;
 mod index;
 mod lexicon;
+mod listing;
 mod memory;
 mod migrate;
 mod net;
@@ -22,16 +23,17 @@ mod xrpc;
 use std::{sync::Arc, time::Duration};
 
 use attachd_core::{Cid, Did, Result};
-use attachd_store::Store;
+use attachd_store::{RecordStore, Store};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use self::{memory::Budget, net::Net, seal::Seal};
 pub use self::{
+    blobs::Blobs,
     migrate::{Migration, Moved},
     oauth::Client,
 };
+use self::{index::Index, memory::Budget, net::Net, seal::Seal, spaces::Spaces, xrpc::Session};
 
 /// The `atproto` section of the configuration.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -105,16 +107,42 @@ impl Atproto {
     }
 
     pub fn repo(self: &Arc<Self>, did: &Did) -> Repo {
-        Repo { atproto: self.clone(), did: did.clone(), pass: None, seen: Arc::default() }
+        Repo::over(Session { atproto: self.clone(), did: did.clone(), pass: None })
     }
 }
 
-/// One user's blobs and records on their PDS.
+/// One user's conversations on their PDS.
 #[derive(Clone)]
 pub struct Repo {
-    atproto: Arc<Atproto>,
-    did: Did,
-    /// Set where someone else is reading them.
-    pass: Option<Arc<sharing::Pass>>,
+    session: Session,
     seen: Arc<Mutex<Option<records::Seen>>>,
+}
+
+impl Repo {
+    fn over(session: Session) -> Self {
+        Self { session, seen: Arc::default() }
+    }
+
+    pub fn blobs(&self) -> Blobs {
+        Blobs(self.session.clone())
+    }
+
+    /// The owner's conversations and blobs, as far as their PDS lets this user read the conversation `skey`.
+    pub async fn visit(&self, owner: &Did, skey: &str) -> Result<Self> {
+        let space = self.session.atproto.repo(owner).uri(skey).await?;
+        sharing::visit(&self.session, owner, &space).await.map(Self::over)
+    }
+
+    /// Forgets the session, and tells the PDS that it is over.
+    pub async fn sign_out(&self) -> Result<()> {
+        self.session.end().await
+    }
+
+    fn spaces(&self) -> Spaces<'_> {
+        Spaces(&self.session)
+    }
+
+    fn index(&self) -> Index<'_> {
+        Index(&self.session)
+    }
 }

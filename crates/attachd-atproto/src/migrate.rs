@@ -8,7 +8,7 @@ use attachd_store::{
     Conversation, Door, Owned, Recency, Record, RecordStore, Register, Storage, TitleSource, Users, sql,
 };
 
-use super::{Repo, blobs::REFUSED_FILE, net::bad_answer};
+use super::{Repo, blobs::REFUSED_FILE, lexicon::within_record, net::bad_answer};
 
 /// What a migration has moved.
 #[derive(Debug, Clone, Default)]
@@ -59,6 +59,7 @@ impl Migration {
                           + (SELECT COUNT(*) FROM conversations WHERE owner = $1 AND door <> 'chat')";
         Ok(self
             .to
+            .session
             .atproto
             .store
             .catalog()
@@ -69,8 +70,8 @@ impl Migration {
 
     /// Moves the chat door's conversations. The user of the PDS becomes a spaces user.
     pub async fn run(&self, progress: &(dyn Fn(&str) + Sync)) -> Result<Moved> {
-        let store = &self.to.atproto.store;
-        self.to.credentials().await?;
+        let store = &self.to.session.atproto.store;
+        self.to.session.credentials().await?;
         let local = self.from.records(Door::CHAT);
         // Nothing changes for the user until the PDS has taken everything.
         let mut made = Vec::new();
@@ -90,7 +91,7 @@ impl Migration {
             }
             return Err(error);
         }
-        Users::of(store).set_storage(&self.to.did, Storage::Pds).await?;
+        Users::of(store).set_storage(&self.to.session.did, Storage::Pds).await?;
         let mut moved = Moved::default();
         for conversation in local.list(Recency::Created, None, usize::MAX).await? {
             progress(&conversation.skey);
@@ -116,14 +117,14 @@ impl Migration {
         if self.to.delete(skey).await.is_err()
             && let Ok(uri) = self.to.uri(skey).await
         {
-            let _ = self.to.delete_space(&uri).await;
+            let _ = self.to.spaces().delete_space(&uri).await;
         }
     }
 
     /// Writes what the PDS lacks of a conversation, and reads it all back.
     async fn copy(&self, conversation: &Conversation) -> Result<Copied> {
         let (repo, skey) = (&self.to, &conversation.skey);
-        if !Register::of(&repo.atproto.store).running(self.from.did(), skey).await?.is_empty() {
+        if !Register::of(&repo.session.atproto.store).running(self.from.did(), skey).await?.is_empty() {
             return Err(busy(conversation));
         }
         let copy = async {
@@ -147,7 +148,7 @@ impl Migration {
                 |record: &Record| blobs_of(&mut record.value.clone()).iter().map(|blob| blob.cid).collect::<Vec<_>>();
             let cids: HashSet<Cid> = sent.iter().flat_map(cids_of).collect();
             for cid in &cids {
-                repo.get(&space.uri, cid).await?;
+                repo.blobs().get(&space.uri, cid).await?;
             }
             let is_whole = sent
                 .iter()
@@ -169,7 +170,7 @@ impl Migration {
         }
         let mut value = record.value.clone();
         value.parts = parts;
-        let record = Record { rkey: record.rkey.clone(), value: self.to.within_record(&value).await? };
+        let record = Record { rkey: record.rkey.clone(), value: within_record(&self.to.blobs(), &value).await? };
         let mut sniffed = record.clone();
         for blob in blobs_of(&mut sniffed.value) {
             blob.mime_type = types.get(&blob.cid).unwrap_or(&blob.mime_type).clone();
@@ -218,7 +219,7 @@ impl Migration {
     /// False if the PDS refuses this blob.
     async fn upload(&self, blob: &BlobRef, types: &mut HashMap<Cid, MediaType>) -> Result<bool> {
         let Entry::Vacant(entry) = types.entry(blob.cid) else { return Ok(true) };
-        match BlobStore::put(&self.to, self.from.blobs().read(blob).await?, &blob.mime_type).await {
+        match self.to.blobs().put(self.from.blobs().read(blob).await?, &blob.mime_type).await {
             Ok(stored) => drop(entry.insert(stored.mime_type)),
             Err(error) if error.kind() == ErrorKind::PayloadTooLarge || error.code() == Some(REFUSED_FILE) => {
                 return Ok(false);

@@ -8,7 +8,7 @@ use std::{
 
 use attachd_core::{Error, ErrorKind, Result};
 use ipnet::IpNet;
-use reqwest::{Client, Method, RequestBuilder, Response, dns, redirect};
+use reqwest::{Client, Method, RequestBuilder, Response, dns};
 use serde::de::DeserializeOwned;
 use url::{Host, Url};
 
@@ -107,7 +107,7 @@ fn failure(error: reqwest::Error) -> Error {
 impl Net {
     pub(super) fn new(settings: &Settings) -> Result<Self> {
         let guard = Guard { allow_loopback: settings.allow_loopback };
-        let base = || Client::builder().redirect(redirect::Policy::none()).timeout(LONGEST_TRANSFER);
+        let base = || attachd_outbound::client().timeout(LONGEST_TRANSFER);
         Ok(Self {
             // A proxy would look names up itself, past the guard.
             guarded: base().no_proxy().dns_resolver(guard).build().map_err(Error::internal)?,

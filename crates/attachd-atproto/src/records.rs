@@ -20,7 +20,8 @@ use serde_json::{Value, json};
 
 use super::{
     Repo,
-    lexicon::{message_of, retyped},
+    lexicon::{message_of, retyped, within_record},
+    listing, sharing,
 };
 
 const INFO: &str = "network.sharedcomputer.chat.info";
@@ -61,7 +62,7 @@ fn described(skey: &str, uri: String, info: &Value) -> Conversation {
 impl Repo {
     pub(super) async fn keep_uri(&self, skey: &str, uri: &str) -> Result<()> {
         let upsert = "INSERT INTO spaces VALUES ($1, $2, $3) ON CONFLICT (owner, skey) DO UPDATE SET uri = $3";
-        self.atproto.store.catalog().run(sql!(upsert, self.did, skey, uri)).await.map(drop)
+        self.session.atproto.store.catalog().run(sql!(upsert, self.session.did, skey, uri)).await.map(drop)
     }
 
     fn seen(&self) -> MutexGuard<'_, Option<Seen>> {
@@ -78,44 +79,48 @@ impl Repo {
         if let Some(info) = self.just_seen(skey, |seen| seen.info.clone()) {
             return Ok((uri, info));
         }
-        let info = self.get_record(&uri, INFO, INFO_KEY).await?.filter(Value::is_object);
+        let info = self.spaces().get_record(&uri, INFO, INFO_KEY).await?.filter(Value::is_object);
         let info = info.ok_or_else(|| Error::not_found("conversation"))?;
         *self.seen() = Some(Seen { skey: skey.to_owned(), at: Instant::now(), info: info.clone(), messages: None });
         Ok((uri, info))
     }
 
     async fn put_message(&self, uri: &str, Record { rkey, value }: &Record) -> Result<()> {
-        let value = self.within_record(value).await?;
-        let answer = self.put_record(uri, MESSAGE, rkey, &json!(value)).await?;
+        let value = within_record(&self.blobs(), value).await?;
+        let answer = self.spaces().put_record(uri, MESSAGE, rkey, &json!(value)).await?;
         match answer.as_ref().err().and_then(|refusal| retyped(&value, refusal)) {
-            Some(value) => self.put_record(uri, MESSAGE, rkey, &json!(value)).await??,
+            Some(value) => self.spaces().put_record(uri, MESSAGE, rkey, &json!(value)).await??,
             None => answer?,
         };
-        self.mark_sent(&value);
+        self.blobs().mark_sent(&value);
         Ok(())
     }
 
     /// For a session that may not delete a space. `info` goes last, so that this can be asked for again.
     async fn empty(&self, uri: &str) -> Result<()> {
-        let delete = |(rkey, _): (String, Value)| async move { self.delete_record(uri, MESSAGE, &rkey).await };
-        stream::iter(self.list_records(uri, MESSAGE).await?).map(Ok).try_for_each_concurrent(AT_ONCE, delete).await?;
-        self.delete_record(uri, INFO, INFO_KEY).await
+        let delete = |(rkey, _): (String, Value)| async move { self.spaces().delete_record(uri, MESSAGE, &rkey).await };
+        stream::iter(self.spaces().list_records(uri, MESSAGE).await?)
+            .map(Ok)
+            .try_for_each_concurrent(AT_ONCE, delete)
+            .await?;
+        self.spaces().delete_record(uri, INFO, INFO_KEY).await
     }
 
     /// Writes a reply that has ended, unless its conversation has been deleted meanwhile, and enters the change.
     async fn put_reply(&self, skey: &str, reply: &Record) -> Result<()> {
         *self.seen() = None;
         let uri = self.uri(skey).await?;
-        let (entry, (_, info)) = tokio::try_join!(self.entry(skey, &uri), self.info(skey))?;
+        let index = self.index();
+        let (entry, (_, info)) = tokio::try_join!(index.entry(skey, &uri), self.info(skey))?;
         self.put_message(&uri, reply).await?;
-        self.enter(&Conversation { used: clock::tid(None), ..described(skey, uri, &info) }, entry).await;
+        self.index().enter(&Conversation { used: clock::tid(None), ..described(skey, uri, &info) }, entry).await;
         Ok(())
     }
 
     async fn touch(&self, skey: &str) -> Result<()> {
         let conversation = Conversation { used: clock::tid(None), ..self.conversation(skey).await? };
-        if let Ok(entry) = self.entry(skey, &conversation.uri).await {
-            self.enter(&conversation, entry).await;
+        if let Ok(entry) = self.index().entry(skey, &conversation.uri).await {
+            self.index().enter(&conversation, entry).await;
         }
         Ok(())
     }
@@ -124,7 +129,7 @@ impl Repo {
 #[async_trait]
 impl RecordStore for Repo {
     async fn create(&self, skey: &str, created_at: &str) -> Result<Conversation> {
-        match self.create_space(SPACE_TYPE, skey).await? {
+        match self.spaces().create_space(SPACE_TYPE, skey).await? {
             Some(uri) => self.keep_uri(skey, &uri).await?,
             None => match self.conversation(skey).await {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
@@ -132,15 +137,15 @@ impl RecordStore for Repo {
             },
         }
         let (uri, info) = (self.uri(skey).await?, json!({"$type": INFO, "createdAt": created_at}));
-        self.put_record(&uri, INFO, INFO_KEY, &info).await??;
-        self.atproto.emptied.invalidate(&uri);
+        self.spaces().put_record(&uri, INFO, INFO_KEY, &info).await??;
+        self.session.atproto.emptied.invalidate(&uri);
         let conversation = described(skey, uri, &info);
-        self.enter(&conversation, None).await;
+        self.index().enter(&conversation, None).await;
         Ok(conversation)
     }
 
     async fn list(&self, order: Recency, before: Option<&str>, limit: usize) -> Result<Vec<Conversation>> {
-        let mut all = self.conversations().await?;
+        let mut all = listing::conversations(self).await?;
         all.retain(|conversation| before.is_none_or(|before| *order.cursor(conversation) < *before));
         all.sort_by_cached_key(|conversation| Reverse(order.cursor(conversation)));
         all.truncate(limit);
@@ -156,16 +161,16 @@ impl RecordStore for Repo {
         if !clock::is_tid(skey) {
             return Err(Error::not_found("conversation"));
         }
-        let find = sql!("SELECT uri FROM spaces WHERE owner = $1 AND skey = $2", self.did, skey);
-        let kept = self.atproto.store.catalog().first(find).await?;
-        Ok(kept.map_or_else(|| conversation_uri(&self.did, skey), |(uri,): (String,)| uri))
+        let find = sql!("SELECT uri FROM spaces WHERE owner = $1 AND skey = $2", self.session.did, skey);
+        let kept = self.session.atproto.store.catalog().first(find).await?;
+        Ok(kept.map_or_else(|| conversation_uri(&self.session.did, skey), |(uri,): (String,)| uri))
     }
 
     async fn set_title(&self, skey: &str, title: &str, source: TitleSource) -> Result<()> {
         let (uri, mut info) = self.info(skey).await?;
         info["title"] = title.into();
         info["titleSource"] = if source == TitleSource::User { "user" } else { "generated" }.into();
-        self.put_record(&uri, INFO, INFO_KEY, &info).await??;
+        self.spaces().put_record(&uri, INFO, INFO_KEY, &info).await??;
         let awaits_reply = self.just_seen(skey, |seen| {
             seen.info = info;
             seen.messages.iter().flatten().any(is_pending)
@@ -179,29 +184,29 @@ impl RecordStore for Repo {
             (None, Some(fields)) => drop(fields.remove("head")),
             _ => info["head"] = head.into(),
         }
-        self.put_record(&uri, INFO, INFO_KEY, &info).await??;
+        self.spaces().put_record(&uri, INFO, INFO_KEY, &info).await??;
         self.just_seen(skey, |seen| seen.info = info);
         Ok(())
     }
 
     async fn sharing(&self, skey: &str) -> Result<Sharing> {
-        self.sharing_of(&self.info(skey).await?.0).await
+        sharing::of(&self.spaces(), &self.info(skey).await?.0).await
     }
 
     async fn share(&self, skey: &str, sharing: &Sharing) -> Result<()> {
-        self.share_space(&self.info(skey).await?.0, sharing).await
+        sharing::set(&self.spaces(), &self.info(skey).await?.0, sharing).await
     }
 
     async fn delete(&self, skey: &str) -> Result<()> {
         let (uri, _) = &self.info(skey).await?;
         *self.seen() = None;
-        let drafted = self.unsent_in(uri).await;
-        match self.delete_space(uri).await? {
+        let drafted = self.blobs().unsent_in(uri).await;
+        match self.spaces().delete_space(uri).await? {
             Err(refusal) if refusal.lacks_scope() => self.empty(uri).await?,
             answer => drop(answer?),
         }
-        self.upload_again(drafted).await;
-        self.remove_entry(skey, uri).await
+        self.blobs().upload_again(drafted).await;
+        self.index().remove_entry(skey, uri).await
     }
 
     /// The PDS deletes a blob with the last record that refers to it.
@@ -221,11 +226,11 @@ impl RecordStore for Repo {
                 self.put_message(uri, &after).await?;
             }
         }
-        let drafted = self.unsent_in(uri).await;
+        let drafted = self.blobs().unsent_in(uri).await;
         for Record { rkey, .. } in deleted {
-            self.delete_record(uri, MESSAGE, &rkey).await?;
+            self.spaces().delete_record(uri, MESSAGE, &rkey).await?;
         }
-        self.upload_again(drafted).await;
+        self.blobs().upload_again(drafted).await;
         if let Some(title) = &removal.title {
             self.set_title(skey, title, TitleSource::Generated).await?;
         }
@@ -236,7 +241,7 @@ impl RecordStore for Repo {
         if let Some(messages) = self.just_seen(skey, |seen| seen.messages.clone()).flatten() {
             return Ok(messages);
         }
-        let listed = self.list_records(&self.info(skey).await?.0, MESSAGE).await?;
+        let listed = self.spaces().list_records(&self.info(skey).await?.0, MESSAGE).await?;
         let mut all: Vec<Record> =
             listed.into_iter().map(|(rkey, record)| Record { rkey, value: message_of(&record) }).collect();
         all.sort_by(|a, b| a.rkey.cmp(&b.rkey));
@@ -255,7 +260,7 @@ impl RecordStore for Repo {
     async fn message(&self, skey: &str, rkey: &str) -> Result<Message> {
         let is_key =
             (1..=512).contains(&rkey.len()) && rkey.bytes().all(|b| b.is_ascii_alphanumeric() || b"._:~-".contains(&b));
-        let found = if is_key { self.get_record(&self.uri(skey).await?, MESSAGE, rkey).await? } else { None };
+        let found = if is_key { self.spaces().get_record(&self.uri(skey).await?, MESSAGE, rkey).await? } else { None };
         found.as_ref().map(message_of).ok_or_else(|| Error::not_found("message"))
     }
 

@@ -8,7 +8,7 @@ use reqwest::{Method, Response};
 use serde_json::{Value, json};
 
 use super::{
-    Repo,
+    Session,
     net::{TOO_LONG, bad_answer},
     xrpc::Answer,
 };
@@ -26,7 +26,10 @@ fn key_of(record: &Value) -> Option<&str> {
     record["rkey"].as_str().or_else(|| record["uri"].as_str()?.rsplit('/').next())
 }
 
-impl Repo {
+/// One user's spaces.
+pub(super) struct Spaces<'a>(pub(super) &'a Session);
+
+impl Spaces<'_> {
     /// The new space's URI, or nothing if it exists. It sends the field sets of August and September 2026 together.
     pub(super) async fn create_space(&self, space_type: &str, skey: &str) -> Result<Option<String>> {
         let members = json!({"$type": MEMBERS_POLICY});
@@ -35,7 +38,7 @@ impl Repo {
             "type": space_type, "policy": members,
             "spaceType": space_type, "readPolicy": members, "writePolicy": members,
         });
-        let made = match self.procedure("simplespace.createSpace", &input).await? {
+        let made = match self.0.procedure("simplespace.createSpace", &input).await? {
             Err(refusal) if refusal.error == "SpaceAlreadyExists" => return Ok(None),
             answer => answer?,
         };
@@ -45,17 +48,17 @@ impl Repo {
 
     /// The URIs of the user's own conversations.
     pub(super) async fn list_spaces(&self) -> Result<Vec<String>> {
-        let query = [("type", SPACE_TYPE), ("spaceType", SPACE_TYPE), ("did", self.did.as_str())];
+        let query = [("type", SPACE_TYPE), ("spaceType", SPACE_TYPE), ("did", self.0.did.as_str())];
         let spaces = self.list("space.listSpaces", &query, "spaces", "100").await?;
         let is_ours = |uri: &&str| {
-            [self.did.as_str(), SPACE_TYPE].iter().all(|wanted| uri.split('/').any(|segment| segment == *wanted))
+            [self.0.did.as_str(), SPACE_TYPE].iter().all(|wanted| uri.split('/').any(|segment| segment == *wanted))
         };
         Ok(spaces.iter().filter_map(|space| space["uri"].as_str()).filter(is_ours).map(str::to_owned).collect())
     }
 
     /// Each record's key and value.
     pub(super) async fn list_records(&self, space: &str, collection: &str) -> Result<Vec<(String, Value)>> {
-        let query = [("space", space), ("repo", self.did.as_str()), ("collection", collection)];
+        let query = [("space", space), ("repo", self.0.did.as_str()), ("collection", collection)];
         let mut found = Vec::new();
         for mut record in self.list("space.listRecords", &query, "records", "1000").await? {
             let rkey = key_of(&record).unwrap_or_default().to_owned();
@@ -81,7 +84,7 @@ impl Repo {
             if let Some(cursor) = cursor.as_deref() {
                 query.push(("cursor", cursor));
             }
-            let mut page: Value = match self.query::<serde_json::Map<_, _>>(name, &query).await {
+            let mut page: Value = match self.0.query::<serde_json::Map<_, _>>(name, &query).await {
                 Err(error) if error.code() == Some(TOO_LONG) && limit != SMALL_PAGE => {
                     limit = SMALL_PAGE;
                     continue;
@@ -109,8 +112,8 @@ impl Repo {
     }
 
     pub(super) async fn get_record(&self, space: &str, collection: &str, rkey: &str) -> Result<Option<Value>> {
-        let query = [("space", space), ("repo", self.did.as_str()), ("collection", collection), ("rkey", rkey)];
-        match self.query::<Value>("space.getRecord", &query).await? {
+        let query = [("space", space), ("repo", self.0.did.as_str()), ("collection", collection), ("rkey", rkey)];
+        match self.0.query::<Value>("space.getRecord", &query).await? {
             Err(refusal) if refusal.is_absence() => Ok(None),
             found => Ok(found?.get_mut("value").map(Value::take)),
         }
@@ -120,30 +123,30 @@ impl Repo {
     pub(super) async fn put_record(&self, space: &str, collection: &str, rkey: &str, record: &Value) -> Answer<Value> {
         let input = json!({
             "space": space,
-            "repo": self.did,
+            "repo": self.0.did,
             "collection": collection,
             "rkey": rkey,
             "record": record,
             "validate": false,
         });
-        self.procedure("space.putRecord", &input).await
+        self.0.procedure("space.putRecord", &input).await
     }
 
     /// With its records and blobs.
     pub(super) async fn delete_space(&self, space: &str) -> Answer<Value> {
-        self.procedure("simplespace.deleteSpace", &json!({"space": space})).await
+        self.0.procedure("simplespace.deleteSpace", &json!({"space": space})).await
     }
 
     /// The `$type` of the policy by which the space is read.
     pub(super) async fn read_policy(&self, space: &str) -> Result<String> {
-        let about: Value = self.query("simplespace.getSpace", &[("space", space)]).await??;
+        let about: Value = self.0.query("simplespace.getSpace", &[("space", space)]).await??;
         Ok(about.get("readPolicy").unwrap_or(&about["policy"])["$type"].as_str().unwrap_or_default().to_owned())
     }
 
     pub(super) async fn set_read_policy(&self, space: &str, policy: &str) -> Result<()> {
         let policy = json!({"$type": policy});
         let input = json!({"space": space, "policy": policy, "readPolicy": policy});
-        Ok(self.procedure("simplespace.updateSpace", &input).await?.map(drop)?)
+        Ok(self.0.procedure("simplespace.updateSpace", &input).await?.map(drop)?)
     }
 
     /// Those that may read.
@@ -156,25 +159,25 @@ impl Repo {
     /// The build of September 2026 has `putMember`, and that of August `addMember`.
     pub(super) async fn add_member(&self, space: &str, did: &Did) -> Result<()> {
         let input = json!({"space": space, "did": did, "read": true, "write": false});
-        let answer = match self.procedure("simplespace.putMember", &input).await? {
-            Err(refusal) if refusal.status != 429 => self.procedure("simplespace.addMember", &input).await?,
+        let answer = match self.0.procedure("simplespace.putMember", &input).await? {
+            Err(refusal) if refusal.status != 429 => self.0.procedure("simplespace.addMember", &input).await?,
             answer => answer,
         };
         Ok(answer.map(drop)?)
     }
 
     pub(super) async fn remove_member(&self, space: &str, did: &Did) -> Result<()> {
-        Ok(self.procedure("simplespace.removeMember", &json!({"space": space, "did": did})).await?.map(drop)?)
+        Ok(self.0.procedure("simplespace.removeMember", &json!({"space": space, "did": did})).await?.map(drop)?)
     }
 
     /// The PDS deletes a blob with the last record that refers to it.
     pub(super) async fn delete_record(&self, space: &str, collection: &str, rkey: &str) -> Result<()> {
-        let input = json!({"space": space, "repo": self.did, "collection": collection, "rkey": rkey});
-        Ok(self.procedure("space.deleteRecord", &input).await?.map(drop)?)
+        let input = json!({"space": space, "repo": self.0.did, "collection": collection, "rkey": rkey});
+        Ok(self.0.procedure("space.deleteRecord", &input).await?.map(drop)?)
     }
 
     pub(super) async fn get_blob(&self, space: &str, cid: &Cid) -> Answer<Response> {
-        let query = [("space", space), ("repo", self.did.as_str()), ("cid", &cid.to_string())];
-        self.call(Method::GET, "space.getBlob", &query, |request| request).await
+        let query = [("space", space), ("repo", self.0.did.as_str()), ("cid", &cid.to_string())];
+        self.0.call(Method::GET, "space.getBlob", &query, |request| request).await
     }
 }

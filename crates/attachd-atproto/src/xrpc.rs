@@ -1,18 +1,19 @@
 //! Calls of a user's PDS under their session, and what its refusals mean to us.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use attachd_core::{Error, ErrorKind, Result};
+use attachd_core::{Did, Error, ErrorKind, Result};
 use reqwest::{Method, RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
 use super::{
-    Repo,
+    Atproto,
     credentials::ended,
     dpop::Refusal,
     net::{MAX_JSON_BYTES, bad_answer},
+    sharing::Pass,
 };
 
 /// The outer error is a failure to get an answer. The inner one is the PDS's refusal.
@@ -26,7 +27,16 @@ pub(super) fn address(pds: &Url, name: &str, query: &[(&str, &str)]) -> Result<U
     Ok(url)
 }
 
-impl Repo {
+/// The means to call one user's PDS.
+#[derive(Clone)]
+pub(super) struct Session {
+    pub(super) atproto: Arc<Atproto>,
+    pub(super) did: Did,
+    /// Set where someone else is reading their space.
+    pub(super) pass: Option<Arc<Pass>>,
+}
+
+impl Session {
     /// `name` lacks its `com.atproto.`.
     pub(super) async fn call(
         &self,

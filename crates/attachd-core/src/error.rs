@@ -1,5 +1,7 @@
 use std::{fmt, io, time::Duration};
 
+use crate::Cause;
+
 /// The result of any attachd operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -50,12 +52,13 @@ pub struct Error {
     retry_after: Option<Duration>,
     code: Option<String>,
     field: Option<String>,
+    cause: Cause,
 }
 
 impl Error {
     /// An error of this kind.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), retry_after: None, code: None, field: None }
+        Self { kind, message: message.to_string(), retry_after: None, code: None, field: None, cause: Cause::Other }
     }
 
     /// An [`ErrorKind::InvalidRequest`].
@@ -97,6 +100,18 @@ impl Error {
     pub fn with_field(mut self, field: impl Into<String>) -> Self {
         self.field = Some(field.into());
         self
+    }
+
+    /// Says why a file cannot be read, for when it is an omission of the file that it is in.
+    #[must_use]
+    pub fn with_cause(mut self, cause: Cause) -> Self {
+        self.cause = cause;
+        self
+    }
+
+    /// See [`Self::with_cause`].
+    pub fn cause(&self) -> Cause {
+        self.cause
     }
 
     /// The stable name of its cause, if it has one.

@@ -12,6 +12,7 @@
 mod attachment;
 mod blob;
 mod cid;
+pub mod document;
 mod error;
 mod evidence;
 mod ingester;
@@ -26,18 +27,21 @@ mod sink;
 pub use attachment::{AttachmentRef, AttachmentStore, Carrier};
 pub use blob::{Blob, BlobRef, BlobStore, ByteStream};
 pub use cid::Cid;
+pub use document::Document;
 pub use error::{Error, ErrorKind, Result};
 pub use evidence::{Citation, CitationStatus, Extent, Given, PageRun};
 pub use ingester::{Ingester, Input, Method};
 pub use media_type::MediaType;
 pub use message::{Generation, Message, ModelRef, Notice, Role, Status, Usage};
 pub use names::{Did, FileName};
-pub use outline::{Label, Member, Omission, Omitted, Outline, Page, PictureMark};
+pub use outline::{
+    Cause, Label, Member, Omission, Omitted, Outline, Page, PageToSee, PictureMark, PrintedNumber, Shows,
+};
 pub use part::{
     Extracted, FilePart, ImagePart, Part, ReasoningPart, SourcePart, TextPart, ToolCallPart, ToolResultPart,
 };
 pub use policy::AttachmentPolicy;
-pub use sink::{Child, Progress, Sink};
+pub use sink::{Child, MemberReading, Progress, Sink};
 
 /// Gives a checked string type its `Display`, serde and OpenAPI forms, from its `FromStr`.
 macro_rules! string_type {

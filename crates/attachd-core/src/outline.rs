@@ -18,6 +18,49 @@ pub struct Outline {
     /// The files within it, at any depth.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<Member>,
+    /// Whether its reader looked at each page, so that the next two lists are whole.
+    pub is_surveyed: bool,
+    /// The pages of a PDF that show something which their text lacks, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pages_to_see: Vec<PageToSee>,
+    /// The pages of a PDF that are printed with another number than their place in the file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub printed_numbers: Vec<PrintedNumber>,
+    /// How many pages it has, without those of its members. 0 in what an earlier version stored.
+    pub page_count: usize,
+}
+
+/// A page that a model should get a picture of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PageToSee {
+    /// From 1.
+    pub page: usize,
+    /// What its text lacks.
+    pub shows: Shows,
+}
+
+/// What a page shows that its text lacks. The first is the most that a model would miss.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Shows {
+    /// A picture, a chart, a diagram, a scan or handwriting.
+    Artwork,
+    /// Mathematics that is more than a line of symbols.
+    Formulas,
+    /// Rows of figures that were not read as a table, or a table that may be misread.
+    Table,
+}
+
+/// The number that a page is printed with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PrintedNumber {
+    /// Its place in the file, from 1.
+    pub page: usize,
+    /// The number on it.
+    pub printed: usize,
 }
 
 /// A file within a file. Its text is a part of that file's.
@@ -32,13 +75,6 @@ pub struct Member {
     pub size: u64,
     /// Its pages among those of the outer file, from 1. It has none if it was not read.
     pub pages: Range<usize>,
-}
-
-impl Member {
-    #[doc(hidden)]
-    pub fn new(path: String, mime_type: MediaType, size: u64, pages: Range<usize>) -> Self {
-        Self { path, mime_type, size, pages }
-    }
 }
 
 /// One page of a file's text.
@@ -85,8 +121,39 @@ pub enum Label {
 pub struct Omission {
     /// What it is.
     pub what: Omitted,
+    /// The kind of reason.
+    #[serde(default)]
+    pub cause: Cause,
     /// Why, as a clause for the user: "OCR found no text there".
     pub reason: String,
+}
+
+/// Why something was not read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// It is damaged, cut off or missing.
+    Damaged,
+    /// It needs a password.
+    Locked,
+    /// It is only linked to, and links are not followed.
+    Linked,
+    /// It is of a kind that is not read.
+    Unsupported,
+    /// It is past a limit of size, count or time.
+    Limit,
+    /// Its type is not allowed where it was sent.
+    NotAllowed,
+    /// It needs OCR, which is off or not installed.
+    NoOcr,
+    /// OCR could not be run. Reading the file again may do better.
+    OcrFailed,
+    /// OCR could not make it out.
+    Illegible,
+    /// An ingester has not said.
+    #[default]
+    Other,
 }
 
 /// The subject of an [`Omission`].
@@ -112,14 +179,20 @@ impl Omitted {
     }
 }
 
+/// Such as "pages 3-5".
+impl std::fmt::Display for Omitted {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Pages { first, last } if first == last => write!(out, "page {first}"),
+            Self::Pages { first, last } => write!(out, "pages {first}-{last}"),
+            Self::Other(words) => out.write_str(words),
+        }
+    }
+}
+
 /// Such as "page 3 (it is damaged)".
 impl std::fmt::Display for Omission {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let reason = &self.reason;
-        match &self.what {
-            Omitted::Pages { first, last } if first == last => write!(out, "page {first} ({reason})"),
-            Omitted::Pages { first, last } => write!(out, "pages {first}-{last} ({reason})"),
-            Omitted::Other(words) => write!(out, "{words} ({reason})"),
-        }
+        write!(out, "{} ({})", self.what, self.reason)
     }
 }

@@ -7,7 +7,7 @@ use attachd_core::{
     AttachmentPolicy, AttachmentRef, AttachmentStore, Blob, BlobRef, Carrier, Error, ErrorKind, FileName, MediaType,
     Part, Result,
 };
-use attachd_store::{Checksum, Door, File, FileId, FileUse, Place, Plan, Spool, UploadState};
+use attachd_store::{Checksum, Door, File, FileId, FileUse, Plan, Slot, Spool, UploadState};
 use bytes::Bytes;
 
 use crate::{Documents, Policy, Received, Uploads};
@@ -115,7 +115,7 @@ impl AttachmentStore for Chunked {
     }
 
     async fn put_chunk(&self, ref_id: &str, offset: u64, data: Bytes) -> Result<()> {
-        self.uploads.find(ref_id).await?.add(Place::At(offset), Vec::from(data)).await.map(drop)
+        self.uploads.find(ref_id).await?.add(Slot::At(offset), Vec::from(data)).await.map(drop)
     }
 
     async fn status(&self, ref_id: &str) -> Result<(u64, Vec<Range<u64>>)> {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use attachd_core::{BlobRef, ByteStream, Cid, FileName, Part, Result};
 use attachd_limits::Cores;
 
-use crate::{Document, Documents, Incoming, Sizes};
+use crate::{AttachedFile, Documents, Incoming, Sizes};
 
 #[derive(Clone)]
 pub struct ConversationDocuments {
@@ -25,8 +25,8 @@ impl ConversationDocuments {
     }
 
     /// The file or image of a part, if it has one.
-    pub fn document(&self, part: &Part) -> Option<Document> {
-        Document::new(self.clone(), part)
+    pub fn document(&self, part: &Part) -> Option<AttachedFile> {
+        AttachedFile::new(self.clone(), part)
     }
 
     /// The user whose they are.

@@ -7,7 +7,7 @@ use attachd_core::{Blob, BlobRef, ByteStream, FileName, Result};
 use attachd_store::Spool;
 use futures::StreamExt;
 
-use crate::{Reader, too_large};
+use crate::{Extractor, too_large};
 
 /// A file as a client sends it.
 pub struct Incoming {
@@ -39,9 +39,9 @@ pub enum Taking {
 
 impl Received {
     /// Whether attaching it has it read.
-    pub(crate) fn is_to_be_read(&self, reader: &Reader) -> bool {
+    pub(crate) fn is_to_be_read(&self, extractor: &Extractor) -> bool {
         let mime_type = &self.blob.mime_type;
-        self.taking == Taking::AsText || !reader.is_picture(mime_type) && reader.check_type(mime_type).is_ok()
+        self.taking == Taking::AsText || !extractor.is_picture(mime_type) && extractor.check_type(mime_type).is_ok()
     }
 }
 

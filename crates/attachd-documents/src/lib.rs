@@ -1,19 +1,19 @@
 //! Internal to attachd, with no stable API: one user's files as documents.
 //!
 //! A server has one [`Library`], which gives each user their [`Documents`]. Those admit a file by a
-//! [`Policy`], have it read, and give a conversation each as a [`Document`] to page through, search and look at.
+//! [`Policy`], have it read, and give a conversation each as a [`AttachedFile`] to page through, search and look at.
 
 mod chunked;
 mod comparison;
 mod conversation;
 mod document;
 mod embeddings;
+mod extractor;
 mod files;
 mod home;
 mod intake;
 mod library;
 mod policy;
-mod reader;
 mod reading;
 mod search;
 mod service;
@@ -26,26 +26,21 @@ use std::sync::Arc;
 
 use attachd_core::{ByteStream, Error, FileName, Result};
 use attachd_limits::Cores;
-pub use attachd_read::{CONVERTED, Drawn, Fit, Fitted, Shows, View, decode};
-pub use attachd_search::{Budget, Hit, Index, Query, Ranking, Relevance, clip, compact, count_tokens};
-pub use attachd_store::{
-    Checksum, Door, File, FileId, FileUse, Holding, Keep, Listing, Place, Plan, Spool, Upload, UploadState, collect,
-};
-pub use attachd_worker::{Stage, sandbox_filter};
+use attachd_store::{Door, File, Spool};
 
 pub use self::{
     chunked::{Chunked, Taken, attachment_ref},
     comparison::{Difference, Finding, Spot},
     conversation::ConversationDocuments,
-    document::{Document, Ending, Found, Position, Stretch, Visual, Visuals},
+    document::{AttachedFile, Ending, Found, MappedText, PagePart, Position, Stretch, Visual, Visuals},
     embeddings::{Embedder, EmbeddingSettings},
+    extractor::{Extractor, Observer},
     files::Files,
     home::{Attached, Derivation, Home, Local, Making, Readings},
     intake::{Incoming, Received, Taking, bounded},
     library::Library,
     policy::{MAX_FILE_BYTES, Policy, Sizes, too_large},
-    reader::{Observer, Reader},
-    reading::{Reading, ReadingState},
+    reading::{Reading, ReadingState, StoredMap, StoredText},
     search::{Search, SearchSettings},
     spending::{Call, CallKind, Price, Spender, Spent},
     unanswered::Unanswered,
@@ -67,7 +62,7 @@ impl Documents {
     }
 
     pub fn cores(&self) -> &Cores {
-        self.library.reader().cores()
+        self.library.extractor().cores()
     }
 
     /// Receives a file, finds its real type, and has `policy` judge it. Nothing is stored yet.
@@ -85,12 +80,12 @@ impl Documents {
 
     /// Finds the real type of bytes that have been received. `label` is the type that the client says they have.
     pub async fn identify(&self, spool: Spool, name: FileName, label: Option<String>) -> Result<Received> {
-        self.library.reader().identify(spool, name, label).await
+        self.library.extractor().identify(spool, name, label).await
     }
 
     /// Stores and reads a file, and refuses one that no model could be given.
     pub async fn attach(&self, received: Received) -> Result<Attached> {
-        self.library.reader().check_readable(&received).await?;
+        self.library.extractor().check_readable(&received).await?;
         self.home.attach(received).await
     }
 
@@ -101,12 +96,12 @@ impl Documents {
 
     /// Whether a file has a reading whose progress could be asked after.
     pub fn can_attach_later(&self, received: &Received) -> bool {
-        self.home.local().is_ok() && received.is_to_be_read(self.library.reader())
+        self.home.local().is_ok() && received.is_to_be_read(self.library.extractor())
     }
 
     /// Stores such a file, and begins to read it.
     pub async fn attach_later(&self, received: Received) -> Result<(File, Unanswered)> {
-        self.library.reader().check_readable(&received).await?;
+        self.library.extractor().check_readable(&received).await?;
         let upload = Unanswered::new(self.home.local()?.owned(), received);
         let file = upload.storing.clone().await?;
         // Most files are read by then.
@@ -116,18 +111,25 @@ impl Documents {
 
     /// Reads a file, and keeps nothing.
     pub async fn read_once(&self, received: &Received) -> Result<attachd_worker::Extraction> {
-        self.library.reader().extract(received, &|_| {}).await
+        self.library.extractor().extract(received, &|_| {}).await
     }
 
     /// Refuses what is no image, or one that no model could be given.
     pub async fn check_image(&self, received: &Received) -> Result<()> {
-        self.library.reader().check_readable(received).await?;
+        self.library.extractor().check_readable(received).await?;
         if received.blob.mime_type.matches("image/") { Ok(()) } else { Err(Error::invalid("this is no image.")) }
     }
 
     /// The documents of the conversation `skey`, or without one, those of a history that is not stored.
     pub fn of_conversation(&self, skey: Option<&str>) -> ConversationDocuments {
         ConversationDocuments::new(self.clone(), skey)
+    }
+
+    /// The stored file with this id, once it has been read. An image is read by OCR.
+    pub async fn read_stored(&self, id: &str) -> Result<AttachedFile> {
+        let File { blob, name, .. } = self.files()?.find(id).await?;
+        let part = self.readings()?.text_part(&blob, &name).await?;
+        self.of_conversation(None).document(&part).ok_or_else(|| Error::not_found("file"))
     }
 
     /// What the server keeps for the user. Refused if it keeps nothing.

@@ -8,7 +8,7 @@ use attachd_store::{Door, OpenReading, Storage, Store, User};
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    Documents, Embedder, Home, Local, Reader,
+    Documents, Embedder, Extractor, Home, Local,
     document::OpenIndexes,
     home::{Derivations, Memory, Pds},
 };
@@ -16,7 +16,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Library {
     shared: Arc<Shared>,
-    reader: Reader,
+    extractor: Extractor,
 }
 
 struct Shared {
@@ -34,7 +34,7 @@ impl Library {
     pub fn new(
         store: Store,
         atproto: Option<Arc<Atproto>>,
-        reader: Reader,
+        extractor: Extractor,
         embedder: Option<Embedder>,
         tasks: TaskTracker,
         open_uploads: u64,
@@ -48,16 +48,16 @@ impl Library {
             indexes: OpenIndexes::default(),
             open_uploads,
         });
-        Self { shared, reader }
+        Self { shared, extractor }
     }
 
     /// For a door that admits only these types, which holds for the files within a file too.
     pub fn admitting(&self, door: &Door, types: &[String]) -> Self {
-        Self { shared: self.shared.clone(), reader: self.reader.admitting(door, types) }
+        Self { shared: self.shared.clone(), extractor: self.extractor.admitting(door, types) }
     }
 
-    pub fn reader(&self) -> &Reader {
-        &self.reader
+    pub fn extractor(&self) -> &Extractor {
+        &self.extractor
     }
 
     /// The one place that decides where a user's data lives.
@@ -82,12 +82,12 @@ impl Library {
     }
 
     fn at(&self, home: Arc<dyn Home>, owner: &Did) -> Documents {
-        let library = Self { shared: self.shared.clone(), reader: self.reader.for_owner(owner) };
+        let library = Self { shared: self.shared.clone(), extractor: self.extractor.for_owner(owner) };
         Documents { home, library, owner: owner.clone() }
     }
 
     fn pds(&self, did: &Did, repo: Repo) -> Pds {
-        Pds::new(did.clone(), repo, self.reader.for_owner(did), self.shared.memory.clone())
+        Pds::new(did.clone(), repo, self.extractor.for_owner(did), self.shared.memory.clone())
     }
 
     /// Begins again, in the background, the readings whose node has been silent for `silence`.
@@ -123,6 +123,6 @@ impl Library {
     }
 
     fn local(&self, did: &Did) -> Local {
-        Local::new(self.shared.store.owned_by(did), self.reader.for_owner(did), self.shared.derivations.clone())
+        Local::new(self.shared.store.owned_by(did), self.extractor.for_owner(did), self.shared.derivations.clone())
     }
 }

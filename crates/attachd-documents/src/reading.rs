@@ -3,7 +3,8 @@
 use std::io::SeekFrom;
 
 use attachd_core::{BlobRef, ByteStream, Error, Extracted, Method, Outline, Result};
-use attachd_store::{Derived, Spool, once};
+use attachd_limits::once;
+use attachd_store::{Derived, Spool};
 use attachd_worker::Stage;
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,9 @@ pub struct Reading {
     pub text: BlobRef,
     /// What a part refers to, if the text is over the cap.
     pub(crate) capped: Option<BlobRef>,
+    /// `None` in a reading of an earlier version.
+    #[serde(default)]
+    pub(crate) map: Option<StoredMap>,
     pub method: Method,
     /// `None` in a reading that version 0.1.0 made.
     #[serde(default)]
@@ -28,6 +32,33 @@ pub struct Reading {
     /// When it is to be made again, if OCR failed on some of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) until: Option<i64>,
+}
+
+/// Where the map of a text is kept.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoredMap {
+    /// In base64. A small one is not worth a blob's write.
+    Inline(String),
+    Blob(BlobRef),
+}
+
+/// A file's text, as its user's home has it.
+pub struct StoredText {
+    pub(crate) text: BlobRef,
+    pub(crate) map: Option<StoredMap>,
+}
+
+impl From<Reading> for StoredText {
+    fn from(Reading { text, map, .. }: Reading) -> Self {
+        Self { text, map }
+    }
+}
+
+impl StoredText {
+    pub(crate) fn without_map(text: &BlobRef) -> Self {
+        Self { text: text.clone(), map: None }
+    }
 }
 
 impl Reading {
@@ -39,7 +70,8 @@ impl Reading {
 
 impl Derived for Reading {
     fn blobs(&self) -> Vec<&BlobRef> {
-        [&self.text].into_iter().chain(&self.capped).collect()
+        let map = if let Some(StoredMap::Blob(blob)) = &self.map { Some(blob) } else { None };
+        [&self.text].into_iter().chain(&self.capped).chain(map).collect()
     }
 
     fn until(&self) -> Option<i64> {

@@ -6,7 +6,7 @@ use attachd_core::Result;
 use attachd_search::{Index, Query, Ranking};
 use serde::{Deserialize, Serialize};
 
-use crate::{ConversationDocuments, Document, EmbeddingSettings};
+use crate::{AttachedFile, ConversationDocuments, EmbeddingSettings};
 
 /// The `search` section of the configuration.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct Search {
 
 impl ConversationDocuments {
     /// Each document comes with its own index.
-    pub async fn search(&self, documents: &[(Document, Arc<Index>)], query: Query) -> Result<Search> {
+    pub async fn search(&self, documents: &[(AttachedFile, Arc<Index>)], query: Query) -> Result<Search> {
         let indexes: Vec<Arc<Index>> = documents.iter().map(|(_, index)| index.clone()).collect();
         let asked = query.clone();
         let mut ranking = self.cores().run(move || Ranking::new(&indexes, asked)).await??;

@@ -3,22 +3,28 @@
 use std::time::Duration;
 
 use attachd_core::{Error, Result};
-use reqwest::{Client, RequestBuilder, redirect::Policy};
+use attachd_outbound::{Again, asked_wait};
+use reqwest::{Client, RequestBuilder, Response};
 use url::Url;
 
 /// The code of an error for which a service is at fault.
 pub(crate) const SERVICE_FAILED: &str = "service_failed";
+pub(crate) const USUAL_WAIT: Duration = Duration::from_secs(1);
 const OPENAI: &str = "https://api.openai.com/v1";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A redirect would take the key and the content to a host that the operator did not name.
 pub(crate) fn client(timeout: Duration) -> Result<Client> {
-    Client::builder()
-        .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(timeout)
-        .redirect(Policy::none())
-        .build()
-        .map_err(Error::internal)
+    attachd_outbound::client().timeout(timeout).build().map_err(Error::internal)
+}
+
+/// An error that may pass has the wait that its service asked for.
+pub(crate) fn again(error: &Error) -> Again {
+    error.retry_after().map_or(Again::No, Again::After)
+}
+
+/// The wait after a response whose failure may pass.
+pub(crate) fn wait_after(response: &Response) -> Option<Duration> {
+    let may_pass = response.status().is_server_error() || matches!(response.status().as_u16(), 408 | 429);
+    may_pass.then(|| asked_wait(response.headers()).unwrap_or(USUAL_WAIT))
 }
 
 pub(crate) struct Address<'a> {

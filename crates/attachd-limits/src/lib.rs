@@ -3,9 +3,11 @@
 mod cores;
 mod memory;
 mod shares;
+mod streams;
 
 pub use self::{
     cores::Cores,
     memory::{Allowance, MemoryBudget, Use},
     shares::{Share, Shares, Want},
+    streams::{COPIES, collect, make_room_for, once},
 };

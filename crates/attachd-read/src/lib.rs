@@ -1,8 +1,25 @@
-//! Reads a file as Markdown.
+//! Reads a file as blocks with places: PDF, Office, mail, web pages, archives, tables and text.
+//!
+//! It is synchronous, and needs no server, runtime or network.
+//!
+//! ```
+//! use attachd_read::document::Kind;
+//!
+//! let fares = attachd_read::read(b"Route;Fare\nNorth;12\nSouth;9\n", "fares.csv")?;
+//! assert!(fares.markdown().contains("| North | 12 |"));
+//! assert!(fares.omissions().is_empty());
+//!
+//! let table = fares.blocks().find(|block| matches!(block.kind, Kind::Table { .. })).unwrap();
+//! assert_eq!(table.rows[2].cells[1].text.as_str(), "9");
+//! # Ok::<(), attachd_read::Error>(())
+//! ```
+//!
+//! A [`Reader`] takes [`Options`], and ingesters of your own.
 #![warn(missing_docs)]
 
 mod detect;
 mod formats;
+mod layout;
 mod limits;
 mod members;
 mod ocr;
@@ -14,16 +31,16 @@ mod recording;
 mod registry;
 mod text;
 
-use attachd_core::Result;
+pub use attachd_core::{Cause, Document, Error, Omission, Omitted, Result, document};
 
 pub use self::{
     detect::{ReadSeek, is_container},
-    formats::pdf::{Folio, Shows, Sight, Survey, survey},
-    ocr::{OCR_FAILED, tesseract_languages},
+    formats::pdf::survey,
+    ocr::tesseract_languages,
     options::Options,
     picture::{CONVERTED, Drawn, Fit, Fitted, HEIF_ADVICE, View, heif_program},
     program::Program,
-    reader::{Document, Reader},
+    reader::Reader,
     recording::{FFMPEG_ADVICE, Piece, RECORDINGS, extension_of as recording_extension, split_recording},
     registry::Attempt,
     text::decode,

@@ -1,8 +1,11 @@
 //! Text in pictures, read by the tesseract program.
 
-use std::{path::PathBuf, process::Command, time::Duration};
+use std::{ops::Range, path::PathBuf, process::Command, time::Duration};
 
-use attachd_core::{Error, Result};
+use attachd_core::{
+    Cause, Error, Result,
+    document::{Block, Bounds, Text},
+};
 use image::{
     GrayImage, RgbaImage,
     imageops::{self, FilterType},
@@ -10,8 +13,6 @@ use image::{
 
 use crate::{Options, limits::RETRY_TIME, picture, program::pipe_through};
 
-/// In the reason for an omission whose cause may pass, such as a missing language.
-pub const OCR_FAILED: &str = "OCR failed there";
 /// Tesseract takes no longer side than 32,767, and is slow long before.
 const BAND_ROWS: u32 = 8000;
 /// A screen's text is too small for it, so an image up to this wide is read at twice its size.
@@ -51,11 +52,11 @@ impl Tesseract {
     }
 
     /// The text in an image file.
-    pub(crate) fn read_image(&self, bytes: &[u8], max_pixels: u64) -> Result<String> {
+    pub(crate) fn read_image(&self, bytes: &[u8], max_pixels: u64) -> Result<Vec<Block>> {
         let pixels = picture::decode(bytes, max_pixels)?;
         let most = u64::from(pixels.width().max(pixels.height())) * u64::from(MAX_WIDTH) / u64::from(pixels.width());
         let grey = greyed(&picture::shrink(pixels, most.try_into().unwrap_or(u32::MAX))?);
-        let mut text = String::new();
+        let mut blocks = Vec::new();
         let mut top = 0;
         while top < grey.height() {
             let rows = end_of_band(&grey, top) - top;
@@ -63,13 +64,15 @@ impl Tesseract {
             if band.width() <= SCREEN_WIDTH {
                 band = imageops::resize(&band, 2 * band.width(), 2 * rows, FilterType::CatmullRom);
             }
-            text += &self.read(&band, 300.0)?;
+            let share = |row: u32| row as f32 / grey.height() as f32;
+            blocks.extend(self.read(&band, 300.0, share(top)..share(top + rows))?);
             top += rows;
         }
-        Ok(text)
+        Ok(blocks)
     }
 
-    pub(crate) fn read(&self, grey: &GrayImage, dpi: f32) -> Result<String> {
+    /// `grey` is this `band` of its page, in fractions of the height.
+    pub(crate) fn read(&self, grey: &GrayImage, dpi: f32, band: Range<f32>) -> Result<Vec<Block>> {
         let mut picture = format!("P5 {} {} 255\n", grey.width(), grey.height()).into_bytes();
         picture.extend_from_slice(grey);
         let mut command = Command::new(&self.program);
@@ -92,8 +95,13 @@ impl Tesseract {
                 self.languages
             ))
             .with_retry_after(RETRY_TIME)
+            .with_cause(Cause::OcrFailed)
         })?;
-        Ok(text_of(&String::from_utf8_lossy(&table)))
+        let across = |x: f32| x / grey.width() as f32;
+        let down = |y: f32| band.start + y / grey.height() as f32 * (band.end - band.start);
+        let bounds =
+            |[x, y, width, height]: [f32; 4]| Bounds::new([across(x), down(y), across(x + width), down(y + height)]);
+        Ok(paragraphs(&String::from_utf8_lossy(&table), &bounds))
     }
 }
 
@@ -117,28 +125,37 @@ fn end_of_band(grey: &GrayImage, top: u32) -> u32 {
 struct Word<'a> {
     paragraph: [&'a str; 2],
     line: &'a str,
+    /// Its left, top, width and height, in pixels.
+    pixels: [f32; 4],
     confidence: f32,
     text: &'a str,
 }
 
-/// The text in tesseract's table of words.
-fn text_of(table: &str) -> String {
-    let words: Vec<Word<'_>> = table
-        .lines()
-        .filter_map(|row| match row.split('\t').collect::<Vec<_>>()[..] {
-            ["5", _, block, paragraph, line, .., confidence, text] if !text.trim().is_empty() => {
-                Some(Word { paragraph: [block, paragraph], line, confidence: confidence.parse().ok()?, text })
-            }
-            _ => None,
-        })
-        .collect();
-    let is_sure = |words: &&[Word<'_>]| {
-        words.iter().map(|word| word.confidence).sum::<f32>() >= MIN_CONFIDENCE * words.len() as f32
+impl<'a> Word<'a> {
+    fn of_row(row: &'a str) -> Option<Self> {
+        let cells: Vec<&str> = row.split('\t').collect();
+        let ["5", _, block, paragraph, line, _, left, top, width, height, confidence, text] = cells[..] else {
+            return None;
+        };
+        let pixels = [left, top, width, height].map(|number| number.parse().unwrap_or(0.0));
+        let word = Self { paragraph: [block, paragraph], line, pixels, confidence: confidence.parse().ok()?, text };
+        (!text.trim().is_empty()).then_some(word)
+    }
+}
+
+/// The paragraphs in tesseract's table of words.
+fn paragraphs(table: &str, bounds: &dyn Fn([f32; 4]) -> Bounds) -> Vec<Block> {
+    let line = |words: &[Word<'_>]| {
+        let text = Text::from(words.iter().map(|word| word.text).collect::<Vec<_>>().join(" "));
+        text.with_bounds(words.iter().map(|word| bounds(word.pixels)).reduce(Bounds::union))
     };
-    let line = |words: &[Word<'_>]| words.iter().map(|word| word.text).collect::<Vec<_>>().join(" ") + "\n";
-    let paragraphs = words.chunk_by(|a, b| a.paragraph == b.paragraph).filter(is_sure);
-    paragraphs
-        .map(|words| words.chunk_by(|a, b| a.line == b.line).map(line).collect::<String>())
-        .collect::<Vec<_>>()
-        .join("\n")
+    let paragraph = |words: &[Word<'_>]| {
+        let confidence = words.iter().map(|word| word.confidence).sum::<f32>() / words.len() as f32;
+        let lines: Vec<Text> = words.chunk_by(|a, b| a.line == b.line).map(line).collect();
+        let mut block = Block::paragraph(Text::joined(&lines, "\n"));
+        block.confidence = Some(confidence as u8);
+        (confidence >= MIN_CONFIDENCE).then_some(block)
+    };
+    let words: Vec<Word<'_>> = table.lines().filter_map(Word::of_row).collect();
+    words.chunk_by(|a, b| a.paragraph == b.paragraph).filter_map(paragraph).collect()
 }

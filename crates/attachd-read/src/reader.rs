@@ -2,7 +2,7 @@
 
 use std::{io::Cursor, sync::Arc};
 
-use attachd_core::{Error, ErrorKind, FileName, Ingester, Input, MediaType, Outline, Progress, Result, Sink};
+use attachd_core::{Document, Error, ErrorKind, FileName, Ingester, Input, MediaType, Progress, Result, Sink};
 use rayon::prelude::*;
 
 use crate::{
@@ -10,16 +10,11 @@ use crate::{
     formats::{self, pdf},
     heif_program,
     limits::check_length,
-    members::{Family, Members, PdfPage},
+    members::{DrawnLater, MemberReader, PdfPage},
     ocr::Tesseract,
     picture,
     registry::Registry,
 };
-
-pub struct Document {
-    pub text: String,
-    pub outline: Outline,
-}
 
 /// Reads files in this process. It is cheap to clone.
 ///
@@ -127,11 +122,12 @@ impl Reader {
         let ingester = self.registry.find(attempt, input.mime_type);
         let ingester = ingester.ok_or_else(|| Error::internal("The ingesters have changed since the start."))?;
         let mut sink = Sink::new(on_progress);
-        let members = self.family(&self.registry).read(ingester, input, &mut sink)?;
-        let (text, mut outline) = sink.finish();
-        outline.members = members.all;
-        check_length(text.len())?;
-        Ok((!text.trim().is_empty()).then_some(Document { text, outline }))
+        self.member_reader(&self.registry).read(ingester, input, &mut sink)?;
+        let has_text = sink.has_text();
+        let document = sink.into_document();
+        check_length(document.markdown().len())?;
+        let tells_of_loss = !document.omissions().is_empty() && !document.markdown().trim_start().is_empty();
+        Ok((has_text || tells_of_loss).then_some(document))
     }
 
     /// The error for a file in which no ingester found text.
@@ -193,8 +189,12 @@ impl Reader {
         let pictures = self.pictures(input)?;
         match pictures.numbered(number)? {
             // A PDF's page has its text already.
-            page if pictures.members.drawn_later.contains_key(page) => Ok(String::new()),
-            picture => tesseract.read_image(picture, self.options.max_pixels),
+            page if pictures.drawn_later.contains_key(page) => Ok(String::new()),
+            picture => {
+                let mut sink = Sink::new(&|_| {});
+                tesseract.read_image(picture, self.options.max_pixels)?.iter().for_each(|block| sink.block(block));
+                Ok(sink.finish().0)
+            }
         }
     }
 
@@ -202,29 +202,29 @@ impl Reader {
     fn pictures(&self, input: Input<'_>) -> Result<Pictures> {
         for ingester in self.without_ocr.matching(input.mime_type) {
             let mut sink = Sink::new(&|_| {});
-            let members = self.family(&self.without_ocr).read(ingester, input, &mut sink)?;
+            let drawn_later = self.member_reader(&self.without_ocr).read(ingester, input, &mut sink)?;
             if !sink.pictures().is_empty() {
-                return Ok(Pictures { sink, members });
+                return Ok(Pictures { sink, drawn_later });
             }
         }
         Err(Error::unreadable("The file has no pictures."))
     }
 
-    fn family<'a>(&'a self, registry: &'a Registry) -> Family<'a> {
-        Family { registry, options: &self.options, member_types: &self.member_types }
+    fn member_reader<'a>(&'a self, registry: &'a Registry) -> MemberReader<'a> {
+        MemberReader { registry, options: &self.options, member_types: &self.member_types }
     }
 }
 
 /// The pictures of a file that has been read again.
 struct Pictures {
     sink: Sink<'static>,
-    members: Members,
+    drawn_later: DrawnLater,
 }
 
 impl Pictures {
     fn draw(&self, number: usize, fit: Fit, max_pixels: u64) -> Result<Drawn> {
         let bytes = self.numbered(number)?;
-        match self.members.drawn_later.get(bytes) {
+        match self.drawn_later.get(bytes) {
             Some(PdfPage { pdf, number }) => pdf::draw_pages(pdf, &[*number], fit)?.swap_remove(0),
             None => picture::draw(bytes, fit, max_pixels),
         }

@@ -15,6 +15,7 @@ pub const RECORDINGS: &[(&str, &str)] = &[
     ("audio/flac", "flac"),
     ("audio/webm", "webm"),
 ];
+/// How an operator gets the program that cuts recordings.
 pub const FFMPEG_ADVICE: &str = "Install it: apt install ffmpeg";
 
 /// Some models take no longer piece, whatever its size.
@@ -26,18 +27,23 @@ const WAV_HEADER_BYTES: usize = 100;
 pub struct Piece {
     /// In seconds, from the start of the recording.
     pub start: f64,
+    /// Such as `mp3`.
     pub extension: String,
+    /// The length of `bytes`.
     pub size: usize,
+    /// The sound file.
     #[serde(skip)]
     pub bytes: Bytes,
 }
 
 impl Piece {
+    /// A piece that begins at this second.
     pub fn new(start: f64, extension: &str, bytes: Bytes) -> Self {
         Self { start, extension: extension.to_owned(), size: bytes.len(), bytes }
     }
 }
 
+/// Cuts a recording into files of at most `most_bytes`.
 pub fn split_recording(bytes: &[u8], mime_type: &MediaType, most_bytes: usize) -> Result<Vec<Piece>> {
     let pieces = match mime_type.as_str() {
         "audio/wav" => of_wav(bytes, most_bytes),

@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 
+use attachd_core::document::{
+    figure::is_figure,
+    map::{self, Contents},
+};
+
 use crate::{
     Layout, Passage, clip, count_tokens, labels,
     layout::{Heading, Label, Table},
-    markup::{self, compact_line},
     tokens::slices,
 };
 
@@ -23,8 +27,6 @@ const PIECE_BYTES: usize = 700;
 const HEADING_TOKENS: usize = 24;
 const HEADER_TOKENS: usize = 300;
 const OPENING_BYTES: usize = 600;
-const MAX_HEADINGS: usize = 50_000;
-const MAX_TABLES: usize = 20_000;
 const MAX_LABELS: usize = 20_000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,65 +44,65 @@ struct Line<'a> {
     number: usize,
     is_start: bool,
     kind: Kind,
+    /// The heading that it is, or the table that it is a row of.
+    heading: Option<&'a map::Heading>,
+    table: Option<&'a map::Table>,
     tokens: usize,
 }
 
 /// The words that say what a passage is about: its headings, captions and table titles.
 pub(crate) type Title = String;
 
-#[derive(Default)]
-struct Cutter {
+struct Cutter<'a> {
+    text: &'a str,
+    contents: &'a Contents,
     layout: Layout,
     titles: Vec<Title>,
     heading: Option<usize>,
-    /// The table whose rows are being read, if it is on record.
-    table: Option<usize>,
-    is_in_table: bool,
+    /// Where the last table on record begins.
+    table_start: Option<u64>,
 }
 
-pub(crate) fn cut(text: &str) -> (Layout, Vec<Title>) {
-    let mut cutter = Cutter::default();
-    cutter.layout.opening = slices(text.trim_start(), OPENING_BYTES).next().unwrap_or_default().replace('\u{c}', "\n");
-    let has_pages = text.contains('\u{c}');
-    let (mut start, mut number) = (0, 1);
-    for page in text.split('\u{c}') {
-        cutter.layout.pages += 1;
-        cutter.is_in_table = false;
-        let lines = lines_of(page, start, number, has_pages);
+pub(crate) fn cut(text: &str, contents: &Contents) -> (Layout, Vec<Title>) {
+    let mut cutter =
+        Cutter { text, contents, layout: Layout::default(), titles: Vec::new(), heading: None, table_start: None };
+    let written = text.trim_start();
+    let opening = slices(written, OPENING_BYTES).next().unwrap_or_default();
+    cutter.layout.opening = contents.shown(opening, (text.len() - written.len()) as u64).replace('\u{c}', "\n");
+    cutter.layout.lines = contents.lines;
+    for page in 1..=contents.pages.len() {
+        cutter.layout.pages = page;
+        let lines = lines_of(text, contents, page);
         for range in passages_of(&lines) {
             cutter.add(&lines[range]);
         }
-        start += page.len() + 1;
-        number += page.matches('\n').count();
     }
-    cutter.layout.lines = number - usize::from(text.ends_with('\n'));
     (cutter.layout, cutter.titles)
 }
 
-fn lines_of(page: &str, mut start: usize, first: usize, has_pages: bool) -> Vec<Line<'_>> {
+fn lines_of<'a>(text: &'a str, contents: &'a Contents, page: usize) -> Vec<Line<'a>> {
+    let bytes = contents.page(page).unwrap_or_default();
+    let mut start = bytes.start as usize;
+    let own = text.get(start..bytes.end as usize).unwrap_or_default();
     let mut lines = Vec::new();
-    let mut is_code = false;
-    for (whole, number) in page.split_inclusive('\n').zip(first..) {
-        is_code ^= whole.starts_with("```");
+    for (whole, number) in own.split_inclusive('\n').zip(contents.pages[page - 1].line..) {
+        let last = (start + whole.trim_end().len().saturating_sub(1)) as u64;
+        let heading = contents.heading_at(last).filter(|it| it.start >= start as u64 && whole.len() <= PIECE_BYTES);
+        let table = contents.table_at(last).filter(|table| table.header.start <= last);
         let kind = match whole {
             _ if whole.trim().is_empty() => Kind::Blank,
-            _ if is_code => Kind::Prose,
-            _ if markup::heading(whole).is_some() && whole.len() <= PIECE_BYTES => Kind::Heading,
-            _ if markup::is_row(whole) || (has_pages && ends_in_figures(whole)) => Kind::Row,
+            _ if heading.is_some() => Kind::Heading,
+            _ if table.is_some() || (contents.pages.len() > 1 && ends_in_figures(whole)) => Kind::Row,
             _ => Kind::Prose,
         };
         let most = if kind == Kind::Row { 4 * PIECE_BYTES } else { PIECE_BYTES };
         for (index, text) in slices(whole, most).enumerate() {
-            let tokens = count_tokens(&compact_line(text));
-            lines.push(Line { text, start, number, is_start: index == 0, kind, tokens });
+            let tokens = count_tokens(&contents.shown(text, start as u64));
+            lines.push(Line { text, start, number, is_start: index == 0, kind, heading, table, tokens });
             start += text.len();
         }
     }
     lines
-}
-
-fn is_figure(word: &str) -> bool {
-    word.contains(|c: char| c.is_ascii_digit()) && !word.contains(char::is_alphabetic)
 }
 
 /// A row of a table that was read as lines.
@@ -205,11 +207,11 @@ fn breaks(lines: &[Line<'_>], range: Range<usize>) -> Vec<usize> {
     starts
 }
 
-impl Cutter {
+impl Cutter<'_> {
     fn add(&mut self, lines: &[Line<'_>]) {
         let (Some(first), Some(last)) = (lines.first(), lines.last()) else { return };
         let opens_with = lines.iter().find(|line| line.kind != Kind::Blank).filter(|line| line.kind == Kind::Heading);
-        let level = opens_with.and_then(|line| markup::heading(line.text)).map(|(level, _)| level);
+        let level = opens_with.and_then(|line| line.heading).map(|heading| usize::from(heading.level));
         let mut passage = Passage {
             bytes: first.start as u64..(last.start + last.text.len()) as u64,
             page: self.layout.pages,
@@ -217,7 +219,10 @@ impl Cutter {
             tokens: tokens_of(lines),
             lead_tokens: 0,
             heading: level.map_or(self.heading, |level| self.heading_above(level)),
-            table: self.table.filter(|_| self.is_in_table && first.kind == Kind::Row),
+            table: first
+                .table
+                .filter(|it| self.table_start == Some(it.bytes.start))
+                .map(|_| self.layout.tables.len() - 1),
             figures: share_of_figures(lines),
         };
         passage.lead_tokens = count_tokens(&self.layout.lead(&passage));
@@ -244,15 +249,14 @@ impl Cutter {
 
     /// Records the heading, table or label that a line begins. True if it has a label.
     fn note(&mut self, line: &Line<'_>) -> bool {
-        let is_row = line.kind == Kind::Row && markup::is_row(line.text);
-        if is_row {
-            self.note_row(line);
+        if let Some(table) = line.table.filter(|table| self.table_start != Some(table.bytes.start)) {
+            self.note_table(table, line.number);
         }
-        self.is_in_table = is_row;
 
-        let is_heading = line.kind == Kind::Heading && self.layout.headings.len() < MAX_HEADINGS;
-        if let Some((level, words)) = markup::heading(line.text).filter(|_| is_heading) {
-            let words = clip(words, if level == 0 { 4 * HEADING_TOKENS } else { HEADING_TOKENS }).to_owned();
+        let is_heading = line.kind == Kind::Heading;
+        if let Some(heading) = line.heading {
+            let (level, words) = (usize::from(heading.level), heading.shown());
+            let words = clip(&words, if level == 0 { 4 * HEADING_TOKENS } else { HEADING_TOKENS }).to_owned();
             let parent = self.heading_above(level);
             self.heading = Some(self.layout.headings.len());
             self.layout.headings.push(Heading { words, level, parent, page: self.layout.pages, line: line.number });
@@ -265,17 +269,11 @@ impl Cutter {
         true
     }
 
-    fn note_row(&mut self, line: &Line<'_>) {
-        let tables = &mut self.layout.tables;
-        if !self.is_in_table {
-            self.table = (tables.len() < MAX_TABLES).then(|| {
-                let header = clip(compact_line(line.text).trim_end(), HEADER_TOKENS).to_owned();
-                tables.push(Table { header, line: line.number, rows: 0 });
-                tables.len() - 1
-            });
-        } else if let Some(table) = self.table {
-            tables[table].rows += usize::from(!markup::is_rule(line.text));
-        }
+    fn note_table(&mut self, table: &map::Table, line: usize) {
+        let header = self.text.get(table.header.start as usize..table.header.end as usize).unwrap_or_default();
+        let header = clip(self.contents.shown(header, table.header.start).trim_end(), HEADER_TOKENS).to_owned();
+        self.layout.tables.push(Table { header, line, rows: table.rows.saturating_sub(1), columns: table.columns });
+        self.table_start = Some(table.bytes.start);
     }
 }
 
@@ -294,6 +292,10 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
+
+    fn cut(text: &str) -> (Layout, Vec<Title>) {
+        super::cut(text, &Contents::of(&attachd_core::Document::map_of(text)).unwrap())
+    }
 
     fn texts<'a>(text: &'a str, layout: &Layout) -> Vec<&'a str> {
         layout.passages.iter().map(|it| &text[it.bytes.start as usize..it.bytes.end as usize]).collect()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use attachd_core::{Error, Result};
+use attachd_core::{Error, Result, document::map::Contents};
 use serde::{Deserialize, Serialize};
 use tantivy::{
     IndexReader, ReloadPolicy, Searcher, TantivyDocument, Term,
@@ -39,10 +39,9 @@ pub struct Index {
     searcher: Searcher,
 }
 
-/// The index of a reading's text, which is UTF-8. It has a document for each passage, in their order.
-pub fn build(text: &[u8]) -> Result<Vec<u8>> {
-    let text = str::from_utf8(text).map_err(|_| Error::unreadable("The file's text is not UTF-8."))?;
-    let (layout, titles) = cut(text);
+/// The index of a reading's text. It has a document for each passage, in their order.
+pub fn build(text: &str, contents: &Contents) -> Result<Vec<u8>> {
+    let (layout, titles) = cut(text, contents);
     let language = language_of(text);
     let mut analyzer = Analyzer::new(language);
 

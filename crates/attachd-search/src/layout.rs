@@ -54,6 +54,7 @@ pub(crate) struct Table {
     pub(crate) header: String,
     pub(crate) line: usize,
     pub(crate) rows: usize,
+    pub(crate) columns: usize,
 }
 
 /// A caption's or a heading's label, by which a question may name it.
@@ -103,8 +104,7 @@ impl Layout {
             pages => format!("{pages} pages, {} lines.\n", self.lines),
         };
         // Where there are pages, a table is found by its page and title.
-        for Table { header, line, rows } in self.tables.iter().take(if self.pages > 1 { 0 } else { 20 }) {
-            let columns = header.matches(" |").count();
+        for Table { header, line, rows, columns } in self.tables.iter().take(if self.pages > 1 { 0 } else { 20 }) {
             let _ = writeln!(out, "A table at line {line}, of {rows} rows and {columns} columns:\n{header}");
         }
         out.truncate(clip(&out, tokens / 2).len());

@@ -8,7 +8,6 @@ mod cutting;
 mod index;
 mod labels;
 mod layout;
-mod markup;
 mod pack;
 mod query;
 mod ranking;
@@ -19,7 +18,6 @@ pub use self::{
     choosing::Budget,
     index::{Index, build},
     layout::{Layout, Passage},
-    markup::{MEMBER_HEADING, compact},
     pack::Source,
     query::Query,
     ranking::{Hit, Ranking, Relevance},
@@ -27,4 +25,4 @@ pub use self::{
 };
 
 /// Changes whenever an index of the same text would, or its passages.
-pub const INDEX_VERSION: u32 = 2;
+pub const INDEX_VERSION: u32 = 3;

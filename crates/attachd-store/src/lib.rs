@@ -37,12 +37,12 @@ pub use self::{
     },
     deletion::{Deletion, Gone},
     files::{
-        Checksum, File, FileId, FileUse, Files, Holding, Holdings, Keep, Listing, Place, Plan, Upload, UploadState,
+        Checksum, File, FileId, FileUse, Files, Holding, Holdings, Keep, Listing, Plan, Slot, Upload, UploadState,
         Uploads,
     },
     locks::Locks,
     responses::{Added, Link, NewResponse, Quote, Responses, Shown},
-    spool::{Spool, collect, once},
+    spool::Spool,
     upkeep::{Copier, Lease, Sweep, Sweeper, Swept, Verified, verify},
     users::{AuditEntry, AuditRecord, Calls, NewCall, Signer, Storage, Token, Tokens, Total, User, Users},
 };

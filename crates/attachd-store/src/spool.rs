@@ -8,13 +8,14 @@ use std::{
 };
 
 use attachd_core::{ByteStream, Cid, Error, Result};
+use attachd_limits::once;
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::TryStreamExt;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 use tokio::task::JoinHandle;
 
-use crate::{blocking, catalog::make_room_for, objects::read_range};
+use crate::{blocking, objects::read_range};
 
 /// One batch is hashed while the one before it is written, so an upload holds two at most.
 const BATCH_BYTES: usize = 256 << 10;
@@ -170,20 +171,4 @@ impl Writer<'_> {
 fn append(file: NamedTempFile, chunks: &[Bytes]) -> io::Result<NamedTempFile> {
     chunks.iter().try_for_each(|chunk| file.as_file().write_all(chunk))?;
     Ok(file)
-}
-
-/// These bytes as a stream.
-pub fn once(bytes: impl Into<Bytes>) -> ByteStream {
-    stream::iter([Ok(bytes.into())]).boxed()
-}
-
-/// A whole stream in memory. Within a request it draws on that request's memory. Elsewhere the caller bounds it.
-pub async fn collect(mut body: ByteStream) -> Result<Bytes> {
-    let (mut chunks, mut bytes) = (Vec::new(), 0);
-    while let Some(chunk) = body.try_next().await? {
-        bytes += chunk.len() as u64;
-        make_room_for(bytes).await?;
-        chunks.push(chunk);
-    }
-    Ok(if chunks.len() == 1 { chunks.remove(0) } else { chunks.concat().into() })
 }

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use attachd_core::{Ingester, Input, Progress, Result};
+use attachd_core::{Document, Error, Ingester, Input, Progress, Result};
 use attachd_read::{Attempt, Drawn, Reader, split_recording};
 use parking_lot::Mutex;
 
@@ -69,7 +69,8 @@ struct Worker {
 
 struct Answer {
     done: Done,
-    body: Vec<u8>,
+    /// Its parts are sent one after another.
+    body: Vec<Vec<u8>>,
 }
 
 impl From<Done> for Answer {
@@ -79,19 +80,22 @@ impl From<Done> for Answer {
 }
 
 impl Answer {
+    fn of_bytes(bytes: Vec<u8>) -> Self {
+        Self { done: Done::Bytes, body: vec![bytes] }
+    }
+
     fn of_drawings(drawings: Vec<Result<Drawn>>) -> Self {
-        let tiles: Vec<&[u8]> = drawings.iter().flatten().flat_map(|it| &it.tiles).map(|tile| &*tile.bytes).collect();
-        let body = tiles.concat();
+        let body = drawings.iter().flatten().flat_map(|it| &it.tiles).map(|tile| tile.bytes.to_vec()).collect();
         let drawings = drawings.into_iter().map(|drawn| drawn.map_err(|error| error.to_string()));
         Self { done: Done::Drawn(drawings.collect()), body }
     }
 }
 
 impl Worker {
-    fn tell(&self, says: Report, body: &[u8]) -> io::Result<()> {
+    fn tell(&self, says: Report, body: &[Vec<u8>]) -> io::Result<()> {
         let mut output = self.output.lock();
-        output.write_all(&line(&Header { says, size: body.len() as u64 }))?;
-        output.write_all(body)
+        output.write_all(&line(&Header { says, size: body.iter().map(|part| part.len() as u64).sum() }))?;
+        body.iter().try_for_each(|part| output.write_all(part))
     }
 
     fn work(&self, job: Job, bytes: &[u8]) -> Result<Answer> {
@@ -102,7 +106,7 @@ impl Worker {
             }
             Job::Recognise { file, number } => {
                 let text = self.reader_for(&file).recognise(file.input(bytes), number)?;
-                Ok(Answer { done: Done::Bytes, body: text.into_bytes() })
+                Ok(Answer::of_bytes(text.into_bytes()))
             }
             Job::Detect { name, label } => {
                 Ok(Done::Type(self.reader.detect(&mut io::Cursor::new(bytes), &name, label.as_deref())?).into())
@@ -110,11 +114,12 @@ impl Worker {
             Job::Convert => Ok(Answer::of_drawings(vec![Ok(self.reader.convert(bytes)?)])),
             Job::Split { mime_type, most_bytes } => {
                 let pieces = split_recording(bytes, &mime_type, most_bytes)?;
-                let body = pieces.iter().map(|piece| &*piece.bytes).collect::<Vec<_>>().concat();
+                let body = pieces.iter().map(|piece| piece.bytes.to_vec()).collect();
                 Ok(Answer { done: Done::Pieces(pieces), body })
             }
             Job::Survey => Ok(Done::Survey(attachd_read::survey(bytes)?).into()),
-            Job::Index => Ok(Answer { done: Done::Bytes, body: attachd_search::build(bytes)? }),
+            Job::Map => Ok(Answer::of_bytes(Document::map_of(as_text(bytes)?))),
+            Job::Index(contents) => Ok(Answer::of_bytes(attachd_search::build(as_text(bytes)?, &contents)?)),
         }
     }
 
@@ -129,10 +134,17 @@ impl Worker {
         // If the server has hung up, the answer finds that out.
         let on_progress = |progress: Progress| drop(self.tell(Report::Progress(progress), &[]));
         Ok(match self.reader_for(file).attempt(attempt, file.input(bytes), &on_progress)? {
-            Some(document) => Answer { done: Done::Text(document.outline), body: document.text.into_bytes() },
+            Some(document) => {
+                let (text, map, outline) = document.into_parts();
+                Answer { done: Done::Document { outline, text_bytes: text.len() as u64 }, body: vec![text.into(), map] }
+            }
             None => Done::NoText.into(),
         })
     }
+}
+
+fn as_text(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|_| Error::unreadable("The file's text is not UTF-8."))
 }
 
 impl Facts {

@@ -6,6 +6,7 @@ pub mod child;
 mod confinement;
 mod pool;
 mod settings;
+mod splitting;
 mod wire;
 mod workers;
 

@@ -1,8 +1,8 @@
 //! What server and worker say to each other: a line of JSON, then as many bytes as it announces.
 //! The server's first line is its [`Settings`](crate::Settings), and the worker's says how far it is confined.
 
-use attachd_core::{Error, ErrorKind, FileName, MediaType, Outline, Progress};
-use attachd_read::{Attempt, Drawn, Fit, Piece, Survey, View};
+use attachd_core::{Error, ErrorKind, FileName, MediaType, Outline, Progress, document::map::Contents};
+use attachd_read::{Attempt, Drawn, Fit, Piece, View};
 use serde::{Deserialize, Serialize};
 
 /// How far a job has got.
@@ -64,7 +64,9 @@ pub(crate) enum Job {
         most_bytes: usize,
     },
     Survey,
-    Index,
+    /// The map of a text that has none.
+    Map,
+    Index(Contents),
 }
 
 /// A worker tells of its progress any number of times, and then of the job's end.
@@ -76,11 +78,15 @@ pub(crate) enum Report {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Done {
-    Text(Outline),
+    /// The Markdown, of this length, is followed by its map.
+    Document {
+        outline: Outline,
+        text_bytes: u64,
+    },
     NoText,
     /// For each view its drawing, or why there is none. The tiles' bytes follow in that order.
     Drawn(Vec<Result<Drawn, String>>),
-    Survey(Survey),
+    Survey(Outline),
     /// Their bytes follow in this order.
     Pieces(Vec<Piece>),
     /// All that there is to say is in the bytes.

@@ -2,22 +2,25 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use attachd_core::{Blob, BlobRef, ByteStream, Error, FileName, Ingester, MediaType, Method, Outline, Result};
-use attachd_read::{Drawn, Fit, Fitted, Piece, RECORDINGS, ReadSeek, Reader, Survey, View, recording_extension};
-use bytes::{Bytes, BytesMut};
-use futures::TryStreamExt;
+use attachd_core::{
+    Blob, BlobRef, ByteStream, Error, FileName, Ingester, MediaType, Method, Outline, Result, document::map::Contents,
+};
+use attachd_limits::collect;
+use attachd_read::{Drawn, Fit, Fitted, Piece, RECORDINGS, ReadSeek, Reader, View, recording_extension};
 
 use crate::{
     OnStage, Settings, Transcription,
     pool::{Order, Pool},
+    splitting::split_at,
     wire::{Done, Facts, Job},
 };
 
-/// What an ingester found in a file. Its worker is busy until the text has been taken.
+/// What an ingester found in a file. Its worker is busy until the text has been taken, and then the map taken or dropped.
 pub struct Extraction {
     pub method: Method,
     pub outline: Outline,
     pub text: ByteStream,
+    pub map: ByteStream,
 }
 
 /// Tells types, and has workers extract text, draw pictures and build indexes.
@@ -134,9 +137,10 @@ impl Workers {
                 Method::Ocr => self.settings.ocr_timeout_seconds,
                 _ => self.settings.timeout_seconds,
             };
-            let (done, text) = self.run_within(Duration::from_secs(seconds), job, file, on_stage).await?;
-            if let Done::Text(outline) = done {
-                return Ok(Extraction { method, outline, text });
+            let (done, body) = self.run_within(Duration::from_secs(seconds), job, file, on_stage).await?;
+            if let Done::Document { outline, text_bytes } = done {
+                let (text, map) = split_at(body, text_bytes);
+                return Ok(Extraction { method, outline, text, map });
             }
         }
         Err(self.reader.no_text(mime_type))
@@ -157,21 +161,21 @@ impl Workers {
     pub async fn split(&self, file: &dyn Blob, most_bytes: u64) -> Result<Vec<Piece>> {
         let BlobRef { mime_type, size, .. } = file.reference();
         if let Some(extension) = recording_extension(mime_type).filter(|_| *size <= most_bytes) {
-            return Ok(vec![Piece::new(0.0, extension, whole(file.read(0..*size).await?).await?)]);
+            return Ok(vec![Piece::new(0.0, extension, collect(file.read(0..*size).await?).await?)]);
         }
         let job = Job::Split { mime_type: mime_type.clone(), most_bytes: most_bytes as usize };
         let limit = Duration::from_secs(self.settings.ocr_timeout_seconds);
         let (Done::Pieces(mut pieces), body) = self.run_within(limit, job, file, &|_| {}).await? else {
             return Err(other_answer());
         };
-        let mut bytes = whole(body).await?;
+        let mut bytes = collect(body).await?;
         pieces.iter_mut().for_each(|piece| piece.bytes = bytes.split_to(piece.size.min(bytes.len())));
         Ok(pieces)
     }
 
     async fn drawings(&self, job: Job, file: &dyn Blob) -> Result<Vec<Result<Drawn>>> {
         let (Done::Drawn(mut drawings), body) = self.run(job, file).await? else { return Err(other_answer()) };
-        let mut bytes = whole(body).await?;
+        let mut bytes = collect(body).await?;
         drawings.iter_mut().flatten().for_each(|drawn| drawn.take_bytes(&mut bytes));
         Ok(drawings.into_iter().map(|drawn| drawn.map_err(Error::unreadable)).collect())
     }
@@ -183,18 +187,27 @@ impl Workers {
     }
 
     /// What the pages of a PDF look like.
-    pub async fn survey(&self, pdf: &dyn Blob) -> Result<Survey> {
+    pub async fn survey(&self, pdf: &dyn Blob) -> Result<Outline> {
         match self.run(Job::Survey, pdf).await? {
             (Done::Survey(survey), _) => Ok(survey),
             _ => Err(other_answer()),
         }
     }
 
+    /// A map for a text that has none.
+    pub async fn map(&self, text: &dyn Blob) -> Result<ByteStream> {
+        self.run_on_text(Job::Map, text).await
+    }
+
     /// The search index of a text.
-    pub async fn index(&self, text: &dyn Blob) -> Result<ByteStream> {
+    pub async fn index(&self, text: &dyn Blob, contents: Contents) -> Result<ByteStream> {
+        self.run_on_text(Job::Index(contents), text).await
+    }
+
+    async fn run_on_text(&self, job: Job, text: &dyn Blob) -> Result<ByteStream> {
         // The longest text takes longer than a file may, and is no parser's fault.
         let limit = Duration::from_secs(self.settings.timeout_seconds.max(60) + (text.reference().size >> 20));
-        Ok(self.run_within(limit, Job::Index, text, &|_| {}).await?.1)
+        Ok(self.run_within(limit, job, text, &|_| {}).await?.1)
     }
 
     async fn run_within(
@@ -210,14 +223,6 @@ impl Workers {
     async fn run(&self, job: Job, file: &dyn Blob) -> Result<(Done, ByteStream)> {
         self.run_within(Duration::from_secs(self.settings.timeout_seconds), job, file, &|_| {}).await
     }
-}
-
-async fn whole(mut body: ByteStream) -> Result<Bytes> {
-    let mut bytes = BytesMut::new();
-    while let Some(chunk) = body.try_next().await? {
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes.freeze())
 }
 
 fn other_answer() -> Error {

@@ -1,11 +1,12 @@
 //! A signed-in user at one door, and the services that are bound to them.
 
 use attachd_core::Result;
-use attachd_documents::{Documents, Door, Uploads};
-use attachd_store::User;
+use attachd_documents::{Documents, Uploads};
+use attachd_store::{Door, User};
 
 use crate::{
-    App, audit::Audit, conversations::Conversations, deletion::Deletion, sharing::Shares, turns::Turns, usage::Usage,
+    App, audit::Audit, conversations::Conversations, deletion::Deletion, sharing::SharedChats, turns::Turns,
+    usage::Usage,
 };
 
 #[derive(Clone)]
@@ -39,8 +40,8 @@ impl Account {
         Deletion { account: self }
     }
 
-    pub(crate) fn shares(&self) -> Shares<'_> {
-        Shares { account: self }
+    pub(crate) fn shares(&self) -> SharedChats<'_> {
+        SharedChats { account: self }
     }
 
     pub(crate) fn usage(&self) -> Usage<'_> {

@@ -9,7 +9,7 @@ use std::{
 use attachd_agent::Agent;
 use attachd_atproto::Atproto;
 use attachd_core::{Error, Ingester, Result};
-use attachd_documents::{Library, Reader};
+use attachd_documents::{Extractor, Library};
 use attachd_limits::MemoryBudget;
 use attachd_store::Store;
 use attachd_worker::Workers;
@@ -57,13 +57,13 @@ impl App {
         let recorder = Recorder { store: store.clone(), metrics: metrics.clone(), work: work.clone() };
         let memory = MemoryBudget::new(config.limits.memory_mb);
         let ingest = Workers::new(config.ingest.clone(), ingesters)?;
-        let reader = Reader::new(ingest, Arc::new(recorder.clone()), memory.clone());
+        let extractor = Extractor::new(ingest, Arc::new(recorder.clone()), memory.clone());
         Ok(Self(Arc::new(Parts {
             agent: config.agent(store.scratch()).await?,
             library: Library::new(
                 store.clone(),
                 atproto.clone(),
-                reader,
+                extractor,
                 config.embedder()?,
                 work.clone(),
                 config.limits.open_uploads,
@@ -89,12 +89,8 @@ impl App {
         if let Some(client) = self.http.get() {
             return Ok(client);
         }
-        let client = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(10))
-            .read_timeout(Duration::from_secs(30))
-            .build()
-            .map_err(Error::internal)?;
+        let client =
+            attachd_outbound::client().read_timeout(Duration::from_secs(30)).build().map_err(Error::internal)?;
         Ok(self.http.get_or_init(|| client))
     }
 

@@ -1,8 +1,7 @@
 //! What every door writes to the audit record.
 
 use attachd_core::{Error, Part, Result};
-use attachd_documents::{File, FileId};
-use attachd_store::AuditEntry;
+use attachd_store::{AuditEntry, File, FileId};
 
 use crate::{account::Account, clock, metrics};
 

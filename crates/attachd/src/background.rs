@@ -17,7 +17,7 @@ pub(crate) async fn start(app: &App) -> Result<()> {
     // A server that is alone knows that all the work on record was cut off.
     let claim = app.store.claim()?;
     recover(app, if claim.is_some() { Duration::ZERO } else { SILENCE }).await?;
-    for gap in app.library.reader().warm().await? {
+    for gap in app.library.extractor().warm().await? {
         tracing::warn!("parsers are not fully confined: {gap}");
     }
     every(app, Duration::from_secs(3), move |app| {

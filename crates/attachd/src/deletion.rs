@@ -1,8 +1,7 @@
 //! Deleting, for every door: from the store, and from what this process keeps beside it.
 
 use attachd_core::{Cid, Result};
-use attachd_documents::FileId;
-use attachd_store::{Owned, Removal};
+use attachd_store::{FileId, Owned, Removal};
 
 use crate::{App, account::Account};
 

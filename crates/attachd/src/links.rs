@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use attachd_core::{Did, Result};
-use attachd_documents::{Door, File};
+use attachd_store::{Door, File};
 use serde::{Deserialize, Serialize};
 
 use crate::{App, account::Account, sign_in::SignIn};

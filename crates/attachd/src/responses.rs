@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use attachd_agent::{Carried, Finish, Model};
+use attachd_agent::{Finish, HiddenState, Model};
 use attachd_core::{Cid, Error, Given, Message, Part, Result};
-use attachd_documents::FileUse;
 use attachd_limits::Allowance;
-use attachd_store::{Added, Link, NewResponse};
+use attachd_store::{Added, FileUse, Link, NewResponse};
 pub(crate) use attachd_store::{Quote, Shown};
 use futures::TryStreamExt;
 use serde_json::Value;
@@ -23,7 +22,7 @@ pub(crate) struct Thread {
     pub(crate) history: Vec<Message>,
     /// The system's messages. A request's `instructions` are for it alone.
     pub(crate) system: Vec<String>,
-    pub(crate) carried: HashMap<usize, Carried>,
+    pub(crate) hidden_state: HashMap<usize, HiddenState>,
     /// The id by which the caller knows each file.
     pub(crate) file_ids: HashMap<Cid, String>,
     /// The request's files that came by their ids.
@@ -44,11 +43,11 @@ struct Stored {
 
 impl Thread {
     pub(crate) fn add_reply(&mut self, Ending { mut reply, finish, calls, .. }: Ending) {
-        // The work of attachd's own tools is in what is carried.
-        if let Finish::CallerTools(Some(carried)) = finish {
+        // The work of attachd's own tools is in the hidden state.
+        if let Finish::CallerTools(Some(hidden_state)) = finish {
             reply.parts.retain(|part| !matches!(part, Part::ToolCall(_) | Part::ToolResult(_)));
             reply.parts.extend(calls.into_iter().map(Part::ToolCall));
-            self.carried.insert(self.history.len(), carried);
+            self.hidden_state.insert(self.history.len(), hidden_state);
         }
         // A later turn adds up what all earlier ones were given, so only news is kept.
         let earlier: HashMap<(&str, Cid), &Given> =
@@ -67,8 +66,9 @@ impl Thread {
         }
         self.system.extend(added.system);
         self.file_ids.extend(added.file_ids);
-        if let Some(carried) = carried {
-            self.carried.extend(serde_json::from_str::<HashMap<usize, Carried>>(&carried).map_err(Error::internal)?);
+        if let Some(hidden_state) = carried {
+            self.hidden_state
+                .extend(serde_json::from_str::<HashMap<usize, HiddenState>>(&hidden_state).map_err(Error::internal)?);
         }
         Ok(())
     }
@@ -87,16 +87,16 @@ impl Thread {
             }
         }
         self.file_ids.retain(|cid, id| stored.file_ids.get(cid) != Some(id));
-        self.carried.retain(|&place, _| place >= stored.parts.len());
-        let carried = (!self.carried.is_empty()).then(|| serde_json::to_string(&self.carried));
+        self.hidden_state.retain(|&place, _| place >= stored.parts.len());
+        let hidden_state = (!self.hidden_state.is_empty()).then(|| serde_json::to_string(&self.hidden_state));
         Ok(NewResponse {
             id: id.to_owned(),
             previous: stored.id,
             shown,
             input_items,
             added: Added { messages, system: self.system.split_off(stored.system), file_ids: self.file_ids },
-            carried: carried.transpose().map_err(Error::internal)?,
-            carried_from: self.carried.values().flat_map(Carried::sources).collect(),
+            carried: hidden_state.transpose().map_err(Error::internal)?,
+            state_from: self.hidden_state.values().flat_map(HiddenState::sources).collect(),
             uses: self.uses,
         })
     }

@@ -34,11 +34,11 @@ pub(crate) struct Audience {
 }
 
 /// One user as an owner, and as a viewer.
-pub(crate) struct Shares<'a> {
+pub(crate) struct SharedChats<'a> {
     pub(crate) account: &'a Account,
 }
 
-impl<'a> Shares<'a> {
+impl<'a> SharedChats<'a> {
     pub(crate) async fn audience(&self, skey: &str) -> Result<Audience> {
         let Sharing { is_public, members } = self.account.records().sharing(skey).await?;
         let mode = match (is_public, members.is_empty()) {

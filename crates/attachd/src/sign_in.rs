@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use attachd_core::{Did, Error, ErrorKind, Result};
-use attachd_documents::Door;
 pub(crate) use attachd_store::User;
-use attachd_store::{Storage, Tokens, Users};
+use attachd_store::{Door, Storage, Tokens, Users};
 
 use crate::{App, account::Account};
 

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use attachd_core::{Notice, Part, Result};
-use attachd_documents::{Ranking, count_tokens};
+use attachd_search::{Ranking, count_tokens};
 
 use super::{Prompter, Room, cost, files::File};
 use crate::{attachments::Attachment, ledger::Ledger, request::Content, tariff::Tariff};

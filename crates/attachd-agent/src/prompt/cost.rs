@@ -1,10 +1,12 @@
 //! The tokens that the parts of a request take.
 
-use attachd_documents::{Fitted, count_tokens};
+use attachd_read::Fitted;
+use attachd_search::count_tokens;
+use serde_json::Value;
 
 use super::MAX_BYTES_A_TOKEN;
 use crate::{
-    Passed, Tool,
+    Tool,
     request::{Content, Entry},
     step::Step,
     tariff::Tariff,
@@ -45,7 +47,7 @@ pub(super) fn of_preamble(system: Option<String>, tools: &[Tool], context_tokens
     let mut texts = Vec::from_iter(system);
     for tool in tools {
         texts.extend(tool.about().map(str::to_owned));
-        texts.extend(tool.parameters.as_ref().map(Passed::to_string));
+        texts.extend(tool.parameters.as_ref().map(Value::to_string));
     }
     let bytes = texts.iter().map(String::len).sum();
     let is_far_too_long = bytes > context_tokens * MAX_BYTES_A_TOKEN;

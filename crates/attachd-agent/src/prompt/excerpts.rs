@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use attachd_core::{ErrorKind, Notice, Result};
-use attachd_documents::{Budget, Position, Ranking, Search, clip};
+use attachd_documents::{Position, Search};
+use attachd_search::{Budget, Ranking, clip};
 
 use super::{
     Room,
@@ -145,9 +146,9 @@ impl Planner<'_> {
     async fn add_passages(&mut self, place: usize, passages: &BTreeSet<usize>, most_tokens: usize) -> Result<()> {
         let File { index, ref document, rank: Some((ref stored, _)), .. } = self.files[place] else { return Ok(()) };
         let layout = &stored.layout;
-        let account = self.plan.ledger.of(&self.attachments[index]);
-        account.page_count = account.page_count.max(Some(layout.pages));
-        account.add_pages(passages.iter().map(|&passage| layout.passages[passage].page));
+        let receipt = self.plan.ledger.of(&self.attachments[index]);
+        receipt.page_count = receipt.page_count.max(Some(layout.pages));
+        receipt.add_pages(passages.iter().map(|&passage| layout.passages[passage].page));
         if passages.is_empty() {
             return Ok(());
         }
@@ -174,7 +175,7 @@ impl Planner<'_> {
     async fn add_start(&mut self, place: usize, room: Room) -> Result<()> {
         let File { index, ref document, .. } = self.files[place];
         let tokens = room.tokens.min(room.bytes / MAX_BYTES_A_TOKEN).saturating_sub(FRAME_TOKENS);
-        let stretch = document.page_through(Position::START, tokens).await?;
+        let stretch = document.page_through(Position::START, usize::MAX, tokens).await?;
         self.plan.ledger.of(&self.attachments[index]).add_pages(stretch.pages);
         self.close_with(index, &format!("{}\n[…]", stretch.text), tokens);
         Ok(())

@@ -17,11 +17,3 @@ fn fence_by(cid: Cid, text: &str) -> String {
     let tag = &cid[cid.len() - 12..];
     format!("<file-{tag}>\n{}\n</file-{tag}>", text.trim_end())
 }
-
-/// The text with a marker at the start of each page, if it has pages.
-pub(super) fn with_page_markers(blob: &BlobRef, text: &str) -> String {
-    if !text.contains('\u{c}') && blob.mime_type != attachd_core::MediaType::PDF {
-        return text.to_owned();
-    }
-    text.split('\u{c}').zip(1..).map(|(page, number)| format!("[page {number}]\n{}\n", page.trim_end())).collect()
-}

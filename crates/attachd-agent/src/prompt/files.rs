@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use attachd_core::{Error, ErrorKind, Extent, Omission, Outline, Result};
-use attachd_documents::{Document, Index, Visual, clip, collect, compact, count_tokens};
+use attachd_documents::{AttachedFile, Visual};
+use attachd_search::{Index, clip, count_tokens};
 
 use super::{
     Room,
     budget::{NOTE_TOKENS, Planner},
-    fence::{fence, with_page_markers},
+    fence::fence,
 };
 use crate::{attachments::Attachment, request::Content};
 
@@ -20,7 +21,7 @@ const OMISSIONS_TOKENS: usize = 200;
 pub(super) struct File {
     /// Its place among the attachments.
     pub(super) index: usize,
-    pub(super) document: Document,
+    pub(super) document: AttachedFile,
     pub(super) text: Text,
     pub(super) visuals: Vec<Visual>,
     /// Its index and its place in the ranking, once it has been searched.
@@ -113,17 +114,17 @@ impl Planner<'_> {
         Ok(File { index, document, text, visuals, rank: None })
     }
 
-    async fn read(&self, index: usize, document: &Document) -> Result<Text> {
+    async fn read(&self, index: usize, document: &AttachedFile) -> Result<Text> {
         let blob = document.text().await?;
         if blob.size as usize > (self.room_for_files().tokens + NOTE_TOKENS) * MAX_BYTES_A_TOKEN {
             return Ok(Text::TooLong);
         }
-        let bytes = collect(self.prompter.turn.documents.read(&blob).await?).await?;
+        let text = document.mapped_text().await?;
+        let (pages, text) = (text.page_count(), text.shown(document.is_pdf()).await?);
         let file = self.attachments[index].blob.clone();
         let count = move || {
-            let text = compact(&String::from_utf8_lossy(&bytes));
-            let fenced = fence(&file, &with_page_markers(&file, &text));
-            Text::Read { tokens: count_tokens(&fenced), fenced, pages: text.matches('\u{c}').count() + 1 }
+            let fenced = fence(&file, &text);
+            Text::Read { tokens: count_tokens(&fenced), fenced, pages }
         };
         self.prompter.turn.documents.cores().run(count).await
     }
@@ -170,9 +171,9 @@ impl Planner<'_> {
                 let attachment = &self.attachments[file.index];
                 self.spend_on_files(need);
                 self.plan.shown[file.index].insert(0, Content::Text(self.prompter.heading(attachment) + fenced));
-                let account = self.plan.ledger.of(attachment);
-                account.extent = Extent::Whole;
-                account.page_count = account.page_count.max(Some(*pages));
+                let receipt = self.plan.ledger.of(attachment);
+                receipt.extent = Extent::Whole;
+                receipt.page_count = receipt.page_count.max(Some(*pages));
                 Text::Placed
             } else {
                 Text::TooLong

@@ -1,7 +1,8 @@
 //! The images that a user attached: as they are, or as their text for a model without vision.
 
 use attachd_core::{Error, Extent, Part, Result};
-use attachd_documents::{Drawn, View, clip};
+use attachd_read::{Drawn, View};
+use attachd_search::clip;
 
 use super::{
     Room,

@@ -17,8 +17,8 @@ mod room;
 mod steps;
 mod transcript;
 
-use attachd_core::{MediaType, Message, Notice, Part, Result, Role, Usage};
-use attachd_documents::{Query, count_tokens};
+use attachd_core::{MediaType, Message, Notice, Part, Result, Role, Usage, document::marks};
+use attachd_search::{Query, count_tokens};
 
 use self::{budget::PlanLimits, transcript::Transcript};
 pub(crate) use self::{
@@ -30,7 +30,7 @@ pub(crate) use self::{
     room::Room,
 };
 use crate::{
-    Carried, Cause, Reply, Tool, Turn,
+    Cause, HiddenState, Reply, Tool, Turn,
     attachments::{self, Attachment},
     ledger::Ledger,
     providers::Provider,
@@ -227,8 +227,8 @@ impl<'a> Prompter<'a> {
     }
 
     /// This reply's steps, for a caller to bring back.
-    pub(crate) fn into_carried(mut self, reply: &[Part]) -> Option<Carried> {
-        Carried::new(self.author(), self.steps.split_off(self.given_steps), reply)
+    pub(crate) fn into_hidden_state(mut self, reply: &[Part]) -> Option<HiddenState> {
+        HiddenState::new(self.author(), self.steps.split_off(self.given_steps), reply)
     }
 
     fn author(&self) -> String {
@@ -318,9 +318,9 @@ impl<'a> Prompter<'a> {
 
     fn steps_of(&self, index: usize) -> Vec<Step> {
         let message = &self.turn.history[index];
-        let resumed = self.turn.carried.get(&index).and_then(|carried| {
+        let resumed = self.turn.hidden_state.get(&index).and_then(|hidden_state| {
             let parts = self.turn.history.iter().flat_map(|message| &message.parts);
-            carried.resume(message, &self.author(), &parts.flat_map(Part::blobs).map(|blob| blob.cid).collect())
+            hidden_state.resume(message, &self.author(), &parts.flat_map(Part::blobs).map(|blob| blob.cid).collect())
         });
         resumed.unwrap_or_else(|| steps::of_message(message))
     }
@@ -383,7 +383,13 @@ impl<'a> Prompter<'a> {
         };
         // It must not seem to open or close a fence.
         let name = attachment.name.as_str().replace("<file-", "‹file-").replace("</file-", "‹/file-");
-        format!("# {}\n({}, {} bytes{alias}{path})\n", name, attachment.blob.mime_type, attachment.blob.size)
+        let title = format!("# {name}");
+        format!(
+            "{}\n({}, {} bytes{alias}{path})\n",
+            marks::escaped(&title),
+            attachment.blob.mime_type,
+            attachment.blob.size
+        )
     }
 }
 

@@ -5,8 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use attachd_core::Result;
-use attachd_documents::{Drawn, Relevance, Shows, View, Visual};
+use attachd_core::{Result, Shows};
+use attachd_documents::Visual;
+use attachd_read::{Drawn, View};
+use attachd_search::Relevance;
 use futures::{StreamExt, stream};
 
 use super::{

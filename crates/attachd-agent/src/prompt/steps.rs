@@ -1,7 +1,7 @@
 //! A reply as the steps in which it was written, and how they give way when the context is full.
 
 use attachd_core::{Message, Part};
-use attachd_documents::{clip, count_tokens};
+use attachd_search::{clip, count_tokens};
 
 use super::Room;
 use crate::{

@@ -1,8 +1,8 @@
 //! The messages up to the newest question: which of them fit, and their entries.
 
 use attachd_core::{Message, Part, Result, Role};
-use attachd_documents::count_tokens;
 use attachd_limits::Cores;
+use attachd_search::count_tokens;
 
 use super::{MAX_BYTES_A_TOKEN, budget::Plan, cost};
 use crate::{

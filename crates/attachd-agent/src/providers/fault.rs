@@ -1,10 +1,8 @@
 //! A provider's failure: what kind it is, and whether to try again.
 
-use std::{
-    io,
-    time::{Duration, SystemTime},
-};
+use std::{io, time::Duration};
 
+use attachd_outbound::{Again, asked_wait, seconds};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
@@ -15,10 +13,6 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 /// The body of an error follows its status at once, or is not worth waiting for.
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_DETAIL_CHARS: usize = 1000;
-/// A provider that asks for a longer wait is not waited for. The user is told of it instead.
-const MAX_WAIT: Duration = Duration::from_secs(30);
-const FIRST_WAIT: Duration = Duration::from_millis(400);
-
 #[derive(Debug)]
 pub(crate) enum Fault {
     Unreachable,
@@ -58,7 +52,7 @@ impl Fault {
         let body = tokio::time::timeout(ERROR_BODY_TIMEOUT, start_of_body(response, MAX_ERROR_BYTES)).await;
         let body = serde_json::from_slice(&body.unwrap_or_default()).unwrap_or_default();
         let mut refusal = Refusal::new(Some(status), &body, header(&headers, "x-amzn-errortype"));
-        refusal.retry_after = wait_in(&headers).or(refusal.retry_after);
+        refusal.retry_after = asked_wait(&headers).or(refusal.retry_after);
         refusal.is_final = header(&headers, "x-should-retry") == Some("false") || matches!(status, ..400 | 501 | 505);
         Self::Refused(Box::new(refusal))
     }
@@ -68,15 +62,13 @@ impl Fault {
         Self::Refused(Box::new(Refusal::new(None, body, kind)))
     }
 
-    /// How long to wait before trying again, if that may help.
-    pub(crate) fn backoff(&self, retries: u32) -> Option<Duration> {
-        let doubling = FIRST_WAIT * (1 << retries.min(6));
+    pub(crate) fn again(&self) -> Again {
         match self {
-            Self::Unreachable | Self::Broken => Some(doubling),
+            Self::Unreachable | Self::Broken => Again::Soon,
             Self::Refused(refusal) if refusal.cause.may_pass() && !refusal.is_final => {
-                Some(refusal.retry_after.unwrap_or(doubling)).filter(|wait| *wait <= MAX_WAIT)
+                Again::after(refusal.retry_after)
             }
-            _ => None,
+            _ => Again::No,
         }
     }
 }
@@ -278,17 +270,4 @@ impl Signs {
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
-}
-
-fn wait_in(headers: &HeaderMap) -> Option<Duration> {
-    if let Some(wait) = header(headers, "retry-after-ms").and_then(seconds) {
-        return Some(wait / 1000);
-    }
-    let value = header(headers, "retry-after")?;
-    let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
-    seconds(value).or_else(|| httpdate::parse_http_date(value).ok().map(until))
-}
-
-fn seconds(number: &str) -> Option<Duration> {
-    Duration::try_from_secs_f64(number.trim().parse().ok()?).ok()
 }

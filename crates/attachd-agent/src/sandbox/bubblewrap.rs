@@ -124,7 +124,7 @@ impl SandboxProvider for Bubblewrap {
         })?;
         let python = self.interpreter.get_or_try_init(|| Interpreter::locate(&self.settings.python)).await?;
         let dir = self.staging_dir()?;
-        let filter = attachd_documents::sandbox_filter()?;
+        let filter = attachd_worker::sandbox_filter()?;
         let mut child = self
             .command(&bwrap, python, dir.path(), &filter)
             .stdin(Stdio::piped())

@@ -1,10 +1,11 @@
 //! `compare_files`.
 
 use attachd_core::{Error, Result};
-use attachd_documents::{Difference, Finding, Spot, clip, count_tokens};
+use attachd_documents::{Difference, Finding, Spot};
+use attachd_search::{clip, count_tokens};
 
-use super::{Outcome, Toolbox, naming::Named};
-use crate::{Reply, prompt::fence_mixed};
+use super::{Effects, FileTools, Outcome, naming::Named};
+use crate::prompt::fence_mixed;
 
 /// What the output takes beside its list, and beyond what any output does.
 const LEGEND_TOKENS: usize = 60;
@@ -16,15 +17,12 @@ pub(super) struct Pair<'a> {
     pub(super) new: &'a Named<'a>,
 }
 
-impl Toolbox<'_> {
+impl FileTools<'_> {
     /// `from` is the number of the first difference that is wanted.
-    pub(super) async fn compare_files(&self, pair: Pair<'_>, from: usize, reply: &mut Reply<'_>) -> Result<Outcome> {
+    pub(super) async fn compare_files(&self, pair: Pair<'_>, from: usize, effects: &mut Effects) -> Result<Outcome> {
         let Pair { old, new } = pair;
-        let differences = self
-            .turn
-            .document(old.file)?
-            .differences(&self.turn.document(new.file)?, [old.pages(), new.pages()])
-            .await?;
+        let differences =
+            self.document(old.file)?.differences(&self.document(new.file)?, [old.pages(), new.pages()]).await?;
         let caveat = self.caveat(pair).await?;
         let (count, from) = (differences.len(), from.max(1));
         if count == 0 {
@@ -34,7 +32,7 @@ impl Toolbox<'_> {
             return Err(Error::invalid(format!("The last difference is number {count}.")));
         }
 
-        let mut left = self.output_tokens.saturating_sub(LEGEND_TOKENS).max(MIN_LIST_TOKENS);
+        let mut left = self.output.tokens.saturating_sub(LEGEND_TOKENS).max(MIN_LIST_TOKENS);
         let mut entries = Vec::new();
         for (difference, number) in differences[from - 1..].iter().zip(from..) {
             let mut entry = format!("{number}. {}", described(difference));
@@ -48,7 +46,7 @@ impl Toolbox<'_> {
             left = left.saturating_sub(tokens);
             entries.push(entry);
             for (file, spot) in [(old.file, &difference.old), (new.file, &difference.new)] {
-                reply.fetched.of(file).add_pages(spot.as_ref().map(|spot| spot.page));
+                effects.fetched.of(file).add_pages(spot.as_ref().map(|spot| spot.page));
             }
         }
         let closing = match from + entries.len() {
@@ -64,7 +62,7 @@ impl Toolbox<'_> {
     async fn caveat(&self, Pair { old, new }: Pair<'_>) -> Result<String> {
         let mut caveat = "Pictures and formatting are not compared.".to_owned();
         for file in [old.file, new.file] {
-            if !self.turn.document(file)?.outline().await?.omissions.is_empty() {
+            if !self.document(file)?.outline().await?.omissions.is_empty() {
                 caveat += &format!(" Nor is what could not be read of {}.", file.alias);
             }
         }

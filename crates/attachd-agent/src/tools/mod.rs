@@ -1,16 +1,19 @@
 //! The tools that attachd gives a model. They reach this conversation's files and nothing else.
 
 mod comparing;
+mod files;
 mod naming;
 mod python;
 mod reading;
 mod viewing;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
-use attachd_core::{Cid, Error, Message, Notice, Part, Result, Role};
+use attachd_core::{Cid, Error, Message, Part, Result, Role};
 use serde_json::{Value, json};
 
+pub use self::files::reading_tools;
+pub(crate) use self::files::{Effects, FileTools};
 use crate::{
     Reply, Tool, Turn,
     attachments::{self, Attachment},
@@ -24,7 +27,9 @@ use crate::{
 const FRAME_TOKENS: usize = 80;
 /// Less of an output than this is of no use.
 const MIN_OUTPUT_TOKENS: usize = 100;
-const CONTEXT_FULL: &str = "Your context is full, so no more can be read. Answer with what you have, and say so.";
+/// One output takes no more than this share of a context, or this many tokens.
+const CONTEXT_PARTS: usize = 5;
+const MAX_OUTPUT_TOKENS: usize = 8000;
 
 pub(crate) struct Toolbox<'a> {
     turn: &'a Turn<'a>,
@@ -32,11 +37,51 @@ pub(crate) struct Toolbox<'a> {
     /// This turn's hold on its sandbox, once code has run.
     lease: Option<Lease>,
     pub(crate) offered: Vec<Tool>,
-    /// What the tools reach, if that is not the turn's own files.
-    files: Option<Arc<[Attachment]>>,
     files_made: usize,
-    /// The most that the current call may put into the context.
-    output_tokens: usize,
+}
+
+/// The most that a call may put into the context.
+#[derive(Clone, Copy)]
+pub(crate) struct Output {
+    room: Room,
+    /// Of text.
+    tokens: usize,
+}
+
+impl Output {
+    pub(crate) fn within(room: Room, context_tokens: usize) -> Self {
+        let room = room.with_tokens(room.tokens.saturating_sub(FRAME_TOKENS));
+        let usual = (context_tokens / CONTEXT_PARTS).min(MAX_OUTPUT_TOKENS);
+        Self { room, tokens: tokens_of_text(room).max(MIN_OUTPUT_TOKENS).min(usual) }
+    }
+
+    fn has_room_for_text(self) -> bool {
+        tokens_of_text(self.room) >= MIN_OUTPUT_TOKENS
+    }
+}
+
+fn tokens_of_text(room: Room) -> usize {
+    room.tokens.min(room.bytes / MAX_BYTES_A_TOKEN)
+}
+
+/// A call's.
+#[derive(Clone, Copy)]
+pub(crate) struct Arguments<'a> {
+    pub(crate) tool: &'a str,
+    pub(crate) input: &'a Value,
+}
+
+impl<'a> Arguments<'a> {
+    fn text(self, key: &str) -> Result<&'a str> {
+        let missing = || Error::invalid(format!("{} needs a JSON object with the string `{key}`.", self.tool));
+        self.input[key].as_str().ok_or_else(missing)
+    }
+
+    /// Small models quote their numbers.
+    fn number(self, key: &str) -> Option<usize> {
+        let value = &self.input[key];
+        value.as_f64().or_else(|| value.as_str()?.parse().ok()).map(|number| number as usize)
+    }
 }
 
 /// What a call gave.
@@ -77,6 +122,10 @@ enum Own {
 impl Own {
     const ALL: [Self; 5] = [Self::ReadFile, Self::SearchFiles, Self::CompareFiles, Self::ViewPage, Self::RunPython];
 
+    fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|own| own.name() == name)
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::ReadFile => "read_file",
@@ -89,7 +138,7 @@ impl Own {
 }
 
 pub fn is_own_tool(name: &str) -> bool {
-    Own::ALL.iter().any(|own| own.name() == name)
+    Own::named(name).is_some()
 }
 
 fn tool(own: Own, description: String, properties: Value, required: &[&str]) -> Tool {
@@ -102,35 +151,7 @@ fn tool(own: Own, description: String, properties: Value, required: &[&str]) -> 
     }
 }
 
-/// All but the one that runs code.
-pub fn reading_tools() -> Vec<Tool> {
-    let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
-    let read = "Read an attached file's text, from a page or a line on. Both count from 1.";
-    let search = "Find the passages of the attached files that best match some words.";
-    let compare = "List how two attached files differ, by paragraph, table row and word.";
-    let view = "See a page of an attached PDF, the pictures on a slide or page of another file, \
-                the one that its text marks as [Picture N], or an attached image.";
-    vec![
-        tool(Own::ReadFile, read.to_owned(), json!({"name": text, "page": number, "line": number}), &["name"]),
-        tool(Own::SearchFiles, search.to_owned(), json!({"query": text}), &["query"]),
-        tool(Own::CompareFiles, compare.to_owned(), json!({"old": text, "new": text, "from": number}), &["old", "new"]),
-        tool(Own::ViewPage, view.to_owned(), json!({"name": text, "page": number, "picture": number}), &["name"]),
-    ]
-}
-
 impl<'a> Toolbox<'a> {
-    pub(crate) fn for_files(turn: &'a Turn<'a>, sandboxes: &'a Sandboxes, files: Vec<Attachment>) -> Self {
-        Self {
-            turn,
-            sandboxes,
-            lease: None,
-            offered: reading_tools(),
-            files: Some(files.into()),
-            files_made: 0,
-            output_tokens: 0,
-        }
-    }
-
     pub(crate) async fn new(turn: &'a Turn<'a>, sandboxes: &'a Sandboxes) -> Self {
         let mut offered = Vec::new();
         // The caller's settings come before attachd's tools.
@@ -150,64 +171,30 @@ impl<'a> Toolbox<'a> {
             }
         }
         offered.retain(|ours| turn.caller_tools.iter().all(|theirs| theirs.name != ours.name));
-        Self { turn, sandboxes, lease: None, offered, files: None, files_made: 0, output_tokens: 0 }
+        Self { turn, sandboxes, lease: None, offered, files_made: 0 }
     }
 
     /// Runs a call, whose output has `room`. Its failure goes back to the model.
     pub(crate) async fn run(&mut self, call: &Call, room: Room, reply: &mut Reply<'_>) -> Outcome {
-        let room = room.with_tokens(room.tokens.saturating_sub(FRAME_TOKENS));
-        let for_text = room.tokens.min(room.bytes / MAX_BYTES_A_TOKEN);
-        let usual = (self.turn.model.context_tokens / 5).min(8000);
-        self.output_tokens = for_text.max(MIN_OUTPUT_TOKENS).min(usual);
-        let is_offered = self.offered.iter().any(|tool| tool.name == call.name);
-        let outcome = match Own::ALL.into_iter().find(|own| is_offered && own.name() == call.name) {
-            None => Err(Error::invalid("There is no such tool.")),
-            // Code is run for the files that it makes too.
-            Some(Own::ReadFile | Own::SearchFiles | Own::CompareFiles) if for_text < MIN_OUTPUT_TOKENS => {
-                Ok(context_full(reply))
-            }
-            Some(own) => self.dispatch(own, call, room, reply).await,
+        let Turn { model, documents, history, withheld, .. } = self.turn;
+        let so_far = Message::new(Role::Assistant, reply.parts().to_vec());
+        let messages: Vec<&Message> = history.iter().chain([&so_far]).collect();
+        let attachments = attachments::of(messages.iter().copied(), withheld);
+        let attachments = &attachments::reachable(&attachments);
+        let output = Output::within(room, model.context_tokens);
+        let arguments = Arguments { tool: &call.name, input: &call.input() };
+
+        let mut effects = Effects::default();
+        let outcome = if self.offered.iter().all(|tool| tool.name != call.name) {
+            Err(Error::invalid("There is no such tool."))
+        } else if call.name == Own::RunPython.name() {
+            self.run_python(attachments, &messages, arguments, output, &mut effects).await
+        } else {
+            let tools = FileTools { documents, attachments, output, fit: model.fit, tariff: model.meter.tariff() };
+            tools.run(arguments, &mut effects).await
         };
+        reply.fetched.merge(&effects.fetched);
+        effects.notices.into_iter().for_each(|notice| reply.notice(notice));
         outcome.unwrap_or_else(|error| Outcome { failed: true, ..format!("Error: {}", reason(&error)).into() })
     }
-
-    async fn dispatch(&mut self, own: Own, call: &Call, room: Room, reply: &mut Reply<'_>) -> Result<Outcome> {
-        let so_far = Message::new(Role::Assistant, reply.parts().to_vec());
-        let messages: Vec<&Message> = self.turn.history.iter().chain([&so_far]).collect();
-        let attachments =
-            self.files.clone().unwrap_or_else(|| attachments::of(messages.iter().copied(), &self.turn.withheld).into());
-        let attachments = attachments::reachable(&attachments);
-        let input = call.input();
-        let text = |key: &str| {
-            input[key]
-                .as_str()
-                .ok_or_else(|| Error::invalid(format!("{} needs a JSON object with the string `{key}`.", call.name)))
-        };
-        // Small models quote their numbers.
-        let number =
-            |key: &str| input[key].as_f64().or_else(|| input[key].as_str()?.parse().ok()).map(|number| number as usize);
-        match own {
-            Own::ReadFile => {
-                let from = reading::From { page: number("page").unwrap_or(1), line: number("line").unwrap_or(1) };
-                self.read_file(&self.named(&attachments, text("name")?).await?, from, reply).await
-            }
-            Own::SearchFiles => self.search_files(&attachments, text("query")?, reply).await,
-            Own::CompareFiles => {
-                let old = &self.named(&attachments, text("old")?).await?;
-                let new = &self.named(&attachments, text("new")?).await?;
-                self.compare_files(comparing::Pair { old, new }, number("from").unwrap_or(1), reply).await
-            }
-            Own::ViewPage => {
-                let wanted = viewing::Wanted { page: number("page"), picture: number("picture") };
-                self.view_page(&self.named(&attachments, text("name")?).await?, wanted, room, reply).await
-            }
-            Own::RunPython => self.run_python(&attachments, &messages, text("code")?, reply).await,
-        }
-    }
-}
-
-fn context_full(reply: &mut Reply<'_>) -> Outcome {
-    let message = "The model's context is full, so it could not read all that it asked for.";
-    reply.notice(Notice::new("context_full", message));
-    Outcome { failed: true, ..CONTEXT_FULL.to_owned().into() }
 }

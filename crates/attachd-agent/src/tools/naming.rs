@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use attachd_core::{Error, Member, Result};
-use attachd_documents::clip;
+use attachd_search::clip;
 
-use super::Toolbox;
+use super::FileTools;
 use crate::{attachments::Attachment, members};
 
 pub(super) struct Named<'a> {
@@ -32,15 +32,16 @@ impl Named<'_> {
     }
 }
 
-impl Toolbox<'_> {
-    pub(super) async fn named<'b>(&self, attachments: &[&'b Attachment], name: &str) -> Result<Named<'b>> {
+impl FileTools<'_> {
+    pub(super) async fn named(&self, name: &str) -> Result<Named<'_>> {
+        let attachments = self.attachments;
         let exact = attachments.iter().find(|it| it.alias == name || it.path() == name);
         if let Some(file) = exact.or_else(|| attachments.iter().find(|it| it.name.as_str().eq_ignore_ascii_case(name)))
         {
             return Ok(Named { file, member: None });
         }
         for &file in attachments.iter().rev() {
-            let all = self.turn.document(file)?.outline().await.unwrap_or_default().members;
+            let all = self.document(file)?.outline().await.unwrap_or_default().members;
             match members::named(&all, &file.alias, name) {
                 Some(member) if member.pages.is_empty() => {
                     return Err(Error::invalid(format!(
@@ -55,7 +56,7 @@ impl Toolbox<'_> {
         let aliases = attachments.iter().map(|it| it.alias.as_str()).collect::<Vec<_>>().join(", ");
         Err(Error::invalid(format!(
             "There is no such file. This conversation has: {}",
-            clip(&aliases, self.output_tokens)
+            clip(&aliases, self.output.tokens)
         )))
     }
 }

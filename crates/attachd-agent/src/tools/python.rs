@@ -1,10 +1,10 @@
 //! `run_python`.
 
 use attachd_core::{Message, Notice, Part, Result};
-use attachd_documents::{clip, count_tokens};
+use attachd_search::{clip, count_tokens};
 
-use super::{Outcome, Toolbox};
-use crate::{Reply, attachments::Attachment};
+use super::{Arguments, Effects, Outcome, Output, Toolbox};
+use crate::attachments::Attachment;
 
 const FRESH: &str = "[This is a new sandbox: the variables of earlier calls are gone. \
     Attachments and the files that were returned are here again.]\n";
@@ -24,17 +24,19 @@ impl Toolbox<'_> {
         &mut self,
         attachments: &[&Attachment],
         messages: &[&Message],
-        code: &str,
-        reply: &mut Reply<'_>,
+        arguments: Arguments<'_>,
+        most: Output,
+        effects: &mut Effects,
     ) -> Result<Outcome> {
-        let Self { sandboxes, turn, output_tokens, .. } = *self;
+        let Self { sandboxes, turn, .. } = *self;
+        let code = arguments.text("code")?;
         let answered = |message: &&Message| message.parts.iter().filter(|part| is_answered_run(part, message)).count();
         let earlier_runs = messages.iter().map(answered).sum();
         let lease = self.lease.get_or_insert_with(|| sandboxes.lease(turn.conversation.as_deref(), earlier_runs));
         let most_files = sandboxes.settings.max_files.saturating_sub(self.files_made);
         let (is_new, ran) = lease.run(attachments, turn.documents, code, most_files).await?;
 
-        let mut output = shorten(&ran.output, output_tokens);
+        let mut output = shorten(&ran.output, most.tokens);
         if is_new && earlier_runs > 0 {
             output.insert_str(0, FRESH);
         }
@@ -55,7 +57,7 @@ impl Toolbox<'_> {
             output += &format!("\n[Not given to the user: {}]", clip(&list, 200));
             let message = format!("Some files that the code made were not returned. {}", clip(&list, 200));
             let names = skipped.iter().map(|skip| skip.split_once(": ").map_or(skip.as_str(), |(name, _)| name));
-            reply.notice(names.fold(Notice::new("output_left_out", message), Notice::of_loss_in));
+            effects.notices.push(names.fold(Notice::new("output_left_out", message), Notice::of_loss_in));
         }
         // Code can print from any file that its sandbox has had.
         let sources = lease.files();

@@ -3,14 +3,11 @@
 use std::collections::BTreeSet;
 
 use attachd_core::{ErrorKind, Part, Result};
-use attachd_documents::{Ending, Hit, Position, Query, Search, clip, count_tokens};
+use attachd_documents::{Ending, Position, Search};
+use attachd_search::{Hit, Query, clip, count_tokens};
 
-use super::{Outcome, Toolbox, naming::Named};
-use crate::{
-    Reply,
-    attachments::Attachment,
-    prompt::{fence, reason, words_only},
-};
+use super::{Effects, FileTools, Outcome, naming::Named};
+use crate::prompt::{fence, reason, words_only};
 
 const MAX_MATCHES: usize = 8;
 
@@ -20,11 +17,11 @@ pub(super) struct From {
     pub(super) line: usize,
 }
 
-impl Toolbox<'_> {
-    pub(super) async fn read_file(&self, named: &Named<'_>, from: From, reply: &mut Reply<'_>) -> Result<Outcome> {
+impl FileTools<'_> {
+    pub(super) async fn read_file(&self, named: &Named<'_>, from: From, effects: &mut Effects) -> Result<Outcome> {
         let file = named.file;
-        let from = Position { page: named.page(from.page)?, line: from.line, end_page: named.pages().end };
-        let stretch = self.turn.document(file)?.page_through(from, self.output_tokens).await?;
+        let from = Position { page: named.page(from.page)?, line: from.line };
+        let stretch = self.document(file)?.page_through(from, named.pages().end, self.output.tokens).await?;
         // A member's lines count from its own top, if the reading began there.
         let above = if named.member.is_some() && from.page == named.pages().start {
             stretch.first_line - from.line.max(1)
@@ -33,7 +30,7 @@ impl Toolbox<'_> {
         };
         let name =
             if named.member.is_some() && above == 0 { format!("the name {}, ", file.alias) } else { String::new() };
-        reply.fetched.of(file).add_pages(stretch.pages);
+        effects.fetched.of(file).add_pages(stretch.pages);
         let closing = match stretch.ending {
             Ending::LineCut { next_line } => format!(
                 "[This line is too long, and is cut. search_files reaches the rest of it. \
@@ -50,16 +47,11 @@ impl Toolbox<'_> {
         Ok(Outcome::quoting(output, [file]))
     }
 
-    pub(super) async fn search_files(
-        &self,
-        attachments: &[&Attachment],
-        query: &str,
-        reply: &mut Reply<'_>,
-    ) -> Result<Outcome> {
+    pub(super) async fn search_files(&self, query: &str, effects: &mut Effects) -> Result<Outcome> {
         let (mut files, mut documents) = (Vec::new(), Vec::new());
         let mut failures = String::new();
-        for &attachment in attachments.iter().filter(|it| matches!(it.part, Part::File(_))) {
-            let document = self.turn.document(attachment)?;
+        for &attachment in self.attachments.iter().filter(|it| matches!(it.part, Part::File(_))) {
+            let document = self.document(attachment)?;
             if document.text().await.is_err_and(|error| error.kind() == ErrorKind::Unreadable) {
                 continue;
             }
@@ -73,11 +65,10 @@ impl Toolbox<'_> {
                 }
             }
         }
-        let Search { ranking, shortfall } =
-            self.turn.documents.search(&documents, Query::new([query.to_owned()])).await?;
-        shortfall.inspect(|why| reply.notice(words_only(why)));
+        let Search { ranking, shortfall } = self.documents.search(&documents, Query::new([query.to_owned()])).await?;
+        effects.notices.extend(shortfall.as_deref().map(words_only));
 
-        let mut hits = self.turn.documents.cores().run(move || ranking.hits()).await?;
+        let mut hits = self.documents.cores().run(move || ranking.hits()).await?;
         hits.truncate(MAX_MATCHES);
         let mut texts = Vec::new();
         for (file, (document, index)) in documents.iter().enumerate() {
@@ -87,7 +78,7 @@ impl Toolbox<'_> {
 
         let mut output = String::new();
         let mut quoted = Vec::new();
-        let mut left = self.output_tokens;
+        let mut left = self.output.tokens;
         for Hit { file, passage } in hits {
             let (attachment, (_, index)) = (files[file], &documents[file]);
             let mut text = texts[file].next().unwrap_or_default();
@@ -100,7 +91,7 @@ impl Toolbox<'_> {
             left = left.saturating_sub(count_tokens(&entry(&text)));
             output += &entry(&text);
             quoted.push(attachment);
-            reply.fetched.of(attachment).add_pages([index.layout.passages[passage].page]);
+            effects.fetched.of(attachment).add_pages([index.layout.passages[passage].page]);
         }
         let output = if output.is_empty() { "Nothing in the files matches.".to_owned() } else { output };
         Ok(Outcome::quoting(failures + &output, quoted))

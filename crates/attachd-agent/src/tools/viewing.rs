@@ -1,11 +1,11 @@
 //! `view_page`.
 
 use attachd_core::{Error, Outline, Result};
-use attachd_documents::{Document, View};
+use attachd_documents::AttachedFile;
+use attachd_read::View;
 
-use super::{Outcome, Toolbox, context_full, naming::Named};
+use super::{Effects, FileTools, Outcome, files::context_full, naming::Named};
 use crate::{
-    Reply,
     ledger::spelled,
     prompt::{Room, labelled, name_of, reason},
 };
@@ -19,18 +19,12 @@ pub(super) struct Wanted {
     pub(super) picture: Option<usize>,
 }
 
-impl Toolbox<'_> {
-    pub(super) async fn view_page(
-        &self,
-        named: &Named<'_>,
-        wanted: Wanted,
-        mut room: Room,
-        reply: &mut Reply<'_>,
-    ) -> Result<Outcome> {
-        let (file, model) = (named.file, self.turn.model);
-        let document = self.turn.document(file)?;
+impl FileTools<'_> {
+    pub(super) async fn view_page(&self, named: &Named<'_>, wanted: Wanted, effects: &mut Effects) -> Result<Outcome> {
+        let (file, mut room) = (named.file, self.output.room);
+        let document = self.document(file)?;
         let views = views_of(named, &document, wanted).await?;
-        let drawings = document.draw(&views[..views.len().min(MAX_PICTURES)], model.fit).await?;
+        let drawings = document.draw(&views[..views.len().min(MAX_PICTURES)], self.fit).await?;
 
         let mut outcome = Outcome::quoting(String::new(), [file]);
         let mut unshown: Vec<View> = views.iter().copied().skip(MAX_PICTURES).collect();
@@ -44,16 +38,16 @@ impl Toolbox<'_> {
                     continue;
                 }
             };
-            if room.take(Room::of(&content, model.meter.tariff())) {
+            if room.take(Room::of(&content, self.tariff)) {
                 outcome.output += &format!("{name} follows these results. It is shown for this reply only.\n");
                 outcome.pictures.extend(content);
-                reply.fetched.of(file).add_view(view);
+                effects.fetched.of(file).add_view(view);
             } else {
                 unshown.push(view);
             }
         }
         if outcome.output.is_empty() {
-            return Ok(context_full(reply));
+            return Ok(context_full(effects));
         }
         if !unshown.is_empty() {
             let pictures = spelled("picture", &unshown.iter().map(|view| view.number()).collect());
@@ -63,7 +57,7 @@ impl Toolbox<'_> {
     }
 }
 
-async fn views_of(named: &Named<'_>, document: &Document, wanted: Wanted) -> Result<Vec<View>> {
+async fn views_of(named: &Named<'_>, document: &AttachedFile, wanted: Wanted) -> Result<Vec<View>> {
     if named.member.is_some() {
         let page = Some(named.page(wanted.page.unwrap_or(1))?);
         return pictures_of(&document.outline().await?, Wanted { page, ..wanted });

@@ -1,25 +1,24 @@
-mod children;
+//! What a reader writes to.
 
-use std::collections::HashMap;
+mod members;
+mod omissions;
+mod pictures;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::children::Child;
-use self::children::Children;
-use crate::{Cid, Label, Omission, Omitted, Outline, Page, PictureMark};
+pub use self::members::{Child, MemberReading};
+use self::{members::Members, omissions::shortened, pictures::Pictures};
+use crate::{
+    Cause, Document, Label, Omission, Omitted, Outline, Page, PageToSee, PrintedNumber, Shows,
+    document::{
+        Block, Row, Span, Syntax, Text,
+        writer::{MAX_PAGES, Writer},
+    },
+};
 
 const FORM_FEED: char = '\u{c}';
-/// The outline lists this many pages.
-const MAX_PAGES: usize = 5000;
-/// A text has at most this many. It is as many as a PDF may have, and more than a file may have members.
-const MAX_BREAKS: usize = 50_000;
-const MAX_PICTURES: usize = 1000;
-const MAX_MARKS: usize = 2 * MAX_PICTURES;
-/// A noncharacter, which no text holds and no converter escapes. One stands on each side of a picture's number.
-const PLACEHOLDER: char = '\u{fdd1}';
-const MAX_OMISSIONS: usize = 1000;
-/// For a sheet's name, and for each text of an omission.
-const MAX_WORDS_BYTES: usize = 300;
+/// The outline lists this many pages. The map has them all.
+const OUTLINE_PAGES: usize = 5000;
 
 /// How far a reading has got, in whatever unit its ingester counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,14 +45,10 @@ pub struct Progress {
 /// assert_eq!(outline.pages[1].start, 11);
 /// ```
 pub struct Sink<'a> {
-    text: String,
-    outline: Outline,
-    page_count: usize,
-    is_on_last_page: bool,
-    pictures: Vec<Vec<u8>>,
-    /// Each picture's number, by its bytes.
-    numbers: HashMap<Cid, usize>,
-    children: Children,
+    writer: Writer,
+    pictures: Pictures,
+    omissions: Vec<Omission>,
+    members: Members,
     on_progress: &'a (dyn Fn(Progress) + Sync),
 }
 
@@ -61,111 +56,89 @@ impl<'a> Sink<'a> {
     /// An empty sink, which passes progress on to `on_progress`.
     pub fn new(on_progress: &'a (dyn Fn(Progress) + Sync)) -> Self {
         Self {
-            text: String::new(),
-            outline: Outline::default(),
-            page_count: 0,
-            is_on_last_page: false,
-            pictures: Vec::new(),
-            numbers: HashMap::new(),
-            children: Children::default(),
+            writer: Writer::default(),
+            pictures: Pictures::default(),
+            omissions: Vec::new(),
+            members: Members::default(),
             on_progress,
         }
     }
 
     /// Adds a page of Markdown. Each form feed in it starts another page with the same label.
     pub fn page(&mut self, label: Label, text: &str) {
+        self.verbatim(label, &self.pictures.marked(text), Syntax::Markdown);
+    }
+
+    /// As [`Self::page`], for any text that is to be kept as it is.
+    pub fn verbatim(&mut self, label: Label, text: &Text, syntax: Syntax) {
+        let is_verbatim = !self.members.is_in_one();
+        let mut pages = text.as_str().splitn(MAX_PAGES.saturating_sub(self.page_count()).max(1), FORM_FEED).peekable();
+        while let Some(page) = pages.next() {
+            self.start_page(label.clone());
+            if pages.peek().is_none() && page.contains(FORM_FEED) {
+                self.omit_page_breaks();
+                let rest = text.spans_of(page).fold(Text::default(), with_line_feeds);
+                return self.writer.copy(&rest, 0..page.len(), syntax, is_verbatim);
+            }
+            self.writer.copy(text, text.range_of(page), syntax, is_verbatim);
+        }
+    }
+
+    /// Begins a page. Past 50,000 of them, the last goes on.
+    pub fn start_page(&mut self, label: Label) {
         let label = match label {
             Label::Sheet(name) => Label::Sheet(shortened(&name)),
             other => other,
         };
-        for page in text.split(FORM_FEED) {
-            if self.page_count == MAX_BREAKS {
-                if !std::mem::replace(&mut self.is_on_last_page, true) {
-                    let reason = format!("a file has at most {MAX_BREAKS} pages, so all the rest of it is on the last");
-                    self.omit(Omitted::Other("the later page breaks".to_owned()), &reason);
-                }
-                self.text.push('\n');
-                self.write_with_marks(page);
-                continue;
-            }
-            if self.page_count > 0 {
-                self.text.push(FORM_FEED);
-            }
-            self.page_count += 1;
-            if self.outline.pages.len() < MAX_PAGES {
-                self.outline.pages.push(Page { start: self.text.len() as u64, label: label.clone() });
-            }
-            self.write_with_marks(page);
+        if !self.writer.start_page(label) {
+            self.omit_page_breaks();
         }
     }
 
-    /// Adds a picture: PNG, JPEG, WebP, GIF or BMP. A model with vision is shown it.
-    ///
-    /// Put what this returns in a page's text, where the picture stands. It becomes `[Picture N]`.
-    pub fn picture(&mut self, bytes: &[u8]) -> String {
-        let cid = Cid::of(bytes);
-        if !self.numbers.contains_key(&cid) && self.pictures.len() < MAX_PICTURES {
-            self.pictures.push(bytes.to_vec());
-            self.numbers.insert(cid, self.pictures.len());
-        }
-        match self.numbers.get(&cid) {
-            Some(number) => format!("{PLACEHOLDER}{number}{PLACEHOLDER}"),
-            None => {
-                let reason = format!("only the first {MAX_PICTURES} pictures of a file are kept");
-                self.omit(Omitted::Other("further pictures".to_owned()), &reason);
-                "[Picture, not shown]".to_owned()
-            }
+    fn omit_page_breaks(&mut self) {
+        let reason = format!("a file has at most {MAX_PAGES} pages, so all the rest of it is on the last");
+        self.omit_for(Cause::Limit, Omitted::Other("the later page breaks".to_owned()), &reason);
+    }
+
+    /// Adds a block to the open page. The first page begins by itself.
+    pub fn block(&mut self, block: &Block) {
+        self.writer.block(block);
+    }
+
+    /// Adds a row to the table that was added last, so that a long one need not be held. After any other block it
+    /// begins a table.
+    pub fn row(&mut self, row: &Row) {
+        self.writer.row(row);
+    }
+
+    /// Adds the blocks of a text to the open page, such as a mail's body.
+    pub fn text(&mut self, text: &Text, syntax: Syntax) {
+        for part in text.as_str().split(FORM_FEED) {
+            self.writer.copy(text, text.range_of(part), syntax, false);
         }
     }
 
-    /// The pictures so far, in the order of their numbers.
-    pub fn pictures(&self) -> &[Vec<u8>] {
-        &self.pictures
+    /// Says what the open page shows that its text lacks, if anything.
+    pub fn page_shows(&mut self, shows: Option<Shows>) {
+        let page = self.writer.open_page();
+        self.writer.is_surveyed = true;
+        self.writer.pages_to_see.extend(shows.map(|shows| PageToSee { page, shows }));
     }
 
-    fn write_with_marks(&mut self, page: &str) {
-        for (index, piece) in page.split(PLACEHOLDER).enumerate() {
-            match piece.parse::<usize>() {
-                Ok(number) if index % 2 == 1 && (1..=self.pictures.len()).contains(&number) => self.mark(number),
-                _ => self.text.push_str(piece),
-            }
-        }
+    /// Says that the open page is printed with this number.
+    pub fn page_is_numbered(&mut self, printed: usize) {
+        let page = self.writer.open_page();
+        self.writer.printed_numbers.extend((printed != page).then_some(PrintedNumber { page, printed }));
     }
 
-    fn mark(&mut self, number: usize) {
-        let marks = &mut self.outline.pictures;
-        if marks.len() < MAX_MARKS || marks.iter().all(|mark| mark.number != number) {
-            marks.push(PictureMark { number, page: self.page_count, at: self.text.len() as u64 });
-        }
-        self.text += &format!("[Picture {number}]");
+    /// Whether any of the file's own words or pictures have been added.
+    pub fn has_text(&self) -> bool {
+        self.writer.has_text
     }
 
-    /// Names something that is not read. Pages that follow each other, with one reason, become one omission.
-    pub fn omit(&mut self, what: Omitted, reason: &str) {
-        let reason = shortened(reason);
-        let omissions = &mut self.outline.omissions;
-        if let Omitted::Pages { first, last } = what
-            && let Some(earlier) = omissions.iter_mut().rfind(|earlier| earlier.reason == reason)
-            && let Omitted::Pages { last: end, .. } = &mut earlier.what
-            && first.checked_sub(1) == Some(*end)
-        {
-            *end = last;
-            return;
-        }
-        let what = match what {
-            Omitted::Other(words) => Omitted::Other(shortened(&words)),
-            pages => pages,
-        };
-        let omission = Omission { what, reason };
-        if omissions.contains(&omission) {
-            return;
-        }
-        if omissions.len() < MAX_OMISSIONS {
-            omissions.push(omission);
-        } else if omissions.len() == MAX_OMISSIONS {
-            let reason = format!("only the first {MAX_OMISSIONS} omissions are listed");
-            omissions.push(Omission { what: Omitted::Other("further parts".to_owned()), reason });
-        }
+    /// The number of pages so far.
+    pub fn page_count(&self) -> usize {
+        self.writer.contents.pages.len()
     }
 
     /// Says how far the reading has got. Any thread may.
@@ -175,17 +148,39 @@ impl<'a> Sink<'a> {
 
     /// The text, with a form feed between pages, and its outline.
     pub fn finish(self) -> (String, Outline) {
-        (self.text, self.outline)
+        let (text, _, outline) = self.into_document().into_parts();
+        (text, outline)
+    }
+
+    /// All that was written.
+    pub fn into_document(mut self) -> Document {
+        let map = self.writer.finish();
+        let Writer { text, contents, pictures, is_surveyed, pages_to_see, printed_numbers, .. } = self.writer;
+        let pages =
+            contents.pages.iter().take(OUTLINE_PAGES).map(|it| Page { start: it.start, label: it.label.clone() });
+        let outline = Outline {
+            pages: pages.collect(),
+            pictures,
+            omissions: self.omissions,
+            page_count: self.members.pages_before.unwrap_or(contents.pages.len()),
+            members: self.members.listed,
+            is_surveyed,
+            pages_to_see,
+            printed_numbers,
+        };
+        Document::new(text, map, contents, outline)
     }
 }
 
-fn shortened(words: &str) -> String {
-    words[..words.floor_char_boundary(MAX_WORDS_BYTES)].to_owned()
+/// `text`, and then a span with line feeds for its form feeds.
+fn with_line_feeds(mut text: Text, span: Span<'_>) -> Text {
+    text.push(Span { text: &span.text.replace(FORM_FEED, "\n"), ..span });
+    text
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{omissions::MAX_OMISSIONS, *};
 
     #[test]
     fn runs_of_pages_merge_by_reason() {
@@ -216,13 +211,13 @@ mod tests {
     #[test]
     fn the_outline_is_bounded_and_the_text_is_whole() {
         let mut sink = Sink::new(&|_| {});
-        let text = "x\u{c}".repeat(2 * MAX_PAGES);
+        let text = "x\u{c}".repeat(2 * OUTLINE_PAGES);
         sink.page(Label::Page, &text);
         for number in 0..2 * MAX_OMISSIONS {
             sink.omit(Omitted::Other(number.to_string()), "unknown");
         }
         let (written, outline) = sink.finish();
         assert!(written == text);
-        assert_eq!((outline.pages.len(), outline.omissions.len()), (MAX_PAGES, MAX_OMISSIONS + 1));
+        assert_eq!((outline.pages.len(), outline.omissions.len()), (OUTLINE_PAGES, MAX_OMISSIONS + 1));
     }
 }

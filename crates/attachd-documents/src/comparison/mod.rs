@@ -1,21 +1,21 @@
 //! How two documents' texts differ, by paragraph, table row and word.
 
+mod hunks;
 mod lines;
 mod prose;
 mod rows;
 
 use std::{collections::HashMap, ops::Range};
 
-use attachd_core::{BlobRef, Error, Result};
-use imara_diff::{Algorithm, Diff, InternedInput};
+use attachd_core::{Error, Result};
 
-use self::lines::Line;
-use crate::{Document, document::whole};
+use self::{hunks::Hunk, lines::Line};
+use crate::{AttachedFile, MappedText};
 
 /// About 2,500 pages.
 const MAX_TEXT_BYTES: u64 = 8 << 20;
 /// What a byte of text, and a line, come to while they are compared.
-const COST_OF_BYTE: u64 = 8;
+const COST_OF_BYTE: u64 = 16;
 const COST_OF_LINE: u64 = 150;
 /// A shorter line that is removed in one place and added in another may be chance.
 const SHORTEST_MOVED: usize = 12;
@@ -46,36 +46,39 @@ pub enum Finding {
 }
 
 impl Difference {
-    fn added(line: &Line<'_>) -> Self {
+    fn added(line: &Line) -> Self {
         Self { old: None, new: Some(line.spot()), finding: Finding::Added(line.words.clone()) }
     }
 
-    fn removed(line: &Line<'_>) -> Self {
+    fn removed(line: &Line) -> Self {
         Self { old: Some(line.spot()), new: None, finding: Finding::Removed(line.words.clone()) }
     }
 }
 
-impl Document {
+impl AttachedFile {
     /// Between some pages of each, in the order of the texts.
     pub async fn differences(&self, new: &Self, pages: [Range<usize>; 2]) -> Result<Vec<Difference>> {
-        let (old_text, new_text) = (self.comparable().await?, new.comparable().await?);
-        let memory = self.reader().allowance();
-        let for_bytes = COST_OF_BYTE * (old_text.size + new_text.size);
-        memory.raise_to(for_bytes).await?;
-        let texts = [whole(&*self.open(&old_text).await?).await?, whole(&*new.open(&new_text).await?).await?];
-        let lines: usize = texts.iter().map(|text| memchr::memchr2_iter(b'\n', 0x0c, text).count()).sum();
-        memory.raise_to(for_bytes + COST_OF_LINE * lines as u64).await?;
+        let texts = [self.comparable().await?, new.comparable().await?];
+        let contents = texts.each_ref().map(|text| text.contents.clone());
+        let memory = self.extractor().allowance();
+        memory
+            .raise_to(contents.iter().map(|it| COST_OF_BYTE * it.length + COST_OF_LINE * it.lines as u64).sum())
+            .await?;
+        let windows = contents.each_ref().map(|contents| contents.window(0..contents.length));
+        let read = [texts[0].read_window(&windows[0]).await?, texts[1].read_window(&windows[1]).await?];
         let work = move || {
             let _until_the_end = memory;
-            let [old, new] = texts.each_ref().map(|text| String::from_utf8_lossy(text));
-            differences(&lines::of(&old, &pages[0]), &lines::of(&new, &pages[1]))
+            let lines = |side: usize| {
+                lines::of(windows[side].entries(&contents[side], &read[side].0, &read[side].1), &pages[side])
+            };
+            differences(&lines(0), &lines(1))
         };
-        self.reader().cores().run(work).await
+        self.extractor().cores().run(work).await
     }
 
-    async fn comparable(&self) -> Result<BlobRef> {
-        let text = self.text().await?;
-        if text.size > MAX_TEXT_BYTES {
+    async fn comparable(&self) -> Result<MappedText> {
+        let text = self.mapped_text().await?;
+        if text.contents.length > MAX_TEXT_BYTES {
             return Err(Error::invalid(format!(
                 "A file with over {} MiB of text cannot be compared.",
                 MAX_TEXT_BYTES >> 20
@@ -83,23 +86,6 @@ impl Document {
         }
         Ok(text)
     }
-}
-
-/// What stands in one list in place of what stands in another.
-#[derive(Clone, Default)]
-struct Hunk {
-    old: Range<usize>,
-    new: Range<usize>,
-}
-
-fn hunks(algorithm: Algorithm, old: &[&str], new: &[&str]) -> Vec<Hunk> {
-    let mut input = InternedInput::default();
-    input.update_before(old.iter().copied());
-    input.update_after(new.iter().copied());
-    let mut diff = Diff::compute(algorithm, &input);
-    diff.postprocess_no_heuristic(&input);
-    let range = |range: Range<u32>| range.start as usize..range.end as usize;
-    diff.hunks().map(|hunk| Hunk { old: range(hunk.before), new: range(hunk.after) }).collect()
 }
 
 fn replaced(old: &str, new: &str) -> String {
@@ -110,16 +96,16 @@ fn replaced(old: &str, new: &str) -> String {
     }
 }
 
-fn differences(old: &[Line<'_>], new: &[Line<'_>]) -> Vec<Difference> {
+fn differences(old: &[Line], new: &[Line]) -> Vec<Difference> {
     let [old_words, new_words] = [old, new].map(|lines| lines.iter().map(|line| &*line.words).collect::<Vec<_>>());
-    let hunks = hunks(Algorithm::Myers, &old_words, &new_words);
+    let hunks = hunks::of(&old_words, &new_words);
     let origins = moves(&hunks, &old_words, &new_words);
     let mut has_moved = vec![false; old.len()];
     origins.values().for_each(|&origin| has_moved[origin] = true);
 
     let mut found = Vec::new();
     for hunk in hunks {
-        let is_row = |line: &&Line<'_>| line.header.is_some();
+        let is_row = |line: &&Line| line.row.is_some();
         let (old_rows, old_prose): (Vec<_>, Vec<_>) =
             hunk.old.filter(|&at| !has_moved[at]).map(|at| &old[at]).partition(is_row);
         let stayed = hunk.new.clone().filter(|at| !origins.contains_key(at));
@@ -151,7 +137,12 @@ mod tests {
     use super::*;
 
     fn differences(old: &str, new: &str) -> Vec<Difference> {
-        super::differences(&lines::of(old, &(1..usize::MAX)), &lines::of(new, &(1..usize::MAX)))
+        let lines = |text| {
+            let mut sink = attachd_core::Sink::new(&|_| {});
+            sink.page(attachd_core::Label::Page, text);
+            lines::of(sink.into_document().entries(), &(1..usize::MAX))
+        };
+        super::differences(&lines(old), &lines(new))
     }
 
     fn findings(old: &str, new: &str) -> Vec<Finding> {
@@ -191,6 +182,21 @@ mod tests {
         for (old, new) in [("2*3 kg", "23 kg"), ("pay -5 now", "pay 5 now"), ("is firm", "is ~~firm~~")] {
             assert_eq!(findings(old, new).len(), 1, "{old}");
         }
+    }
+
+    #[test]
+    fn words_that_look_like_a_range_of_cells_are_compared() {
+        assert_eq!(findings("Q1:Q2\n", "Q1:Q4\n"), [Finding::Removed("Q1:Q2".into()), Finding::Added("Q1:Q4".into())]);
+    }
+
+    #[test]
+    fn a_long_text_that_is_changed_all_through_has_each_change_after_a_long_insertion() {
+        let clauses = |days| (0..3000).map(|it| format!("Lot {it} is due in {days} days.\n\n")).collect::<String>();
+        let preface: String = (0..7000).map(|it| format!("w{it} ")).collect();
+        let found = findings(&clauses("thirty"), &format!("{preface}\n\n{}", clauses("sixty")));
+        assert_eq!(found[0], Finding::Added(preface.trim().into()));
+        let expected = (0..3000).map(|it| Finding::Changed(format!("Lot {it} is due in [-thirty-] {{+sixty+}} days.")));
+        assert!(found[1..].iter().cloned().eq(expected));
     }
 
     proptest! {

@@ -2,22 +2,24 @@
 
 use std::ops::Range;
 
-use imara_diff::Algorithm;
-
-use super::{Difference, Finding, Hunk, hunks, lines::Line};
+use super::{
+    Difference, Finding,
+    hunks::{self, Hunk},
+    lines::Line,
+};
 
 /// The unchanged words that are shown on each side of a change.
 const CONTEXT: usize = 12;
 
 struct Words<'a> {
-    lines: &'a [&'a Line<'a>],
+    lines: &'a [&'a Line],
     words: Vec<&'a str>,
     /// The first word of each line, and then the end.
     starts: Vec<usize>,
 }
 
 impl<'a> Words<'a> {
-    fn of(lines: &'a [&'a Line<'a>]) -> Self {
+    fn of(lines: &'a [&'a Line]) -> Self {
         let mut all = Self { lines, words: Vec::new(), starts: vec![0] };
         for line in lines {
             all.words.extend(line.words.split(' '));
@@ -34,11 +36,11 @@ impl<'a> Words<'a> {
         self.starts.partition_point(|&start| start <= word) - 1
     }
 
-    fn line(&self, word: usize) -> &Line<'a> {
+    fn line(&self, word: usize) -> &Line {
         self.lines[self.line_index(word).min(self.lines.len() - 1)]
     }
 
-    fn whole_lines(&self, words: &Range<usize>) -> &[&Line<'a>] {
+    fn whole_lines(&self, words: &Range<usize>) -> &[&Line] {
         &self.lines[self.line_index(words.start)..self.line_index(words.end)]
     }
 
@@ -53,7 +55,7 @@ struct Passage {
     changes: Vec<Hunk>,
 }
 
-pub(super) fn compare(old: &[&Line<'_>], new: &[&Line<'_>], found: &mut Vec<Difference>) {
+pub(super) fn compare(old: &[&Line], new: &[&Line], found: &mut Vec<Difference>) {
     let (old, new) = (Words::of(old), Words::of(new));
     for Passage { span, changes } in passages(&old, &new) {
         let kept = span.old.len() - changes.iter().map(|change| change.old.len()).sum::<usize>();
@@ -79,7 +81,7 @@ fn passages(old: &Words<'_>, new: &Words<'_>) -> Vec<Passage> {
     let mut passages = Vec::new();
     let mut open = Passage { span: Hunk::default(), changes: Vec::new() };
     let mut previous = Hunk::default();
-    for mut change in hunks(Algorithm::Myers, &old.words, &new.words).into_iter().chain([end]) {
+    for mut change in hunks::of_words(&old.words, &new.words).into_iter().chain([end]) {
         align(&mut change, &previous, old, new);
         let alike = (previous.old.end..=change.old.start).zip(previous.new.end..);
         for (old_at, new_at) in alike.filter(|&(old_at, new_at)| old.begins_line(old_at) && new.begins_line(new_at)) {

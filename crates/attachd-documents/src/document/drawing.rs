@@ -11,7 +11,7 @@ use futures::{
     stream,
 };
 
-use super::{Document, whole};
+use super::{AttachedFile, whole};
 
 /// Changes whenever a drawing of the same view might.
 const VERSION: u32 = 2;
@@ -27,7 +27,7 @@ struct Batch {
     drawings: Shared<BoxFuture<'static, Result<Drawings>>>,
 }
 
-impl Document {
+impl AttachedFile {
     /// Views, upright, without metadata and within `fit`. Each that cannot be drawn fails by itself.
     pub async fn draw(&self, views: &[View], fit: Fit) -> Result<Vec<Result<Drawn>>> {
         let mut missing = Vec::new();
@@ -82,7 +82,7 @@ impl Document {
     }
 
     async fn draw_now(self, views: Vec<View>, fit: Fit) -> Result<Vec<Result<Drawn>>> {
-        self.reader().draw(&self.original().await?, views, fit).await
+        self.extractor().draw(&self.original().await?, views, fit).await
     }
 }
 

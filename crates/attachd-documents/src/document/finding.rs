@@ -1,14 +1,12 @@
 //! Finding words in a text, as a person does who has it open.
 
-use attachd_core::Result;
-use bytes::Bytes;
-use futures::TryStreamExt;
+use attachd_core::{Result, document::map::Contents};
 
-use super::Document;
+use super::{
+    AttachedFile,
+    mapped::{Cursor, Line},
+};
 
-const FORM_FEED: u8 = 0x0c;
-/// A longer line is searched in pieces.
-const MAX_LINE_BYTES: usize = 64 << 10;
 const CHARS_BEFORE: usize = 60;
 const CHARS_SHOWN: usize = 200;
 
@@ -20,62 +18,32 @@ pub struct Found {
     pub text: String,
 }
 
-struct Finder {
-    words: String,
-    most: usize,
-    page: usize,
-    line: usize,
-    piece: Vec<u8>,
-    found: Vec<Found>,
-}
-
-impl Document {
+impl AttachedFile {
     /// The first `most` lines that have these words, in any letter case.
     pub async fn find(&self, words: &str, most: usize) -> Result<Vec<Found>> {
-        let text = self.open(&self.text().await?).await?;
-        let mut chunks = text.read(0..text.reference().size).await?;
-        let words = words.trim().to_lowercase();
-        let mut finder = Finder { words, most, page: 1, line: 1, piece: Vec::new(), found: Vec::new() };
-        while finder.found.len() < most
-            && let Some(chunk) = chunks.try_next().await?
+        let text = self.mapped_text().await?;
+        let mut cursor = Cursor { byte: 0, line: 1 };
+        let mut found = Vec::new();
+        while found.len() < most
+            && let Some(batch) = text.batch(&mut cursor, text.contents.length).await?
         {
-            finder = self.reader().cores().run(move || finder.take(&chunk)).await?;
+            let (contents, words, room) = (text.contents.clone(), words.trim().to_lowercase(), most - found.len());
+            let search = move || -> Vec<Found> {
+                batch.lines(&contents).filter_map(|line| Found::on(&line, &words, &contents)).take(room).collect()
+            };
+            found.extend(self.extractor().cores().run(search).await?);
         }
-        finder.search_piece();
-        Ok(finder.found)
-    }
-
-    pub async fn page_count(&self) -> Result<usize> {
-        let text = self.open(&self.text().await?).await?;
-        let count = |pages, chunk: Bytes| async move { Ok(pages + memchr::memchr_iter(FORM_FEED, &chunk).count()) };
-        text.read(0..text.reference().size).await?.try_fold(1, count).await
+        Ok(found)
     }
 }
 
-impl Finder {
-    fn take(mut self, chunk: &[u8]) -> Self {
-        for bytes in chunk.split_inclusive(|&byte| byte == b'\n' || byte == FORM_FEED) {
-            self.piece.extend(bytes);
-            if self.piece.len() > MAX_LINE_BYTES || matches!(bytes.last(), Some(&(b'\n' | FORM_FEED))) {
-                self.search_piece();
-            }
-            match bytes.last() {
-                Some(b'\n') => self.line += 1,
-                Some(&FORM_FEED) => (self.page, self.line) = (self.page + 1, 1),
-                _ => {}
-            }
-        }
-        self
-    }
-
-    fn search_piece(&mut self) {
-        let piece = std::mem::take(&mut self.piece);
-        let line = String::from_utf8_lossy(&piece);
-        let lowered = line.to_lowercase();
-        if let Some(at) = lowered.find(&self.words).filter(|_| self.found.len() < self.most) {
-            let start = lowered[..at].chars().count().saturating_sub(CHARS_BEFORE);
-            let text: String = line.chars().skip(start).take(CHARS_SHOWN).collect();
-            self.found.push(Found { page: self.page, line: self.line, text: text.trim().to_owned() });
-        }
+impl Found {
+    /// `words` are in lower case.
+    fn on(line: &Line<'_>, words: &str, contents: &Contents) -> Option<Self> {
+        let lowered = line.text.to_lowercase();
+        let start = lowered[..lowered.find(words)?].chars().count().saturating_sub(CHARS_BEFORE);
+        let text: String = line.text.chars().skip(start).take(CHARS_SHOWN).collect();
+        let first_line = contents.pages.get(line.page - 1)?.line;
+        Some(Self { page: line.page, line: line.start.line + 1 - first_line, text: text.trim().to_owned() })
     }
 }

@@ -3,12 +3,12 @@
 use std::{io, ops::Range, sync::Arc, time::Duration};
 
 use attachd_core::{Blob, Cid, Result};
+use attachd_limits::collect;
 use attachd_search::{INDEX_VERSION, Index, Source};
-use attachd_store::collect;
 use moka::{policy::EvictionPolicy, sync::Cache};
 use tokio::runtime::Handle;
 
-use super::{Document, whole};
+use super::{AttachedFile, whole};
 
 /// Up to this size, one read of it all is quicker than the few dozen that a search makes.
 const WHOLE_BYTES: u64 = 4 << 20;
@@ -36,12 +36,16 @@ impl Default for OpenIndexes {
     }
 }
 
-impl Document {
+impl AttachedFile {
     pub async fn index(&self) -> Result<Arc<Index>> {
         let text = self.text().await?;
         let kind = format!("index {INDEX_VERSION} {}", text.cid);
         let this = self.clone();
-        let stored = self.derive(kind, async move { this.workers().index(&*this.open(&text).await?).await }).await?;
+        let build = async move {
+            let text = this.mapped_text().await?;
+            this.workers().index(text.blob(), (*text.contents).clone()).await
+        };
+        let stored = self.derive(kind, build).await?;
 
         let (cid, size) = (stored.reference().cid, stored.reference().size);
         let OpenIndexes(open) = self.conversation.documents.library.indexes();
@@ -53,7 +57,7 @@ impl Document {
         } else {
             (Arc::new(InRanges { blob: stored, runtime: Handle::current() }), size / 3)
         };
-        let index = Arc::new(self.reader().cores().run(|| Index::open(source)).await??);
+        let index = Arc::new(self.extractor().cores().run(|| Index::open(source)).await??);
         open.insert(cid, Open { index: index.clone(), bytes });
         Ok(index)
     }

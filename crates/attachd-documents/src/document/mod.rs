@@ -4,30 +4,33 @@ mod drawing;
 mod excerpts;
 mod finding;
 mod indexing;
+mod json;
+mod mapped;
 mod paging;
 mod visuals;
 
 use std::ops::Range;
 
 use attachd_core::{Blob, BlobRef, ByteStream, Error, FileName, FilePart, MediaType, Method, Outline, Part, Result};
+use attachd_limits::{collect, once};
 use attachd_read::View;
-use attachd_store::{collect, once};
 use attachd_worker::Workers;
 use bytes::Bytes;
 use futures::FutureExt;
 use serde::{Serialize, de::DeserializeOwned};
 
-pub(crate) use self::indexing::OpenIndexes;
 pub use self::{
     finding::Found,
-    paging::{Ending, Position, Stretch},
+    mapped::MappedText,
+    paging::{Ending, PagePart, Position, Stretch},
     visuals::{Visual, Visuals},
 };
-use crate::{ConversationDocuments, Derivation, Home, Reader};
+pub(crate) use self::{indexing::OpenIndexes, mapped::map_of};
+use crate::{ConversationDocuments, Derivation, Extractor, Home, reading::StoredText};
 
 /// All that is derived from it is made when it is first asked for, and kept by its user's [`Home`].
 #[derive(Clone)]
-pub struct Document {
+pub struct AttachedFile {
     conversation: ConversationDocuments,
     blob: BlobRef,
     name: FileName,
@@ -41,7 +44,7 @@ struct Original {
     name: FileName,
 }
 
-impl Document {
+impl AttachedFile {
     pub(crate) fn new(conversation: ConversationDocuments, part: &Part) -> Option<Self> {
         let (blob, name) = part.attachment()?;
         let file_part = if let Part::File(part) = part { Some(part.clone()) } else { None };
@@ -55,11 +58,21 @@ impl Document {
     /// Whether it is a file of a type that has no text, and so is for code alone.
     pub fn is_only_for_code(&self) -> bool {
         let mime_type = &self.blob.mime_type;
-        self.part.is_some() && (self.reader().is_picture(mime_type) || self.reader().check_type(mime_type).is_err())
+        self.part.is_some()
+            && (self.extractor().is_picture(mime_type) || self.extractor().check_type(mime_type).is_err())
     }
 
     /// The blob with all of its text. If it has none, `Unreadable` with the reason.
     pub async fn text(&self) -> Result<BlobRef> {
+        Ok(self.stored_text().await?.text)
+    }
+
+    /// All of its text, with a form feed between pages.
+    pub async fn markdown(&self) -> Result<ByteStream> {
+        self.conversation.read(&self.text().await?).await
+    }
+
+    async fn stored_text(&self) -> Result<StoredText> {
         match &self.part {
             Some(part) => self.home().text(part).await,
             None => Err(Error::unreadable("That is an image, which has no text.")),
@@ -71,17 +84,20 @@ impl Document {
         if let Some(outline) = self.home().outline(&self.blob).await? {
             return Ok(outline);
         }
-        let mime_type = &self.blob.mime_type;
-        let method = self.part.as_ref().and_then(|part| part.extracted.as_ref()).map(|extracted| extracted.method);
-        let is_quick = method.is_some_and(|method| method != Method::Ocr);
-        let is_worth_reading = is_quick && (self.is_pdf() || self.workers().reader().holds_pictures(mime_type));
-        let derivation = self.reader().outline_of(&self.blob);
-        if !is_worth_reading && !self.home().has_derived(&derivation).await? {
+        let derivation = self.extractor().outline_of(&self.blob);
+        if !self.is_worth_reading_again() && !self.home().has_derived(&derivation).await? {
             return Ok(Outline::default());
         }
         let this = self.clone();
-        let read = async move { Ok(this.reader().extract(&this.original().await?, &|_| {}).await?.outline) };
+        let read = async move { Ok(this.extractor().extract(&this.original().await?, &|_| {}).await?.outline) };
         self.derive_json(derivation.kind, read).await
+    }
+
+    /// Whether that is quick, and may tell more than its text does.
+    fn is_worth_reading_again(&self) -> bool {
+        let method = self.part.as_ref().and_then(|part| part.extracted.as_ref()).map(|extracted| extracted.method);
+        let is_quick = method.is_some_and(|method| method != Method::Ocr);
+        is_quick && (self.is_pdf() || self.workers().reader().holds_pictures(&self.blob.mime_type))
     }
 
     /// What OCR reads in the file, which is an image, or in one of its pictures.
@@ -94,7 +110,7 @@ impl Document {
             let original = this.original().await?;
             match view {
                 View::Picture(number) => this.workers().recognise(&original, number).await,
-                _ => Ok(this.reader().extract(&original, &|_| {}).await?.text),
+                _ => Ok(this.extractor().extract(&original, &|_| {}).await?.text),
             }
         };
         let languages = self.workers().settings().ocr_languages.join("+");
@@ -107,12 +123,12 @@ impl Document {
         self.conversation.documents.home()
     }
 
-    pub(crate) fn reader(&self) -> &Reader {
-        self.conversation.documents.library.reader()
+    pub(crate) fn extractor(&self) -> &Extractor {
+        self.conversation.documents.library.extractor()
     }
 
     fn workers(&self) -> &Workers {
-        self.reader().workers()
+        self.extractor().workers()
     }
 
     /// A spaces user's blob is fetched whole by this, so that no worker waits on their PDS.

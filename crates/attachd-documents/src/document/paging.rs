@@ -1,15 +1,19 @@
 //! Reading on through a text, a stretch at a time.
 
-use std::ops::{ControlFlow, RangeInclusive};
+use std::ops::{ControlFlow, Range, RangeInclusive};
 
-use attachd_core::{ByteStream, Error, Result};
-use attachd_search::{clip, compact, count_tokens};
-use futures::TryStreamExt;
+use attachd_core::{
+    Error, Result,
+    document::{map::Contents, marks},
+};
+use attachd_search::{clip, count_tokens};
 
-use super::Document;
+use super::{
+    AttachedFile,
+    mapped::{Cursor, Line, MappedText},
+};
 
-const FORM_FEED: u8 = 0x0c;
-/// No more of a line than this is held for each token of the room.
+/// A line with more bytes than this for each token of the room cannot fit, and is not counted.
 const MAX_BYTES_A_TOKEN: usize = 16;
 
 /// Both count from 1, and `line` from the top of `page`.
@@ -17,12 +21,10 @@ const MAX_BYTES_A_TOKEN: usize = 16;
 pub struct Position {
     pub page: usize,
     pub line: usize,
-    /// The reading ends before this page.
-    pub end_page: usize,
 }
 
 impl Position {
-    pub const START: Self = Self { page: 1, line: 1, end_page: usize::MAX };
+    pub const START: Self = Self { page: 1, line: 1 };
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -34,6 +36,7 @@ pub struct Stretch {
     /// Those that it has text of.
     pub pages: RangeInclusive<usize>,
     pub ending: Ending,
+    bytes: Range<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,139 +51,133 @@ pub enum Ending {
     },
 }
 
-struct Pager {
-    from: Position,
+/// Some of one page, for a person.
+pub struct PagePart {
+    pub text: String,
+    /// The numbers of the pictures that it marks.
+    pub pictures: Vec<usize>,
+    /// The line of the page at which it goes on.
+    pub next_line: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Audience {
+    /// It is told where each page begins. That of a text with only one is marked if the file `is_paged`.
+    Model {
+        is_paged: bool,
+    },
+    Person,
+}
+
+struct Pager<'a> {
+    contents: &'a Contents,
+    audience: Audience,
+    first_line: usize,
     tokens_left: usize,
-    /// Where the bytes being read are.
-    page: usize,
-    line: usize,
-    /// The line being read, if it is wanted.
-    piece: Vec<u8>,
-    /// Known once the first page is reached.
-    first_line: Option<usize>,
     text: String,
-    pages: Option<RangeInclusive<usize>>,
-    /// The page that the text so far is on, as far as its reader knows.
-    marked_page: Option<usize>,
+    bytes: Option<Range<u64>>,
 }
 
-impl Document {
-    /// As much of the text, from a position on, as `tokens` hold.
-    pub async fn page_through(&self, from: Position, tokens: usize) -> Result<Stretch> {
-        let text = self.open(&self.text().await?).await?;
-        page_through(text.read(0..text.reference().size).await?, self.is_pdf(), from, tokens).await
+impl AttachedFile {
+    /// As much of the text, from a position to before `end_page`, as `tokens` hold.
+    pub async fn page_through(&self, from: Position, end_page: usize, tokens: usize) -> Result<Stretch> {
+        let text = self.mapped_text().await?;
+        let stretch = text.stretch(from, end_page, tokens, Audience::Model { is_paged: self.is_pdf() }).await?;
+        let (pages, lines) = (text.page_count(), text.contents.lines);
+        stretch.ok_or_else(|| {
+            Error::invalid(format!("There is no text there. The file has {pages} pages and {lines} lines."))
+        })
+    }
+
+    /// As much of one page, from a line on, as `tokens` hold.
+    pub async fn page_part(&self, from: Position, tokens: usize) -> Result<PagePart> {
+        let text = self.mapped_text().await?;
+        if !(1..=text.page_count()).contains(&from.page) {
+            return Err(Error::not_found("page"));
+        }
+        let Some(stretch) = text.stretch(from, from.page + 1, tokens, Audience::Person).await? else {
+            return Ok(PagePart { text: String::new(), pictures: Vec::new(), next_line: None });
+        };
+        let next_line = match stretch.ending {
+            Ending::EndOfFile => None,
+            Ending::GoesOn { next_line } | Ending::LineCut { next_line } => {
+                Some(from.line.max(1) + next_line - stretch.first_line)
+            }
+        };
+        let mut pictures = Vec::new();
+        for mark in self.outline().await?.pictures.iter().filter(|mark| stretch.bytes.contains(&mark.at)) {
+            pictures.extend((!pictures.contains(&mark.number)).then_some(mark.number));
+        }
+        Ok(PagePart { text: stretch.text, pictures, next_line })
     }
 }
 
-/// Page 1 is marked only if the file `has_pages` even when it has just one.
-async fn page_through(text: ByteStream, has_pages: bool, from: Position, tokens: usize) -> Result<Stretch> {
-    let mut pager = Pager {
-        from: Position { page: from.page.max(1), line: from.line.max(1), ..from },
-        tokens_left: tokens,
-        page: 1,
-        line: 1,
-        piece: Vec::new(),
-        first_line: None,
-        text: String::new(),
-        pages: None,
-        marked_page: if has_pages { None } else { Some(1) },
-    };
-    let ending = pager.read(text).await?;
-    let Pager { text, first_line, pages, page, line, .. } = pager;
-    let Some(pages) = pages else {
-        return Err(Error::invalid(format!("There is no text there. The file has {page} pages and {line} lines.")));
-    };
-    Ok(Stretch { text, first_line: first_line.unwrap_or(1), pages, ending })
+impl MappedText {
+    /// It ends before `end_page`. Nothing, if there is no text there.
+    async fn stretch(
+        &self,
+        from: Position,
+        end_page: usize,
+        tokens: usize,
+        audience: Audience,
+    ) -> Result<Option<Stretch>> {
+        let contents = &*self.contents;
+        let Some(page) = contents.pages.get(from.page.max(1) - 1) else { return Ok(None) };
+        let first_line = page.line.saturating_add(from.line.max(1) - 1);
+        let (byte, line) = contents.before_line(first_line).max((page.start, page.line));
+        let end = contents.pages.get(end_page.saturating_sub(1)).map_or(contents.length, |page| page.start);
+
+        let mut pager = Pager { contents, audience, first_line, tokens_left: tokens, text: String::new(), bytes: None };
+        let mut cursor = Cursor { byte, line };
+        let mut ending = Ending::EndOfFile;
+        while ending == Ending::EndOfFile
+            && let Some(batch) = self.batch(&mut cursor, end).await?
+        {
+            let mut wanted = batch.lines(contents).filter(|line| line.start.line >= first_line);
+            ending = wanted.try_for_each(|line| pager.take(&line)).break_value().unwrap_or(ending);
+        }
+        let Pager { text, bytes, .. } = pager;
+        let pages = |bytes: &Range<u64>| contents.page_at(bytes.start)..=contents.page_at(bytes.end - 1);
+        Ok(bytes.map(|bytes| Stretch { text, first_line, pages: pages(&bytes), ending, bytes }))
+    }
 }
 
-impl Pager {
-    async fn read(&mut self, mut text: ByteStream) -> Result<Ending> {
-        let mut ends_in_newline = false;
-        while let Some(chunk) = text.try_next().await? {
-            for piece in chunk.split_inclusive(|&byte| byte == b'\n' || byte == FORM_FEED) {
-                ends_in_newline = piece.ends_with(b"\n");
-                if let ControlFlow::Break(ending) = self.take(piece) {
-                    return Ok(ending);
-                }
-            }
-            tokio::task::yield_now().await;
-        }
-        let ending = self.end_piece().break_value().unwrap_or(Ending::EndOfFile);
-        self.line -= usize::from(ends_in_newline);
-        Ok(ending)
-    }
-
-    /// Takes bytes of which only the last may end a line or a page.
-    fn take(&mut self, bytes: &[u8]) -> ControlFlow<Ending> {
-        if self.page >= self.from.page {
-            let first_line = *self.first_line.get_or_insert(self.line.saturating_add(self.from.line - 1));
-            if self.line >= first_line && self.piece.len() <= self.tokens_left * MAX_BYTES_A_TOKEN {
-                self.piece.extend(bytes.strip_suffix(&[FORM_FEED]).unwrap_or(bytes));
-            } else if self.line >= first_line {
-                return ControlFlow::Break(self.stop());
-            }
-        }
-        match bytes.last() {
-            Some(b'\n') => {
-                self.end_piece()?;
-                self.line += 1;
-            }
-            Some(&FORM_FEED) => {
-                self.end_piece()?;
-                self.page += 1;
-                if self.page >= self.from.end_page {
-                    return ControlFlow::Break(Ending::EndOfFile);
-                }
-            }
-            _ => {}
-        }
-        ControlFlow::Continue(())
-    }
-
-    fn end_piece(&mut self) -> ControlFlow<Ending> {
-        if self.piece.is_empty() {
+impl Pager<'_> {
+    fn take(&mut self, line: &Line<'_>) -> ControlFlow<Ending> {
+        let written = self.written(line);
+        let may_fit = written.len() <= self.tokens_left.saturating_mul(MAX_BYTES_A_TOKEN);
+        if may_fit && let Some(left) = self.tokens_left.checked_sub(count_tokens(&written)) {
+            self.tokens_left = left;
+            self.add(&written, line);
             return ControlFlow::Continue(());
         }
-        let piece = self.marked_piece();
-        let Some(left) = self.tokens_left.checked_sub(count_tokens(&piece)) else {
-            return ControlFlow::Break(self.stop());
-        };
-        self.tokens_left = left;
-        self.write(&piece);
-        ControlFlow::Continue(())
-    }
-
-    /// Ends at a line that does not fit.
-    fn stop(&mut self) -> Ending {
-        if self.first_line != Some(self.line) {
-            return Ending::GoesOn { next_line: self.line };
+        if line.start.line != self.first_line {
+            return ControlFlow::Break(Ending::GoesOn { next_line: line.start.line });
         }
-        let piece = self.marked_piece();
-        self.write(clip(&piece, self.tokens_left));
-        Ending::LineCut { next_line: self.line + 1 }
+        self.add(clip(&written, self.tokens_left), line);
+        ControlFlow::Break(Ending::LineCut { next_line: line.start.line + 1 })
     }
 
-    fn marked_piece(&self) -> String {
-        let piece = compact(&String::from_utf8_lossy(&self.piece));
-        if self.marked_page == Some(self.page) {
-            return piece;
+    fn written(&self, line: &Line<'_>) -> String {
+        let Audience::Model { is_paged } = self.audience else { return line.text.to_owned() };
+        let shown = self.contents.shown(line.text, line.start.byte);
+        let last_page = self.bytes.as_ref().map(|bytes| self.contents.page_at(bytes.end - 1));
+        if last_page.or((!is_paged).then_some(1)) == Some(line.page) {
+            return shown.into_owned();
         }
         let newline = if self.text.is_empty() || self.text.ends_with('\n') { "" } else { "\n" };
-        format!("{newline}[page {}]\n{piece}", self.page)
+        format!("{newline}{}\n{shown}", marks::page(line.page))
     }
 
-    fn write(&mut self, piece: &str) {
-        self.text += piece;
-        self.piece.clear();
-        self.marked_page = Some(self.page);
-        self.pages = Some(self.pages.as_ref().map_or(self.page, |pages| *pages.start())..=self.page);
+    fn add(&mut self, written: &str, line: &Line<'_>) {
+        self.text += written;
+        let start = self.bytes.as_ref().map_or(line.start.byte, |bytes| bytes.start);
+        self.bytes = Some(start..line.start.byte + line.text.len() as u64);
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use bytes::Bytes;
-    use futures::{StreamExt, stream};
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
@@ -189,14 +186,14 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 32, ..ProptestConfig::default() })]
 
         #[test]
-        fn stretches_add_up_to_the_text(text in "([a-z語 ]{1,40}\n){1,30}", chunk in 1..200usize) {
+        fn stretches_add_up_to_the_text(text in "([a-z語 ]{1,40}\n){1,30}") {
             let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+            let mapped = MappedText::of_markdown(&text);
             let mut joined = String::new();
             let mut line = 1;
             loop {
-                let chunks: Vec<_> = text.as_bytes().chunks(chunk).map(|it| Ok(Bytes::copy_from_slice(it))).collect();
-                let read = page_through(stream::iter(chunks).boxed(), false, Position { line, ..Position::START }, 90);
-                let stretch = runtime.block_on(read).unwrap();
+                let read = mapped.stretch(Position { page: 1, line }, usize::MAX, 90, Audience::Model { is_paged: false });
+                let stretch = runtime.block_on(read).unwrap().unwrap();
                 joined += &stretch.text;
                 let Ending::GoesOn { next_line } = stretch.ending else { break };
                 line = next_line;

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use attachd_core::{Error, Outline, Result};
-use attachd_read::{Folio, Shows, Survey, View};
+use attachd_core::{Error, Outline, PrintedNumber, Result, Shows};
+use attachd_read::View;
 
-use super::Document;
+use super::AttachedFile;
 
 /// Changes whenever a survey of the same PDF might.
-const SURVEY_KIND: &str = "survey 1";
+const SURVEY_KIND: &str = "survey 2";
 
 #[derive(Debug, Clone, Default)]
 pub struct Visuals {
@@ -16,7 +16,7 @@ pub struct Visuals {
     pub all: Vec<Visual>,
     /// Known only of a PDF.
     pub page_count: Option<usize>,
-    folios: Vec<Folio>,
+    printed_numbers: Vec<PrintedNumber>,
 }
 
 /// A page of a PDF, or a picture in another file.
@@ -30,10 +30,19 @@ pub struct Visual {
 }
 
 impl Visuals {
-    pub(crate) fn of_pdf(Survey { page_count, sights, folios }: Survey) -> Self {
-        let all =
-            sights.iter().map(|it| Visual { view: View::Page(it.page), page: it.page, shows: it.shows, at: None });
-        Self { all: all.collect(), page_count: Some(page_count), folios }
+    /// `survey` is an outline that is surveyed.
+    pub(crate) fn of_pdf(survey: &Outline) -> Self {
+        let all = survey.pages_to_see.iter().map(|it| Visual {
+            view: View::Page(it.page),
+            page: it.page,
+            shows: it.shows,
+            at: None,
+        });
+        Self {
+            all: all.collect(),
+            page_count: Some(survey.page_count),
+            printed_numbers: survey.printed_numbers.clone(),
+        }
     }
 
     pub(crate) fn of_outline(outline: &Outline) -> Self {
@@ -59,21 +68,25 @@ impl Visuals {
 
     /// The pages that a person may mean by `number`: that place in the file, and the page printed with it.
     pub(crate) fn pages_called(&self, number: usize) -> impl Iterator<Item = usize> {
-        let printed = self.folios.iter().filter(move |folio| folio.printed == number);
-        [number].into_iter().chain(printed.map(|folio| folio.page).take(2))
+        let printed = self.printed_numbers.iter().filter(move |it| it.printed == number);
+        [number].into_iter().chain(printed.map(|it| it.page).take(2))
     }
 }
 
-impl Document {
+impl AttachedFile {
     pub async fn visuals(&self) -> Result<Visuals> {
         if !self.is_pdf() {
             return Ok(Visuals::of_outline(&self.outline().await?));
         }
+        let outline = self.outline().await.unwrap_or_default();
         let this = self.clone();
         let survey = async move { this.workers().survey(&this.original().await?).await };
-        let mut visuals = Visuals::of_pdf(self.derive_json(SURVEY_KIND.to_owned(), survey).await?);
+        let mut visuals = match outline.is_surveyed {
+            true => Visuals::of_pdf(&outline),
+            false => Visuals::of_pdf(&self.derive_json(SURVEY_KIND.to_owned(), survey).await?),
+        };
         // Those of the files that are attached to it.
-        visuals.all.extend(Visuals::of_outline(&self.outline().await.unwrap_or_default()).all);
+        visuals.all.extend(Visuals::of_outline(&outline).all);
         Ok(visuals)
     }
 }

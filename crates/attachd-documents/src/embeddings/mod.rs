@@ -5,14 +5,15 @@ mod service;
 use std::{sync::Arc, time::Duration};
 
 use attachd_core::{Blob, Error, ErrorKind, Result};
+use attachd_limits::once;
+use attachd_outbound::retrying;
 use attachd_search::{INDEX_VERSION, Index, clip};
-use attachd_store::once;
 use futures::{TryStreamExt, future::try_join_all};
 use tokio::time::{Instant, timeout};
 
 pub use self::service::EmbeddingSettings;
 use self::service::Service;
-use crate::{Document, Reader};
+use crate::{AttachedFile, Extractor, service::again};
 
 const BATCH: usize = 16;
 /// About 15 MB of text. A longer one would keep the service busy for hours.
@@ -50,13 +51,13 @@ impl Embedder {
     /// For each document, each passage's cosine with the question. The error is for the user.
     pub(crate) async fn similarities(
         &self,
-        documents: &[(Document, Arc<Index>)],
+        documents: &[(AttachedFile, Arc<Index>)],
         question: &str,
     ) -> Result<Vec<Vec<f32>>> {
         if documents.iter().any(|(_, index)| index.layout.passages.len() > MAX_PASSAGES) {
             return Err(shortfall("A file is too long to be embedded."));
         }
-        let question = self.embed_question(question, documents.first().map(|(first, _)| first.reader())).await?;
+        let question = self.embed_question(question, documents.first().map(|(first, _)| first.extractor())).await?;
         let stored =
             try_join_all(documents.iter().map(|(document, index)| self.vectors(document, index, question.len())));
         let stored = tokio::select! {
@@ -70,7 +71,7 @@ impl Embedder {
         Ok(similarities)
     }
 
-    async fn embed_question(&self, question: &str, payer: Option<&Reader>) -> Result<Vec<f32>> {
+    async fn embed_question(&self, question: &str, payer: Option<&Extractor>) -> Result<Vec<f32>> {
         let input = [clip(question, INPUT_TOKENS).to_owned()];
         let answer = timeout(SILENCE, self.0.embed(&input, payer)).await;
         Ok(answer.map_err(|_| shortfall("The embedding service is too slow."))??.concat())
@@ -83,21 +84,21 @@ impl Embedder {
     }
 
     /// A signed byte for each dimension of each passage.
-    async fn vectors(&self, document: &Document, index: &Arc<Index>, length: usize) -> Result<Box<dyn Blob>> {
+    async fn vectors(&self, document: &AttachedFile, index: &Arc<Index>, length: usize) -> Result<Box<dyn Blob>> {
         let text = document.text().await?;
         // A service may give another length under the same name.
         let kind = format!("vectors {INDEX_VERSION} {} {} {length}", text.cid, self.0.settings.model);
         let (embedder, source, index) = (self.clone(), document.clone(), index.clone());
         let make = async move {
-            let text = source.open(&text).await?;
+            let text = source.mapped_text().await?;
             let count = index.layout.passages.len();
             let mut bytes = Vec::new();
             for first in (0..count).step_by(BATCH) {
                 let run = first..count.min(first + BATCH);
-                let texts = Document::read_passages(&*text, &index.layout, run.clone()).await?;
+                let texts = text.passages(&index.layout, run.clone()).await?;
                 let passages = index.layout.passages[run].iter().zip(texts);
                 let inputs: Vec<String> = passages.map(|(it, text)| input(&(index.layout.lead(it) + &text))).collect();
-                let vectors = embedder.embed_patiently(&inputs, source.reader()).await?;
+                let vectors = embedder.embed_patiently(&inputs, source.extractor()).await?;
                 if vectors.iter().any(|vector| vector.len() != length) {
                     return Err(shortfall("The embedding service has changed the length of its vectors."));
                 }
@@ -108,17 +109,13 @@ impl Embedder {
         document.derive(kind, make).await
     }
 
-    async fn embed_patiently(&self, inputs: &[String], payer: &Reader) -> Result<Vec<Vec<f32>>> {
-        for retry in 0..RETRIES {
-            match self.0.embed(inputs, Some(payer)).await {
-                Err(error) if error.retry_after().is_some() => {
-                    tokio::time::sleep(Duration::from_secs(1 << retry)).await
-                }
-                // This kind of failure is put on record, so that no turn sends the file again for a while.
-                answer => return answer.map_err(|error| Error::unreadable(error).with_retry_after(REST)),
-            }
-        }
-        self.0.embed(inputs, Some(payer)).await
+    async fn embed_patiently(&self, inputs: &[String], payer: &Extractor) -> Result<Vec<Vec<f32>>> {
+        let answer = retrying(RETRIES, || self.0.embed(inputs, Some(payer)), again).await;
+        // This kind of failure is put on record, so that no turn sends the file again for a while.
+        answer.map_err(|error| match error.retry_after() {
+            Some(_) => error,
+            None => Error::unreadable(error).with_retry_after(REST),
+        })
     }
 }
 

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use attachd_core::{Result, Usage};
-use reqwest::StatusCode;
+use attachd_search::count_tokens;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use url::Url;
 
 use super::shortfall;
 use crate::{
-    CallKind, Price, Reader, Spent, count_tokens,
-    service::{Address, client},
+    CallKind, Extractor, Price, Spent,
+    service::{Address, USUAL_WAIT, client, wait_after},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -65,15 +65,14 @@ impl Service {
 
     /// A vector for each input, all of one length. An error has `retry_after` if it may pass, and none of the
     /// service's words, which may quote the text.
-    pub(super) async fn embed(&self, input: &[String], payer: Option<&Reader>) -> Result<Vec<Vec<f32>>> {
-        let passing = |why: &str| shortfall(why).with_retry_after(Duration::from_secs(1));
+    pub(super) async fn embed(&self, input: &[String], payer: Option<&Extractor>) -> Result<Vec<Vec<f32>>> {
+        let passing = |why: &str, wait| shortfall(why).with_retry_after(wait);
         let response = self.request(input)?.send().await;
-        let response = response.map_err(|_| passing("The embedding service could not be reached."))?;
+        let response = response.map_err(|_| passing("The embedding service could not be reached.", USUAL_WAIT))?;
         let status = response.status();
         if !status.is_success() {
             let why = format!("The embedding service answered {status}.");
-            let may_pass = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
-            return Err(if may_pass { passing(&why) } else { shortfall(&why) });
+            return Err(wait_after(&response).map_or_else(|| shortfall(&why), |wait| passing(&why, wait)));
         }
         let unusable = || shortfall("The embedding service's answer is not a vector for each input.");
         let Response { mut data, usage } = response.json().await.map_err(|_| unusable())?;

@@ -6,7 +6,8 @@ use std::{collections::HashSet, ops::Range, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use asyncband::singleflight::Group;
 use attachd_core::{Blob, BlobRef, ByteStream, Cid, Did, Error, MediaType, Result};
-use attachd_store::{Spool, collect};
+use attachd_limits::collect;
+use attachd_store::Spool;
 use moka::{policy::EvictionPolicy, sync::Cache};
 
 use super::{Derivation, Making};
@@ -22,7 +23,7 @@ pub(crate) struct Memory {
     under_way: Arc<Group<Key, Result<Spool>>>,
 }
 
-struct InMemory {
+pub(crate) struct InMemory {
     blob: BlobRef,
     spool: Spool,
 }
@@ -45,7 +46,7 @@ impl Memory {
 
     pub(super) fn get(&self, owner: &Did, derivation: Derivation) -> Option<Box<dyn Blob>> {
         let spool = self.kept.get(&(owner.clone(), derivation))?;
-        Some(Box::new(InMemory { blob: BlobRef::new(spool.cid, MediaType::BINARY, spool.size), spool }))
+        Some(InMemory::blob(spool))
     }
 
     /// The files that something is kept of, each with its owner.
@@ -70,7 +71,7 @@ impl Memory {
             Some(spool) => spool,
             None => tokio::spawn(self.clone().make(key, make)).await.map_err(Error::internal)??,
         };
-        Ok(Box::new(InMemory { blob: BlobRef::new(spool.cid, MediaType::BINARY, spool.size), spool }))
+        Ok(InMemory::blob(spool))
     }
 
     async fn make(self, key: Key, make: Making) -> Result<Spool> {
@@ -80,6 +81,12 @@ impl Memory {
             Ok(spool)
         };
         self.under_way.work(key.clone(), work).await
+    }
+}
+
+impl InMemory {
+    pub(crate) fn blob(spool: Spool) -> Box<dyn Blob> {
+        Box::new(Self { blob: BlobRef::new(spool.cid, MediaType::BINARY, spool.size), spool })
     }
 }
 

@@ -10,8 +10,10 @@ use attachd_store::{Door, Feed, FileId, RecordStore, Spool};
 use futures::future::BoxFuture;
 
 pub use self::local::{Local, Readings};
+#[cfg(test)]
+pub(crate) use self::memory::InMemory;
 pub(crate) use self::{local::Derivations, memory::Memory, pds::Pds};
-use crate::Received;
+use crate::{Received, reading::StoredText};
 
 /// A file that is stored and read.
 pub struct Attached {
@@ -57,8 +59,8 @@ pub trait Home: Send + Sync {
 
     async fn open(&self, skey: Option<&str>, blob: &BlobRef) -> Result<Box<dyn Blob>>;
 
-    /// The blob with a file's text. If it has none, `Unreadable` with the reason.
-    async fn text(&self, part: &FilePart) -> Result<BlobRef>;
+    /// A file's text. If it has none, `Unreadable` with the reason.
+    async fn text(&self, part: &FilePart) -> Result<StoredText>;
 
     /// The outline of a file's reading, if that is kept.
     async fn outline(&self, file: &BlobRef) -> Result<Option<Outline>>;

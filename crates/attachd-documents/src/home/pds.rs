@@ -1,43 +1,47 @@
 //! The home of a spaces user. Their files pass through memory, and the server keeps nothing.
 
 use async_trait::async_trait;
-use attachd_atproto::Repo;
+use attachd_atproto::{Blobs, Repo};
 use attachd_core::{
     Blob, BlobRef, BlobStore, ByteStream, Did, Error, ErrorKind, Extracted, FilePart, MediaType, Outline, Part, Result,
 };
-use attachd_store::{Door, Feed, RecordStore, Spool, once};
+use attachd_limits::once;
+use attachd_store::{Door, Feed, RecordStore, Spool};
 use futures::StreamExt;
 
 use super::{Attached, Derivation, Home, Local, Making, Memory};
 use crate::{
-    Reader, Received, Taking,
-    reading::{cap, no_text},
+    Extractor, Received, Taking,
+    document::map_of,
+    reading::{StoredText, cap, no_text},
 };
 
 pub(crate) struct Pds {
     owner: Did,
     repo: Repo,
-    reader: Reader,
+    blobs: Blobs,
+    extractor: Extractor,
     memory: Memory,
 }
 
 impl Pds {
-    pub(crate) fn new(owner: Did, repo: Repo, reader: Reader, memory: Memory) -> Self {
-        Self { owner, repo, reader, memory }
+    pub(crate) fn new(owner: Did, repo: Repo, extractor: Extractor, memory: Memory) -> Self {
+        Self { owner, blobs: repo.blobs(), repo, extractor, memory }
     }
 
     /// The file is read first, so that one that cannot be is never sent to the PDS.
     async fn attach_document(&self, received: Received) -> Result<Part> {
-        let extraction = self.reader.extract(&received, &|_| {}).await?;
-        let text = self.repo.spool(extraction.text).await?;
+        let extraction = self.extractor.extract(&received, &|_| {}).await?;
+        let text = self.blobs.spool(extraction.text).await?;
+        self.derive(map_of(&received.blob, &text.cid), Box::pin(async { Ok(extraction.map) })).await?;
         let outline = once(serde_json::to_vec(&extraction.outline).map_err(Error::internal)?);
-        self.derive(self.reader.outline_of(&received.blob), Box::pin(async { Ok(outline) })).await?;
-        let file = self.repo.commit(&received.spool, &received.blob.mime_type).await?;
+        self.derive(self.extractor.outline_of(&received.blob), Box::pin(async { Ok(outline) })).await?;
+        let file = self.blobs.commit(&received.spool, &received.blob.mime_type).await?;
         // A file that is its own text has one type on the PDS, which is that of its first upload.
         let mut stored = if text.cid == file.cid { file.clone() } else { self.upload_text(&text).await? };
         if stored.mime_type != MediaType::TEXT {
             // The PDS sniffs types, and takes text starting "BM" for a bitmap. A leading newline prevents that.
-            let shifted = self.repo.spool(once("\n").chain(text.stream()?).boxed()).await?;
+            let shifted = self.blobs.spool(once("\n").chain(text.stream()?).boxed()).await?;
             stored = self.upload_text(&shifted).await?;
         }
         Ok(Part::file(file, Some(received.name), Some(Extracted::new(stored, extraction.method))))
@@ -45,8 +49,8 @@ impl Pds {
 
     async fn upload_text(&self, text: &Spool) -> Result<BlobRef> {
         let uploaded = match cap(text).await? {
-            Some(capped) => BlobStore::put(&self.repo, capped, &MediaType::TEXT).await,
-            None => self.repo.commit(text, &MediaType::TEXT).await,
+            Some(capped) => BlobStore::put(&self.blobs, capped, &MediaType::TEXT).await,
+            None => self.blobs.commit(text, &MediaType::TEXT).await,
         };
         uploaded.map_err(|error| match error.kind() {
             ErrorKind::PayloadTooLarge => {
@@ -65,7 +69,7 @@ impl Home for Pds {
     }
 
     fn blobs(&self) -> &dyn BlobStore {
-        &self.repo
+        &self.blobs
     }
 
     fn local(&self) -> Result<&Local> {
@@ -82,7 +86,7 @@ impl Home for Pds {
     }
 
     async fn spool(&self, body: ByteStream) -> Result<Spool> {
-        self.repo.spool(body).await
+        self.blobs.spool(body).await
     }
 
     async fn attach(&self, received: Received) -> Result<Attached> {
@@ -92,12 +96,12 @@ impl Home for Pds {
             Taking::ForCode => {
                 return Err(Error::invalid("No code is run on the files of a user whose files are on a PDS."));
             }
-            _ if received.is_to_be_read(&self.reader) => self.attach_document(received).await?,
-            _ if mime_type.is_image() => Part::image(self.repo.commit(&received.spool, mime_type).await?, name),
+            _ if received.is_to_be_read(&self.extractor) => self.attach_document(received).await?,
+            _ if mime_type.is_image() => Part::image(self.blobs.commit(&received.spool, mime_type).await?, name),
             _ => {
-                let (copy, flaw) = self.reader.workers().convert(&received).await?;
-                let copy = self.repo.commit(&Spool::in_memory(copy.bytes), &copy.mime_type).await?;
-                Part::converted_image(copy, self.repo.commit(&received.spool, mime_type).await?, flaw, name)
+                let (copy, flaw) = self.extractor.workers().convert(&received).await?;
+                let copy = self.blobs.commit(&Spool::in_memory(copy.bytes), &copy.mime_type).await?;
+                Part::converted_image(copy, self.blobs.commit(&received.spool, mime_type).await?, flaw, name)
             }
         };
         Ok(Attached { part, file_id: None })
@@ -105,11 +109,11 @@ impl Home for Pds {
 
     async fn open(&self, skey: Option<&str>, blob: &BlobRef) -> Result<Box<dyn Blob>> {
         let skey = skey.ok_or_else(|| Error::not_found("blob"))?;
-        self.repo.get(&self.repo.uri(skey).await?, &blob.cid).await
+        self.blobs.get(&self.repo.uri(skey).await?, &blob.cid).await
     }
 
-    async fn text(&self, part: &FilePart) -> Result<BlobRef> {
-        part.extracted.as_ref().map(|extracted| extracted.text.clone()).ok_or_else(no_text)
+    async fn text(&self, part: &FilePart) -> Result<StoredText> {
+        part.extracted.as_ref().map(|extracted| StoredText::without_map(&extracted.text)).ok_or_else(no_text)
     }
 
     async fn outline(&self, _: &BlobRef) -> Result<Option<Outline>> {

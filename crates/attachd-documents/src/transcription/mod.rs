@@ -2,13 +2,16 @@
 
 mod service;
 
-use attachd_core::{Blob, Error, Label, Method, Result, Sink, Usage};
-use attachd_limits::Use;
-use attachd_store::once;
+use attachd_core::{
+    Blob, Error, Label, Method, Result, Sink, Usage,
+    document::{Block, Place, Text},
+};
+use attachd_limits::{Use, once};
+use attachd_search::count_tokens;
 use attachd_worker::{Extraction, OnStage, Stage, Transcription};
 
 use self::service::{Segment, Service};
-use crate::{CallKind, Reader, Spent, count_tokens};
+use crate::{CallKind, Extractor, Spent};
 
 /// A day.
 const MAX_MINUTES: usize = 24 * 60;
@@ -16,16 +19,16 @@ const MAX_MINUTES: usize = 24 * 60;
 pub(crate) async fn transcribe(
     file: &dyn Blob,
     settings: &Transcription,
-    reader: &Reader,
+    extractor: &Extractor,
     on_stage: OnStage<'_>,
 ) -> Result<Extraction> {
     // It is held as it is read, and as its pieces.
-    let _memory = reader.allowance().borrow(Use::Recording, 2 * file.reference().size).await?;
-    let pieces = reader.workers().split(file, settings.max_bytes).await?;
-    let mut service = Service::new(settings)?;
+    let _memory = extractor.allowance().borrow(Use::Recording, 2 * file.reference().size).await?;
+    let pieces = extractor.workers().split(file, settings.max_bytes).await?;
+    let service = Service::new(settings)?;
     let on_progress = |progress| on_stage(Stage::Running(Some(progress)));
     let mut sink = Sink::new(&on_progress);
-    let mut minutes: Vec<String> = Vec::new();
+    let mut minutes: Vec<Vec<Block>> = Vec::new();
     for (done, piece) in pieces.iter().enumerate() {
         sink.progress(done, pieces.len());
         let transcript = service.transcribe(piece).await?;
@@ -34,25 +37,27 @@ pub(crate) async fn transcribe(
             Some(input) => Spent::reported(Usage::new(input, count("output_tokens").unwrap_or(0))),
             None => Spent::estimated(0, count_tokens(&transcript.text)),
         };
-        reader.spend(CallKind::Transcription, &settings.model, None, spent);
+        extractor.spend(CallKind::Transcription, &settings.model, None, spent);
         let untimed = || vec![Segment { start: 0.0, text: transcript.text.clone() }];
         for Segment { start, text } in transcript.segments.filter(|it| !it.is_empty()).unwrap_or_else(untimed) {
             let seconds = (piece.start + start) as usize;
             let minute = (seconds / 60).min(MAX_MINUTES);
             let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
             if !words.is_empty() {
-                minutes.resize(minutes.len().max(minute + 1), String::new());
-                minutes[minute] += &format!("[{}:{:02}] {words}\n", seconds / 60, seconds % 60);
+                minutes.resize(minutes.len().max(minute + 1), Vec::new());
+                minutes[minute].push(Block::paragraph(words).at(Place::Time(seconds as u32)));
             }
         }
     }
     if minutes.is_empty() {
         return Err(Error::unreadable("No speech was found in the recording."));
     }
-    minutes[0].insert_str(0, "[A machine's transcript, which may have mistakes. Each line begins with its time.]\n");
-    for (text, minute) in minutes.iter().zip(0..) {
-        sink.page(Label::Time(minute * 60), text);
+    let remark = "[A machine's transcript, which may have mistakes. Each line begins with its time.]";
+    minutes[0].insert(0, Block::paragraph(Text::added(remark)));
+    for (blocks, minute) in minutes.iter().zip(0..) {
+        sink.start_page(Label::Time(minute * 60));
+        blocks.iter().for_each(|block| sink.block(block));
     }
-    let (text, outline) = sink.finish();
-    Ok(Extraction { method: Method::Text, outline, text: once(text) })
+    let (text, map, outline) = sink.into_document().into_parts();
+    Ok(Extraction { method: Method::Text, outline, text: once(text), map: once(map) })
 }

@@ -1,22 +1,24 @@
 //! A service that speaks OpenAI's `POST /audio/transcriptions`.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use attachd_core::{Error, ErrorKind, Result};
+use attachd_outbound::retrying;
 use attachd_read::Piece;
 use attachd_worker::Transcription;
 use reqwest::{
     StatusCode,
-    header::RETRY_AFTER,
     multipart::{Form, Part},
 };
 use serde::Deserialize;
 
-use crate::service::{Address, SERVICE_FAILED};
+use crate::service::{Address, SERVICE_FAILED, USUAL_WAIT, again, wait_after};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 const RETRIES: u32 = 4;
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Deserialize)]
 pub(super) struct Transcript {
@@ -38,7 +40,8 @@ pub(super) struct Segment {
 pub(super) struct Service<'a> {
     settings: &'a Transcription,
     http: reqwest::Client,
-    format: &'static str,
+    /// Whether the model is still taken to give times.
+    gives_times: AtomicBool,
 }
 
 /// No error has the service's own words, which may quote the recording.
@@ -48,41 +51,29 @@ fn unavailable(why: &str) -> Error {
 
 impl<'a> Service<'a> {
     pub(super) fn new(settings: &'a Transcription) -> Result<Self> {
-        Ok(Self { settings, http: crate::service::client(TIMEOUT)?, format: "verbose_json" })
+        Ok(Self { settings, http: crate::service::client(TIMEOUT)?, gives_times: true.into() })
     }
 
     /// Tries again while the service's failure may pass.
-    pub(super) async fn transcribe(&mut self, piece: &Piece) -> Result<Transcript> {
-        for retry in 0..RETRIES {
-            match self.attempt(piece).await {
-                Err(error) if error.kind() == ErrorKind::Unavailable && error.retry_after().is_some() => {
-                    let wait = error.retry_after().unwrap_or_default().max(Duration::from_millis(500 << retry));
-                    tokio::time::sleep(wait.min(LONGEST_WAIT)).await;
-                }
-                answer => return answer,
-            }
-        }
-        self.attempt(piece).await
+    pub(super) async fn transcribe(&self, piece: &Piece) -> Result<Transcript> {
+        retrying(RETRIES, || self.attempt(piece), again).await
     }
 
-    async fn attempt(&mut self, piece: &Piece) -> Result<Transcript> {
+    async fn attempt(&self, piece: &Piece) -> Result<Transcript> {
         let mut response = self.send(piece).await?;
         let is_refused = |status| matches!(status, StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY);
         // Models that give no times refuse the format that has them.
-        if is_refused(response.status()) && std::mem::replace(&mut self.format, "json") != "json" {
+        if is_refused(response.status()) && self.gives_times.swap(false, Ordering::Relaxed) {
             response = self.send(piece).await?;
         }
         let status = response.status();
-        let wait = response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-        match status {
+        match wait_after(&response) {
             _ if status.is_success() => response.json().await.map_err(|_| unavailable("gave no transcript")),
             _ if is_refused(status) => {
                 Err(Error::unreadable("The transcription service could not read the recording."))
             }
-            _ if status.is_server_error() || matches!(status.as_u16(), 408 | 429) => {
-                Err(unavailable(&format!("answered {status}")).with_retry_after(Duration::from_secs(wait.unwrap_or(1))))
-            }
-            _ => Err(unavailable(&format!("answered {status}. Check ingest.transcription"))),
+            Some(wait) => Err(unavailable(&format!("answered {status}")).with_retry_after(wait)),
+            None => Err(unavailable(&format!("answered {status}. Check ingest.transcription"))),
         }
     }
 
@@ -90,11 +81,12 @@ impl<'a> Service<'a> {
         let Transcription { model, base_url, api_key_env, .. } = self.settings;
         let file = Part::stream_with_length(piece.bytes.clone(), piece.size as u64)
             .file_name(format!("audio.{}", piece.extension));
-        let form = Form::new().text("model", model.clone()).text("response_format", self.format).part("file", file);
+        let format = if self.gives_times.load(Ordering::Relaxed) { "verbose_json" } else { "json" };
+        let form = Form::new().text("model", model.clone()).text("response_format", format).part("file", file);
         let address = Address { base_url: base_url.as_ref(), api_key_env: api_key_env.as_deref() };
         let request = address.post(&self.http, "audio/transcriptions");
         let request = request.map_err(|variable| unavailable(&format!("has no key. Set {variable}")))?;
-        let unreachable = |_| unavailable("could not be reached").with_retry_after(Duration::from_secs(1));
+        let unreachable = |_| unavailable("could not be reached").with_retry_after(USUAL_WAIT);
         request.multipart(form).send().await.map_err(unreachable)
     }
 }

@@ -2,7 +2,10 @@
 
 use std::io::{Cursor, Read};
 
-use attachd_core::{Error, Input, Label, Omitted, Result, Sink};
+use attachd_core::{
+    Cause, Error, Input, Omitted, Result, Sink,
+    document::{Block, Text},
+};
 use encoding_rs::{Encoding, IBM866, WINDOWS_874};
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
@@ -38,13 +41,16 @@ pub(super) fn read(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
     let left_out = unpacker.left_out;
     match left_out {
         _ if sink.has_children() => Ok(()),
-        Some(LeftOut::Locked) => {
-            Err(Error::unreadable("The archive is locked with a password. Unpack it, and attach its files."))
+        Some(Cause::Locked) => {
+            Err(Error::unreadable("The archive is locked with a password. Unpack it, and attach its files.")
+                .with_cause(Cause::Locked))
         }
-        Some(LeftOut::TooLarge) => Err(Error::unreadable("The archive unpacks to more than the limit of 256 MiB.")),
-        Some(LeftOut::Damaged) => Err(damaged()),
-        Some(LeftOut::Other) => {
-            sink.page(Label::Page, "[None of the archive's files could be read.]\n");
+        Some(Cause::Limit) => {
+            Err(Error::unreadable("The archive unpacks to more than the limit of 256 MiB.").with_cause(Cause::Limit))
+        }
+        Some(Cause::Damaged) => Err(damaged()),
+        Some(_) => {
+            sink.block(&Block::paragraph(Text::added("[None of the archive's files could be read.]")));
             Ok(())
         }
         None => Err(Error::unreadable("The archive is empty.")),
@@ -52,21 +58,13 @@ pub(super) fn read(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
 }
 
 fn damaged() -> Error {
-    Error::unreadable("The archive is damaged, or is cut off.")
-}
-
-/// Why the last member that was left out was.
-#[derive(Clone, Copy)]
-enum LeftOut {
-    Locked,
-    TooLarge,
-    Damaged,
-    Other,
+    Error::unreadable("The archive is damaged, or is cut off.").with_cause(Cause::Damaged)
 }
 
 struct Unpacker<'a, 's> {
     sink: &'a mut Sink<'s>,
-    left_out: Option<LeftOut>,
+    /// Why the last member that was left out was.
+    left_out: Option<Cause>,
 }
 
 /// What macOS and Windows add to a folder.
@@ -107,8 +105,8 @@ fn member_name(raw: &[u8], legacy: Option<&'static Encoding>) -> String {
 }
 
 impl Unpacker<'_, '_> {
-    fn omit(&mut self, path: &str, why: LeftOut, reason: &str) {
-        self.sink.omit(Omitted::Other(path.replace(char::is_control, " ")), reason);
+    fn omit(&mut self, path: &str, why: Cause, reason: &str) {
+        self.sink.omit_for(why, Omitted::Other(path.to_owned()), reason);
         self.left_out = Some(why);
     }
 
@@ -118,13 +116,13 @@ impl Unpacker<'_, '_> {
             return;
         }
         if !self.sink.has_room_for_child(path, size) {
-            self.left_out = Some(LeftOut::TooLarge);
+            self.left_out = Some(Cause::Limit);
             return;
         }
         let mut bytes = Vec::new();
         match content.take(size + 1).read_to_end(&mut bytes) {
             Ok(count) if count as u64 == size => drop(self.sink.child(path, bytes)),
-            _ => self.omit(path, LeftOut::Damaged, DAMAGED),
+            _ => self.omit(path, Cause::Damaged, DAMAGED),
         }
     }
 
@@ -133,7 +131,7 @@ impl Unpacker<'_, '_> {
         let legacy = encoding_of_names(&mut archive);
         for index in 0..archive.len() {
             let Ok(entry) = archive.by_index_raw(index) else {
-                self.omit(&format!("member {}", index + 1), LeftOut::Damaged, DAMAGED);
+                self.omit(&format!("member {}", index + 1), Cause::Damaged, DAMAGED);
                 continue;
             };
             let path = member_name(entry.name_raw(), legacy);
@@ -142,13 +140,13 @@ impl Unpacker<'_, '_> {
             drop(entry);
             match archive.by_index(index) {
                 _ if is_folder => {}
-                _ if is_link => self.omit(&path, LeftOut::Other, LINK),
-                _ if is_locked => self.omit(&path, LeftOut::Locked, "it is encrypted"),
+                _ if is_link => self.omit(&path, Cause::Linked, LINK),
+                _ if is_locked => self.omit(&path, Cause::Locked, "it is encrypted"),
                 Ok(entry) => self.member(&path, entry.size(), entry),
                 Err(ZipError::InvalidArchive(_) | ZipError::Io(_)) if is_deflated => {
-                    self.omit(&path, LeftOut::Damaged, DAMAGED)
+                    self.omit(&path, Cause::Damaged, DAMAGED)
                 }
-                Err(_) => self.omit(&path, LeftOut::Other, "it is packed by another method than deflate"),
+                Err(_) => self.omit(&path, Cause::Unsupported, "it is packed by another method than deflate"),
             }
         }
         Ok(())
@@ -158,7 +156,7 @@ impl Unpacker<'_, '_> {
         let mut archive = tar::Archive::new(content.take(MAX_PASSED_BYTES));
         for entry in archive.entries().into_iter().flatten() {
             let Ok(entry) = entry else {
-                let why = self.left_out.unwrap_or(LeftOut::Damaged);
+                let why = self.left_out.unwrap_or(Cause::Damaged);
                 return self.omit("the rest of the archive", why, "it is damaged, cut off, or past 1 GiB unpacked");
             };
             let path = decode(&entry.path_bytes()).nfc().collect::<String>();
@@ -166,7 +164,7 @@ impl Unpacker<'_, '_> {
                 EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
                     self.member(&path, entry.size(), entry)
                 }
-                EntryType::Link | EntryType::Symlink => self.omit(&path, LeftOut::Other, LINK),
+                EntryType::Link | EntryType::Symlink => self.omit(&path, Cause::Linked, LINK),
                 _ => {}
             }
         }
@@ -188,12 +186,12 @@ impl Unpacker<'_, '_> {
             match content.by_ref().take(STEP_BYTES).read_to_end(&mut bytes) {
                 Ok(1..) => continue,
                 Ok(0) => {}
-                Err(_) => self.omit(&format!("the end of {path}"), LeftOut::Damaged, "it is damaged, or is cut off"),
+                Err(_) => self.omit(&format!("the end of {path}"), Cause::Damaged, "it is damaged, or is cut off"),
             }
             self.sink.child(&path, bytes);
             return Ok(());
         }
-        self.left_out = Some(LeftOut::TooLarge);
+        self.left_out = Some(Cause::Limit);
         Ok(())
     }
 }

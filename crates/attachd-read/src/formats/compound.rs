@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Read};
 
-use attachd_core::Sink;
+use attachd_core::{Sink, document::Text};
 
 use crate::formats::pictures;
 
@@ -127,12 +127,12 @@ impl<'a> Record<'a> {
     }
 
     /// What stands for a shape's picture, with its description.
-    pub(super) fn shape_picture(self, entries: &[Self], stored: &'a [u8], sink: &mut Sink<'_>) -> Option<String> {
+    pub(super) fn shape_picture(self, entries: &[Self], stored: &'a [u8], sink: &mut Sink<'_>) -> Option<Text> {
         let entry = entries.get(self.property(PICTURE_PROPERTY)?.checked_sub(1)?)?;
         Some(self.with_picture(*entry, stored, sink))
     }
 
-    pub(super) fn with_picture(self, entry: Self, stored: &'a [u8], sink: &mut Sink<'_>) -> String {
+    pub(super) fn with_picture(self, entry: Self, stored: &'a [u8], sink: &mut Sink<'_>) -> Text {
         pictures::described(entry.picture_mark(stored, sink), &self.text_property(DESCRIPTION_PROPERTY))
     }
 
@@ -143,12 +143,12 @@ impl<'a> Record<'a> {
     }
 
     /// The mark for a picture's entry, which holds the picture or says where in `stored` it is.
-    fn picture_mark(self, stored: &'a [u8], sink: &mut Sink<'_>) -> Option<String> {
+    fn picture_mark(self, stored: &'a [u8], sink: &mut Sink<'_>) -> Option<Text> {
         const DRAWINGS: std::ops::RangeInclusive<u16> = 0xf01a..=0xf01c;
         let own = self.body.get(36 + usize::from(*self.body.get(33)?)..).filter(|rest| !rest.is_empty());
         let picture = records(own.or_else(|| stored.get(u32_at(self.body, 28)?..))?).next()?;
         if DRAWINGS.contains(&picture.kind) {
-            return Some(pictures::not_shown("EMF and WMF pictures are not drawn", sink));
+            return Some(pictures::not_drawn("EMF and WMF", sink));
         }
         // Before the bytes are one or two ids, and a tag.
         pictures::mark(picture.body.get(if picture.instance % 2 == 1 { 33 } else { 17 }..)?, sink)

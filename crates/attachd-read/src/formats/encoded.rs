@@ -1,8 +1,8 @@
 //! Long runs of base64 in a text, which would fill a model's context and tell it nothing.
 
-use std::{borrow::Cow, ops::Range};
+use std::ops::Range;
 
-use attachd_core::{Omitted, Sink};
+use attachd_core::{Cause, Omitted, Sink, document::Text};
 
 use super::pictures;
 use crate::picture::dimensions;
@@ -15,9 +15,13 @@ fn is_digit(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=' | b'-' | b'_')
 }
 
-/// A picture's mark stands for a run that is one, and a note for any other.
-pub(super) fn without_base64<'a>(text: &'a str, sink: &mut Sink<'_>) -> Cow<'a, str> {
-    let mut out = String::new();
+/// Puts a picture's mark in place of a run that is one, and a note in place of any other.
+pub(super) fn without_base64(whole: &mut Text, sink: &mut Sink<'_>) {
+    let text = whole.as_str();
+    if text.len() < SHORTEST_RUN {
+        return;
+    }
+    let mut out = Text::default();
     let (mut copied, mut at) = (0, 0);
     while let Some(run) = next_run(text.as_bytes(), at) {
         at = run.end;
@@ -27,15 +31,18 @@ pub(super) fn without_base64<'a>(text: &'a str, sink: &mut Sink<'_>) -> Cow<'a, 
         }
         let picture =
             base64_simd::forgiving_decode_to_vec(digits.as_bytes()).ok().filter(|it| dimensions(it).is_some());
-        let mark = picture.map(|bytes| pictures::mark(&bytes, sink).unwrap_or_else(|| "[An icon]".to_owned()));
-        out += &text[copied..run.start];
-        out += &mark.unwrap_or_else(|| {
-            sink.omit(Omitted::Other("data in base64".to_owned()), "it is not text");
-            format!("[{} characters of base64, left out]", digits.len())
+        let mark = picture.map(|bytes| pictures::mark_or_icon(&bytes, sink)).unwrap_or_else(|| {
+            sink.omit_for(Cause::Unsupported, Omitted::Other("data in base64".to_owned()), "it is not text");
+            Text::added(&format!("[{} characters of base64, left out]", digits.len()))
         });
+        out.extend(whole.spans_in(copied..run.start));
+        out.append(&mark);
         copied = run.end;
     }
-    if copied == 0 { text.into() } else { (out + &text[copied..]).into() }
+    if copied > 0 {
+        out.extend(whole.spans_in(copied..text.len()));
+        *whole = out;
+    }
 }
 
 /// Not a hash, a gene's letters, a rule of dashes or a long path.

@@ -16,17 +16,19 @@ pub(crate) mod pdf;
 pub(crate) mod pictures;
 #[cfg(test)]
 mod properties;
-pub(crate) mod table;
 mod tiff;
 mod xml;
 
 use std::sync::Arc;
 
-use attachd_core::{Ingester, Input, Label, MediaType, Method, Result, Sink};
+use attachd_core::{
+    Cause, Ingester, Input, Label, MediaType, Method, Result, Sink,
+    document::{Syntax, Text},
+};
 
 use self::pdf::Scans;
 pub(crate) use self::{
-    mail::is_saved_page,
+    html::saved::is_saved_page,
     office::{is_xml_workbook, rtf::is_rtf},
 };
 use crate::{
@@ -63,7 +65,7 @@ impl BuiltIn {
             accepts: accepts.to_vec(),
             priority: 0,
             method: Method::Text,
-            version: 1,
+            version: 2,
             read: Box::new(read),
         }
     }
@@ -107,38 +109,38 @@ impl Ingester for BuiltIn {
 
 pub(crate) fn built_in(options: &Options) -> Vec<Arc<dyn Ingester>> {
     let pdf = |id: &str, scans: Scans| {
-        BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink)).at_version(4)
+        BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink)).at_version(5)
     };
     let mut all = vec![
-        BuiltIn::new("text", text::TYPES, read_text).at_version(4),
-        BuiltIn::new("csv", delimited::TYPES, |input, sink| write(&delimited::read(input)?, sink)).at_version(4),
-        BuiltIn::new("archive", archive::TYPES, archive::read).at_version(2),
+        BuiltIn::new("text", text::TYPES, read_text).at_version(5),
+        BuiltIn::new("csv", delimited::TYPES, delimited::read).at_version(5),
+        BuiltIn::new("archive", archive::TYPES, archive::read).at_version(3),
         BuiltIn::new("parquet", &[data::parquet::TYPE], |input, sink| data::parquet::read(input.bytes, sink)),
         BuiltIn::new("sqlite", &[data::sqlite::TYPE], |input, sink| data::sqlite::read(input.bytes, sink)),
         scans(Tesseract::find(options), options.max_pixels),
-        BuiltIn::new("html", &[HTML], read_html).at_version(4),
-        BuiltIn::new("mail", &[MAIL], |input, sink| mail::read(input.bytes, sink)).at_version(3),
-        BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)).at_version(3),
-        BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read).at_version(3),
+        BuiltIn::new("html", &[HTML], read_html).at_version(5),
+        BuiltIn::new("mail", &[MAIL], |input, sink| mail::read(input.bytes, sink)).at_version(4),
+        BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)).at_version(4),
+        BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read).at_version(4),
     ];
     match Tesseract::find(options) {
-        None => all.push(pdf("pdf", Scans::Name("OCR is turned off or not installed"))),
+        None => all.push(pdf("pdf", Scans::Name(Cause::NoOcr, "OCR is turned off or not installed"))),
         Some(tesseract) => all.extend([
             images(tesseract.clone(), options.max_pixels),
             pdf("pdf-unless-scanned", Scans::Decline),
             BuiltIn { priority: -10, method: Method::Ocr, ..pdf(&tesseract.id(), Scans::Read(tesseract)) },
             // A brochure whose wordless pages are photographs did not come from OCR.
-            BuiltIn { priority: -20, ..pdf("pdf-after-ocr", Scans::Name("OCR found no text there")) },
+            BuiltIn { priority: -20, ..pdf("pdf-after-ocr", Scans::Name(Cause::Illegible, "OCR found no text there")) },
         ]),
     }
     all.into_iter().map(|ingester| Arc::new(ingester) as Arc<dyn Ingester>).collect()
 }
 
-/// The page of a format that has one.
-fn write(text: &str, sink: &mut Sink<'_>) -> Result<()> {
-    let text = encoded::without_base64(text, sink);
-    sink.page(Label::Page, &text);
-    Ok(())
+/// Keeps a text as it is, but for any base64.
+fn write_verbatim(text: String, syntax: Syntax, sink: &mut Sink<'_>) {
+    let mut text = Text::from(text);
+    encoded::without_base64(&mut text, sink);
+    sink.verbatim(Label::Page, &text, syntax);
 }
 
 /// Mailboxes, notebooks and cards have the type of the text that they are, so a door that admits that admits them.
@@ -147,12 +149,21 @@ fn read_text(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
         return mail::read_mailbox(input.bytes, sink);
     }
     let text = text::read(input.bytes)?;
-    let shown = notebook::to_markdown(&text, sink).or_else(|| cards::to_markdown(&text));
-    write(&shown.unwrap_or(text), sink)
+    if let Some(notebook) = notebook::Notebook::parse(&text) {
+        notebook.write(sink);
+    } else if let Some(blocks) = cards::blocks(&text) {
+        flow::write(blocks, sink);
+    } else {
+        let syntax = if input.mime_type.as_str() == "text/markdown" { Syntax::Markdown } else { Syntax::Plain };
+        write_verbatim(text, syntax, sink);
+    }
+    Ok(())
 }
 
 fn read_html(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
-    write(&html::to_markdown(&text::read(input.bytes)?, &|_| None, sink)?, sink)
+    let blocks = html::read(&text::read(input.bytes)?, &|_| None, sink)?;
+    flow::write(flow::finished(&blocks), sink);
+    Ok(())
 }
 
 fn scans(tesseract: Option<Tesseract>, max_pixels: u64) -> BuiltIn {
@@ -167,7 +178,7 @@ fn scans(tesseract: Option<Tesseract>, max_pixels: u64) -> BuiltIn {
 fn images(tesseract: Tesseract, max_pixels: u64) -> BuiltIn {
     let id = format!("image-{}", tesseract.id());
     let read = move |input: Input<'_>, sink: &mut Sink<'_>| {
-        sink.page(Label::Page, &tesseract.read_image(input.bytes, max_pixels)?);
+        tesseract.read_image(input.bytes, max_pixels)?.iter().for_each(|block| sink.block(block));
         Ok(())
     };
     BuiltIn { priority: -10, method: Method::Ocr, ..BuiltIn::new(&id, &[MediaType::IMAGES, CONVERTED].concat(), read) }

@@ -1,37 +1,45 @@
 //! A Jupyter notebook, as its cells and their outputs. See nbformat 4.
 
-use attachd_core::{Omitted, Sink};
+use attachd_core::{
+    Cause, Omitted, Sink,
+    document::{Block, Kind, Syntax, Text},
+};
 use serde_json::Value;
 
-use super::{html, pictures};
+use super::{encoded::without_base64, flow, html, pictures};
 
 const PICTURE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
-/// Nothing, if the text is no notebook.
-pub(super) fn to_markdown(text: &str, sink: &mut Sink<'_>) -> Option<String> {
-    if !text.trim_start().starts_with('{') || !text.contains("\"nbformat\"") {
-        return None;
+pub(super) struct Notebook(Value);
+
+impl Notebook {
+    /// Nothing, if the text is no notebook.
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let may_be_one = text.trim_start().starts_with('{') && text.contains("\"nbformat\"");
+        may_be_one
+            .then(|| serde_json::from_str(text).ok())
+            .flatten()
+            .filter(|it: &Value| it["cells"].is_array())
+            .map(Self)
     }
-    let notebook: Value = serde_json::from_str(text).ok()?;
-    let metadata = &notebook["metadata"];
-    let language = metadata["language_info"]["name"].as_str().or(metadata["kernelspec"]["language"].as_str());
-    let language = language.filter(|name| name.chars().all(char::is_alphanumeric)).unwrap_or_default();
-    let mut sections = Vec::new();
-    for (cell, number) in notebook["cells"].as_array()?.iter().zip(1..) {
-        let source = joined(&cell["source"]);
-        if cell["cell_type"] != "code" {
-            sections.extend([format!("[Cell {number}]"), source]);
-            sections.extend(cell["attachments"].as_object().into_iter().flatten().map(|(_, data)| shown(data, sink)));
-            continue;
+
+    pub(super) fn write(&self, sink: &mut Sink<'_>) {
+        let metadata = &self.0["metadata"];
+        let language = metadata["language_info"]["name"].as_str().or(metadata["kernelspec"]["language"].as_str());
+        for (cell, number) in self.0["cells"].as_array().into_iter().flatten().zip(1..) {
+            let source = joined(&cell["source"]);
+            if cell["cell_type"] != "code" {
+                remark(&format!("[Cell {number}]"), sink);
+                markdown(&source, sink);
+                cell["attachments"].as_object().into_iter().flatten().for_each(|(_, data)| show(data, sink));
+                continue;
+            }
+            let run = cell["execution_count"].as_u64().map_or("not run".to_owned(), |count| format!("In [{count}]"));
+            remark(&format!("[Cell {number}, {run}]"), sink);
+            code(language.unwrap_or_default(), &source, sink);
+            cell["outputs"].as_array().into_iter().flatten().for_each(|it| output(it, sink));
         }
-        let run =
-            cell["execution_count"].as_u64().map_or_else(|| "not run".to_owned(), |count| format!("In [{count}]"));
-        sections.extend([format!("[Cell {number}, {run}]"), fenced(&source, language)]);
-        let outputs = cell["outputs"].as_array().into_iter().flatten();
-        sections.extend(outputs.map(|it| format!("Output:\n\n{}", output(it, sink))));
     }
-    sections.retain(|section| !section.trim().is_empty());
-    Some(sections.iter().map(|section| section.trim_end()).collect::<Vec<_>>().join("\n\n") + "\n")
 }
 
 /// A text may be saved as a list of its lines.
@@ -42,51 +50,73 @@ fn joined(text: &Value) -> String {
     }
 }
 
-fn fenced(text: &str, language: &str) -> String {
-    let fence = "`".repeat(text.split(|char| char != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+fn remark(words: &str, sink: &mut Sink<'_>) {
+    sink.block(&Block::paragraph(Text::added(words)));
 }
 
-fn output(output: &Value, sink: &mut Sink<'_>) -> String {
+fn code(language: &str, text: &str, sink: &mut Sink<'_>) {
+    flow::write(vec![Block::code(language, text.trim_end())], sink);
+}
+
+fn markdown(source: &str, sink: &mut Sink<'_>) {
+    let mut text = Text::from(source.trim_end());
+    without_base64(&mut text, sink);
+    sink.text(&text, Syntax::Markdown);
+}
+
+fn output(output: &Value, sink: &mut Sink<'_>) {
+    remark("Output:", sink);
     match output["output_type"].as_str() {
-        Some("stream") => fenced(&as_on_terminal(&joined(&output["text"])), ""),
+        Some("stream") => code("", &as_on_terminal(&joined(&output["text"])), sink),
         Some("error") => {
             let mut lines: Vec<String> = output["traceback"].as_array().into_iter().flatten().map(joined).collect();
             if lines.is_empty() {
                 lines.push(format!("{}: {}", joined(&output["ename"]), joined(&output["evalue"])));
             }
-            fenced(&as_on_terminal(&lines.join("\n")), "")
+            code("", &as_on_terminal(&lines.join("\n")), sink);
         }
-        _ => shown(&output["data"], sink),
+        _ => show(&output["data"], sink),
     }
 }
 
 /// An output is saved in several forms, of which one is shown.
-fn shown(data: &Value, sink: &mut Sink<'_>) -> String {
-    let form = |kind: &str| data.get(kind).map(joined);
-    // A formula is also saved as a picture.
-    if let Some(encoded) = PICTURE_TYPES.into_iter().find_map(form).filter(|_| data.get("text/latex").is_none()) {
-        let bytes = base64_simd::forgiving_decode_to_vec(encoded.as_bytes()).unwrap_or_default();
-        return pictures::mark(&bytes, sink).unwrap_or_else(|| "[An icon]".to_owned());
-    }
-    if data.get("image/svg+xml").is_some() {
-        return pictures::not_shown("SVG pictures are not drawn", sink);
+fn show(data: &Value, sink: &mut Sink<'_>) {
+    let form = |kind: &str| data.get(kind).map(joined).filter(|text| !text.trim().is_empty());
+    if let Some(mark) = picture(data, sink) {
+        return sink.block(&Block::new(Kind::Picture, mark));
     }
     let has_kind = |word: &str| data.as_object().is_some_and(|forms| forms.keys().any(|kind| kind.contains(word)));
     // Its saved text is its first state, such as a bar at 0%.
     if has_kind("widget-view") {
-        return "[A widget, not shown]".to_owned();
+        return remark("[A widget, not shown]", sink);
     }
-    let page = form("text/html").and_then(|page| html::to_markdown(&page, &|_| None, sink).ok());
-    let is_only_script = page.as_ref().is_some_and(|page| page.trim().is_empty())
-        && form("text/html").is_some_and(|page| page.contains("<script"));
+    let page = form("text/html").and_then(|page| html::read(&page, &|_| None, sink).ok());
+    let page = flow::finished(&page.unwrap_or_default());
+    let is_only_script = page.is_empty() && form("text/html").is_some_and(|page| page.contains("<script"));
     if is_only_script || ["plotly", "vega", "bokehjs_exec"].into_iter().any(has_kind) {
-        sink.omit(Omitted::Other("interactive charts".to_owned()), "no script is run");
-        return "[An interactive chart, not shown]".to_owned();
+        sink.omit_for(Cause::Unsupported, Omitted::Other("interactive charts".to_owned()), "no script is run");
+        return remark("[An interactive chart, not shown]", sink);
     }
-    let marked = form("text/markdown").or(page).or_else(|| form("text/latex")).filter(|text| !text.trim().is_empty());
-    let plain = || data.get("application/json").map(Value::to_string).or_else(|| form("text/plain"));
-    marked.unwrap_or_else(|| fenced(&as_on_terminal(&plain().unwrap_or_default()), ""))
+    match (form("text/markdown"), form("text/latex")) {
+        (Some(source), _) => markdown(&source, sink),
+        _ if !page.is_empty() => flow::write(page, sink),
+        (_, Some(latex)) => sink.block(&Block::new(Kind::Formula, latex.trim())),
+        _ => {
+            let plain = data.get("application/json").map(Value::to_string).or_else(|| form("text/plain"));
+            code("", &as_on_terminal(&plain.unwrap_or_default()), sink);
+        }
+    }
+}
+
+fn picture(data: &Value, sink: &mut Sink<'_>) -> Option<Text> {
+    // A formula is also saved as a picture.
+    match PICTURE_TYPES.into_iter().find_map(|kind| data.get(kind)).filter(|_| data.get("text/latex").is_none()) {
+        Some(encoded) => {
+            let bytes = base64_simd::forgiving_decode_to_vec(joined(encoded).as_bytes()).unwrap_or_default();
+            Some(pictures::mark_or_icon(&bytes, sink))
+        }
+        None => data.get("image/svg+xml").map(|_| pictures::not_drawn("SVG", sink)),
+    }
 }
 
 /// Without colours, and with only the last state of a line that was written over.

@@ -1,9 +1,9 @@
 //! What holds for any input to the readers of structured documents.
 
-use attachd_core::Sink;
+use attachd_core::{Sink, document::Block};
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
-use super::{html, office::rtf};
+use super::{flow, html, office::rtf};
 
 const RTF: &[&str] = &[
     "{",
@@ -59,19 +59,25 @@ fn interleaved(pieces: &[&str]) -> String {
     pieces.iter().enumerate().map(|(index, piece)| format!("{piece} w{index}x ")).collect()
 }
 
+fn markdown(blocks: Vec<Block>) -> String {
+    let mut sink = Sink::new(&|_| {});
+    flow::write(blocks, &mut sink);
+    sink.finish().0
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
     fn rtf_loses_no_word(pieces in prop::collection::vec(select(RTF), 0..40)) {
         let file = format!("{{\\rtf1 {}}}", interleaved(&pieces));
-        let text = rtf::read(file.as_bytes(), &mut Sink::new(&|_| {})).unwrap().markdown();
+        let text = markdown(rtf::read(file.as_bytes(), &mut Sink::new(&|_| {})).unwrap().finished());
         prop_assert!((0..pieces.len()).all(|index| text.contains(&format!("w{index}x"))), "{}", text);
     }
 
     #[test]
     fn html_loses_no_word(pieces in prop::collection::vec(select(HTML), 0..40)) {
-        let text = html::to_markdown(&interleaved(&pieces), &|_| None, &mut Sink::new(&|_| {})).unwrap();
+        let text = markdown(flow::finished(&html::read(&interleaved(&pieces), &|_| None, &mut Sink::new(&|_| {})).unwrap()));
         prop_assert!((0..pieces.len()).all(|index| text.contains(&format!("w{index}x"))), "{}", text);
     }
 }

@@ -7,6 +7,7 @@ use std::{
 
 use attachd_core::{Error, Result};
 
+/// How an operator gets the program for HEIC and AVIF.
 pub const HEIF_ADVICE: &str = "Install it: apt install libheif-examples";
 
 /// Newer releases have it under the second name.

@@ -33,7 +33,9 @@ const HEADER_BYTES: u64 = 256 << 10;
 /// The most that a fitted copy may be.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Fit {
+    /// Its longer side, in pixels.
     pub side: u32,
+    /// Its size when it is encoded.
     pub bytes: u64,
 }
 
@@ -54,6 +56,7 @@ pub enum View {
 }
 
 impl View {
+    /// The page's or the picture's, from 1.
     pub fn number(self) -> usize {
         match self {
             Self::Whole => 1,
@@ -83,10 +86,15 @@ impl Drawn {
 /// One encoded image. Its bytes travel and are stored apart from the rest.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Fitted {
+    /// PNG or JPEG, as a rule.
     pub mime_type: MediaType,
+    /// In pixels.
     pub width: u32,
+    /// In pixels.
     pub height: u32,
+    /// The length of `bytes`.
     pub size: usize,
+    /// The image file.
     #[serde(skip)]
     pub bytes: Bytes,
 }

@@ -43,7 +43,11 @@ fn each_document_reads_as_it_did() {
     assert!(!documents.is_empty());
     for path in documents {
         let (name, bytes) = unpacked(&path);
-        check(&format!("{name}.md"), &crate::document(name, bytes).text);
+        let document = crate::document(name, bytes);
+        check(&format!("{name}.md"), document.markdown());
+        let mut json = Vec::new();
+        document.write_json(&mut json).unwrap();
+        check(&format!("{name}.json"), str::from_utf8(&json).unwrap());
     }
 }
 

@@ -1,6 +1,7 @@
 //! What is read of each format.
 
 mod binary;
+mod blocks;
 mod data;
 mod golden;
 mod mail;
@@ -30,12 +31,12 @@ fn document(name: &str, bytes: impl AsRef<[u8]>) -> Document {
 
 /// Its Markdown, which ends with a line break.
 fn extract(name: &str, bytes: impl AsRef<[u8]>) -> String {
-    let text = document(name, bytes).text;
+    let text = document(name, bytes).markdown().to_owned();
     if text.ends_with('\n') { text } else { text + "\n" }
 }
 
 fn omissions(name: &str, bytes: impl AsRef<[u8]>) -> String {
-    document(name, bytes).outline.omissions.iter().map(|omission| format!("{omission}\n")).collect()
+    document(name, bytes).omissions().iter().map(|omission| format!("{omission}\n")).collect()
 }
 
 fn refusal(name: &str, bytes: impl AsRef<[u8]>) -> String {

@@ -6,7 +6,7 @@ mod statement;
 use std::{path::Path, time::Duration};
 
 use attachd_core::{Did, Error, ErrorKind, Result};
-use attachd_limits::Allowance;
+use attachd_limits::{Allowance, COPIES};
 use sqlx::{
     Any, AnyConnection, AnyPool, Connection, Executor, Postgres, SqlSafeStr, Transaction,
     any::AnyPoolOptions,
@@ -38,8 +38,6 @@ const STATEMENT_TIME: Duration = Duration::from_secs(60);
 
 /// Rows up to this size are within what every open request has drawn.
 const UNCOUNTED_BYTES: u64 = 16 << 10;
-/// Stored data is held as it is read, as it is parsed, and as it is sent.
-const COPIES: u64 = 3;
 
 #[derive(Clone)]
 pub struct Catalog {
@@ -277,14 +275,6 @@ impl Tx {
             Open::Sqlite(tx) => in_time(tx.commit()).await,
             Open::Postgres(tx) => in_time(tx.commit()).await,
         }
-    }
-}
-
-/// Draws on the request's memory before rows of a known size are read, so that only those who can hold them read them.
-pub(crate) async fn make_room_for(bytes: u64) -> Result<()> {
-    match Allowance::current() {
-        Some(memory) => memory.raise_to((COPIES * bytes).min(memory.most())).await,
-        None => Ok(()),
     }
 }
 

@@ -9,7 +9,7 @@ use attachd_core::{BlobRef, Cid, Did, Error, FileName, MediaType, Result};
 
 pub use self::{
     holdings::{Holding, Holdings},
-    uploads::{Checksum, Place, Plan, Upload, UploadState, Uploads},
+    uploads::{Checksum, Plan, Slot, Upload, UploadState, Uploads},
 };
 use crate::{
     Owned, Spool,

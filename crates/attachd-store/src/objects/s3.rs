@@ -8,6 +8,8 @@ use std::{
 
 use async_trait::async_trait;
 use attachd_core::{ByteStream, Error, ErrorKind, Result};
+use attachd_limits::collect;
+use attachd_outbound::{Again, retrying};
 use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use object_store::{
     ClientConfigKey, GetOptions, ObjectStore, ObjectStoreExt, PutPayload, RetryConfig,
@@ -20,12 +22,12 @@ use tokio::io::AsyncReadExt;
 use tokio_util::io::StreamReader;
 
 use super::{Objects, Stamp};
-use crate::{collect, spool::Content};
+use crate::spool::Content;
 
 /// The smallest part that S3 takes.
 const PART_BYTES: usize = 5 << 20;
 const PARTS_AT_ONCE: usize = 2;
-const TRIES: usize = 3;
+const RETRIES: u32 = 2;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) struct S3 {
@@ -144,15 +146,16 @@ fn read_failure(error: object_store::Error) -> Error {
 /// Sends a body again where the client does not: after `RequestTimeout`, and when its window for retries, which
 /// counts from the request's start, had closed before the failure. A bucket that is silent is not waited for twice.
 async fn persisting<T, F: Future<Output = object_store::Result<T>>>(send: impl Fn() -> F) -> Result<T> {
-    for _ in 1..TRIES {
+    let timed = || async {
         let began = Instant::now();
-        match send().await {
-            Err(error) if code_of(&error).as_deref() == Some("RequestTimeout") => {}
-            Err(error @ object_store::Error::Generic { .. }) if began.elapsed() > PATIENCE && !is_silence(&error) => {}
-            outcome => return outcome.map_err(failure),
-        }
-    }
-    send().await.map_err(failure)
+        send().await.map_err(|error| (error, began.elapsed()))
+    };
+    let again = |(error, took): &(object_store::Error, Duration)| match error {
+        _ if code_of(error).as_deref() == Some("RequestTimeout") => Again::Soon,
+        object_store::Error::Generic { .. } if *took > PATIENCE && !is_silence(error) => Again::Soon,
+        _ => Again::No,
+    };
+    retrying(RETRIES, timed, again).await.map_err(|(error, _)| failure(error))
 }
 
 fn is_silence(error: &(dyn std::error::Error + 'static)) -> bool {

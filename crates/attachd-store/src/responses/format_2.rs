@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use attachd_core::{Cid, Error, Message, ModelRef, Part, Result};
+use attachd_limits::collect;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -10,7 +11,7 @@ use super::{Added, NewResponse, Quote, Shown};
 use crate::{
     FileUse, Owned, Store,
     catalog::{from_json, to_json},
-    clock, collect,
+    clock,
     deletion::Contents,
     sql, unless_gone,
 };
@@ -95,7 +96,7 @@ impl Stored {
             id: id.to_owned(),
             previous: None,
             carried: (!carried.is_empty()).then(|| to_json(&carried)),
-            carried_from: files.map(|(blob, _)| blob.cid).collect(),
+            state_from: files.map(|(blob, _)| blob.cid).collect(),
             uses: file_ids.iter().filter_map(|(cid, id)| Some(FileUse { file: id.parse().ok()?, cid: *cid })).collect(),
             added: Added { messages: history.into_iter().enumerate().collect(), system, file_ids },
             shown: Shown { quotes: quotes.collect(), response: self.response },

@@ -6,6 +6,7 @@ mod removal;
 use std::collections::{BTreeMap, HashMap};
 
 use attachd_core::{Cid, Error, Message, Result};
+use attachd_limits::make_room_for;
 use futures::{
     StreamExt, TryStreamExt,
     stream::{self, BoxStream},
@@ -19,7 +20,7 @@ pub(crate) use self::{
 };
 use crate::{
     FileUse, Owned,
-    catalog::{Sql, Tx, from_json, make_room_for, to_json},
+    catalog::{Sql, Tx, from_json, to_json},
     clock,
     conversations::in_batches,
     deletion::{Contents, Gone, OUTPUT_NOTE, PREVIEW_NOTE},
@@ -62,7 +63,7 @@ pub struct NewResponse {
     /// What a turn needs to go on from a message, as JSON. It goes when any file of the chain does.
     pub carried: Option<String>,
     /// The files that `carried` came from.
-    pub carried_from: Vec<Cid>,
+    pub state_from: Vec<Cid>,
     pub uses: Vec<FileUse>,
 }
 
@@ -173,7 +174,7 @@ impl Responses {
 async fn hold(chain: &Contents<'_>, tx: &mut Tx, new: &NewResponse) -> Result<Gone> {
     let mut gone = Gone::default();
     let quoted = new.shown.quotes.iter().flat_map(|quote| quote.sources.iter().flatten());
-    let drawn_on = quoted.chain(&new.carried_from).copied().collect();
+    let drawn_on = quoted.chain(&new.state_from).copied().collect();
     for message in new.added.messages.values() {
         gone.cids.extend(chain.hold_unless_deleted(tx, message).await?.cids);
     }

@@ -11,7 +11,7 @@ async fn send(file: &[u8], chunks: Vec<(usize, usize, bool)>) -> Cid {
     let plan = Plan { size: file.len() as u64, ..Plan::default() };
     let mut upload = place.store.owned_by(&did).uploads(Door::CHAT).begin(plan, 1).await.unwrap();
     let chunk = |range: std::ops::Range<usize>| {
-        (attachd_store::Place::At(range.start as u64), Spool::in_memory(file[range].to_vec().into()))
+        (attachd_store::Slot::At(range.start as u64), Spool::in_memory(file[range].to_vec().into()))
     };
     let mut seen = vec![false; file.len()];
     for (start, length, reopen) in chunks {
@@ -42,10 +42,10 @@ async fn send_in_order(file: &[u8], step: usize, others: Option<(usize, u8)>) ->
     let other = owned.uploads(Door::CHAT).begin(plan, 1).await.unwrap();
     let upload = other.clone();
     for (chunk, start) in file.chunks(step).zip((0..).step_by(step)) {
-        upload.add(attachd_store::Place::At(start), chunk.to_vec()).await.unwrap();
+        upload.add(attachd_store::Slot::At(start), chunk.to_vec()).await.unwrap();
     }
     if let Some((at, byte)) = others {
-        other.add(attachd_store::Place::At(at as u64), vec![byte]).await.unwrap();
+        other.add(attachd_store::Slot::At(at as u64), vec![byte]).await.unwrap();
     }
     upload.assemble(None, &Checksum::None).await.unwrap().cid
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_documents::Door;
+use attachd_store::Door;
 use axum::{
     extract::FromRequestParts,
     http::{HeaderMap, HeaderValue, header, request::Parts},

@@ -9,7 +9,8 @@ use std::{
 };
 
 use attachd_core::{Error, FileName, Result};
-use attachd_documents::{Spool, too_large};
+use attachd_documents::too_large;
+use attachd_store::Spool;
 use axum::{
     body::Body,
     extract::{FromRequest, Multipart, Request, multipart::Field},

@@ -1,7 +1,8 @@
 //! The files and images of a request, by id or inline. They are stored as they are met.
 
 use attachd_core::{FileName, Part, Result};
-use attachd_documents::{FileUse, Received, Spool};
+use attachd_documents::Received;
+use attachd_store::{FileUse, Spool};
 
 use super::{
     fields::{MAX_FILES, refuse},

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use attachd_core::{ByteStream, Error, ErrorKind, Result};
-use attachd_documents::{Spool, bounded};
+use attachd_documents::bounded;
 use attachd_limits::{Allowance, Cores};
+use attachd_store::Spool;
 use axum::extract::{FromRequest, Request};
 use bytes::{Buf, Bytes};
 use futures::{SinkExt, StreamExt, TryStreamExt, channel::mpsc};
@@ -15,7 +16,6 @@ use super::{
     admission, body,
     error::ApiError,
     fields::{MAX_FILES, MAX_REQUEST_BYTES},
-    passing::Lifted,
     scanning::{Decoder, Scanner},
     values::{self, COST_OF_BYTE, COST_OF_TOKEN, QUICK_BYTES},
 };
@@ -37,7 +37,6 @@ pub(super) struct JsonBody<T, const MOST: u64 = { 8 << 20 }>(pub(super) T);
 pub(super) struct Conversation {
     pub(super) fields: Map<String, Value>,
     pub(super) files: InlineFiles,
-    pub(super) lifted: Lifted,
 }
 
 #[derive(Clone, Default)]
@@ -74,13 +73,8 @@ impl FromRequest<App> for Conversation {
         let account = request.extensions().get::<Account>().cloned();
         let mut reader = Reader::of(request, MAX_REQUEST_BYTES, app)?;
         let files = InlineFiles(reader.read(account.as_ref()).await?.into());
-        reader.draw(reader.scanner.tokens - reader.scanner.passed_tokens()).await?;
-        let passed = reader.scanner.passed_parts();
-        let work = move |json| {
-            let (rest, lifted) = Lifted::out_of(json, &passed)?;
-            Ok(Self { fields: parse(&rest)?, files, lifted })
-        };
-        Ok(reader.finish(work).await?)
+        reader.draw(reader.scanner.tokens).await?;
+        Ok(reader.finish(move |json| Ok(Self { fields: parse(&json)?, files })).await?)
     }
 }
 
@@ -132,7 +126,7 @@ impl Reader {
         body::check_length(request.headers(), "request", most)?;
         let memory = admission::allowance(request.extensions())?;
         let account = request.extensions().get::<Account>();
-        let cores = account.map_or(app.library.reader().cores(), |account| account.documents.cores()).clone();
+        let cores = account.map_or(app.library.extractor().cores(), |account| account.documents.cores()).clone();
         let to_come = body::announced_length(request.headers());
         let body = bounded(body::stream(request.into_body()), "request", most);
         Ok(Self { body, chunk: Bytes::new(), json: Vec::new(), scanner: Scanner::default(), memory, cores, to_come })

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use attachd_documents::Door;
+use attachd_store::Door;
 use axum::{Router, body::Body, extract::Request, response::Response, routing::any};
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,

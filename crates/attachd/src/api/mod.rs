@@ -19,7 +19,6 @@ mod inline;
 mod json;
 mod mcp;
 mod openai;
-mod passing;
 mod scanning;
 mod settings;
 mod synapse;
@@ -27,7 +26,8 @@ mod values;
 mod web;
 
 use attachd_core::Error;
-use attachd_documents::{Door, MAX_FILE_BYTES};
+use attachd_documents::MAX_FILE_BYTES;
+use attachd_store::Door;
 use axum::{
     Router,
     extract::DefaultBodyLimit,

@@ -1,16 +1,9 @@
-//! Follows JSON as it arrives, just enough to count its values, and to find its files and what is only passed on.
+//! Follows JSON as it arrives, just enough to count its values and to find its files.
 
 use std::ops::Range;
 
 const LONGEST_KEY: usize = 16;
 const MAX_DEPTH: usize = 128;
-/// A part with fewer keys and values is parsed with the rest, so that it can be fitted to its provider.
-const LEAST_PASSED_TOKENS: u64 = 20_000;
-/// The fields of a request in which the schemas are.
-const WITH_SCHEMAS: &[&[u8]] = &[b"tools", b"response_format", b"text", b"output_config", b"output_format"];
-const SCHEMAS: &[&[u8]] = &[b"schema", b"parameters", b"input_schema"];
-/// Any other field that is this large is a setting that is passed on, or is refused.
-const READ_WHOLE: &[&[u8]] = &[b"messages", b"input", b"system", b"tool_choice", b"stop", b"stop_sequences"];
 
 #[derive(Default)]
 pub(super) struct Scanner {
@@ -20,21 +13,13 @@ pub(super) struct Scanner {
     string_at: Option<usize>,
     is_escaped: bool,
     last_string: Range<usize>,
-    /// The key of the current value, and the objects and lists that it is in.
+    /// The key of the current value, and those of the objects and lists that it is in.
     key: Range<usize>,
-    outer: Vec<Container>,
+    outer: Vec<Range<usize>>,
     /// How many more there are, which the parser will refuse.
     too_deep: usize,
-    passed: Vec<Container>,
     /// The open string has been found to be no file.
     is_text: bool,
-}
-
-struct Container {
-    key: Range<usize>,
-    bytes: Range<usize>,
-    /// The scanner's count at its start and at its end.
-    tokens: Range<u64>,
 }
 
 /// A string that is a file, and has not ended yet.
@@ -60,48 +45,15 @@ impl Scanner {
                 (None, b'"') => self.string_at = Some(at + 1),
                 (None, b':') => self.key = self.last_string.clone(),
                 (None, b'{' | b'[') if self.outer.len() == MAX_DEPTH => self.too_deep += 1,
-                (None, b'{' | b'[') => {
-                    let key = std::mem::take(&mut self.key);
-                    self.outer.push(Container { key, bytes: at..at, tokens: self.tokens..self.tokens });
-                }
+                (None, b'{' | b'[') => self.outer.push(std::mem::take(&mut self.key)),
                 (None, b',') => self.key = 0..0,
                 (None, b'}' | b']') if self.too_deep > 0 => self.too_deep -= 1,
-                (None, b'}' | b']') => self.close(json, at + 1),
+                (None, b'}' | b']') => drop(self.outer.pop()),
                 _ => {}
             }
             self.tokens += u64::from(self.string_at.is_none() && matches!(byte, b'{' | b'[' | b',' | b':'));
             at += 1;
         }
-    }
-
-    fn close(&mut self, json: &[u8], end: usize) {
-        let Some(mut closed) = self.outer.pop() else { return };
-        closed.bytes.end = end;
-        closed.tokens.end = self.tokens;
-        if closed.tokens.end - closed.tokens.start >= LEAST_PASSED_TOKENS && self.is_passed_on(json, &closed) {
-            self.passed.retain(|earlier| earlier.bytes.start < closed.bytes.start);
-            self.passed.push(closed);
-        }
-    }
-
-    fn is_passed_on(&self, json: &[u8], closed: &Container) -> bool {
-        let is_among = |keys: &[&[u8]], container: &Container| keys.contains(&&json[container.key.clone()]);
-        // A key may be spelled with escapes.
-        let is_plain = !json[closed.key.clone()].contains(&b'\\');
-        match self.outer.as_slice() {
-            [] => false,
-            [_request] => is_plain && !is_among(READ_WHOLE, closed) && !is_among(WITH_SCHEMAS, closed),
-            [_request, field, ..] => is_among(WITH_SCHEMAS, field) && is_among(SCHEMAS, closed),
-        }
-    }
-
-    /// Where a conversation's large schemas and settings are, in order and apart.
-    pub(super) fn passed_parts(&self) -> Vec<Range<usize>> {
-        self.passed.iter().map(|part| part.bytes.clone()).collect()
-    }
-
-    pub(super) fn passed_tokens(&self) -> u64 {
-        self.passed.iter().map(|part| part.tokens.end - part.tokens.start).sum()
     }
 
     pub(super) fn end_string(&mut self) {
@@ -114,7 +66,7 @@ impl Scanner {
         self.is_text = true;
         let string = &json[string_at..];
         let comma = string.iter().take(200).position(|&byte| byte == b',').filter(|_| string.starts_with(b"data:"));
-        let is_in_place = match (&json[self.outer.last()?.key.clone()], &json[self.key.clone()]) {
+        let is_in_place = match (&json[self.outer.last()?.clone()], &json[self.key.clone()]) {
             (_, b"file_data") | (b"source", b"data") => true,
             (_, b"image_url") | (b"image_url", b"url") => comma.is_some(),
             _ => false,

@@ -1,7 +1,7 @@
 //! The web UI's files, and the sign-in link.
 
 use attachd_core::{Error, ErrorKind};
-use attachd_documents::Door;
+use attachd_store::Door;
 use axum::{
     Router,
     extract::{Path, Query, State},

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use attachd_core::{Ingester, Result};
-use attachd_documents::Door;
-use attachd_store::Users;
+use attachd_store::{Door, Users};
 use tempfile::TempDir;
 
 use crate::{App, Config, account::Account};

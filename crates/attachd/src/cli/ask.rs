@@ -100,7 +100,7 @@ async fn attach(account: &Account, path: &Path, has_tools: bool) -> Result<Part>
     let documents = &account.documents;
     let received = documents.admit(extract::open(path).await?, &Sizes::LARGEST).await?;
     let mime_type = &received.blob.mime_type;
-    let is_unknown = account.app.library.reader().check_type(mime_type).is_err() && !mime_type.matches("image/");
+    let is_unknown = account.app.library.extractor().check_type(mime_type).is_err() && !mime_type.matches("image/");
     if has_tools && is_unknown {
         let blob = documents.files()?.store(&received).await?;
         return documents.readings()?.part_or_bare(&blob, &received.name).await;

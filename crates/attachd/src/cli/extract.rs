@@ -6,10 +6,12 @@ use std::{
     sync::Arc,
 };
 
-use attachd_core::{ByteStream, Error, FileName, Ingester, MediaType, Outline, Result};
-use attachd_documents::{Fit, Incoming, MAX_FILE_BYTES, Reader, Received, Spool, View, bounded, collect};
-use attachd_limits::MemoryBudget;
-use attachd_worker::Workers;
+use attachd_core::{ByteStream, Document, Error, FileName, Ingester, Outline, Result};
+use attachd_documents::{Extractor, Incoming, MAX_FILE_BYTES, Received, bounded};
+use attachd_limits::{MemoryBudget, collect};
+use attachd_read::{Fit, View};
+use attachd_store::Spool;
+use attachd_worker::{Extraction, Workers};
 use bytes::Bytes;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tokio::io::AsyncReadExt;
@@ -20,15 +22,16 @@ use crate::Config;
 
 /// Few enough for one job's time and memory.
 const VIEWS_AT_ONCE: usize = 50;
-/// An outline with this many pages may not have them all.
-const OUTLINE_PAGES: usize = 5000;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The files to read
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Write STEM.txt for each file here. Files that share a stem keep their extension: a.docx.txt
+    /// What to write of each file
+    #[arg(long, value_enum, default_value_t = Format::Markdown)]
+    format: Format,
+    /// Write STEM.txt or STEM.json for each file here. Files that share a stem keep their extension: a.docx.txt
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
     /// Also write the pictures that a model would be sent here, as STEM.page-3.png or STEM.picture-1.jpg
@@ -37,6 +40,14 @@ pub(super) struct Args {
     /// With --pictures, draw every page of a PDF, and not only those that show more than their text
     #[arg(long, requires = "pictures")]
     every_page: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// Its text
+    Markdown,
+    /// Its pages, its blocks with their places, and its omissions
+    Json,
 }
 
 /// What came of one file.
@@ -57,7 +68,7 @@ pub(super) async fn open(path: &Path) -> Result<Incoming> {
 pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<bool> {
     let at_once = config.ingest.workers / 2;
     let memory = MemoryBudget::new(config.limits.memory_mb);
-    let reader = Reader::new(Workers::new(config.ingest, ingesters)?, Arc::new(()), memory);
+    let extractor = Extractor::new(Workers::new(config.ingest, ingesters)?, Arc::new(()), memory);
     for dir in args.out_dir.iter().chain(&args.pictures) {
         std::fs::create_dir_all(dir).map_err(|error| Error::invalid(format!("{}: {error}", dir.display())))?;
     }
@@ -65,8 +76,11 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
     let mut taken: HashSet<PathBuf> = args.files.iter().flat_map(|path| path.canonicalize()).collect();
     let bar = progress::bar("Reading", Some(args.files.len() as u64));
     let mut texts = stream::iter(&args.files)
-        .map(|path| read(&reader, path).map(move |read| (path, read)))
+        .map(|path| read(&extractor, path, args.format).map(move |read| (path, read)))
         .buffered(at_once.max(1));
+    let ending = if args.format == Format::Json { ".json" } else { ".txt" };
+    // JSON documents that follow each other need nothing between them.
+    let has_headings = args.files.len() > 1 && args.format == Format::Markdown;
     let mut all_read = true;
     while let Some((path, read)) = texts.next().await {
         let written = async {
@@ -75,13 +89,13 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
                 bar.suspend(|| eprintln!("{}: not read: {omission}", path.display()));
             }
             if let Some(dir) = &args.pictures {
-                let views = views_of(&reader, &file, &outline, args.every_page).await?;
+                let views = views_of(&extractor, &file, &outline, args.every_page).await?;
                 let stem = free_name(&dir.canonicalize()?, path, "", &mut taken);
-                all_read &= write_pictures(&reader, &file, &views, &stem).await?;
+                all_read &= write_pictures(&extractor, &file, &views, &stem).await?;
             }
             match &args.out_dir {
-                Some(dir) => Ok(std::fs::write(free_name(&dir.canonicalize()?, path, ".txt", &mut taken), text?)?),
-                None => bar.suspend(|| show(&text?, Some(path).filter(|_| args.files.len() > 1))),
+                Some(dir) => Ok(std::fs::write(free_name(&dir.canonicalize()?, path, ending, &mut taken), text?)?),
+                None => bar.suspend(|| show(&text?, Some(path).filter(|_| has_headings))),
             }
         };
         let written: Result<()> = written.await;
@@ -94,24 +108,34 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
     Ok(all_read)
 }
 
-async fn read(reader: &Reader, path: &Path) -> Result<Read> {
+async fn read(extractor: &Extractor, path: &Path, format: Format) -> Result<Read> {
     let Incoming { name, label, body } = open(path).await?;
     let bytes = collect(bounded(body, "file", MAX_FILE_BYTES)).await?;
-    let file = reader.identify(Spool::in_memory(bytes), name, label).await?;
-    Ok(match reader.extract(&file, &|_| {}).await {
-        Ok(extraction) => Read { text: collect(extraction.text).await, outline: extraction.outline, file },
+    let file = extractor.identify(Spool::in_memory(bytes), name, label).await?;
+    Ok(match extractor.extract(&file, &|_| {}).await {
+        Ok(extraction) => Read { outline: extraction.outline.clone(), text: written(extraction, format).await, file },
         Err(error) => Read { file, text: Err(error), outline: Outline::default() },
     })
 }
 
-async fn views_of(reader: &Reader, file: &Received, outline: &Outline, every_page: bool) -> Result<Vec<View>> {
-    if reader.is_picture(&file.blob.mime_type) {
+async fn written(Extraction { text, map, outline, .. }: Extraction, format: Format) -> Result<Bytes> {
+    let text = collect(text).await?;
+    // The worker is free only once all of its answer is taken.
+    let map = collect(map).await?;
+    if format == Format::Markdown {
+        return Ok(text);
+    }
+    let markdown = String::from_utf8(text.into()).map_err(Error::internal)?;
+    let mut json = Vec::new();
+    Document::from_parts(markdown, map.into(), outline)?.write_json(&mut json)?;
+    Ok(json.into())
+}
+
+async fn views_of(extractor: &Extractor, file: &Received, outline: &Outline, every_page: bool) -> Result<Vec<View>> {
+    if extractor.is_picture(&file.blob.mime_type) {
         return Ok(vec![View::Whole]);
     }
-    if every_page && file.blob.mime_type == MediaType::PDF && (1..OUTLINE_PAGES).contains(&outline.pages.len()) {
-        return Ok((1..=outline.pages.len()).map(View::Page).collect());
-    }
-    let visuals = reader.visuals(file, outline).await?;
+    let visuals = extractor.visuals(file, outline).await?;
     Ok(match visuals.page_count {
         Some(count) if every_page => (1..=count).map(View::Page).collect(),
         _ => visuals.all.iter().map(|visual| visual.view).collect(),
@@ -119,10 +143,10 @@ async fn views_of(reader: &Reader, file: &Received, outline: &Outline, every_pag
 }
 
 /// Writes files whose names begin with `stem`. False if some view could not be drawn.
-async fn write_pictures(reader: &Reader, file: &Received, views: &[View], stem: &Path) -> Result<bool> {
+async fn write_pictures(extractor: &Extractor, file: &Received, views: &[View], stem: &Path) -> Result<bool> {
     let mut all_drawn = true;
     for views in views.chunks(VIEWS_AT_ONCE) {
-        for (view, drawn) in views.iter().zip(reader.draw(file, views.to_vec(), Fit::USUAL).await?) {
+        for (view, drawn) in views.iter().zip(extractor.draw(file, views.to_vec(), Fit::USUAL).await?) {
             let what = format!("{}-{}", if let View::Page(_) = view { "page" } else { "picture" }, view.number());
             let tiles = drawn.map(|drawn| drawn.tiles).unwrap_or_else(|error| {
                 eprintln!("{}, {what}: {error}", file.name);

@@ -11,7 +11,8 @@ use std::{
 
 use attachd_agent::ModelSettings;
 use attachd_core::{Error, Result};
-use attachd_documents::{Door, Embedder};
+use attachd_documents::Embedder;
+use attachd_store::Door;
 use serde::{Deserialize, Serialize};
 use url::Url;
 

@@ -16,42 +16,27 @@ struct Usual {
     prefix: &'static str,
     /// Its everyday model.
     model: &'static str,
-    /// The defaults of earlier releases, which clients and stored sessions may still name.
-    former_models: &'static [&'static str],
 }
 
 const USUAL: &[Usual] = &[
-    Usual { provider: ProviderKind::OpenAi, prefix: "OPENAI", model: "gpt-6.1-terra", former_models: &["gpt-5-mini"] },
-    Usual {
-        provider: ProviderKind::Anthropic,
-        prefix: "ANTHROPIC",
-        model: "claude-sonnet-5-6",
-        former_models: &["claude-sonnet-4-6"],
-    },
-    Usual { provider: ProviderKind::Gemini, prefix: "GEMINI", model: "gemini-flash-latest", former_models: &[] },
+    Usual { provider: ProviderKind::OpenAi, prefix: "OPENAI", model: "gpt-6.1-terra" },
+    Usual { provider: ProviderKind::Anthropic, prefix: "ANTHROPIC", model: "claude-sonnet-5-6" },
+    Usual { provider: ProviderKind::Gemini, prefix: "GEMINI", model: "gemini-flash-latest" },
 ];
 
 impl Usual {
     /// None, unless its key is set.
-    fn models(&self) -> Vec<ModelSettings> {
+    fn settings(&self) -> Option<ModelSettings> {
         let [key, model, base_url] = ["API_KEY", "MODEL", "BASE_URL"].map(|name| format!("{}_{name}", self.prefix));
-        if variable(&key).is_none() {
-            return Vec::new();
-        }
-        let settings = |id: &str, is_unlisted: bool| ModelSettings {
-            id: id.to_owned(),
+        variable(&key)?;
+        Some(ModelSettings {
+            id: variable(&model).unwrap_or_else(|| self.model.to_owned()),
             provider: self.provider,
             base_url: variable(&base_url),
-            api_key_env: Some(key.clone()),
-            chosen_by: Some(model.clone()),
-            is_unlisted,
+            api_key_env: Some(key),
+            chosen_by: Some(model),
             ..ModelSettings::default()
-        };
-        if let Some(chosen) = variable(&model) {
-            return vec![settings(&chosen, false)];
-        }
-        let former = self.former_models.iter().map(|id| settings(id, true));
-        [settings(self.model, false)].into_iter().chain(former).collect()
+        })
     }
 }
 
@@ -74,7 +59,7 @@ impl Config {
         if !self.models.is_empty() {
             return self.models.clone();
         }
-        let mut models: Vec<ModelSettings> = USUAL.iter().flat_map(Usual::models).collect();
+        let mut models: Vec<ModelSettings> = USUAL.iter().filter_map(Usual::settings).collect();
         if let Some(host) = variable("OLLAMA_HOST") {
             match discover_ollama(&host).await {
                 Ok(found) if found.is_empty() => tracing::warn!("Ollama has no models. Get one with `ollama pull`."),

@@ -1,7 +1,8 @@
 //! The files of a conversation, for a person who downloads, views or reads them.
 
 use attachd_core::{Blob, BlobRef, Cid, Error, FileName, ImagePart, Part, Result};
-use attachd_documents::{Document, Drawn, Fit, View};
+use attachd_documents::AttachedFile;
+use attachd_read::{Drawn, Fit, View};
 use attachd_store::Order;
 use futures::TryStreamExt;
 
@@ -88,12 +89,12 @@ impl Conversations<'_> {
     }
 
     /// A file to be read by a person. It is recorded as a download.
-    pub(crate) async fn open(&self, skey: &str, cid: &Cid) -> Result<Document> {
+    pub(crate) async fn open(&self, skey: &str, cid: &Cid) -> Result<AttachedFile> {
         self.audited(skey, cid, self.document(skey, cid).await).await
     }
 
     /// The file or image with this CID that a message of the conversation carries.
-    async fn document(&self, skey: &str, cid: &Cid) -> Result<Document> {
+    async fn document(&self, skey: &str, cid: &Cid) -> Result<AttachedFile> {
         let part = self.part(skey, |part| part.attachment().is_some_and(|(blob, _)| blob.cid == *cid)).await?;
         let document = part.and_then(|part| self.documents.of_conversation(Some(skey)).document(&part));
         document.ok_or_else(|| Error::not_found("blob"))

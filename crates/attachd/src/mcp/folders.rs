@@ -10,7 +10,8 @@ use std::{
 
 use async_trait::async_trait;
 use attachd_core::{Error, Part, Result};
-use attachd_documents::{FileId, Incoming, Sizes};
+use attachd_documents::{Incoming, Sizes};
+use attachd_store::FileId;
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use rustix::fs::OFlags;

@@ -4,7 +4,7 @@ mod folders;
 mod stored;
 
 use async_trait::async_trait;
-use attachd_agent::{Shelved, Shown, Tool};
+use attachd_agent::{NamedFile, Shown, Tool};
 use attachd_core::{Error, ErrorKind, Part, Result};
 use futures::{StreamExt, stream};
 use rmcp::{
@@ -58,13 +58,12 @@ impl<S: Shelf> Server<S> {
         let mut tools = vec![Tool {
             name: LIST_FILES.to_owned(),
             description: Some("List the files that can be read, with their sizes.".to_owned()),
-            parameters: Some(json!({"type": "object", "properties": properties}).into()),
+            parameters: Some(json!({"type": "object", "properties": properties})),
             strict: None,
         }];
         tools.extend(attachd_agent::reading_tools());
         for tool in tools.iter_mut().filter(|tool| tool.name == SEARCH_FILES) {
-            let add_within = |schema: &mut Value| schema["properties"]["within"] = within.clone();
-            tool.parameters = tool.parameters.take().map(|schema| schema.edited(add_within));
+            tool.parameters.get_or_insert_default()["properties"]["within"] = within.clone();
         }
         tools
     }
@@ -87,27 +86,27 @@ impl<S: Shelf> Server<S> {
     }
 
     /// The file that a name is of, or that the member it names is in.
-    async fn named(&self, name: &str) -> Result<Shelved> {
+    async fn named(&self, name: &str) -> Result<NamedFile> {
         let outer_names = name.rmatch_indices('/').map(|(end, _)| &name[..end]).take(32);
         for candidate in [name].into_iter().chain(outer_names) {
             match self.shelf.open(&self.account, candidate).await {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
-                part => return Ok(Shelved { name: candidate.to_owned(), part: part? }),
+                part => return Ok(NamedFile { name: candidate.to_owned(), part: part? }),
             }
         }
         Err(Error::invalid(format!("There is no such file. {LIST_FILES} gives the names.")))
     }
 
     /// The files to search, and what the agent must be told of the others.
-    async fn searched(&self, arguments: &Value) -> Result<(Vec<Shelved>, Vec<Shown>)> {
+    async fn searched(&self, arguments: &Value) -> Result<(Vec<NamedFile>, Vec<Shown>)> {
         let entries = self.entries(arguments).await?;
         let count = entries.len();
         let open =
-            async |Entry { name, .. }| self.shelf.open(&self.account, &name).await.map(|part| Shelved { name, part });
-        let opened: Vec<Result<Shelved>> =
+            async |Entry { name, .. }| self.shelf.open(&self.account, &name).await.map(|part| NamedFile { name, part });
+        let opened: Vec<Result<NamedFile>> =
             stream::iter(entries.into_iter().take(MAX_FILES).map(open).collect::<Vec<_>>()).buffered(2).collect().await;
-        let is_read = |file: &Shelved| file.part.extracted().is_some();
-        let files: Vec<Shelved> = opened.into_iter().flatten().filter(is_read).collect();
+        let is_read = |file: &NamedFile| file.part.extracted().is_some();
+        let files: Vec<NamedFile> = opened.into_iter().flatten().filter(is_read).collect();
         let note = match files.len() {
             _ if count > MAX_FILES => {
                 Some(format!("[Only the first {MAX_FILES} of {count} files were searched. Narrow it by `within`.]"))
@@ -134,7 +133,7 @@ impl<S: Shelf> Server<S> {
         }
         self.account.audit().staging(&files.iter().map(|file| file.part.clone()).collect::<Vec<_>>(), None, None).await;
         let documents = self.account.documents.of_conversation(None);
-        let mut shown = self.account.app.agent.use_tool(&documents, files, tool, arguments).await?;
+        let mut shown = attachd_agent::use_tool(&documents, files, tool, arguments).await?;
         shown.append(&mut notes);
         Ok(shown)
     }
@@ -154,7 +153,7 @@ impl<S: Shelf> ServerHandler for Server<S> {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let described = |Tool { name, description, parameters, .. }| {
-            let schema = parameters.as_ref().and_then(|schema| schema.tree()?.as_object()).cloned().unwrap_or_default();
+            let schema = parameters.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();
             let annotations = ToolAnnotations::new().read_only(true).open_world(false);
             model::Tool::new(name, description.unwrap_or_default(), schema).with_annotations(annotations)
         };

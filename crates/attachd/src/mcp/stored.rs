@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use async_trait::async_trait;
 use attachd_core::{Error, Part, Result};
-use attachd_documents::{File, FileId};
+use attachd_store::{File, FileId};
 use tokio::sync::OnceCell;
 
 use super::{Entry, Shelf};

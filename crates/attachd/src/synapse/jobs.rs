@@ -1,7 +1,7 @@
 //! The asynchronous chat job: a deferred message whose preparation is the staging of its attachments.
 
 use attachd_core::{Error, FileName, MediaType, Message, Part, Result};
-use attachd_documents::{File, Keep};
+use attachd_store::{File, Keep};
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 

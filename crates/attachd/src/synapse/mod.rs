@@ -14,8 +14,7 @@ mod staging;
 use std::time::Duration;
 
 use attachd_core::{AttachmentPolicy, Error, ErrorKind, Result};
-use attachd_documents::Door;
-use attachd_store::{Store, User, Users};
+use attachd_store::{Door, Store, User, Users};
 use serde::{Deserialize, Serialize};
 use url::Url;
 

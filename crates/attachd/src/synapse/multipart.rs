@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use attachd_core::{ByteStream, Did, Error, ErrorKind, Result};
-use attachd_documents::{Checksum, Place, Plan, Sizes, Upload, UploadState, Uploads};
+use attachd_documents::{Sizes, Uploads};
+use attachd_store::{Checksum, Plan, Slot, Upload, UploadState};
 use serde::{Deserialize, Serialize};
 
 use super::{Caller, DOOR};
@@ -121,7 +122,7 @@ impl PartSlot {
 
     pub(crate) async fn fill(self, body: ByteStream) -> Result<()> {
         let spool = self.account.documents.spool(body, "part", self.size).await?;
-        self.upload.add(Place::Slot(self.part), spool).await.map(drop)
+        self.upload.add(Slot::Slot(self.part), spool).await.map(drop)
     }
 }
 

@@ -1,7 +1,8 @@
 //! A request's attachments: each is authorized, judged and staged by itself, and fails by itself.
 
 use attachd_core::{Cid, Error, ErrorKind, FileName, MediaType, Message, Part, Result, Role};
-use attachd_documents::{FileId, FileUse, Incoming, Sizes};
+use attachd_documents::{Incoming, Sizes};
+use attachd_store::{FileId, FileUse};
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 

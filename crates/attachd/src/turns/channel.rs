@@ -10,8 +10,7 @@ use std::{
 
 use attachd_agent::Event;
 use attachd_core::{Message, Result, Status};
-use attachd_documents::File;
-use attachd_store::{Feed, Owned, Submission, Submissions, unless_gone};
+use attachd_store::{Feed, File, Owned, Submission, Submissions, unless_gone};
 use futures::StreamExt;
 
 use super::{Outgoing, Turns};

@@ -2,10 +2,9 @@
 //! and the files that its code made.
 
 use attachd_core::{Message, Notice, Part, Result, Role};
-use attachd_documents::File;
+use attachd_store::File;
 
-use super::Turns;
-use crate::links;
+use crate::{App, links};
 
 const START: &str = "> Note on files: ";
 /// In each sentence. More are only counted.
@@ -46,23 +45,17 @@ impl Loss {
     }
 }
 
-impl Turns {
-    /// One line of Markdown, unless there is nothing to tell. Links lead to `origin`.
-    pub(super) async fn closing_note(&self, notices: &[Notice], made: &[File], origin: &str) -> Result<Option<String>> {
-        let mut sentences: Vec<String> = Loss::ALL.into_iter().filter_map(|loss| told(loss, notices)).collect();
-        let mut links = Vec::new();
-        for file in made {
-            links.push(format!(
-                "[{}]({})",
-                as_text(file.name.as_str()),
-                links::to(file, &self.account.app, origin).await?
-            ));
-        }
-        if !links.is_empty() {
-            sentences.push(format!("Download {}.", links.join(", ")));
-        }
-        Ok((!sentences.is_empty()).then(|| format!("{START}{}", sentences.join(" "))))
+/// One line of Markdown, unless there is nothing to tell. Links lead to `origin`.
+pub(super) async fn of(app: &App, notices: &[Notice], made: &[File], origin: &str) -> Result<Option<String>> {
+    let mut sentences: Vec<String> = Loss::ALL.into_iter().filter_map(|loss| told(loss, notices)).collect();
+    let mut links = Vec::new();
+    for file in made {
+        links.push(format!("[{}]({})", as_text(file.name.as_str()), links::to(file, app, origin).await?));
     }
+    if !links.is_empty() {
+        sentences.push(format!("Download {}.", links.join(", ")));
+    }
+    Ok((!sentences.is_empty()).then(|| format!("{START}{}", sentences.join(" "))))
 }
 
 /// Takes the note off a reply that has come back in a history. It is not the model's, who would learn to write one.

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use attachd_agent::{Carried, Event, Finish, Model, Options, Tool, ToolChoice};
+use attachd_agent::{Event, Finish, HiddenState, Model, Options, Tool, ToolChoice};
 use attachd_core::{Error, Message, Part, Result, Role};
 use futures::{
     StreamExt,
@@ -16,14 +16,14 @@ use super::{
     running::{Admission, Brief, Outcome, Running},
 };
 
-pub(crate) struct Given {
+pub(crate) struct GivenTurn {
     pub(crate) model: Arc<Model>,
     /// The caller's system prompt.
     pub(crate) instructions: Option<String>,
     /// Oldest first, ending with what is to be answered.
     pub(crate) history: Vec<Message>,
     /// What came back with a message of the history, by its index.
-    pub(crate) carried: HashMap<usize, Carried>,
+    pub(crate) hidden_state: HashMap<usize, HiddenState>,
     /// Tools that the caller runs.
     pub(crate) tools: Vec<Tool>,
     pub(crate) options: Options,
@@ -37,7 +37,7 @@ pub(crate) enum OwnTools {
     Asked,
 }
 
-impl Given {
+impl GivenTurn {
     fn attached(&self) -> Vec<Part> {
         self.history
             .iter()
@@ -49,14 +49,14 @@ impl Given {
 
     fn into_brief(self) -> (Brief, Vec<Message>) {
         let are_wanted = self.own_tools == OwnTools::Asked || !self.attached().is_empty();
-        let Self { model, instructions, history, carried, tools: caller_tools, options, .. } = self;
+        let Self { model, instructions, history, hidden_state, tools: caller_tools, options, .. } = self;
         // A caller who forces or forbids a call means their own tools.
         let own_tools = are_wanted && matches!(options.tool_choice, None | Some(ToolChoice::Auto));
         (
             Brief {
                 model,
                 skey: None,
-                carried,
+                hidden_state,
                 instructions,
                 options,
                 caller_tools,
@@ -95,19 +95,19 @@ pub(super) struct Answer {
 
 impl Turns {
     /// Starts the reply `id`. It stops when the stream is dropped, since nobody else could hear of it.
-    pub(super) async fn ask(&self, id: &str, given: Given) -> Result<BoxStream<'static, Update>> {
+    pub(super) async fn ask(&self, id: &str, given: GivenTurn) -> Result<BoxStream<'static, Update>> {
         self.account.app.detached(self.clone().start_given(id.to_owned(), given)).await
     }
 
     /// The tokens that the first request to the model would have, by our own count.
-    pub(crate) async fn count(&self, given: Given) -> Result<usize> {
+    pub(crate) async fn count(&self, given: GivenTurn) -> Result<usize> {
         let (brief, history) = given.into_brief();
         let (model, documents) = (brief.model.clone(), self.account.documents.of_conversation(None));
-        let History { messages, memory: _until_the_end } = self.given_history(history, &model).await?;
+        let History { messages, memory: _until_the_end } = History::given(&self.account, history, &model).await?;
         self.account.app.agent.count(brief.into_turn(&model, &documents, messages, self)).await
     }
 
-    async fn start_given(self, id: String, given: Given) -> Result<BoxStream<'static, Update>> {
+    async fn start_given(self, id: String, given: GivenTurn) -> Result<BoxStream<'static, Update>> {
         let running = Running::begin(&self, "", &id, Admission::Checked).await?;
         let cancel_on_drop = running.live.cancelled.clone().drop_guard();
         let events = follow_here(&running.live).take_while(|event| std::future::ready(!event.is_last()));
@@ -120,11 +120,11 @@ impl Turns {
         Ok(events.map(Update::Event).chain(stream::once(end)).boxed())
     }
 
-    async fn answer_given(self, running: Running, given: Given) -> Result<Box<Answer>> {
+    async fn answer_given(self, running: Running, given: GivenTurn) -> Result<Box<Answer>> {
         self.account.audit().staging(&given.attached(), None, None).await;
         let (brief, history) = given.into_brief();
         let model = brief.model.clone();
-        let written = running.write(brief, self.given_history(history, &model)).await;
+        let written = running.write(brief, History::given(&self.account, history, &model)).await;
         running.end().await;
         running.emit(Event::status_of(&written.reply));
         match written.outcome {

@@ -8,7 +8,7 @@ use attachd_limits::Allowance;
 use attachd_store::{Order, Record};
 use futures::TryStreamExt;
 
-use super::Turns;
+use crate::account::Account;
 
 /// No real text has more bytes to a token, so older messages than fill this many cannot be sent.
 const BYTES_A_TOKEN: u64 = 8;
@@ -94,34 +94,34 @@ fn weight(messages: &[Message], model: &Model) -> u64 {
     COPIES * (texts + files.min(8 * most_text) + pictures.min(model.max_request_bytes as u64) + 500 * parts)
 }
 
-impl Turns {
-    fn allowance(&self) -> Allowance {
-        self.account.app.memory.allowance(Some(&self.account.user.did), PATIENCE)
-    }
+fn allowance(account: &Account) -> Allowance {
+    account.app.memory.allowance(Some(&account.user.did), PATIENCE)
+}
 
+impl History {
     /// For messages that their request has drawn for already.
-    pub(super) async fn given_history(&self, messages: Vec<Message>, model: &Model) -> Result<History> {
+    pub(super) async fn given(account: &Account, messages: Vec<Message>, model: &Model) -> Result<Self> {
         let texts: u64 = messages.iter().map(text_bytes).sum();
-        let memory = self.allowance();
+        let memory = allowance(account);
         memory.raise_to((weight(&messages, model) - COPIES * texts).min(memory.most() / 2)).await?;
-        Ok(History { messages, memory })
+        Ok(Self { messages, memory })
     }
 
     /// The line of messages that ends with `last`, once none of them is being written. Until then it holds none.
-    pub(super) async fn stored_history(&self, skey: &str, last: &Asked, model: &Model) -> Result<History> {
+    pub(super) async fn stored(account: &Account, skey: &str, last: &Asked, model: &Model) -> Result<Self> {
         let mut awaited = HashSet::new();
         let mut pending = match &last.parent {
-            Some(parent) if self.under_way(skey).await?.contains(parent) => Some(parent.clone()),
+            Some(parent) if account.turns().under_way(skey).await?.contains(parent) => Some(parent.clone()),
             _ => None,
         };
         loop {
             if let Some(rkey) = pending {
-                self.follow(skey, &rkey).await?.try_for_each(async |_| Ok(())).await?;
+                account.turns().follow(skey, &rkey).await?.try_for_each(async |_| Ok(())).await?;
                 awaited.insert(rkey);
             }
-            let loading = self.allowance();
+            let loading = allowance(account);
             loading.raise_to(LOADING_BYTES.min(loading.most())).await?;
-            let line = self.line(skey, &last.rkey, TextRoom::of(model)).await?;
+            let line = line(account, skey, &last.rkey, TextRoom::of(model)).await?;
             let is_unwritten =
                 |record: &&Record| record.value.status == Some(Status::Pending) && !awaited.contains(&record.rkey);
             pending = line.iter().find(is_unwritten).map(|record| record.rkey.clone());
@@ -132,40 +132,40 @@ impl Turns {
             let needed = weight(&messages, model).min(loading.most());
             let memory = if needed < LOADING_BYTES {
                 drop(loading);
-                self.allowance()
+                allowance(account)
             } else {
                 loading
             };
             memory.raise_to(needed).await?;
-            return Ok(History { messages, memory });
+            return Ok(Self { messages, memory });
         }
     }
+}
 
-    /// Newest first. Those beyond the `room` have no text.
-    async fn line(&self, skey: &str, last: &str, mut room: TextRoom) -> Result<Vec<Record>> {
-        let records = self.account.records();
-        let mut all = records.stream(skey, Order::NewestFirst).await?;
-        let (mut line, mut seen) = (Vec::new(), HashSet::new());
-        let mut wanted = Some(last.to_owned());
-        while let Some(rkey) = wanted.take_if(|rkey| seen.insert(rkey.clone())) {
-            let mut found = None;
-            while found.is_none()
-                && let Some(record) = all.try_next().await?
-            {
-                found = Some(record.value).filter(|_| record.rkey == rkey);
-            }
-            // A device with a wrong clock may have given a parent a later key than its child.
-            let mut value = match found {
-                Some(value) => value,
-                None => match records.message(skey, &rkey).await {
-                    Err(error) if error.kind() == ErrorKind::NotFound => break,
-                    value => value?,
-                },
-            };
-            room.admit(&mut value);
-            wanted = value.parent.clone();
-            line.push(Record { rkey, value });
+/// Newest first. Those beyond the `room` have no text.
+async fn line(account: &Account, skey: &str, last: &str, mut room: TextRoom) -> Result<Vec<Record>> {
+    let records = account.records();
+    let mut all = records.stream(skey, Order::NewestFirst).await?;
+    let (mut line, mut seen) = (Vec::new(), HashSet::new());
+    let mut wanted = Some(last.to_owned());
+    while let Some(rkey) = wanted.take_if(|rkey| seen.insert(rkey.clone())) {
+        let mut found = None;
+        while found.is_none()
+            && let Some(record) = all.try_next().await?
+        {
+            found = Some(record.value).filter(|_| record.rkey == rkey);
         }
-        Ok(line)
+        // A device with a wrong clock may have given a parent a later key than its child.
+        let mut value = match found {
+            Some(value) => value,
+            None => match records.message(skey, &rkey).await {
+                Err(error) if error.kind() == ErrorKind::NotFound => break,
+                value => value?,
+            },
+        };
+        room.admit(&mut value);
+        wanted = value.parent.clone();
+        line.push(Record { rkey, value });
     }
+    Ok(line)
 }

@@ -3,7 +3,6 @@
 //! One runner writes every reply, and tells of it by one stream of events. What differs is where the history
 //! is (`stored`, `given`), and how a client hears of the reply later (`follow`, `channel`, `deferred`).
 
-mod carrying;
 mod channel;
 mod checkpoints;
 mod closing_note;
@@ -14,9 +13,10 @@ mod history;
 mod listener;
 mod recovery;
 mod relayed;
-mod removal;
+pub(crate) mod removal;
 mod repeats;
 mod running;
+pub(crate) mod state_tokens;
 mod stored;
 
 use std::{collections::HashMap, sync::Arc};
@@ -31,7 +31,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::{
     channel::{Channel, Narrator},
     deferred::{Deferred, Prepared, Submitted},
-    given::{Given, OwnTools, add_result},
+    given::{GivenTurn, OwnTools, add_result},
     history::TextRoom,
     listener::{FeedEntry, Listener},
     recovery::recover,

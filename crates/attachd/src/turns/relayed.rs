@@ -2,15 +2,16 @@
 
 use attachd_agent::{Event, Finish};
 use attachd_core::{Error, Message, Part, Result, ToolCallPart};
-use attachd_documents::{File, Keep};
+use attachd_store::{File, Keep};
 use futures::{
     StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
 
 use super::{
-    Given, Turns, closing_note,
+    GivenTurn, Turns, closing_note,
     given::{Answer, Update},
+    state_tokens,
 };
 
 pub(crate) enum News {
@@ -44,7 +45,7 @@ impl Turns {
     pub(crate) async fn relay(
         &self,
         id: &str,
-        mut given: Given,
+        mut given: GivenTurn,
         origin: String,
     ) -> Result<BoxStream<'static, Result<News>>> {
         given.history.iter_mut().for_each(closing_note::remove);
@@ -75,14 +76,16 @@ impl Turns {
         };
         let calls: Vec<ToolCallPart> = reply.parts.iter().filter_map(is_callers).collect();
         let state = match &finish {
-            Finish::CallerTools(Some(carried)) => Some(self.hand_out(carried.clone()).await?),
+            Finish::CallerTools(Some(hidden_state)) => {
+                Some(state_tokens::issue(&self.account, hidden_state.clone()).await?)
+            }
             _ => None,
         };
         let mut news = Vec::new();
         // The notices of a reply that waits for a tool come again when it goes on.
         let notices: &[_] = if calls.is_empty() { &reply.notices } else { &[] };
         if let Some(origin) = &asked.origin
-            && let Some(text) = self.closing_note(notices, &files, origin).await?
+            && let Some(text) = closing_note::of(&self.account.app, notices, &files, origin).await?
         {
             let index = reply.parts.len();
             reply.parts.push(Part::text(&text));

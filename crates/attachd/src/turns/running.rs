@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use attachd_agent::{Carried, Cause, Event, Finish, Model, Options, Reply, Tool, Turn};
+use attachd_agent::{Cause, Event, Finish, HiddenState, Model, Options, Reply, Tool, Turn};
 use attachd_core::{Cid, Error, ErrorKind, Message, Notice, Result, Status};
 use attachd_documents::{Call, CallKind, ConversationDocuments, Spender};
 use attachd_store::{Register, TurnKey};
@@ -44,7 +44,7 @@ pub(super) struct Brief {
     pub(super) model: Arc<Model>,
     /// `None` for a history that is not stored, whose caller is shown how the reply finished.
     pub(super) skey: Option<String>,
-    pub(super) carried: HashMap<usize, Carried>,
+    pub(super) hidden_state: HashMap<usize, HiddenState>,
     pub(super) instructions: Option<String>,
     pub(super) options: Options,
     pub(super) caller_tools: Vec<Tool>,
@@ -62,13 +62,13 @@ impl Brief {
         history: Vec<Message>,
         turns: &Turns,
     ) -> Turn<'a> {
-        let Self { skey, carried, instructions, options, caller_tools, own_tools, withheld, .. } = self;
+        let Self { skey, hidden_state, instructions, options, caller_tools, own_tools, withheld, .. } = self;
         let (shows_finish, conversation) = (skey.is_none(), skey.map(|skey| turns.conversation_key(&skey)));
         Turn {
             model,
             documents,
             history,
-            carried,
+            hidden_state,
             instructions,
             options,
             caller_tools,

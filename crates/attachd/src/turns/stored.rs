@@ -1,9 +1,10 @@
 //! A message in a stored conversation, and the reply to it.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc};
 
 use attachd_agent::{Effort, Event, Model, Options};
 use attachd_core::{Cid, Error, ErrorKind, Generation, Message, Notice, Part, Result, Role, Status};
+use attachd_outbound::{Again, retrying};
 use attachd_store::{FileUse, Record, SendKey, unless_gone};
 use tokio_util::sync::CancellationToken;
 
@@ -11,6 +12,8 @@ use super::{
     Turns,
     follow::Relay,
     history::Asked,
+    history::History,
+    repeats,
     running::{Admission, Brief, Running},
 };
 use crate::{app::public_message, clock};
@@ -18,7 +21,7 @@ use crate::{app::public_message, clock};
 const MAX_MESSAGES: usize = 20_000;
 pub(crate) const MAX_ATTEMPT: u32 = 1000;
 /// The waits between tries to save a reply double, up to this.
-const LONGEST_WAIT: Duration = Duration::from_secs(8);
+const SAVE_RETRIES: u32 = 6;
 
 /// A user's message.
 #[derive(Default)]
@@ -74,7 +77,7 @@ impl Turns {
             self.check_parent(&skey, parent).await?;
         }
         let rkey = clock::tid(newest.as_deref());
-        if let Some(rkey) = self.made_before(&skey, key.as_ref(), &rkey).await? {
+        if let Some(rkey) = repeats::made_before(&self.account, &skey, key.as_ref(), &rkey).await? {
             let Some(model) = model else { return Ok(Sent { rkey, reply_rkey: None }) };
             let reply_rkey = reply_key(&rkey, generation.attempt.unwrap_or(0));
             // A PDS takes one record at a time, so the first send may have failed between the two.
@@ -119,7 +122,7 @@ impl Turns {
         let (mut generation, attempt) = (outgoing.generation, self.free_attempt(&skey, &rkey).await?);
         generation.attempt = Some(attempt);
         let reply_rkey = reply_key(&rkey, attempt);
-        if let Some(made) = self.made_before(&skey, outgoing.key.as_ref(), &reply_rkey).await? {
+        if let Some(made) = repeats::made_before(&self.account, &skey, outgoing.key.as_ref(), &reply_rkey).await? {
             return Ok(made);
         }
         self.start_reply(&skey, &rkey, model, &generation).await?;
@@ -198,7 +201,7 @@ impl Turns {
         let ended = CancellationToken::new();
         let writing = async {
             let _until_the_end = ended.drop_guard_ref();
-            running.write(brief, self.stored_history(skey, &asked, &model)).await.reply
+            running.write(brief, History::stored(&self.account, skey, &asked, &model)).await.reply
         };
         let (mut reply, ()) = tokio::join!(writing, self.checkpoint(&running, &record, &ended));
         relay.finish().await;
@@ -228,21 +231,11 @@ impl Turns {
 
     /// A finished reply is worth waiting out a short outage for.
     async fn save(&self, skey: &str, record: &Record) -> Result<()> {
-        let mut wait = Duration::from_millis(250);
-        loop {
-            let Err(error) = self.account.records().put(skey, std::slice::from_ref(record)).await else {
-                return Ok(());
-            };
-            if error.kind() == ErrorKind::NotFound {
-                // Its conversation has been deleted.
-                return Ok(());
-            }
-            if error.retry_after().is_none() || wait > LONGEST_WAIT || self.account.app.node.halted.is_cancelled() {
-                return Err(error);
-            }
-            tokio::time::sleep(wait).await;
-            wait *= 2;
-        }
+        let put = || async { self.account.records().put(skey, std::slice::from_ref(record)).await };
+        let is_halted = || self.account.app.node.halted.is_cancelled();
+        let again = |error: &Error| if error.retry_after().is_none() || is_halted() { Again::No } else { Again::Soon };
+        // Its conversation may have been deleted.
+        unless_gone(retrying(SAVE_RETRIES, put, again).await).map(drop)
     }
 }
 
@@ -257,7 +250,7 @@ fn brief(skey: &str, model: &Arc<Model>, generation: &Generation, instructions: 
     Brief {
         model: model.clone(),
         skey: Some(skey.to_owned()),
-        carried: HashMap::new(),
+        hidden_state: HashMap::new(),
         instructions,
         options: Options { effort, ..Options::default() },
         caller_tools: Vec::new(),

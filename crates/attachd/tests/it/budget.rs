@@ -26,7 +26,7 @@ async fn long_file_gives_the_matching_passage_and_both_sides_are_told() {
         assert_has(&prompt, fact);
         assert_has(&prompt, "too long to show whole");
         // The reply has an eighth, and an unknown model's tokens are taken as 15% more.
-        let tokens = attachd_documents::count_tokens(&prompt);
+        let tokens = attachd_search::count_tokens(&prompt);
         assert!((2400..3500 * 100 / 115).contains(&tokens), "{tokens}");
     }
 }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use attachd_atproto::Atproto;
 use attachd_core::{BlobRef, BlobStore, Cid, Error, ErrorKind, MediaType, Message, Part, Role};
-use attachd_documents::{Derivation, Documents, Fit, Incoming, Library, Reader, Sizes, View};
-use attachd_limits::MemoryBudget;
-use attachd_store::{Door, Options, Record, RecordStore, Store, Users, clock, collect, once};
+use attachd_documents::{Derivation, Documents, Extractor, Incoming, Library, Sizes};
+use attachd_limits::{MemoryBudget, collect, once};
+use attachd_read::{Fit, View};
+use attachd_store::{Door, Options, Record, RecordStore, Store, Users, clock};
 use attachd_worker::Workers;
 use futures::{StreamExt, stream};
 
@@ -17,8 +18,8 @@ type Stores<'a> = (&'a dyn BlobStore, &'a dyn RecordStore);
 pub(crate) fn library(store: &Store, atproto: Option<Arc<Atproto>>) -> Library {
     let settings = serde_json::from_value(json!({"ocr": "off"})).unwrap();
     let ingest = Workers::with_program(settings, Vec::new(), env!("CARGO_BIN_EXE_attachd").into());
-    let reader = Reader::new(ingest, Arc::new(()), MemoryBudget::new(256));
-    Library::new(store.clone(), atproto, reader, None, Default::default(), 10)
+    let extractor = Extractor::new(ingest, Arc::new(()), MemoryBudget::new(256));
+    Library::new(store.clone(), atproto, extractor, None, Default::default(), 10)
 }
 
 pub(crate) async fn attach(documents: &Documents, name: &str, bytes: Vec<u8>) -> Result<Part, Error> {

@@ -1,6 +1,6 @@
 //! Which passages of a long file reach the model.
 
-use attachd_documents::count_tokens;
+use attachd_search::count_tokens;
 
 use crate::harness::{fixtures::*, *};
 

@@ -11,6 +11,7 @@ mod clients;
 mod confinement;
 mod conformance;
 mod deletion;
+mod documents;
 mod embeddings;
 mod evidence;
 mod fairness;

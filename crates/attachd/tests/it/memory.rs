@@ -29,15 +29,14 @@ async fn stalled(server: &Server, sent: impl AsRef<[u8]>) -> TcpStream {
 }
 
 #[tokio::test]
-async fn a_schema_of_very_many_values_is_passed_on_and_never_built() {
+async fn a_schema_past_the_limit_of_values_is_refused_and_never_built() {
     let server = Server::start().await;
     server.me().complete(json!("Hi"), json!({})).await.json(200);
     let before = server.peak_kilobytes();
     let format = json!({"type": "json_schema", "json_schema": {"name": "a", "schema": many_values()}});
-    server.me().complete(json!("Hi"), json!({"response_format": format})).await.json(200);
-    assert!(server.model.last()["response_format"] == format);
-    server.me().complete(json!("Hi"), json!({"guided_json": many_values()})).await.json(200);
-    assert!(server.model.last()["guided_json"] == many_values());
+    for settings in [json!({"response_format": format}), json!({"guided_json": many_values()})] {
+        server.me().complete(json!("Hi"), settings).await.refused(413, "fewer or smaller items");
+    }
     assert!(server.peak_kilobytes() - before < 50_000);
 }
 

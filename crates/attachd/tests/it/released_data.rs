@@ -58,6 +58,8 @@ async fn format_2_opens_whole_and_its_files_can_be_deleted() {
     for response in responses {
         assert_eq!(owner.get(&format!("/v1/responses/{}", str_of(&response["id"]))).await.json(200), *response);
     }
+    let read = owner.get(&format!("/v1/files/{}/document", str_of(&expected["file"]))).await.json(200);
+    assert_eq!(read["blocks"][0]["page"], 1);
     let go_on = json!({"input": "Go on.", "previous_response_id": responses[3]["id"]});
     owner.post("/v1/responses", go_on.clone()).await.json(200);
     assert_has(server.model.prompt(), "The marimbist has the key.");

@@ -96,7 +96,10 @@ export const blobUrl = (base, cid) => `${base}/blobs/${encodeURIComponent(cid)}`
 /** @param {string} blob @returns {Promise<T.Outline>} */
 export const outline = (blob) => call("GET", `${blob}/reading`);
 
-/** @param {string} blob @param {number} page @returns {Promise<{ text: string, nextLine?: number }>} */
+/**
+ * @param {string} blob @param {number} page
+ * @returns {Promise<{ text: string, pictures: number[], nextLine?: number }>}
+ */
 export const pageText = (blob, page, line = 1) => call("GET", `${blob}/reading?${query({ page, line })}`);
 
 /** @param {string} blob @param {string} q @returns {Promise<T.Found[]>} */

@@ -27,11 +27,10 @@ function markedText(text, claim) {
  * @param {string} blob @param {number} page @param {number} line @param {string} claim @returns {Promise<HTMLElement[]>}
  */
 export async function pageText(blob, page, line, claim) {
-  const { text, nextLine } = await api.pageText(blob, page, line);
-  const numbers = new Set([...text.matchAll(/\[Picture (\d+)\b/g)].map((match) => match[1]));
+  const { text, pictures, nextLine } = await api.pageText(blob, page, line);
   /** @type {HTMLElement[]} */
   const elements = [markedText(text.replace(/^\n+/, "").trimEnd(), claim)];
-  for (const number of numbers) elements.push(picture(`${blob}/pictures/${number}`, `Picture ${number}`));
+  for (const number of pictures) elements.push(picture(`${blob}/pictures/${number}`, `Picture ${number}`));
   if (nextLine) {
     const more = linkButton("Show more of this page", async () => {
       try {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::schema;
 use crate::{
-    Cause, Passed, Tool,
+    Cause, Tool,
     providers::{Endpoint, Family, Fault, Standing, endpoint::segment, standing},
     request::Request,
 };
@@ -55,7 +55,7 @@ pub(super) fn has_marks(family: Family, request: &Request) -> bool {
     family.is_gpt_from((5, 6)) && !request.concessions.no_cache_marks
 }
 
-pub(super) fn parameters(tool: &Tool) -> Passed {
+pub(super) fn parameters(tool: &Tool) -> Value {
     if tool.strict == Some(true) { schema::strict(tool.schema()) } else { tool.schema() }
 }
 

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use attachd_core::Usage;
-use attachd_documents::count_tokens;
+use attachd_search::count_tokens;
 use futures::{StreamExt, stream};
 
 use super::chat;

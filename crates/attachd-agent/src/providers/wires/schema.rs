@@ -2,21 +2,22 @@
 
 use serde_json::Value;
 
-use crate::Passed;
-
 /// Keywords whose value maps names to schemas.
 const MAPS: &[&str] = &["properties", "$defs", "definitions"];
 /// Keywords whose value is a schema, or a list of them.
 const NESTED: &[&str] = &["items", "prefixItems", "anyOf", "oneOf", "allOf"];
 
 /// Every object takes no other properties, unless it says otherwise.
-pub(super) fn closed(schema: Passed) -> Passed {
-    schema.edited(|tree| visit(tree, &close))
+pub(super) fn closed(mut schema: Value) -> Value {
+    visit(&mut schema, &close);
+    schema
 }
 
 /// Closed, and with every property required, as OpenAI's strict mode demands.
-pub(super) fn strict(schema: Passed) -> Passed {
-    closed(schema).edited(|tree| visit(tree, &require_all))
+pub(super) fn strict(schema: Value) -> Value {
+    let mut schema = closed(schema);
+    visit(&mut schema, &require_all);
+    schema
 }
 
 fn close(object: &mut Value) {

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use attachd_core::{Error, ErrorKind, Result};
+use attachd_outbound::Again;
 use futures::TryStreamExt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::{Client, RequestBuilder, Response, redirect::Policy};
+use reqwest::{Client, RequestBuilder, Response};
 use serde_json::{Value, json};
 
 use super::AgentCoreSettings;
@@ -15,7 +16,7 @@ use crate::{
     sandbox::EXPIRED,
 };
 
-const TRIES: u32 = 6;
+const RETRIES: u32 = 5;
 const USUAL_TIME: Duration = Duration::from_secs(60);
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
@@ -72,25 +73,16 @@ async fn retrying<T, F>(repeat: Repeat, call: impl Fn() -> F) -> Result<T, Fault
 where
     F: Future<Output = Result<T, Fault>>,
 {
-    let mut retries = 0;
-    loop {
-        let fault = match call().await {
-            Ok(answer) => return Ok(answer),
-            Err(fault) => fault,
-        };
-        let may_repeat = repeat == Repeat::Harmless || is_throttling(&fault) || matches!(fault, Fault::Unreachable);
-        let Some(wait) = fault.backoff(retries).filter(|_| may_repeat && retries + 1 < TRIES) else {
-            return Err(fault);
-        };
-        tokio::time::sleep(wait).await;
-        retries += 1;
-    }
+    let again = |fault: &Fault| {
+        let may_repeat = repeat == Repeat::Harmless || is_throttling(fault) || matches!(fault, Fault::Unreachable);
+        if may_repeat { fault.again() } else { Again::No }
+    };
+    attachd_outbound::retrying(RETRIES, call, again).await
 }
 
 impl Service {
     pub(super) async fn new(settings: &AgentCoreSettings) -> Result<Self> {
-        let http = Client::builder().connect_timeout(Duration::from_secs(10)).redirect(Policy::none());
-        let http = http.build().map_err(Error::internal)?;
+        let http = attachd_outbound::client().build().map_err(Error::internal)?;
         let region = match &settings.region {
             Some(region) => region.clone(),
             None => configured_region(&http).await,

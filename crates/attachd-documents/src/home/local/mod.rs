@@ -12,7 +12,7 @@ use futures::{FutureExt, TryFutureExt};
 pub(crate) use self::derivations::Derivations;
 pub use self::readings::Readings;
 use super::{Attached, Derivation, Home, Making};
-use crate::{Reader, ReadingState, Received, Taking, Unanswered};
+use crate::{Extractor, ReadingState, Received, Taking, Unanswered, reading::StoredText};
 
 pub struct Local {
     owned: Owned,
@@ -22,10 +22,10 @@ pub struct Local {
 }
 
 impl Local {
-    pub(crate) fn new(owned: Owned, reader: Reader, derivations: Derivations) -> Self {
+    pub(crate) fn new(owned: Owned, extractor: Extractor, derivations: Derivations) -> Self {
         Self {
             blobs: owned.blobs(),
-            readings: Readings { owned: owned.clone(), reader, derivations: derivations.clone() },
+            readings: Readings { owned: owned.clone(), extractor, derivations: derivations.clone() },
             derivations,
             owned,
         }
@@ -77,7 +77,7 @@ impl Home for Local {
             (Err(refusal), Taking::AsItIs | Taking::AsText) => Err(refusal),
             (_, Taking::AsItIs) => self.readings.part(blob, name).await,
             (_, Taking::AsText) => self.readings.text_part(blob, name).await,
-            (Ok(()), Taking::ForCode) if received.is_to_be_read(&self.readings.reader) => {
+            (Ok(()), Taking::ForCode) if received.is_to_be_read(&self.readings.extractor) => {
                 self.readings.part_or_bare(blob, name).await
             }
             (_, Taking::ForCode) => Ok(Part::file(blob.clone(), Some(name.clone()), None)),
@@ -90,7 +90,7 @@ impl Home for Local {
         Ok(self.blobs.open(blob.clone(), None))
     }
 
-    async fn text(&self, part: &FilePart) -> Result<BlobRef> {
+    async fn text(&self, part: &FilePart) -> Result<StoredText> {
         self.readings.whole_text(part).await
     }
 

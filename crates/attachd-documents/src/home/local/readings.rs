@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use attachd_core::{
-    Blob, BlobRef, Cid, Error, ErrorKind, FileName, FilePart, MediaType, Method, Outline, Part, Result,
+    Blob, BlobRef, Cause, Cid, Error, ErrorKind, FileName, FilePart, MediaType, Method, Outline, Part, Result,
 };
-use attachd_read::OCR_FAILED;
+use attachd_limits::collect;
 use attachd_store::{File, Owned, Spool, clock};
 use attachd_worker::Stage;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tokio::sync::watch;
 
@@ -16,21 +17,22 @@ use super::{
     derivations::{Outcome, Stored},
 };
 use crate::{
-    Reader, Reading, ReadingState, Received,
-    reader::READING,
-    reading::{cap, no_text},
+    Extractor, Reading, ReadingState, Received,
+    extractor::READING,
+    reading::{StoredMap, StoredText, cap, no_text},
 };
 
 /// How often a reading's stage is written. Most readings end before the first time, and cost no write.
 const BEAT: Duration = Duration::from_secs(1);
 const RETRY_TIME: Duration = Duration::from_secs(600);
+const INLINE_MAP_BYTES: u64 = 16 << 10;
 /// Changes whenever the copy of the same picture might.
 const CONVERSION: &str = "conversion 2";
 
 #[derive(Clone)]
 pub struct Readings {
     pub(super) owned: Owned,
-    pub(super) reader: Reader,
+    pub(super) extractor: Extractor,
     pub(super) derivations: Derivations,
 }
 
@@ -38,6 +40,7 @@ pub struct Readings {
 struct Draft {
     source: Cid,
     text: Spool,
+    map: Spool,
     method: Method,
     outline: Outline,
 }
@@ -45,7 +48,7 @@ struct Draft {
 impl Readings {
     /// A file's reading, made now if need be. It goes on even if the caller hangs up.
     pub async fn get(&self, blob: &BlobRef, name: &FileName) -> Result<Reading> {
-        self.reader.check_type(&blob.mime_type)?;
+        self.extractor.check_type(&blob.mime_type)?;
         let readings = self.clone();
         let file = self.owned.blobs().open(blob.clone(), Some(name.clone()));
         self.derive(blob, async move { readings.keep(readings.draft(&*file, async {}).await?).await }).await
@@ -62,7 +65,7 @@ impl Readings {
         if blob.mime_type.is_image() {
             return Ok(Part::image(blob.clone(), Some(name.clone())));
         }
-        if self.reader.is_picture(&blob.mime_type) {
+        if self.extractor.is_picture(&blob.mime_type) {
             let Stored { blob: copy, flaw } = self.converted(blob).await?;
             return Ok(Part::converted_image(copy, blob.clone(), flaw, Some(name.clone())));
         }
@@ -71,11 +74,11 @@ impl Readings {
 
     /// A picture's copy in a type that a message can carry.
     async fn converted(&self, blob: &BlobRef) -> Result<Stored> {
-        self.reader.check_type(&blob.mime_type)?;
-        let Self { owned, reader, .. } = self.clone();
+        self.extractor.check_type(&blob.mime_type)?;
+        let Self { owned, extractor, .. } = self.clone();
         let file = owned.blobs().open(blob.clone(), None);
         let make = async move {
-            let (copy, flaw) = reader.workers().convert(&*file).await?;
+            let (copy, flaw) = extractor.workers().convert(&*file).await?;
             let blob =
                 owned.derived().write(&file.reference().cid, Spool::in_memory(copy.bytes), &copy.mime_type).await?;
             Ok(Stored { blob, flaw })
@@ -111,9 +114,9 @@ impl Readings {
         self.close(blob).await;
     }
 
-    /// The blob with all of a part's text, or the reason that there is none.
+    /// All of a part's text, or the reason that there is none.
     /// What an earlier version read is read again.
-    pub(super) async fn whole_text(&self, part: &FilePart) -> Result<BlobRef> {
+    pub(super) async fn whole_text(&self, part: &FilePart) -> Result<StoredText> {
         let Some(extracted) = &part.extracted else {
             return match self.state(&part.file).await? {
                 ReadingState::Failed { error, .. } => Err(error),
@@ -123,13 +126,13 @@ impl Readings {
         // A part may also have a text that its client made, which is theirs to choose.
         let Some(then) = self.reading_behind(&part.file, &extracted.text).await? else {
             let is_there = self.owned.blobs().has(&extracted.text.cid).await?;
-            return if is_there { Ok(extracted.text.clone()) } else { Err(Error::not_found("file")) };
+            return if is_there { Ok(StoredText::without_map(&extracted.text)) } else { Err(Error::not_found("file")) };
         };
         Ok(match self.get(&part.file, &part.name.clone().unwrap_or_default()).await {
             // Scans that were read stay read, though OCR is now off.
-            Ok(now) if now.method == Method::Ocr || then.method != Method::Ocr => now.text,
+            Ok(now) if now.method == Method::Ocr || then.method != Method::Ocr => now.into(),
             Err(error) if error.kind() == ErrorKind::NotFound => return Err(error),
-            _ => then.text,
+            _ => then.into(),
         })
     }
 
@@ -146,7 +149,7 @@ impl Readings {
         received: &Received,
         stored: impl Future<Output = Result<()>> + Clone + Send + 'static,
     ) -> Result<()> {
-        if !received.is_to_be_read(&self.reader) || self.recorded(&received.blob).await?.is_some() {
+        if !received.is_to_be_read(&self.extractor) || self.recorded(&received.blob).await?.is_some() {
             return Ok(());
         }
         let readings = self.clone();
@@ -160,7 +163,7 @@ impl Readings {
     }
 
     async fn recorded(&self, blob: &BlobRef) -> Result<Option<Outcome<Reading>>> {
-        self.owned.derived().get(&blob.cid, &self.reader.kind_of_reading(&blob.mime_type)).await
+        self.owned.derived().get(&blob.cid, &self.extractor.kind_of_reading(&blob.mime_type)).await
     }
 
     async fn derive(
@@ -168,7 +171,7 @@ impl Readings {
         blob: &BlobRef,
         make: impl Future<Output = Result<Reading>> + Send + 'static,
     ) -> Result<Reading> {
-        self.derivations.get(&self.owned, blob.cid, self.reader.kind_of_reading(&blob.mime_type), make).await
+        self.derivations.get(&self.owned, blob.cid, self.extractor.kind_of_reading(&blob.mime_type), make).await
     }
 
     /// Has a worker read a file, and keeps its stage on record meanwhile. It stops if the file is deleted, once
@@ -178,9 +181,16 @@ impl Readings {
         let (done, mut is_done) = tokio::sync::oneshot::channel::<()>();
         let read = async {
             let _ends_the_beat = done;
-            let extraction = self.reader.extract(file, &|now| _ = stage.send_replace(now)).await?;
+            let extraction = self.extractor.extract(file, &|now| _ = stage.send_replace(now)).await?;
             let text = self.owned.blobs().spool(extraction.text).await?;
-            Ok(Draft { source: file.reference().cid, text, method: extraction.method, outline: extraction.outline })
+            let map = self.owned.blobs().spool(extraction.map).await?;
+            Ok(Draft {
+                source: file.reference().cid,
+                text,
+                map,
+                method: extraction.method,
+                outline: extraction.outline,
+            })
         };
         let beat = async {
             let name = file.name().cloned().unwrap_or_default();
@@ -213,15 +223,19 @@ impl Readings {
         }
     }
 
-    async fn keep(&self, Draft { source, text, method, outline }: Draft) -> Result<Reading> {
+    async fn keep(&self, Draft { source, text, map, method, outline }: Draft) -> Result<Reading> {
         let derived = self.owned.derived();
         let whole = derived.write(&source, text.clone(), &MediaType::TEXT).await?;
         let capped = match cap(&text).await? {
             Some(body) => Some(derived.write(&source, self.owned.blobs().spool(body).await?, &MediaType::TEXT).await?),
             None => None,
         };
-        let may_do_better = outline.omissions.iter().any(|omission| omission.reason.contains(OCR_FAILED));
+        let map = match map.size {
+            ..=INLINE_MAP_BYTES => StoredMap::Inline(BASE64_STANDARD.encode(collect(map.stream()?).await?)),
+            _ => StoredMap::Blob(derived.write(&source, map, &MediaType::BINARY).await?),
+        };
+        let may_do_better = outline.omissions.iter().any(|omission| omission.cause == Cause::OcrFailed);
         let until = may_do_better.then(|| clock::after(RETRY_TIME));
-        Ok(Reading { text: whole, capped, method, outline: Some(outline), until })
+        Ok(Reading { text: whole, capped, map: Some(map), method, outline: Some(outline), until })
     }
 }

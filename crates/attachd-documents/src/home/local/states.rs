@@ -3,7 +3,7 @@
 use attachd_core::{BlobRef, Cid, Error, Result};
 
 use super::{Readings, derivations::Outcome};
-use crate::{Reading, ReadingState, reader::READING};
+use crate::{Reading, ReadingState, extractor::READING};
 
 const FILES_A_QUERY: usize = 100;
 
@@ -36,14 +36,14 @@ impl Readings {
         let cids: Vec<Cid> = files.iter().map(|file| file.cid).collect();
         let recorded = self.owned.derived().all::<Outcome<Reading>>(&cids, READING).await?;
         let state = |file: &&BlobRef| {
-            if let Err(error) = self.reader.check_type(&file.mime_type) {
+            if let Err(error) = self.extractor.check_type(&file.mime_type) {
                 return ReadingState::Failed { error: Error::unreadable(error), until: None };
             }
-            if self.reader.is_picture(&file.mime_type) {
+            if self.extractor.is_picture(&file.mime_type) {
                 return ReadingState::NotNeeded;
             }
             // What an earlier version made of it stands until the file is read again.
-            let current = self.reader.kind_of_reading(&file.mime_type);
+            let current = self.extractor.kind_of_reading(&file.mime_type);
             let own = recorded.iter().filter(|it| it.source == file.cid);
             match own.max_by_key(|it| (it.kind == current, it.outcome.is_made())).map(|it| &it.outcome) {
                 Some(Outcome::Made(reading)) => ReadingState::Done(Box::new(reading.clone())),

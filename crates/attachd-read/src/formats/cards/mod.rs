@@ -5,6 +5,7 @@ mod zones;
 
 use std::collections::HashMap;
 
+use attachd_core::document::Block;
 use encoding_rs::Encoding;
 use mail_parser::decoders::quoted_printable::quoted_printable_decode;
 
@@ -55,7 +56,7 @@ const UNSEEN_STARTS: [&str; 4] = ["X-MICROSOFT", "X-MS-OL", "X-MS-CARDPICTURE", 
 const APPLES_LABEL: &str = "X-ABLABEL";
 
 /// Nothing, if the text is neither.
-pub(super) fn to_markdown(text: &str) -> Option<String> {
+pub(super) fn blocks(text: &str) -> Option<Vec<Block>> {
     let first = text.trim_start().lines().next()?.trim();
     ["BEGIN:VCALENDAR", "BEGIN:VCARD"].iter().find(|start| first.eq_ignore_ascii_case(start))?;
     let mut sections = Vec::new();
@@ -77,8 +78,7 @@ pub(super) fn to_markdown(text: &str) -> Option<String> {
     }
     sections.extend(open.into_iter().map(lines));
     top.append(&mut sections);
-    top.retain(|section| !section.is_empty());
-    Some(top.join("\n"))
+    Some(top.concat())
 }
 
 fn unfolded(text: &str) -> Vec<String> {
@@ -96,7 +96,7 @@ fn unfolded(text: &str) -> Vec<String> {
     lines
 }
 
-fn section(component: &str, mut properties: Vec<Property>, zones: &Zones) -> Option<String> {
+fn section(component: &str, mut properties: Vec<Property>, zones: &Zones) -> Option<Vec<Block>> {
     let kind = match component.trim().to_ascii_uppercase().as_str() {
         "VTIMEZONE" | "STANDARD" | "DAYLIGHT" | "VALARM" => return None,
         "VCARD" => "Contact",
@@ -109,10 +109,10 @@ fn section(component: &str, mut properties: Vec<Property>, zones: &Zones) -> Opt
     // Some programs end an event of one day on that day, and not on the next.
     let start = properties.iter().find(|it| it.name == "DTSTART").map(|it| it.value.clone());
     properties.retain(|it| it.name != "DTEND" || Some(&it.value) != start.as_ref());
-    Some(format!("## {kind}: {title}\n\n{}", lines(properties, zones)))
+    Some([vec![Block::heading(2, format!("{kind}: {title}"))], lines(properties, zones)].concat())
 }
 
-fn lines(properties: Vec<Property>, zones: &Zones) -> String {
+fn lines(properties: Vec<Property>, zones: &Zones) -> Vec<Block> {
     let own_labels: HashMap<&str, String> = properties
         .iter()
         .filter(|it| it.name == APPLES_LABEL)
@@ -126,8 +126,9 @@ fn lines(properties: Vec<Property>, zones: &Zones) -> String {
             || (label.is_none() && UNSEEN_STARTS.iter().any(|start| name.starts_with(start)));
         let own_label = property.group.as_deref().and_then(|group| own_labels.get(group));
         let own_label = own_label.map(|label| format!(" ({label})")).unwrap_or_default();
-        let shown = property.shown(zones).replace('\n', "\n  ");
-        (!is_for_programs && !shown.is_empty()).then(|| format!("- {}{own_label}: {shown}\n", label.unwrap_or(name)))
+        let shown = property.shown(zones);
+        (!is_for_programs && !shown.is_empty())
+            .then(|| Block::bullet(format!("{}{own_label}: {shown}", label.unwrap_or(name))))
     };
     properties.iter().filter_map(line).collect()
 }

@@ -3,9 +3,12 @@
 pub(super) mod parquet;
 pub(super) mod sqlite;
 
-use attachd_core::{Label, Omitted, Sink};
+use attachd_core::{
+    Cause, Label, Omitted, Sink,
+    document::{Block, Row, Text},
+};
 
-use super::{flow::shortened, table::write_row};
+use super::flow::shortened;
 
 const FIRST_ROWS: usize = 20;
 const CELL_BYTES: usize = 300;
@@ -25,27 +28,23 @@ struct Table {
 impl Table {
     fn write(&self, sink: &mut Sink<'_>) {
         let Self { name, columns, row_count, first_rows } = self;
-        let mut out =
-            format!("## {}\n\nRows: {row_count}. Columns: {}.\n\n", super::flow::one_line(name), columns.len());
-        write_row(&mut out, ["Column", "Type"], 2);
-        write_row(&mut out, ["---"; 2], 2);
-        columns.iter().for_each(|column| write_row(&mut out, [&column.name, &column.kind], 2));
+        sink.start_page(Label::Sheet(name.clone()));
+        sink.block(&Block::heading(2, name.as_str()));
+        sink.block(&Block::paragraph(format!("Rows: {row_count}. Columns: {}.", columns.len())));
+        let kinds = columns.iter().map(|column| Row::of([column.name.as_str(), &column.kind]));
+        sink.block(&Block::table([Row::header(["Column", "Type"])].into_iter().chain(kinds).collect()));
         let shown = first_rows.len();
         if shown > 0 {
-            out += "\n";
-            write_row(&mut out, columns.iter().map(|column| &column.name), columns.len());
-            write_row(&mut out, columns.iter().map(|_| "---"), columns.len());
+            sink.block(&Block::table(vec![Row::header(columns.iter().map(|column| column.name.as_str()))]));
         }
         for row in first_rows {
-            write_row(&mut out, row.iter().map(|cell| shortened(cell, CELL_BYTES)), columns.len());
+            sink.row(&Row::of(row.iter().map(|cell| shortened(cell, CELL_BYTES))));
         }
         if (shown as u64) < *row_count {
-            out += &format!("\n[Only the first {shown} of its {row_count} rows are shown. Code can read the rest.]\n");
-            sink.omit(
-                Omitted::Other(format!("the rows of {name} after the first {shown}")),
-                "they are for code to read",
-            );
+            let remark = format!("[Only the first {shown} of its {row_count} rows are shown. Code can read the rest.]");
+            sink.block(&Block::paragraph(Text::added(&remark)));
+            let rest = Omitted::Other(format!("the rows of {name} after the first {shown}"));
+            sink.omit_for(Cause::Limit, rest, "they are for code to read");
         }
-        sink.page(Label::Sheet(name.clone()), &out);
     }
 }

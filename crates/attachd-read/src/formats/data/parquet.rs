@@ -3,7 +3,7 @@
 use attachd_core::{Error, Result, Sink};
 use bytes::Bytes;
 use parquet::{
-    basic::ConvertedType,
+    basic::{ConvertedType, LogicalType, TimeUnit},
     file::reader::{FileReader, SerializedFileReader},
     record::Field,
     schema::types::{Type, TypePtr},
@@ -39,12 +39,8 @@ pub(crate) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
     Ok(())
 }
 
-fn logical_kind(field: &Type) -> String {
-    field.get_basic_info().logical_type_ref().map(|kind| format!("{kind:?}")).unwrap_or_default()
-}
-
 fn kind(field: &Type) -> String {
-    let logical = logical_kind(field);
+    let logical = field.get_basic_info().logical_type_ref().map(|kind| format!("{kind:?}")).unwrap_or_default();
     let name = match field.get_basic_info().converted_type() {
         ConvertedType::UTF8 => "string".to_owned(),
         ConvertedType::DECIMAL => format!("decimal({}, {})", field.get_precision(), field.get_scale()),
@@ -76,28 +72,35 @@ fn shown(value: &Field, field: &Type) -> String {
     if let Field::Str(text) = value { text.clone() } else { written(value, field).unwrap_or_default() }
 }
 
+fn nanoseconds(unit: &TimeUnit) -> i128 {
+    match unit {
+        TimeUnit::MILLIS => 1_000_000,
+        TimeUnit::MICROS => 1000,
+        TimeUnit::NANOS => 1,
+    }
+}
+
 /// Nothing for a null.
 fn written(value: &Field, field: &Type) -> Option<String> {
     let inner = |value: &Field, field: &Type| written(value, field).unwrap_or_else(|| "null".to_owned());
-    let kind = logical_kind(field);
+    let kind = field.get_basic_info().logical_type_ref();
+    let stamp = if let Some(LogicalType::Timestamp(stamp)) = kind { Some(stamp) } else { None };
     let time = |nanoseconds: i128| {
         let time = jiff::Timestamp::from_nanosecond(nanoseconds).ok()?.to_string().replace('T', " ");
-        Some(time.replace('Z', if kind.contains("u_t_c: true") { " UTC" } else { "" }))
+        Some(time.replace('Z', if stamp.is_some_and(|it| it.is_adjusted_to_u_t_c) { " UTC" } else { "" }))
     };
     let own = match value {
         Field::Null => return None,
-        Field::Bytes(bytes) if kind == "Uuid" => Some(bytes.data().iter().map(|byte| format!("{byte:02x}")).collect()),
+        Field::Bytes(bytes) if kind == Some(&LogicalType::Uuid) => {
+            Some(bytes.data().iter().map(|byte| format!("{byte:02x}")).collect())
+        }
         Field::Bytes(bytes) => Some(format!("[{} bytes]", bytes.len())),
         Field::Decimal(_) => Some(value.to_string().trim_end_matches('.').to_owned()),
         Field::TimestampMillis(count) => time(i128::from(*count) * 1_000_000),
         Field::TimestampMicros(count) => time(i128::from(*count) * 1000),
         // pandas writes its times in nanoseconds, which the library leaves as numbers.
-        Field::Long(count) if kind.starts_with("Timestamp") && kind.contains("NANOS") => time(i128::from(*count)),
-        Field::Long(count) if kind.starts_with("Timestamp") && kind.contains("MICROS") => {
-            time(i128::from(*count) * 1000)
-        }
-        Field::Long(count) if kind.starts_with("Timestamp") => time(i128::from(*count) * 1_000_000),
-        Field::Long(count) if kind.starts_with("Time") && kind.contains("NANOS") => {
+        Field::Long(count) if stamp.is_some() => stamp.and_then(|it| time(i128::from(*count) * nanoseconds(&it.unit))),
+        Field::Long(count) if matches!(kind, Some(LogicalType::Time(time)) if time.unit == TimeUnit::NANOS) => {
             jiff::civil::Time::MIN.checked_add(jiff::SignedDuration::from_nanos(*count)).ok().map(|it| it.to_string())
         }
         Field::ListInternal(list) if members(field).len() == 1 => {

@@ -2,7 +2,10 @@
 
 use std::io::Read;
 
-use attachd_core::{Error, Label, Omitted, Result, Sink};
+use attachd_core::{
+    Cause, Error, Label, Omitted, Result, Sink,
+    document::{Block, Text},
+};
 use rusqlite::{Connection, MAIN_DB, types::ValueRef};
 
 use super::{Column, FIRST_ROWS, Table};
@@ -31,18 +34,23 @@ pub(crate) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
         ));
     }
     if entries.len() > MAX_TABLES {
-        sink.omit(Omitted::Other("further tables".to_owned()), &format!("only the first {MAX_TABLES} are described"));
+        sink.omit_for(
+            Cause::Limit,
+            Omitted::Other("further tables".to_owned()),
+            &format!("only the first {MAX_TABLES} are described"),
+        );
     }
     let (stored, derived): (Vec<_>, Vec<_>) = entries.into_iter().take(MAX_TABLES).partition(|entry| entry.is_stored);
     for Entry { name, .. } in stored {
         match table(&database, &name) {
             Ok(table) => table.write(sink),
-            Err(_) => sink.omit(Omitted::Other(format!("the table {name}")), "it is damaged"),
+            Err(_) => sink.omit_for(Cause::Damaged, Omitted::Other(format!("the table {name}")), "it is damaged"),
         }
     }
     if !derived.is_empty() {
-        let definitions: String = derived.iter().map(|entry| format!("{};\n\n", entry.definition)).collect();
-        sink.page(Label::Page, &format!("## Views and virtual tables\n\n{definitions}"));
+        sink.start_page(Label::Page);
+        sink.block(&Block::heading(2, Text::added("Views and virtual tables")));
+        derived.iter().for_each(|entry| sink.block(&Block::code("sql", format!("{};", entry.definition))));
     }
     Ok(())
 }

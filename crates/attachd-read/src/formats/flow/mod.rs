@@ -1,5 +1,5 @@
-//! Paragraphs and tables as a word processor has them. Each format's reader makes these, and they are written as
-//! Markdown in one way.
+//! Paragraphs and tables as a word processor has them. Each format's reader makes these, and `writing`
+//! turns them into a document's blocks in one way.
 
 mod changes;
 pub(super) mod fields;
@@ -13,11 +13,13 @@ mod writing;
 
 use std::rc::Rc;
 
+use attachd_core::document::{self, Bounds, Style, Text};
+
 pub(super) use self::{
     nesting::{CellShape, Nesting},
     passages::Passages,
     runs::{one_line, shortened},
-    writing::{Comment, Document, comment_list, markdown},
+    writing::{Comment, Document, comment_list, finished, flat, note_mark, write},
 };
 
 #[derive(Debug, Clone)]
@@ -25,8 +27,10 @@ pub(super) enum Block {
     Paragraph(Paragraph),
     Table(Vec<Row>),
     Quote(Vec<Block>),
+    /// What stands in this box of a slide.
+    Placed(Bounds, Vec<Block>),
     /// Written as it is.
-    Markdown(String),
+    Finished(document::Block),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -51,8 +55,19 @@ pub(super) enum Role {
 struct Run {
     text: String,
     look: Look,
-    /// It is ours, such as a picture's mark, and is not escaped.
-    is_markup: bool,
+    source: Source,
+}
+
+/// Where a run's text is from. Only what was typed has a font, a script or emphasis.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Source {
+    Typed,
+    Formula,
+    /// It stands for a picture, an object or a note.
+    Mark {
+        style: Style,
+        picture: Option<usize>,
+    },
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -165,15 +180,34 @@ impl Paragraph {
         let text = symbols::shown(text, look.font);
         match self.runs.last_mut() {
             _ if text.is_empty() => {}
-            Some(last) if !last.is_markup && last.look == *look => last.text.push_str(&text),
-            _ => self.runs.push(Run { text: text.into_owned(), look: look.clone(), is_markup: false }),
+            Some(last) if last.source == Source::Typed && last.look == *look => last.text.push_str(&text),
+            _ => self.runs.push(Run { text: text.into_owned(), look: look.clone(), source: Source::Typed }),
         }
     }
 
-    pub(super) fn push_markup(&mut self, markup: &str, look: &Look) {
-        if !markup.is_empty() {
-            let look = Look { script: Script::Level, is_code: false, ..look.clone() };
-            self.runs.push(Run { text: markup.to_owned(), look, is_markup: true });
+    /// Adds what stands for a picture, an object or a note.
+    pub(super) fn push_mark(&mut self, mark: &Text, look: &Look) {
+        for span in mark.spans() {
+            self.push_from(Source::Mark { style: span.style, picture: span.picture }, span.text, look);
+        }
+    }
+
+    /// As [`Self::push_mark`], with a space on each side.
+    pub(super) fn push_mark_apart(&mut self, mark: &Text, look: &Look) {
+        if !mark.is_blank() {
+            [&" ".into(), mark, &" ".into()].into_iter().for_each(|part| self.push_mark(part, look));
+        }
+    }
+
+    /// `latex` has its dollar signs.
+    pub(super) fn push_formula(&mut self, latex: &str, look: &Look) {
+        self.push_from(Source::Formula, latex, look);
+    }
+
+    fn push_from(&mut self, source: Source, text: &str, look: &Look) {
+        if !text.is_empty() {
+            let look = Look { script: Script::Level, is_code: false, is_bold: false, is_italic: false, ..look.clone() };
+            self.runs.push(Run { text: text.to_owned(), look, source });
         }
     }
 
@@ -201,20 +235,33 @@ impl Paragraph {
         self.runs.iter().map(|run| run.text.as_str()).collect()
     }
 
-    /// For a sheet's cell, where only what changes the meaning is marked. Without that, nothing is escaped either.
-    pub(super) fn cell_text(&self) -> String {
+    pub(super) fn text(&self) -> Text {
+        runs::text(&self.runs, runs::Emphasis::Kept)
+    }
+
+    /// For a sheet's cell, where only what changes the meaning is marked.
+    pub(super) fn cell_text(&self) -> Text {
         let is_plain =
             |look: &Look| look.is_shown() && !look.is_struck && look.script == Script::Level && look.link.is_none();
         if self.runs.iter().all(|run| is_plain(&run.look)) {
-            self.words()
+            self.words().into()
         } else {
-            runs::markdown(&self.runs, runs::Emphasis::Dropped)
+            runs::text(&self.runs, runs::Emphasis::Dropped)
         }
     }
+}
 
-    /// Without its label.
-    pub(super) fn markdown(&self) -> String {
-        runs::markdown(&self.runs, runs::Emphasis::Kept)
+impl Block {
+    /// A paragraph of nothing but a mark.
+    pub(super) fn of_mark(mark: &Text) -> Self {
+        let mut paragraph = Paragraph::default();
+        paragraph.push_mark(mark, &Look::default());
+        paragraph.into()
+    }
+
+    /// Blocks that were made without a look, as one paragraph that is hidden.
+    pub(super) fn hiding(blocks: &[Self]) -> Self {
+        Self::Finished(document::Block::paragraph(flat(blocks).one_line().with_style(Style::HIDDEN)))
     }
 }
 

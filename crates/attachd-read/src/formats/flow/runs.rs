@@ -1,7 +1,8 @@
-//! The runs of one paragraph as Markdown.
+//! The runs of one paragraph as a block's text.
 
-use super::{Run, Script};
-use crate::formats::table::is_figure;
+use attachd_core::document::{Span, Style, Text, are_one_word, figure::is_figure};
+
+use super::{Run, Script, Source};
 
 /// A raised ending of an ordinal is no exponent.
 const ORDINAL_ENDINGS: [&str; 12] = ["st", "nd", "rd", "th", "er", "re", "e", "ère", "ème", "o", "º", "ª"];
@@ -14,15 +15,14 @@ pub(super) enum Emphasis {
 }
 
 /// What is shown reads on without a break, and what is hidden follows it.
-pub(super) fn markdown(runs: &[Run], emphasis: Emphasis) -> String {
+pub(super) fn text(runs: &[Run], emphasis: Emphasis) -> Text {
     let shown: Vec<&Run> = runs.iter().filter(|run| run.look.is_shown()).collect();
-    let mut text = tidied(&linked(&shown, emphasis));
+    let mut text = tidied(&scripted(&shown, emphasis));
     let kept: Vec<&Run> = runs.iter().filter(|run| !run.look.is_removed()).collect();
-    for stretch in kept.chunk_by(|a, b| a.look.is_hidden == b.look.is_hidden).filter(|it| it[0].look.is_hidden) {
-        let hidden = one_line(&linked(stretch, Emphasis::Dropped));
-        if !hidden.is_empty() {
-            text.extend([if text.is_empty() { "" } else { " " }, "[Hidden: ", &hidden, "]"]);
-        }
+    let stretches = kept.chunk_by(|a, b| a.look.is_hidden == b.look.is_hidden).filter(|it| it[0].look.is_hidden);
+    for hidden in stretches.map(|stretch| scripted(stretch, Emphasis::Dropped).one_line()).filter(|it| !it.is_blank()) {
+        text.push_str(if text.is_blank() { "" } else { " " });
+        text.append(&hidden);
     }
     text
 }
@@ -35,126 +35,102 @@ pub(crate) fn shortened(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
 }
 
-/// One tab only parts a label from its text. Several may be columns, and so is one between figures.
-fn tidied(text: &str) -> String {
-    if !text.contains(['\t', '\n']) {
-        return text.trim().to_owned();
-    }
-    let line = |line: &str| {
-        let pieces: Vec<&str> = line.split('\t').map(str::trim).filter(|piece| !piece.is_empty()).collect();
-        let tabs = |text: &str| text.matches('\t').count();
-        let ends_in_figure = pieces.last().is_some_and(|last| is_figure(last));
-        match pieces[..] {
-            // The tabs before a figure tell its column.
-            _ if ends_in_figure && tabs(line.trim_end()) >= 2 => line.trim_matches(' ').trim_end().to_owned(),
-            [label, _] if ends_in_figure && label.ends_with(|c: char| c.is_ascii_digit()) => line.trim().to_owned(),
-            [_, _, ..] if tabs(line.trim()) >= 2 => line.trim().to_owned(),
-            _ => pieces.join(" "),
+impl Run {
+    fn span(&self, emphasis: Emphasis) -> Span<'_> {
+        let look = &self.look;
+        let (mut style, picture) = match self.source {
+            Source::Mark { style, picture } => (style, picture),
+            Source::Typed | Source::Formula => (Style::empty(), None),
+        };
+        for (own, has_it) in [
+            (Style::BOLD, look.is_bold && emphasis == Emphasis::Kept),
+            (Style::ITALIC, look.is_italic && emphasis == Emphasis::Kept),
+            (Style::CODE, look.is_code),
+            (Style::STRUCK, look.is_struck),
+            (Style::HIDDEN, look.is_hidden),
+        ] {
+            style |= if has_it { own } else { Style::empty() };
         }
-    };
-    text.lines().map(line).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
-}
-
-fn linked(runs: &[&Run], emphasis: Emphasis) -> String {
-    let mut out = String::new();
-    for stretch in runs.chunk_by(|a, b| a.look.link == b.look.link) {
-        let start = out.len();
-        for part in stretch.chunk_by(|a, b| a.look.is_struck == b.look.is_struck) {
-            let start = out.len();
-            emphasised(&mut out, part, emphasis);
-            if part[0].look.is_struck {
-                enclose(&mut out, start, "~~", "~~");
-            }
-        }
-        if let Some(address) = &stretch[0].look.link
-            && out[start..].trim() != address.trim_start_matches("mailto:")
-        {
-            let address = address.replace(' ', "%20").replace(')', "%29").replace(char::is_control, "");
-            enclose(&mut out, start, "[", &format!("]({address})"));
-        }
-    }
-    out
-}
-
-/// Puts marks around the words from `start` on, and leaves the spaces at their ends outside.
-fn enclose(out: &mut String, start: usize, opening: &str, closing: &str) {
-    let words = out[start..].trim();
-    if !words.is_empty() {
-        let first = out.len() - out[start..].trim_start().len();
-        out.insert_str(first + words.len(), closing);
-        out.insert_str(first, opening);
+        Span { text: &self.text, style, link: look.link.as_deref(), bounds: None, picture }
     }
 }
 
-fn emphasised(out: &mut String, runs: &[&Run], emphasis: Emphasis) {
-    let mark = |run: &Run| match (run.look.is_bold, run.look.is_italic) {
-        _ if run.look.is_code => "`",
-        _ if emphasis == Emphasis::Dropped || run.is_markup => "",
-        (true, true) => "***",
-        (true, false) => "**",
-        (false, true) => "*",
-        (false, false) => "",
-    };
-    let mut rest = runs;
-    for stretch in runs.chunk_by(|a, b| mark(a) == mark(b)) {
-        rest = &rest[stretch.len()..];
-        let next = rest.first().map_or("", |run| run.text.as_str());
-        let start = out.len();
-        scripted(out, stretch, next);
-        // A mark within a word or a number would hide it from search.
-        let (before, own) = out.split_at(start);
-        if !mark(stretch[0]).is_empty()
-            && own.contains(char::is_alphanumeric)
-            && !joins(before, own)
-            && !joins(own, next)
-        {
-            enclose(out, start, mark(stretch[0]), mark(stretch[0]));
+/// Without empty lines, and without the tabs that are no columns.
+fn tidied(text: &Text) -> Text {
+    if !text.as_str().contains(['\t', '\n']) {
+        return text.trimmed();
+    }
+    let mut tidy = Text::default();
+    let mut last_end = None;
+    for line in text.as_str().split_inclusive('\n') {
+        for (index, piece) in pieces(line.trim_end_matches('\n')).into_iter().enumerate() {
+            // The joint has the style of what it replaces, so that markup goes on across it.
+            let joint = if index == 0 { "\n" } else { " " };
+            tidy.extend(last_end.map(|like| Span { text: joint, picture: None, ..like }));
+            tidy.extend(text.spans_of(piece));
+            last_end = text.span_after(piece);
         }
+    }
+    tidy
+}
+
+/// The parts of a line that stay. One tab only parts a label from its text. Several may be columns, and so is one
+/// between figures.
+fn pieces(line: &str) -> Vec<&str> {
+    let pieces: Vec<&str> = line.split('\t').map(str::trim).filter(|piece| !piece.is_empty()).collect();
+    let tabs = |text: &str| text.matches('\t').count();
+    let ends_in_figure = pieces.last().is_some_and(|last| is_figure(last));
+    match pieces[..] {
+        // The tabs before a figure tell its column.
+        _ if ends_in_figure && tabs(line.trim_end()) >= 2 => vec![line.trim_matches(' ').trim_end()],
+        [label, _] if ends_in_figure && label.ends_with(|c: char| c.is_ascii_digit()) => vec![line.trim()],
+        [_, _, ..] if tabs(line.trim()) >= 2 => vec![line.trim()],
+        _ => pieces,
     }
 }
 
-fn joins(before: &str, after: &str) -> bool {
-    let is_of_word = |c: char| c.is_alphanumeric() && c < '\u{2e80}';
-    let is_digit = |c: char| c.is_ascii_digit();
-    let has_point = before.trim_end_matches(['.', ',']).ends_with(is_digit)
-        && after.trim_start_matches(['.', ',']).starts_with(is_digit);
-    has_point || (before.ends_with(is_of_word) && after.starts_with(is_of_word))
-}
-
-/// Without a mark, 10^6 would read as 106.
-fn scripted(out: &mut String, runs: &[&Run], next: &str) {
+/// The runs, with a mark before what is raised or lowered. Without one, 10^6 would read as 106.
+fn scripted(runs: &[&Run], emphasis: Emphasis) -> Text {
+    let mut text = Text::default();
     let mut rest = runs;
     for stretch in runs.chunk_by(|a, b| a.look.script == b.look.script) {
         rest = &rest[stretch.len()..];
-        let next = rest.first().map_or(next, |run| run.text.as_str());
-        let start = out.len();
-        for run in stretch {
-            if run.is_markup || !run.text.contains("~~") {
-                out.push_str(&run.text);
-            } else {
-                out.push_str(&run.text.replace("~~", "\\~\\~"));
-            }
+        let spans = stretch.iter().map(|run| run.span(emphasis));
+        let script = stretch[0].look.script;
+        if script == Script::Level {
+            text.extend(spans);
+            continue;
         }
-        let (before, own) = out.split_at(start);
-        let follows_digit = before.ends_with(|c: char| c.is_ascii_digit());
-        let words = own.trim();
-        let mark = match stretch[0].look.script {
-            Script::Raised if follows_digit && ORDINAL_ENDINGS.contains(&words) => continue,
-            Script::Raised if words.starts_with(|c: char| c.is_alphanumeric() || "-−–+(".contains(c)) => "^",
-            // CO2 is found by search as people type it.
-            Script::Lowered
-                if follows_digit
-                    || next.starts_with(|c: char| c.is_ascii_digit())
-                    || words.starts_with(char::is_alphabetic) =>
-            {
-                "_"
-            }
-            _ => continue,
+        let own: Text = spans.collect();
+        let next = rest.first().map_or("", |run| run.text.as_str());
+        let (all, words) = (own.as_str(), own.as_str().trim());
+        let Some(mark) = script_mark(script, text.as_str(), words, next) else {
+            text.append(&own);
+            continue;
         };
-        if words.contains(' ') || joins(own, next) {
-            enclose(out, start, &format!("{mark}("), ")");
-        } else {
-            enclose(out, start, mark, "");
+        let needs_brackets = words.contains(' ') || are_one_word(all, next);
+        let (opening, closing) = if needs_brackets { (format!("{mark}("), ")") } else { (mark.to_owned(), "") };
+        let like = Span { picture: None, ..stretch[0].span(emphasis) };
+        text.extend(own.spans_of(&all[..all.len() - all.trim_start().len()]));
+        text.push(Span { text: &opening, ..like });
+        text.extend(own.spans_of(words));
+        text.push(Span { text: closing, ..like });
+        text.extend(own.spans_of(&all[all.trim_end().len()..]));
+    }
+    text
+}
+
+fn script_mark(script: Script, before: &str, words: &str, next: &str) -> Option<&'static str> {
+    let is_digit = |c: char| c.is_ascii_digit();
+    match script {
+        _ if words.is_empty() => None,
+        Script::Raised if before.ends_with(is_digit) && ORDINAL_ENDINGS.contains(&words) => None,
+        Script::Raised => words.starts_with(|c: char| c.is_alphanumeric() || "-−–+(".contains(c)).then_some("^"),
+        // CO2 is found by search as people type it.
+        Script::Lowered => {
+            (before.ends_with(is_digit) || next.starts_with(is_digit) || words.starts_with(char::is_alphabetic))
+                .then_some("_")
         }
+        Script::Level => None,
     }
 }

@@ -1,9 +1,13 @@
 //! Tables whose cells span, and hold paragraphs and other tables.
 
-use std::{borrow::Cow, rc::Rc};
+use std::rc::Rc;
 
-use super::{Block, Cell, Role, Row, changes, one_line, writing::Writer};
-use crate::formats::table::{is_figure, merged, spread, write_row, year};
+use attachd_core::document::{self, Joins, Text};
+
+use super::{
+    Block, Cell, Row, changes, one_line,
+    writing::{Writer, as_lines},
+};
 
 const MAX_COLUMNS: usize = 1000;
 /// A cell with this much text, in a table or in paragraphs, is a part of the page's layout.
@@ -13,44 +17,38 @@ const ARTICLE_BYTES: usize = 2000;
 /// One place in a table's grid.
 #[derive(Clone, Default)]
 struct Slot {
-    text: Rc<str>,
+    text: Rc<Text>,
     /// A cell begins here, or goes on from above.
     is_leftmost: bool,
     is_from_above: bool,
 }
 
 impl Slot {
-    /// `is_value` says that it is neither in the header nor among the rows' labels.
-    fn shown(&self, is_value: bool) -> Cow<'_, str> {
-        let words = self.text.trim_matches('*');
-        let is_repeat = self.is_from_above || (!self.is_leftmost && year(words).is_none());
-        match () {
-            () if is_value && is_repeat && is_figure(words) => merged(&self.text).into(),
-            () if self.is_leftmost => Cow::Borrowed(&self.text),
-            () => spread(&self.text).into(),
-        }
+    fn begins_text(&self) -> bool {
+        self.is_leftmost && !self.text.is_blank()
     }
 }
 
 impl Writer {
-    pub(super) fn table(&mut self, rows: &[Row]) -> String {
+    pub(super) fn table(&mut self, rows: &[Row]) -> Vec<document::Block> {
         if is_layout(rows) {
-            let cells = rows.iter().flat_map(|row| &row.cells).map(|cell| self.blocks(&cell.blocks));
-            return cells.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
+            return rows.iter().flat_map(|row| &row.cells).flat_map(|cell| self.blocks(&cell.blocks)).collect();
         }
         let outer_part = self.part.clone();
         let mut inner = Vec::new();
-        let mut out = written(&self.grid(rows, &mut inner));
+        let mut blocks = finished(&self.grid(rows, &mut inner));
         self.part = outer_part;
         for (name, rows) in inner {
-            out += &format!("\n\n{name}:\n\n{}", self.table(rows));
+            blocks.push(document::Block::new(document::Kind::Caption, Text::added(&format!("{name}:"))));
+            blocks.extend(self.table(rows));
         }
-        out
+        blocks
     }
 
     /// `inner` gets the tables that are in its cells, with their names.
     fn grid<'a>(&mut self, rows: &'a [Row], inner: &mut Vec<(String, &'a [Row])>) -> Vec<Vec<Slot>> {
         self.table_count += 1;
+        let was_plain = self.is_plain;
         let mut grid: Vec<Vec<Slot>> = Vec::new();
         // For each column, how many more rows the cell above it covers.
         let mut covered: Vec<usize> = Vec::new();
@@ -64,26 +62,25 @@ impl Writer {
                 }
             }
             let listed = self.changes.len();
-            self.is_in_header_row = grid.is_empty();
-            let texts: Vec<String> = row.cells.iter().map(|cell| self.cell(cell, inner)).collect();
+            self.is_plain = was_plain || grid.is_empty();
+            let texts: Vec<Text> = row.cells.iter().map(|cell| self.cell(cell, inner)).collect();
             if row.change.is_some() {
                 self.changes.truncate(listed);
             }
             let slots = place(row.cells.iter().zip(texts), grid.last().map_or(&[], Vec::as_slice), &mut covered);
             grid.push(slots);
         }
-        self.is_in_header_row = false;
+        self.is_plain = was_plain;
         grid
     }
 
-    fn cell<'a>(&mut self, cell: &'a Cell, inner: &mut Vec<(String, &'a [Row])>) -> String {
+    fn cell<'a>(&mut self, cell: &'a Cell, inner: &mut Vec<(String, &'a [Row])>) -> Text {
         let mut lines = Vec::new();
         self.cell_lines(&cell.blocks, inner, &mut lines);
-        lines.retain(|line| !line.is_empty());
-        lines.join("\n")
+        Text::joined(&lines, "\n")
     }
 
-    fn cell_lines<'a>(&mut self, blocks: &'a [Block], inner: &mut Vec<(String, &'a [Row])>, lines: &mut Vec<String>) {
+    fn cell_lines<'a>(&mut self, blocks: &'a [Block], inner: &mut Vec<(String, &'a [Row])>, lines: &mut Vec<Text>) {
         for block in blocks {
             match block {
                 Block::Table(rows) if is_layout(rows) => {
@@ -92,27 +89,24 @@ impl Writer {
                 Block::Table(rows) => {
                     self.inner_table_count += 1;
                     let name = format!("Inner table {}", self.inner_table_count);
-                    lines.push(format!("[{name}, below]"));
+                    lines.push(Text::added(&format!("[{name}, below]")));
                     inner.push((name, rows));
                 }
-                Block::Paragraph(paragraph) if matches!(paragraph.role, Role::Heading(_)) => {
-                    lines.push(self.block(block).trim_start_matches('#').to_owned());
-                }
-                other => lines.push(self.block(other)),
+                other => lines.push(as_lines(&self.block(other))),
             }
         }
     }
 }
 
 /// Sets a row's cells in their columns, around those that come down from `above`.
-fn place<'a>(cells: impl Iterator<Item = (&'a Cell, String)>, above: &[Slot], covered: &mut Vec<usize>) -> Vec<Slot> {
+fn place<'a>(cells: impl Iterator<Item = (&'a Cell, Text)>, above: &[Slot], covered: &mut Vec<usize>) -> Vec<Slot> {
     let mut slots: Vec<Slot> = Vec::new();
     let from_above = |column: usize| Slot { is_from_above: true, ..above.get(column).cloned().unwrap_or_default() };
     for (cell, text) in cells {
         while covered.get(slots.len()).is_some_and(|&rows| rows > 0) {
             slots.push(from_above(slots.len()));
         }
-        let is_from_above = cell.continues && text.is_empty();
+        let is_from_above = cell.continues && text.is_blank();
         let text = if is_from_above { from_above(slots.len()).text } else { text.into() };
         let columns = slots.len()..slots.len() + cell.columns.min(MAX_COLUMNS.saturating_sub(slots.len())).max(1);
         slots.extend(columns.clone().map(|column| Slot {
@@ -130,34 +124,31 @@ fn place<'a>(cells: impl Iterator<Item = (&'a Cell, String)>, above: &[Slot], co
     slots
 }
 
-/// Without the rows that are empty, and the columns in which no text begins.
-fn written(grid: &[Vec<Slot>]) -> String {
-    let begins = |slot: &Slot| slot.is_leftmost && !slot.text.is_empty();
+/// Without the rows that are empty, and the columns in which no text begins. A banner above the header is a paragraph.
+fn finished(grid: &[Vec<Slot>]) -> Vec<document::Block> {
     let width = grid.iter().map(Vec::len).max().unwrap_or(0);
-    let is_used = |column: &usize| grid.iter().any(|row| row.get(*column).is_some_and(begins));
+    let is_used = |column: &usize| grid.iter().any(|row| row.get(*column).is_some_and(Slot::begins_text));
     let mut columns: Vec<usize> = (0..width).filter(is_used).collect();
     // A form's labels keep the blanks beside them.
     if columns.len() == 1 && columns[0] + 1 < width {
         columns.push(width - 1);
     }
-    let mut out = String::new();
-    let mut has_header = false;
-    let rows: Vec<&Vec<Slot>> = grid.iter().filter(|row| row.iter().any(begins)).collect();
-    for (index, row) in rows.iter().enumerate() {
-        let slots = || columns.iter().filter_map(|&column| row.get(column));
-        let is_banner =
-            columns.len() > 1 && slots().count() == columns.len() && slots().skip(1).all(|it| !it.is_leftmost);
-        if is_banner && !has_header && index + 1 < rows.len() {
-            out.extend([&*row[0].text, "\n\n"]);
-            continue;
+    let cell = |slot: Option<&Slot>| match slot.filter(|slot| !slot.text.is_blank()) {
+        Some(slot) => {
+            document::Cell::joining((*slot.text).clone(), Joins { left: !slot.is_leftmost, above: slot.is_from_above })
         }
-        let texts = slots().enumerate().map(|(column, slot)| slot.shown(has_header && column > 0));
-        write_row(&mut out, texts.take(if is_banner { 1 } else { usize::MAX }), columns.len());
-        if !std::mem::replace(&mut has_header, true) {
-            write_row(&mut out, std::iter::repeat_n("---", columns.len()), columns.len());
-        }
-    }
-    out.trim_end().to_owned()
+        None => document::Cell::default(),
+    };
+    let filled = grid.iter().filter(|row| row.iter().any(Slot::begins_text));
+    let mut rows: Vec<document::Row> =
+        filled.map(|row| document::Row::of(columns.iter().map(|&column| cell(row.get(column))))).collect();
+    let is_banner = |row: &&document::Row| row.cells.len() > 1 && row.cells[1..].iter().all(|cell| cell.joins.left);
+    let banners = rows.iter().take(rows.len().saturating_sub(1)).take_while(is_banner).count();
+    let titles = rows.drain(..banners).map(|mut row| document::Block::paragraph(row.cells.swap_remove(0).text));
+    let mut blocks: Vec<document::Block> = titles.collect();
+    rows.iter_mut().take(1).for_each(|first| first.is_header = true);
+    blocks.extend((!rows.is_empty()).then(|| document::Block::table(rows)));
+    blocks
 }
 
 /// Frames, old pages and mail are laid out with tables, whose cells hold whole articles and other tables.
@@ -199,8 +190,8 @@ fn each_text(blocks: &[Block], visit: &mut dyn FnMut(&str)) {
             Block::Table(rows) => {
                 rows.iter().flat_map(|row| &row.cells).for_each(|cell| each_text(&cell.blocks, visit))
             }
-            Block::Quote(blocks) => each_text(blocks, visit),
-            Block::Markdown(text) => visit(text),
+            Block::Quote(blocks) | Block::Placed(_, blocks) => each_text(blocks, visit),
+            Block::Finished(block) => visit(block.text.as_str()),
         }
         visit(" ");
     }

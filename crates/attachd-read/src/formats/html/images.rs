@@ -1,6 +1,6 @@
 //! What stands for a page's pictures. An address is of no use to a model, and nothing is fetched from it.
 
-use attachd_core::{Omitted, Sink};
+use attachd_core::{Cause, Omitted, Sink, document::Text};
 
 use crate::formats::{flow::one_line, pictures, xml::Element};
 
@@ -10,7 +10,7 @@ const CHART_LABELS: usize = 3;
 /// Finds the bytes for an address, where they came with the page.
 pub(crate) type Enclosed<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
 
-pub(super) fn stand_in(image: &Element, enclosed: Enclosed<'_>, sink: &mut Sink<'_>) -> String {
+pub(super) fn stand_in(image: &Element, enclosed: Enclosed<'_>, sink: &mut Sink<'_>) -> Text {
     let source = image.attr("src").or_else(|| image.attr("href")).unwrap_or_default().trim();
     let inline = source.strip_prefix("data:").and_then(|url| url.split_once(";base64,"));
     let inline = inline.and_then(|(_, data)| base64_simd::forgiving_decode_to_vec(data.as_bytes()).ok());
@@ -18,7 +18,11 @@ pub(super) fn stand_in(image: &Element, enclosed: Enclosed<'_>, sink: &mut Sink<
         _ if is_small(image) || source.is_empty() => None,
         Some(bytes) => pictures::mark(&bytes, sink),
         None => {
-            sink.omit(Omitted::Other("pictures that are only linked to".to_owned()), "links are not followed");
+            sink.omit_for(
+                Cause::Linked,
+                Omitted::Other("pictures that are only linked to".to_owned()),
+                "links are not followed",
+            );
             None
         }
     };
@@ -35,13 +39,14 @@ fn is_small(image: &Element) -> bool {
 }
 
 /// An SVG element's words, and the pictures that it only frames.
-pub(super) fn drawing(svg: &Element, enclosed: Enclosed<'_>, sink: &mut Sink<'_>) -> String {
+pub(super) fn drawing(svg: &Element, enclosed: Enclosed<'_>, sink: &mut Sink<'_>) -> Text {
     let is_shown = |text: &&Element| text.attr("display") != Some("none") && text.attr("visibility") != Some("hidden");
     let texts = svg.within("text").chain(svg.within("foreignObject")).filter(is_shown);
-    let mut words: Vec<String> = texts.map(|text| one_line(&text.text())).filter(|it| !it.is_empty()).collect();
+    let mut words: Vec<Text> = texts.map(|text| one_line(&text.text()).into()).collect();
+    words.retain(|words| !words.is_blank());
     if words.len() >= CHART_LABELS {
-        words.insert(0, pictures::not_shown("SVG pictures are not drawn", sink));
+        words.insert(0, pictures::not_drawn("SVG", sink));
     }
     words.extend(svg.within("image").map(|image| stand_in(image, enclosed, sink)));
-    words.join(" ")
+    Text::joined(&words, " ")
 }

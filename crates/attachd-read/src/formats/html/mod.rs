@@ -2,18 +2,20 @@
 
 mod controls;
 mod images;
+mod matching;
 mod rules;
+pub(super) mod saved;
 mod styles;
 mod tree;
 
 use std::rc::Rc;
 
-use attachd_core::{Omitted, Result, Sink};
+use attachd_core::{Cause, Omitted, Result, Sink, document};
 
 pub(super) use self::{images::Enclosed, tree::parse};
 use self::{
     rules::Part,
-    styles::{Display, Place, Styles},
+    styles::{Display, Position, Styles},
 };
 use super::{
     flow::{self, Block, Cell, Look, Paragraph, Role, Row, numbering::Numerals},
@@ -56,15 +58,15 @@ const MAX_SPAN: usize = 1000;
 /// Each level is a mark on every line, so deeper quotations and lists are set as this deep.
 const MAX_LEVELS: usize = 16;
 
-pub(super) fn to_markdown(html: &str, enclosed: Enclosed<'_>, sink: &mut Sink<'_>) -> Result<String> {
-    Ok(flow::markdown(&blocks(&parse(html)?, enclosed, sink)) + "\n")
+pub(super) fn read(html: &str, enclosed: Enclosed<'_>, sink: &mut Sink<'_>) -> Result<Vec<Block>> {
+    Ok(blocks(&parse(html)?, enclosed, sink))
 }
 
 pub(super) fn blocks(root: &Element, enclosed: Enclosed<'_>, sink: &mut Sink<'_>) -> Vec<Block> {
     let sheets = styles::sheets(root, enclosed);
     let styles = Styles::parse(&sheets);
     let mut reader = Reader { styles: &styles, enclosed, sink, blocks: Vec::new(), paragraph: Paragraph::default() };
-    reader.children(Place::root(root), &Context::default());
+    reader.children(Position::root(root), &Context::default());
     reader.end_paragraph();
     reader.blocks
 }
@@ -103,7 +105,7 @@ impl Reader<'_, '_, '_> {
         }
     }
 
-    fn children(&mut self, place: Place<'_>, context: &Context) {
+    fn children(&mut self, place: Position<'_>, context: &Context) {
         self.generated(place, Part::Before, context);
         for (index, node) in place.element.children.iter().enumerate() {
             match node {
@@ -114,7 +116,7 @@ impl Reader<'_, '_, '_> {
         self.generated(place, Part::After, context);
     }
 
-    fn generated(&mut self, place: Place<'_>, part: Part, context: &Context) {
+    fn generated(&mut self, place: Position<'_>, part: Part, context: &Context) {
         if let Some(text) = self.styles.generated(place, part) {
             self.text(&text, context);
         }
@@ -136,14 +138,14 @@ impl Reader<'_, '_, '_> {
         self.paragraph.push(&collapsed, &context.look);
     }
 
-    fn element(&mut self, place: Place<'_>, outer: &Context) {
+    fn element(&mut self, place: Position<'_>, outer: &Context) {
         let element = place.element;
         let name = element.name();
         if let Some(mode) = element.attr("type").and_then(|it| it.strip_prefix("math/tex")).filter(|_| name == "script")
         {
             return self
                 .paragraph
-                .push_markup(&math::delimited(&element.text(), mode.contains("display")), &outer.look);
+                .push_formula(&math::delimited(&element.text(), mode.contains("display")), &outer.look);
         }
         if NEVER_SHOWN.contains(&name) || is_picture_of_formula(element) {
             return;
@@ -178,10 +180,10 @@ impl Reader<'_, '_, '_> {
             "pre" | "xmp" | "listing" => self.paragraph_of(Role::Body, String::new(), place, &context),
             "math" => {
                 let latex = math::delimited(&mathml::latex(element), element.attr("display") == Some("block"));
-                self.paragraph.push_markup(&latex, look);
+                self.paragraph.push_formula(&latex, look);
             }
-            "img" => self.paragraph.push_markup(&images::stand_in(element, self.enclosed, self.sink), look),
-            "svg" => self.paragraph.push_markup(&images::drawing(element, self.enclosed, self.sink), look),
+            "img" => self.paragraph.push_mark(&images::stand_in(element, self.enclosed, self.sink), look),
+            "svg" => self.paragraph.push_mark(&images::drawing(element, self.enclosed, self.sink), look),
             "input" | "select" | "progress" | "meter" => self.paragraph.push(&controls::shown(element), look),
             "iframe" | "frame" | "embed" | "object" | "video" | "audio" | "canvas" => self.embedded(place, &context),
             "q" => self.between(["“", "”"], place, &context),
@@ -200,13 +202,13 @@ impl Reader<'_, '_, '_> {
         }
     }
 
-    fn between(&mut self, [before, after]: [&str; 2], place: Place<'_>, context: &Context) {
+    fn between(&mut self, [before, after]: [&str; 2], place: Position<'_>, context: &Context) {
         self.text(before, context);
         self.children(place, context);
         self.text(after, context);
     }
 
-    fn paragraph_of(&mut self, role: Role, label: String, place: Place<'_>, context: &Context) {
+    fn paragraph_of(&mut self, role: Role, label: String, place: Position<'_>, context: &Context) {
         self.end_paragraph();
         self.paragraph.role = role;
         if !label.is_empty() {
@@ -218,7 +220,7 @@ impl Reader<'_, '_, '_> {
     }
 
     /// The blocks of an element's children, by themselves.
-    fn apart(&mut self, place: Place<'_>, context: &Context) -> Vec<Block> {
+    fn apart(&mut self, place: Position<'_>, context: &Context) -> Vec<Block> {
         self.end_paragraph();
         let outer = (std::mem::take(&mut self.blocks), std::mem::take(&mut self.paragraph));
         self.children(place, context);
@@ -227,7 +229,7 @@ impl Reader<'_, '_, '_> {
         std::mem::replace(&mut self.blocks, outer.0)
     }
 
-    fn list(&mut self, place: Place<'_>, outer: &Context) {
+    fn list(&mut self, place: Position<'_>, outer: &Context) {
         let list = place.element;
         let context = Context { list_depth: MAX_LEVELS.min(outer.list_depth + 1), ..outer.clone() };
         let numerals = self.styles.numerals(place);
@@ -255,7 +257,7 @@ impl Reader<'_, '_, '_> {
         self.end_paragraph();
     }
 
-    fn table(&mut self, place: Place<'_>, context: &Context) {
+    fn table(&mut self, place: Position<'_>, context: &Context) {
         self.end_paragraph();
         let (mut rows, mut feet) = (Vec::new(), Vec::new());
         for part in place.children() {
@@ -273,7 +275,7 @@ impl Reader<'_, '_, '_> {
         self.blocks.push(Block::Table(rows));
     }
 
-    fn row(&mut self, place: Place<'_>, outer: &Context) -> Row {
+    fn row(&mut self, place: Position<'_>, outer: &Context) -> Row {
         let (of_row, _) = self.styles.apply(place, &Context { list_depth: 0, ..outer.clone() });
         let mut cells: Vec<Cell> = Vec::new();
         let mut undisplayed = Vec::new();
@@ -296,7 +298,7 @@ impl Reader<'_, '_, '_> {
     }
 
     /// Whether all that is in an element is shown, and none of it struck.
-    fn is_plain(&self, place: Place<'_>, outer: &Context) -> bool {
+    fn is_plain(&self, place: Position<'_>, outer: &Context) -> bool {
         let (context, _) = self.styles.apply(place, outer);
         let is_plain =
             context.look.is_shown() && !context.look.is_struck && !NEVER_SHOWN.contains(&place.element.name());
@@ -308,20 +310,21 @@ impl Reader<'_, '_, '_> {
         let code = flow::symbols::shown(&tree::preformatted(element), flow::symbols::Font::Letters).into_owned();
         let classes = [Some(element), element.at("code")].into_iter().flatten().filter_map(|it| it.attr("class"));
         let language = classes.flat_map(str::split_whitespace).find_map(|class| class.strip_prefix("language-"));
-        let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(3.max(longest + 1));
         if !code.trim().is_empty() {
-            let language = language.unwrap_or_default();
-            self.blocks.push(Block::Markdown(format!("{fence}{language}\n{}\n{fence}", code.trim_matches('\n'))));
+            let code = document::Block::code(language.unwrap_or_default(), code.trim_matches('\n'));
+            self.blocks.push(Block::Finished(code));
         }
     }
 
-    fn embedded(&mut self, place: Place<'_>, context: &Context) {
+    fn embedded(&mut self, place: Position<'_>, context: &Context) {
         let name = place.element.name();
         if context.look.is_shown() {
             let what = if name.ends_with("frame") { "frames" } else { "sound, film and other objects" };
-            self.sink
-                .omit(Omitted::Other(format!("the page's {what}")), "links are not followed, and no script is run");
+            self.sink.omit_for(
+                Cause::Linked,
+                Omitted::Other(format!("the page's {what}")),
+                "links are not followed, and no script is run",
+            );
         }
         // What these hold is often the only description of them.
         if matches!(name, "object" | "canvas") {

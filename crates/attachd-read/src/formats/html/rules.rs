@@ -1,18 +1,21 @@
 //! The rules of a style sheet that bear on what is seen, on a desktop's screen.
 
+use cssparser::{
+    AtRuleParser, CowRcStr, DeclarationParser, Delimiter, ParseError, Parser, ParserState, QualifiedRuleParser,
+    RuleBodyItemParser, RuleBodyParser, StyleSheetParser, Token,
+};
 use simplecss::Selector;
 
-/// Each element is matched with each rule, so there is a limit to those.
-const MAX_RULES: usize = 2000;
-const MAX_DEPTH: usize = 8;
 const SCREEN_PIXELS: f32 = 1280.0;
 const PROPERTIES: &str = "display visibility opacity list-style list-style-type white-space text-decoration \
     text-decoration-line vertical-align font font-family font-size left top text-indent height max-height width \
     max-width overflow position clip float margin-left content";
 
-#[derive(Clone, Copy)]
+type Parsed<T> = Result<T, ParseError<()>>;
+
+#[derive(Clone)]
 pub(super) struct Declaration<'a> {
-    pub(super) name: &'a str,
+    pub(super) name: CowRcStr<'a>,
     pub(super) value: &'a str,
     pub(super) is_important: bool,
 }
@@ -27,66 +30,134 @@ pub(super) enum Part {
 
 pub(super) struct Rule<'a> {
     pub(super) part: Part,
+    /// The selector as it is written, without its part.
+    pub(super) written: &'a str,
     pub(super) selector: Selector<'a>,
     pub(super) declarations: Vec<Declaration<'a>>,
 }
 
-/// One that is malformed costs only itself.
-pub(super) fn declarations(block: &str) -> impl Iterator<Item = Declaration<'_>> {
-    block.split(';').filter_map(|declaration| {
-        let (name, value) = declaration.split_once(':')?;
-        let (value, importance) = value.split_once('!').unwrap_or((value, ""));
-        Some(Declaration { name: name.trim(), value: value.trim(), is_important: !importance.is_empty() })
-    })
-}
-
-pub(super) fn without_comments(sheet: &str) -> String {
-    let mut pieces = sheet.split("/*");
-    let first = pieces.next().into_iter();
-    let text: String = first.chain(pieces.filter_map(|piece| Some(piece.split_once("*/")?.1))).collect();
-    text.replace("<!--", "").replace("-->", "")
-}
-
 /// From the weakest to the strongest.
 pub(super) fn of(sheets: &[String]) -> Vec<Rule<'_>> {
-    let mut rules = Vec::new();
-    sheets.iter().for_each(|sheet| add(sheet, 0, &mut rules));
-    if rules.len() > MAX_RULES {
-        let decides =
-            |it: &Declaration<'_>| ["display", "visibility"].contains(&it.name) || it.value.contains("line-through");
-        rules.retain(|rule| rule.declarations.iter().any(decides));
-        rules.truncate(MAX_RULES);
-    }
+    let mut rules: Vec<Rule<'_>> = sheets.iter().flat_map(|sheet| rules_in(&mut Parser::new(sheet))).collect();
     rules.sort_by_key(|rule| rule.selector.specificity());
     rules
 }
 
-fn add<'a>(mut sheet: &'a str, depth: usize, rules: &mut Vec<Rule<'a>>) {
-    while let Some((head, rest)) = sheet.split_once('{') {
-        let mut open = 1;
-        let end = rest.find(|char| {
-            open += i32::from(char == '{') - i32::from(char == '}');
-            open == 0
-        });
-        let (block, after) = rest.split_at(end.unwrap_or(rest.len()));
-        sheet = after.get(1..).unwrap_or_default();
-        let head = head.rsplit(';').next().unwrap_or_default().trim();
-        if head.starts_with('@') {
-            if depth < MAX_DEPTH && holds(&head.to_ascii_lowercase()) {
-                add(block, depth + 1, rules);
-            }
-            continue;
+/// Those of a `style` attribute.
+pub(super) fn declarations(style: &str) -> Vec<Declaration<'_>> {
+    declarations_in(&mut Parser::new(style))
+}
+
+/// The text of a value that is one quoted string.
+pub(super) fn string(value: &str) -> Option<String> {
+    let whole = Parser::new(value).parse_entirely(|input| Parsed::Ok(input.expect_string()?.to_string()));
+    whole.ok()
+}
+
+/// A rule or a declaration that is malformed costs only itself.
+fn rules_in<'a>(input: &mut Parser<'a>) -> Vec<Rule<'a>> {
+    StyleSheetParser::new(input, &mut Rules).flatten().flatten().collect()
+}
+
+fn declarations_in<'a>(input: &mut Parser<'a>) -> Vec<Declaration<'a>> {
+    RuleBodyParser::new(input, &mut Declarations).flatten().collect()
+}
+
+/// What is left of `input`, from its first token to its last.
+fn rest<'a>(input: &mut Parser<'a>) -> Parsed<&'a str> {
+    input.skip_whitespace();
+    let start = input.position();
+    let mut end = start;
+    while let Ok(token) = input.next() {
+        if matches!(token, Token::Function(_) | Token::ParenthesisBlock | Token::SquareBracketBlock) {
+            input.parse_nested_block(rest)?;
         }
-        let own: Vec<Declaration<'a>> = declarations(block).collect();
-        if own.iter().any(|it| PROPERTIES.split(' ').any(|name| name.eq_ignore_ascii_case(it.name))) {
-            // A list within brackets is not one of the rule's own.
-            let selectors =
-                head.split(',').filter(|_| [":is(", ":not(", ":where("].iter().all(|list| !head.contains(list)));
-            rules.extend(selectors.filter_map(|selector| {
-                let (selector, part) = with_part(selector.trim());
-                Some(Rule { part, selector: Selector::parse(selector)?, declarations: own.clone() })
-            }));
+        end = input.position();
+    }
+    Ok(input.slice(start..end))
+}
+
+struct Rules;
+
+impl<'a> QualifiedRuleParser<'a> for Rules {
+    type Prelude = Vec<&'a str>;
+    type QualifiedRule = Vec<Rule<'a>>;
+    type Error = ();
+
+    fn parse_prelude(&mut self, input: &mut Parser<'a>) -> Parsed<Self::Prelude> {
+        input.parse_comma_separated(rest)
+    }
+
+    fn parse_block(
+        &mut self,
+        selectors: Self::Prelude,
+        _: &ParserState,
+        input: &mut Parser<'a>,
+    ) -> Parsed<Vec<Rule<'a>>> {
+        let declarations = declarations_in(input);
+        let is_seen = |it: &Declaration<'_>| PROPERTIES.split(' ').any(|name| name.eq_ignore_ascii_case(&it.name));
+        if !declarations.iter().any(is_seen) {
+            return Ok(Vec::new());
         }
+        let rule = |(written, part)| {
+            Some(Rule { part, written, selector: Selector::parse(written)?, declarations: declarations.clone() })
+        };
+        Ok(selectors.into_iter().map(with_part).filter_map(rule).collect())
+    }
+}
+
+impl<'a> AtRuleParser<'a> for Rules {
+    /// Whether the rules within it hold.
+    type Prelude = bool;
+    type AtRule = Vec<Rule<'a>>;
+    type Error = ();
+
+    fn parse_prelude(&mut self, name: CowRcStr<'a>, input: &mut Parser<'a>) -> Parsed<bool> {
+        let condition = rest(input)?.to_ascii_lowercase();
+        Ok(match name.to_ascii_lowercase().as_str() {
+            "media" => is_for_screen(&condition),
+            "supports" => !condition.contains("not "),
+            name => name == "layer",
+        })
+    }
+
+    fn parse_block(&mut self, holds: bool, _: &ParserState, input: &mut Parser<'a>) -> Parsed<Vec<Rule<'a>>> {
+        if holds { Ok(rules_in(input)) } else { Err(ParseError::custom(())) }
+    }
+}
+
+struct Declarations;
+
+impl<'a> DeclarationParser<'a> for Declarations {
+    type Declaration = Declaration<'a>;
+    type Error = ();
+
+    fn parse_value(&mut self, name: CowRcStr<'a>, input: &mut Parser<'a>, _: &ParserState) -> Parsed<Declaration<'a>> {
+        let value = input.parse_until_before(Delimiter::Bang, rest)?;
+        Ok(Declaration { name, value, is_important: input.try_parse(cssparser::parse_important).is_ok() })
+    }
+}
+
+impl<'a> QualifiedRuleParser<'a> for Declarations {
+    type Prelude = ();
+    type QualifiedRule = Declaration<'a>;
+    type Error = ();
+}
+
+impl<'a> AtRuleParser<'a> for Declarations {
+    type Prelude = ();
+    type AtRule = Declaration<'a>;
+    type Error = ();
+}
+
+impl<'a> RuleBodyItemParser<'a, Declaration<'a>, ()> for Declarations {
+    fn parse_declarations(&self) -> bool {
+        true
+    }
+
+    /// So that a nested rule is passed over whole.
+    fn parse_qualified(&self) -> bool {
+        true
     }
 }
 
@@ -97,21 +168,7 @@ fn with_part(selector: &str) -> (&str, Part) {
     named.unwrap_or((selector, Part::Itself))
 }
 
-/// The text of a value that is one quoted string.
-pub(super) fn string(value: &str) -> Option<String> {
-    let quote = value.chars().next().filter(|first| matches!(first, '"' | '\''))?;
-    let inner = value[1..].strip_suffix(quote).filter(|inner| !inner.contains(quote))?;
-    let mut pieces = inner.split('\\');
-    let mut text = pieces.next()?.to_owned();
-    for piece in pieces {
-        let (code, rest) = piece.split_at(piece.bytes().take(6).take_while(u8::is_ascii_hexdigit).count());
-        text.extend(u32::from_str_radix(code, 16).ok().and_then(char::from_u32));
-        text += if code.is_empty() { rest } else { rest.strip_prefix(' ').unwrap_or(rest) };
-    }
-    Some(text)
-}
-
-fn holds(at_rule: &str) -> bool {
+fn is_for_screen(queries: &str) -> bool {
     let width = |term: &str, feature: &str| {
         let length = term.strip_prefix(feature)?.trim_start_matches([':', ' ']);
         let in_ems = || length.trim_end_matches("em").trim_end_matches('r').parse().ok().map(|ems: f32| ems * 16.0);
@@ -123,8 +180,5 @@ fn holds(at_rule: &str) -> bool {
             || width(term, "min-width").is_some_and(|least| SCREEN_PIXELS >= least)
             || width(term, "max-width").is_some_and(|most| SCREEN_PIXELS <= most)
     };
-    match at_rule.strip_prefix("@media") {
-        Some(queries) => queries.split(',').any(|query| query.split(" and").all(term_holds)),
-        None => at_rule.starts_with("@layer") || at_rule.starts_with("@supports") && !at_rule.contains("not "),
-    }
+    queries.split(',').any(|query| query.split(" and").all(term_holds))
 }

@@ -4,7 +4,8 @@ use simplecss::{AttributeOperator, PseudoClass};
 
 use super::{
     Context, Enclosed,
-    rules::{self, Declaration, Part, Rule},
+    matching::Matcher,
+    rules::{self, Declaration, Part},
 };
 use crate::formats::{
     decode,
@@ -17,14 +18,14 @@ const MAX_SCRIPT_CHARS: usize = 3;
 
 /// An element among those around it.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub(super) struct Position<'a> {
     pub(super) element: &'a Element,
-    parent: Option<&'a Place<'a>>,
+    parent: Option<&'a Position<'a>>,
     /// Among its parent's nodes.
     index: usize,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Position<'a> {
     pub(super) fn root(element: &'a Element) -> Self {
         Self { element, parent: None, index: 0 }
     }
@@ -41,7 +42,7 @@ impl<'a> Place<'a> {
     }
 }
 
-impl simplecss::Element for Place<'_> {
+impl simplecss::Element for Position<'_> {
     fn parent_element(&self) -> Option<Self> {
         self.parent.copied()
     }
@@ -74,10 +75,10 @@ pub(super) fn sheets(root: &Element, enclosed: Enclosed<'_>) -> Vec<String> {
     let links = root.within("link").filter(is_for_screen).filter(|link| link.attr("rel") == Some("stylesheet"));
     let linked = links.filter_map(|link| Some(decode(&enclosed(link.attr("href")?)?).into_owned()));
     let own = root.within("style").filter(is_for_screen).map(Element::text);
-    linked.chain(own).map(|sheet| rules::without_comments(&sheet)).collect()
+    linked.chain(own).collect()
 }
 
-pub(super) struct Styles<'a>(Vec<Rule<'a>>);
+pub(super) struct Styles<'a>(Matcher<'a>);
 
 /// The last word on each property.
 struct Cascade<'a>(Vec<Declaration<'a>>);
@@ -102,12 +103,7 @@ impl Cascade<'_> {
         let is_far = |name: &str| self.length(name).is_some_and(|length| length <= -999.0);
         let is_placed = self.is("position", &["absolute", "fixed", "relative"]);
         let is_padded = ["padding-top", "padding-bottom"].iter().any(|it| self.length(it).is_some_and(|it| it > 0.0));
-        let is_clipped = self.get("clip").is_some_and(|it| {
-            it.starts_with("rect")
-                && !it.contains(['2', '3', '4', '5', '6', '7', '8', '9'])
-                && !it.contains("10")
-                && !it.contains("auto")
-        });
+        let is_clipped = self.get("clip").is_some_and(|clip| leaves_nothing(&clip));
         self.length("opacity") == Some(0.0)
             || is_far("text-indent")
             || is_placed && (is_far("left") || is_far("top") || is_clipped)
@@ -139,26 +135,24 @@ impl Cascade<'_> {
 
 impl<'a> Styles<'a> {
     pub(super) fn parse(sheets: &'a [String]) -> Self {
-        Self(rules::of(sheets))
+        Self(Matcher::new(rules::of(sheets)))
     }
 
-    fn cascade<'b>(&'b self, place: Place<'b>) -> Cascade<'b> {
-        let rules = self.0.iter().filter(|rule| rule.part == Part::Itself && rule.selector.matches(&place));
+    fn cascade<'b>(&'b self, place: Position<'b>) -> Cascade<'b> {
         let own = rules::declarations(place.element.attr("style").unwrap_or_default());
-        Cascade(rules.flat_map(|rule| rule.declarations.iter().copied()).chain(own).collect())
+        Cascade([self.0.declarations(place, Part::Itself), own].concat())
     }
 
     /// What a style sheet writes before or after an element, unless it is an ornament.
-    pub(super) fn generated(&self, place: Place<'_>, part: Part) -> Option<String> {
-        let rules = self.0.iter().filter(|rule| rule.part == part && rule.selector.matches(&place));
-        let cascade = Cascade(rules.flat_map(|rule| rule.declarations.iter().copied()).collect());
-        let content = cascade.0.iter().rfind(|it| it.name == "content")?;
+    pub(super) fn generated(&self, place: Position<'_>, part: Part) -> Option<String> {
+        let cascade = Cascade(self.0.declarations(place, part));
+        let content = cascade.0.iter().rfind(|it| it.name.eq_ignore_ascii_case("content"))?;
         let is_seen = !cascade.is("display", &["none"]) && !cascade.is("visibility", &["hidden"]);
         let has_meaning = |c: char| c.is_alphanumeric() || "-−+%$€£¥()✓✔✗✘✕☐☑☒▲▼".contains(c);
         rules::string(content.value).filter(|text| is_seen && text.contains(has_meaning))
     }
 
-    pub(super) fn numerals(&self, list: Place<'_>) -> Numerals {
+    pub(super) fn numerals(&self, list: Position<'_>) -> Numerals {
         let cascade = self.cascade(list);
         match cascade.get("list-style-type").or_else(|| cascade.get("list-style")).as_deref() {
             Some("lower-alpha" | "lower-latin") => Numerals::LOWER,
@@ -173,7 +167,7 @@ impl<'a> Styles<'a> {
     }
 
     /// The context of an element's children, and how its styles set it apart.
-    pub(super) fn apply(&self, place: Place<'_>, outer: &Context) -> (Context, Display) {
+    pub(super) fn apply(&self, place: Position<'_>, outer: &Context) -> (Context, Display) {
         let mut context = of_tag(place.element, outer);
         let cascade = self.cascade(place);
         let display = cascade.get("display");
@@ -239,6 +233,13 @@ pub(super) enum Display {
     Box,
     /// Set off a little, which parts two figures but may not part two words.
     Spaced,
+}
+
+/// Whether a `clip`, such as `rect(1px, 1px, 1px, 1px)`, leaves no more than a pixel.
+fn leaves_nothing(clip: &str) -> bool {
+    let edges = clip.trim_start_matches("rect(").split([',', ' ', ')']).filter(|edge| !edge.is_empty());
+    let pixels: Option<Vec<f32>> = edges.map(|edge| edge.trim_end_matches("px").parse().ok()).collect();
+    matches!(pixels.as_deref(), Some(&[top, right, bottom, left]) if bottom - top <= 1.0 || right - left <= 1.0)
 }
 
 fn of_tag(element: &Element, outer: &Context) -> Context {

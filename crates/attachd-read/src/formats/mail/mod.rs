@@ -1,58 +1,40 @@
 //! E-mail: RFC 822 and Outlook's own files.
 
 mod items;
+mod letter;
 mod outlook;
 
 use std::borrow::Cow;
 
-use attachd_core::{Error, Result, Sink};
+use attachd_core::{Label, Result, Sink};
 use mail_parser::{
     Address, Encoding, Message, MessageParser, MessagePart, MimeHeaders, PartType,
     decoders::{base64::base64_decode, quoted_printable::quoted_printable_decode},
     mailbox::mbox::MessageIterator,
 };
 
+use self::letter::{Letter, Section};
 pub(super) use self::outlook::read as read_outlook;
-use super::{decode, html, text::encoding_of, write};
+use super::{
+    decode, flow,
+    html::{self, saved},
+    text::encoding_of,
+};
 
 /// A message that is forwarded within more than these is a member like any other attachment.
 const MAX_FORWARDS: usize = 8;
 
-#[derive(Default)]
-struct Mail {
-    headers: Vec<(&'static str, Option<String>)>,
-    body: String,
-    attachments: Vec<String>,
-}
-
-impl Mail {
-    fn render(mut self) -> String {
-        self.headers.push(("Attachments", Some(self.attachments.join(", "))));
-        let line = |(name, value): (&str, Option<String>)| {
-            value.filter(|value| !value.is_empty()).map(|value| format!("**{name}:** {value}\n"))
-        };
-        format!(
-            "{}\n{}\n",
-            self.headers.into_iter().filter_map(line).collect::<String>(),
-            self.body.replace("\r\n", "\n").trim()
-        )
-    }
-}
-
-fn parse(bytes: &[u8]) -> Result<Message<'_>> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
-    MessageParser::default()
-        .parse(bytes)
-        .ok_or_else(|| Error::unreadable("The file is not an e-mail: it has no headers."))
-}
-
 pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
-    let text = if is_saved_page(bytes) { saved_page(bytes, sink)? } else { message_text(bytes, sink)? };
-    write(&text, sink)
+    if saved::is_saved_page(bytes) {
+        flow::write(flow::finished(&saved::read(bytes, sink)?), sink);
+    } else {
+        letter_in(bytes, sink)?.write(sink);
+    }
+    Ok(())
 }
 
-fn message_text(bytes: &[u8], sink: &mut Sink<'_>) -> Result<String> {
-    render(&parse(&with_headers_in_utf8(&with_line_feeds(bytes)))?, 0, sink)
+fn letter_in(bytes: &[u8], sink: &mut Sink<'_>) -> Result<Letter> {
+    letter(&saved::parse(&with_headers_in_utf8(&with_line_feeds(bytes)))?, 0, sink)
 }
 
 /// Old Macs end a line with a carriage return alone.
@@ -87,51 +69,16 @@ pub(super) fn is_mailbox(bytes: &[u8]) -> bool {
 pub(super) fn read_mailbox(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
     for message in MessageIterator::new(bytes) {
         let message = message?;
-        let text = message_text(message.contents(), sink);
-        write(&text.unwrap_or_else(|_| decode(message.contents()).into_owned()).replace('\u{c}', "\n"), sink)?;
+        let as_it_is =
+            || Letter { body: vec![Section::Plain(decode(message.contents()).into_owned())], ..Letter::default() };
+        sink.start_page(Label::Page);
+        letter_in(message.contents(), sink).unwrap_or_else(|_| as_it_is()).write(sink);
     }
     Ok(())
 }
 
-/// Whether a file that starts so is MHTML: a page or a document, saved with its pictures in the form of a mail.
-pub(crate) fn is_saved_page(head: &[u8]) -> bool {
-    let head = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start();
-    let Some(message) = MessageParser::default().parse_headers(head) else { return false };
-    let has_sender =
-        message.from().and_then(Address::first).and_then(|it| it.address()).is_some_and(|it| it.contains('@'));
-    message.header("MIME-Version").is_some()
-        && message.content_type().is_some()
-        && message.to().is_none()
-        && !has_sender
-        && (message.is_content_type("multipart", "related") || message.is_content_type("text", "html"))
-}
-
-/// Its first page, and then the others: a workbook's sheets, or a document's headers.
-pub(super) fn saved_page(bytes: &[u8], sink: &mut Sink<'_>) -> Result<String> {
-    let message = parse(bytes)?;
-    let mut pages = Vec::new();
-    for part in &message.parts {
-        if let PartType::Html(html) = &part.body {
-            pages.push(html::to_markdown(html, &|address| enclosed(&message, address), sink)?);
-        }
-    }
-    Ok(pages.join("\n"))
-}
-
-/// The part that an address names, by its id or by where it was saved from.
-fn enclosed(message: &Message<'_>, address: &str) -> Option<Vec<u8>> {
-    let is_named = |part: &&MessagePart<'_>| match address.strip_prefix("cid:") {
-        Some(id) => part.content_id() == Some(id),
-        None => part
-            .content_location()
-            .and_then(|it| it.strip_suffix(address))
-            .is_some_and(|folder| folder.is_empty() || folder.ends_with('/') || address.starts_with('/')),
-    };
-    message.parts.iter().find(is_named).map(|part| part.contents().to_vec())
-}
-
-fn render(message: &Message<'_>, depth: usize, sink: &mut Sink<'_>) -> Result<String> {
-    let mut mail = Mail::default();
+fn letter(message: &Message<'_>, depth: usize, sink: &mut Sink<'_>) -> Result<Letter> {
+    let mut mail = Letter::default();
     for (name, address) in
         [("From", message.from()), ("To", message.to()), ("Cc", message.cc()), ("Bcc", message.bcc())]
     {
@@ -141,19 +88,20 @@ fn render(message: &Message<'_>, depth: usize, sink: &mut Sink<'_>) -> Result<St
         ("Date", message.date().map(|date| date.to_rfc3339())),
         ("Subject", message.subject().map(str::to_owned)),
     ]);
-    let enclosed = |address: &str| enclosed(message, address);
+    let enclosed = |address: &str| saved::enclosed(message, address);
     // Where there is a choice, the HTML has the tables, and the text may only say to use another program.
     for parts in [&message.html_body, &message.text_body] {
         for part in parts.iter().filter_map(|&id| message.part(id)) {
             match &part.body {
                 PartType::Html(_) => {
-                    mail.body += &(html::to_markdown(&text_of(message, part), &enclosed, sink)? + "\n\n")
+                    let blocks = html::read(&text_of(message, part), &enclosed, sink)?;
+                    mail.body.push(Section::Formatted(flow::finished(&blocks)));
                 }
-                PartType::Text(_) => mail.body += &format!("{}\n\n", text_of(message, part)),
+                PartType::Text(_) => mail.body.push(Section::Plain(text_of(message, part))),
                 _ => {}
             }
         }
-        if !mail.body.trim().is_empty() {
+        if !mail.body.iter().all(Section::is_blank) {
             break;
         }
     }
@@ -167,14 +115,12 @@ fn render(message: &Message<'_>, depth: usize, sink: &mut Sink<'_>) -> Result<St
         let usual_name = format!("attachment.{}", subtype.replace("calendar", "ics").replace("rfc822", "eml"));
         let name = part.attachment_name().unwrap_or(&usual_name);
         match part.message().filter(|_| depth < MAX_FORWARDS) {
-            Some(forwarded) => {
-                mail.body += &format!("## Forwarded message\n\n{}\n", render(forwarded, depth + 1, sink)?)
-            }
+            Some(forwarded) => mail.body.push(Section::Forwarded(letter(forwarded, depth + 1, sink)?)),
             None if is_in_body(part) => {}
             None => mail.attachments.push(sink.child(name, as_saved(message, part))),
         }
     }
-    Ok(mail.render())
+    Ok(mail)
 }
 
 /// A part's own bytes. The library gives a text in UTF-8, by a label that mail programs often omit or get wrong.

@@ -4,8 +4,8 @@
 
 use attachd_core::{Error, Result, Sink};
 
-use super::{MAX_FORWARDS, Mail, items, shows_whole};
-use crate::formats::{compound::Compound, decode, html, office::rtf, write};
+use super::{Letter, MAX_FORWARDS, Section, items, shows_whole};
+use crate::formats::{compound::Compound, decode, flow, html, office::rtf};
 
 const SUBJECT: &str = "0037";
 const SENDER_NAME: &str = "0C1A";
@@ -131,10 +131,11 @@ impl Properties<'_> {
 
 pub(crate) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
     let file = Compound::open(bytes).ok_or_else(|| Error::unreadable("The Outlook message is damaged."))?;
-    write(&render(&mut Properties { file, root: String::new() }, 0, sink)?, sink)
+    letter(&mut Properties { file, root: String::new() }, 0, sink)?.write(sink);
+    Ok(())
 }
 
-fn render(message: &mut Properties<'_>, depth: usize, sink: &mut Sink<'_>) -> Result<String> {
+fn letter(message: &mut Properties<'_>, depth: usize, sink: &mut Sink<'_>) -> Result<Letter> {
     let folders = message.folders("__attach_");
     let attached: Vec<Attached> = folders.iter().map(|folder| message.attached(folder)).collect();
     let enclosed =
@@ -143,22 +144,22 @@ fn render(message: &mut Properties<'_>, depth: usize, sink: &mut Sink<'_>) -> Re
     let html = message.text("", HTML_BODY).or_else(|| rtf::wrapped_html(rtf.as_ref()?));
     // The plain text has no tables, and shows struck words as they were.
     let formatted = match (&html, rtf) {
-        (Some(html), _) => Some(html::to_markdown(html, &enclosed, sink)?),
-        (None, Some(rtf)) => rtf::read(&rtf, sink).ok().map(|document| document.markdown()),
+        (Some(html), _) => Some(flow::finished(&html::read(html, &enclosed, sink)?)),
+        (None, Some(rtf)) => rtf::read(&rtf, sink).ok().map(|document| document.finished()),
         (None, None) => None,
     };
-    let body =
-        formatted.filter(|text| !text.trim().is_empty()).or_else(|| message.text("", TEXT_BODY)).unwrap_or_default();
-    let mut mail = Mail { headers: message.headers(), body, attachments: Vec::new() };
+    let formatted = formatted.map(Section::Formatted).filter(|section| !section.is_blank());
+    let body = formatted.or_else(|| message.text("", TEXT_BODY).map(Section::Plain));
+    let mut mail = Letter { headers: message.headers(), body: Vec::from_iter(body), attachments: Vec::new() };
     for (Attached { name, address, bytes }, folder) in attached.into_iter().zip(folders) {
         let forwarded = format!("{}/{folder}/__substg1.0_{CONTENT}000D", message.root);
         if depth < MAX_FORWARDS && message.file.has(&format!("{forwarded}/__properties_version1.0")) {
             let outer = std::mem::replace(&mut message.root, forwarded);
-            mail.body += &format!("\n\n## Forwarded message\n\n{}", render(message, depth + 1, sink)?);
+            mail.body.push(Section::Forwarded(letter(message, depth + 1, sink)?));
             message.root = outer;
         } else if html.as_ref().zip(address).is_none_or(|(html, address)| !shows_whole(html, &address, &bytes)) {
             mail.attachments.push(sink.child(&name, bytes));
         }
     }
-    Ok(mail.render())
+    Ok(mail)
 }

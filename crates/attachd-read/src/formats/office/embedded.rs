@@ -1,21 +1,22 @@
 //! Other programs' objects. One that is a file is read as a member.
 
-use attachd_core::{Omitted, Sink};
+use attachd_core::{Cause, Omitted, Sink, document::Text};
 
 use super::{Compound, compound::u32_at};
 use crate::formats::{decode, flow::one_line};
 
 /// What stands for an object that is not read.
-pub(super) fn omit_object(kind: &str, sink: &mut Sink<'_>) -> String {
+pub(super) fn omit_object(kind: &str, sink: &mut Sink<'_>) -> Text {
     let kind = one_line(kind);
-    sink.omit(Omitted::Other(format!("an embedded object ({kind})")), "objects of other programs are not read");
-    format!("[Embedded object, not read: {kind}]")
+    let object = Omitted::Other(format!("an embedded object ({kind})"));
+    sink.omit_for(Cause::Unsupported, object, "objects of other programs are not read");
+    format!("[Embedded object, not read: {kind}]").into()
 }
 
 /// What stands for the object that is stored at `path`.
-pub(super) fn object(path: &str, stored: Option<Vec<u8>>, kind: &str, sink: &mut Sink<'_>) -> String {
+pub(super) fn object(path: &str, stored: Option<Vec<u8>>, kind: &str, sink: &mut Sink<'_>) -> Text {
     match stored.and_then(|bytes| file(path.rsplit('/').next()?, bytes)) {
-        Some((name, bytes)) => format!("[Embedded file: {}]", sink.child(&name, bytes)),
+        Some((name, bytes)) => format!("[Embedded file: {}]", sink.child(&name, bytes)).into(),
         None => omit_object(kind, sink),
     }
 }

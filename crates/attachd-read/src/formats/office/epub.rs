@@ -1,6 +1,6 @@
 //! A book: its chapters in their order, each read as a web page.
 
-use attachd_core::{Error, Omitted, Result, Sink};
+use attachd_core::{Cause, Error, Omitted, Result, Sink};
 
 use super::package::{Package, resolve};
 use crate::formats::{
@@ -30,7 +30,7 @@ pub(super) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<Documen
             return Err(Error::unreadable("The book is protected against copying, and cannot be read."));
         }
         let Some(bytes) = package.bytes(&chapter) else {
-            sink.omit(Omitted::Other(format!("the chapter {chapter}")), "it is missing or damaged");
+            sink.omit_for(Cause::Damaged, Omitted::Other(format!("the chapter {chapter}")), "it is missing or damaged");
             continue;
         };
         let enclosed = |address: &str| package.bytes(&resolve(&chapter, address));

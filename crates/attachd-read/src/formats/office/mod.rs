@@ -13,35 +13,35 @@ pub(super) mod rtf;
 mod sheets;
 mod slides;
 
-use attachd_core::{Error, Input, Label, Result, Sink};
+use attachd_core::{Error, Input, Result, Sink};
 
 use self::package::Package;
 use super::{
     compound::{self, Compound},
-    decode,
+    decode, flow,
     xml::damaged,
 };
 
 #[derive(Clone, Copy)]
-enum Family {
+enum Genre {
     Text,
     Slides,
     Sheets,
     Book,
 }
 
-const KINDS: &[(&str, Family)] = &[
-    ("application/vnd.openxmlformats-officedocument.wordprocessingml.document", Family::Text),
-    ("application/vnd.openxmlformats-officedocument.presentationml.presentation", Family::Slides),
-    ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", Family::Sheets),
-    ("application/msword", Family::Text),
-    ("application/vnd.ms-powerpoint", Family::Slides),
-    ("application/vnd.ms-excel", Family::Sheets),
-    ("application/vnd.oasis.opendocument.text", Family::Text),
-    ("application/vnd.oasis.opendocument.presentation", Family::Slides),
-    ("application/vnd.oasis.opendocument.spreadsheet", Family::Sheets),
-    ("application/rtf", Family::Text),
-    ("application/epub+zip", Family::Book),
+const KINDS: &[(&str, Genre)] = &[
+    ("application/vnd.openxmlformats-officedocument.wordprocessingml.document", Genre::Text),
+    ("application/vnd.openxmlformats-officedocument.presentationml.presentation", Genre::Slides),
+    ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", Genre::Sheets),
+    ("application/msword", Genre::Text),
+    ("application/vnd.ms-powerpoint", Genre::Slides),
+    ("application/vnd.ms-excel", Genre::Sheets),
+    ("application/vnd.oasis.opendocument.text", Genre::Text),
+    ("application/vnd.oasis.opendocument.presentation", Genre::Slides),
+    ("application/vnd.oasis.opendocument.spreadsheet", Genre::Sheets),
+    ("application/rtf", Genre::Text),
+    ("application/epub+zip", Genre::Book),
 ];
 
 pub(super) fn types() -> impl Iterator<Item = &'static str> {
@@ -49,17 +49,15 @@ pub(super) fn types() -> impl Iterator<Item = &'static str> {
 }
 
 pub(super) fn read(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
-    let &(_, family) = KINDS.iter().find(|(known, _)| *known == input.mime_type.as_str()).ok_or_else(damaged)?;
+    let &(_, genre) = KINDS.iter().find(|(known, _)| *known == input.mime_type.as_str()).ok_or_else(damaged)?;
     if rtf::is_rtf(input.bytes) {
-        let text = rtf::read(input.bytes, sink)?.markdown();
-        sink.page(Label::Page, &text);
-        Ok(())
+        rtf::read(input.bytes, sink).map(|read| flow::write(read.finished(), sink))
     } else if input.bytes.starts_with(b"PK") {
-        read_package(input.bytes, family, sink)
+        read_package(input.bytes, genre, sink)
     } else if is_xml_workbook(input.bytes) {
         sheets::read_xml_2003(&decode(input.bytes), sink)
     } else {
-        read_compound(input.bytes, family, sink)
+        read_compound(input.bytes, genre, sink)
     }
 }
 
@@ -72,43 +70,40 @@ pub(crate) fn is_xml_workbook(head: &[u8]) -> bool {
         && !start.contains("<html")
 }
 
-fn read_package(bytes: &[u8], family: Family, sink: &mut Sink<'_>) -> Result<()> {
+fn read_package(bytes: &[u8], genre: Genre, sink: &mut Sink<'_>) -> Result<()> {
     let package = Package::open(bytes)?;
     let is_open_document = package.has("content.xml");
     if is_open_document && odf::is_locked(&package) {
         return Err(locked());
     }
-    let document = match (family, is_open_document) {
-        (Family::Text, false) => docx::read(&package, sink, 0)?,
-        (Family::Text, true) => odf::read_text(&package, sink)?,
-        (Family::Book, _) => epub::read(&package, sink)?,
-        (Family::Slides, false) => return pptx::read(&package, sink).map(|read| slides::write(&read, sink)),
-        (Family::Slides, true) => return odf::read_slides(&package, sink).map(|read| slides::write(&read, sink)),
-        (Family::Sheets, false) if package.has("xl/workbook.bin") => return sheets::read_xlsb(&package, sink),
-        (Family::Sheets, false) => return sheets::read_xlsx(&package, sink),
-        (Family::Sheets, true) => return odf::read_sheets(&package, sink),
+    let document = match (genre, is_open_document) {
+        (Genre::Text, false) => docx::read(&package, sink, 0)?,
+        (Genre::Text, true) => odf::read_text(&package, sink)?,
+        (Genre::Book, _) => epub::read(&package, sink)?,
+        (Genre::Slides, false) => return pptx::read(&package, sink).map(|read| slides::write(&read, sink)),
+        (Genre::Slides, true) => return odf::read_slides(&package, sink).map(|read| slides::write(&read, sink)),
+        (Genre::Sheets, false) if package.has("xl/workbook.bin") => return sheets::read_xlsb(&package, sink),
+        (Genre::Sheets, false) => return sheets::read_xlsx(&package, sink),
+        (Genre::Sheets, true) => return odf::read_sheets(&package, sink),
     };
-    sink.page(Label::Page, &document.markdown());
+    flow::write(document.finished(), sink);
     Ok(())
 }
 
-fn read_compound(bytes: &[u8], family: Family, sink: &mut Sink<'_>) -> Result<()> {
+fn read_compound(bytes: &[u8], genre: Genre, sink: &mut Sink<'_>) -> Result<()> {
     let mut file = Compound::open(bytes).ok_or_else(damaged)?;
     if file.has("EncryptedPackage") {
         return Err(locked());
     }
-    match family {
-        Family::Text => {
-            let text = doc::read(&mut file, sink)?.markdown();
-            sink.page(Label::Page, &text);
-            Ok(())
-        }
-        Family::Slides => ppt::read(&mut file, sink).map(|read| slides::write(&read, sink)),
-        Family::Sheets => sheets::read_xls(&mut file, sink),
-        Family::Book => Err(damaged()),
+    match genre {
+        Genre::Text => doc::read(&mut file, sink).map(|read| flow::write(read.finished(), sink)),
+        Genre::Slides => ppt::read(&mut file, sink).map(|read| slides::write(&read, sink)),
+        Genre::Sheets => sheets::read_xls(&mut file, sink),
+        Genre::Book => Err(damaged()),
     }
 }
 
 fn locked() -> Error {
     Error::unreadable("The document is locked with a password. Remove the password, and attach it again.")
+        .with_cause(attachd_core::Cause::Locked)
 }

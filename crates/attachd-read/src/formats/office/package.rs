@@ -5,7 +5,7 @@ use std::{
     io::{BufRead, BufReader, Cursor, Read},
 };
 
-use attachd_core::{Error, Omitted, Result, Sink};
+use attachd_core::{Cause, Error, Omitted, Result, Sink};
 use percent_encoding::percent_decode_str;
 use zip::ZipArchive;
 
@@ -90,7 +90,7 @@ impl<'a> Package<'a> {
     /// A part that the rest can do without. One that is missing or damaged is empty, and an omission.
     pub(super) fn lesser_part(&self, path: &str, sink: &mut Sink<'_>) -> Element {
         self.part(path).unwrap_or_else(|_| {
-            sink.omit(Omitted::Other(format!("the part {path}")), "it is missing or damaged");
+            sink.omit_for(Cause::Damaged, Omitted::Other(format!("the part {path}")), "it is missing or damaged");
             Element::default()
         })
     }

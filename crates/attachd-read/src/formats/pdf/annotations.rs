@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use attachd_core::document::{Block, Text};
 use pdfboss_core::{
     Dict, Document, Immediate, ObjRef, Object, Page, Point, Rect,
     annotation::{ActionKind, Annotation, annotations_with},
@@ -10,7 +11,8 @@ use pdfboss_core::{
 };
 use pdfboss_text::{Ruling, TextSpan};
 
-use super::layout::Overlay;
+use super::runs::area;
+use crate::layout::Overlay;
 
 const MAX_ADDRESS_BYTES: usize = 500;
 /// Longer text that is typed onto a page is a remark, and no answer.
@@ -122,15 +124,15 @@ impl Annotations {
             };
             spans.iter().take(MAX_LABELS).any(is_near)
         });
-        self.values.extend(rect.map(|rect| Overlay { rect, text: value.shown.clone() }));
+        self.values.extend(rect.map(|rect| Overlay { area: area(rect), text: value.shown.clone() }));
         self.listed.extend(value.listed.clone().filter(|_| value.is_described || !has_label));
     }
 
     /// What follows the page's text. `bare_links` are those that have no words to stand with.
-    pub(super) fn lists(&self, bare_links: &[usize]) -> String {
+    pub(super) fn lists(&self, bare_links: &[usize]) -> Vec<Block> {
         let mut addresses: Vec<String> = bare_links.iter().map(|&link| self.links[link].text.clone()).collect();
         addresses.dedup();
-        list("Form values", &self.listed) + &list("Links", &addresses) + &list("Comments", &self.comments)
+        [list("Form values", &self.listed), list("Links", &addresses), list("Comments", &self.comments)].concat()
     }
 }
 
@@ -142,13 +144,13 @@ fn place_of(annotation: &Annotation) -> Option<Rect> {
 /// An answer that was typed onto a form with no fields. It is listed as a comment too, which tells that it was added.
 fn typed_text(annotation: &Annotation) -> Option<Overlay> {
     let text = plain(annotation.contents.as_deref()?);
-    (1..=MAX_TYPED_BYTES).contains(&text.len()).then_some(Overlay { rect: place_of(annotation)?, text })
+    (1..=MAX_TYPED_BYTES).contains(&text.len()).then_some(Overlay { area: area(place_of(annotation)?), text })
 }
 
 fn link(annotation: &Annotation) -> Option<Overlay> {
     let ActionKind::Uri { uri, .. } = &annotation.action.as_ref()?.kind else { return None };
-    let address = plain(&uri[..uri.floor_char_boundary(MAX_ADDRESS_BYTES)]).replace(' ', "%20").replace(')', "%29");
-    (!address.is_empty()).then_some(Overlay { rect: annotation.rect?, text: address })
+    let address = plain(&uri[..uri.floor_char_boundary(MAX_ADDRESS_BYTES)]);
+    (!address.is_empty()).then_some(Overlay { area: area(annotation.rect?), text: address })
 }
 
 fn strikes(document: &Document, annotation: &Annotation) -> Option<Vec<Ruling>> {
@@ -170,7 +172,7 @@ fn comment(annotation: &Annotation) -> Option<String> {
     Some(format!("{author}: {text}"))
 }
 
-pub(super) fn list(heading: &str, items: &[String]) -> String {
-    let items: String = items.iter().map(|item| format!("- {}\n", plain(item))).collect();
-    if items.is_empty() { items } else { format!("\n{heading}:\n{items}") }
+pub(super) fn list(title: &str, items: &[String]) -> Vec<Block> {
+    let title = (!items.is_empty()).then(|| Block::paragraph(Text::added(&format!("{title}:"))));
+    title.into_iter().chain(items.iter().map(|item| Block::bullet(plain(item)))).collect()
 }

@@ -1,6 +1,9 @@
 //! What a PDF holds beside its pages: embedded files, and the data of an XFA form.
 
-use attachd_core::{Omitted, Sink};
+use attachd_core::{
+    Cause, Omitted, Sink,
+    document::{Block, Text},
+};
 use pdfboss_core::{Document, Object, embedded_file::FileSpec};
 
 use super::annotations::list;
@@ -16,25 +19,30 @@ pub(super) fn file_name(spec: &FileSpec) -> String {
 pub(super) fn attach(document: &Document, name: &str, file: &FileSpec, sink: &mut Sink<'_>) {
     match document.file_spec_data(file) {
         Ok(bytes) => drop(sink.child(name, bytes)),
-        Err(_) => sink.omit(Omitted::Other(format!("the attached file {name}")), "it is damaged, or only linked to"),
+        Err(_) => sink.omit_for(
+            Cause::Damaged,
+            Omitted::Other(format!("the attached file {name}")),
+            "it is damaged, or only linked to",
+        ),
     }
 }
 
 /// Names in `sink` what is not read, and gives the text of the rest.
-pub(super) fn read(document: &Document, sink: &mut Sink<'_>) -> String {
+pub(super) fn read(document: &Document, sink: &mut Sink<'_>) -> Vec<Block> {
     for file in document.embedded_files() {
         let name = Some(file_name(&file.spec)).filter(|name| !name.is_empty()).unwrap_or(file.name);
         attach(document, &name, &file.spec, sink);
     }
     // A form that has ordinary fields too shows the same values in them.
     if !document.interactive_form().is_some_and(|form| form.xfa && form.fields.is_empty()) {
-        return String::new();
+        return Vec::new();
     }
     let values = xfa_values(document).unwrap_or_default();
     let reason =
         if values.is_empty() { "it is an XFA form" } else { "it is an XFA form, of which only the values are read" };
-    sink.omit(Omitted::Other("the form's pages".to_owned()), reason);
-    format!("\n[The form's pages were not read: {reason}.]\n{}", list("XFA form values", &values))
+    sink.omit_for(Cause::Unsupported, Omitted::Other("the form's pages".to_owned()), reason);
+    let remark = Block::paragraph(Text::added(&format!("[The form's pages were not read: {reason}.]")));
+    [vec![remark], list("XFA form values", &values)].concat()
 }
 
 fn xfa_values(document: &Document) -> Option<Vec<String>> {

@@ -5,30 +5,33 @@ mod artwork;
 mod drawing;
 mod fonts;
 mod holdings;
-mod layout;
 mod marks;
 mod numbering;
-mod running;
+mod runs;
 mod scans;
 mod spans;
 mod stand_in_fonts;
 mod survey;
 mod ticks;
 
-use std::cell::LazyCell;
-
-use attachd_core::{Error, Label, Omitted, Result, Sink};
+use attachd_core::{
+    Cause, Error, Label, Omitted, Outline, Result, Shows, Sink,
+    document::{Block, Text},
+};
 use pdfboss_core::{Document, Immediate, Page, block_on, embedded_file::FileSpec, map_pages};
 use pdfboss_output::{ReadingOrder, retain_rulings_on_page, retain_spans_on_page};
 use pdfboss_text::{FontCache, Ruling, TextSpan, extract_spans_and_rulings_reporting_cached_with, placed_images};
 
 pub(crate) use self::drawing::draw_pages;
-pub use self::survey::{Folio, Shows, Sight, Survey, survey};
 use self::{
     annotations::{Annotations, Fields},
-    layout::{Drawing, Piece},
+    scans::Unread,
+    survey::{Finding, Look},
 };
-use super::ocr::Tesseract;
+use crate::{
+    layout::{self, Drawing, Piece},
+    ocr::Tesseract,
+};
 
 const LOCKED: &str = "This PDF is locked with a password. Remove the password, and attach it again.";
 const TRUNCATED: &str = "This PDF is truncated: the end of the file is missing. Download or export it again.";
@@ -45,25 +48,26 @@ pub(super) enum Scans {
     /// Give no text, so that the next ingester runs.
     Decline,
     /// Say, in each one's place, that it was not read and why.
-    Name(&'static str),
+    Name(Cause, &'static str),
     Read(Tesseract),
 }
 
 #[derive(Default)]
-struct Sheet {
+struct LaidOut {
     pieces: Vec<Piece>,
     /// Its index among the pages that can be opened.
     index: usize,
     /// Form values, links and comments.
-    extras: String,
+    extras: Vec<Block>,
     /// Annotations that are not read.
     unread: Vec<String>,
     files: Vec<FileSpec>,
+    look: Look,
     is_scan: bool,
     is_damaged: bool,
 }
 
-impl Sheet {
+impl LaidOut {
     fn damaged() -> Self {
         Self { is_damaged: true, ..Self::default() }
     }
@@ -71,65 +75,81 @@ impl Sheet {
 
 /// A page as it will be written.
 struct Written {
-    text: String,
+    blocks: Vec<Block>,
     /// Why its scanned text was not read.
-    unread: Option<String>,
+    unread: Option<Unread>,
 }
 
 /// Writes nothing if the next ingester should have the file.
 pub(super) fn read(bytes: &[u8], scans: &Scans, sink: &mut Sink<'_>) -> Result<()> {
     let document = open(bytes)?;
-    let mut sheets = read_sheets(&document)?;
+    let mut laid_out = lay_out(&document)?;
     let held = holdings::read(&document, sink);
-    for file in sheets.iter().flat_map(|sheet| &sheet.files) {
+    for file in laid_out.iter().flat_map(|laid| &laid.files) {
         holdings::attach(&document, &holdings::file_name(file), file, sink);
     }
-    sheets.iter_mut().take(1).for_each(|first| first.extras += &held);
+    laid_out[0].extras.extend(held);
     let mut pages: Vec<Written> =
-        sheets.iter().map(|sheet| Written { text: layout::write(&sheet.pieces), unread: None }).collect();
-    let scanned: Vec<usize> = (0..sheets.len()).filter(|&index| sheets[index].is_scan).collect();
+        laid_out.iter().map(|laid| Written { blocks: layout::blocks(&laid.pieces), unread: None }).collect();
+    let scanned: Vec<usize> = (0..laid_out.len()).filter(|&index| laid_out[index].is_scan).collect();
     match scans {
         _ if scanned.is_empty() => {}
         Scans::Decline => return Ok(()),
-        Scans::Name(_) if !has_text(&sheets, &pages) => return Ok(()),
-        Scans::Name(reason) => {
+        Scans::Name(..) if !has_text(&laid_out, &pages) => return Ok(()),
+        Scans::Name(cause, reason) => {
             for index in scanned {
-                pages[index].unread = Some((*reason).to_owned());
+                pages[index].unread = Some(Unread::new(*cause, reason));
             }
         }
         Scans::Read(tesseract) => {
-            if !recognise(tesseract, &document, &sheets, &mut pages, sink) {
+            if !recognise(tesseract, &document, &laid_out, &mut pages, sink) {
                 return Ok(());
             }
         }
     }
-    for ((page, sheet), number) in pages.into_iter().zip(&sheets).zip(1..) {
-        write_page(page, sheet, number, sink);
-    }
+    write_pages(pages, &laid_out, sink);
     Ok(())
 }
 
-fn read_sheets(document: &Document) -> Result<Vec<Sheet>> {
+/// An outline with a PDF's count of pages, those that need seeing, and their printed numbers.
+///
+/// A reading has these already, unless the PDF has no text or another ingester read it.
+pub fn survey(bytes: &[u8]) -> Result<Outline> {
+    let laid_out = lay_out(&open(bytes)?)?;
+    let mut sink = Sink::new(&|_| {});
+    write_pages(laid_out.iter().map(|_| Written { blocks: Vec::new(), unread: None }).collect(), &laid_out, &mut sink);
+    Ok(sink.finish().1)
+}
+
+fn write_pages(pages: Vec<Written>, laid_out: &[LaidOut], sink: &mut Sink<'_>) {
+    let findings = survey::findings(&laid_out.iter().map(|laid| &laid.look).collect::<Vec<_>>());
+    for ((page, laid), finding) in pages.into_iter().zip(laid_out).zip(findings) {
+        write_page(page, laid, finding, sink);
+    }
+}
+
+fn lay_out(document: &Document) -> Result<Vec<LaidOut>> {
     let fonts = FontCache::default();
     let fields = Fields::of(document);
     let read = map_pages(document, |document, page| Ok(read_page(document, page, &fonts, &fields)));
-    let mut read: Vec<Option<Sheet>> = read.into_iter().map(Result::ok).collect();
-    let sheet = |slot: Option<usize>| slot.and_then(|index| read.get_mut(index)?.take()).unwrap_or_else(Sheet::damaged);
-    let mut sheets: Vec<Sheet> = numbering::slots(document).into_iter().map(sheet).collect();
-    if sheets.iter().all(|sheet| sheet.is_damaged && sheet.pieces.is_empty()) {
-        return Err(Error::unreadable(DAMAGED));
+    let mut read: Vec<Option<LaidOut>> = read.into_iter().map(Result::ok).collect();
+    let laid =
+        |slot: Option<usize>| slot.and_then(|index| read.get_mut(index)?.take()).unwrap_or_else(LaidOut::damaged);
+    let mut laid_out: Vec<LaidOut> = numbering::slots(document).into_iter().map(laid).collect();
+    if laid_out.iter().all(|laid| laid.is_damaged && laid.pieces.is_empty()) {
+        return Err(Error::unreadable(DAMAGED).with_cause(Cause::Damaged));
     }
-    let mut pages: Vec<&mut Vec<Piece>> = sheets.iter_mut().map(|sheet| &mut sheet.pieces).collect();
-    running::drop_repeats(&mut pages);
+    let mut pages: Vec<&mut Vec<Piece>> = laid_out.iter_mut().map(|laid| &mut laid.pieces).collect();
+    layout::drop_repeats(&mut pages);
     layout::continue_tables(&mut pages);
-    Ok(sheets)
+    Ok(laid_out)
 }
 
 /// Whether there is more to read than the page numbers on scans.
-fn has_text(sheets: &[Sheet], pages: &[Written]) -> bool {
-    sheets.iter().zip(pages).any(|(sheet, page)| {
-        let least_chars = if sheet.is_scan { 8 } else { 1 };
-        !sheet.extras.is_empty() || page.text.chars().count() >= least_chars
+fn has_text(laid_out: &[LaidOut], pages: &[Written]) -> bool {
+    laid_out.iter().zip(pages).any(|(laid, page)| {
+        let least_chars = if laid.is_scan { 8 } else { 1 };
+        !laid.extras.is_empty() || texts(&page.blocks).flat_map(str::chars).count() >= least_chars
     })
 }
 
@@ -137,30 +157,32 @@ fn has_text(sheets: &[Sheet], pages: &[Written]) -> bool {
 fn recognise(
     tesseract: &Tesseract,
     document: &Document,
-    sheets: &[Sheet],
+    laid_out: &[LaidOut],
     pages: &mut [Written],
     sink: &Sink<'_>,
 ) -> bool {
     let most = tesseract.max_pages;
-    let indexes: Vec<usize> = sheets.iter().filter(|sheet| sheet.is_scan).map(|sheet| sheet.index).take(most).collect();
-    let mut texts = scans::read(tesseract, document, &indexes, sink).into_iter();
+    let indexes: Vec<usize> = laid_out.iter().filter(|laid| laid.is_scan).map(|laid| laid.index).take(most).collect();
+    let mut readings = scans::read(tesseract, document, &indexes, sink).into_iter();
+    let past_limit = || Err(Unread::new(Cause::Limit, &format!("it is past the OCR limit of {most} pages")));
+    let all_letters = |blocks: &[Block]| texts(blocks).map(letters).sum::<usize>();
     let mut has_news = false;
-    for (page, _) in pages.iter_mut().zip(sheets).filter(|(_, sheet)| sheet.is_scan) {
-        match texts.next().unwrap_or_else(|| Err(format!("it is past the OCR limit of {most} pages"))) {
-            Ok(text) if letters(&text) > letters(&page.text) + 2 => {
+    for (page, _) in pages.iter_mut().zip(laid_out).filter(|(_, laid)| laid.is_scan) {
+        match readings.next().unwrap_or_else(past_limit) {
+            Ok(mut blocks) if all_letters(&blocks) > all_letters(&page.blocks) + 2 => {
                 // OCR may misread what the page has as text.
-                let exact: String = page
-                    .text
-                    .split_inclusive('\n')
-                    .filter(|line| !text.contains(line.trim_start_matches('#').trim()))
-                    .collect();
-                page.text = text + &exact;
+                let recognised: String = texts(&blocks).collect();
+                page.blocks.retain(|own| !own.rows.is_empty() || own.text.lines().any(|it| !recognised.contains(it)));
+                blocks.append(&mut page.blocks);
+                page.blocks = blocks;
                 has_news = true;
             }
-            Ok(_) if page.text.is_empty() => page.unread = Some("OCR found no text there".to_owned()),
+            Ok(_) if page.blocks.is_empty() => {
+                page.unread = Some(Unread::new(Cause::Illegible, "OCR found no text there"));
+            }
             Ok(_) => {}
-            Err(reason) => {
-                page.unread = Some(reason);
+            Err(unread) => {
+                page.unread = Some(unread);
                 has_news = true;
             }
         }
@@ -168,20 +190,33 @@ fn recognise(
     has_news
 }
 
-fn write_page(Written { mut text, unread }: Written, sheet: &Sheet, number: usize, sink: &mut Sink<'_>) {
-    if let Some(reason) = unread {
-        text += &format!("[Page {number} has no text layer, and was not read: {reason}.]\n");
-        sink.omit(Omitted::page(number), &format!("there is no text layer, and {reason}"));
+/// Those of the blocks and of their cells.
+fn texts(blocks: &[Block]) -> impl Iterator<Item = &str> {
+    let cells = blocks.iter().flat_map(|block| &block.rows).flat_map(|row| &row.cells);
+    blocks.iter().map(|block| block.text.as_str()).chain(cells.map(|cell| cell.text.as_str()))
+}
+
+fn write_page(Written { blocks, unread }: Written, laid: &LaidOut, finding: Finding, sink: &mut Sink<'_>) {
+    let remark = |words: String| Block::paragraph(Text::added(&words));
+    sink.start_page(Label::Page);
+    let number = sink.page_count();
+    blocks.iter().for_each(|block| sink.block(block));
+    if let Some(Unread { cause, reason }) = unread {
+        sink.block(&remark(format!("[Page {number} has no text layer, and was not read: {reason}.]")));
+        sink.omit_for(cause, Omitted::page(number), &format!("there is no text layer, and {reason}"));
     }
-    text += &sheet.extras;
-    for what in &sheet.unread {
-        sink.omit(Omitted::Other(format!("{what}, on page {number}")), "what is attached to a page is not read");
+    laid.extras.iter().for_each(|block| sink.block(block));
+    for what in &laid.unread {
+        let what = Omitted::Other(format!("{what}, on page {number}"));
+        sink.omit_for(Cause::Unsupported, what, "what is attached to a page is not read");
     }
-    if sheet.is_damaged {
-        text += &format!("[Page {number} is damaged, and some or all of its text was not read.]\n");
-        sink.omit(Omitted::page(number), "the file is damaged there");
+    if laid.is_damaged {
+        sink.block(&remark(format!("[Page {number} is damaged, and some or all of its text was not read.]")));
+        sink.omit_for(Cause::Damaged, Omitted::page(number), "the file is damaged there");
     }
-    sink.page(Label::Page, &text);
+    let table = laid.pieces.iter().any(Piece::is_intricate_table).then_some(Shows::Table);
+    sink.page_shows(finding.shows.or(table));
+    finding.printed_numbers.into_iter().for_each(|printed| sink.page_is_numbered(printed));
 }
 
 fn open(bytes: &[u8]) -> Result<Document> {
@@ -192,13 +227,13 @@ fn open(bytes: &[u8]) -> Result<Document> {
         return Err(Error::unreadable("This file is not a PDF, whatever its name says, or it is damaged."));
     }
     match Document::load(bytes.to_vec()) {
-        Err(pdfboss_core::Error::Encrypted) => Err(Error::unreadable(LOCKED)),
-        Ok(document) if document.is_locked() => Err(Error::unreadable(LOCKED)),
-        _ if !is_whole => Err(Error::unreadable(TRUNCATED)),
+        Err(pdfboss_core::Error::Encrypted) => Err(Error::unreadable(LOCKED).with_cause(Cause::Locked)),
+        Ok(document) if document.is_locked() => Err(Error::unreadable(LOCKED).with_cause(Cause::Locked)),
+        _ if !is_whole => Err(Error::unreadable(TRUNCATED).with_cause(Cause::Damaged)),
         Ok(document) if document.flattened_page_count() > MAX_PAGES => {
             Err(Error::unreadable(format!("This PDF is over the limit of {MAX_PAGES} pages.")))
         }
-        other => other.map_err(|_| Error::unreadable(DAMAGED)),
+        other => other.map_err(|_| Error::unreadable(DAMAGED).with_cause(Cause::Damaged)),
     }
 }
 
@@ -259,32 +294,37 @@ fn text_of_page(document: &Document, page: &Page, fonts: &FontCache) -> Option<P
     Some(PageText { spans, rulings, letters, is_damaged })
 }
 
-fn read_page(document: &Document, page: &Page, fonts: &FontCache, fields: &Fields) -> Sheet {
-    let Some(mut text) = text_of_page(document, page, fonts) else { return Sheet::damaged() };
+fn read_page(document: &Document, page: &Page, fonts: &FontCache, fields: &Fields) -> LaidOut {
+    let Some(mut text) = text_of_page(document, page, fonts) else { return LaidOut::damaged() };
     let is_garbled = text.is_garbled();
     let is_damaged = text.is_damaged;
     let is_scan = is_garbled || (!is_damaged && text.may_be_stamp(page) && is_picture(document, page, text.letters));
     let mut annotations = Annotations::of(document, page, fields, &text.spans);
-    let marks = LazyCell::new(|| marks::of_page(document, page));
-    if text.letters <= ticks::MAX_LETTERS {
-        annotations.values.extend(ticks::states(&marks, &text.spans));
-    }
+    let marks = marks::of_page(document, page);
+    let ticks = ticks::states(&marks, &text.spans);
+    let mut look = Look::at(document, page, &text.spans, is_garbled || !ticks.is_empty());
+    annotations.values.extend(ticks);
     text.rulings.extend(annotations.strikes.iter().cloned());
+    let spans = if is_garbled { Vec::new() } else { spans::mend(text.spans) };
     let layout = layout::of(&Drawing {
-        bounds: page.crop_box,
-        spans: &if is_garbled { Vec::new() } else { spans::mend(text.spans) },
-        rulings: &text.rulings,
-        marks: &|| marks.to_vec(),
+        page: runs::area(page.crop_box),
+        runs: &runs::of(&spans),
+        strokes: &text.rulings.iter().map(runs::stroke).collect::<Vec<_>>(),
+        marks: &marks.iter().map(runs::mark).collect::<Vec<_>>(),
+        shown: &|area| runs::shown(area, page),
+        in_reading_order: &|line| runs::in_reading_order(line, &spans),
         links: &annotations.links,
         values: &annotations.values,
     });
+    look.finish(marks, &layout);
     let extras = annotations.lists(&layout.bare_links);
-    Sheet {
+    LaidOut {
         pieces: layout.pieces,
         index: page.index,
         extras,
         unread: annotations.unread,
         files: annotations.files,
+        look,
         is_scan,
         is_damaged,
     }

@@ -5,7 +5,7 @@ use std::{
     time::Instant,
 };
 
-use attachd_core::Sink;
+use attachd_core::{Cause, Sink, document::Block};
 use image::GrayImage;
 use pdfboss_core::Document;
 use rayon::prelude::*;
@@ -17,24 +17,38 @@ const DPI: f32 = 300.0;
 /// A little over A4 at that resolution. Larger pages are drawn smaller.
 const MAX_PIXELS: f32 = 10e6;
 
+/// Why a scanned page was not read.
+pub(super) struct Unread {
+    pub(super) cause: Cause,
+    pub(super) reason: String,
+}
+
+impl Unread {
+    pub(super) fn new(cause: Cause, reason: &str) -> Self {
+        Self { cause, reason: reason.to_owned() }
+    }
+}
+
 /// The text of each of these pages, read in parallel, or why there is none.
 pub(super) fn read(
     tesseract: &Tesseract,
     document: &Document,
     pages: &[usize],
     sink: &Sink<'_>,
-) -> Vec<Result<String, String>> {
+) -> Vec<Result<Vec<Block>, Unread>> {
     let began = Instant::now();
     let seed = document.seed();
     let painter = Painter::default();
     let done = AtomicUsize::new(0);
     let read = |document: &mut Document, &index: &usize| {
         if began.elapsed() > tesseract.time_for_pages {
-            return Err("OCR ran out of time".to_owned());
+            return Err(Unread::new(Cause::Limit, "OCR ran out of time"));
         }
         let text = match draw(&painter, document, index) {
-            Some((picture, dpi)) => tesseract.read(&picture, dpi).map_err(|_| crate::OCR_FAILED.to_owned()),
-            None => Err("it could not be drawn for OCR".to_owned()),
+            Some((picture, dpi)) => {
+                tesseract.read(&picture, dpi, 0.0..1.0).map_err(|_| Unread::new(Cause::OcrFailed, "OCR failed there"))
+            }
+            None => Err(Unread::new(Cause::Damaged, "it could not be drawn for OCR")),
         };
         sink.progress(done.fetch_add(1, Ordering::Relaxed) + 1, pages.len());
         text

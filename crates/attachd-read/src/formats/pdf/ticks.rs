@@ -4,24 +4,19 @@ use pdfboss_core::{Point, Rect};
 use pdfboss_text::TextSpan;
 
 use super::{
-    layout::Overlay,
     marks::{Kind, Mark},
+    runs,
 };
+use crate::layout::Overlay;
 
 /// The sides of a box that is there to be ticked, in points.
 const SIDES: std::ops::RangeInclusive<f32> = 6.0..=16.0;
 /// A page with more small squares or strokes than this is a plot.
 const MAX_BOXES: usize = 300;
-/// To find boxes a page is parsed again. One with more letters than this is seldom a form, and is left to the survey.
-pub(super) const MAX_LETTERS: usize = 2500;
 
 struct CheckBox {
     area: Rect,
     is_ticked: bool,
-}
-
-pub(super) fn are_drawn(marks: &[Mark], spans: &[TextSpan]) -> bool {
-    !states(marks, spans).is_empty()
 }
 
 /// Each box as `☑` or `☐`. Boxes that are all alike may be icons, so they are given only if some of each are there.
@@ -32,7 +27,10 @@ pub(super) fn states(marks: &[Mark], spans: &[TextSpan]) -> Vec<Overlay> {
     if boxes.iter().all(|it| it.is_ticked) {
         return Vec::new();
     }
-    let state = |it: &CheckBox| Overlay { rect: it.area, text: if it.is_ticked { "☑" } else { "☐" }.to_owned() };
+    let state = |it: &CheckBox| Overlay {
+        area: runs::area(it.area),
+        text: if it.is_ticked { "☑" } else { "☐" }.to_owned(),
+    };
     boxes.iter().map(state).collect()
 }
 

@@ -2,7 +2,10 @@
 
 mod fax;
 
-use attachd_core::{Error, Label, Omitted, Result, Sink};
+use attachd_core::{
+    Cause, Error, Label, Omitted, Result, Sink,
+    document::{Block, Kind},
+};
 
 use super::ocr::Tesseract;
 use crate::picture;
@@ -41,12 +44,17 @@ pub(super) fn read(bytes: &[u8], tesseract: Option<&Tesseract>, max_pixels: u64,
     let links = std::iter::successors(Some(size), |&link| shape.link_after(bytes, page_at(link)?));
     let links: Vec<usize> = links.take_while(|&link| page_at(link).is_some()).take(MAX_PAGES + 1).collect();
     if links.len() > MAX_PAGES {
-        sink.omit(Omitted::Other("further pages".to_owned()), &format!("only the first {MAX_PAGES} are read"));
+        sink.omit_for(
+            Cause::Limit,
+            Omitted::Other("further pages".to_owned()),
+            &format!("only the first {MAX_PAGES} are read"),
+        );
     }
     let began = std::time::Instant::now();
     let mut file = bytes.to_vec();
     let mut failure = Error::unreadable("The image is damaged, or is cut off.");
     for (&link, number) in links.iter().take(MAX_PAGES).zip(1..) {
+        sink.start_page(Label::Page);
         sink.progress(number - 1, links.len());
         file[size..2 * size].copy_from_slice(&bytes[link..link + size]);
         let page = match page_at(link).and_then(|page| fax::decode(bytes, &shape, page, max_pixels)) {
@@ -55,17 +63,22 @@ pub(super) fn read(bytes: &[u8], tesseract: Option<&Tesseract>, max_pixels: u64,
         };
         let page = page.map(|page| page.bytes);
         let Ok(page) = page.map_err(|error| failure = error) else {
-            sink.omit(Omitted::page(number), "it is damaged, or is packed in a way that is not read");
-            sink.page(Label::Page, "");
+            sink.omit_for(
+                Cause::Damaged,
+                Omitted::page(number),
+                "it is damaged, or is packed in a way that is not read",
+            );
             continue;
         };
         let in_time = tesseract.filter(|it| number <= it.max_pages && began.elapsed() < it.time_for_pages);
         let words = in_time.and_then(|tesseract| tesseract.read_image(&page, max_pixels).ok());
         if words.is_none() {
-            sink.omit(Omitted::Other("the text of some pages".to_owned()), "OCR is off, or past its limit");
+            let cause = if tesseract.is_some() { Cause::Limit } else { Cause::NoOcr };
+            sink.omit_for(cause, Omitted::Other("the text of some pages".to_owned()), "OCR is off, or past its limit");
         }
-        let mark = sink.picture(&page);
-        sink.page(Label::Page, &format!("{mark}\n\n{}", words.unwrap_or_default()));
+        let mark = sink.picture_mark(&page);
+        sink.block(&Block::new(Kind::Picture, mark));
+        words.iter().flatten().for_each(|block| sink.block(block));
     }
     if sink.pictures().is_empty() { Err(failure) } else { Ok(()) }
 }

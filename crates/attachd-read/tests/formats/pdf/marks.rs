@@ -18,7 +18,7 @@ fn links_keep_their_addresses() {
     let links = [link("108 689 152 702", "times"), link("300 300 400 400", "logo")];
     assert_eq!(
         extract("a.pdf", annotated(at(72, 100, "See the timetable first"), &[&links[0], &links[1]], "")),
-        "See the [timetable](https://example.org/times) first\n\nLinks:\n- https://example.org/logo\n"
+        "See the [timetable](https://example.org/times) first\n\nLinks:\n\n- https://example.org/logo\n"
     );
 }
 
@@ -48,7 +48,7 @@ fn xfa_values_are_read_and_what_else_a_file_holds_is_named() {
     let catalog = "/AcroForm<</Fields[]/XFA[(datasets)6 0 R]>>\
                    /Names<</EmbeddedFiles<</Names[(a)<</F(terms.txt)/EF<</F 6 0 R>>>>]>>>>";
     let file = annotated(at(72, 100, "Please wait"), &[clip, &packet], catalog);
-    assert_has(extract("a.pdf", file.clone()), "XFA form values:\n- claim.sum: 310\n");
+    assert_has(extract("a.pdf", file.clone()), "XFA form values:\n\n- claim.sum: 310\n");
     assert_has(extract("a.pdf", file.clone()), "# File: terms.txt");
     let notices = omissions("a.pdf", file);
     for omitted in ["the form's pages", "the attached file receipt.jpg"] {

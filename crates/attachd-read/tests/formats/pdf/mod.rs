@@ -38,7 +38,7 @@ fn read(contents: &[String]) -> String {
 }
 
 fn pages_to_show(file: &[u8]) -> Vec<usize> {
-    attachd_read::survey(file).unwrap().sights.iter().map(|sight| sight.page).collect()
+    attachd_read::survey(file).unwrap().pages_to_see.iter().map(|it| it.page).collect()
 }
 
 /// Each PDF of these tests is a golden file too, so that a change of a rule shows all that it costs.

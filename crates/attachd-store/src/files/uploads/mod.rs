@@ -8,7 +8,7 @@ use std::time::Duration;
 use attachd_core::{Error, ErrorKind, FileName, Result};
 use serde::{Deserialize, Serialize};
 
-pub use self::{assembly::Checksum, pieces::Place};
+pub use self::{assembly::Checksum, pieces::Slot};
 use crate::{
     Door, FileId, Keep, Owned, Store,
     catalog::{from_json, to_json},

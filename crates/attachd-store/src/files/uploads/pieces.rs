@@ -13,7 +13,7 @@ const SLACK_BYTES: u64 = 64 << 20;
 
 /// Where a piece belongs.
 #[derive(Debug, Clone, Copy)]
-pub enum Place {
+pub enum Slot {
     /// At this offset.
     At(u64),
     /// Nowhere until [`Upload::confirm`]. It replaces an unconfirmed piece of this number.
@@ -22,7 +22,7 @@ pub enum Place {
     Listed,
 }
 
-impl Place {
+impl Slot {
     fn start(self) -> Option<u64> {
         if let Self::At(start) = self { Some(start) } else { None }
     }
@@ -52,7 +52,7 @@ impl Upload {
     }
 
     /// Stores a piece durably, and gives its id.
-    pub async fn add(&self, place: Place, content: impl Into<Content>) -> Result<FileId> {
+    pub async fn add(&self, place: Slot, content: impl Into<Content>) -> Result<FileId> {
         let content = content.into();
         let (id, size) = (FileId::random(), content.size());
         self.check_open()?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use attachd_agent::Carried;
+use attachd_agent::HiddenState;
 use attachd_core::{Cid, FileName, Message, Part, Result, Role};
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ use crate::{
         inline::Intake,
         json::InlineFiles,
     },
-    turns,
+    turns::{self, state_tokens},
 };
 
 /// A document, as a citation names it.
@@ -25,7 +25,7 @@ pub(super) struct Cited {
 
 pub(super) struct History<'a> {
     pub(super) messages: Vec<Message>,
-    pub(super) carried: HashMap<usize, Carried>,
+    pub(super) hidden_state: HashMap<usize, HiddenState>,
     pub(super) documents: Vec<Cited>,
     account: &'a Account,
     intake: Intake<'a>,
@@ -37,9 +37,9 @@ fn unsupported(block: &Value, at: &str) -> attachd_core::Error {
 
 impl<'a> History<'a> {
     pub(super) async fn read(account: &'a Account, messages: &Value, files: InlineFiles) -> Result<Self> {
-        let (carried, documents) = Default::default();
+        let (hidden_state, documents) = Default::default();
         let mut history =
-            Self { messages: Vec::new(), carried, documents, account, intake: Intake::new(account, files) };
+            Self { messages: Vec::new(), hidden_state, documents, account, intake: Intake::new(account, files) };
         for (index, message) in list(messages, "messages", MAX_ITEMS)?.iter().enumerate() {
             let at = format!("messages.{index}");
             match message["role"].as_str() {
@@ -94,8 +94,9 @@ impl<'a> History<'a> {
                     parts.push(Part::tool_call(id?, name?, block["input"].to_string()));
                 }
                 Some("thinking" | "redacted_thinking") => {
-                    let carried = self.account.turns().take_back(block["signature"].as_str().unwrap_or_default()).await;
-                    self.carried.extend(carried.map(|carried| (self.messages.len(), carried)));
+                    let hidden_state =
+                        state_tokens::redeem(self.account, block["signature"].as_str().unwrap_or_default()).await;
+                    self.hidden_state.extend(hidden_state.map(|hidden_state| (self.messages.len(), hidden_state)));
                 }
                 _ => return Err(unsupported(block, &at)),
             }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use attachd_documents::{File, FileId, Keep, Listing, MAX_FILE_BYTES};
+use attachd_documents::MAX_FILE_BYTES;
+use attachd_store::{File, FileId, Keep, Listing};
 use axum::{
     Json,
     extract::{Path, Query, Request},

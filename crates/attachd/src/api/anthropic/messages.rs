@@ -33,8 +33,8 @@ pub(super) async fn create(account: Account, headers: HeaderMap, body: Conversat
     let mut news = account.turns().relay(&id, given, api::origin(&account.app, &headers)).await?;
     if is_streamed {
         let opening = stream::iter([json!({"type": "message_start", "message": message})]);
-        let mut teller = Teller { documents, has_text: false, is_writing: false };
-        return Ok(events::typed(opening.chain(news.flat_map(move |news| stream::iter(teller.tell(news))))));
+        let mut writer = EventWriter { documents, has_text: false, is_writing: false };
+        return Ok(events::typed(opening.chain(news.flat_map(move |news| stream::iter(writer.tell(news))))));
     }
     while let Some(item) = news.try_next().await? {
         if let News::End(ending) = item {
@@ -108,7 +108,7 @@ fn citations(ending: &Ending, documents: &[Cited]) -> Vec<Value> {
 }
 
 /// All the text is the first block.
-struct Teller {
+struct EventWriter {
     documents: Vec<Cited>,
     has_text: bool,
     is_writing: bool,
@@ -126,7 +126,7 @@ fn stop(index: usize) -> Value {
     json!({"type": "content_block_stop", "index": index})
 }
 
-impl Teller {
+impl EventWriter {
     fn tell(&mut self, news: Result<News>) -> Vec<Value> {
         match news {
             Ok(News::Event(event)) => {

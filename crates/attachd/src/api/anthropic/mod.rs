@@ -5,9 +5,10 @@ mod files;
 mod messages;
 mod models;
 mod request;
+mod settings;
 
 use attachd_core::{Error, ErrorKind};
-use attachd_documents::Door;
+use attachd_store::Door;
 use axum::{
     Json, Router,
     response::IntoResponse,

@@ -1,9 +1,10 @@
 //! Uploading a file, and getting the part to send.
 
 use attachd_core::{Error, ErrorKind, FileName, MediaType, Part, Result};
-use attachd_documents::{
-    Attached, CONVERTED, File, Incoming, Policy, ReadingState, Received, Sizes, Stage, Taking, decode,
-};
+use attachd_documents::{Attached, Incoming, Policy, ReadingState, Received, Sizes, Taking};
+use attachd_read::{CONVERTED, decode};
+use attachd_store::File;
+use attachd_worker::Stage;
 use axum::{
     Json,
     body::Body,
@@ -196,7 +197,7 @@ pub(super) struct Types {
 /// What may be uploaded.
 #[utoipa::path(get, path = "/api/attachments/types", responses((status = 200, body = Types)))]
 pub(super) async fn types(account: Account) -> Json<Types> {
-    let reader = account.app.library.reader();
+    let reader = account.app.library.extractor();
     let is_taken = |name: &&str| name.parse().is_ok_and(|mime_type| reader.check_type(&mime_type).is_ok());
     Json(Types {
         images: MediaType::IMAGES.to_vec(),

@@ -227,6 +227,6 @@ pub(super) async fn delete_message(
     account: Account,
     Path((skey, rkey)): Path<(String, String)>,
 ) -> ApiResult<(ClearCache, Json<Deleted>)> {
-    account.turns().delete_message(&skey, &rkey).await?;
+    crate::turns::removal::delete_message(&account, &skey, &rkey).await?;
     Ok((CLEAR_CACHE, Json(Deleted { deleted: true })))
 }

@@ -1,7 +1,7 @@
 //! What takes up a user's space.
 
 use attachd_core::{Cid, Error, MediaType};
-use attachd_documents::Holding;
+use attachd_store::Holding;
 use axum::{
     Json,
     extract::{Path, Query},

@@ -1,7 +1,7 @@
 //! Downloading a file by a signed link.
 
 use attachd_core::Error;
-use attachd_documents::Door;
+use attachd_store::Door;
 use axum::{
     extract::{Path, State},
     http::{HeaderMap, Method},

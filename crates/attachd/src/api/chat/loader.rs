@@ -1,8 +1,8 @@
 //! Open WebUI's external document loader.
 
-use attachd_core::{Label, Omission, Outline};
-use attachd_documents::{Incoming, Sizes, collect};
-use attachd_limits::Allowance;
+use attachd_core::{Label, Omission, Outline, document::map::Contents};
+use attachd_documents::{Incoming, Sizes};
+use attachd_limits::{Allowance, collect};
 use axum::{
     Extension, Json,
     body::Body,
@@ -66,28 +66,28 @@ pub(super) async fn process(
     let text = account.documents.spool(extraction.text, "file's text", memory.most() / COPIES).await?;
     memory.raise_to(COPIES * text.size).await?;
     let text = collect(text.stream()?).await?;
-    let count = memchr::memchr_iter(0x0c, &text).count() as u64 + 1;
-    memory
-        .raise_to(COPIES * text.len() as u64 + count * (PAGE_BYTES + 3 * received.name.as_str().len() as u64))
-        .await?;
-    Ok(Json(pages(&String::from_utf8_lossy(&text), &extraction.outline, received.name.as_str())))
+    let contents = Contents::of(&collect(extraction.map).await?)?;
+    let page_bytes = PAGE_BYTES + 3 * received.name.as_str().len() as u64;
+    memory.raise_to(COPIES * text.len() as u64 + contents.pages.len() as u64 * page_bytes).await?;
+    Ok(Json(pages(&String::from_utf8_lossy(&text), &contents, &extraction.outline, received.name.as_str())))
 }
 
-fn pages(text: &str, outline: &Outline, name: &str) -> Vec<LoadedPage> {
-    let total_pages = text.split('\u{c}').count();
-    let page = |(page, text): (usize, &str)| {
-        let page_label = match outline.pages.get(page).map(|page| &page.label) {
+fn pages(text: &str, contents: &Contents, outline: &Outline, name: &str) -> Vec<LoadedPage> {
+    let total_pages = contents.pages.len().max(1);
+    let page = |page: usize| {
+        let bytes = contents.page(page + 1).unwrap_or_default();
+        let page_label = match contents.pages.get(page).map(|page| &page.label) {
             Some(Label::Sheet(name)) => name.clone(),
             _ => (page + 1).to_string(),
         };
         let member = outline.members.get(outline.members.partition_point(|member| member.pages.end <= page + 1));
         let member = member.filter(|member| member.pages.contains(&(page + 1))).map(|member| member.path.clone());
         LoadedPage {
-            page_content: text.to_owned(),
+            page_content: text.get(bytes.start as usize..bytes.end as usize).unwrap_or_default().to_owned(),
             metadata: Metadata { source: name.to_owned(), page, page_label, total_pages, member },
         }
     };
-    let mut pages: Vec<LoadedPage> = text.split('\u{c}').enumerate().map(page).collect();
+    let mut pages: Vec<LoadedPage> = (0..total_pages).map(page).collect();
     if !outline.omissions.is_empty() {
         let omitted: Vec<String> = outline.omissions.iter().take(20).map(Omission::to_string).collect();
         pages[0].page_content += &format!("\n[These parts of the file were not read: {}]\n", omitted.join("; "));

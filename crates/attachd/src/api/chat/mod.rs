@@ -13,7 +13,7 @@ mod session;
 mod sharing;
 mod usage;
 
-use attachd_documents::Door;
+use attachd_store::Door;
 use axum::{Json, Router, routing::get};
 use utoipa::{
     OpenApi,

@@ -1,7 +1,7 @@
 //! Serving what a model is shown of a conversation's documents.
 
 use attachd_core::{Error, Result};
-use attachd_documents::View;
+use attachd_read::View;
 use axum::{
     extract::{Path, Query},
     http::header,

@@ -1,7 +1,7 @@
 //! A file's text, for a person who checks an answer against it.
 
 use attachd_core::{Error, Label, Member, Result};
-use attachd_documents::{Document, Ending, Position};
+use attachd_documents::{AttachedFile, Position};
 use axum::{
     Json,
     extract::{Path, Query},
@@ -45,6 +45,8 @@ pub(super) enum Reading {
     #[serde(rename_all = "camelCase")]
     Page {
         text: String,
+        /// The numbers of the pictures that it marks.
+        pictures: Vec<usize>,
         /// Where a long page goes on.
         next_line: Option<usize>,
     },
@@ -95,14 +97,17 @@ async fn respond(conversations: &Conversations<'_>, skey: &str, cid: &str, wante
             let found = document.find(&words, MAX_FOUND).await?.into_iter();
             Reading::Search { found: found.map(|it| Line { page: it.page, line: it.line, text: it.text }).collect() }
         }
-        Wanted { page: Some(page), line, .. } => text(&document, page, line.unwrap_or(1).max(1)).await?,
+        Wanted { page: Some(page), line, .. } => {
+            let part = document.page_part(Position { page, line: line.unwrap_or(1) }, PAGE_TOKENS).await?;
+            Reading::Page { text: part.text, pictures: part.pictures, next_line: part.next_line }
+        }
         _ => outline(&document).await?,
     };
     Ok(Json(reading).into_response())
 }
 
-async fn outline(document: &Document) -> Result<Reading> {
-    let (page_count, outline) = (document.page_count().await?, document.outline().await?);
+async fn outline(document: &AttachedFile) -> Result<Reading> {
+    let (page_count, outline) = (document.mapped_text().await?.page_count(), document.outline().await?);
     let has_labels = outline.pages.iter().any(|page| page.label != Label::Page);
     Ok(Reading::Outline {
         page_count,
@@ -111,24 +116,4 @@ async fn outline(document: &Document) -> Result<Reading> {
         members: outline.members,
         omissions: outline.omissions.iter().map(ToString::to_string).collect(),
     })
-}
-
-async fn text(document: &Document, page: usize, line: usize) -> Result<Reading> {
-    let from = Position { page, line, end_page: page.saturating_add(1) };
-    let stretch = match document.page_through(from, PAGE_TOKENS).await {
-        Err(error) if error.kind() == attachd_core::ErrorKind::InvalidRequest => None,
-        stretch => Some(stretch?),
-    };
-    let Some(stretch) = stretch.filter(|_| page > 0) else {
-        let is_blank = (1..=document.page_count().await?).contains(&page);
-        return is_blank
-            .then(|| Reading::Page { text: String::new(), next_line: None })
-            .ok_or(Error::not_found("page"));
-    };
-    let next_line = match stretch.ending {
-        Ending::EndOfFile => None,
-        Ending::GoesOn { next_line } | Ending::LineCut { next_line } => Some(line + next_line - stretch.first_line),
-    };
-    let text = stretch.text.strip_prefix(&format!("[page {page}]\n")).unwrap_or(&stretch.text).to_owned();
-    Ok(Reading::Page { text, next_line })
 }

@@ -1,7 +1,7 @@
 //! Sharing a conversation, and reading one that is shared.
 
 use attachd_core::{Error, ErrorKind, Result};
-use attachd_documents::View;
+use attachd_read::View;
 use axum::{
     Json,
     extract::{Path, Query},

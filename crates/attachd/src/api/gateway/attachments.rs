@@ -1,7 +1,8 @@
 //! The `attachment_` frames.
 
 use attachd_core::{AttachmentStore, Error, Result};
-use attachd_documents::{Chunked, collect};
+use attachd_documents::Chunked;
+use attachd_limits::collect;
 use base64_simd::STANDARD as BASE64;
 use bytes::Bytes;
 use hex::FromHex;

@@ -10,7 +10,7 @@ mod narration;
 mod outgoing;
 
 use attachd_core::{AttachmentPolicy, Result};
-use attachd_documents::Door;
+use attachd_store::Door;
 use axum::{
     Extension, Router,
     extract::{Query, State, WebSocketUpgrade},

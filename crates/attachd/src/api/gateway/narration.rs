@@ -2,7 +2,8 @@
 
 use attachd_agent::Cause;
 use attachd_core::{AttachmentRef, Citation, Message, Notice, Status};
-use attachd_documents::{File, attachment_ref};
+use attachd_documents::attachment_ref;
+use attachd_store::File;
 use serde::Serialize;
 
 use super::outgoing::{Event, Response, ServerFrame, encode};

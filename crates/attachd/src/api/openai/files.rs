@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use attachd_core::{Citation, FileName, Notice, Result};
-use attachd_documents::{File, FileId, Keep, Listing, MAX_FILE_BYTES, ReadingState};
+use attachd_documents::{MAX_FILE_BYTES, ReadingState};
+use attachd_store::{File, FileId, Keep, Listing};
 use axum::{
     Json,
     extract::{Path, Query, Request},

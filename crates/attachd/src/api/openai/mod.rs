@@ -2,15 +2,17 @@
 
 mod completions;
 mod content;
+mod document;
 mod files;
 mod models;
 mod request;
 mod responses;
+mod settings;
 mod uploads;
 
 use attachd_agent::Cause;
 use attachd_core::{Error, ErrorKind};
-use attachd_documents::Door;
+use attachd_store::Door;
 use axum::{
     Json, Router,
     response::IntoResponse,
@@ -34,6 +36,7 @@ fn routes() -> Router<App> {
         .route("/v1/files", post(files::create).get(files::list))
         .route("/v1/files/{id}", get(files::retrieve).delete(files::delete))
         .route("/v1/files/{id}/content", get(download::file))
+        .route("/v1/files/{id}/document", get(document::retrieve))
         .route("/v1/uploads", post(uploads::create))
         .route("/v1/uploads/{id}/parts", post(uploads::add_part))
         .route("/v1/uploads/{id}/complete", post(uploads::complete))

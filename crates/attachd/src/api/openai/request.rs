@@ -2,49 +2,49 @@
 
 use std::collections::HashMap;
 
-use attachd_agent::{Passed, Tool};
+use attachd_agent::Tool;
 use attachd_core::{Message, Part, Result, Role};
 use serde_json::Value;
 
-use super::{content, refuse};
+use super::{content, refuse, settings};
 use crate::{
     account::Account,
     api::{
         fields::{self, MAX_FILES, MAX_ITEMS, flag, list, take},
         inline::Intake,
         json::Conversation,
-        settings,
+        settings::Settings,
     },
-    turns::{self, Given, OwnTools},
+    turns::{self, GivenTurn, OwnTools, state_tokens},
 };
 
 const MAX_CALLS: usize = 1000;
 
 pub(super) struct Request {
-    pub(super) given: Given,
+    pub(super) given: GivenTurn,
     pub(super) is_streamed: bool,
     pub(super) wants_usage: bool,
 }
 
 impl Request {
     pub(super) async fn parse(account: &Account, conversation: Conversation) -> Result<Self> {
-        let Conversation { fields: mut body, files, lifted } = conversation;
+        let Conversation { fields: mut body, files } = conversation;
         body.retain(|_, value| !value.is_null());
         let [model, messages, stream, stream_options, tools] =
             take(&mut body, ["model", "messages", "stream", "stream_options", "tools"]);
         let model = fields::model(account, model.as_str())?;
         let mut tools: Vec<Tool> =
             list(&tools, "tools", MAX_ITEMS)?.iter().enumerate().map(tool).collect::<Result<_>>()?;
-        let options = settings::options(body, lifted, &model, &mut tools)?;
+        let options = settings::options(Settings::new(body), &model, &mut tools)?;
         if !tools.is_empty() && model.refuses_tools {
             return Err(refuse("tools", format!("the model {} takes no tools.", model.id)));
         }
         flag(&stream, "stream")?;
-        let mut given = Given {
+        let mut given = GivenTurn {
             model,
             instructions: None,
             history: Vec::new(),
-            carried: HashMap::new(),
+            hidden_state: HashMap::new(),
             tools,
             options,
             own_tools: OwnTools::ForFiles,
@@ -60,7 +60,7 @@ impl Request {
 struct History<'a> {
     account: &'a Account,
     intake: Intake<'a>,
-    given: &'a mut Given,
+    given: &'a mut GivenTurn,
 }
 
 impl History<'_> {
@@ -76,7 +76,7 @@ impl History<'_> {
             let role = if index > reply_at { Some("user") } else { message["role"].as_str() };
             self.add(message, role, &format!("messages[{index}]")).await?;
         }
-        let Given { history, instructions, .. } = self.given;
+        let GivenTurn { history, instructions, .. } = self.given;
         if history.is_empty() {
             // A provider needs something to answer.
             let alone = instructions.take().ok_or_else(|| refuse("messages", "there must be at least one."))?;
@@ -134,9 +134,9 @@ impl History<'_> {
         }
         // The state went out with the first call.
         if let Some(token) = message["tool_calls"][0]["extra_content"]["attachd"]["state"].as_str()
-            && let Some(carried) = self.account.turns().take_back(token).await
+            && let Some(hidden_state) = state_tokens::redeem(self.account, token).await
         {
-            self.given.carried.insert(self.given.history.len(), carried);
+            self.given.hidden_state.insert(self.given.history.len(), hidden_state);
         }
         self.given.history.push(Message::new(Role::Assistant, parts));
         Ok(())
@@ -170,7 +170,7 @@ fn tool((index, tool): (usize, &Value)) -> Result<Tool> {
     Ok(Tool {
         name: name.to_owned(),
         description: function["description"].as_str().map(str::to_owned),
-        parameters: function.get("parameters").cloned().map(Passed::Tree),
+        parameters: function.get("parameters").cloned(),
         strict: function["strict"].as_bool(),
     })
 }

@@ -1,7 +1,8 @@
 //! `/v1/uploads`
 
 use attachd_core::FileName;
-use attachd_documents::{Checksum, FileId, Place, Plan, Sizes, Upload, UploadState};
+use attachd_documents::Sizes;
+use attachd_store::{Checksum, FileId, Plan, Slot, Upload, UploadState};
 use axum::{
     Json,
     extract::{Path, Request},
@@ -85,7 +86,7 @@ pub(super) async fn add_part(
     let upload = account.uploads()?.find(&id).await?;
     upload.check_open()?;
     let form = form::read(&account, request, "data", MAX_PART_BYTES).await?;
-    let part = upload.add(Place::Listed, form.file.spool).await?;
+    let part = upload.add(Slot::Listed, form.file.spool).await?;
     Ok(Json(PartObject {
         id: part.spelled("part_"),
         object: "upload.part",

@@ -1,7 +1,7 @@
 //! `/file/multipart`
 
 use attachd_core::{Error, FileName};
-use attachd_documents::{Keep, Plan, UploadState};
+use attachd_store::{Keep, Plan, UploadState};
 use axum::{
     body::Body,
     extract::{Path, Query, State},

@@ -5,7 +5,7 @@ mod upstream;
 
 use async_trait::async_trait;
 use attachd_core::{ByteStream, MediaType, Result};
-use attachd_documents::File;
+use attachd_store::File;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 

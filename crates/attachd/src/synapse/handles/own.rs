@@ -2,9 +2,8 @@
 
 use async_trait::async_trait;
 use attachd_core::{ByteStream, Did, Error, ErrorKind, FileName, MediaType, Result};
-use attachd_documents::{File, FileId};
 use attachd_store::{
-    Users,
+    File, FileId, Users,
     catalog::{from_json, to_json},
     sql, unless_gone,
 };

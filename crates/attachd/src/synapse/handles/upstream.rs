@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use attachd_core::{ByteStream, Cid, Error, ErrorKind, Result};
+use attachd_outbound::{Again, asked_wait, retrying};
 use attachd_store::{Storage, Store, User, Users};
 use futures::{StreamExt, TryStreamExt};
 use reqwest::{RequestBuilder, StatusCode};
@@ -17,8 +18,9 @@ use super::{Association, Failure, FileHandle, Granted, Handles, Resolved, Urls};
 const ANONYMOUS: i64 = 273_950;
 /// Synapse allows a user three, and they may be using it themselves.
 const CALLS_AT_ONCE: usize = 2;
-const TRIES: u32 = 6;
-const LONGEST_WAIT: Duration = Duration::from_secs(20);
+const RETRIES: u32 = 5;
+/// What a caller is told to wait, if Synapse is busy and does not say.
+const BUSY_TIME: Duration = Duration::from_secs(16);
 /// How long a token is taken for its user's without asking. Access to files is asked for each time.
 const PROFILE_TIME: Duration = Duration::from_secs(30);
 
@@ -102,22 +104,19 @@ struct Refusal {
 /// Tries again while Synapse is throttling, or is down for a moment.
 async fn call<T: DeserializeOwned>(request: RequestBuilder, token: &str) -> Result<T> {
     let request = request.bearer_auth(token).timeout(Duration::from_secs(30));
-    for tries in 1.. {
-        let response = request.try_clone().ok_or(()).map_err(no_answer)?.send().await.map_err(no_answer)?;
-        let status = response.status().as_u16();
+    let attempt = || async {
+        let is_final = |error| (error, Again::No);
+        let request = request.try_clone().ok_or(()).map_err(no_answer).map_err(is_final)?;
+        let response = request.send().await.map_err(no_answer).map_err(is_final)?;
         if response.status().is_success() {
-            return response.json().await.map_err(no_answer);
+            return response.json().await.map_err(no_answer).map_err(is_final);
         }
-        let asked = response.headers().get("retry-after").and_then(|it| it.to_str().ok()?.parse().ok());
-        let wait = asked.map_or(Duration::from_millis(250) * (1 << tries), Duration::from_secs);
-        if matches!(status, 429 | 502..=504) && tries < TRIES && wait <= LONGEST_WAIT {
-            tokio::time::sleep(wait).await;
-            continue;
-        }
+        let (status, asked) = (response.status().as_u16(), asked_wait(response.headers()));
+        let again = if matches!(status, 429 | 502..=504) { Again::after(asked) } else { Again::No };
         let Refusal { reason } = response.json().await.unwrap_or_default();
-        return Err(refused(status, &reason.replace(token, "…"), wait));
-    }
-    Err(no_answer(()))
+        Err((refused(status, &reason.replace(token, "…"), asked.unwrap_or(BUSY_TIME)), again))
+    };
+    retrying(RETRIES, attempt, |(_, again)| *again).await.map_err(|(error, _)| error)
 }
 
 fn refused(status: u16, reason: &str, wait: Duration) -> Error {

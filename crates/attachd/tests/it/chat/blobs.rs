@@ -52,7 +52,7 @@ async fn deleting_a_chat_and_sweeping_removes_bytes_text_and_derived_data() {
     let server = Server::with(on_disk()).await;
     let (me, chat) = (server.me(), server.me().chat().await);
     chat.ask(&[&me.attach("a.pdf", pdf(&["text"])).await, &me.attach("a.png", png(3000, 8)).await]).await;
-    assert_eq!(server.files("blobs").len(), 10);
+    assert_eq!(server.files("blobs").len(), 8);
     me.call("DELETE", &chat.path, json!({})).await.json(200);
     server.run(&["sweep"]).await;
     assert!(server.files("blobs").is_empty());

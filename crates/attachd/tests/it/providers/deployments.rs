@@ -15,7 +15,7 @@ async fn first_request(server: &Server) -> Value {
 }
 
 #[tokio::test]
-async fn keys_alone_give_current_models_and_the_former_defaults_still_answer() {
+async fn keys_alone_give_current_models_and_a_retired_one_names_its_variable() {
     let env = [
         ("OPENAI_API_KEY", "k"),
         ("OPENAI_BASE_URL", "MODEL_URL/v1"),
@@ -28,14 +28,14 @@ async fn keys_alone_give_current_models_and_the_former_defaults_still_answer() {
     let listed = server.me().get("/v1/models").await.json(200)["data"].take();
     let ids: Vec<&str> = listed.as_array().unwrap().iter().map(|model| str_of(&model["id"])).collect();
     assert_eq!(ids, ["gpt-6.1-terra", "claude-sonnet-5-6", "gemini-flash-latest"]);
-    for id in ids.into_iter().chain(["claude-sonnet-4-6"]) {
+    for id in ids {
         server.me().chat().await.ask_of(id, &[&text("Hi")]).await.completed();
     }
     assert_eq!(server.model.refusals(), [""; 0]);
 
     server.model.script([Step::Trouble(Trouble::Retired)]);
-    let reply = server.me().chat().await.ask_of("gpt-5-mini", &[&text("Hi")]).await;
-    assert_has(reply.error(), "gpt-5-mini may be retired: set OPENAI_MODEL to a current model.");
+    let reply = server.me().chat().await.ask_of("gpt-6.1-terra", &[&text("Hi")]).await;
+    assert_has(reply.error(), "gpt-6.1-terra may be retired: set OPENAI_MODEL to a current model.");
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ use super::{
     schema,
 };
 use crate::{
-    Options, Passed, Tool, ToolChoice,
+    Options, Tool, ToolChoice,
     options::Effort,
     providers::{
         Endpoint, Family, Fault, Generation, Provider, Standing, endpoint::segment, framing::Framing, standing,
@@ -122,7 +122,7 @@ struct ToolSpec<'a> {
     name: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<&'a str>,
-    input_schema: Passed,
+    input_schema: Value,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     strict: bool,
 }
@@ -147,7 +147,7 @@ struct OutputConfig {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Format {
-    JsonSchema { schema: Passed },
+    JsonSchema { schema: Value },
 }
 
 #[derive(Serialize)]

@@ -12,7 +12,7 @@ use super::{
     schema,
 };
 use crate::{
-    Options, Passed, Tool, ToolChoice,
+    Options, Tool, ToolChoice,
     options::{Effort, Schema},
     providers::{
         Endpoint, Family, Fault, Generation, Provider, Standing, endpoint::segment, framing::Framing, standing,
@@ -189,7 +189,7 @@ enum ToolEntry<'a> {
 
 #[derive(Serialize)]
 struct InputSchema {
-    json: Passed,
+    json: Value,
 }
 
 #[derive(Serialize)]

@@ -12,7 +12,7 @@ use super::{
     openai::{self, Marked, SHARED_EXTRAS},
 };
 use crate::{
-    LimitName, Options, Passed, PassedFields, Tool, ToolChoice,
+    Extras, LimitName, Options, Tool, ToolChoice,
     options::{Effort, Format, Stops},
     providers::{Endpoint, Family, Fault, Generation, Provider, Standing, framing::Framing},
     request::{Content, Entry, Request},
@@ -145,7 +145,7 @@ pub(super) struct Settings<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     frequency_penalty: Option<&'a Number>,
     #[serde(flatten)]
-    extras: &'a PassedFields,
+    extras: &'a Extras,
 }
 
 impl<'a> Settings<'a> {
@@ -180,7 +180,7 @@ struct Function<'a> {
     name: &'a str,
     /// Some compatible servers insist on one.
     description: &'a str,
-    parameters: Passed,
+    parameters: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     strict: Option<bool>,
 }
@@ -243,7 +243,7 @@ struct Called<'a> {
 }
 
 impl<'a> ToolSpec<'a> {
-    pub(super) fn new(tool: &'a Tool, parameters: Passed, strict: Option<bool>) -> Self {
+    pub(super) fn new(tool: &'a Tool, parameters: Value, strict: Option<bool>) -> Self {
         let description = tool.description.as_deref().unwrap_or_default();
         Self { function: Function { name: &tool.name, description, parameters, strict } }
     }

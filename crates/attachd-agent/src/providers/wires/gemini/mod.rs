@@ -8,7 +8,7 @@ use serde_json::{Number, Value};
 
 use super::messages::{self, Piece, Prefill};
 use crate::{
-    Options, Passed, Tool, ToolChoice,
+    Options, Tool, ToolChoice,
     options::Effort,
     providers::{Endpoint, Fault, Generation, Provider, Standing, endpoint::segment, framing::Framing},
     request::Request,
@@ -138,7 +138,7 @@ struct GenerationConfig<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     response_mime_type: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    response_json_schema: Option<&'a Passed>,
+    response_json_schema: Option<&'a Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     thinking_config: Option<Thinking>,
 }
@@ -162,7 +162,7 @@ struct Declaration<'a> {
     name: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<&'a str>,
-    parameters_json_schema: Passed,
+    parameters_json_schema: Value,
 }
 
 #[derive(Serialize)]

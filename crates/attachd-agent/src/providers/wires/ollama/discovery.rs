@@ -13,8 +13,7 @@ const MAX_CONTEXT: u64 = 16_384;
 pub async fn discover(host: &str) -> Result<Vec<ModelSettings>> {
     let server =
         ModelSettings { provider: ProviderKind::Ollama, base_url: Some(base_url(host)), ..ModelSettings::default() };
-    let http =
-        reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build().map_err(Error::internal)?;
+    let http = attachd_outbound::client().build().map_err(Error::internal)?;
     let endpoint = Endpoint::new(&server, &http).await?;
     let tags: Value = endpoint
         .look_up(endpoint.url("api/tags"), None)

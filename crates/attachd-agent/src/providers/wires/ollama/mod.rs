@@ -10,7 +10,7 @@ use serde_json::{Number, Value, json};
 pub use self::discovery::discover;
 use super::chat;
 use crate::{
-    Cause, Options, Passed, PassedFields, ToolChoice,
+    Cause, Extras, Options, ToolChoice,
     options::Effort,
     providers::{Endpoint, Fault, Generation, Provider, Standing, framing::Framing},
     request::{Content, Entry, Request},
@@ -30,7 +30,7 @@ impl Ollama {
     fn body<'a>(&'a self, request: &'a Request) -> Body<'a> {
         let options = &request.options;
         let system = request.system.as_deref().map(|content| Message::System { content });
-        let any_json = options.wants_any_json().then(|| Passed::Tree("json".into()));
+        let any_json = options.wants_any_json().then(|| Value::from("json"));
         Body {
             model: &self.endpoint.model,
             stream: true,
@@ -105,7 +105,7 @@ struct Body<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<chat::ToolSpec<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    format: Option<Passed>,
+    format: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     think: Option<Value>,
 }
@@ -128,7 +128,7 @@ struct Sampling<'a> {
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     stop: &'a [String],
     #[serde(flatten)]
-    extras: &'a PassedFields,
+    extras: &'a Extras,
 }
 
 #[derive(Serialize)]

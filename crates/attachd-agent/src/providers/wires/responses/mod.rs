@@ -11,7 +11,7 @@ use super::{
     openai::{self, Marked, SHARED_EXTRAS},
 };
 use crate::{
-    Options, Passed, PassedFields, Tool, ToolChoice,
+    Extras, Options, Tool, ToolChoice,
     options::{self, Effort, Schema},
     providers::{Endpoint, Family, Fault, Generation, Provider, Standing, framing::Framing},
     request::{Content, Entry, Request},
@@ -82,7 +82,7 @@ fn chat_only(options: &Options) -> Vec<&'static str> {
         names.push("an output limit below 16");
     }
     for (name, value) in &options.extras {
-        let is_idle = value.tree().is_some_and(|tree| *tree == false || *tree == json!({}));
+        let is_idle = *value == false || *value == json!({});
         match name.as_str() {
             _ if SHARED_EXTRAS.contains(&name.as_str()) => {}
             "store" | "logit_bias" if is_idle => {}
@@ -145,7 +145,7 @@ struct Body<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     top_p: Option<&'a Number>,
     #[serde(flatten)]
-    extras: PassedFields,
+    extras: Extras,
 }
 
 #[derive(Serialize)]
@@ -158,7 +158,7 @@ struct TextConfig<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     format: Option<Format<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    verbosity: Option<Passed>,
+    verbosity: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -174,7 +174,7 @@ struct Function<'a> {
     name: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<&'a str>,
-    parameters: Passed,
+    parameters: Value,
     /// Always sent: left out, it is true here, and false in Chat Completions.
     strict: bool,
 }

@@ -11,7 +11,7 @@ mod styles;
 
 use std::{collections::HashMap, ops::Range};
 
-use attachd_core::{Error, Omitted, Result, Sink};
+use attachd_core::{Cause, Error, Omitted, Result, Sink};
 
 pub(super) use self::lists::{numerals, pattern};
 use self::{
@@ -126,7 +126,7 @@ impl Reader<'_, '_> {
             Comment {
                 author: u16_at(mark.data, 20).and_then(|index| authors.get(index)).cloned().unwrap_or_default(),
                 place: Comment::quoting(&unformatted(&String::from_utf16_lossy(&passage)).words()),
-                text: flow::markdown(&self.story(text)),
+                text: flow::flat(&self.story(text)),
             }
         };
         marks.into_iter().zip(file.parts(Story::Comments, Table::CommentTexts, 0)).map(comment).collect()
@@ -160,7 +160,11 @@ fn read_word_95(main: &[u8], flags: usize, sink: &mut Sink<'_>) -> Result<Docume
     let text =
         u32_at(main, 0x18).zip(u32_at(main, 0x1c)).and_then(|(start, end)| main.get(start..end)).ok_or_else(damaged)?;
     let lost = "its tables' layout, its pictures, and the marks of hidden and deleted text";
-    sink.omit(Omitted::Other(lost.to_owned()), "of a file of Word 95 or older, only the words are read");
+    sink.omit_for(
+        Cause::Unsupported,
+        Omitted::Other(lost.to_owned()),
+        "of a file of Word 95 or older, only the words are read",
+    );
     Ok(Document {
         body: decode(text).split('\r').map(|line| unformatted(line).into()).collect(),
         ..Document::default()

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use attachd_core::Sink;
+use attachd_core::{Sink, document::Text};
 
 use super::{
     super::compound::{GROUP, PICTURE_ENTRY, Record, SHAPE, records, u16_at, u32_at},
@@ -53,7 +53,7 @@ impl<'a> Drawings<'a> {
 
 impl Reader<'_, '_> {
     /// The marks of the pictures that stand at a place. What has paragraphs of its own goes to `floating`.
-    pub(super) fn shapes(&mut self, position: usize, floating: &mut Vec<Block>) -> String {
+    pub(super) fn shapes(&mut self, position: usize, floating: &mut Vec<Block>) -> Text {
         const WORD_ART: usize = 0xc0;
         let mut marks = Vec::new();
         let shapes = self.drawings.placed.remove(&position).map(|placed| placed.within(SHAPE)).unwrap_or_default();
@@ -64,7 +64,7 @@ impl Reader<'_, '_> {
                 floating.extend(self.story(text));
             }
         }
-        marks.join(" ")
+        Text::joined(&marks, " ")
     }
 }
 
@@ -74,7 +74,7 @@ fn after_header(data: &[u8]) -> Option<&[u8]> {
 }
 
 /// What stands for a picture that is in its line.
-pub(super) fn picture(data: &[u8], sink: &mut Sink<'_>) -> Option<String> {
+pub(super) fn picture(data: &[u8], sink: &mut Sink<'_>) -> Option<Text> {
     const HAS_FILE_NAME: usize = 0x66;
     let mut rest = after_header(data)?;
     if u16_at(data, 6)? == HAS_FILE_NAME {

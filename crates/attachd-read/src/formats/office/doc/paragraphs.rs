@@ -8,7 +8,7 @@ use super::{
     formatting::{Characters, Mark},
     objects,
 };
-use crate::formats::flow::{self, Block, Change, Edit, Look, Nesting, Paragraph, Role, fields::Fields, symbols};
+use crate::formats::flow::{Block, Change, Edit, Look, Nesting, Paragraph, Role, fields::Fields, symbols};
 
 const MAX_DEPTH: usize = 8;
 const BODY_LEVEL: usize = 9;
@@ -130,9 +130,9 @@ impl<'a> Reader<'a, '_> {
         if let Some(note) = self.notes.remove(&start).filter(|_| !look.is_removed()) {
             let mut blocks = self.story(note);
             if look.is_hidden {
-                blocks = vec![Paragraph::of(&flow::markdown(&blocks), &Look::default().hidden_if(true)).into()];
+                blocks = vec![Block::hiding(&blocks)];
             }
-            progress.paragraph.push_markup(&self.document.add_note(blocks), &look);
+            progress.paragraph.push_mark(&self.document.add_note(blocks), &look);
             return start + 1;
         }
         if self.text.units[start] < 0x20 {
@@ -175,8 +175,6 @@ impl<'a> Reader<'a, '_> {
             0x0b | 0x0e => fields.push("\n", look, paragraph),
             _ => {}
         }
-        if let Some(mark) = mark.filter(|mark| !mark.is_empty()) {
-            paragraph.push_markup(&format!(" {mark} "), look);
-        }
+        paragraph.push_mark_apart(&mark.unwrap_or_default(), look);
     }
 }

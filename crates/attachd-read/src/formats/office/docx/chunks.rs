@@ -1,6 +1,6 @@
 //! A chunk in another format, which Word takes into the body when it opens the file.
 
-use attachd_core::{Omitted, Result};
+use attachd_core::{Cause, Omitted, Result, document::Text};
 
 use super::{
     super::{package::Package, rtf},
@@ -9,7 +9,7 @@ use super::{
 use crate::formats::{
     decode,
     flow::{Block, Look, Paragraph},
-    html, mail,
+    html,
     xml::{Element, damaged, too_deep},
 };
 
@@ -20,28 +20,28 @@ impl Reader<'_, '_> {
     pub(super) fn chunk(&mut self, reference: &Element) -> Vec<Block> {
         let path = self.links.named_by(reference, "id").map(|link| link.target.to_lowercase()).unwrap_or_default();
         self.read_chunk(&path).unwrap_or_else(|_| {
-            self.sink
-                .omit(Omitted::Other("a document within this one".to_owned()), "it is damaged, or nested too deeply");
-            vec![Block::Markdown("[A document that stands here was not read.]".to_owned())]
+            let what = Omitted::Other("a document within this one".to_owned());
+            self.sink.omit_for(Cause::Damaged, what, "it is damaged, or nested too deeply");
+            vec![Block::of_mark(&Text::added("[A document that stands here was not read.]"))]
         })
     }
 
     fn read_chunk(&mut self, path: &str) -> Result<Vec<Block>> {
         let bytes = self.package.bytes(path).ok_or_else(damaged)?;
-        let markdown = if bytes.starts_with(b"PK") {
+        let document = if bytes.starts_with(b"PK") {
             if self.depth >= MAX_DEPTH {
                 return Err(too_deep());
             }
-            super::read(&Package::open(&bytes)?, self.sink, self.depth + 1)?.markdown()
+            super::read(&Package::open(&bytes)?, self.sink, self.depth + 1)?
         } else if rtf::is_rtf(&bytes) {
-            rtf::read(&bytes, self.sink)?.markdown()
-        } else if mail::is_saved_page(&bytes) {
-            mail::saved_page(&bytes, self.sink)?
+            rtf::read(&bytes, self.sink)?
+        } else if html::saved::is_saved_page(&bytes) {
+            return html::saved::read(&bytes, self.sink);
         } else if path.ends_with(".txt") {
             return Ok(decode(&bytes).lines().map(|line| Paragraph::of(line, &Look::default()).into()).collect());
         } else {
-            return Ok(html::blocks(&html::parse(&decode(&bytes))?, &|_| None, self.sink));
+            return html::read(&decode(&bytes), &|_| None, self.sink);
         };
-        Ok(vec![Block::Markdown(markdown)])
+        Ok(document.finished().into_iter().map(Block::Finished).collect())
     }
 }

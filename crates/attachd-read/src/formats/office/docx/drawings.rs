@@ -1,5 +1,7 @@
 //! Pictures, text boxes, charts and objects, in DrawingML and in the older VML.
 
+use attachd_core::document::Text;
+
 use super::{
     super::{
         drawing::{Part, text},
@@ -17,22 +19,22 @@ impl Reader<'_, '_> {
     /// Pictures stand in the paragraph, and what has paragraphs of its own follows it.
     pub(super) fn drawing(&mut self, drawing: &Element, look: &Look, paragraph: &mut Paragraph) {
         if look.is_removed() && drawing.find("txbxContent").is_none() {
-            return paragraph.push_markup("[a picture]", look);
+            return paragraph.push_mark(&Text::added("[a picture]"), look);
         }
         let properties = drawing.find("docPr");
         let look = look.hidden_if(properties.is_some_and(|it| it.is("hidden")));
         let mut marks = Vec::new();
         self.shapes(drawing, &look, &mut marks);
         let description = properties.and_then(|it| it.attr("descr")).or_else(|| drawing.find("shape")?.attr("alt"));
-        let marks = Some(marks.join(" ")).filter(|marks| !marks.is_empty());
+        let marks = Some(Text::joined(&marks, " ")).filter(|marks| !marks.is_empty());
         let described = pictures::described(marks, description.unwrap_or_default());
         if !described.is_empty() {
             let space = if paragraph.last_char().is_some_and(|c| !c.is_whitespace()) { " " } else { "" };
-            paragraph.push_markup(&format!("{space}{described} "), &look);
+            [&space.into(), &described, &" ".into()].into_iter().for_each(|part| paragraph.push_mark(part, &look));
         }
     }
 
-    fn shapes(&mut self, parent: &Element, look: &Look, marks: &mut Vec<String>) {
+    fn shapes(&mut self, parent: &Element, look: &Look, marks: &mut Vec<Text>) {
         let links = self.links.clone();
         let part = Part { package: self.package, links: &links };
         for element in parent.elements() {

@@ -9,13 +9,13 @@ mod styles;
 
 use std::{collections::HashMap, rc::Rc};
 
-use attachd_core::{Omitted, Result, Sink};
+use attachd_core::{Cause, Omitted, Result, Sink};
 
 pub(super) use self::styles::level_by_name;
 use self::{lists::Lists, styles::Styles};
 use super::package::{Links, Package};
 use crate::formats::{
-    flow::{self, Block, Comment, Document, Look, Paragraph, Passages, fields::Fields},
+    flow::{Block, Comment, Document, Look, Paragraph, Passages, fields::Fields},
     xml::{Element, damaged},
 };
 
@@ -102,7 +102,11 @@ impl Reader<'_, '_> {
         let outer = std::mem::replace(&mut self.story, start);
         let blocks = self.blocks(parent, look);
         if !std::mem::replace(&mut self.story, outer).fields.is_showing() {
-            self.sink.omit(Omitted::Other("the text after a field that has no end".to_owned()), "the file is damaged");
+            self.sink.omit_for(
+                Cause::Damaged,
+                Omitted::Other("the text after a field that has no end".to_owned()),
+                "the file is damaged",
+            );
         }
         blocks
     }
@@ -156,11 +160,11 @@ impl Reader<'_, '_> {
         let part = self.enter(path);
         let comment = |comment: &Element| {
             let is_resolved = comment.all("p").any(|it| it.attr("paraId").is_some_and(|id| resolved.contains(&id)));
-            let text = flow::markdown(&self.story(comment, &Look::default()));
+            let text = Comment::saying(&self.story(comment, &Look::default()), is_resolved);
             Comment {
                 author: comment.attr("author").unwrap_or_default().to_owned(),
                 place: self.passages.place(comment.attr("id").unwrap_or_default()),
-                text: if is_resolved { text + " (resolved)" } else { text },
+                text,
             }
         };
         part.all("comment").map(comment).collect()

@@ -2,22 +2,25 @@
 
 use std::rc::Rc;
 
-use attachd_core::Omitted;
+use attachd_core::{Cause, Omitted, document::Text};
 
 use super::{
     MarkedNote, Reader,
     blocks::{change, is_properties},
     styles::RunStyle,
 };
-use crate::formats::{
-    flow::{
-        Change, Edit, Look, Paragraph,
-        fields::checkbox,
-        one_line,
-        symbols::{self, Font},
+use crate::{
+    formats::flow::note_mark,
+    formats::{
+        flow::{
+            Change, Edit, Look, Paragraph,
+            fields::checkbox,
+            one_line,
+            symbols::{self, Font},
+        },
+        math::{self, omml},
+        xml::{Element, Node},
     },
-    math::{self, omml},
-    xml::{Element, Node},
 };
 
 impl Reader<'_, '_> {
@@ -70,7 +73,11 @@ impl Reader<'_, '_> {
                 self.text(&format!("({})", element.at("rt").map(words).unwrap_or_default()), look, paragraph);
             }
             "subDoc" | "contentPart" => {
-                self.sink.omit(Omitted::Other("a linked document, or ink".to_owned()), "it is not text of this file");
+                self.sink.omit_for(
+                    Cause::Unsupported,
+                    Omitted::Other("a linked document, or ink".to_owned()),
+                    "it is not text of this file",
+                );
             }
             _ if is_properties(element) => {}
             _ => self.inlines(element, style, &look.changed(change(element)), paragraph),
@@ -86,11 +93,11 @@ impl Reader<'_, '_> {
 
     fn note(&mut self, kind: &'static str, reference: &Element, look: &Look, paragraph: &mut Paragraph) {
         if look.is_removed() {
-            return paragraph.push_markup(" [a note]", look);
+            return paragraph.push_mark(&Text::added(" [a note]"), look);
         }
         let id = reference.attr("id").unwrap_or_default().to_owned();
         self.notes.push(MarkedNote { kind, id, look: Look::default().hidden_if(look.is_hidden) });
-        paragraph.push_markup(&format!("[^{}]", self.notes.len()), look);
+        paragraph.push_mark(&note_mark(self.notes.len()), look);
     }
 
     fn field(&mut self, element: &Element, style: RunStyle, look: &Look, paragraph: &mut Paragraph) {
@@ -133,11 +140,11 @@ impl Reader<'_, '_> {
 fn formula(element: &Element, look: &Look, paragraph: &mut Paragraph) {
     let latex = |element: &Element| math::delimited(&omml::latex(element), element.name() == "oMathPara");
     let Some(tracked) = element.find("ins").or_else(|| element.find("del")).and_then(change) else {
-        return paragraph.push_markup(&latex(element), look);
+        return paragraph.push_formula(&latex(element), look);
     };
     let marked = |edit| look.changed(Some(Rc::new(Change { edit, ..(*tracked).clone() })));
-    paragraph.push_markup(&latex(&before_changes(element)), &marked(Edit::Deleted));
-    paragraph.push_markup(&latex(element), &marked(Edit::Inserted));
+    paragraph.push_formula(&latex(&before_changes(element)), &marked(Edit::Deleted));
+    paragraph.push_formula(&latex(element), &marked(Edit::Inserted));
 }
 
 fn before_changes(element: &Element) -> Element {

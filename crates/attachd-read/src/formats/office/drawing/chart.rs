@@ -128,7 +128,7 @@ fn of_level(level: &Element, own_code: Option<&str>) -> BTreeMap<usize, String> 
     let format = own_code.map(str::to_owned).or(code).map(|code| Format::of_code(&code, false));
     let point = |point: &Element| {
         let text = point.text();
-        let shown = format.as_ref().zip(text.trim().parse().ok()).map(|(format, number)| format.show(number));
+        let shown = format.as_ref().zip(text.trim().parse().ok()).map(|(format, number)| format.show(number).words());
         Some((point.number("idx")?, shown.unwrap_or(text)))
     };
     level.within("pt").filter_map(point).collect()

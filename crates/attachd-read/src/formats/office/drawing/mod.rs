@@ -4,7 +4,7 @@ mod chart;
 mod diagram;
 pub(super) mod text;
 
-use attachd_core::Sink;
+use attachd_core::{Sink, document::Text};
 
 pub(super) use self::chart::{Chart, Series};
 use super::{
@@ -12,7 +12,7 @@ use super::{
     package::{Links, Package},
 };
 use crate::formats::{
-    flow::{Block, Look, Paragraph},
+    flow::{Block, Look},
     pictures,
     xml::Element,
 };
@@ -26,7 +26,7 @@ pub(super) struct Part<'a> {
 
 impl Part<'_> {
     /// The mark of the picture that a `blip`, or VML's `imagedata`, refers to.
-    pub(super) fn picture(self, reference: &Element, sink: &mut Sink<'_>) -> Option<String> {
+    pub(super) fn picture(self, reference: &Element, sink: &mut Sink<'_>) -> Option<Text> {
         let link = ["embed", "id", "link"].iter().find_map(|attribute| self.links.named_by(reference, attribute))?;
         if link.is_external {
             return Some(pictures::only_linked(sink));
@@ -49,18 +49,13 @@ impl Part<'_> {
             "relIds" => diagram::read(&self.package.lesser_part(&self.links.named_by(content, "dm")?.target, sink)),
             _ => return None,
         };
-        Some(if look.is_shown() { blocks } else { hidden(&blocks, look) })
+        Some(if look.is_shown() { blocks } else { vec![Block::hiding(&blocks)] })
     }
 
     /// What stands for another program's object.
-    pub(super) fn object(self, object: &Element, sink: &mut Sink<'_>) -> String {
+    pub(super) fn object(self, object: &Element, sink: &mut Sink<'_>) -> Text {
         let kind = object.attr("ProgID").or_else(|| object.attr("progId")).unwrap_or("an object");
         let path = self.links.named_by(object, "id").filter(|link| !link.is_external).map_or("", |link| &link.target);
         embedded::object(path, self.package.bytes(path), kind, sink)
     }
-}
-
-/// Blocks that were made without a look, as one paragraph that has it.
-fn hidden(blocks: &[Block], look: &Look) -> Vec<Block> {
-    vec![Paragraph::of(&crate::formats::flow::markdown(blocks), look).into()]
 }

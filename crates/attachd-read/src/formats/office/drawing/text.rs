@@ -94,7 +94,7 @@ fn add(element: &Element, links: &Links, look: &Look, paragraph: &mut Paragraph)
             }
         }
         "m" => paragraph
-            .push_markup(&math::delimited(&element.elements().map(omml::latex).collect::<String>(), false), look),
+            .push_formula(&math::delimited(&element.elements().map(omml::latex).collect::<String>(), false), look),
         _ => paragraph.push(&element.text(), look),
     }
 }

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::super::{
-    drawing::{Chart, Series},
-    sheets::Place,
-};
+use attachd_core::document::Address;
+
+use super::super::drawing::{Chart, Series};
 use crate::formats::{flow::one_line, xml::Element};
 
 type Points = BTreeMap<usize, String>;
@@ -52,7 +51,7 @@ impl Table<'_> {
     /// An address is in this table, or is of the sheet's cells that a cell here says it was copied from.
     fn range(&self, address: &str) -> Option<Points> {
         let (first, last) = address.split_once(':').unwrap_or((address, address));
-        let [first, last] = [first, last].map(|end| Place::parse(end.rsplit('.').next()?));
+        let [first, last] = [first, last].map(|end| Address::parse(end.rsplit('.').next()?));
         let (first, last) = first.zip(last)?;
         let (row, column) = if address.starts_with("local-table") {
             (first.row as usize, usize::from(first.column))

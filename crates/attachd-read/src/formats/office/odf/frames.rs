@@ -1,11 +1,13 @@
 //! Frames and shapes: pictures, text boxes, charts, formulas and controls.
 
+use attachd_core::document::Text;
+
 use super::{
     super::embedded::{self, omit_object},
     Reader, chart,
 };
 use crate::formats::{
-    flow::{self, Block, Look, Paragraph, fields::checkbox},
+    flow::{Block, Look, Paragraph, fields::checkbox},
     math::{self, mathml},
     pictures,
     xml::Element,
@@ -20,15 +22,13 @@ pub(super) fn is_shape(name: &str) -> bool {
 
 impl Reader<'_, '_> {
     /// What stands for a shape in its line. What has paragraphs of its own is left floating.
-    pub(super) fn shape(&mut self, shape: &Element, look: &Look) -> String {
+    pub(super) fn shape(&mut self, shape: &Element, look: &Look) -> Text {
         let look = &Look { link: None, ..look.hidden_if(shape.attr("display") == Some("none")) };
         let mut mark = None;
         match shape.name() {
             "g" => {
                 let members = shape.elements().filter(|member| is_shape(member.name()));
-                mark = Some(
-                    members.map(|member| self.shape(member, look)).collect::<Vec<_>>().join(" ").trim().to_owned(),
-                );
+                mark = Some(Text::joined(&members.map(|member| self.shape(member, look)).collect::<Vec<_>>(), " "));
             }
             "control" => {
                 return shape.attr("control").and_then(|id| self.controls.get(id)).map(control).unwrap_or_default();
@@ -46,7 +46,7 @@ impl Reader<'_, '_> {
     }
 
     /// A frame has one thing, and then pictures of it for programs that cannot show that.
-    fn frame(&mut self, frame: &Element, look: &Look) -> Option<String> {
+    fn frame(&mut self, frame: &Element, look: &Look) -> Option<Text> {
         let content = frame.elements().next()?;
         match content.name() {
             "text-box" => self.float_text(content, look),
@@ -72,31 +72,31 @@ impl Reader<'_, '_> {
         None
     }
 
-    fn image(&mut self, image: &Element) -> Option<String> {
+    fn image(&mut self, image: &Element) -> Option<Text> {
         match self.package.bytes(image.attr("href")?.trim_start_matches("./")) {
             Some(bytes) => pictures::mark(&bytes, self.sink),
             None => Some(pictures::only_linked(self.sink)),
         }
     }
 
-    fn object(&mut self, object: &Element, look: &Look) -> Option<String> {
+    fn object(&mut self, object: &Element, look: &Look) -> Option<Text> {
         let folder = object.attr("href").unwrap_or_default().trim_start_matches("./").trim_end_matches('/');
         let content = self.package.lesser_part(&format!("{folder}/content.xml"), self.sink);
         if let Some(formula) = Some(&content).filter(|it| it.name() == "math").or_else(|| object.find("math")) {
-            return Some(math::delimited(&mathml::latex(formula), false));
+            return Some(math::delimited(&mathml::latex(formula), false).into());
         }
         let Some(chart) = content.at("body/chart/chart") else { return Some(omit_object("a document", self.sink)) };
         let blocks = chart::read(chart).blocks();
         if look.is_shown() {
             self.floating.extend(blocks);
         } else {
-            self.floating.push(Paragraph::of(&flow::markdown(&blocks), look).into());
+            self.floating.push(Block::hiding(&blocks));
         }
         None
     }
 }
 
-fn control(control: &Element) -> String {
+fn control(control: &Element) -> Text {
     let label = control.attr("label").unwrap_or_default();
     let text = match control.name() {
         "checkbox" | "radio" => {
@@ -110,5 +110,5 @@ fn control(control: &Element) -> String {
         "password" | "hidden" => String::new(),
         _ => control.attr("current-value").or_else(|| control.attr("value")).unwrap_or(label).to_owned(),
     };
-    Paragraph::of(&text, &Look::default()).markdown()
+    Paragraph::of(&text, &Look::default()).text()
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Reader, frames::is_shape};
 use crate::formats::{
-    flow::{self, Comment, Look, Paragraph, fields::checkbox, one_line, symbols},
+    flow::{Comment, Look, Paragraph, fields::checkbox, one_line, symbols},
     xml::{Element, Node},
 };
 
@@ -36,7 +36,7 @@ impl Reader<'_, '_> {
             "note" if !look.is_removed() => {
                 let blocks =
                     element.at("note-body").map(|body| self.blocks(body, &Look::default().hidden_if(look.is_hidden)));
-                paragraph.push_markup(&self.document.add_note(blocks.unwrap_or_default()), look);
+                paragraph.push_mark(&self.document.add_note(blocks.unwrap_or_default()), look);
             }
             "annotation" => {
                 let comment = Comment { place: attribute("name").to_owned(), ..self.comment(element) };
@@ -59,7 +59,7 @@ impl Reader<'_, '_> {
             "note" | "number" | "script" | "event-listeners" => {}
             name if is_shape(name) => {
                 let mark = self.shape(element, &look.changed(self.change.clone()));
-                paragraph.push_markup(&if mark.is_empty() { mark } else { format!(" {mark} ") }, look);
+                paragraph.push_mark_apart(&mark, look);
             }
             _ => self.inlines(element, look, paragraph),
         }
@@ -87,13 +87,9 @@ impl Reader<'_, '_> {
     pub(super) fn comment(&mut self, annotation: &Element) -> Comment {
         let outer = (std::mem::take(&mut self.passages), self.change.take());
         let paragraphs = annotation.within("p").map(|it| self.paragraph(it, &Look::default()).into());
-        let text = flow::markdown(&paragraphs.collect::<Vec<_>>());
+        let text = Comment::saying(&paragraphs.collect::<Vec<_>>(), annotation.is("resolved"));
         (self.passages, self.change) = outer;
-        Comment {
-            author: annotation.at("creator").map(Element::text).unwrap_or_default(),
-            place: String::new(),
-            text: if annotation.is("resolved") { text + " (resolved)" } else { text },
-        }
+        Comment { author: annotation.at("creator").map(Element::text).unwrap_or_default(), place: String::new(), text }
     }
 }
 

@@ -2,18 +2,21 @@
 
 use std::io::BufRead;
 
-use attachd_core::{Result, Sink};
+use attachd_core::{
+    Result, Sink,
+    document::{Address, Cells, Style, Text},
+};
 
 use super::{
     super::{
         package::Package,
-        sheets::{Area, Book, Place, Sheet, beside_date, beside_number},
+        sheets::{Book, Content, Sheet},
     },
     Reader, bands,
     frames::is_shape,
 };
 use crate::formats::{
-    flow::{Block, Comment, Look, Paragraph},
+    flow::{Block, Comment, Look},
     xml::{Element, Node, Stream},
 };
 
@@ -120,12 +123,12 @@ impl Reader<'_, '_> {
         let mut columns = 0..0;
         for cell in row.elements() {
             columns = columns.end..further(columns.end, count(cell, "number-columns-repeated"));
-            let first = Place { row: rows.start, column: columns.start };
-            let last = Place {
+            let first = Address { row: rows.start, column: columns.start };
+            let last = Address {
                 row: first.row.saturating_add(count(cell, "number-rows-spanned") - 1),
                 column: further(first.column, count(cell, "number-columns-spanned") - 1),
             };
-            sheet.merged.extend((last != first).then_some(Area { first, last }));
+            sheet.merged.extend((last != first).then_some(Cells { first, last }));
             for note in cell.all("annotation") {
                 sheet.comments.push(Comment { place: first.to_string(), ..self.comment(note) });
             }
@@ -134,32 +137,33 @@ impl Reader<'_, '_> {
                 open.column_styles.get(open.column_styles.partition_point(|(end, _)| *end <= first.column.into()));
             let style = cell.attr("style-name").or_else(|| of_column?.1.as_deref());
             let look = self.styles.look("table-cell", style, &Look::default());
-            let text = self.cell_text(cell, &look);
-            if !text.trim().is_empty() && cell.name() == "table-cell" && !columns.is_empty() {
+            let content = self.content(cell, &look);
+            if !content.text.is_blank() && cell.name() == "table-cell" && !columns.is_empty() {
                 for row in rows.clone() {
                     columns
                         .clone()
-                        .try_for_each(|column| sheet.grid.set(Place { row, column }, &text, look.is_bold))?;
+                        .try_for_each(|column| sheet.grid.set(Address { row, column }, &content, look.is_bold))?;
                 }
             }
         }
         Ok(())
     }
 
-    fn cell_text(&mut self, cell: &Element, look: &Look) -> String {
-        let lines: Vec<String> = cell.all("p").map(|line| self.paragraph(line, look).cell_text()).collect();
-        let shown = lines.join("\n");
+    fn content(&mut self, cell: &Element, look: &Look) -> Content {
+        let lines: Vec<Text> = cell.all("p").map(|line| self.paragraph(line, look).cell_text()).collect();
+        let text = Text::joined(&lines, "\n");
+        let shown = text.as_str();
         let stored = |name| cell.attr(name).unwrap_or_default();
         let is_blanked = !lines.is_empty() && shown.is_empty();
-        let text = match (cell.number::<f64>("value"), cell.attr("date-value")) {
-            _ if shown.starts_with('#') || shown.starts_with("Err:") => shown,
-            (Some(value), _) => beside_number(&shown, value),
-            (_, Some(date)) => beside_date(&shown, date),
-            _ if !shown.is_empty() => shown,
-            _ if cell.attr("value-type").is_none() => stored("formula").trim_start_matches("of:").to_owned(),
-            _ => [stored("string-value"), stored("boolean-value"), stored("time-value")].concat(),
+        let content = match (cell.number::<f64>("value"), cell.attr("date-value")) {
+            _ if shown.starts_with('#') || shown.starts_with("Err:") => text.into(),
+            (Some(value), _) => Content::number(shown, value).styled_if(look.is_struck, Style::STRUCK),
+            (_, Some(date)) => Content::date(shown, date).styled_if(look.is_struck, Style::STRUCK),
+            _ if !shown.is_empty() => text.into(),
+            _ if cell.attr("value-type").is_none() => stored("formula").trim_start_matches("of:").into(),
+            _ => [stored("string-value"), stored("boolean-value"), stored("time-value")].concat().into(),
         };
-        if is_blanked && !text.is_empty() { Paragraph::of(&text, &look.hidden_if(true)).markdown() } else { text }
+        content.styled_if(is_blanked, Style::HIDDEN)
     }
 
     fn draw(&mut self, parent: &Element, row: Option<u32>, sheet: &mut Sheet) {
@@ -168,7 +172,7 @@ impl Reader<'_, '_> {
                 self.draw(shape, row, sheet);
             } else if is_shape(shape.name()) {
                 let mark = self.shape(shape, &Look::default());
-                self.floating.push(Block::Markdown(mark));
+                self.floating.push(Block::of_mark(&mark));
                 sheet.draw(row, std::mem::take(&mut self.floating));
             }
         }

@@ -26,12 +26,12 @@ pub(crate) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<Vec<Sli
     let mut masters: Vec<&Element> = shared.within("master-page").collect();
     let mut slides = Vec::new();
     for page in presentation.all("page") {
-        let mut slide = reader.slide(page);
+        let mut slide = reader.slide(page, size(&shared, page));
         // What every slide of a kind shows is read with the first of them.
         if let Some(index) = masters.iter().position(|master| master.attr("name") == page.attr("master-page-name")) {
             let own = masters.remove(index).elements().filter(|it| is_shape(it.name()) && it.attr("class").is_none());
             for shape in own.filter(|shape| shape.find("image").is_none()) {
-                slide.shapes.push(Shape { frame: None, ..reader.slide_shape(shape, &mut HashMap::new()) });
+                slide.shapes.push(Shape { frame: None, ..reader.slide_shape(shape, None, &mut HashMap::new()) });
             }
         }
         let footer = presentation.all("footer-decl").find(|it| it.attr("name") == page.attr("use-footer-name"));
@@ -44,10 +44,10 @@ pub(crate) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<Vec<Sli
 }
 
 impl Reader<'_, '_> {
-    fn slide(&mut self, page: &Element) -> Slide {
+    fn slide(&mut self, page: &Element, frame: Option<Frame>) -> Slide {
         let visibility =
             self.styles.property("drawing-page", page.attr("style-name"), "drawing-page-properties", "visibility");
-        let mut slide = Slide { is_hidden: visibility == Some("hidden"), ..Slide::default() };
+        let mut slide = Slide { frame, is_hidden: visibility == Some("hidden"), ..Slide::default() };
         let mut words = HashMap::new();
         for element in page.elements() {
             match element.name() {
@@ -55,9 +55,9 @@ impl Reader<'_, '_> {
                 "annotation" => slide.comments.push(self.comment(element)),
                 "notes" => {
                     let boxes = element.elements().filter(|it| matches!(it.attr("class"), None | Some("notes")));
-                    slide.notes.extend(boxes.flat_map(|shape| self.slide_shape(shape, &mut words).blocks));
+                    slide.notes.extend(boxes.flat_map(|shape| self.slide_shape(shape, None, &mut words).blocks));
                 }
-                _ => slide.shapes.push(self.slide_shape(element, &mut words)),
+                _ => slide.shapes.push(self.slide_shape(element, frame, &mut words)),
             }
         }
         slide.lines = ["connector", "path", "polyline"].iter().map(|name| page.within(name).count()).sum();
@@ -74,12 +74,11 @@ impl Reader<'_, '_> {
     }
 
     /// Notes in `words` what each shape that has an id says.
-    fn slide_shape(&mut self, source: &Element, words: &mut HashMap<String, String>) -> Shape {
+    fn slide_shape(&mut self, source: &Element, slide: Option<Frame>, words: &mut HashMap<String, String>) -> Shape {
         let class = source.attr("class").unwrap_or_default();
         if matches!(source.name(), "g" | "a") && source.attr("display") != Some("none") {
-            return Shape::of_group(
-                &source.elements().map(|member| self.slide_shape(member, words)).collect::<Vec<_>>(),
-            );
+            let members: Vec<Shape> = source.elements().map(|member| self.slide_shape(member, slide, words)).collect();
+            return Shape::of_group(&members, slide);
         }
         if !is_shape(source.name()) || source.is("placeholder") || class == "page-number" {
             return Shape::default();
@@ -91,10 +90,17 @@ impl Reader<'_, '_> {
             shape = Shape::of_paragraphs(shape.blocks.into_iter().filter_map(paragraph).collect(), shape.frame, true);
         }
         shape.blocks.retain(|block| !matches!(block, Block::Paragraph(paragraph) if paragraph.is_blank()));
-        shape.blocks.extend(Some(mark).filter(|mark| !mark.is_empty()).map(Block::Markdown));
+        shape.blocks.extend(Some(mark).filter(|mark| !mark.is_blank()).as_ref().map(Block::of_mark));
         words.extend(source.attr("id").map(|id| (id.to_owned(), shape.words())));
         shape
     }
+}
+
+fn size(shared: &Element, page: &Element) -> Option<Frame> {
+    let master = shared.within("master-page").find(|it| it.attr("name") == page.attr("master-page-name"))?;
+    let layout = shared.within("page-layout").find(|it| it.attr("name") == master.attr("page-layout-name"))?;
+    let length = |name| points(layout.at("page-layout-properties")?.attr(name)?);
+    Some(Frame { width: length("page-width")?, height: length("page-height")?, ..Frame::default() })
 }
 
 fn frame(shape: &Element) -> Option<Frame> {

@@ -19,13 +19,14 @@ use super::{
     Compound,
     compound::{PICTURE_ENTRY, Record, records, u16_at, u32_at, utf16},
     locked,
-    slides::{Shape, Slide},
+    slides::{Frame, Shape, Slide},
 };
 use crate::formats::{
     flow::{Comment, Look, Paragraph},
     xml::damaged,
 };
 
+const DOCUMENT_FACTS: u16 = 0x03e9;
 const SLIDE_FACTS: u16 = 0x03ef;
 const NOTES_FACTS: u16 = 0x03f1;
 const SHOW_FACTS: u16 = 0x03f9;
@@ -56,6 +57,7 @@ pub(super) fn read(file: &mut Compound<'_>, sink: &mut Sink<'_>) -> Result<Vec<S
         let mut slide = reader.slide(&page);
         let show_flags = page.record.child(SHOW_FACTS).and_then(|facts| u16_at(facts.body, 10));
         slide.is_hidden = show_flags.is_some_and(|flags| flags & 4 != 0);
+        slide.frame = frame(document);
         slide.comments = comments(page.record);
         let own_notes = notes.remove(&page.id).map(|notes| reader.slide(&notes).shapes).unwrap_or_default();
         slide.notes = own_notes.into_iter().flat_map(|shape| shape.blocks).collect();
@@ -77,6 +79,11 @@ pub(super) fn read(file: &mut Compound<'_>, sink: &mut Sink<'_>) -> Result<Vec<S
     Ok(slides)
 }
 
+fn frame(document: Record<'_>) -> Option<Frame> {
+    let length = |at| Some(u32_at(document.child(DOCUMENT_FACTS)?.body, at)? as f64);
+    Some(Frame { width: length(0)?, height: length(4)?, ..Frame::default() })
+}
+
 fn fact(page: &Page<'_>, kind: u16, at: usize) -> Option<usize> {
     u32_at(page.record.child(kind)?.body, at)
 }
@@ -93,7 +100,8 @@ fn footer(margins: Record<'_>) -> Option<String> {
 
 fn comments(slide: Record<'_>) -> Vec<Comment> {
     let newer = slide.within(NEWER_RECORDS).into_iter().flat_map(|it| records(it.body));
-    let comment =
-        |it| Some(Comment { author: string(it, 0).unwrap_or_default(), place: String::new(), text: string(it, 1)? });
+    let comment = |it| {
+        Some(Comment { author: string(it, 0).unwrap_or_default(), place: String::new(), text: string(it, 1)?.into() })
+    };
     newer.filter(|record| record.kind == COMMENT).filter_map(comment).collect()
 }

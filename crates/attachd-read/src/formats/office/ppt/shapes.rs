@@ -91,7 +91,7 @@ impl<'a> Reader<'a, '_> {
             let object =
                 source.within(OBJECT).first().map(|_| omit_object("a chart, a sheet or another object", self.sink));
             let picture = source.shape_picture(&self.pictures, self.stored, self.sink);
-            shape.blocks.extend(object.into_iter().chain(picture).filter(|mark| !mark.is_empty()).map(Block::Markdown));
+            shape.blocks.extend(object.iter().chain(&picture).filter(|mark| !mark.is_blank()).map(Block::of_mark));
         }
         shape
     }
@@ -106,7 +106,8 @@ impl<'a> Reader<'a, '_> {
             return Shape { blocks: vec![table(cells)], frame: frame(own), is_title: false };
         }
         let members: Vec<Shape> = members.map(|member| self.shape(member, progress, depth + 1)).collect();
-        Shape { frame: frame(own), ..Shape::of_group(&members) }
+        // Its members' frames are in units of its own.
+        Shape { frame: frame(own), ..Shape::of_group(&members, None) }
     }
 }
 

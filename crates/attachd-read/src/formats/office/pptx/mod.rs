@@ -5,7 +5,7 @@ mod template;
 
 use std::collections::{HashMap, HashSet};
 
-use attachd_core::{Omitted, Result, Sink};
+use attachd_core::{Cause, Omitted, Result, Sink, document::Text};
 
 use self::{shapes::Reader, template::Template};
 use super::{
@@ -22,10 +22,10 @@ pub(super) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<Vec<Sli
     let path = package.main("ppt/presentation.xml");
     let root = package.part(&path)?;
     let links = package.links(&path);
-    let size = |name: &str| root.at("sldSz").and_then(|size| size.number(name)).unwrap_or(f64::MAX);
+    let size = |name: &str| root.at("sldSz")?.number(name);
     let mut deck = Deck {
         package,
-        bounds: Frame { left: 0.0, top: 0.0, width: size("cx"), height: size("cy") },
+        frame: size("cx").zip(size("cy")).map(|(width, height)| Frame { width, height, ..Frame::default() }),
         authors: ["commentAuthors", "authors"].map(|kind| package.linked_part(&links, kind, sink)),
         templates: HashMap::new(),
         shown_templates: HashSet::new(),
@@ -34,8 +34,8 @@ pub(super) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<Vec<Sli
     for entry in root.at("sldIdLst").into_iter().flat_map(Element::elements) {
         let path = links.named_by(entry, "id").map_or("", |link| link.target.as_str());
         slides.push(deck.slide(path, sink).unwrap_or_else(|error| {
-            sink.omit(Omitted::page(slides.len() + 1), &error.to_string());
-            Slide { notes: vec![Block::Markdown("[This slide could not be read.]".to_owned())], ..Slide::default() }
+            sink.omit_for(Cause::Damaged, Omitted::page(slides.len() + 1), &error.to_string());
+            Slide { notes: vec![Block::of_mark(&Text::added("[This slide could not be read.]"))], ..Slide::default() }
         }));
     }
     Ok(slides)
@@ -43,7 +43,7 @@ pub(super) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<Vec<Sli
 
 struct Deck<'a> {
     package: &'a Package<'a>,
-    bounds: Frame,
+    frame: Option<Frame>,
     /// Those of the older and of the newer comments.
     authors: [Element; 2],
     /// Layouts and masters, by their paths.
@@ -62,7 +62,7 @@ impl Deck<'_> {
         let templates = [&self.templates[&layout], &self.templates[&master]];
 
         let part = Part { package: self.package, links: &links };
-        let mut slide = Reader::new(part, &templates, self.bounds, sink).slide(&root);
+        let mut slide = Reader::new(part, &templates, self.frame, sink).slide(&root);
         let mut shows_template = root.flag("showMasterSp") != Some(false);
         for (path, template) in [layout, master].into_iter().zip(templates) {
             if shows_template && self.shown_templates.insert(path) {
@@ -98,7 +98,7 @@ impl Deck<'_> {
             let mut authors = self.authors.iter().flat_map(Element::elements);
             let author = authors.find(|it| it.attr("id") == source.attr("authorId")).and_then(|it| it.attr("name"));
             let body = source.at("txBody").map(|body| text::plain_body(body, &Links::default(), &Look::default()));
-            let text = body.map(|body| flow::markdown(&body)).or_else(|| source.at("text").map(Element::text));
+            let text = body.map(|body| flow::flat(&body)).or_else(|| Some(source.at("text")?.text().into()));
             Comment {
                 author: author.unwrap_or_default().to_owned(),
                 text: text.unwrap_or_default(),

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, rc::Rc};
 
-use attachd_core::{Omitted, Sink};
+use attachd_core::{Cause, Omitted, Sink, document::Text};
 
 use super::{
     super::{
@@ -23,7 +23,8 @@ const NAME_BYTES: usize = 80;
 pub(super) struct Reader<'a, 's> {
     part: Part<'a>,
     templates: &'a [&'a Template; 2],
-    bounds: Frame,
+    /// The slide's own.
+    frame: Option<Frame>,
     sink: &'a mut Sink<'s>,
     /// Each shape's words, by its id, if the slide has connectors.
     names: Option<HashMap<String, String>>,
@@ -86,8 +87,13 @@ impl Transform {
 }
 
 impl<'a, 's> Reader<'a, 's> {
-    pub(super) fn new(part: Part<'a>, templates: &'a [&'a Template; 2], bounds: Frame, sink: &'a mut Sink<'s>) -> Self {
-        Self { part, templates, bounds, sink, names: None }
+    pub(super) fn new(
+        part: Part<'a>,
+        templates: &'a [&'a Template; 2],
+        frame: Option<Frame>,
+        sink: &'a mut Sink<'s>,
+    ) -> Self {
+        Self { part, templates, frame, sink, names: None }
     }
 
     pub(super) fn slide(mut self, root: &Element) -> Slide {
@@ -98,9 +104,10 @@ impl<'a, 's> Reader<'a, 's> {
         // Some programs export each slide as its background.
         if shapes.iter().all(|shape| shape.blocks.is_empty()) {
             let mark = root.at("cSld/bg").and_then(|it| self.part.picture(it.find("blip")?, self.sink));
-            shapes.push(Shape { blocks: mark.map(Block::Markdown).into_iter().collect(), ..Shape::default() });
+            shapes.push(Shape { blocks: mark.as_ref().map(Block::of_mark).into_iter().collect(), ..Shape::default() });
         }
         Slide {
+            frame: self.frame,
             shapes,
             connections: connectors.iter().filter_map(|connector| self.connection(connector)).collect(),
             lines: connectors.len() + root.within("custGeom").count(),
@@ -126,7 +133,10 @@ impl<'a, 's> Reader<'a, 's> {
         look.link = link.map(|link| Rc::from(link.target.as_str()));
 
         if source.name() == "grpSp" {
-            return Shape::of_group(&self.members(source, transform.within(source).unwrap_or(transform), &look));
+            return Shape::of_group(
+                &self.members(source, transform.within(source).unwrap_or(transform), &look),
+                self.frame,
+            );
         }
         let mut styles: Vec<&Element> = inherited.iter().filter_map(|it| it.at("txBody/lstStyle")).collect();
         if holder.map(family) == Some("body") {
@@ -151,23 +161,24 @@ impl<'a, 's> Reader<'a, 's> {
 
     fn is_off_the_slide(&self, frame: Frame) -> bool {
         let is_before = frame.left + frame.width < 0.0 || frame.top + frame.height < 0.0;
-        is_before || frame.left >= self.bounds.width || frame.top >= self.bounds.height
+        is_before || self.frame.is_some_and(|slide| frame.left >= slide.width || frame.top >= slide.height)
     }
 
     /// What stands for a shape's picture, object or film.
     fn marks(&mut self, source: &Element, identity: Option<&Element>, look: &Look) -> Paragraph {
-        let mut marks: Vec<String> =
+        let mut marks: Vec<Text> =
             source.find("blip").and_then(|it| self.part.picture(it, self.sink)).into_iter().collect();
         marks.extend(source.find("oleObj").map(|object| self.part.object(object, self.sink)));
         if source.find("videoFile").or_else(|| source.find("audioFile")).is_some() {
-            self.sink.omit(Omitted::Other("sound and film".to_owned()), "what a slide plays is not read");
-            marks.push("[Sound or film, not read]".to_owned());
+            let what = Omitted::Other("sound and film".to_owned());
+            self.sink.omit_for(Cause::Unsupported, what, "what a slide plays is not read");
+            marks.push(Text::added("[Sound or film, not read]"));
         }
         let description =
             identity.and_then(|it| it.attr("descr")).filter(|_| source.name() != "sp" || !marks.is_empty());
-        let marks = Some(marks.join(" ")).filter(|marks| !marks.is_empty());
+        let marks = Some(Text::joined(&marks, " ")).filter(|marks| !marks.is_blank());
         let mut paragraph = Paragraph::default();
-        paragraph.push_markup(&pictures::described(marks, description.unwrap_or_default()), look);
+        paragraph.push_mark(&pictures::described(marks, description.unwrap_or_default()), look);
         paragraph
     }
 

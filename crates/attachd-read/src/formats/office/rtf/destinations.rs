@@ -1,5 +1,7 @@
 //! Groups that are not the running text: notes, margins, fields, pictures and shapes.
 
+use attachd_core::document::Text;
+
 use super::{
     super::embedded::omit_object,
     Reader,
@@ -29,11 +31,11 @@ impl Reader<'_, '_> {
                 let band = self.story(&group.0, state);
                 self.document.footers.push(band);
             }
-            "footnote" if state.look(&self.header).is_removed() => self.markup(" [a note]", state),
+            "footnote" if state.look(&self.header).is_removed() => self.mark(&Text::added(" [a note]"), state),
             "footnote" => {
                 let note = self.story(&group.0, state);
                 let mark = self.document.add_note(note);
-                self.markup(&mark, state);
+                self.mark(&mark, state);
             }
             "listtext" | "pntext" => self.story.paragraph.label = self.label(group, state),
             "atrfstart" => self.passages.open(&self.header.words(group)),
@@ -46,12 +48,13 @@ impl Reader<'_, '_> {
             "object" => {
                 let kind = group.find("objclass").map_or_else(|| "an object".to_owned(), |it| self.header.words(it));
                 let mark = omit_object(&kind, self.sink);
-                self.markup(&mark, state);
+                self.mark(&mark, state);
                 group.find("result").into_iter().for_each(|result| self.plain_group(result, state));
             }
             "mmath" => {
                 let formula = self.formula(group, state);
-                self.markup(&math::delimited(&omml::latex(&formula), false), state);
+                let latex = math::delimited(&omml::latex(&formula), false);
+                self.story.paragraph.push_formula(&latex, &state.look(&self.header));
             }
             "nesttableprops" => self.plain_group(group, &state.for_inner_row()),
             "upr" => group.groups().last().into_iter().for_each(|unicode| self.plain_group(unicode, state)),
@@ -76,7 +79,7 @@ impl Reader<'_, '_> {
 
     fn comment(&mut self, group: &Group<'_>, state: &State) {
         let place = group.find("atnref").map(|id| self.passages.place(&self.header.words(id))).unwrap_or_default();
-        let text = flow::markdown(&self.story(&group.0, state));
+        let text = flow::flat(&self.story(&group.0, state));
         self.document.comments.push(Comment { author: std::mem::take(&mut self.comment_author), place, text });
     }
 
@@ -119,14 +122,12 @@ impl Reader<'_, '_> {
 
     fn picture(&mut self, picture: &Group<'_>, state: &State) {
         let mark = match picture.number("wmetafile").or(picture.number("emfblip")) {
-            Some(_) => Some(pictures::not_shown("EMF and WMF pictures are not drawn", self.sink)),
+            Some(_) => Some(pictures::not_drawn("EMF and WMF", self.sink)),
             None => pictures::mark(&picture.data(), self.sink),
         };
         let description = picture.find("picprop").and_then(|it| self.property(it, "wzDescription"));
         let described = pictures::described(mark, &description.map(|it| self.header.words(it)).unwrap_or_default());
-        if !described.is_empty() {
-            self.markup(&format!(" {described} "), state);
-        }
+        self.story.paragraph.push_mark_apart(&described, &state.look(&self.header));
     }
 
     fn shape(&mut self, shape: &Group<'_>, state: &State) {

@@ -8,7 +8,7 @@ mod wrapped_html;
 
 use std::collections::HashMap;
 
-use attachd_core::{Result, Sink};
+use attachd_core::{Result, Sink, document::Text};
 
 pub(crate) use self::wrapped_html::wrapped_html;
 use self::{
@@ -154,8 +154,8 @@ impl Reader<'_, '_> {
         self.story.fields.push(text, &look, &mut self.story.paragraph);
     }
 
-    fn markup(&mut self, markup: &str, state: &State) {
-        self.story.paragraph.push_markup(markup, &state.look(&self.header));
+    fn mark(&mut self, mark: &Text, state: &State) {
+        self.story.paragraph.push_mark(mark, &state.look(&self.header));
     }
 
     fn end_paragraph(&mut self, state: &State) {

@@ -1,12 +1,13 @@
-//! A number as its format shows it, with the exact value beside it where the format loses something.
+//! A number as its format shows it.
 
+use attachd_core::document::{Style, Text};
 use ssfmt::{
     DateSystem, FormatOptions, NumberFormat,
     ast::{DatePart, FormatPart, Section},
     date_serial::{serial_to_date, serial_to_time},
 };
 
-use crate::formats::flow::{Look, Paragraph};
+use super::content::{Content, general, rounded};
 
 #[derive(Default)]
 pub(crate) struct Format {
@@ -62,42 +63,45 @@ impl Format {
         Self { code: parsed, options: FormatOptions { date_system, ..FormatOptions::default() }, kind, hides_text }
     }
 
-    pub(crate) fn show(&self, value: f64) -> String {
+    pub(crate) fn show(&self, value: f64) -> Content {
         /// The library's digits are not to be trusted from here on.
         const TOO_LARGE: f64 = 1e18;
-        let Some(code) = self.code.as_ref().filter(|_| value.abs() < TOO_LARGE) else { return general(value) };
+        let Some(code) = self.code.as_ref().filter(|_| value.abs() < TOO_LARGE) else { return general(value).into() };
         let sections = code.sections();
         let own =
             sections.get(if value > 0.0 { 0 } else { 1 + usize::from(value == 0.0) }).filter(|_| !code.has_condition());
         if own.is_some_and(is_blank) || self.hides_text && sections.iter().all(is_blank) {
-            return if value == 0.0 && !self.hides_text { general(value) } else { hidden(&general(value)) };
+            return Content::from(general(value)).styled_if(value != 0.0 || self.hides_text, Style::HIDDEN);
         }
         let shown = |value: f64| code.format(value, &self.options);
         match self.kind {
             Kind::Number => {
                 let section = own.or(sections.first()).filter(|_| !code.has_condition());
-                beside_number(&shown(section.map_or(value, |section| as_rounded_by(section, value))), value)
+                Content::number(&shown(section.map_or(value, |section| as_rounded_by(section, value))), value)
             }
-            Kind::Duration => beside_duration(&shown(value.abs()), value),
-            Kind::Time if (0.0..1.0).contains(&value) => beside_duration(&shown(value), value),
+            Kind::Duration => Content::duration(&shown(value.abs()), value),
+            Kind::Time if (0.0..1.0).contains(&value) => Content::duration(&shown(value), value),
             Kind::Date | Kind::Time => {
-                self.iso(value).map_or_else(|| general(value), |iso| beside_date(&shown(value), &iso))
+                self.iso(value).map_or_else(|| general(value).into(), |iso| Content::date(&shown(value), &iso))
             }
         }
     }
 
-    pub(super) fn show_text(&self, text: String) -> String {
-        if self.hides_text && !text.is_empty() {
-            return hidden(&text);
+    pub(super) fn show_text(&self, text: Text) -> Text {
+        if self.hides_text {
+            return text.with_style(Style::HIDDEN);
         }
         let last = self.code.as_ref().and_then(|code| code.sections().last());
         let Some(section) = last.filter(|it| it.parts.contains(&FormatPart::TextPlaceholder)) else { return text };
-        let shown = |part: &FormatPart| match part {
-            FormatPart::TextPlaceholder => text.clone(),
-            FormatPart::Literal(words) | FormatPart::EscapedLiteral(words) => words.clone(),
-            _ => String::new(),
-        };
-        section.parts.iter().map(shown).collect()
+        let mut shown = Text::default();
+        for part in &section.parts {
+            match part {
+                FormatPart::TextPlaceholder => shown.append(&text),
+                FormatPart::Literal(words) | FormatPart::EscapedLiteral(words) => shown.push_str(words),
+                _ => {}
+            }
+        }
+        shown
     }
 
     fn iso(&self, value: f64) -> Option<String> {
@@ -133,74 +137,4 @@ fn as_rounded_by(section: &Section, value: f64) -> f64 {
     let thousands = parts[last_digit + 1..].iter().take_while(|part| **part == FormatPart::ThousandsSeparator).count();
     let scale = 10_f64.powi((decimals + 2 * percents) as i32 - 3 * thousands as i32);
     Some(rounded(value * scale).round() / scale).filter(|it| it.is_finite() && *it != 0.0).unwrap_or(value)
-}
-
-/// `shown` has no sign. The time follows it if it has seconds or minutes that are not shown.
-fn beside_duration(shown: &str, days: f64) -> String {
-    let seconds = (days.abs() * 86_400.0).round() as u64;
-    let sign = if days < 0.0 { "-" } else { "" };
-    let needed = 1 + usize::from(!seconds.is_multiple_of(3600)).max(2 * usize::from(!seconds.is_multiple_of(60)));
-    if shown.split(|it: char| !it.is_ascii_digit()).filter(|figure| !figure.is_empty()).count() >= needed {
-        return format!("{sign}{shown}");
-    }
-    format!("{sign}{shown} (={sign}{}:{:02}:{:02})", seconds / 3600, seconds / 60 % 60, seconds % 60)
-}
-
-fn hidden(text: &str) -> String {
-    Paragraph::of(text, &Look::default().hidden_if(true)).markdown()
-}
-
-/// To the 15 digits that a spreadsheet keeps.
-fn general(value: f64) -> String {
-    const LONGEST_EXACT: usize = 15;
-    if value != 0.0 && !(1e-9..1e21).contains(&value.abs()) {
-        return format!("{:E}", rounded(value));
-    }
-    let plain = (value + 0.0).to_string();
-    if plain.len() <= LONGEST_EXACT || value.fract() == 0.0 { plain } else { rounded(value).to_string() }
-}
-
-fn rounded(value: f64) -> f64 {
-    format!("{value:.14e}").parse().unwrap_or(value)
-}
-
-/// `shown`, and the value too if a reader could not tell it from that.
-pub(crate) fn beside_number(shown: &str, value: f64) -> String {
-    let shown = shown.split_whitespace().collect::<Vec<_>>().join(" ");
-    let is_whole = |read: f64| (read - value.abs()).abs() <= value.abs() * 1e-14;
-    let has_sign = value >= 0.0 || shown.contains(['-', '(', '−']);
-    match number_in(&shown) {
-        _ if shown.is_empty() => general(value),
-        Some(read) if is_whole(read) && has_sign => shown,
-        _ => format!("{shown} (={})", general(value)),
-    }
-}
-
-/// The size that a reader takes a shown number to have.
-fn number_in(shown: &str) -> Option<f64> {
-    let first = shown.find(|it: char| it.is_ascii_digit())?;
-    let last = shown.rfind(|it: char| it.is_ascii_digit())?;
-    let figure = &shown[first..=last];
-    let is_scientific = figure.contains(['E', 'e']);
-    let digits: String =
-        figure.chars().filter(|it| is_scientific || !matches!(it, ',' | ' ' | '-' | '(' | ')')).collect();
-    Some(digits.parse::<f64>().ok()? / if shown.contains('%') { 100.0 } else { 1.0 })
-}
-
-/// `shown`, and the date in ISO 8601 too unless that says no more. `03/04/25` is two days.
-pub(crate) fn beside_date(shown: &str, iso: &str) -> String {
-    let shown = shown.trim();
-    let (day, time) = iso.split_once('T').unwrap_or((iso, ""));
-    let time = time.split('.').next().unwrap_or_default();
-    let exact = match time.strip_suffix(":00").filter(|_| time.len() == "00:00:00".len()).unwrap_or(time) {
-        "" | "00:00" => day.to_owned(),
-        time => format!("{day} {time}"),
-    };
-    if shown.is_empty() {
-        exact
-    } else if shown.starts_with(&exact) {
-        shown.to_owned()
-    } else {
-        format!("{shown} (={exact})")
-    }
 }

@@ -1,66 +1,18 @@
 //! A sheet's filled cells, at a dozen bytes each beside their text. An empty cell costs nothing.
 
-use std::{collections::BTreeSet, fmt};
+use std::collections::{BTreeSet, HashMap};
 
-use attachd_core::{Error, Result};
+use attachd_core::{
+    Error, Result,
+    document::{Address, Cell, Cells, Span, Text},
+};
 
-use crate::formats::flow::{Look, Paragraph};
+use super::content::{Content, append_value};
 
 const MAX_CELLS: usize = 30_000_000;
 const MAX_TEXT_BYTES: usize = 400 << 20;
 /// How many places the merged cells of a sheet may be repeated in.
 const MAX_REPEATS: usize = 4_000_000;
-
-/// Both count from 0.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
-    pub(crate) row: u32,
-    pub(crate) column: u16,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Area {
-    pub(crate) first: Place,
-    pub(crate) last: Place,
-}
-
-impl Place {
-    /// From a reference such as `B4`.
-    pub(crate) fn parse(reference: &str) -> Option<Self> {
-        let (letters, digits) = reference.split_at(reference.find(|it: char| it.is_ascii_digit())?);
-        let mut column: u16 = 0;
-        for letter in letters.bytes().filter(u8::is_ascii_alphabetic) {
-            column = column.checked_mul(26)?.checked_add(u16::from(letter.to_ascii_uppercase() - b'A') + 1)?;
-        }
-        Some(Self { row: digits.parse::<u32>().ok()?.checked_sub(1)?, column: column.checked_sub(1)? })
-    }
-}
-
-impl Area {
-    /// From a reference such as `B4:C9`, or `B4`.
-    pub(super) fn parse(reference: &str) -> Option<Self> {
-        let (first, last) = reference.split_once(':').unwrap_or((reference, reference));
-        Some(Self { first: Place::parse(first)?, last: Place::parse(last)? })
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut letters = String::new();
-        let mut rest = u32::from(self.column) + 1;
-        while rest > 0 {
-            letters.insert(0, char::from(b'A' + ((rest - 1) % 26) as u8));
-            rest = (rest - 1) / 26;
-        }
-        write!(out, "{letters}{}", u64::from(self.row) + 1)
-    }
-}
-
-impl fmt::Display for Area {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}:{}", self.first, self.last)
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Filled {
@@ -74,25 +26,63 @@ pub(super) struct Filled {
 }
 
 impl Filled {
-    pub(super) fn place(&self) -> Place {
-        Place { row: self.row, column: self.column }
+    pub(super) fn place(&self) -> Address {
+        Address { row: self.row, column: self.column }
     }
 }
 
-/// The cells' texts, each ended by a NUL.
+/// The cells' contents. Each is its words, then any value after a mark, and then [`END`].
 #[derive(Default)]
-pub(super) struct Texts(String);
+pub(super) struct Texts {
+    all: String,
+    /// The few whose words have a style or a link, by where they are.
+    styled: HashMap<u32, Text>,
+}
+
+const END: u8 = 0;
+const VALUE: u8 = 1;
+const SHOWN_VALUE: u8 = 2;
+
+/// The text before the first mark, and the mark.
+fn until_mark(text: &str) -> (&str, u8) {
+    let length = text.bytes().position(|byte| byte <= SHOWN_VALUE).unwrap_or(text.len());
+    (&text[..length], text.as_bytes().get(length).copied().unwrap_or(END))
+}
 
 impl Texts {
-    pub(super) fn of(&self, cell: &Filled) -> &str {
-        let rest = &self.0[cell.start as usize..];
-        &rest[..rest.bytes().position(|byte| byte == 0).unwrap_or(rest.len())]
+    pub(super) fn words(&self, cell: &Filled) -> &str {
+        until_mark(&self.all[cell.start as usize..]).0
     }
 
-    fn add(&mut self, text: &str) -> u32 {
-        let start = self.0.len() as u32;
-        self.0.extend(text.split('\0'));
-        self.0.push('\0');
+    /// Its number or its date, where that is not its words.
+    pub(super) fn value(&self, cell: &Filled) -> Option<&str> {
+        let (words, mark) = until_mark(&self.all[cell.start as usize..]);
+        (mark != END).then(|| until_mark(&self.all[cell.start as usize + words.len() + 1..]).0)
+    }
+
+    /// Adds its content to `target`, which is empty.
+    pub(super) fn copy(&self, cell: &Filled, target: &mut Cell) {
+        let (words, mark) = until_mark(&self.all[cell.start as usize..]);
+        match self.styled.get(&cell.start) {
+            Some(text) => target.text.append(text),
+            None => target.text.push_str(words),
+        }
+        target.value.extend(self.value(cell));
+        if mark == SHOWN_VALUE {
+            append_value(&mut target.text, &target.value);
+        }
+    }
+
+    fn add(&mut self, Content { text, value, shows_value }: &Content) -> u32 {
+        let start = self.all.len() as u32;
+        let is_mark = |char: char| char <= char::from(SHOWN_VALUE);
+        self.all.extend(text.as_str().trim().split(is_mark));
+        if !value.is_empty() {
+            self.all.push(char::from(if *shows_value { SHOWN_VALUE } else { VALUE }));
+            self.all.extend(value.split(is_mark));
+        }
+        self.all.push(char::from(END));
+        self.styled.extend((!text.is_plain()).then(|| (start, text.trimmed())));
         start
     }
 }
@@ -104,25 +94,24 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    pub(crate) fn set(&mut self, place: Place, text: &str, is_bold: bool) -> Result<()> {
-        let text = text.trim();
-        if text.is_empty() {
+    pub(crate) fn set(&mut self, place: Address, content: &Content, is_bold: bool) -> Result<()> {
+        if content.text.is_blank() {
             return Ok(());
         }
-        if self.cells.len() == MAX_CELLS || self.texts.0.len() + text.len() > MAX_TEXT_BYTES {
+        if self.cells.len() == MAX_CELLS || self.texts.all.len() + content.text.as_str().len() > MAX_TEXT_BYTES {
             return Err(Error::unreadable(format!(
                 "A sheet is too large to read: the limits are {} million cells and {} MB of text. Split it.",
                 MAX_CELLS / 1_000_000,
                 MAX_TEXT_BYTES >> 20
             )));
         }
-        let start = self.texts.add(text);
+        let start = self.texts.add(content);
         self.cells.push(Filled { row: place.row, column: place.column, is_bold, is_repeat: false, start });
         Ok(())
     }
 
     /// Puts the cells in order, with their links, and each merged cell in all its places.
-    pub(super) fn settle(&mut self, links: &[(Place, String)], merged: &[Area]) {
+    pub(super) fn settle(&mut self, links: &[(Address, String)], merged: &[Cells]) {
         self.sort();
         for (place, address) in links {
             self.link(*place, address);
@@ -148,22 +137,21 @@ impl Grid {
         });
     }
 
-    fn index(&self, place: Place) -> Option<usize> {
+    fn index(&self, place: Address) -> Option<usize> {
         self.cells.binary_search_by_key(&place, Filled::place).ok()
     }
 
-    fn link(&mut self, place: Place, address: &str) {
+    fn link(&mut self, place: Address, address: &str) {
         if address.is_empty() || address.starts_with('#') {
             return;
         }
-        let Some(index) = self.index(place).filter(|_| self.texts.0.len() < MAX_TEXT_BYTES) else { return };
-        let mut linked = Paragraph::default();
-        linked.push_markup(self.texts.of(&self.cells[index]), &Look { link: Some(address.into()), ..Look::default() });
-        self.cells[index].start = self.texts.add(&linked.markdown());
+        let Some(cell) = self.index(place).map(|index| self.cells[index]) else { return };
+        let text = self.texts.styled.remove(&cell.start).unwrap_or_else(|| self.texts.words(&cell).into());
+        self.texts.styled.insert(cell.start, text.spans().map(|span| Span { link: Some(address), ..span }).collect());
     }
 
     /// Only in rows and columns that hold something, so that a large merged cell makes no table of its own.
-    fn repeats(&self, merged: &[Area]) -> Vec<Filled> {
+    fn repeats(&self, merged: &[Cells]) -> Vec<Filled> {
         if merged.is_empty() {
             return Vec::new();
         }
@@ -175,7 +163,7 @@ impl Grid {
         let (rows, columns) = (&rows, &columns);
         let filled = merged.iter().filter(|area| area.first.column <= area.last.column);
         let filled = filled.filter_map(|area| Some((*area, self.cells[self.index(area.first)?])));
-        let each = filled.flat_map(|(Area { first, last }, cell)| {
+        let each = filled.flat_map(|(Cells { first, last }, cell)| {
             let below = rows[rows.partition_point(|&row| row < first.row)..].iter();
             let places = below.take_while(move |&&row| row <= last.row).flat_map(move |&row| {
                 columns.range(first.column..=last.column).map(move |&column| Filled {

@@ -1,12 +1,17 @@
-//! Finds the tables on a sheet, and writes each under its range of cells.
+//! Finds the tables on a sheet.
 
-use std::{borrow::Cow, fmt::Write, ops::Range};
+use std::ops::Range;
+
+use attachd_core::{
+    Sink,
+    document::{Address, Cells, figure},
+};
 
 use super::{
-    Lines, Sheet,
-    grid::{Area, Filled, Place, Texts},
+    Sheet,
+    grid::{Filled, Texts},
+    writing::Writer,
 };
-use crate::formats::table::{self, merged, spread, write_row};
 
 /// More lone cells than this, one under another, are a column.
 const MAX_TITLES: usize = 10;
@@ -17,29 +22,26 @@ const MAX_EMPTY_COLUMNS: u16 = 3;
 const MAX_HEADINGS: usize = 5;
 /// How often the tables beside each other are searched for further ones.
 const MAX_DEPTH: usize = 3;
-/// Cells that fill less of their range than one place in this many are listed one by one.
-const SPARSE: usize = 200;
 
-pub(super) fn write(sheet: &mut Sheet, out: &mut String) {
+pub(super) fn write(sheet: &mut Sheet, sink: &mut Sink<'_>) {
     let Sheet { grid, tables, hidden_rows, hidden_columns, .. } = sheet;
-    let mut layout = Layout { texts: &grid.texts, hidden_rows, hidden_columns, tables, out };
+    let writer = Writer { texts: &grid.texts, hidden_rows, hidden_columns, sink };
+    let mut layout = Layout { texts: &grid.texts, tables, writer };
     layout.region(&mut grid.cells, 0);
 }
 
-struct Layout<'a> {
+struct Layout<'a, 's> {
     texts: &'a Texts,
-    hidden_rows: &'a Lines,
-    hidden_columns: &'a Lines,
-    tables: &'a [Area],
-    out: &'a mut String,
+    tables: &'a [Cells],
+    writer: Writer<'a, 's>,
 }
 
-fn rows(cells: &[Filled]) -> impl DoubleEndedIterator<Item = &[Filled]> {
+pub(super) fn rows(cells: &[Filled]) -> impl DoubleEndedIterator<Item = &[Filled]> {
     cells.chunk_by(|a, b| a.row == b.row)
 }
 
 /// Whether a row has one cell, merged or not.
-fn is_lone(row: &[Filled]) -> bool {
+pub(super) fn is_lone(row: &[Filled]) -> bool {
     row.iter().all(|cell| cell.start == row[0].start)
 }
 
@@ -48,41 +50,37 @@ fn is_bold(row: &[Filled]) -> bool {
 }
 
 /// `cells` are not empty.
-fn area(cells: &[Filled]) -> Area {
+pub(super) fn area(cells: &[Filled]) -> Cells {
     let columns = || cells.iter().map(|cell| cell.column);
-    Area {
-        first: Place { row: cells[0].row, column: columns().min().unwrap_or(0) },
-        last: Place { row: cells[cells.len() - 1].row, column: columns().max().unwrap_or(0) },
+    Cells {
+        first: Address { row: cells[0].row, column: columns().min().unwrap_or(0) },
+        last: Address { row: cells[cells.len() - 1].row, column: columns().max().unwrap_or(0) },
     }
-}
-
-fn is_figure(text: &str) -> bool {
-    table::is_figure(text) || text.contains(" (=")
 }
 
 /// Rows that belong together.
 struct Group {
     cells: Range<usize>,
-    area: Area,
+    area: Cells,
     is_table: bool,
     has_figures: bool,
     has_bold_header: bool,
     is_only_header: bool,
 }
 
-impl Layout<'_> {
+impl Layout<'_, '_> {
     fn region(&mut self, cells: &mut [Filled], depth: usize) {
         for group in self.groups(cells) {
             let group = &mut cells[group.cells];
             let titles = title_cells(group);
             let (titles, body) = group.split_at_mut(titles);
-            self.lines(titles);
+            self.writer.lone_cells(titles);
             if body.is_empty() {
                 continue;
             }
             let edges = if depth < MAX_DEPTH { self.left_edges(body) } else { Vec::new() };
             if edges.is_empty() {
-                self.table(body, depth > 0);
+                self.writer.table(body, depth > 0);
                 continue;
             }
             let side = |cell: &Filled| edges.partition_point(|&edge| edge <= cell.column);
@@ -106,7 +104,7 @@ impl Layout<'_> {
                 has_bold_header: rows(band).find(|row| !is_lone(row)).is_some_and(is_bold),
                 is_only_header: rows(band).filter(|row| !is_lone(row)).count() <= 2
                     && !band.iter().any(|cell| self.is_amount(cell)),
-                has_figures: rows(band).skip(1).flatten().any(|cell| is_figure(self.texts.of(cell))),
+                has_figures: rows(band).skip(1).flatten().any(|cell| self.is_figure(cell)),
             };
             // A few lone cells between two parts of a table are the headings of its sections.
             let table = groups
@@ -127,7 +125,7 @@ impl Layout<'_> {
             let group = &mut groups[joined];
             group.cells.end = end;
             group.area.last =
-                Place { row: next.area.last.row, column: group.area.last.column.max(next.area.last.column) };
+                Address { row: next.area.last.row, column: group.area.last.column.max(next.area.last.column) };
             group.area.first.column = group.area.first.column.min(next.area.first.column);
             group.is_only_header &= next.is_only_header;
             group.has_figures |= next.has_figures;
@@ -145,7 +143,7 @@ impl Layout<'_> {
         let is_within = below.first.column >= above.first.column && below.last.column <= above.last.column;
         let mut full_rows = rows(band).filter(|row| !is_lone(row));
         let Some(first) = full_rows.next() else {
-            let is_total = below.first.column > above.first.column && is_figure(self.texts.of(&band[0]));
+            let is_total = below.first.column > above.first.column && self.is_figure(&band[0]);
             return is_within && empty_rows <= 2 && is_total;
         };
         if empty_rows > MAX_EMPTY_ROWS || self.begins_table(&first[0]) {
@@ -160,7 +158,7 @@ impl Layout<'_> {
                 && (table.is_only_header || below.first.column == above.first.column);
         }
         let second = full_rows.next();
-        let has_figures = first.iter().any(|cell| is_figure(self.texts.of(cell))) && !self.names_years(first);
+        let has_figures = first.iter().any(|cell| self.is_figure(cell)) && !self.names_years(first);
         let is_header = if is_bold(first) {
             !has_amounts && second.is_none_or(|second| !is_bold(second))
         } else if table.has_bold_header || has_figures || second.is_none() {
@@ -174,17 +172,15 @@ impl Layout<'_> {
     }
 
     fn year(&self, cell: &Filled) -> Option<u16> {
-        table::year(self.texts.of(cell))
+        figure::year(self.texts.words(cell))
+    }
+
+    fn is_figure(&self, cell: &Filled) -> bool {
+        self.texts.value(cell).is_some() || figure::is_figure(self.texts.words(cell))
     }
 
     fn is_amount(&self, cell: &Filled) -> bool {
-        let text = self.texts.of(cell);
-        let exact = text.rsplit("(=").next().unwrap_or(text);
-        let is_date = exact.matches('-').count() == 2 && exact.as_bytes().get(4) == Some(&b'-');
-        let is_period = ["FY", "CY", "Q", "H"]
-            .iter()
-            .any(|it| text.strip_prefix(it).is_some_and(|it| !it.starts_with(char::is_alphabetic)));
-        is_figure(text) && !is_date && !is_period && self.year(cell).is_none()
+        self.year(cell).is_none() && figure::is_amount(self.texts.value(cell).unwrap_or_else(|| self.texts.words(cell)))
     }
 
     fn names_years(&self, row: &[Filled]) -> bool {
@@ -244,70 +240,6 @@ impl Layout<'_> {
         };
         runs.windows(2).filter(|pair| stands_apart(pair[0], pair[1])).map(|pair| pair[1][0]).collect()
     }
-
-    fn lines(&mut self, cells: &[Filled]) {
-        for places in cells.chunk_by(|a, b| a.start == b.start).filter(|places| !places[0].is_repeat) {
-            let cell = &places[0];
-            let is_row_hidden = places.iter().all(|it| self.hidden_rows.has(it.row));
-            let mark = match (is_row_hidden, places.iter().all(|it| self.hidden_columns.has(it.column.into()))) {
-                (true, _) => "[hidden row] ",
-                (_, true) => "[hidden column] ",
-                _ => "",
-            };
-            let lines: Vec<&str> = self.texts.of(cell).lines().collect();
-            let _ = write!(self.out, "{}: {mark}{}\n\n", cell.place(), lines.join("<br>"));
-        }
-    }
-
-    /// One that stands beside another keeps its empty rows, so that their rows can still be matched.
-    fn table(&mut self, cells: &[Filled], keeps_empty_rows: bool) {
-        let area = area(cells);
-        let width = usize::from(area.last.column - area.first.column) + 1;
-        let height = rows(cells).count();
-        if width * height > cells.len() * SPARSE || is_lone(cells) {
-            return self.lines(cells);
-        }
-        let has_gaps = !keeps_empty_rows && height <= (area.last.row - area.first.row) as usize;
-        let _ = write!(self.out, "{area}{}\n\n", if has_gaps { ", without its empty rows" } else { "" });
-        let mut texts: Vec<Cow<'_, str>> = Vec::new();
-        // A year labels the columns under it, or the rows beside it.
-        let is_unlikely_year = |cell: &Filled| {
-            table::year(self.texts.of(cell)).is_some()
-                && cell.column > area.first.column
-                && cell.row > area.first.row + 1
-        };
-        let mut next_row = area.first.row;
-        for (index, row) in rows(cells).enumerate() {
-            for _ in (next_row..row[0].row).filter(|_| keeps_empty_rows) {
-                write_row(self.out, [""], width);
-            }
-            next_row = row[0].row + 1;
-            texts.clear();
-            texts.resize(width, Cow::Borrowed(""));
-            for cell in row {
-                texts[usize::from(cell.column - area.first.column)] = match self.texts.of(cell) {
-                    text if cell.is_repeat && (self.is_amount(cell) || is_unlikely_year(cell)) => merged(text).into(),
-                    text if cell.is_repeat => spread(text).into(),
-                    text => text.into(),
-                };
-            }
-            if self.hidden_rows.has(row[0].row) {
-                texts[0] = format!("[hidden row] {}", texts[0]).into();
-            }
-            if index > 0 {
-                write_row(self.out, &texts, width);
-                continue;
-            }
-            for (text, column) in texts.iter_mut().zip(u32::from(area.first.column)..) {
-                if self.hidden_columns.has(column) {
-                    *text = format!("{text} [hidden column]").into();
-                }
-            }
-            write_row(self.out, &texts, width);
-            write_row(self.out, std::iter::repeat_n("---", width), width);
-        }
-        self.out.push('\n');
-    }
 }
 
 /// Whether both are parts of a table of one column.
@@ -348,10 +280,11 @@ mod tests {
             };
             let mut sheet = Sheet::default();
             for (&(row, column), &(is_figure, is_bold)) in &cells {
-                sheet.grid.set(Place { row, column }, &text(row, column, is_figure), is_bold).unwrap();
+                sheet.grid.set(Address { row, column }, &text(row, column, is_figure).into(), is_bold).unwrap();
             }
-            let mut out = String::new();
-            sheet.write(&mut out);
+            let mut sink = Sink::new(&|_| {});
+            sheet.write(&mut sink);
+            let (out, _) = sink.finish();
             for (&(row, column), &(is_figure, _)) in &cells {
                 prop_assert_eq!(out.matches(&text(row, column, is_figure)).count(), 1, "{}", out);
             }

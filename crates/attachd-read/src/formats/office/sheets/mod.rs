@@ -1,9 +1,11 @@
 //! A workbook's sheets as pages, whatever format they came in.
 
+mod content;
 mod format;
 mod grid;
 mod layout;
 mod style;
+mod writing;
 mod xls;
 mod xlsb;
 mod xlsx;
@@ -11,29 +13,28 @@ mod xml_2003;
 
 use std::ops::RangeInclusive;
 
-use attachd_core::{Label, Sink};
+use attachd_core::{
+    Label, Sink,
+    document::{self, Address, Cells, Text},
+};
 
 pub(super) use self::{
-    format::{Format, beside_date, beside_number},
-    grid::{Area, Grid, Place},
-    xls::read as read_xls,
-    xlsb::read as read_xlsb,
-    xlsx::read as read_xlsx,
-    xml_2003::read as read_xml_2003,
+    content::Content, format::Format, grid::Grid, xls::read as read_xls, xlsb::read as read_xlsb,
+    xlsx::read as read_xlsx, xml_2003::read as read_xml_2003,
 };
-use crate::formats::flow::{self, Block, Comment, Look, Paragraph, comment_list, one_line};
+use crate::formats::flow::{self, Block, Comment, comment_list, one_line};
 
 #[derive(Default)]
 pub(super) struct Sheet {
     pub(super) name: String,
     pub(super) is_hidden: bool,
     pub(super) grid: Grid,
-    pub(super) merged: Vec<Area>,
+    pub(super) merged: Vec<Cells>,
     /// Those that its author has declared.
-    tables: Vec<Area>,
+    tables: Vec<Cells>,
     pub(super) hidden_rows: Lines,
     pub(super) hidden_columns: Lines,
-    pub(super) links: Vec<(Place, String)>,
+    pub(super) links: Vec<(Address, String)>,
     /// What lies over the cells: text boxes, charts and pictures.
     pub(super) drawings: Vec<Block>,
     pub(super) comments: Vec<Comment>,
@@ -66,10 +67,10 @@ impl Lines {
 impl Sheet {
     /// Adds what lies over the cells at this row, from 0.
     pub(super) fn draw(&mut self, row: Option<u32>, blocks: Vec<Block>) {
-        if flow::markdown(&blocks).is_empty() {
+        if flow::finished(&blocks).is_empty() {
             return;
         }
-        self.drawings.extend(row.map(|row| Block::Markdown(format!("At row {}:", u64::from(row) + 1))));
+        self.drawings.extend(row.map(|row| Block::of_mark(&Text::added(&format!("At row {}:", u64::from(row) + 1)))));
         self.drawings.extend(blocks);
     }
 
@@ -103,19 +104,27 @@ impl Sheet {
         }
     }
 
-    /// Adds its text to `out`.
-    fn write(mut self, out: &mut String) {
+    fn is_empty(&self) -> bool {
+        self.grid.cells.is_empty() && self.drawings.is_empty() && self.margins.is_empty() && self.comments.is_empty()
+    }
+
+    fn write(mut self, sink: &mut Sink<'_>) {
+        const NAME_LEVEL: u8 = 2;
+        let name = one_line(&self.name);
+        let remark = Text::added(if self.is_hidden { "(hidden)" } else { "" });
+        sink.start_page(Label::Sheet(name.clone()));
+        sink.block(&document::Block::heading(NAME_LEVEL, Text::joined(&[name.into(), remark], " ")));
+        if self.is_empty() {
+            return sink.block(&document::Block::paragraph(Text::added("(empty)")));
+        }
         self.hidden_rows.sort();
         self.hidden_columns.sort();
         self.grid.settle(&self.links, &self.merged);
-        layout::write(&mut self, out);
-        let margins = self.margins.iter().map(|line| Paragraph::of(line, &Look::default()).into());
-        self.drawings.extend(margins);
-        for section in [flow::markdown(&self.drawings), comment_list("### Comments", &self.comments)] {
-            if !section.is_empty() {
-                out.extend([&section, "\n\n"]);
-            }
-        }
+        layout::write(&mut self, sink);
+        let mut blocks = flow::finished(&self.drawings);
+        blocks.extend(self.margins.into_iter().map(|line| document::Block::new(document::Kind::Note, line)));
+        blocks.extend(comment_list(NAME_LEVEL + 1, &self.comments));
+        flow::write(blocks, sink);
     }
 }
 
@@ -123,31 +132,15 @@ impl Sheet {
 #[derive(Default)]
 pub(super) struct Book {
     has_content: bool,
-    waiting: Vec<Page>,
-}
-
-struct Page {
-    name: String,
-    text: String,
+    waiting: Vec<Sheet>,
 }
 
 impl Book {
     pub(super) fn add(&mut self, sheet: Sheet, sink: &mut Sink<'_>) {
-        let name = one_line(&sheet.name);
-        let mut text = format!("## {name}{}\n\n", if sheet.is_hidden { " (hidden)" } else { "" });
-        let heading_length = text.len();
-        sheet.write(&mut text);
-        if text.len() == heading_length {
-            text.push_str("(empty)\n");
-        } else {
-            text.pop();
-            self.has_content = true;
-        }
-        self.waiting.push(Page { name, text });
+        self.has_content |= !sheet.is_empty();
+        self.waiting.push(sheet);
         if self.has_content {
-            for page in self.waiting.drain(..) {
-                sink.page(Label::Sheet(page.name), &page.text);
-            }
+            self.waiting.drain(..).for_each(|sheet| sheet.write(sink));
         }
     }
 }

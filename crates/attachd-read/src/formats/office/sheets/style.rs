@@ -2,9 +2,12 @@
 
 use std::{collections::HashMap, rc::Rc};
 
-use attachd_core::Result;
+use attachd_core::{
+    Result,
+    document::{self, Address},
+};
 
-use super::{super::compound::u16_at, Format, Grid, Place};
+use super::{super::compound::u16_at, Content, Format, Grid};
 use crate::formats::flow::{Look, Paragraph, Script, symbols::Font};
 
 /// What a cell holds.
@@ -13,6 +16,8 @@ pub(super) enum Value<'a> {
     Text(&'a Text),
     /// Such as `TRUE` and `#DIV/0!`, which no format changes.
     Word(&'a str),
+    /// In ISO 8601.
+    Date(&'a str),
 }
 
 #[derive(Default)]
@@ -44,7 +49,7 @@ impl Text {
         self.turns.extend(found.filter(|&(at, _)| at >= earliest).map(|(at, _)| Turn { at, look }));
     }
 
-    fn shown(&self, cell: &Look) -> String {
+    fn shown(&self, cell: &Look) -> document::Text {
         let mut paragraph = Paragraph::default();
         let (mut start, mut look) = (0, cell);
         for turn in &self.turns {
@@ -127,14 +132,14 @@ impl Styles {
         self.styles.push(Style { format, look: self.font(font) });
     }
 
-    pub(super) fn fill(&self, grid: &mut Grid, place: Place, style: usize, value: &Value<'_>) -> Result<()> {
+    pub(super) fn fill(&self, grid: &mut Grid, place: Address, style: usize, value: &Value<'_>) -> Result<()> {
         let Style { format, look } = self.styles.get(style).unwrap_or(&self.usual);
-        let text = match value {
-            Value::Number(number) if !look.is_struck => format.show(*number),
-            Value::Number(number) => Paragraph::of(&format.show(*number), look).cell_text(),
-            Value::Text(text) => format.show_text(text.shown(look)),
-            Value::Word(word) => (*word).to_owned(),
+        let content = match value {
+            Value::Number(number) => format.show(*number).styled_if(look.is_struck, document::Style::STRUCK),
+            Value::Text(text) => format.show_text(text.shown(look)).into(),
+            Value::Word(word) => Content::from(*word),
+            Value::Date(iso) => Content::date("", iso),
         };
-        grid.set(place, &text, look.is_bold)
+        grid.set(place, &content, look.is_bold)
     }
 }

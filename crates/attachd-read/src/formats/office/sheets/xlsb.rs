@@ -2,14 +2,17 @@
 //!
 //! [MS-XLSB]: https://learn.microsoft.com/openspecs/office_file_formats/ms-xlsb/
 
-use attachd_core::{Result, Sink};
+use attachd_core::{
+    Result, Sink,
+    document::{Address, Cells},
+};
 
 use super::{
     super::{
         compound::{u16_at, u32_at, utf16},
         package::{Links, Package},
     },
-    Area, Book, Place, Sheet,
+    Book, Sheet,
     style::{Styles, Text, Value, binary_font, error_name, packed_number, truth},
     xlsx::add_drawings,
 };
@@ -68,9 +71,9 @@ fn rich_text(body: &[u8], styles: &Styles) -> Option<Text> {
     Some(text)
 }
 
-fn area_at(body: &[u8], at: usize) -> Option<Area> {
-    let place = |at| Some(Place { row: u32_at(body, at)? as u32, column: u32_at(body, at + 8)? as u16 });
-    Some(Area { first: place(at)?, last: place(at + 4)? })
+fn area_at(body: &[u8], at: usize) -> Option<Cells> {
+    let place = |at| Some(Address { row: u32_at(body, at)? as u32, column: u32_at(body, at + 8)? as u16 });
+    Some(Cells { first: place(at)?, last: place(at + 4)? })
 }
 
 pub(crate) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<()> {
@@ -92,7 +95,7 @@ pub(crate) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<()> {
         let path = &links.get(&id).ok_or_else(damaged)?.target;
         let links = package.links(path);
         let sheet = Sheet { name, is_hidden: entry.body[0] != 0, ..Sheet::default() };
-        let mut reader = Reader { sheet, styles: &styles, strings: &strings, links: &links, next: Place::default() };
+        let mut reader = Reader { sheet, styles: &styles, strings: &strings, links: &links, next: Address::default() };
         for record in records(&package.bytes(path).ok_or_else(damaged)?) {
             reader.cell(&record).transpose()?;
             reader.other(&record);
@@ -131,9 +134,9 @@ fn comments(part: &[u8]) -> Vec<Comment> {
             (COMMENT, _) => comments.push(Comment {
                 author: u32_at(body, 0).and_then(|index| authors.get(index)).cloned().unwrap_or_default(),
                 place: area_at(body, 4).map(|area| area.first.to_string()).unwrap_or_default(),
-                text: String::new(),
+                ..Comment::default()
             }),
-            (COMMENT_TEXT, Some(comment)) => comment.text = string_at(body, 1).unwrap_or_default().0,
+            (COMMENT_TEXT, Some(comment)) => comment.text = string_at(body, 1).unwrap_or_default().0.into(),
             _ => {}
         }
     }
@@ -145,7 +148,7 @@ struct Reader<'a> {
     styles: &'a Styles,
     strings: &'a [Text],
     links: &'a Links,
-    next: Place,
+    next: Address,
 }
 
 impl Reader<'_> {
@@ -176,7 +179,7 @@ impl Reader<'_> {
             _ => return None,
         };
         let style = u32_at(body, 0)? & 0xff_ffff;
-        Some(self.styles.fill(&mut self.sheet.grid, Place { column, ..self.next }, style, &value))
+        Some(self.styles.fill(&mut self.sheet.grid, Address { column, ..self.next }, style, &value))
     }
 
     fn other(&mut self, &Record { kind, body }: &Record<'_>) -> Option<()> {
@@ -184,7 +187,7 @@ impl Reader<'_> {
         let first = u32_at(body, 0)? as u32;
         match kind {
             ROW => {
-                self.next = Place { row: first, column: 0 };
+                self.next = Address { row: first, column: 0 };
                 if body.get(11)? & ROW_IS_HIDDEN != 0 {
                     self.sheet.hidden_rows.add(first..=first);
                 }

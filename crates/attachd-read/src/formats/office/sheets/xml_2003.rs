@@ -2,12 +2,15 @@
 
 use std::{collections::HashMap, rc::Rc};
 
-use attachd_core::{Result, Sink};
+use attachd_core::{
+    Result, Sink,
+    document::{self, Address, Cells},
+};
 use jiff::civil::{DateTime, date};
 
-use super::{Area, Book, Format, Place, Sheet, beside_date, style::truth};
+use super::{Book, Content, Format, Sheet, style::truth};
 use crate::formats::{
-    flow::{Comment, Look, Paragraph},
+    flow::{Comment, Look},
     xml::{self, Element, Stream},
 };
 
@@ -36,7 +39,7 @@ pub(crate) fn read(text: &str, sink: &mut Sink<'_>) -> Result<()> {
     let mut styles = HashMap::new();
     let mut book = Book::default();
     let mut open: Option<Sheet> = None;
-    let mut next = Place::default();
+    let mut next = Address::default();
     while let Some(element) = stream.open()? {
         match (element.name(), &mut open) {
             ("Style", _) => {
@@ -46,7 +49,7 @@ pub(crate) fn read(text: &str, sink: &mut Sink<'_>) -> Result<()> {
             ("Worksheet", _) => {
                 let sheet = Sheet { name: element.attr("Name").unwrap_or_default().to_owned(), ..Sheet::default() };
                 open.replace(sheet).into_iter().for_each(|done| book.add(done, sink));
-                next = Place::default();
+                next = Address::default();
             }
             ("Visible", Some(sheet)) => sheet.is_hidden = stream.fill(element)?.text().contains("Hidden"),
             ("Column", Some(sheet)) => {
@@ -100,29 +103,28 @@ fn add_row(source: &Element, row: u32, styles: &HashMap<String, Style>, sheet: &
     let usual = Style::default();
     let mut next_column = 0;
     for cell in source.all("Cell") {
-        let first = Place { row, column: index(cell).unwrap_or(next_column) };
-        let last = Place {
+        let first = Address { row, column: index(cell).unwrap_or(next_column) };
+        let last = Address {
             row: row.saturating_add(cell.number("MergeDown").unwrap_or(0)),
             column: first.column.saturating_add(cell.number("MergeAcross").unwrap_or(0)),
         };
         next_column = last.column.saturating_add(1);
-        sheet.merged.extend((first != last).then_some(Area { first, last }));
+        sheet.merged.extend((first != last).then_some(Cells { first, last }));
         sheet.links.extend(cell.attr("HRef").map(|address| (first, address.to_owned())));
         for note in cell.all("Comment") {
             let author = note.attr("Author").unwrap_or_default().to_owned();
-            sheet.comments.push(Comment { author, place: first.to_string(), text: note.text() });
+            sheet.comments.push(Comment { author, place: first.to_string(), text: note.text().into() });
         }
         let Some(data) = cell.at("Data") else { continue };
         let stored = data.text();
         let Style { format, look } = cell.attr("StyleID").and_then(|id| styles.get(id)).unwrap_or(&usual);
-        let text = match (data.attr("Type"), stored.trim().parse()) {
+        let content = match (data.attr("Type"), stored.trim().parse()) {
             (Some("Number"), Ok(number)) => format.show(number),
-            (Some("DateTime"), _) => days(&stored).map_or_else(|| beside_date("", &stored), |days| format.show(days)),
-            (Some("Boolean"), _) => truth(stored == "1").to_owned(),
-            _ => stored,
+            (Some("DateTime"), _) => days(&stored).map_or_else(|| Content::date("", &stored), |days| format.show(days)),
+            (Some("Boolean"), _) => truth(stored == "1").into(),
+            _ => stored.into(),
         };
-        let text = if look.is_struck { Paragraph::of(&text, look).cell_text() } else { text };
-        sheet.grid.set(first, &text, look.is_bold)?;
+        sheet.grid.set(first, &content.styled_if(look.is_struck, document::Style::STRUCK), look.is_bold)?;
     }
     Ok(())
 }

@@ -2,16 +2,23 @@
 
 mod order;
 
-use attachd_core::{Label, Omitted, Sink};
+use attachd_core::{
+    Cause, Label, Omitted, Sink,
+    document::{self, Text},
+};
 
 pub(super) use self::order::{Frame, Shape};
 use crate::formats::flow::{self, Block, Comment, comment_list};
 
 /// This many connectors and hand-drawn shapes make a diagram.
 const DIAGRAM_SHAPES: usize = 3;
+/// Under the slide's number and its title.
+const SECTION_LEVEL: u8 = 3;
 
 #[derive(Default)]
 pub(super) struct Slide {
+    /// Its own size, if that is known.
+    pub(super) frame: Option<Frame>,
     pub(super) shapes: Vec<Shape>,
     /// What its connectors join, as "A → B".
     pub(super) connections: Vec<String>,
@@ -39,31 +46,29 @@ pub(super) fn connection(start: &End<'_>, end: &End<'_>) -> String {
 }
 
 impl Slide {
-    fn sections(&self) -> Vec<String> {
-        let headed = |heading: &str, text: String| if text.is_empty() { text } else { format!("{heading}\n\n{text}") };
-        let connections: Vec<String> = self.connections.iter().map(|connection| format!("- {connection}")).collect();
-        let mut sections = vec![
-            flow::markdown(&order::read(&self.shapes)),
-            headed("### Connectors", connections.join("\n")),
-            headed("### Speaker notes", flow::markdown(&self.notes)),
-            comment_list("### Comments", &self.comments),
-        ];
-        sections.retain(|section| !section.is_empty());
-        sections
+    fn blocks(&self) -> Vec<document::Block> {
+        let headed = |heading: &str, blocks: Vec<document::Block>| {
+            let heading = (!blocks.is_empty()).then(|| document::Block::heading(SECTION_LEVEL, Text::added(heading)));
+            heading.into_iter().chain(blocks)
+        };
+        let connections = self.connections.iter().map(|connection| document::Block::bullet(connection.as_str()));
+        let mut blocks = flow::finished(&order::read(&self.shapes, self.frame));
+        blocks.extend(headed("Connectors", connections.collect()));
+        blocks.extend(headed("Speaker notes", flow::finished(&self.notes)));
+        blocks.extend(comment_list(SECTION_LEVEL, &self.comments));
+        blocks
     }
 }
 
-/// Writes nothing if no slide has anything.
 pub(super) fn write(slides: &[Slide], sink: &mut Sink<'_>) {
-    let pages: Vec<Vec<String>> = slides.iter().map(Slide::sections).collect();
-    if pages.iter().all(Vec::is_empty) {
-        return;
-    }
-    for ((slide, mut sections), number) in slides.iter().zip(pages).zip(1..) {
+    for (slide, number) in slides.iter().zip(1..) {
         if slide.lines >= DIAGRAM_SHAPES {
-            sink.omit(Omitted::page(number), "a diagram's words are read, but its lines and shapes are not drawn");
+            let reason = "a diagram's words are read, but its lines and shapes are not drawn";
+            sink.omit_for(Cause::Unsupported, Omitted::page(number), reason);
         }
-        sections.insert(0, format!("# Slide {number}{}", if slide.is_hidden { " (hidden)" } else { "" }));
-        sink.page(Label::Slide, &(sections.join("\n\n") + "\n"));
+        let heading = format!("Slide {number}{}", if slide.is_hidden { " (hidden)" } else { "" });
+        sink.start_page(Label::Slide);
+        sink.block(&document::Block::heading(1, Text::added(&heading)));
+        flow::write(slide.blocks(), sink);
     }
 }

@@ -1,5 +1,7 @@
 //! The order in which a person reads a slide's shapes.
 
+use attachd_core::document::{Bounds, figure};
+
 use crate::formats::flow::{self, Block, Cell, Paragraph, Role, Row};
 
 /// Shapes may overlap by this share of their size and still stand apart, since text seldom fills its box.
@@ -15,7 +17,7 @@ pub(crate) struct Frame {
     pub(crate) height: f64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Shape {
     pub(crate) blocks: Vec<Block>,
     /// One that has none is read last.
@@ -36,18 +38,26 @@ impl Shape {
         Self { blocks, frame, is_title }
     }
 
-    /// Shapes that are grouped are read together.
-    pub(crate) fn of_group(members: &[Self]) -> Self {
+    /// Shapes that are grouped are read together. `slide` is in the units of their frames.
+    pub(crate) fn of_group(members: &[Self], slide: Option<Frame>) -> Self {
         let frames = members.iter().filter(|it| !it.blocks.is_empty()).filter_map(|member| member.frame);
-        Self { blocks: read(members), frame: frames.reduce(Frame::union), is_title: false }
+        Self { blocks: read(members, slide), frame: frames.reduce(Frame::union), is_title: false }
     }
 
     pub(crate) fn words(&self) -> String {
-        flow::one_line(&flow::markdown(&self.blocks).replace('*', ""))
+        flow::one_line(flow::flat(&self.blocks).as_str())
     }
 }
 
 impl Frame {
+    /// `blocks`, with their box on a slide if its size is known.
+    fn place(self, blocks: Vec<Block>, slide: Option<Self>) -> Vec<Block> {
+        let Some(Self { width, height, .. }) = slide else { return blocks };
+        let (right, bottom) = (self.left + self.width, self.top + self.height);
+        let edges = [self.left / width, self.top / height, right / width, bottom / height];
+        vec![Block::Placed(Bounds::new(edges.map(|edge| edge as f32)), blocks)]
+    }
+
     fn union(self, other: Self) -> Self {
         let (left, top) = (self.left.min(other.left), self.top.min(other.top));
         let right = (self.left + self.width).max(other.left + other.width);
@@ -79,14 +89,18 @@ impl Placed<'_> {
     }
 }
 
-pub(super) fn read(shapes: &[Shape]) -> Vec<Block> {
+pub(super) fn read(shapes: &[Shape], slide: Option<Frame>) -> Vec<Block> {
     let (titles, others): (Vec<&Shape>, Vec<&Shape>) =
         shapes.iter().filter(|shape| !shape.blocks.is_empty()).partition(|shape| shape.is_title);
-    let mut ordered: Vec<Block> = titles.iter().flat_map(|title| title.blocks.clone()).collect();
+    let mut ordered: Vec<Shape> = titles.into_iter().cloned().collect();
     let placed = others.iter().filter_map(|&shape| Some(Placed { shape, frame: shape.frame? })).collect();
     arrange(placed, 0, &mut ordered);
-    ordered.extend(others.iter().filter(|shape| shape.frame.is_none()).flat_map(|shape| shape.blocks.clone()));
-    ordered
+    ordered.extend(others.into_iter().filter(|shape| shape.frame.is_none()).cloned());
+    let blocks = |shape: Shape| match shape.frame {
+        Some(frame) => frame.place(shape.blocks, slide),
+        None => shape.blocks,
+    };
+    ordered.into_iter().flat_map(blocks).collect()
 }
 
 /// The groups that clear gaps part, in their order.
@@ -109,10 +123,10 @@ fn around(shapes: &[Placed<'_>]) -> Frame {
     shapes.iter().map(|it| it.frame).reduce(Frame::union).unwrap_or_default()
 }
 
-fn arrange(mut shapes: Vec<Placed<'_>>, depth: usize, ordered: &mut Vec<Block>) {
+fn arrange(mut shapes: Vec<Placed<'_>>, depth: usize, ordered: &mut Vec<Shape>) {
     let (rows, columns) = (parted(&shapes, Axis::Down), parted(&shapes, Axis::Across));
     if let Some(table) = grid_with_blanks(&rows, &columns) {
-        return ordered.push(table);
+        return ordered.push(Shape { blocks: vec![table], frame: Some(around(&shapes)), is_title: false });
     }
     let parts = match (rows.len() > 1, columns.len() > 1) {
         _ if depth >= MAX_DEPTH => Vec::new(),
@@ -126,7 +140,7 @@ fn arrange(mut shapes: Vec<Placed<'_>>, depth: usize, ordered: &mut Vec<Block>) 
         return parts.into_iter().for_each(|part| arrange(part, depth + 1, ordered));
     }
     shapes.sort_by(|a, b| a.frame.top.total_cmp(&b.frame.top).then(a.frame.left.total_cmp(&b.frame.left)));
-    ordered.extend(shapes.iter().flat_map(|it| it.shape.blocks.clone()));
+    ordered.extend(shapes.iter().map(|it| it.shape.clone()));
 }
 
 /// Short texts that stand as a table's cells do, of which some are missing. Read in a row, the rest would shift.
@@ -161,10 +175,7 @@ fn are_records(rows: &[Vec<Placed<'_>>], columns: &[Vec<Placed<'_>>]) -> bool {
         return false;
     }
     let (first, second) = (around(&columns[0]).width, around(&columns[1]).width);
-    let is_figure = |it: &Placed<'_>| {
-        let words = it.shape.words();
-        words.contains(char::is_numeric) && words.chars().filter(|c| c.is_alphabetic()).count() <= 4
-    };
+    let is_figure = |it: &Placed<'_>| figure::is_figure(&it.shape.words());
     let has_labels =
         columns[0].iter().all(|it| it.shape.words().ends_with(':')) && !columns[1][0].shape.words().ends_with(':');
     let has_figures =

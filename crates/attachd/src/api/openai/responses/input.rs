@@ -14,6 +14,7 @@ use crate::{
         json::InlineFiles,
     },
     responses::{Responses, Thread},
+    turns::{self, state_tokens},
 };
 
 pub(super) struct Input<'a> {
@@ -111,9 +112,10 @@ impl<'a> Input<'a> {
                     (None, Some(id)) => self.referred(id, at).await.unwrap_or_default()["encrypted_content"].take(),
                     (state, _) => state.into(),
                 };
-                if let Some(carried) = self.account.turns().take_back(state.as_str().unwrap_or_default()).await {
+                if let Some(hidden_state) = state_tokens::redeem(self.account, state.as_str().unwrap_or_default()).await
+                {
                     self.reply();
-                    self.thread.carried.insert(self.thread.history.len() - 1, carried);
+                    self.thread.hidden_state.insert(self.thread.history.len() - 1, hidden_state);
                 }
             }
             // What the model made of it is in its messages.
@@ -163,7 +165,7 @@ impl<'a> Input<'a> {
         let id = string(item, "call_id", at)?;
         let parts = self.content(&item["output"], &format!("{at}.output")).await?;
         self.open_reply = None;
-        let files = crate::turns::add_result(&mut self.thread.history, id, parts, false);
+        let files = turns::add_result(&mut self.thread.history, id, parts, false);
         self.from_tools
             .extend(files.ok_or_else(|| refuse(format!("{at}.call_id"), "this answers no call before it."))?);
         Ok(())

@@ -3,6 +3,7 @@
 mod input;
 mod output;
 mod request;
+mod settings;
 pub(super) mod stored;
 
 use attachd_core::{Error, Result};

@@ -9,7 +9,7 @@ use attachd_agent::{Event, Finish};
 use attachd_core::{
     Cid, CitationStatus, Error, ErrorKind, Message, Notice, Part, Result, ToolCallPart, ToolResultPart,
 };
-use attachd_documents::File;
+use attachd_store::File;
 use serde_json::{Value, json};
 
 use super::{
@@ -260,9 +260,9 @@ impl Writer {
         if let Finish::Refused(words) = &ending.finish {
             self.add_refusal(words);
         }
-        if let (Some(state), Finish::CallerTools(Some(carried))) = (&ending.state, &ending.finish) {
+        if let (Some(state), Finish::CallerTools(Some(hidden_state))) = (&ending.state, &ending.finish) {
             let item = self.open("rs", json!({"type": "reasoning", "summary": [], "encrypted_content": state}));
-            self.quote(item, "encrypted_content", Some(carried.sources().collect()));
+            self.quote(item, "encrypted_content", Some(hidden_state.sources().collect()));
             self.close(item, "completed");
         }
         ending.calls.iter().for_each(|call| self.add_call(call));

@@ -1,30 +1,21 @@
 //! A request for a response, as a turn.
 
-use attachd_agent::{Model, Passed, Tool};
+use attachd_agent::{Model, Tool};
 use attachd_core::Result;
 use serde_json::{Map, Value, json};
 
-use super::{Key, input::Input};
+use super::{Key, input::Input, settings};
 use crate::{
     account::Account,
     api::{
         fields::{self, MAX_ITEMS, flag, list, only, refuse, string, take},
         json::Conversation,
-        settings,
+        settings::Settings,
     },
     clock,
     responses::{Responses, Thread},
-    turns::{Given, OwnTools},
+    turns::{GivenTurn, OwnTools},
 };
-
-/// Each setting's name in Chat Completions, and its name here.
-const NAMES: &[(&str, &str)] = &[
-    ("max_completion_tokens", "max_output_tokens"),
-    ("max_tokens", "max_output_tokens"),
-    ("response_format", "text.format"),
-    ("verbosity", "text.verbosity"),
-    ("reasoning_effort", "reasoning.effort"),
-];
 
 /// The fields that a response repeats, and what each is if it was not given.
 fn repeated() -> Value {
@@ -36,7 +27,7 @@ fn repeated() -> Value {
 }
 
 pub(super) struct Request {
-    pub(super) given: Given,
+    pub(super) given: GivenTurn,
     pub(super) is_streamed: bool,
     pub(super) setup: Setup,
 }
@@ -53,7 +44,7 @@ pub(super) struct Setup {
 
 impl Request {
     pub(super) async fn parse(account: &Account, key: &Key, conversation: Conversation) -> Result<Self> {
-        let Conversation { fields: mut body, files, lifted } = conversation;
+        let Conversation { fields: mut body, files } = conversation;
         body.retain(|_, value| !value.is_null());
         let model = fields::model(account, take(&mut body, ["model"])[0].as_str())?;
         let response = blank_response(key, &model, &body);
@@ -72,7 +63,7 @@ impl Request {
             return Err(refuse("instructions", "must be a string."));
         }
         let Tools { mut functions, interpreter } = Tools::parse(account, &model, &tools).await?;
-        let options = settings::options_named(as_in_chat(body)?, lifted, &model, &mut functions, NAMES)?;
+        let options = settings::options(Settings::new(body), &model, &mut functions)?;
 
         let thread = match previous.as_str() {
             Some(id) => Responses::new(account)
@@ -91,11 +82,11 @@ impl Request {
         }
         let sections: Vec<&str> =
             instructions.as_str().into_iter().chain(thread.system.iter().map(String::as_str)).collect();
-        let given = Given {
+        let given = GivenTurn {
             model,
             instructions: Some(sections.join("\n\n")).filter(|all| !all.is_empty()),
             history: thread.history.clone(),
-            carried: thread.carried.clone(),
+            hidden_state: thread.hidden_state.clone(),
             tools: functions,
             options,
             own_tools: if interpreter.is_some() { OwnTools::Asked } else { OwnTools::ForFiles },
@@ -134,7 +125,7 @@ impl Tools {
                 Some("function") => all.functions.push(Tool {
                     name: string(tool, "name", &at)?.to_owned(),
                     description: tool["description"].as_str().map(str::to_owned),
-                    parameters: tool.get("parameters").filter(|schema| !schema.is_null()).cloned().map(Passed::Tree),
+                    parameters: tool.get("parameters").filter(|schema| !schema.is_null()).cloned(),
                     strict: tool["strict"].as_bool(),
                 }),
                 Some("code_interpreter") if !model.tools => {
@@ -159,41 +150,4 @@ impl Tools {
         }
         Ok(all)
     }
-}
-
-/// The settings as Chat Completions spells them.
-fn as_in_chat(mut body: Map<String, Value>) -> Result<Map<String, Value>> {
-    let [limit, text, reasoning, choice] = take(&mut body, ["max_output_tokens", "text", "reasoning", "tool_choice"]);
-    only(&text, &["format", "verbosity"], "text")?;
-    only(&reasoning, &["effort", "summary"], "reasoning")?;
-    if !reasoning["summary"].is_null() && reasoning["summary"] != "auto" {
-        return Err(refuse("reasoning.summary", "only auto is supported, and it gives no summary."));
-    }
-    let format = match &text["format"] {
-        schema if schema["type"] == "json_schema" => json!({"type": "json_schema", "json_schema": schema}),
-        plain if plain["type"] == "text" => Value::Null,
-        other => other.clone(),
-    };
-    let function = |named: &Value| json!({"function": {"name": named["name"]}});
-    let choice = match choice["type"].as_str() {
-        Some("function") => function(&choice),
-        Some("allowed_tools") => {
-            let tools: Vec<Value> =
-                list(&choice["tools"], "tool_choice.tools", MAX_ITEMS)?.iter().map(function).collect();
-            json!({"allowed_tools": {"mode": choice["mode"], "tools": tools}})
-        }
-        _ => choice,
-    };
-    let verbosity = Some(&text["verbosity"]).filter(|it| *it != "medium").cloned().unwrap_or_default();
-    let settings = [
-        ("max_completion_tokens", limit),
-        ("response_format", format),
-        ("verbosity", verbosity),
-        ("reasoning_effort", reasoning["effort"].clone()),
-        ("tool_choice", choice),
-    ];
-    body.extend(
-        settings.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.to_owned(), value)),
-    );
-    Ok(body)
 }

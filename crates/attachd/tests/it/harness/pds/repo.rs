@@ -104,7 +104,7 @@ impl World {
                 let (kind, bytes) = self.blobs[&(did.to_owned(), query["cid"].clone())].clone();
                 let kind = if kind.starts_with("text/") { format!("{kind}; charset=utf-8") } else { kind };
                 // With no Content-Length, as when the PDS compresses.
-                ([("content-type", kind)], axum::body::Body::from_stream(attachd_store::once(bytes))).into_response()
+                ([("content-type", kind)], axum::body::Body::from_stream(attachd_limits::once(bytes))).into_response()
             }
             "space.getBlob" => refuse(400, "BlobNotFound", "Blob not found"),
             "space.getRecord" => self

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use attachd_core::{Omitted, Result, Sink};
+use attachd_core::{
+    Cause, Omitted, Result, Sink,
+    document::{Address, Cells},
+};
 
 use super::{
     super::{
@@ -10,7 +13,7 @@ use super::{
             compound::{self, SHAPE, u16_at, u32_at, utf16},
             embedded::omit_object,
         },
-        Area, Place, Sheet,
+        Sheet,
         style::{Text, Value, error_name, packed_number, truth},
     },
     BEGIN, END, Workbook,
@@ -43,7 +46,7 @@ const CHART_TEXT: usize = 0x100d;
 /// Where a cell is, and its style.
 #[derive(Clone, Copy, Default)]
 struct Head {
-    place: Place,
+    place: Address,
     style: usize,
 }
 
@@ -100,21 +103,23 @@ pub(super) fn read(
         }
     }
     if !is_whole {
-        sink.omit(Omitted::Other(format!("the end of the sheet {}", reader.sheet.name)), "the file is damaged");
+        let what = Omitted::Other(format!("the end of the sheet {}", reader.sheet.name));
+        sink.omit_for(Cause::Damaged, what, "the file is damaged");
     }
     Ok(reader.finish(pictures, sink))
 }
 
 fn omit_chart(words: &[String], sink: &mut Sink<'_>) -> Block {
-    sink.omit(
+    sink.omit_for(
+        Cause::Unsupported,
         Omitted::Other("a chart".to_owned()),
         "of a chart in an .xls file, only the titles and the cells are read",
     );
     Paragraph::of(&format!("Chart, not drawn: {}", words.join("; ")), &Look::default()).into()
 }
 
-fn place_at(body: &[u8], row_at: usize, column_at: usize) -> Option<Place> {
-    Some(Place { row: u16_at(body, row_at)? as u32, column: u16_at(body, column_at)? as u16 })
+fn place_at(body: &[u8], row_at: usize, column_at: usize) -> Option<Address> {
+    Some(Address { row: u16_at(body, row_at)? as u32, column: u16_at(body, column_at)? as u16 })
 }
 
 impl Reader<'_> {
@@ -155,7 +160,7 @@ impl Reader<'_> {
     fn packed_numbers(&mut self, body: &[u8]) -> Option<Result<()>> {
         let first = place_at(body, 0, 2)?;
         for (cell, column) in body[4..].chunks_exact(6).zip(first.column..u16::MAX) {
-            self.head = Head { place: Place { column, ..first }, style: u16_at(cell, 0)? };
+            self.head = Head { place: Address { column, ..first }, style: u16_at(cell, 0)? };
             if let Err(error) = self.fill(&Value::Number(packed_number(u32_at(cell, 2)? as u32))) {
                 return Some(Err(error));
             }
@@ -175,7 +180,7 @@ impl Reader<'_> {
                 self.sheet.hidden_columns.add(first..=u16_at(body, 2)? as u32)
             }
             MERGED => {
-                let area = |it: &[u8]| Some(Area { first: place_at(it, 0, 4)?, last: place_at(it, 2, 6)? });
+                let area = |it: &[u8]| Some(Cells { first: place_at(it, 0, 4)?, last: place_at(it, 2, 6)? });
                 self.sheet.merged.extend(body[2..].chunks_exact(8).filter_map(area));
             }
             HEADER => self.sheet.add_margin("Header", &record.string(0, length, alphabet)),
@@ -192,7 +197,11 @@ impl Reader<'_> {
                     Length::Word => (record.string(8, length, alphabet), self.shape_texts.remove(&u16_at(body, 6)?)?),
                     Length::Byte => (String::new(), record.string(4, Length::Word, alphabet)),
                 };
-                self.sheet.comments.push(Comment { author, place: place_at(body, 0, 2)?.to_string(), text });
+                self.sheet.comments.push(Comment {
+                    author,
+                    place: place_at(body, 0, 2)?.to_string(),
+                    text: text.into(),
+                });
             }
             _ => {}
         }
@@ -224,10 +233,10 @@ impl Reader<'_> {
         for shape in compound::records(&self.drawing).flat_map(|drawing| drawing.within(SHAPE)) {
             let mark = shape.shape_picture(pictures, &[], sink);
             let row = shape.child(ANCHOR).and_then(|anchor| u16_at(anchor.body, 6));
-            self.sheet.draw(row.map(|row| row as u32), mark.map(Block::Markdown).into_iter().collect());
+            self.sheet.draw(row.map(|row| row as u32), mark.as_ref().map(Block::of_mark).into_iter().collect());
         }
         if self.has_embedded_object {
-            self.sheet.draw(None, vec![Block::Markdown(omit_object("an object", sink))]);
+            self.sheet.draw(None, vec![Block::of_mark(&omit_object("an object", sink))]);
         }
         self.sheet
     }

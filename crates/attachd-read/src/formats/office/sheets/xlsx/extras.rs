@@ -40,7 +40,7 @@ pub(crate) fn add_drawings(sheet: &mut Sheet, package: &Package<'_>, links: &Lin
         }
     }
     for path in links.of_kind("oleObject").chain(links.of_kind("package")) {
-        sheet.draw(None, vec![Block::Markdown(embedded::object(path, package.bytes(path), "an object", sink))]);
+        sheet.draw(None, vec![Block::of_mark(&embedded::object(path, package.bytes(path), "an object", sink))]);
     }
 }
 
@@ -58,7 +58,7 @@ fn shapes(parent: &Element, part: Part<'_>, look: &Look, sink: &mut Sink<'_>) ->
             "pic" if look.is_shown() => {
                 let mark = shape.find("blip").and_then(|blip| part.picture(blip, sink));
                 let description = properties.and_then(|it| it.attr("descr")).unwrap_or_default();
-                blocks.push(Block::Markdown(pictures::described(mark, description)));
+                blocks.push(Block::of_mark(&pictures::described(mark, description)));
             }
             "graphicFrame" => {
                 blocks.extend(shape.find("graphicData").and_then(|it| part.graphic(it, look, sink)).unwrap_or_default())
@@ -105,7 +105,7 @@ pub(super) fn add_comments(
         let person = people.all("person").find(|person| person.attr("id") == comment.attr("personId"));
         let author = person.and_then(|it| it.attr("displayName")).unwrap_or_default().to_owned();
         let text = comment.at("text").map(Element::text).unwrap_or_default();
-        sheet.comments.push(Comment { author, place: place(comment), text });
+        sheet.comments.push(Comment { author, place: place(comment), text: text.into() });
     }
     let threads: HashSet<String> = sheet.comments.iter().map(|comment| comment.place.clone()).collect();
     let notes = package.linked_part(links, "comments", sink);
@@ -113,6 +113,6 @@ pub(super) fn add_comments(
     for note in notes.within("comment").filter(|note| !threads.contains(&place(note))) {
         let author = note.number("authorId").and_then(|index: usize| authors.get(index)).cloned().unwrap_or_default();
         let text = note.at("text").map(looks::text).unwrap_or_default().words;
-        sheet.comments.push(Comment { author, place: place(note), text });
+        sheet.comments.push(Comment { author, place: place(note), text: text.into() });
     }
 }

@@ -5,12 +5,15 @@ mod looks;
 
 use std::io::BufRead;
 
-use attachd_core::{Omitted, Result, Sink};
+use attachd_core::{
+    Cause, Omitted, Result, Sink,
+    document::{Address, Cells},
+};
 
 pub(super) use self::extras::add_drawings;
 use super::{
     super::package::{Links, Package},
-    Area, Book, Place, Sheet,
+    Book, Sheet,
     style::{Styles, Text, Value, truth},
 };
 use crate::formats::xml::{Element, Stream};
@@ -45,15 +48,18 @@ pub(crate) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<()> {
                     strings: &strings,
                     links: &links,
                     is_uncalculated,
-                    next: Place::default(),
+                    next: Address::default(),
                 };
                 package.stream(path, |stream| reader.read(stream))?;
                 let tables = links.of_kind("table").take(MAX_TABLES).filter_map(|path| package.part(path).ok());
-                sheet.tables = tables.filter_map(|table| Area::parse(table.attr("ref")?)).collect();
+                sheet.tables = tables.filter_map(|table| Cells::parse(table.attr("ref")?)).collect();
                 add_drawings(&mut sheet, package, &links, sink);
                 extras::add_comments(&mut sheet, package, &links, &people, sink);
             }
-            None => sink.omit(Omitted::Other(format!("the sheet {}", sheet.name)), "it is missing from the file"),
+            None => {
+                let what = Omitted::Other(format!("the sheet {}", sheet.name));
+                sink.omit_for(Cause::Damaged, what, "it is missing from the file");
+            }
         }
         book.add(sheet, sink);
         sink.progress(done, entries.len());
@@ -69,7 +75,7 @@ struct Reader<'a> {
     /// The workbook asks to be calculated when it is opened.
     is_uncalculated: bool,
     /// Rows and cells need not say where they are.
-    next: Place,
+    next: Address,
 }
 
 impl Reader<'_> {
@@ -80,7 +86,7 @@ impl Reader<'_> {
                 "c" => self.cell(&stream.fill(element)?)?,
                 "row" => {
                     let row = element.number::<u32>("r").map_or(next_row, |number| number.saturating_sub(1));
-                    self.next = Place { row, column: 0 };
+                    self.next = Address { row, column: 0 };
                     next_row = row.saturating_add(1);
                     if element.is("hidden") || element.number::<f64>("ht") == Some(0.0) {
                         self.sheet.hidden_rows.add(row..=row);
@@ -90,12 +96,12 @@ impl Reader<'_> {
                     let column = |name| element.number::<u32>(name).unwrap_or(1).saturating_sub(1);
                     self.sheet.hidden_columns.add(column("min")..=column("max"));
                 }
-                "mergeCell" => self.sheet.merged.extend(element.attr("ref").and_then(Area::parse)),
+                "mergeCell" => self.sheet.merged.extend(element.attr("ref").and_then(Cells::parse)),
                 "hyperlink" => {
                     let address = self.links.named_by(&element, "id").filter(|link| link.is_external);
                     let anchor = element.attr("location").map(|anchor| format!("#{anchor}")).unwrap_or_default();
                     let address = address.map(|link| format!("{}{anchor}", link.target));
-                    let place = element.attr("ref").and_then(Area::parse).map(|area| area.first);
+                    let place = element.attr("ref").and_then(Cells::parse).map(|area| area.first);
                     self.sheet.links.extend(place.zip(address));
                 }
                 "oddHeader" | "evenHeader" | "firstHeader" => {
@@ -112,7 +118,7 @@ impl Reader<'_> {
     }
 
     fn cell(&mut self, cell: &Element) -> Result<()> {
-        let place = cell.attr("r").and_then(Place::parse).unwrap_or(self.next);
+        let place = cell.attr("r").and_then(Address::parse).unwrap_or(self.next);
         self.next.column = place.column.saturating_add(1);
         let stored = cell.at("v").map(Element::text).unwrap_or_default();
         let address =
@@ -139,10 +145,7 @@ impl Reader<'_> {
                 .map_or(Value::Word("#REF!"), Value::Text),
             "b" => Value::Word(truth(matches!(stored.trim(), "1" | "true"))),
             "n" => stored.trim().parse().map_or(Value::Word(&stored), Value::Number),
-            "d" => {
-                own = Text::plain(super::beside_date("", stored.trim_end_matches('Z')));
-                Value::Text(&own)
-            }
+            "d" => Value::Date(stored.trim_end_matches('Z')),
             "e" if cell.attr("vm").is_some() => Value::Word("[A picture or a linked record, not read]"),
             "e" => Value::Word(&stored),
             _ => {
