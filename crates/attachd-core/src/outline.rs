@@ -18,6 +18,9 @@ pub struct Outline {
     /// The files within it, at any depth.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<Member>,
+    /// Whether any of its text was read by OCR.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_ocr: bool,
     /// Whether its reader looked at each page, so that the next two lists are whole.
     pub is_surveyed: bool,
     /// The pages of a PDF that show something which their text lacks, in order.
@@ -45,12 +48,21 @@ pub struct PageToSee {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Shows {
+    /// Writing that OCR is not sure of, or could not read.
+    Doubt,
     /// A picture, a chart, a diagram, a scan or handwriting.
     Artwork,
     /// Mathematics that is more than a line of symbols.
     Formulas,
     /// Rows of figures that were not read as a table, or a table that may be misread.
     Table,
+}
+
+impl Shows {
+    /// Whether a model that does not see the page misses something that is not in its text at all.
+    pub fn is_lost_in_text(self) -> bool {
+        matches!(self, Self::Doubt | Self::Artwork)
+    }
 }
 
 /// The number that a page is printed with.
@@ -149,6 +161,8 @@ pub enum Cause {
     NoOcr,
     /// OCR could not be run. Reading the file again may do better.
     OcrFailed,
+    /// OCR has not reached it yet, and is still reading.
+    Pending,
     /// OCR could not make it out.
     Illegible,
     /// An ingester has not said.

@@ -7,7 +7,7 @@ use std::{
 
 use attachd_core::{Blob, BlobRef, Did, Error, FileName, MediaType, Outline, Result};
 use attachd_limits::{Allowance, Cores, MemoryBudget};
-use attachd_read::{Drawn, Fit, View};
+use attachd_read::{Drawn, Explained, Fit, View};
 use attachd_store::{Door, Spool};
 use attachd_worker::{Extraction, OnStage, Workers};
 
@@ -121,14 +121,28 @@ impl Extractor {
         Ok(received)
     }
 
-    /// Has a worker read a file. Nothing is kept.
+    /// Has a worker read all of a file. Nothing is kept.
     pub async fn extract(&self, file: &dyn Blob, on_stage: OnStage<'_>) -> Result<Extraction> {
+        let mut notes = String::new();
+        loop {
+            let extraction = self.extract_more(file, &notes, on_stage).await?;
+            match &extraction.more {
+                Some(more) => notes += more,
+                None => return Ok(extraction),
+            }
+        }
+    }
+
+    /// Reads a file, but of a long scan only one stretch more than OCR's `notes` have.
+    pub(crate) async fn extract_more(&self, file: &dyn Blob, notes: &str, on_stage: OnStage<'_>) -> Result<Extraction> {
         let began = Instant::now();
         let extraction = match self.workers.transcription(&file.reference().mime_type) {
             Some(service) => transcribe(file, service, self, on_stage).await,
-            None => self.workers.extract(file, on_stage).await,
+            None => self.workers.extract(file, notes, on_stage).await,
         };
-        self.observer.extracted(extraction.as_ref().err(), began.elapsed());
+        if !extraction.as_ref().is_ok_and(|extraction| extraction.more.is_some()) {
+            self.observer.extracted(extraction.as_ref().err(), began.elapsed());
+        }
         extraction
     }
 
@@ -160,6 +174,14 @@ impl Extractor {
     /// Has a worker draw views of one kind. Nothing is kept.
     pub async fn draw(&self, file: &dyn Blob, views: Vec<View>, fit: Fit) -> Result<Vec<Result<Drawn>>> {
         self.workers.draw(file, views, fit).await
+    }
+
+    /// How each page of a PDF is read.
+    pub async fn explain(&self, file: &dyn Blob, fit: Fit) -> Result<Vec<Explained>> {
+        if file.reference().mime_type != MediaType::PDF {
+            return Err(Error::invalid("Only a PDF's reading can be explained."));
+        }
+        self.workers.explain(file, fit).await
     }
 
     pub(crate) fn workers(&self) -> &Workers {

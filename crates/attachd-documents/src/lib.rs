@@ -128,6 +128,7 @@ impl Documents {
     /// The stored file with this id, once it has been read. An image is read by OCR.
     pub async fn read_stored(&self, id: &str) -> Result<AttachedFile> {
         let File { blob, name, .. } = self.files()?.find(id).await?;
+        self.readings()?.whole(&blob, &name).await?;
         let part = self.readings()?.text_part(&blob, &name).await?;
         self.of_conversation(None).document(&part).ok_or_else(|| Error::not_found("file"))
     }

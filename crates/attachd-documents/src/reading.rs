@@ -32,6 +32,9 @@ pub struct Reading {
     /// When it is to be made again, if OCR failed on some of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) until: Option<i64>,
+    /// Of a long scan, the text that a part refers to if it was made before the reading ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) early: Option<BlobRef>,
 }
 
 /// Where the map of a text is kept.
@@ -44,6 +47,7 @@ pub enum StoredMap {
 }
 
 /// A file's text, as its user's home has it.
+#[derive(Clone)]
 pub struct StoredText {
     pub(crate) text: BlobRef,
     pub(crate) map: Option<StoredMap>,
@@ -62,6 +66,11 @@ impl StoredText {
 }
 
 impl Reading {
+    /// Whether a part's `extracted.text` came from it.
+    pub(crate) fn gave(&self, text: &BlobRef) -> bool {
+        self.early.iter().chain([self.capped.as_ref().unwrap_or(&self.text)]).any(|own| own.cid == text.cid)
+    }
+
     /// What a message's part says of it.
     pub(crate) fn into_extracted(self) -> Extracted {
         Extracted::new(self.capped.unwrap_or(self.text), self.method)
@@ -71,7 +80,7 @@ impl Reading {
 impl Derived for Reading {
     fn blobs(&self) -> Vec<&BlobRef> {
         let map = if let Some(StoredMap::Blob(blob)) = &self.map { Some(blob) } else { None };
-        [&self.text].into_iter().chain(&self.capped).chain(map).collect()
+        [&self.text].into_iter().chain(&self.capped).chain(&self.early).chain(map).collect()
     }
 
     fn until(&self) -> Option<i64> {

@@ -35,8 +35,8 @@ pub use attachd_core::{Cause, Document, Error, Omission, Omitted, Result, docume
 
 pub use self::{
     detect::{ReadSeek, is_container},
-    formats::pdf::survey,
-    ocr::tesseract_languages,
+    formats::pdf::{Explained, explain, survey},
+    ocr::{Memo, OCR_ADVICE, tesseract_languages, weights},
     options::Options,
     picture::{CONVERTED, Drawn, Fit, Fitted, HEIF_ADVICE, View, heif_program},
     program::Program,
@@ -45,6 +45,12 @@ pub use self::{
     registry::Attempt,
     text::decode,
 };
+
+/// Where `attachd setup` installs the optional parts: `attachd` in `$XDG_CACHE_HOME`, or else in `~/.cache`.
+pub fn cache_folder() -> std::path::PathBuf {
+    let named = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty());
+    named.map_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"), Into::into).join("attachd")
+}
 
 /// Reads a file with the usual [`Options`]. Its bytes decide its type, and then its name.
 pub fn read(bytes: &[u8], name: &str) -> Result<Document> {

@@ -10,13 +10,11 @@ use crate::Program;
 pub struct Options {
     /// Whether text in pictures is read, if an engine is installed.
     pub ocr: bool,
-    /// Tesseract's names for them, such as `eng` and `deu`.
+    /// Tesseract's names for them, such as `eng` and `deu`. Others are chosen by the script of the page.
     pub ocr_languages: Vec<String>,
     /// The most pages of one file that OCR reads.
     pub ocr_max_pages: usize,
-    /// The time for a file that needs OCR.
-    pub ocr_time: Duration,
-    /// The time for any other. An archive's members that are not begun well within it are omissions.
+    /// The time for a file, apart from its OCR. An archive's members that are not begun well within it are omissions.
     pub time: Duration,
     /// The largest picture that is decoded.
     pub max_pixels: u64,
@@ -29,8 +27,7 @@ impl Default for Options {
         Self {
             ocr: true,
             ocr_languages: vec!["eng".to_owned()],
-            ocr_max_pages: 50,
-            ocr_time: Duration::from_secs(300),
+            ocr_max_pages: 2000,
             time: Duration::from_secs(60),
             max_pixels: 120_000_000,
             programs: Vec::new(),

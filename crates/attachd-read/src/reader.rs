@@ -11,7 +11,7 @@ use crate::{
     heif_program,
     limits::check_length,
     members::{DrawnLater, MemberReader, PdfPage},
-    ocr::Tesseract,
+    ocr::{Memo, OCR_ADVICE, Ocr},
     picture,
     registry::Registry,
 };
@@ -23,6 +23,8 @@ use crate::{
 #[derive(Clone)]
 pub struct Reader {
     options: Arc<Options>,
+    ingesters: Vec<Arc<dyn Ingester>>,
+    ocr: Option<Ocr>,
     registry: Arc<Registry>,
     /// For reading a file again, when only its pictures are wanted.
     without_ocr: Arc<Registry>,
@@ -38,9 +40,12 @@ impl Default for Reader {
 impl Reader {
     /// `ingesters` are your own. They are tried with the built-in ones, by their priorities.
     pub fn new(options: Options, ingesters: Vec<Arc<dyn Ingester>>) -> Self {
+        let ocr = Ocr::find(&options);
         Self {
-            without_ocr: Registry::new(&Options { ocr: false, ..options.clone() }, ingesters.clone()).into(),
-            registry: Registry::new(&options, ingesters).into(),
+            without_ocr: Registry::new(&options, None, ingesters.clone()).into(),
+            registry: Registry::new(&options, ocr.as_ref(), ingesters.clone()).into(),
+            ingesters,
+            ocr,
             options: options.into(),
             member_types: Vec::new(),
         }
@@ -49,6 +54,13 @@ impl Reader {
     /// The same, reading only those files within a file whose type is one of these patterns.
     pub fn admitting(&self, member_types: &[String]) -> Self {
         Self { member_types: member_types.to_vec(), ..self.clone() }
+    }
+
+    /// The same, with OCR that stops when the memo's time is up, and that reads no page which the memo has.
+    pub fn with_memo(&self, memo: Arc<Memo>) -> Self {
+        let Some(ocr) = self.ocr.clone().map(|ocr| ocr.with_memo(memo)) else { return self.clone() };
+        let registry = Registry::new(&self.options, Some(&ocr), self.ingesters.clone()).into();
+        Self { registry, ocr: Some(ocr), ..self.clone() }
     }
 
     /// Reads a file. Its bytes decide its type, and then its name.
@@ -122,7 +134,7 @@ impl Reader {
         let ingester = self.registry.find(attempt, input.mime_type);
         let ingester = ingester.ok_or_else(|| Error::internal("The ingesters have changed since the start."))?;
         let mut sink = Sink::new(on_progress);
-        self.member_reader(&self.registry).read(ingester, input, &mut sink)?;
+        self.member_reader(&self.registry, self.ocr.as_ref()).read(ingester, input, &mut sink)?;
         let has_text = sink.has_text();
         let document = sink.into_document();
         check_length(document.markdown().len())?;
@@ -133,18 +145,24 @@ impl Reader {
     /// The error for a file in which no ingester found text.
     pub fn no_text(&self, mime_type: &MediaType) -> Error {
         let is_picture = mime_type.is_image() || self.converts(mime_type);
+        let advice = if self.options.ocr { OCR_ADVICE } else { "The setting ingest.ocr turns it on." };
+        let no_ocr = format!("needs OCR, and this server has OCR turned off or not installed. {advice}");
         Error::unreadable(if is_picture && self.registry.matching(mime_type).next().is_none() {
-            "Reading the text of an image needs OCR, and this server has OCR turned off or not installed."
+            format!("Reading the text of an image {no_ocr}")
         } else if is_picture {
-            "OCR found no text in the image."
+            "OCR found no text in the image.".to_owned()
         } else if *mime_type != MediaType::PDF {
-            "The file has no text."
+            "The file has no text.".to_owned()
         } else if self.has_ocr() {
-            "This PDF has no text layer, and OCR found no text in it."
+            "This PDF has no text layer, and OCR found no text in it.".to_owned()
         } else {
-            "This PDF has no text layer. It may be a scan, which needs OCR, \
-             and this server has OCR turned off or not installed."
+            format!("This PDF has no text layer. It may be a scan, which {no_ocr}")
         })
+    }
+
+    /// Changes whenever what OCR reads in a picture might. Nothing, if there is no engine.
+    pub fn ocr_version(&self) -> Option<String> {
+        self.ocr.as_ref().map(Ocr::id)
     }
 
     /// Whether scans can be read.
@@ -185,14 +203,14 @@ impl Reader {
 
     /// The text that OCR finds in a document's picture.
     pub fn recognise(&self, input: Input<'_>, number: usize) -> Result<String> {
-        let tesseract = Tesseract::find(&self.options).ok_or_else(|| Error::unreadable("OCR is off."))?;
+        let ocr = self.ocr.as_ref().ok_or_else(|| Error::unreadable("OCR is off."))?;
         let pictures = self.pictures(input)?;
         match pictures.numbered(number)? {
             // A PDF's page has its text already.
             page if pictures.drawn_later.contains_key(page) => Ok(String::new()),
             picture => {
                 let mut sink = Sink::new(&|_| {});
-                tesseract.read_image(picture, self.options.max_pixels)?.iter().for_each(|block| sink.block(block));
+                formats::images::read(picture, ocr, self.options.max_pixels, &mut sink)?;
                 Ok(sink.finish().0)
             }
         }
@@ -202,7 +220,7 @@ impl Reader {
     fn pictures(&self, input: Input<'_>) -> Result<Pictures> {
         for ingester in self.without_ocr.matching(input.mime_type) {
             let mut sink = Sink::new(&|_| {});
-            let drawn_later = self.member_reader(&self.without_ocr).read(ingester, input, &mut sink)?;
+            let drawn_later = self.member_reader(&self.without_ocr, None).read(ingester, input, &mut sink)?;
             if !sink.pictures().is_empty() {
                 return Ok(Pictures { sink, drawn_later });
             }
@@ -210,8 +228,8 @@ impl Reader {
         Err(Error::unreadable("The file has no pictures."))
     }
 
-    fn member_reader<'a>(&'a self, registry: &'a Registry) -> MemberReader<'a> {
-        MemberReader { registry, options: &self.options, member_types: &self.member_types }
+    fn member_reader<'a>(&'a self, registry: &'a Registry, ocr: Option<&'a Ocr>) -> MemberReader<'a> {
+        MemberReader { registry, ocr, options: &self.options, member_types: &self.member_types }
     }
 }
 

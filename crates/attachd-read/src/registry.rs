@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet, fmt, sync::Arc};
 use attachd_core::{Ingester, MediaType, Method};
 use serde::{Deserialize, Serialize};
 
-use crate::{Options, formats, picture::CONVERTED};
+use crate::{Options, formats, ocr::Ocr, picture::CONVERTED};
 
 /// One ingester's turn at a file. It names that ingester to another process, and its text in a cache.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,9 +34,9 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
-    pub(crate) fn new(options: &Options, mut outside: Vec<Arc<dyn Ingester>>) -> Self {
+    pub(crate) fn new(options: &Options, ocr: Option<&Ocr>, mut outside: Vec<Arc<dyn Ingester>>) -> Self {
         outside.extend(options.programs.iter().map(|program| Arc::new(program.clone()) as Arc<dyn Ingester>));
-        let mut ordered = [outside.clone(), formats::built_in(options)].concat();
+        let mut ordered = [outside.clone(), formats::built_in(options, ocr)].concat();
         ordered.sort_by_key(|ingester| Reverse(ingester.priority()));
         Self { ordered, outside }
     }
@@ -58,10 +58,14 @@ impl Registry {
             .any(|name| name.eq_ignore_ascii_case(mime_type.as_str()))
     }
 
+    /// The first of the operator's ingesters that accepts this type.
+    pub(crate) fn outside_for(&self, mime_type: &MediaType) -> Option<&dyn Ingester> {
+        self.matching(mime_type).find(|ingester| self.outside.iter().any(|own| std::ptr::addr_eq(&**own, *ingester)))
+    }
+
     /// Whether a file of this type is a picture that no model takes, and that no operator's ingester is for.
     pub(crate) fn converts(&self, mime_type: &MediaType) -> bool {
-        let mut claimed = self.outside.iter().flat_map(|ingester| ingester.accepts());
-        CONVERTED.contains(&mime_type.as_str()) && !claimed.any(|pattern| mime_type.matches(&pattern))
+        CONVERTED.contains(&mime_type.as_str()) && self.outside_for(mime_type).is_none()
     }
 
     pub(crate) fn has_ocr(&self) -> bool {

@@ -5,10 +5,11 @@ use std::{
     io::{self, BufRead, Read, Write},
     os::fd::AsFd,
     sync::Arc,
+    time::Duration,
 };
 
 use attachd_core::{Document, Error, Ingester, Input, Progress, Result};
-use attachd_read::{Attempt, Drawn, Reader, split_recording};
+use attachd_read::{Attempt, Drawn, Memo, Reader, split_recording};
 use parking_lot::Mutex;
 
 use crate::{
@@ -41,7 +42,7 @@ fn serve(custom: Vec<Arc<dyn Ingester>>) -> io::Result<()> {
     // Whatever the program printed before it became a worker ends here.
     output.write_all(format!("\n{ARGUMENT}\n").as_bytes())?;
     output.write_all(&line(&gaps))?;
-    let worker = Worker { reader, output: Mutex::new(output) };
+    let worker = Worker { reader, ocr_stretch: settings.ocr_stretch(), output: Mutex::new(output) };
     loop {
         let Header { says: job, size } = read_line(&mut input)?;
         let mut bytes = Vec::with_capacity(size as usize);
@@ -63,6 +64,7 @@ fn read_line<T: serde::de::DeserializeOwned>(input: &mut impl BufRead) -> io::Re
 
 struct Worker {
     reader: Reader,
+    ocr_stretch: Duration,
     /// An ingester may tell its progress from several threads.
     output: Mutex<File>,
 }
@@ -100,7 +102,7 @@ impl Worker {
 
     fn work(&self, job: Job, bytes: &[u8]) -> Result<Answer> {
         match job {
-            Job::Read { attempt, file } => self.read(&attempt, bytes, &file),
+            Job::Read { attempt, file, notes } => self.read(&attempt, bytes, &file, &notes),
             Job::Draw { file, views, fit } => {
                 Ok(Answer::of_drawings(self.reader_for(&file).draw(file.input(bytes), &views, fit)?))
             }
@@ -118,6 +120,9 @@ impl Worker {
                 Ok(Answer { done: Done::Pieces(pieces), body })
             }
             Job::Survey => Ok(Done::Survey(attachd_read::survey(bytes)?).into()),
+            Job::Explain(fit) => {
+                Ok(Answer::of_bytes(serde_json::to_vec(&attachd_read::explain(bytes, fit)?).map_err(Error::internal)?))
+            }
             Job::Map => Ok(Answer::of_bytes(Document::map_of(as_text(bytes)?))),
             Job::Index(contents) => Ok(Answer::of_bytes(attachd_search::build(as_text(bytes)?, &contents)?)),
         }
@@ -127,16 +132,21 @@ impl Worker {
         self.reader.admitting(&file.member_types)
     }
 
-    fn read(&self, attempt: &Attempt, bytes: &[u8], file: &Facts) -> Result<Answer> {
+    fn read(&self, attempt: &Attempt, bytes: &[u8], file: &Facts, notes: &str) -> Result<Answer> {
         if !self.reader.attempts(&file.mime_type).contains(attempt) {
             return Ok(Done::NoSuchIngester.into());
         }
         // If the server has hung up, the answer finds that out.
         let on_progress = |progress: Progress| drop(self.tell(Report::Progress(progress), &[]));
-        Ok(match self.reader_for(file).attempt(attempt, file.input(bytes), &on_progress)? {
+        let memo = Arc::new(Memo::new(notes, self.ocr_stretch));
+        Ok(match self.reader_for(file).with_memo(memo.clone()).attempt(attempt, file.input(bytes), &on_progress)? {
             Some(document) => {
                 let (text, map, outline) = document.into_parts();
-                Answer { done: Done::Document { outline, text_bytes: text.len() as u64 }, body: vec![text.into(), map] }
+                let more = memo.is_cut_short().then(|| memo.take_notes());
+                Answer {
+                    done: Done::Document { outline, text_bytes: text.len() as u64, more },
+                    body: vec![text.into(), map],
+                }
             }
             None => Done::NoText.into(),
         })

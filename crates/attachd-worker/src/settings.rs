@@ -13,6 +13,7 @@ pub struct Settings {
     /// Tesseract's names for them, such as `eng` and `deu`.
     pub ocr_languages: Vec<String>,
     pub ocr_max_pages: usize,
+    /// For one stretch of a scan, and for splitting a recording.
     pub ocr_timeout_seconds: u64,
     pub timeout_seconds: u64,
     /// For each worker.
@@ -40,7 +41,7 @@ impl Default for Settings {
             ocr: Ocr::Auto,
             ocr_languages: usual.ocr_languages,
             ocr_max_pages: usual.ocr_max_pages,
-            ocr_timeout_seconds: usual.ocr_time.as_secs(),
+            ocr_timeout_seconds: 300,
             timeout_seconds: usual.time.as_secs(),
             memory_mb: 2048,
             max_pixels: usual.max_pixels,
@@ -57,12 +58,17 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// OCR stops after so long to have its pages saved. An archive's time must hold a stretch too.
+    pub(crate) fn ocr_stretch(&self) -> Duration {
+        const LONGEST: Duration = Duration::from_secs(10);
+        LONGEST.min(Duration::from_secs(self.ocr_timeout_seconds.min(self.timeout_seconds)) / 4)
+    }
+
     pub(crate) fn options(&self) -> Options {
         let mut options = Options::default();
         options.ocr = self.ocr == Ocr::Auto;
         options.ocr_languages.clone_from(&self.ocr_languages);
         options.ocr_max_pages = self.ocr_max_pages;
-        options.ocr_time = Duration::from_secs(self.ocr_timeout_seconds);
         options.time = Duration::from_secs(self.timeout_seconds);
         options.max_pixels = self.max_pixels;
         options.programs.clone_from(&self.programs);
@@ -77,7 +83,7 @@ pub(crate) fn cores() -> usize {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Ocr {
-    /// On when tesseract is installed.
+    /// On when an engine is installed.
     Auto,
     Off,
 }

@@ -14,6 +14,17 @@ pub enum Stage {
     Running(Option<Progress>),
 }
 
+impl Stage {
+    /// Whether it is no step back from `other`.
+    pub fn is_past(self, other: Self) -> bool {
+        match (self, other) {
+            (_, Self::Queued) | (Self::Running(_), Self::Running(None)) => true,
+            (Self::Running(Some(now)), Self::Running(Some(then))) => now.total != then.total || now.done >= then.done,
+            _ => false,
+        }
+    }
+}
+
 /// Hears of each [`Stage`] of a job.
 pub type OnStage<'a> = &'a (dyn Fn(Stage) + Sync);
 
@@ -40,6 +51,8 @@ pub(crate) enum Job {
     Read {
         attempt: Attempt,
         file: Facts,
+        /// What OCR has read of it before.
+        notes: String,
     },
     /// The views are all of one kind.
     Draw {
@@ -64,6 +77,7 @@ pub(crate) enum Job {
         most_bytes: usize,
     },
     Survey,
+    Explain(Fit),
     /// The map of a text that has none.
     Map,
     Index(Contents),
@@ -82,6 +96,8 @@ pub(crate) enum Done {
     Document {
         outline: Outline,
         text_bytes: u64,
+        /// If OCR has more to read, its notes of what it has read this time.
+        more: Option<String>,
     },
     NoText,
     /// For each view its drawing, or why there is none. The tiles' bytes follow in that order.

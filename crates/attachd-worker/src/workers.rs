@@ -6,7 +6,7 @@ use attachd_core::{
     Blob, BlobRef, ByteStream, Error, FileName, Ingester, MediaType, Method, Outline, Result, document::map::Contents,
 };
 use attachd_limits::collect;
-use attachd_read::{Drawn, Fit, Fitted, Piece, RECORDINGS, ReadSeek, Reader, View, recording_extension};
+use attachd_read::{Drawn, Explained, Fit, Fitted, Piece, RECORDINGS, ReadSeek, Reader, View, recording_extension};
 
 use crate::{
     OnStage, Settings, Transcription,
@@ -21,6 +21,8 @@ pub struct Extraction {
     pub outline: Outline,
     pub text: ByteStream,
     pub map: ByteStream,
+    /// If OCR has more to read, its notes of what it has read this time.
+    pub more: Option<String>,
 }
 
 /// Tells types, and has workers extract text, draw pictures and build indexes.
@@ -127,20 +129,22 @@ impl Workers {
     }
 
     /// A file's text and outline, from the first ingester that finds any text.
-    pub async fn extract(&self, file: &dyn Blob, on_stage: OnStage<'_>) -> Result<Extraction> {
+    ///
+    /// OCR reads for some seconds, and goes on from the `notes` of all the times before.
+    pub async fn extract(&self, file: &dyn Blob, notes: &str, on_stage: OnStage<'_>) -> Result<Extraction> {
         let mime_type = &file.reference().mime_type;
         self.reader.check_readable(mime_type, file.reference().size)?;
         for attempt in self.reader.attempts(mime_type) {
             let method = attempt.method;
-            let job = Job::Read { attempt, file: self.facts(file) };
+            let job = Job::Read { attempt, file: self.facts(file), notes: notes.to_owned() };
             let seconds = match method {
                 Method::Ocr => self.settings.ocr_timeout_seconds,
                 _ => self.settings.timeout_seconds,
             };
             let (done, body) = self.run_within(Duration::from_secs(seconds), job, file, on_stage).await?;
-            if let Done::Document { outline, text_bytes } = done {
+            if let Done::Document { outline, text_bytes, more } = done {
                 let (text, map) = split_at(body, text_bytes);
-                return Ok(Extraction { method, outline, text, map });
+                return Ok(Extraction { method, outline, text, map, more });
             }
         }
         Err(self.reader.no_text(mime_type))
@@ -192,6 +196,11 @@ impl Workers {
             (Done::Survey(survey), _) => Ok(survey),
             _ => Err(other_answer()),
         }
+    }
+
+    /// How each page of a PDF is read.
+    pub async fn explain(&self, pdf: &dyn Blob, fit: Fit) -> Result<Vec<Explained>> {
+        serde_json::from_slice(&collect(self.run(Job::Explain(fit), pdf).await?.1).await?).map_err(Error::internal)
     }
 
     /// A map for a text that has none.

@@ -16,6 +16,8 @@ use crate::{attachments::Attachment, request::Content};
 /// No real text has more bytes to a token, so a longer file is not even read.
 pub(crate) const MAX_BYTES_A_TOKEN: usize = 8;
 const OMISSIONS_TOKENS: usize = 200;
+const ABOUT_OCR: &str =
+    "was read by OCR, and may have mistakes. [?] follows what was read with doubt: say so if you use it.";
 
 /// An attachment that is no image.
 pub(super) struct File {
@@ -94,6 +96,8 @@ impl Planner<'_> {
                 Ok(outline) => {
                     self.plan.ledger.of(&self.attachments[index]).set_omissions(&outline.omissions);
                     omitted.extend(outline.omissions.iter().map(Omission::to_string));
+                    let note = ocr_note(&self.attachments[index], &outline).and_then(|note| self.afford(note));
+                    self.plan.shown[index].extend(note);
                     self.plan.ledger.of(&self.attachments[index]).members = outline.members.into();
                 }
                 Err(error) => omitted.push(format!("its pictures, if it has any ({})", reason(&error))),
@@ -189,7 +193,12 @@ impl Planner<'_> {
 /// For an agent that is given no prompt of ours.
 pub(crate) fn omitted_note(attachment: &Attachment, outline: &Outline) -> Option<String> {
     let all: Vec<String> = outline.omissions.iter().map(Omission::to_string).collect();
-    (!all.is_empty()).then(|| note_of(attachment, &listed(&all, OMISSIONS_TOKENS)))
+    let omitted = (!all.is_empty()).then(|| note_of(attachment, &listed(&all, OMISSIONS_TOKENS)));
+    ocr_note(attachment, outline).into_iter().chain(omitted).reduce(|first, second| format!("{first}\n{second}"))
+}
+
+fn ocr_note(attachment: &Attachment, outline: &Outline) -> Option<String> {
+    outline.has_ocr.then(|| format!("[Some or all of {} {ABOUT_OCR}]", attachment.alias))
 }
 
 fn listed(omitted: &[String], tokens: usize) -> String {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use attachd_core::{Result, Shows};
+use attachd_core::Result;
 use attachd_documents::Visual;
 use attachd_read::{Drawn, View};
 use attachd_search::Relevance;
@@ -89,7 +89,7 @@ impl Planner<'_> {
         let all = || files.iter().chain(&self.files);
         let with_visuals = all().filter(|file| !file.visuals.is_empty()).count();
         let (artwork, doubtful): (Vec<&Visual>, Vec<&Visual>) =
-            all().flat_map(|file| &file.visuals).partition(|it| it.shows == Shows::Artwork);
+            all().flat_map(|file| &file.visuals).partition(|it| it.shows.is_lost_in_text());
         let room = self.room_beside_tools().tokens;
         let texts: usize = files.iter().map(File::tokens).sum();
         let wanted = artwork.len() + if texts > room { doubtful.len().min(DOUBTFUL_PLACES) } else { 0 };
@@ -140,7 +140,7 @@ impl Planner<'_> {
         let for_named = (named * (cost::of_usual_picture(self.prompter.tariff) + 64) + notes).min(free.tokens / 2);
         room.tokens = room.tokens.max(for_named).saturating_sub(notes);
         let is_wanted = |&(place, it): &(usize, &Candidate)| {
-            !is_contested || it.visual.shows == Shows::Artwork || it.relevance.is_named || place < DOUBTFUL_PLACES
+            !is_contested || it.visual.shows.is_lost_in_text() || it.relevance.is_named || place < DOUBTFUL_PLACES
         };
         let wanted: Vec<Candidate> = candidates.iter().enumerate().filter(is_wanted).map(|(_, it)| *it).collect();
         let chosen = self.choose(&wanted, room, &mut drawings).await;
@@ -256,7 +256,7 @@ impl Planner<'_> {
         };
         let message = format!("The model was not shown {list} in {}. {why}{reach}", attachment.name);
         // The text has what any other page shows.
-        if visuals.iter().any(|visual| visual.shows == Shows::Artwork) {
+        if visuals.iter().any(|visual| visual.shows.is_lost_in_text()) {
             self.loss(index, "pictures_left_out", message);
         } else {
             self.notice("pictures_left_out", message);

@@ -143,12 +143,7 @@ pub fn is_own_tool(name: &str) -> bool {
 
 fn tool(own: Own, description: String, properties: Value, required: &[&str]) -> Tool {
     let parameters = json!({"type": "object", "properties": properties, "required": required});
-    Tool {
-        name: own.name().to_owned(),
-        description: Some(description),
-        parameters: Some(parameters.into()),
-        strict: None,
-    }
+    Tool { name: own.name().to_owned(), description: Some(description), parameters: Some(parameters), strict: None }
 }
 
 impl<'a> Toolbox<'a> {

@@ -164,6 +164,7 @@ impl<'a> Sink<'a> {
             omissions: self.omissions,
             page_count: self.members.pages_before.unwrap_or(contents.pages.len()),
             members: self.members.listed,
+            has_ocr: contents.has_ocr,
             is_surveyed,
             pages_to_see,
             printed_numbers,

@@ -9,7 +9,7 @@ mod mapped;
 mod paging;
 mod visuals;
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use attachd_core::{Blob, BlobRef, ByteStream, Error, FileName, FilePart, MediaType, Method, Outline, Part, Result};
 use attachd_limits::{collect, once};
@@ -18,6 +18,7 @@ use attachd_worker::Workers;
 use bytes::Bytes;
 use futures::FutureExt;
 use serde::{Serialize, de::DeserializeOwned};
+use tokio::sync::OnceCell;
 
 pub use self::{
     finding::Found,
@@ -36,6 +37,8 @@ pub struct AttachedFile {
     name: FileName,
     /// `None` for an image that is attached as one.
     part: Option<FilePart>,
+    /// So that it has one text, though a long scan's grows.
+    stored_text: Arc<OnceCell<StoredText>>,
 }
 
 /// A document's own bytes, under its name.
@@ -48,7 +51,13 @@ impl AttachedFile {
     pub(crate) fn new(conversation: ConversationDocuments, part: &Part) -> Option<Self> {
         let (blob, name) = part.attachment()?;
         let file_part = if let Part::File(part) = part { Some(part.clone()) } else { None };
-        Some(Self { conversation, blob: blob.clone(), name: name.cloned().unwrap_or_default(), part: file_part })
+        Some(Self {
+            conversation,
+            blob: blob.clone(),
+            name: name.cloned().unwrap_or_default(),
+            part: file_part,
+            stored_text: Arc::default(),
+        })
     }
 
     pub fn is_pdf(&self) -> bool {
@@ -74,7 +83,7 @@ impl AttachedFile {
 
     async fn stored_text(&self) -> Result<StoredText> {
         match &self.part {
-            Some(part) => self.home().text(part).await,
+            Some(part) => self.stored_text.get_or_try_init(|| self.home().text(part)).await.cloned(),
             None => Err(Error::unreadable("That is an image, which has no text.")),
         }
     }
@@ -113,8 +122,8 @@ impl AttachedFile {
                 _ => Ok(this.extractor().extract(&original, &|_| {}).await?.text),
             }
         };
-        let languages = self.workers().settings().ocr_languages.join("+");
-        let kind = format!("ocr {view:?} {languages} {}", self.workers().version(&self.blob.mime_type));
+        let engines = self.workers().reader().ocr_version().unwrap_or_default();
+        let kind = format!("ocr {view:?} {engines} {}", self.workers().version(&self.blob.mime_type));
         let text = whole(&*self.derive(kind, make).await?).await?;
         Ok(String::from_utf8_lossy(&text).trim().to_owned())
     }

@@ -59,5 +59,5 @@ pub(crate) async fn transcribe(
         blocks.iter().for_each(|block| sink.block(block));
     }
     let (text, map, outline) = sink.into_document().into_parts();
-    Ok(Extraction { method: Method::Text, outline, text: once(text), map: once(map) })
+    Ok(Extraction { more: None, method: Method::Text, outline, text: once(text), map: once(map) })
 }

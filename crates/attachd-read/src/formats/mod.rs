@@ -8,6 +8,7 @@ mod delimited;
 mod encoded;
 mod flow;
 mod html;
+pub(crate) mod images;
 mod mail;
 mod math;
 mod notebook;
@@ -33,7 +34,7 @@ pub(crate) use self::{
 };
 use crate::{
     Options,
-    ocr::{self, Tesseract},
+    ocr::{OCR_ADVICE, Ocr},
     picture::CONVERTED,
     text::{self, decode},
 };
@@ -107,9 +108,9 @@ impl Ingester for BuiltIn {
     }
 }
 
-pub(crate) fn built_in(options: &Options) -> Vec<Arc<dyn Ingester>> {
+pub(crate) fn built_in(options: &Options, ocr: Option<&Ocr>) -> Vec<Arc<dyn Ingester>> {
     let pdf = |id: &str, scans: Scans| {
-        BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink)).at_version(5)
+        BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink)).at_version(6)
     };
     let mut all = vec![
         BuiltIn::new("text", text::TYPES, read_text).at_version(5),
@@ -117,20 +118,26 @@ pub(crate) fn built_in(options: &Options) -> Vec<Arc<dyn Ingester>> {
         BuiltIn::new("archive", archive::TYPES, archive::read).at_version(3),
         BuiltIn::new("parquet", &[data::parquet::TYPE], |input, sink| data::parquet::read(input.bytes, sink)),
         BuiltIn::new("sqlite", &[data::sqlite::TYPE], |input, sink| data::sqlite::read(input.bytes, sink)),
-        scans(Tesseract::find(options), options.max_pixels),
+        tiffs(ocr.cloned(), options.max_pixels),
         BuiltIn::new("html", &[HTML], read_html).at_version(5),
         BuiltIn::new("mail", &[MAIL], |input, sink| mail::read(input.bytes, sink)).at_version(4),
         BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)).at_version(4),
         BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read).at_version(4),
     ];
-    match Tesseract::find(options) {
-        None => all.push(pdf("pdf", Scans::Name(Cause::NoOcr, "OCR is turned off or not installed"))),
-        Some(tesseract) => all.extend([
-            images(tesseract.clone(), options.max_pixels),
+    match ocr {
+        None => {
+            let advice = if options.ocr { format!(". {OCR_ADVICE}") } else { String::new() };
+            all.push(pdf("pdf", Scans::Name(Cause::NoOcr, format!("OCR is turned off or not installed{advice}"))));
+        }
+        Some(ocr) => all.extend([
+            images(ocr.clone(), options.max_pixels),
             pdf("pdf-unless-scanned", Scans::Decline),
-            BuiltIn { priority: -10, method: Method::Ocr, ..pdf(&tesseract.id(), Scans::Read(tesseract)) },
+            BuiltIn { priority: -10, method: Method::Ocr, ..pdf(&ocr.id(), Scans::Read(ocr.clone())) },
             // A brochure whose wordless pages are photographs did not come from OCR.
-            BuiltIn { priority: -20, ..pdf("pdf-after-ocr", Scans::Name(Cause::Illegible, "OCR found no text there")) },
+            BuiltIn {
+                priority: -20,
+                ..pdf("pdf-after-ocr", Scans::Name(Cause::Illegible, "OCR found no text there".to_owned()))
+            },
         ]),
     }
     all.into_iter().map(|ingester| Arc::new(ingester) as Arc<dyn Ingester>).collect()
@@ -166,21 +173,17 @@ fn read_html(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
     Ok(())
 }
 
-fn scans(tesseract: Option<Tesseract>, max_pixels: u64) -> BuiltIn {
+fn tiffs(ocr: Option<Ocr>, max_pixels: u64) -> BuiltIn {
     let (id, method) =
-        tesseract.as_ref().map_or(("tiff".to_owned(), Method::Text), |it| (format!("tiff-{}", it.id()), Method::Ocr));
-    let read =
-        move |input: Input<'_>, sink: &mut Sink<'_>| tiff::read(input.bytes, tesseract.as_ref(), max_pixels, sink);
+        ocr.as_ref().map_or(("tiff".to_owned(), Method::Text), |it| (format!("tiff-{}", it.id()), Method::Ocr));
+    let read = move |input: Input<'_>, sink: &mut Sink<'_>| tiff::read(input.bytes, ocr.as_ref(), max_pixels, sink);
     BuiltIn { priority: -10, method, ..BuiltIn::new(&id, &[tiff::TYPE], read) }
 }
 
 /// For a model without vision.
-fn images(tesseract: Tesseract, max_pixels: u64) -> BuiltIn {
-    let id = format!("image-{}", tesseract.id());
-    let read = move |input: Input<'_>, sink: &mut Sink<'_>| {
-        tesseract.read_image(input.bytes, max_pixels)?.iter().for_each(|block| sink.block(block));
-        Ok(())
-    };
+fn images(ocr: Ocr, max_pixels: u64) -> BuiltIn {
+    let id = format!("image-{}", ocr.id());
+    let read = move |input: Input<'_>, sink: &mut Sink<'_>| images::read(input.bytes, &ocr, max_pixels, sink);
     BuiltIn { priority: -10, method: Method::Ocr, ..BuiltIn::new(&id, &[MediaType::IMAGES, CONVERTED].concat(), read) }
 }
 

@@ -43,12 +43,17 @@ pub(crate) struct Run<'a> {
     pub(crate) style: Style,
     /// OCR read it, here or in the program that made the file.
     pub(crate) is_recognised: bool,
+    /// It is one word, however near the next is and however wide its letters are.
+    pub(crate) is_whole_word: bool,
+    /// Its level, if its file calls it a heading.
+    pub(crate) tagged_level: Option<u8>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Face<'a> {
     pub(crate) name: &'a str,
     pub(crate) is_bold: bool,
+    pub(crate) is_italic: bool,
     pub(crate) is_monospace: bool,
     pub(crate) has_serifs: bool,
 }

@@ -1,10 +1,12 @@
 //! Places on a page, in points, as its text is read: `x` grows to the right and `y` downwards.
 
+use serde::{Deserialize, Serialize};
+
 /// An `x` and a `y`.
 pub(crate) type Point = (f32, f32);
 
 /// A stretch of one axis.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Extent {
     pub(crate) start: f32,
     pub(crate) end: f32,
@@ -36,6 +38,14 @@ impl Extent {
         Self { start: self.start.min(other.start), end: self.end.max(other.end) }
     }
 
+    pub(crate) fn moved(self, by: f32) -> Self {
+        Self { start: self.start + by, end: self.end + by }
+    }
+
+    pub(crate) fn scaled(self, by: f32) -> Self {
+        Self { start: self.start * by, end: self.end * by }
+    }
+
     pub(crate) fn grown(self, by: f32) -> Self {
         Self { start: self.start - by, end: self.end + by }
     }
@@ -59,7 +69,7 @@ impl Extent {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Area {
     pub(crate) x: Extent,
     pub(crate) y: Extent,
@@ -82,7 +92,7 @@ impl Area {
 }
 
 /// The way that text runs on the unturned page.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Direction {
     Right,
     Up,
@@ -92,6 +102,20 @@ pub(crate) enum Direction {
 }
 
 impl Direction {
+    pub(crate) fn opposite(self) -> Self {
+        self.across().across()
+    }
+
+    /// A quarter turn to the left.
+    pub(crate) fn across(self) -> Self {
+        match self {
+            Self::Right => Self::Up,
+            Self::Up => Self::Left,
+            Self::Left => Self::Down,
+            Self::Down => Self::Right,
+        }
+    }
+
     /// A point of the page, for a reader of text that runs this way.
     pub(crate) fn point(self, (x, y): Point) -> Point {
         match self {

@@ -70,6 +70,19 @@ pub(super) fn with_formulas_whole(lines: Vec<Line>) -> Vec<Line> {
 }
 
 impl Line {
+    /// Its longest phrase.
+    pub(super) fn main(&self) -> &Phrase {
+        self.phrases.iter().max_by_key(|phrase| phrase.text.len()).unwrap_or(&self.phrases[0])
+    }
+
+    pub(super) fn is_bold(&self) -> bool {
+        self.phrases.iter().all(|phrase| phrase.is_bold)
+    }
+
+    pub(super) fn is_monospace(&self) -> bool {
+        self.phrases.iter().all(|phrase| phrase.is_monospace)
+    }
+
     pub(super) fn area(&self) -> Area {
         Area::around(self.phrases.iter().map(|phrase| phrase.area))
     }
@@ -121,7 +134,22 @@ pub(super) fn is_marker(text: &str) -> bool {
     if let (Some(only), None) = (chars.next(), chars.next()) {
         return matches!(
             only,
-            '•' | '·' | '▪' | '■' | '●' | '○' | '◦' | '‣' | '➢' | '►' | '♦' | '*' | 'o' | '\u{e000}'..='\u{f8ff}'
+            '•' | '·'
+                | '▪'
+                | '■'
+                | '●'
+                | '○'
+                | '◦'
+                | '‣'
+                | '➢'
+                | '❖'
+                | '◆'
+                | '⬧'
+                | '►'
+                | '♦'
+                | '*'
+                | 'o'
+                | '\u{e000}'..='\u{f8ff}'
         );
     }
     let Some(inner) = text.trim_start_matches(['(', '[']).strip_suffix(['.', ')', ']']) else { return false };
@@ -142,9 +170,13 @@ pub(super) fn is_year(text: &str) -> bool {
 
 /// "Table 3", "Exhibit B.4:", "Tabelle 2".
 pub(super) fn is_caption(text: &str) -> bool {
-    const WORDS: [&str; 9] =
-        ["table", "tabelle", "tableau", "tabla", "tabella", "exhibit", "figure", "fig.", "таблица"];
+    const WORDS: &str = "table tabelle tableau tabla tabella tabela exhibit figure figura fig. abbildung abb. chart \
+        graph diagram gráfico graphique таблица рис. рисунок";
+    let is_known =
+        |word: &str| WORDS.split(' ').any(|known| known.chars().eq(word.chars().flat_map(char::to_lowercase)));
+    let is_number =
+        |number: &str| number.contains(|c: char| c.is_ascii_digit()) || number.chars().all(|c| "IVX.:".contains(c));
     let mut words = text.split_whitespace();
-    let has_word = words.next().is_some_and(|word| word.len() < 16 && WORDS.contains(&word.to_lowercase().as_str()));
-    has_word && words.next().is_some_and(|number| number.contains(|c: char| c.is_ascii_digit()))
+    let Some((word, next)) = words.next().zip(words.next()) else { return false };
+    word.strip_suffix(':').map_or_else(|| is_number(next) && is_known(word), is_known)
 }

@@ -1,17 +1,22 @@
-//! From what a page draws, and where, to its lines and tables in reading order.
+//! From what a page draws, and where, to its blocks in reading order.
 //!
 //! Runs become `words`, and words `phrases`. `prose` sets the paragraphs aside, `tables` takes the phrases that are
-//! cells, `order` puts all in the order of reading, and `writing` makes blocks of that.
+//! cells, `order` puts all in the order of reading, and `pieces` groups its lines. Over the whole document, [`settle`]
+//! finds the headings and mends broken words. `writing` then makes blocks.
 
 mod drawing;
 mod geometry;
+mod headings;
+mod hyphens;
 mod lines;
 mod marking;
 mod order;
 mod phrases;
+mod pieces;
 mod prose;
 mod rules;
 mod running;
+mod slants;
 mod tables;
 mod turned;
 mod words;
@@ -23,17 +28,17 @@ use attachd_core::document::Bounds;
 
 pub(crate) use self::{
     drawing::{Drawing, Face, Mark, MarkKind, Overlay, Run},
-    geometry::{Area, Direction},
-    running::drop_repeats,
-    tables::continue_tables,
-    writing::{Piece, blocks},
+    geometry::{Area, Direction, Extent, Point, median},
+    headings::Bookmark,
+    phrases::{is_right_to_left, is_unspaced},
+    pieces::Piece,
+    writing::{Decided, blocks, decided},
 };
 use self::{
-    geometry::Extent,
-    order::{Item, Unit},
-    phrases::{Phrase, is_right_to_left},
+    order::Item,
+    phrases::Phrase,
     rules::{Parallels, Rules},
-    tables::Paint,
+    tables::{Paint, Refused},
 };
 
 pub(crate) struct Layout {
@@ -42,6 +47,8 @@ pub(crate) struct Layout {
     pub(crate) bare_links: Vec<usize>,
     /// Rows of figures were left as lines, because their columns are in doubt.
     pub(crate) has_doubtful_rows: bool,
+    /// What had columns, and was not taken for a table.
+    pub(crate) refused: Vec<(Bounds, &'static str)>,
 }
 
 pub(crate) fn of(drawing: &Drawing<'_>) -> Layout {
@@ -64,8 +71,12 @@ pub(crate) fn of(drawing: &Drawing<'_>) -> Layout {
     let mut groups: Vec<(Direction, Vec<&Run<'_>>)> = by_direction.into_iter().collect();
     groups.sort_by_cached_key(|(_, runs)| std::cmp::Reverse(runs.iter().map(|run| run.text.len()).sum::<usize>()));
 
-    let mut layout =
-        Layout { pieces: Vec::new(), bare_links: (0..drawing.links.len()).collect(), has_doubtful_rows: false };
+    let mut layout = Layout {
+        pieces: Vec::new(),
+        bare_links: (0..drawing.links.len()).collect(),
+        has_doubtful_rows: false,
+        refused: Vec::new(),
+    };
     let (main, runs) = groups.remove(0);
     let rules = if groups.is_empty() { Rules::default() } else { Rules::of(drawing.strokes(main)) };
     let boxed = groups.iter_mut().flat_map(|(own, runs)| turned::take_boxed(runs, *own, main, &rules)).collect();
@@ -73,8 +84,16 @@ pub(crate) fn of(drawing: &Drawing<'_>) -> Layout {
     for (direction, runs) in groups {
         layout.add(drawing, direction, runs, None);
     }
-    layout.add_slanting(&slanting);
+    layout.pieces.extend(slants::pieces(&slanting, drawing));
     layout
+}
+
+/// What is decided over a whole document, once each of its pages is laid out.
+pub(crate) fn settle(pages: &mut [&mut Vec<Piece>], bookmarks: &[Bookmark]) {
+    running::drop_repeats(pages);
+    tables::continue_tables(pages);
+    headings::mark(pages, bookmarks);
+    hyphens::mend(pages);
 }
 
 impl Drawing<'_> {
@@ -118,7 +137,8 @@ impl Layout {
             phrases = phrases::of(&words, &rules.upright, &addresses);
         }
         phrases.extend(phrases::of_mixed_directions(mixed, &rules.upright, drawing));
-        let body = writing::body_size(&phrases);
+        let body = pieces::body_size(&phrases);
+        let is_aside = turned.is_none();
         if let Some(turned) = turned {
             phrases.extend(turned);
             add_values(&mut phrases, drawing.values, direction, body);
@@ -130,23 +150,19 @@ impl Layout {
 
         let found = tables::find(phrases, &rules, &|| &*paint);
         self.has_doubtful_rows |= found.has_doubtful_rows;
+        let shown = |it: &Refused| ((drawing.shown)(direction.on_page(it.area)), it.veto);
+        self.refused.extend(found.refused.iter().map(shown));
         // The cells of a table are often smaller than the text around it.
-        let body = if found.rest.iter().any(|it| it.is_prose) { writing::body_size(&found.rest) } else { body };
+        let body = if found.rest.iter().any(|it| it.is_prose) { pieces::body_size(&found.rest) } else { body };
         let items = found.rest.into_iter().map(Item::Phrase).chain(found.tables.into_iter().map(Item::Table));
-        self.pieces.extend(writing::pieces(order::read(items.collect(), body), body, direction.area(drawing.page).y));
-    }
-
-    /// A watermark, or a chart's slanting labels, in the order of drawing.
-    fn add_slanting(&mut self, runs: &[&Run<'_>]) {
-        let follows =
-            |a: &&Run<'_>, b: &&Run<'_>| (b.start.0 - a.end.0).hypot(b.start.1 - a.end.1) < 0.2 * a.size.abs();
-        let texts = runs.chunk_by(follows).map(|line| line.iter().map(|run| run.text).collect::<String>());
-        let text = texts.collect::<Vec<_>>().join(" ").replace(char::is_control, " ");
-        if !text.trim().is_empty() {
-            let phrase = Phrase::new(text.trim().into(), Extent::around([]), f32::MAX, 1.0);
-            let units = lines::of(vec![phrase]).into_iter().map(Unit::Line).collect();
-            self.pieces.extend(writing::pieces(units, 1.0, Extent::around([])));
+        let mut pieces = pieces::of(order::read(items.collect(), body), body, direction.area(drawing.page).y);
+        let charts = found.refused.iter().filter(|it| it.is_chart);
+        for piece in &mut pieces {
+            let area = piece.line().map(lines::Line::area);
+            piece.in_figure = area.is_some_and(|area| charts.clone().any(|chart| chart.area.has_middle_of(area)));
+            piece.is_aside = is_aside;
         }
+        self.pieces.extend(pieces);
     }
 }
 
@@ -234,7 +250,7 @@ mod tests {
             let items = found.rest.into_iter().map(Item::Phrase).chain(found.tables.into_iter().map(Item::Table));
             let units = order::read(items.collect(), 10.0);
             let mut sink = attachd_core::Sink::new(&|_| {});
-            blocks(&writing::pieces(units, 10.0, Extent::between(0.0, 800.0))).iter().for_each(|it| sink.block(it));
+            blocks(&pieces::of(units, 10.0, Extent::between(0.0, 800.0))).iter().for_each(|it| sink.block(it));
             let written = sink.finish().0;
             for text in texts {
                 prop_assert!(written.contains(&text), "{text} is not in {written}");

@@ -16,6 +16,7 @@ use super::{
 /// Gaps, as shares of the font's size: one that parts words, and one that may part columns.
 pub(super) const WORD_GAP: f32 = 0.14;
 const PHRASE_GAP: f32 = 0.5;
+const UNSPACED_GAP: f32 = 0.45;
 const FIGURE_GAP: f32 = 0.36;
 const MONOSPACE_GAP: f32 = 0.9;
 const WORDS_BETWEEN_COLUMNS: usize = 25;
@@ -27,6 +28,11 @@ pub(super) struct Phrase {
     pub(super) baseline: f32,
     pub(super) size: f32,
     pub(super) is_bold: bool,
+    pub(super) is_italic: bool,
+    pub(super) is_monospace: bool,
+    pub(super) tagged_level: Option<u8>,
+    /// Its widest space, and the byte of its text at which that is.
+    pub(super) widest_space: Option<(Extent, usize)>,
     /// It is a line of a paragraph.
     pub(super) is_prose: bool,
     /// Where its words come in the order of drawing.
@@ -36,7 +42,19 @@ pub(super) struct Phrase {
 impl Phrase {
     pub(super) fn new(text: Text, x: Extent, baseline: f32, size: f32) -> Self {
         let y = Extent { start: baseline - 0.7 * size, end: baseline + 0.1 * size };
-        Self { text, area: Area { x, y }, baseline, size, is_bold: false, is_prose: false, drawn: 0..0 }
+        Self {
+            text,
+            area: Area { x, y },
+            baseline,
+            size,
+            is_bold: false,
+            is_italic: false,
+            is_monospace: false,
+            tagged_level: None,
+            widest_space: None,
+            is_prose: false,
+            drawn: 0..0,
+        }
     }
 
     /// Takes in the one to its right.
@@ -44,10 +62,33 @@ impl Phrase {
         if self.text.len() < next.text.len() {
             (self.baseline, self.size, self.is_bold, self.area.y) =
                 (next.baseline, next.size, next.is_bold, next.area.y);
+            (self.is_italic, self.is_monospace) = (next.is_italic, next.is_monospace);
         }
+        self.widest_space = None;
         join(&mut self.text, joint, &next.text);
         self.area.x = self.area.x.union(next.area.x);
         self.drawn = self.drawn.start.min(next.drawn.start)..self.drawn.end.max(next.drawn.end);
+    }
+
+    /// Its two parts, if its widest space ends at `start` and so begins another cell.
+    pub(super) fn split_at(&self, start: f32) -> Option<[Self; 2]> {
+        const FLUSH: f32 = 0.12;
+        const LEAST_SPACE: f32 = 0.3;
+        let is_there = |(space, _): &(Extent, usize)| {
+            (space.end - start).abs() < FLUSH * self.size && space.length() > LEAST_SPACE * self.size
+        };
+        let (space, at) = self.widest_space.filter(is_there)?;
+        let part = |text: &str, x: Extent| Self {
+            text: self.text.spans_of(text).collect(),
+            area: Area { x, ..self.area },
+            widest_space: None,
+            ..self.clone()
+        };
+        let (left, right) = (self.text.get(..at)?, self.text.get(at + 1..)?);
+        Some([
+            part(left, Extent { end: space.start, ..self.area.x }),
+            part(right, Extent { start: space.end, ..self.area.x }),
+        ])
     }
 
     /// Whether it was drawn straight after `before`.
@@ -88,7 +129,12 @@ pub(super) fn join(text: &mut Text, joint: &str, next: &Text) {
     text.append(next);
 }
 
-pub(super) fn is_right_to_left(c: char) -> bool {
+/// Whether it is of Chinese or Japanese, which have no spaces.
+pub(crate) fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{3000}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ff01}'..='\u{ff60}')
+}
+
+pub(crate) fn is_right_to_left(c: char) -> bool {
     matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}')
 }
 
@@ -160,6 +206,8 @@ fn written(chain: &[Word<'_>], main: &Word<'_>, addresses: &[&str]) -> Phrase {
         // A vowel sign is drawn back over its letter, whose end then seems to be there.
         let least = if before.text.ends_with(is_combining_mark) && !before.text.starts_with(is_latin) {
             PHRASE_GAP
+        } else if before.text.ends_with(is_unspaced) && word.text.starts_with(is_unspaced) {
+            UNSPACED_GAP
         } else {
             WORD_GAP
         };
@@ -167,11 +215,16 @@ fn written(chain: &[Word<'_>], main: &Word<'_>, addresses: &[&str]) -> Phrase {
     };
     let mut text = Text::default();
     let mut before = None;
+    let mut widest_space: Option<(Extent, usize)> = None;
     for alike in chain.chunk_by(|a, b| (a.is_struck, a.link, a.is_doubtful()) == (b.is_struck, b.link, b.is_doubtful()))
     {
         let mut words = String::new();
         for word in alike {
-            if before.replace(word).is_some_and(|before| is_parted(before, word)) {
+            if let Some(before) = before.replace(word).filter(|before| is_parted(before, word)) {
+                let space = Extent { start: before.x.end, end: word.x.start };
+                if widest_space.is_none_or(|(widest, _)| space.length() > widest.length()) {
+                    widest_space = Some((space, text.len() + words.len()));
+                }
                 words.push(' ');
             }
             push_folded(&mut words, word.text);
@@ -186,6 +239,10 @@ fn written(chain: &[Word<'_>], main: &Word<'_>, addresses: &[&str]) -> Phrase {
     }
     let mut phrase = Phrase::new(text, Extent::around(chain.iter().map(|word| word.x)), main.baseline, main.size());
     phrase.drawn = chain[0].drawn..chain[chain.len() - 1].drawn + 1;
+    phrase.widest_space = widest_space;
+    phrase.tagged_level = main.run.tagged_level;
+    phrase.is_italic = main.run.face.is_italic && chain[chain.len() - 1].run.face.is_italic;
+    phrase.is_monospace = chain.iter().all(|word| word.run.face.is_monospace);
     phrase.is_bold = chain.iter().all(|word| word.run.face.is_bold || !word.text.contains(char::is_alphanumeric))
         && main.run.face.is_bold;
     phrase

@@ -10,6 +10,8 @@ use super::{
 /// A line of prose may be stretched so far between its words, as a share of its size.
 const STRETCH: f32 = 0.95;
 const LEAST_WORDS: usize = 4;
+/// A line of so many words is wider than a cell with a figure on each of its lines.
+const WIDE_WORDS: usize = 9;
 /// No page has more columns of prose than this.
 const MAX_OPEN: usize = 32;
 /// A paragraph of more lines is no table's cell.
@@ -138,5 +140,11 @@ fn is_cell(stack: &[Stretch], lines: &[Line]) -> bool {
     // A column of such cells has a new sentence wherever a row begins.
     let starts_anew = |it: &Stretch| !lines[it.line].phrases[it.phrases.start].text.starts_with(char::is_lowercase);
     let is_column = beside > 1 && stack.iter().all(|it| has_short_neighbour(&it) == starts_anew(it));
+    // An entry has its figures beside one of its lines, and not beside those that run on too.
+    let runs_on_beside =
+        stack.iter().filter(has_short_neighbour).filter(|it| !starts_anew(it) && it.words >= WIDE_WORDS).count();
+    if runs_on_beside >= 2 {
+        return false;
+    }
     is_column || (stack.len() <= CELL_LINES && beside > 0 && 3 * (beside + between) <= 2 * stack.len())
 }

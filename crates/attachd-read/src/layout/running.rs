@@ -13,7 +13,7 @@ const BODY_LINES: usize = 5;
 const MAX_OFFSET: i64 = 30;
 
 /// Keeps the first of the lines that recur in the margins, the same but for the page's number.
-pub(crate) fn drop_repeats(pages: &mut [&mut Vec<Piece>]) {
+pub(super) fn drop_repeats(pages: &mut [&mut Vec<Piece>]) {
     let keys: Vec<Vec<Vec<String>>> =
         pages.iter().zip(1..).map(|(pieces, number)| keys_of_page(pieces, number)).collect();
     let mut found: HashMap<&str, Vec<usize>> = HashMap::new();

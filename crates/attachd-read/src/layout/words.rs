@@ -69,7 +69,7 @@ pub(super) fn of<'a>(runs: &[&'a Run<'a>], direction: Direction) -> (Vec<Word<'a
         let x = inked(run, runs.get(index + 1).copied(), direction);
         let breadth = || breadths.get(run.face.name).copied().unwrap_or(1.0);
         add(Placed { run, x, baseline: direction.point(run.start).1, follows_space }, breadth, &mut words);
-        follows_space = run.text.ends_with(char::is_whitespace);
+        follows_space = run.is_whole_word || run.text.ends_with(char::is_whitespace);
     }
     words.iter_mut().enumerate().for_each(|(drawn, word)| word.drawn = drawn);
     // In the standard fonts, viewers show a bullet for each code that is not in use.
@@ -168,7 +168,8 @@ fn add<'a>(
     let text = run.text;
     let size = run.size.abs();
     let is_spread = text.len() > 1 && x.length() > 1.3 * size * text.len() as f32;
-    if !is_spread && !text.contains(char::is_whitespace) && !text.contains("....") {
+    let is_one_word = run.is_whole_word || !is_spread && !text.contains(char::is_whitespace);
+    if is_one_word && !text.contains("....") {
         words.extend((!text.is_empty()).then(|| word(text, x, follows_space)));
         return;
     }
@@ -206,7 +207,7 @@ fn inked(run: &Run<'_>, next: Option<&Run<'_>>, direction: Direction) -> Extent 
     let size = run.size.abs();
     // The advances of a Type 3 font may be out of scale, and reach past the space that follows.
     let is_before_space = next.is_some_and(|next| next.text == " ");
-    if !is_before_space && x.length() <= 1.3 * size * run.text.chars().count() as f32 {
+    if run.is_whole_word || !is_before_space && x.length() <= 1.3 * size * run.text.chars().count() as f32 {
         return x;
     }
     let next = next.map(|next| direction.point(next.start));

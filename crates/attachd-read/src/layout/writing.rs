@@ -1,190 +1,152 @@
-//! Lines and tables in their order, as blocks.
+//! A page's pieces as blocks: headings, paragraphs, items, code, captions, notes and tables.
 
 use attachd_core::document::{Block, Kind, Text};
 
 use super::{
-    geometry::{Extent, median},
+    geometry::Extent,
     lines::{Line, is_caption},
-    order::Unit,
-    phrases::{Phrase, join},
-    tables::Table,
+    phrases::{is_unspaced, join},
+    pieces::{Piece, goes_on},
 };
 
-/// The sizes, as multiples of the body's, from which a line is a heading of the first level, and so on.
-const HEADING_SIZES: [f32; 3] = [1.5, 1.25, 1.12];
-const BOLD_HEADING: u8 = 4;
-const HEADING_WORDS: usize = 24;
-const HEADING_LINES: usize = 3;
+/// A note is set no larger than this share of the body.
+const NOTE_SIZE: f32 = 0.9;
+/// A line is full if less than the next word's width and this many times its size is left of it.
+const SLACK: f32 = 2.5;
+/// A gap of this many times its size makes a line a row, which is not joined to the next.
+const ROW_GAP: f32 = 2.0;
+/// An item that starts this many times its size further in is within the one before.
+const NESTING: f32 = 0.8;
+/// The width of a monospace letter, as a share of its size.
+const MONOSPACE_WIDTH: f32 = 0.6;
+const MAX_INDENT: usize = 80;
 
-/// A line of text, or a whole table.
-pub(crate) struct Piece {
-    pub(super) unit: Unit,
-    /// A line's. A table has none until it is written.
-    pub(crate) text: Text,
-    /// Whether it is a line at the very top or bottom of the page, with space between it and the rest.
-    pub(crate) in_margin: bool,
-    /// Its level, or 0.
-    heading: u8,
-    starts_block: bool,
-}
-
-impl Piece {
-    pub(super) fn of_table(table: Table) -> Self {
-        Self { unit: Unit::Table(table), text: Text::default(), in_margin: false, heading: 0, starts_block: true }
-    }
-
-    pub(super) fn line(&self) -> Option<&Line> {
-        match &self.unit {
-            Unit::Line(line) => Some(line),
-            Unit::Table(_) => None,
-        }
-    }
-
-    pub(super) fn table(&self) -> Option<&Table> {
-        match &self.unit {
-            Unit::Table(table) => Some(table),
-            Unit::Line(_) => None,
-        }
-    }
-
-    /// Whether it is set larger than the body.
-    pub(crate) fn is_large(&self) -> bool {
-        (1..BOLD_HEADING).contains(&self.heading)
-    }
-
-    /// Whether `words` stand apart from the rest of the line.
-    pub(crate) fn sets_apart(&self, words: &str) -> bool {
-        self.line().is_some_and(|line| line.phrases.iter().any(|phrase| *phrase.text == *words))
-    }
-
-    /// Whether two lines, on any pages, are at one height.
-    pub(crate) fn is_level_with(&self, other: &Self) -> bool {
-        self.line().zip(other.line()).is_some_and(|(a, b)| (a.baseline - b.baseline).abs() < 2.0)
-    }
-
-    pub(crate) fn line_count(&self) -> usize {
-        self.table().map_or(1, |table| table.rows.len())
-    }
-
-    /// Whether it is a table whose structure the Markdown may not do justice to.
-    pub(crate) fn is_intricate_table(&self) -> bool {
-        self.table().is_some_and(|table| table.is_intricate)
-    }
-}
-
-/// The size of most of the letters.
-pub(super) fn body_size(phrases: &[Phrase]) -> f32 {
-    let mut sizes: Vec<(f32, usize)> = phrases.iter().map(|phrase| (phrase.size, phrase.text.len())).collect();
-    sizes.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut rest = sizes.iter().map(|&(_, letters)| letters).sum::<usize>() / 2;
-    let middle = sizes.into_iter().find(|&(_, letters)| rest.checked_sub(letters).map(|left| rest = left).is_none());
-    middle.map_or(10.0, |(size, _)| size)
-}
-
-fn is_bold(line: &Line) -> bool {
-    line.phrases.iter().all(|phrase| phrase.is_bold)
-}
-
-/// The size of a line's longest phrase.
-fn size_of(line: &Line) -> f32 {
-    line.phrases.iter().max_by_key(|phrase| phrase.text.len()).map_or(line.size, |phrase| phrase.size)
-}
-
-/// `height` is the page's.
-pub(super) fn pieces(units: Vec<Unit>, body: f32, height: Extent) -> Vec<Piece> {
-    let of_unit = |unit| match unit {
-        Unit::Line(line) => {
-            Piece { text: line.text(), unit: Unit::Line(line), in_margin: false, heading: 0, starts_block: true }
-        }
-        Unit::Table(table) => Piece::of_table(table),
-    };
-    let mut pieces: Vec<Piece> = units.into_iter().map(of_unit).collect();
-    mark_blocks(&mut pieces);
-    let is_body_bold = 2 * pieces.iter().filter_map(Piece::line).filter(|line| is_bold(line)).count() > pieces.len();
-    for block in pieces.chunk_by_mut(|_, next| !next.starts_block) {
-        let level = heading_level(block, body, is_body_bold);
-        block.iter_mut().for_each(|piece| piece.heading = level);
-    }
-    mark_margins(&mut pieces, height);
-    pieces
-}
-
-/// A block ends at a wider step than the page's usual one, and where the type changes.
-fn mark_blocks(pieces: &mut [Piece]) {
-    let step = |pair: &[Piece]| {
-        let (above, line) = (pair[0].line()?, pair[1].line()?);
-        Some((line.baseline - above.baseline) / size_of(line))
-    };
-    let usual = median(pieces.windows(2).filter_map(step).filter(|step| (0.8..2.6).contains(step))).unwrap_or(1.2);
-    for index in 1..pieces.len() {
-        let pair = &pieces[index - 1..=index];
-        let (Some(above), Some(line), Some(step)) = (pair[0].line(), pair[1].line(), step(pair)) else { continue };
-        let runs_on = pair[1].text.starts_with(char::is_lowercase) && !pair[0].text.ends_with(['.', ':']);
-        let is_alike =
-            (size_of(above) / size_of(line) - 1.0).abs() < 0.1 && (runs_on || is_bold(above) == is_bold(line));
-        let is_next = (0.0..1.22 * usual).contains(&step) || (step < 0.0 && runs_on);
-        pieces[index].starts_block = !(is_alike && is_next);
-    }
-}
-
-fn heading_level(block: &[Piece], body: f32, is_body_bold: bool) -> u8 {
-    let Some(line) = block[0].line() else { return 0 };
-    let words: usize = block.iter().map(|piece| piece.text.split(' ').count()).sum();
-    let has_word = block[0].text.chars().filter(|c| c.is_alphabetic()).nth(1).is_some();
-    if block.len() > HEADING_LINES || words > HEADING_WORDS || !has_word || line.phrases[0].is_item() {
-        return 0;
-    }
-    if block.last().is_some_and(|last| last.text.ends_with(['.', ',', ';']) && words > 6) {
-        return 0;
-    }
-    match HEADING_SIZES.iter().position(|least| size_of(line) >= least * body) {
-        Some(level) => level as u8 + 1,
-        None if block.iter().filter_map(Piece::line).all(is_bold)
-            && !is_body_bold
-            && line.phrases.len() <= 2
-            && size_of(line) > 0.9 * body =>
-        {
-            BOLD_HEADING
-        }
-        None => 0,
-    }
-}
-
-fn mark_margins(pieces: &mut [Piece], height: Extent) {
-    /// More than the leading of ordinary text, in points.
-    const GAP: f32 = 18.0;
-    for edge in [height.start, height.end] {
-        let depth = |piece: &Piece| match &piece.unit {
-            Unit::Line(line) => (line.baseline - edge).abs(),
-            Unit::Table(table) => (table.area.y.start - edge).abs().min((table.area.y.end - edge).abs()),
-        };
-        let outermost = pieces.iter().map(depth).fold(f32::INFINITY, f32::min);
-        let next = pieces.iter().map(depth).filter(|depth| *depth > outermost + 2.0).fold(f32::INFINITY, f32::min);
-        if outermost < 0.13 * height.length() && next - outermost > GAP {
-            for piece in pieces.iter_mut().filter(|piece| piece.line().is_some() && depth(piece) <= outermost + 2.0) {
-                piece.in_margin = true;
-            }
-        }
-    }
+/// A block, and the name of the rule that decided its kind.
+pub(crate) struct Decided {
+    pub(crate) block: Block,
+    pub(crate) rule: String,
 }
 
 pub(crate) fn blocks(pieces: &[Piece]) -> Vec<Block> {
-    let goes_on = |last: &Piece, next: &Piece| {
-        // A word that is broken at the end of a line goes on in the next, whatever the spacing.
-        let is_broken = last.text.ends_with('-') && next.text.starts_with(char::is_lowercase);
-        last.line().is_some() && (is_broken || !next.starts_block)
-    };
-    pieces.chunk_by(goes_on).map(block).collect()
+    decided(pieces).map(|decided| decided.block).collect()
 }
 
-fn block(pieces: &[Piece]) -> Block {
-    let first = &pieces[0];
-    let mut text = first.text.clone();
-    pieces[1..].iter().for_each(|line| join(&mut text, "\n", &line.text));
-    match first.table() {
-        Some(table) => table.block(),
-        None if first.heading > 0 => Block::heading(first.heading, text),
-        None if is_caption(&text) => Block::new(Kind::Caption, text),
-        None => Block::paragraph(text),
+pub(crate) fn decided(pieces: &[Piece]) -> impl Iterator<Item = Decided> {
+    let lines = || pieces.iter().filter_map(Piece::line);
+    // A typewriter's page is not all code.
+    let is_typed = 10 * lines().filter(|line| line.is_monospace()).count() > 9 * lines().count();
+    // Where the open lists' items start, from the outermost in.
+    let mut indents: Vec<f32> = Vec::new();
+    let mut end = 0;
+    pieces.chunk_by(goes_on).map(move |group| {
+        end += group.len();
+        let first = &group[0];
+        let Some(line) = first.line() else {
+            indents.clear();
+            let (block, rule) = first.table().map(|table| (table.block(), table.rule)).unwrap_or_default();
+            return Decided { block, rule: rule.to_owned() };
+        };
+        let (block, rule) = match first.marker() {
+            _ if first.heading > 0 => (Block::heading(first.heading, joined(group, |_| true)), "a heading"),
+            _ if is_caption(&first.text) => (Block::new(Kind::Caption, flowed(group)), "begins as a caption"),
+            _ if first.in_margin => (Block::new(Kind::Note, flowed(group)), "in the margin"),
+            _ if is_footnote(group, &pieces[end..]) => {
+                (Block::new(Kind::Note, flowed(group)), "small, marked and last")
+            }
+            _ if line.is_monospace() && !is_typed && group.len() > 1 => (code(group), "monospace"),
+            Some(marker) => (item(group, marker, depth(&mut indents, line)), "begins with a bullet or a number"),
+            None => (Block::paragraph(flowed(group)), "text"),
+        };
+        if !matches!(block.kind, Kind::ListItem { .. }) {
+            indents.clear();
+        }
+        let rule = match first.rule {
+            Some(sign) if first.heading > 0 => sign.to_owned(),
+            Some(veto) => format!("{rule}; no heading, since it is {veto}"),
+            None => rule.to_owned(),
+        };
+        Decided { block, rule }
+    })
+}
+
+fn is_footnote(group: &[Piece], after: &[Piece]) -> bool {
+    let is_small = |piece: &Piece| piece.line().is_some_and(|line| line.main().size <= NOTE_SIZE * piece.body);
+    let is_marked = group[0].text.starts_with(|c: char| c.is_numeric() || "*†‡^".contains(c));
+    let is_words = group[0].text.matches(char::is_alphabetic).count() > group[0].text.len() / 2;
+    is_small(&group[0]) && is_marked && is_words && after.iter().all(|piece| piece.in_margin || is_small(piece))
+}
+
+fn depth(indents: &mut Vec<f32>, line: &Line) -> u8 {
+    let start = line.x().start;
+    indents.retain(|outer| *outer < start - NESTING * line.size);
+    indents.push(start);
+    (indents.len() - 1).try_into().unwrap_or(u8::MAX)
+}
+
+fn item(group: &[Piece], marker: &str, depth: u8) -> Block {
+    let text = flowed(group);
+    let is_bulleted = !marker.is_ascii();
+    let words = if is_bulleted {
+        text.spans_of(text.strip_prefix(marker).unwrap_or(&text).trim_start()).collect()
+    } else {
+        text
+    };
+    Block::new(Kind::ListItem { depth, is_bulleted }, words)
+}
+
+/// With the indentation of its lines, and the gaps in them.
+fn code(group: &[Piece]) -> Block {
+    let lines = || group.iter().filter_map(Piece::line);
+    let left = Extent::around(lines().map(Line::x)).start;
+    let mut text = Text::default();
+    for line in lines() {
+        text.push_str(if text.is_empty() { "" } else { "\n" });
+        let mut pen = left;
+        for phrase in &line.phrases {
+            let spaces = ((phrase.area.x.start - pen) / (MONOSPACE_WIDTH * phrase.size)).round() as usize;
+            text.push_str(&" ".repeat(spaces.min(MAX_INDENT)));
+            text.append(&phrase.text);
+            pen = phrase.area.x.end;
+        }
     }
+    Block::code("", text)
+}
+
+/// A paragraph's lines are joined where they were only wrapped. An address, a verse and a form keep theirs.
+fn flowed(group: &[Piece]) -> Text {
+    let is_wrapped = |pair: &[Piece]| {
+        pair[1].runs_on_from(&pair[0]) || pair[0].text.ends_with(is_unspaced) && !pair[0].ends_sentence()
+    };
+    let is_long = |piece: &Piece| piece.line().is_some_and(|line| line.main().is_prose);
+    if !group.windows(2).any(|pair| is_wrapped(pair) || is_long(&pair[0])) {
+        return joined(group, |_| false);
+    }
+    let is_full = |index: usize| {
+        let (Some(line), Some(next)) = (group[index].line(), group[index + 1].line()) else { return false };
+        let near = group[index.saturating_sub(1)..group.len().min(index + 3)].iter().filter_map(Piece::line);
+        let right = Extent::around(near.map(Line::x).filter(|x| x.overlap(line.x()) > 0.0)).end;
+        let text = &group[index + 1].text;
+        let word = next.x().length() * text.find(' ').unwrap_or(text.len()) as f32 / text.len().max(1) as f32;
+        let is_row =
+            |line: &Line| line.phrases.windows(2).any(|it| it[1].area.x.start - it[0].area.x.end > ROW_GAP * line.size);
+        !is_row(line)
+            && !is_row(next)
+            && (is_wrapped(&group[index..]) || right - line.x().end < word + SLACK * line.size)
+    };
+    joined(group, is_full)
+}
+
+/// `runs_on` says whether the line with an index goes on in the next.
+fn joined(group: &[Piece], runs_on: impl Fn(usize) -> bool) -> Text {
+    let mut text = group[0].text.clone();
+    for (index, next) in group[1..].iter().enumerate().filter(|(_, next)| !next.text.is_empty()) {
+        let joint = match runs_on(index) {
+            _ if text.is_empty() => "",
+            true if text.ends_with(is_unspaced) && next.text.starts_with(is_unspaced) => "",
+            true => " ",
+            false => "\n",
+        };
+        join(&mut text, joint, &next.text);
+    }
+    text
 }

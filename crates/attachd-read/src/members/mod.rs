@@ -11,22 +11,27 @@ use std::{
 };
 
 use attachd_core::{
-    Cause, Child, Error, FileName, Ingester, Input, MediaType, MemberReading, Method, Omitted, Result, Sink,
+    Cause, Child, Error, FileName, Ingester, Input, MediaType, MemberReading, Omitted, Result, Sink,
     document::{Block, Kind, Text},
 };
 
-use crate::{Options, detect, formats::pictures, picture, registry::Registry};
+use crate::{
+    Options, detect,
+    formats::{images, pictures},
+    ocr::Ocr,
+    picture,
+    registry::Registry,
+};
 
 /// An archive in a mail in an archive is at depth 2.
 const MAX_DEPTH: usize = 4;
-/// None of these is begun once so much of the job's time has passed: a member, OCR of a scan, OCR of a picture.
+/// No member is begun once so much of the time for a file has passed.
 const LAST_MEMBER_PERCENT: u32 = 66;
-const LAST_OCR_PERCENT: u32 = 33;
-const LAST_PICTURE_OCR_PERCENT: u32 = 15;
 
 pub(crate) struct MemberReader<'a> {
     pub(crate) registry: &'a Registry,
     pub(crate) options: &'a Options,
+    pub(crate) ocr: Option<&'a Ocr>,
     /// Patterns. If there are any, a member of another type is not read.
     pub(crate) member_types: &'a [String],
 }
@@ -74,6 +79,27 @@ impl MemberReader<'_> {
         listing::write(entries, sink);
         Ok(drawn_later)
     }
+
+    /// With the words that OCR finds in it, so that it can be searched for.
+    fn read_picture(&self, input: Input<'_>, path: &str, sink: &mut Sink<'_>) -> Result<()> {
+        picture::check_whole(&mut Cursor::new(input.bytes))?;
+        let Some(mark) = pictures::mark(input.bytes, sink) else {
+            sink.block(&Block::paragraph("[An icon, not shown]"));
+            return Ok(());
+        };
+        sink.block(&Block::new(Kind::Picture, mark));
+        match (self.registry.outside_for(input.mime_type), self.ocr) {
+            (Some(operators), _) => {
+                let mut words = Sink::new(&|_| {});
+                if operators.ingest_into(input, &mut words).is_ok() {
+                    words.into_document().blocks().for_each(|block| sink.block(&block));
+                }
+            }
+            (None, Some(ocr)) => images::read_if_print(input.bytes, path, ocr, self.options.max_pixels, sink),
+            (None, None) => {}
+        }
+        Ok(())
+    }
 }
 
 impl Descent<'_, '_> {
@@ -105,11 +131,6 @@ impl Descent<'_, '_> {
         }
     }
 
-    /// Whether less than this share of the job's time has passed, in percent.
-    fn is_before(&self, share: u32) -> bool {
-        self.began.elapsed() < self.reader.options.time * share / 100
-    }
-
     fn read_one(&mut self, path: &str, input: Input<'_>, depth: usize) -> Result<MemberReading> {
         let MemberReader { registry, member_types, .. } = self.reader;
         let mime_type = input.mime_type;
@@ -120,21 +141,17 @@ impl Descent<'_, '_> {
         if !member_types.is_empty() && !member_types.iter().any(|pattern| mime_type.matches(pattern)) {
             return refused(Cause::NotAllowed, &format!("Its type, {mime_type}, is not allowed here."));
         }
-        if !self.is_before(LAST_MEMBER_PERCENT) {
+        if self.began.elapsed() >= self.reader.options.time * LAST_MEMBER_PERCENT / 100 {
             return refused(Cause::Limit, "The time for reading the file ran out before it.");
         }
         if input.bytes.is_empty() {
             return self.sink.read_member(path, |_| Ok(()));
         }
         if mime_type.is_image() || registry.converts(mime_type) {
-            let recogniser = registry.matching(mime_type).next().filter(|_| self.is_before(LAST_PICTURE_OCR_PERCENT));
-            return self.sink.read_member(path, |sink| read_picture(input, recogniser, sink));
+            return self.sink.read_member(path, |sink| self.reader.read_picture(input, path, sink));
         }
         let mut last = None;
         for ingester in registry.matching(mime_type) {
-            if ingester.method() == Method::Ocr && !self.is_before(LAST_OCR_PERCENT) {
-                continue;
-            }
             let reading = self.sink.read_member(path, |sink| {
                 let read = catch_unwind(AssertUnwindSafe(|| ingester.ingest_into(input, sink)));
                 read.unwrap_or_else(|_| Err(Error::unreadable("It is damaged.").with_cause(Cause::Damaged)))
@@ -165,22 +182,6 @@ impl Descent<'_, '_> {
         }
         marks
     }
-}
-
-/// With the words that OCR finds in it, so that it can be searched for.
-fn read_picture(input: Input<'_>, recogniser: Option<&dyn Ingester>, sink: &mut Sink<'_>) -> Result<()> {
-    picture::check_whole(&mut Cursor::new(input.bytes))?;
-    let Some(mark) = pictures::mark(input.bytes, sink) else {
-        sink.block(&Block::paragraph("[An icon, not shown]"));
-        return Ok(());
-    };
-    sink.block(&Block::new(Kind::Picture, mark));
-    let mut words = Sink::new(&|_| {});
-    if recogniser.is_some_and(|it| it.ingest_into(input, &mut words).is_ok()) && words.has_text() {
-        sink.block(&Block::paragraph(Text::added("Its text, as OCR read it:")));
-        words.into_document().blocks().for_each(|block| sink.block(&block));
-    }
-    Ok(())
 }
 
 /// An error's first sentence, as an omission's reason.

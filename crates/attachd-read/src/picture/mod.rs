@@ -10,7 +10,11 @@ use std::io::{Cursor, Read};
 
 use attachd_core::{Error, MediaType, Result};
 use bytes::Bytes;
-use fast_image_resize::{PixelType, Resizer, images::Image};
+use fast_image_resize::{
+    Resizer,
+    images::{TypedImage, TypedImageRef},
+    pixels::U8x4,
+};
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbaImage};
 use serde::{Deserialize, Serialize};
 
@@ -179,12 +183,12 @@ pub(crate) fn shrink(pixels: RgbaImage, side: u32) -> Result<RgbaImage> {
         return Ok(pixels);
     }
     let scaled = |length: u32| ((f64::from(length) * f64::from(side) / f64::from(longest)).round() as u32).max(1);
-    let source = Image::from_vec_u8(width, height, pixels.into_raw(), PixelType::U8x4).map_err(Error::internal)?;
-    let mut target = Image::new(scaled(width), scaled(height), PixelType::U8x4);
+    let source = TypedImageRef::<U8x4>::from_buffer(width, height, &pixels).map_err(Error::internal)?;
+    let mut small = RgbaImage::new(scaled(width), scaled(height));
+    let target = TypedImage::<U8x4>::from_buffer(small.width(), small.height(), &mut small);
     let opaque = fast_image_resize::ResizeOptions::new().use_alpha(false);
-    Resizer::new().resize(&source, &mut target, &opaque).map_err(Error::internal)?;
-    RgbaImage::from_raw(target.width(), target.height(), target.into_vec())
-        .ok_or_else(|| Error::internal("Resizing failed."))
+    Resizer::new().resize_typed(&source, &mut target.map_err(Error::internal)?, &opaque).map_err(Error::internal)?;
+    Ok(small)
 }
 
 /// Providers differ in what they put behind transparent pixels, so this puts white there, or dark

@@ -40,5 +40,5 @@ fn omissions(name: &str, bytes: impl AsRef<[u8]>) -> String {
 }
 
 fn refusal(name: &str, bytes: impl AsRef<[u8]>) -> String {
-    try_read(name, bytes).err().expect("it was read").to_string()
+    try_read(name, bytes).expect_err("it was read").to_string()
 }

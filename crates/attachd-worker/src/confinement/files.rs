@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use attachd_read::heif_program;
+use attachd_read::{heif_program, weights};
 use landlock::{
     ABI, Access, AccessFs, LandlockStatus, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
     path_beneath_rules,
@@ -29,6 +29,8 @@ pub(super) fn restrict(settings: &Settings, has_outside_ingesters: bool) -> Opti
     for path in real(needed(&home)) {
         around(&path, &hidden, &mut readable);
     }
+    // A service's home, and so its cache, may be its data directory.
+    readable.extend(real([weights::folder()]));
     // An operator's ingester may keep its code and its models anywhere.
     if has_outside_ingesters {
         around(Path::new("/"), &[hidden.clone(), real(NEVER.map(PathBuf::from))].concat(), &mut readable);

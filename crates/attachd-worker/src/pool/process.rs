@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// The server's keys are in its environment. Parsers get only this much of it.
-const INHERITED: &[&str] = &["PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "TESSDATA_PREFIX"];
+const INHERITED: &[&str] = &["PATH", "HOME", "XDG_CACHE_HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "TESSDATA_PREFIX"];
 const FOLDER_PREFIX: &str = "attachd-worker-";
 
 pub(super) struct Worker {

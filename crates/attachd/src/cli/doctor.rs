@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use attachd_agent::{Model, ProviderKind, Standing};
 use attachd_core::{Error, Ingester, Result};
-use attachd_read::{FFMPEG_ADVICE, HEIF_ADVICE, heif_program, tesseract_languages};
+use attachd_read::{FFMPEG_ADVICE, HEIF_ADVICE, OCR_ADVICE, heif_program, tesseract_languages, weights};
 use attachd_store::Store;
 use attachd_worker::{Ocr, Settings, Workers};
 
@@ -133,18 +133,23 @@ fn ocr(settings: &Settings) -> Finding {
     if settings.ocr == Ocr::Off {
         return Finding::Fine("turned off, so scans are refused".to_owned());
     }
+    let paddle = weights::are_installed().then_some("PP-OCR reads Latin, Chinese and Japanese");
     let Some(installed) = tesseract_languages() else {
-        return Finding::Lacking(
-            "tesseract is not installed, so scans are refused. Install it: apt install tesseract-ocr".to_owned(),
-        );
+        return match paddle {
+            Some(paddle) => Finding::Fine(format!("{paddle}. Other scripts need tesseract")),
+            None => Finding::Lacking(format!("no engine is installed, so scans are refused. {OCR_ADVICE}")),
+        };
     };
-    // `osd` tells which way up a page is.
+    // `osd` tells a page's script.
     let mut wanted = settings.ocr_languages.iter().flat_map(|names| names.split('+')).chain(["osd"]);
-    match wanted.find(|name| !installed.iter().any(|has| has == name)) {
-        Some(name) => Finding::Broken(format!(
-            "tesseract lacks {name}. Install it: apt install tesseract-ocr-{}",
-            name.replace('_', "-")
-        )),
-        None => Finding::Fine(format!("tesseract reads {}", settings.ocr_languages.join(", "))),
+    if let Some(name) = wanted.find(|name| !installed.iter().any(|has| has == name)) {
+        let package = name.replace('_', "-");
+        return Finding::Broken(format!("tesseract lacks {name}. Install it: apt install tesseract-ocr-{package}"));
     }
+    let languages: Vec<String> = installed.into_iter().filter(|name| name != "osd").collect();
+    let tesseract = format!("tesseract reads {}", languages.join(", "));
+    Finding::Fine(match paddle {
+        Some(paddle) => format!("{paddle}, and {tesseract}"),
+        None => format!("{tesseract}. PP-OCR makes far fewer mistakes. {OCR_ADVICE}"),
+    })
 }

@@ -40,6 +40,9 @@ pub(super) struct Args {
     /// With --pictures, draw every page of a PDF, and not only those that show more than their text
     #[arg(long, requires = "pictures")]
     every_page: bool,
+    /// In place of a PDF's text, print the rule that decided each block, and draw the blocks as STEM.page-3.svg
+    #[arg(long, conflicts_with_all = ["format", "pictures"])]
+    explain: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -85,6 +88,10 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
     while let Some((path, read)) = texts.next().await {
         let written = async {
             let Read { file, text, outline } = read?;
+            if args.explain {
+                let dir = args.out_dir.as_deref().unwrap_or(Path::new("."));
+                return explain(&extractor, &file, &free_name(&dir.canonicalize()?, path, "", &mut taken)).await;
+            }
             for omission in &outline.omissions {
                 bar.suspend(|| eprintln!("{}: not read: {omission}", path.display()));
             }
@@ -116,6 +123,16 @@ async fn read(extractor: &Extractor, path: &Path, format: Format) -> Result<Read
         Ok(extraction) => Read { outline: extraction.outline.clone(), text: written(extraction, format).await, file },
         Err(error) => Read { file, text: Err(error), outline: Outline::default() },
     })
+}
+
+async fn explain(extractor: &Extractor, file: &Received, stem: &Path) -> Result<()> {
+    for (page, number) in extractor.explain(file, Fit::USUAL).await?.into_iter().zip(1..) {
+        print(format!("Page {number} of {}\n{}\n\n", file.name, page.lines.join("\n")))?;
+        if let Some(picture) = page.picture {
+            std::fs::write(format!("{}.page-{number}.svg", stem.display()), picture)?;
+        }
+    }
+    Ok(())
 }
 
 async fn written(Extraction { text, map, outline, .. }: Extraction, format: Format) -> Result<Bytes> {

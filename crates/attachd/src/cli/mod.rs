@@ -7,6 +7,7 @@ mod extract;
 mod mcp;
 mod progress;
 mod serve;
+mod setup;
 mod upkeep;
 mod usage;
 mod user;
@@ -73,6 +74,8 @@ enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+    /// Install the optional parts, under the cache folder
+    Setup(setup::Args),
     /// Check models, OCR, the sandbox and storage, and say how to mend each fault
     Doctor,
 }
@@ -117,6 +120,7 @@ async fn run(cli: Cli, builder: Builder) -> Result<bool> {
             clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "attachd", &mut script);
             print(script).map(|()| true)
         }
+        Command::Setup(args) => setup::run(args).await.map(|()| true),
         Command::Doctor => doctor::run(config, builder.ingesters).await,
     }
 }

@@ -3,6 +3,7 @@
 mod derivations;
 mod readings;
 mod states;
+mod stretches;
 
 use async_trait::async_trait;
 use attachd_core::{Blob, BlobRef, BlobStore, ByteStream, FilePart, Outline, Part, Result};
@@ -97,7 +98,7 @@ impl Home for Local {
     async fn outline(&self, file: &BlobRef) -> Result<Option<Outline>> {
         Ok(match self.readings.state(file).await? {
             ReadingState::Done(reading) => reading.outline,
-            _ => None,
+            _ => self.readings.so_far(file).await?.reading().and_then(|reading| reading.outline.clone()),
         })
     }
 

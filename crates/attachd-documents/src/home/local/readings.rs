@@ -7,7 +7,7 @@ use attachd_core::{
 };
 use attachd_limits::collect;
 use attachd_store::{File, Owned, Spool, clock};
-use attachd_worker::Stage;
+use attachd_worker::{Extraction, OnStage, Stage};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tokio::sync::watch;
@@ -36,22 +36,18 @@ pub struct Readings {
     pub(super) derivations: Derivations,
 }
 
-/// A reading that is not stored yet.
-struct Draft {
-    source: Cid,
-    text: Spool,
-    map: Spool,
-    method: Method,
-    outline: Outline,
-}
-
 impl Readings {
-    /// A file's reading, made now if need be. It goes on even if the caller hangs up.
+    /// A file's reading, made now if need be. Of a scan that takes long, it is the pages so far.
     pub async fn get(&self, blob: &BlobRef, name: &FileName) -> Result<Reading> {
+        self.whole_or_so_far(blob, self.whole(blob, name)).await
+    }
+
+    /// All of a file's reading, however long that takes. It goes on even if the caller hangs up.
+    pub(crate) async fn whole(&self, blob: &BlobRef, name: &FileName) -> Result<Reading> {
         self.extractor.check_type(&blob.mime_type)?;
         let readings = self.clone();
         let file = self.owned.blobs().open(blob.clone(), Some(name.clone()));
-        self.derive(blob, async move { readings.keep(readings.draft(&*file, async {}).await?).await }).await
+        self.derive(blob, async move { readings.read(&*file, async { Ok(()) }.boxed().shared()).await }).await
     }
 
     /// Starts reading a file if nobody has. The reading goes on without the caller.
@@ -110,7 +106,7 @@ impl Readings {
 
     /// Takes up a reading whose node has died. How it ends is on record for whoever asks.
     pub(crate) async fn resume(&self, blob: &BlobRef, name: &FileName) {
-        let _ = self.get(blob, name).await;
+        let _ = self.whole(blob, name).await;
         self.close(blob).await;
     }
 
@@ -139,15 +135,17 @@ impl Readings {
     /// The reading, of this version or an earlier one, that gave a part its `text`.
     async fn reading_behind(&self, file: &BlobRef, text: &BlobRef) -> Result<Option<Reading>> {
         let recorded = self.owned.derived().all::<Outcome<Reading>>(&[file.cid], READING).await?;
-        let gave_it = |reading: &Reading| reading.capped.as_ref().unwrap_or(&reading.text).cid == text.cid;
-        Ok(recorded.into_iter().filter_map(|it| it.outcome.into_result().ok()).find(gave_it))
+        match recorded.into_iter().filter_map(|it| it.outcome.into_result().ok()).find(|it| it.gave(text)) {
+            None => Ok(self.so_far(file).await?.reading().filter(|reading| reading.gave(text)).cloned()),
+            found => Ok(found),
+        }
     }
 
     /// Reads a file while it is being `stored`, so that [`Self::get`] finds that done.
     pub(super) async fn read_ahead(
         &self,
         received: &Received,
-        stored: impl Future<Output = Result<()>> + Clone + Send + 'static,
+        stored: impl Future<Output = Result<()>> + Clone + Send + Sync + 'static,
     ) -> Result<()> {
         if !received.is_to_be_read(&self.extractor) || self.recorded(&received.blob).await?.is_some() {
             return Ok(());
@@ -155,11 +153,10 @@ impl Readings {
         let readings = self.clone();
         let file = received.clone();
         let make = async move {
-            let (stored, draft) = tokio::join!(stored.clone(), readings.draft(&file, stored.map(drop)));
-            stored?;
-            readings.keep(draft?).await
+            let (stored, reading) = tokio::join!(stored.clone(), readings.read(&file, stored));
+            stored.and(reading)
         };
-        self.derive(&received.blob, make).await.map(drop)
+        self.whole_or_so_far(&received.blob, self.derive(&received.blob, make)).await.map(drop)
     }
 
     async fn recorded(&self, blob: &BlobRef) -> Result<Option<Outcome<Reading>>> {
@@ -176,21 +173,16 @@ impl Readings {
 
     /// Has a worker read a file, and keeps its stage on record meanwhile. It stops if the file is deleted, once
     /// it has been `stored`.
-    async fn draft(&self, file: &dyn Blob, stored: impl Future<Output = ()>) -> Result<Draft> {
+    async fn read(&self, file: &dyn Blob, stored: impl Future<Output = Result<()>> + Clone) -> Result<Reading> {
         let stage = watch::Sender::new(Stage::Queued);
         let (done, mut is_done) = tokio::sync::oneshot::channel::<()>();
         let read = async {
             let _ends_the_beat = done;
-            let extraction = self.extractor.extract(file, &|now| _ = stage.send_replace(now)).await?;
-            let text = self.owned.blobs().spool(extraction.text).await?;
-            let map = self.owned.blobs().spool(extraction.map).await?;
-            Ok(Draft {
-                source: file.reference().cid,
-                text,
-                map,
-                method: extraction.method,
-                outline: extraction.outline,
-            })
+            // Each stretch begins anew, but the file's progress does not.
+            let on_stage = |now: Stage| {
+                stage.send_if_modified(|stage| now.is_past(*stage) && std::mem::replace(stage, now) != now);
+            };
+            self.read_stretches(file, stored.clone(), &on_stage).await
         };
         let beat = async {
             let name = file.name().cloned().unwrap_or_default();
@@ -205,15 +197,40 @@ impl Readings {
             }
         };
         let deleted = async {
-            stored.await;
+            let _ = stored.clone().await;
             tokio::time::sleep(BEAT).await;
             while self.owned.blobs().has(&file.reference().cid).await != Ok(false) {
                 tokio::time::sleep(BEAT).await;
             }
         };
         tokio::select! {
-            (draft, ()) = async { tokio::join!(read, beat) } => draft,
+            (reading, ()) = async { tokio::join!(read, beat) } => reading,
             () = deleted => Err(Error::not_found("file")),
+        }
+    }
+
+    async fn read_stretches(
+        &self,
+        file: &dyn Blob,
+        stored: impl Future<Output = Result<()>> + Clone,
+        on_stage: OnStage<'_>,
+    ) -> Result<Reading> {
+        let blob = file.reference();
+        let mut so_far = self.so_far(blob).await?;
+        let mut notes = self.notes(&so_far).await;
+        loop {
+            let Extraction { method, outline, text, map, more } =
+                self.extractor.extract_more(file, &notes, on_stage).await?;
+            let (text, map) = (self.owned.blobs().spool(text).await?, self.owned.blobs().spool(map).await?);
+            stored.clone().await?;
+            let reading = self.keep(blob.cid, text, map, method, outline).await?;
+            let Some(more) = more else {
+                let early = so_far.early_text();
+                self.end_stretches(blob, so_far).await?;
+                return Ok(Reading { early, ..reading });
+            };
+            self.save_stretch(blob, &mut so_far, &more, reading).await?;
+            notes += &more;
         }
     }
 
@@ -223,7 +240,7 @@ impl Readings {
         }
     }
 
-    async fn keep(&self, Draft { source, text, map, method, outline }: Draft) -> Result<Reading> {
+    async fn keep(&self, source: Cid, text: Spool, map: Spool, method: Method, outline: Outline) -> Result<Reading> {
         let derived = self.owned.derived();
         let whole = derived.write(&source, text.clone(), &MediaType::TEXT).await?;
         let capped = match cap(&text).await? {
@@ -236,6 +253,6 @@ impl Readings {
         };
         let may_do_better = outline.omissions.iter().any(|omission| omission.cause == Cause::OcrFailed);
         let until = may_do_better.then(|| clock::after(RETRY_TIME));
-        Ok(Reading { text: whole, capped, map: Some(map), method, outline: Some(outline), until })
+        Ok(Reading { text: whole, capped, map: Some(map), method, outline: Some(outline), until, early: None })
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// Stands for a picture-like character that has no place in these tables.
-const UNKNOWN: &str = "[symbol]";
+pub(crate) const UNKNOWN: &str = "[symbol]";
 
 /// Each character that is stored, and then the one that is seen.
 const WINGDINGS: &str = "\"✂(☎)✆*✉6⌛?✍A✌C👍D👎E☜F☞J☺K😐L☹N☠Q✈R☼T❄l●m❍n■o☐p☐q☐r☐s⬧t⧫u◆v❖w⬥x☒\
@@ -55,6 +55,11 @@ impl Font {
     }
 }
 
+/// What is seen for a character that is stored in this font.
+pub(crate) fn glyph(stored: char, font: Font) -> Option<char> {
+    font.glyph(stored as u8)
+}
+
 /// The character by which Office stores the glyph with this code in a symbol font.
 pub(crate) fn stored(code: u32) -> char {
     char::from_u32(if code <= 0xff { 0xf000 + code } else { code }).unwrap_or(char::REPLACEMENT_CHARACTER)
@@ -71,7 +76,7 @@ pub(crate) fn shown(text: &str, font: Font) -> Cow<'_, str> {
             '\t' | '\n' => out.push(c),
             '\u{b}' | '\u{c}' | '\u{2028}' | '\u{2029}' => out.push('\n'),
             '!'..='\u{ff}' | '\u{f020}'..='\u{f0ff}' if font != Font::Letters && c != '\u{a0}' => {
-                match font.glyph(c as u8) {
+                match glyph(c, font) {
                     Some(glyph) => out.push(glyph),
                     None => out.push_str(UNKNOWN),
                 }

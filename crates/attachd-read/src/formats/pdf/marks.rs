@@ -10,6 +10,8 @@ const MAX_DEPTH: usize = 8;
 pub(super) const MAX_MARKS: usize = 20_000;
 /// Forms that call forms could make a small file endless.
 const MAX_OPERATORS: usize = 5_000_000;
+const MAX_VEILS: usize = 1000;
+const LEAST_OPACITY: f64 = 0.03;
 /// A box thinner than this, in points, is a rule.
 const RULE_WIDTH: f32 = 2.5;
 
@@ -35,20 +37,34 @@ pub(super) enum Kind {
     OddInk,
 }
 
-pub(super) fn of_page(document: &Document, page: &Page) -> Vec<Mark> {
-    let mut walker = Walker { document, marks: Vec::new(), operators: 0, has_odd_ink: false };
-    let state = State { matrix: Matrix::identity(), colour: [0; 3], clip: page.crop_box };
+pub(super) struct Painting {
+    pub(super) marks: Vec<Mark>,
+    pub(super) veils: Vec<Veil>,
+}
+
+/// Text that begins outside its clip, or is transparent.
+pub(super) struct Veil {
+    pub(super) at: Point,
+    /// Nothing, if it is transparent.
+    pub(super) clip: Option<Rect>,
+}
+
+pub(super) fn of_page(document: &Document, page: &Page) -> Painting {
+    let mut walker = Walker { document, marks: Vec::new(), veils: Vec::new(), operators: 0, has_odd_ink: false };
+    let state =
+        State { matrix: Matrix::identity(), colour: [0; 3], clip: page.crop_box, is_clear: false, leading: 0.0 };
     walker.walk(&page.content(document).unwrap_or_default(), &page.resources, state, 0);
     let is_cut_short = walker.marks.len() >= MAX_MARKS;
     walker
         .marks
         .extend((walker.has_odd_ink || is_cut_short).then_some(Mark { kind: Kind::OddInk, area: page.crop_box }));
-    walker.marks
+    Painting { marks: walker.marks, veils: walker.veils }
 }
 
 struct Walker<'a> {
     document: &'a Document,
     marks: Vec<Mark>,
+    veils: Vec<Veil>,
     operators: usize,
     has_odd_ink: bool,
 }
@@ -59,6 +75,9 @@ struct State {
     colour: [u8; 3],
     /// Around all that can show.
     clip: Rect,
+    /// Its fills are transparent.
+    is_clear: bool,
+    leading: f32,
 }
 
 /// One connected part of a path.
@@ -91,6 +110,7 @@ impl Walker<'_> {
     fn walk(&mut self, content: &[u8], resources: &Dict, mut state: State, depth: usize) {
         let mut operators = ContentOps::new(content);
         let mut saved = Vec::new();
+        let mut line = Matrix::identity();
         let mut path: Vec<Figure> = Vec::new();
         while let Ok(Some((operator, _))) = operators.next_op() {
             self.operators += 1;
@@ -107,9 +127,21 @@ impl Walker<'_> {
                 Op::SetFillColor(values) | Op::SetFillColorN(values, _) => state.colour = colour(&values),
                 Op::SetFillColorSpace(name) => self.has_odd_ink |= self.is_of_inks(&name.0, resources),
                 Op::SetTextRender(1 | 2 | 5 | 6) => self.has_odd_ink = true,
+                Op::SetExtGState(name) => state.is_clear = self.is_clear(&name.0, resources).unwrap_or(state.is_clear),
+                Op::BeginText => line = Matrix::identity(),
+                Op::SetTextMatrix(matrix) => line = matrix,
+                Op::SetLeading(leading) => state.leading = leading,
+                Op::TextMove(x, y) => line = moved(line, x, y),
+                Op::TextMoveSetLeading(x, y) => (line, state.leading) = (moved(line, x, y), -y),
+                Op::TextNextLine => line = moved(line, 0.0, -state.leading),
+                Op::ShowText(_) | Op::ShowTextAdjusted(_) => self.show(line, state),
+                Op::NextLineShowText(_) | Op::NextLineShowTextSpaced(..) => {
+                    line = moved(line, 0.0, -state.leading);
+                    self.show(line, state);
+                }
                 Op::ClipNonZero | Op::ClipEvenOdd => {
                     let around = path.iter().map(|figure| figure.area).reduce(Rect::union);
-                    state.clip = around.and_then(|area| area.intersect(state.clip)).unwrap_or(state.clip);
+                    state.clip = around.map_or(state.clip, |area| clipped(state.clip, area));
                 }
                 Op::EndPath => path.clear(),
                 Op::Stroke | Op::CloseStroke => self.paint(&mut path, state, None),
@@ -130,6 +162,19 @@ impl Walker<'_> {
                 other => extend(&mut path, &other, state.matrix),
             }
         }
+    }
+
+    fn show(&mut self, line: Matrix, state: State) {
+        let at = state.matrix.apply(line.apply(Point { x: 0.0, y: 0.0 }));
+        if (state.is_clear || !state.clip.contains(at)) && self.veils.len() < MAX_VEILS {
+            self.veils.push(Veil { at, clip: (!state.is_clear).then_some(state.clip) });
+        }
+    }
+
+    /// Nothing, if this graphics state does not say.
+    fn is_clear(&self, name: &str, resources: &Dict) -> Option<bool> {
+        let opacity = self.entry(self.resource(resources, "ExtGState", name)?.as_dict()?, "ca")?.as_f64()?;
+        Some(opacity < LEAST_OPACITY)
     }
 
     fn paint(&mut self, path: &mut Vec<Figure>, state: State, fill: Option<[u8; 3]>) {
@@ -169,7 +214,12 @@ impl Walker<'_> {
             self.add_image(stream.data.len(), state);
         } else if depth < MAX_DEPTH {
             let own = self.entry(&stream.dict, "Resources");
-            let state = State { matrix: form_matrix(&stream).concat(state.matrix), ..state };
+            let matrix = form_matrix(&stream).concat(state.matrix);
+            let clip = match numbers(&stream, "BBox")[..] {
+                [x0, y0, x1, y1] => clipped(state.clip, Rect { x0, y0, x1, y1 }.transform(matrix)),
+                _ => state.clip,
+            };
+            let state = State { matrix, clip, ..state };
             let content = self.document.stream_data(&stream).unwrap_or_default();
             self.walk(&content, own.as_ref().and_then(Object::as_dict).unwrap_or(resources), state, depth + 1);
         }
@@ -206,10 +256,21 @@ fn extend(path: &mut Vec<Figure>, operator: &Op, matrix: Matrix) {
     }
 }
 
+fn moved(line: Matrix, x: f32, y: f32) -> Matrix {
+    Matrix { e: x, f: y, ..Matrix::identity() }.concat(line)
+}
+
+/// If nothing is left, it has no size.
+fn clipped(clip: Rect, by: Rect) -> Rect {
+    clip.intersect(by).unwrap_or(Rect { x1: clip.x0, y1: clip.y0, ..clip })
+}
+
+fn numbers(form: &Stream, key: &str) -> Vec<f32> {
+    form.dict.get_array(key).unwrap_or_default().iter().filter_map(Object::as_f64).map(|it| it as f32).collect()
+}
+
 fn form_matrix(form: &Stream) -> Matrix {
-    let numbers: Vec<f64> =
-        form.dict.get_array("Matrix").unwrap_or_default().iter().filter_map(Object::as_f64).collect();
-    match numbers.into_iter().map(|number| number as f32).collect::<Vec<_>>()[..] {
+    match numbers(form, "Matrix")[..] {
         [a, b, c, d, e, f] => Matrix { a, b, c, d, e, f },
         _ => Matrix::identity(),
     }

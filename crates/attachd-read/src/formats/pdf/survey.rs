@@ -23,7 +23,7 @@ pub(super) struct Look {
     marks: Vec<Mark>,
     text: Vec<Rect>,
     page_area: f32,
-    has_caption: bool,
+    pub(super) has_caption: bool,
     /// What it shows, whatever its marks are.
     shows: Option<Shows>,
     /// The numbers that stand alone in its top and bottom margins.
@@ -104,10 +104,14 @@ fn is_caption(line: &str) -> bool {
     !word.contains(' ') && WORDS.iter().any(|start| word.starts_with(start))
 }
 
+pub(super) fn is_mathematics(span: &TextSpan) -> bool {
+    MATH_FONTS.iter().any(|name| span.font_name.contains(name))
+}
+
 /// A few symbols in a sentence read well enough. Large operators, or much mathematics, do not.
 fn has_formulas(spans: &[TextSpan]) -> bool {
     let mut weight = 0;
-    for span in spans.iter().filter(|span| MATH_FONTS.iter().any(|name| span.font_name.contains(name))) {
+    for span in spans.iter().filter(|span| is_mathematics(span)) {
         let is_large = span.font_name.contains("CMEX") || span.text.contains(['∑', '∏', '∫', '√']);
         weight += if is_large { 50 } else { span.text.chars().count() };
     }

@@ -3,16 +3,19 @@
 mod fax;
 
 use attachd_core::{
-    Cause, Error, Label, Omitted, Result, Sink,
+    Cause, Cid, Error, Label, Omitted, Result, Sink,
     document::{Block, Kind},
 };
 
-use super::ocr::Tesseract;
-use crate::picture;
+use super::images;
+use crate::{
+    ocr::{self, Ocr, Unread},
+    picture,
+};
 
 pub(super) const TYPE: &str = "image/tiff";
 
-const MAX_PAGES: usize = 200;
+const MAX_PAGES: usize = 1000;
 
 /// A file's byte order, and the size of its offsets.
 struct Shape {
@@ -35,7 +38,7 @@ impl Shape {
 }
 
 /// The decoder reads a file's first page, so each page in turn is made the first.
-pub(super) fn read(bytes: &[u8], tesseract: Option<&Tesseract>, max_pixels: u64, sink: &mut Sink<'_>) -> Result<()> {
+pub(super) fn read(bytes: &[u8], ocr: Option<&Ocr>, max_pixels: u64, sink: &mut Sink<'_>) -> Result<()> {
     const BIG_TIFF: u8 = 43;
     let is_big = bytes.get(2..4).is_some_and(|version| version.contains(&BIG_TIFF));
     let shape = Shape { is_big_endian: bytes.starts_with(b"MM"), offset_bytes: if is_big { 8 } else { 4 } };
@@ -50,7 +53,7 @@ pub(super) fn read(bytes: &[u8], tesseract: Option<&Tesseract>, max_pixels: u64,
             &format!("only the first {MAX_PAGES} are read"),
         );
     }
-    let began = std::time::Instant::now();
+    let cid = Cid::of(bytes);
     let mut file = bytes.to_vec();
     let mut failure = Error::unreadable("The image is damaged, or is cut off.");
     for (&link, number) in links.iter().take(MAX_PAGES).zip(1..) {
@@ -70,15 +73,14 @@ pub(super) fn read(bytes: &[u8], tesseract: Option<&Tesseract>, max_pixels: u64,
             );
             continue;
         };
-        let in_time = tesseract.filter(|it| number <= it.max_pages && began.elapsed() < it.time_for_pages);
-        let words = in_time.and_then(|tesseract| tesseract.read_image(&page, max_pixels).ok());
-        if words.is_none() {
-            let cause = if tesseract.is_some() { Cause::Limit } else { Cause::NoOcr };
-            sink.omit_for(cause, Omitted::Other("the text of some pages".to_owned()), "OCR is off, or past its limit");
-        }
         let mark = sink.picture_mark(&page);
         sink.block(&Block::new(Kind::Picture, mark));
-        words.iter().flatten().for_each(|block| sink.block(block));
+        let pixels = || Ok(picture::decode(&page, max_pixels).ok().map(|pixels| ocr::greyed(&pixels)));
+        let off = || Err(Unread::new(Cause::NoOcr, "OCR is turned off or not installed"));
+        match ocr.map_or_else(off, |ocr| ocr.read(&cid, number - 1, pixels)) {
+            Ok(sheet) => images::write(&sheet, &format!("some of page {number}"), sink),
+            Err(Unread { cause, reason }) => sink.omit_for(cause, Omitted::page(number), &reason),
+        }
     }
     if sink.pictures().is_empty() { Err(failure) } else { Ok(()) }
 }

@@ -19,7 +19,7 @@ const MAX_LINES_BETWEEN: usize = 2;
 /// The same, with a letterhead and small print.
 const MAX_LINES_AROUND: usize = 12;
 
-pub(crate) fn continue_tables(pages: &mut [&mut Vec<Piece>]) {
+pub(in crate::layout) fn continue_tables(pages: &mut [&mut Vec<Piece>]) {
     for number in 1..pages.len() {
         let (before, after) = pages.split_at_mut(number);
         let ending = before[number - 1].iter().rev().filter(|piece| !piece.in_margin).take(MAX_LINES_AROUND + 1);
@@ -61,8 +61,6 @@ fn go_on_below_letterhead(pieces: &mut [Piece], earlier: &Table) {
     };
     if table.columns.iter().all(is_flush) {
         table.go_on_from(earlier);
-    } else {
-        table.is_intricate = true;
     }
 }
 
@@ -124,7 +122,8 @@ fn gather_rows(pieces: &mut Vec<Piece>, start: usize, earlier: &Table) {
     let table = Table {
         rows,
         columns: earlier.columns.clone(),
-        is_intricate: false,
+        is_doubtful: false,
+        rule: "it goes on from the page before",
         borrowed_rows: earlier.header_rows,
         ..*earlier
     };
@@ -141,14 +140,12 @@ impl Table {
         // A table of words begins with what looks like a header, whether it is one or not.
         let is_of_words = !self.rows.iter().chain(&earlier.rows).any(|row| is_data(row));
         let is_next_part = is_of_words && self.columns.len() == earlier.columns.len() && self.is_flush_with(earlier);
-        if self.header_rows > 0
-            && !(is_next_part && !self.rows[0].iter().map(Text::as_str).eq(earlier.rows[0].iter().map(Text::as_str)))
-        {
+        let repeats_header = || self.rows[0].iter().map(Text::as_str).eq(earlier.rows[0].iter().map(Text::as_str));
+        if self.header_rows > 0 && (!is_next_part || repeats_header()) {
             return;
         }
         let Some(places) = self.places_in(earlier) else {
             // Its figures stand under no titles, so the page must be seen.
-            self.is_intricate = true;
             return;
         };
         let spread = |row: &Vec<Text>| {

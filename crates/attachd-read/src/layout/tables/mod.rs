@@ -3,14 +3,16 @@
 //! `ruled` reads those whose cells are boxed in. `regions` finds the others by their alignment, and `columns` and
 //! `rows` give those their cells, with what rules and fills there are.
 
+mod charts;
 mod columns;
 mod continued;
 mod regions;
 mod rows;
 mod ruled;
 mod signs;
+mod vetoes;
 
-pub(crate) use self::continued::continue_tables;
+pub(super) use self::continued::continue_tables;
 use attachd_core::document::{Block, Cell, Joins, Row, Text};
 
 use super::{
@@ -31,8 +33,17 @@ pub(super) struct Table {
     header_rows: usize,
     /// How many of them are repeated from an earlier page.
     borrowed_rows: usize,
-    /// It has cells that span, or rows that were told apart by their wording alone.
-    pub(super) is_intricate: bool,
+    /// Two figures came to stand in one of its cells.
+    pub(super) is_doubtful: bool,
+    /// How it was found.
+    pub(super) rule: &'static str,
+}
+
+/// Something with columns that is no table.
+pub(super) struct Refused {
+    pub(super) area: Area,
+    pub(super) veto: &'static str,
+    pub(super) is_chart: bool,
 }
 
 /// What a page paints besides rules.
@@ -61,6 +72,7 @@ pub(super) struct Found {
     /// The phrases that are in no table.
     pub(super) rest: Vec<Phrase>,
     pub(super) has_doubtful_rows: bool,
+    pub(super) refused: Vec<Refused>,
 }
 
 pub(super) fn find<'a>(phrases: Vec<Phrase>, rules: &'a Rules, paint: &'a dyn Fn() -> &'a Paint) -> Found {
@@ -104,32 +116,4 @@ fn append(cell: &mut Text, text: &Text) {
 fn has_data<'a>(cells: impl IntoIterator<Item = &'a str>) -> bool {
     let is_datum = |text: &str| lines::is_figure(text) && text.contains(char::is_numeric) && !lines::is_year(text);
     cells.into_iter().skip(1).any(|text| is_datum(text) || matches!(text, "☑" | "☐"))
-}
-
-impl Paint {
-    /// Whether lines, slices or bars are drawn over much of an area, as in a chart.
-    fn has_chart_in(&self, area: Area, size: f32) -> bool {
-        let is_inside = |shape: &&Area| {
-            let fits = shape.x.length() < 0.98 * area.x.length() || shape.y.length() < 0.9 * area.y.length();
-            area.has_middle_of(**shape) && fits && shape.x.length().min(shape.y.length()) > 1.2 * size
-        };
-        let is_row = |shape: &&Area| shape.x.length() > 0.95 * area.x.length();
-        let shapes = Area::around(self.shapes.iter().filter(is_inside).filter(|it| !is_row(it)).copied());
-        shapes.x.length() * shapes.y.length() > 0.15 * area.x.length() * area.y.length() || self.has_bars_in(area, size)
-    }
-
-    /// Bars are as thick as each other and of many lengths. Cells' fills have a few widths, each in every row.
-    fn has_bars_in(&self, area: Area, size: f32) -> bool {
-        let inside: Vec<&Area> = self.fills.iter().filter(|fill| area.has_middle_of(**fill)).take(2000).collect();
-        let edges = |edge: fn(&Area) -> f32| {
-            Extent::merged(inside.iter().map(|it| Extent::between(edge(it), edge(it))), 1.5).len()
-        };
-        let (lefts, rights) = (edges(|it| it.x.start), edges(|it| it.x.end));
-        let (tops, bottoms) = (edges(|it| it.y.start), edges(|it| it.y.end));
-        let is_tall = inside.iter().any(|fill| fill.y.length() > 3.0 * size && fill.x.length() < 0.3 * area.x.length());
-        let is_ragged = |ends: usize, other: usize| ends >= 4 && 2 * ends > inside.len() && 2 * other <= ends + 1;
-        let is_stacked =
-            inside.len() >= 6 && 3 * lefts.min(rights) > inside.len() && tops >= 3 && lefts.min(rights) > tops;
-        is_ragged(rights, lefts) || is_ragged(lefts, rights) || is_stacked || (is_tall && is_ragged(tops, bottoms))
-    }
 }

@@ -7,11 +7,10 @@ use super::{
         geometry::{Area, Extent},
         lines::{self, Line, is_caption, is_figure},
         phrases::Phrase,
-        prose::is_all_words,
     },
-    Backdrop, Found, Table,
+    Backdrop, Found, Refused, Table,
     columns::Columns,
-    rows,
+    rows, vetoes,
 };
 
 /// Steps between baselines, as shares of the size: the widest within a part of a table, and between two parts.
@@ -212,88 +211,26 @@ impl Finder<'_> {
     }
 
     fn judge(&mut self, lines: &[Line]) {
+        /// So many rows of figures that are no table are worth a picture.
+        const DOUBTFUL_ROWS: usize = 3;
         let columns = Columns::of(lines);
         let rows: Vec<&Line> = lines.iter().filter(|line| is_row(line)).collect();
-        let area = Area::around(lines.iter().map(Line::area));
-        if !self.is_table(lines, &rows, &columns, area) || (self.backdrop.paint)().has_chart_in(area, lines[0].size) {
-            let has_figures = |line: &&&Line| line.phrases.iter().filter(|it| is_figure(&it.text)).count() >= 2;
-            self.found.has_doubtful_rows |= rows.iter().filter(has_figures).count() >= 3;
+        if columns.0.len() < 2 || rows.len() < 2 {
             return self.leave(lines);
         }
-        match rows::table(lines, columns, self.backdrop) {
-            Some(table) => self.found.tables.push(table),
-            None => {
-                self.found.has_doubtful_rows = true;
-                self.leave(lines);
-            }
-        }
+        let area = Area::around(lines.iter().map(Line::area));
+        let has_figures = |line: &&&Line| line.phrases.iter().filter(|it| is_figure(&it.text)).count() >= 2;
+        let (veto, is_doubtful) = match vetoes::first(lines, &rows, &columns, self.backdrop) {
+            Some(veto) => (veto, rows.iter().filter(has_figures).count() >= DOUBTFUL_ROWS),
+            None => match rows::table(lines, columns, self.backdrop) {
+                Some(table) => return self.found.tables.push(table),
+                None => ("its figures would stand in the wrong cells", true),
+            },
+        };
+        self.found.has_doubtful_rows |= is_doubtful;
+        self.found.refused.push(Refused { area, veto, is_chart: veto == vetoes::CHART });
+        self.leave(lines);
     }
-
-    fn is_table(&self, lines: &[Line], rows: &[&Line], columns: &Columns, area: Area) -> bool {
-        let count = columns.0.len();
-        if count < 2 || rows.len() < 2 {
-            return false;
-        }
-        let values = || rows.iter().flat_map(|line| &line.phrases[1..]);
-        let figures = values().filter(|it| is_figure(&it.text)).count();
-        let is_of_figures = 2 * figures >= values().count();
-        let near = area.y.grown(1.5 * lines[0].size);
-        let rules =
-            self.backdrop.rules.level.within(near).filter(|it| it.extent.overlap(area.x) > 0.9 * area.x.length());
-        let is_ruled = rules.count() >= 2;
-        let is_wordy = |line: &&&Line| {
-            is_all_words(line) || line.phrases.iter().filter(|it| it.word_count() >= 5).count() >= count.min(3)
-        };
-        let has_sizes_mixed = rows.windows(2).any(|pair| !(0.55..1.8).contains(&(pair[0].size / pair[1].size)));
-        let is_sparse = 5 * rows.iter().map(|line| line.phrases.len()).sum::<usize>() < 2 * rows.len() * count;
-        if 2 * rows.iter().filter(is_wordy).count() > rows.len() && !is_ruled || has_sizes_mixed && rows.len() < 5 {
-            return false;
-        }
-        let is_code = |line: &&&Line| {
-            line.phrases[1..].iter().any(|it| ["= ", "# ", "//"].iter().any(|start| it.text.starts_with(start)))
-        };
-        // A narrow column of justified prose is stretched into what looks like cells.
-        let runs_on = values().filter(|it| it.text.starts_with(char::is_lowercase)).count();
-        let is_stretched = figures == 0
-            && 3 * runs_on > 2 * values().count()
-            && (area.x.length() < 25.0 * lines[0].size || rows.len() <= 3);
-        if (is_stretched || 2 * rows.iter().filter(is_code).count() > rows.len() || is_formula(lines)) && !is_ruled {
-            return false;
-        }
-        if rows.len() == 2 && count >= 3 && stands_under(rows[1], rows[0]) {
-            return true;
-        }
-        let is_enough = match count {
-            _ if rows.len() == 2 => {
-                count >= 3 && (is_ruled || figures >= 2) && rows.iter().all(|it| it.phrases.len() + 1 >= count)
-            }
-            2 => {
-                is_ruled || ((is_of_figures || values().all(|it| it.word_count() < 8)) && 2 * rows.len() > lines.len())
-            }
-            _ => !is_sparse || is_ruled || is_rota(rows, columns),
-        };
-        is_enough
-            && columns.alignment(lines) >= if is_ruled { 0.4 } else { 0.6 }
-            && (!is_contents(rows) || is_rota(rows, columns))
-            && !is_index(rows)
-    }
-}
-
-/// A title over every column, and under them rows that each have a label and an entry or two.
-fn is_rota(rows: &[&Line], columns: &Columns) -> bool {
-    let has_label = |line: &&Line| columns.covered_by(line.phrases[0].area.x) == (0..1);
-    let has_short_entries = |line: &&Line| line.phrases[1..].iter().all(|entry| entry.word_count() <= 2);
-    let titles = rows[0].phrases.len();
-    titles >= 4 && titles + 1 >= columns.0.len() && rows[1..].iter().all(|row| has_label(row) && has_short_entries(row))
-}
-
-/// Whether values stand flush under labels that are well apart, as on a form.
-fn stands_under(values: &Line, labels: &Line) -> bool {
-    let is_flush = |value: &Phrase| {
-        labels.phrases.iter().any(|it| (it.area.x.start - value.area.x.start).abs() < 0.5 * value.size)
-    };
-    let are_apart = labels.phrases.windows(2).all(|pair| pair[1].area.x.start - pair[0].area.x.end > 2.0 * labels.size);
-    are_apart && values.phrases.iter().all(is_flush)
 }
 
 /// Where words on the two sides of a gap only happen to be nearly level, as a sidebar's are with the text beside it.
@@ -351,25 +288,4 @@ fn starts_anew(above: &[Line], between: &[Line], below: &[Line]) -> bool {
         && below[0].phrases.iter().any(|it| it.text.contains(char::is_alphanumeric));
     let has_placeholders = below[0].phrases.iter().any(|it| !it.text.contains(char::is_alphanumeric));
     is_header && !has_placeholders && step(last, between.first().unwrap_or(&below[0])) > 1.9
-}
-
-/// Fractions, limits or a matrix, around a relation.
-fn is_formula(lines: &[Line]) -> bool {
-    let stacked = lines.windows(2).filter(|pair| lines::is_stacked(&pair[0], &pair[1])).count();
-    let mut phrases = lines.iter().flat_map(|line| &line.phrases);
-    3 * stacked >= lines.len() && phrases.any(|phrase| phrase.text.contains(['=', '∈', '→', '⇒']))
-}
-
-/// Terms, each with the numbers of its pages.
-fn is_index(rows: &[&Line]) -> bool {
-    let phrases = || rows.iter().flat_map(|line| &line.phrases);
-    2 * phrases().filter(|phrase| phrase.is_index_entry()).count() > phrases().count()
-}
-
-/// Titles, each with a page's number that is no less than the one before.
-fn is_contents(rows: &[&Line]) -> bool {
-    let page = |line: &&Line| line.phrases.last().filter(|_| line.phrases.len() <= 3)?.text.parse::<u16>().ok();
-    let pages: Vec<u16> = rows.iter().filter_map(page).collect();
-    let has_one_figure = rows.iter().all(|line| line.phrases[1..].iter().filter(|it| is_figure(&it.text)).count() <= 1);
-    pages.len() >= 6 && 5 * pages.len() >= 4 * rows.len() && pages.is_sorted() && has_one_figure
 }

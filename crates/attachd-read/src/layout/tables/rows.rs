@@ -48,7 +48,12 @@ pub(super) fn table(lines: &[Line], columns: Columns, backdrop: Backdrop<'_>) ->
     let (mut figures, mut clashes) = (0, 0);
     for (number, line) in lines.iter().enumerate() {
         let mut cells = vec![Text::default(); columns.0.len()];
-        for phrase in &line.phrases {
+        // A cell that fills its column is as near to the next as two words are.
+        let parted = |phrase: &Phrase| {
+            let later = columns.0.get(columns.covered_by(phrase.area.x))?.get(1..)?;
+            later.iter().find_map(|column| phrase.split_at(column.start))
+        };
+        for phrase in line.phrases.iter().flat_map(|it| parted(it).map_or_else(|| vec![it.clone()], Vec::from)) {
             let cell = &mut cells[columns.covered_by(phrase.area.x).start];
             let is_value = |text: &str| is_figure(text) && text.starts_with(|c: char| c.is_numeric() || c == '$');
             figures += usize::from(is_value(&phrase.text));
@@ -65,8 +70,6 @@ pub(super) fn table(lines: &[Line], columns: Columns, backdrop: Backdrop<'_>) ->
     let mut rows = header_rows(header, &columns, &backdrop.rules.level);
     let header_rows = rows.len();
     let groups = body_rows(body, &columns);
-    let is_intricate =
-        header_rows > 1 || clashes > 0 || groups.len() < body.len() || body.iter().any(Placed::is_label_only);
     for group in groups {
         let mut row = vec![Text::default(); columns.0.len()];
         for line in &body[group] {
@@ -74,7 +77,15 @@ pub(super) fn table(lines: &[Line], columns: Columns, backdrop: Backdrop<'_>) ->
         }
         rows.push(row);
     }
-    let mut table = Table { area, rows, columns: columns.0, header_rows, borrowed_rows: 0, is_intricate };
+    let mut table = Table {
+        area,
+        rows,
+        columns: columns.0,
+        header_rows,
+        borrowed_rows: 0,
+        is_doubtful: clashes > 0,
+        rule: "its gaps line up",
+    };
     table.join_signs();
     (table.rows.len() > 1).then_some(table)
 }

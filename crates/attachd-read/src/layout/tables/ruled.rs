@@ -22,6 +22,7 @@ const NARROWEST: f32 = 4.5;
 const MAX_RULES: usize = 3000;
 const MAX_CELLS: usize = 40_000;
 const MAX_GRIDS: usize = 200;
+const LEAST_TITLES: usize = 2;
 
 /// The places of some rules that meet.
 struct Grid {
@@ -45,7 +46,7 @@ pub(super) fn take(phrases: Vec<Phrase>, backdrop: Backdrop<'_>, found: &mut Fou
         let area = grid.area(0..grid.ys.len() - 1);
         let inside: Vec<usize> =
             (0..phrases.len()).filter(|&it| !is_taken[it] && area.has_middle_of(phrases[it].area)).collect();
-        if inside.len() < 4 {
+        if inside.len() < LEAST_TITLES {
             continue;
         }
         let cells = grid.cells(&phrases, &inside, backdrop.rules);
@@ -113,7 +114,9 @@ fn table_rows(cells: &[Cell], grid: &Grid) -> Vec<Range<usize>> {
     let rows: Vec<usize> = (0..count).collect();
     let runs = rows.split(|&row| is_text[row]).filter_map(|run| {
         let is_body = |row: &&usize| is_filled[**row] && !is_wide[**row];
-        Some(*run.iter().find(is_body)?..*run.iter().rfind(is_body)? + 1)
+        let (first, last) = (*run.iter().find(is_body)?, *run.iter().rfind(is_body)?);
+        // A form that is not filled in has only its header.
+        Some(first..if first == last { run[run.len() - 1] } else { last } + 1)
     });
     runs.collect()
 }
@@ -181,8 +184,9 @@ impl Grid {
             let phrases = filled.iter().flat_map(|cell| &cell.lines).flat_map(|line| line.phrases.clone());
             return regions::table_within(lines::of(phrases.collect()), backdrop);
         }
+        let is_form = is_blank_form(cells) && !(backdrop.paint)().has_chart_in(area, size);
         let starts = |start: fn(&Cell) -> usize| {
-            let mut starts: Vec<usize> = filled.iter().map(|cell| start(cell)).collect();
+            let mut starts: Vec<usize> = if is_form { cells } else { &filled }.iter().map(|cell| start(cell)).collect();
             starts.sort_unstable();
             starts.dedup();
             starts
@@ -202,7 +206,7 @@ impl Grid {
         };
         let is_sparse = 4 * places.iter().flatten().flatten().count() < row_starts.len() * column_starts.len();
         let is_page = filled.iter().any(|cell| cell.lines.len() > 30) && filled.len() < 8;
-        if places.iter().filter(is_spread).count() < 2 || is_sparse || is_page {
+        if !is_form && (places.iter().filter(is_spread).count() < 2 || is_sparse || is_page) {
             return None;
         }
         if 3 * filled.len() < 2 * cells.len() && (backdrop.paint)().has_chart_in(area, size) {
@@ -212,11 +216,16 @@ impl Grid {
         let texts: Vec<Vec<Text>> = places.iter().map(|row| row.iter().map(|&cell| text_of(cell)).collect()).collect();
         let is_data = |row: &Vec<Text>| has_data(row.chunk_by(|a, b| a == b).map(|places| places[0].as_str()));
         let header_rows = texts.iter().position(is_data).unwrap_or(1).min(3);
-        let spans =
-            |cell: &&Cell| covered(&row_starts, &cell.rows).len() * covered(&column_starts, &cell.columns).len() > 1;
-        let is_intricate = filled.iter().any(spans);
         let columns = column_starts.iter().map(|&start| Extent::between(self.xs[start], self.xs[start + 1])).collect();
-        Some(Table { area, rows: texts, columns, header_rows, borrowed_rows: 0, is_intricate })
+        Some(Table {
+            area,
+            rows: texts,
+            columns,
+            header_rows,
+            borrowed_rows: 0,
+            is_doubtful: false,
+            rule: "its cells are boxed in",
+        })
     }
 
     /// Whether the rules leave rows or columns of figures together in one box.
@@ -239,6 +248,16 @@ impl Grid {
         let all: usize = filled.iter().map(|cell| cell.lines.len()).sum();
         5 * in_rows > all || (in_columns >= 3 && 8 * in_columns > all)
     }
+}
+
+/// A header over rows of the same boxes, of which at most the first is filled in.
+fn is_blank_form(cells: &[&Cell]) -> bool {
+    let rows: Vec<&[&Cell]> = cells.chunk_by(|a, b| a.rows.start == b.rows.start).collect();
+    let Some((header, body)) = rows.split_first().filter(|(_, body)| body.len() >= 2) else { return false };
+    let is_blank_row = |row: &&[&Cell]| row.len() == header.len() && row[1..].iter().all(|cell| cell.lines.is_empty());
+    header.len() >= LEAST_TITLES
+        && header[1..].iter().all(|title| !title.lines.is_empty())
+        && body.iter().all(is_blank_row)
 }
 
 /// The columns that some cell is the narrowest in. Rules that are a little out of line make others, which are none.

@@ -1,10 +1,16 @@
 //! Mends runs of text before layout, which orders a line from left to right and so shuffles
 //! whatever is drawn one thing above another.
 
+mod fractions;
+mod glyphs;
+mod japanese;
+
 use std::collections::HashMap;
 
 use pdfboss_text::TextSpan;
 use unicode_normalization::UnicodeNormalization;
+
+use super::marks::Mark;
 
 /// Accents as TeX draws them, on their own, and as the marks that combine with a letter.
 const ACCENTS: &[(char, char)] = &[
@@ -22,18 +28,35 @@ const ACCENTS: &[(char, char)] = &[
     ('¸', '\u{327}'),
 ];
 
-pub(super) fn mend(spans: Vec<TextSpan>) -> Vec<TextSpan> {
+/// Letters and signs, and at the same places their raised forms.
+const ON_THE_LINE: &str = "0123456789+-−–=()abcdefghijklmnoprstuvwxyz";
+const RAISED: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ";
+/// They are raised only by custom, as in "1st".
+const ORDINALS: [&str; 10] = ["st", "nd", "rd", "th", "er", "re", "e", "ème", "o", "a"];
+
+pub(super) fn mend(mut spans: Vec<TextSpan>, marks: &[Mark]) -> Vec<TextSpan> {
+    for span in spans.iter_mut() {
+        glyphs::name_symbols(span);
+        glyphs::turn_ligatures(span);
+    }
+    japanese::mend(&mut spans);
+    with_scripts(fractions::joined(without_buried_spaces(spans), marks))
+}
+
+/// Puts accents on their letters, and marks what is raised.
+fn with_scripts(spans: Vec<TextSpan>) -> Vec<TextSpan> {
     let mut mended: Vec<TextSpan> = Vec::with_capacity(spans.len());
     // The baseline and size of the line's ordinary text, and where the last run ended.
     let mut baseline = f32::NAN;
     let mut size = 0.0;
     let mut last_end = 0.0;
-    for mut span in without_buried_spaces(spans) {
+    for mut span in spans {
         let is_script = span.size < 0.85 * size && (span.y - baseline).abs() < 0.65 * size;
         if !is_script {
             baseline = span.y;
             size = span.size;
         }
+        let is_first = span.x < last_end - size;
         let gap = span.x - last_end;
         last_end = span.end_x;
         if let Some(before) = mended.last_mut()
@@ -53,6 +76,8 @@ pub(super) fn mend(spans: Vec<TextSpan>) -> Vec<TextSpan> {
             if is_script && gap < 0.25 * size && is_exponent(before, &span, size) {
                 span.text.insert(0, '^');
                 span.glyph_x = Box::default();
+            } else if is_script && gap < 0.25 * size && span.y - baseline > 0.2 * size && !is_first {
+                raise(before, &mut span);
             }
             if gap < 0.25 * size && is_note_mark(before, &span) {
                 before.text.insert(0, '^');
@@ -81,6 +106,24 @@ fn is_exponent(before: &TextSpan, script: &TextSpan, line_size: f32) -> bool {
     script.y - before.y > 0.2 * line_size
         && before.text.trim_end_matches(['.', ',', '%', ')']).ends_with(|c: char| c.is_ascii_digit())
         && script.text.starts_with(|c: char| c.is_ascii_digit() || "-−–".contains(c))
+}
+
+/// Writes a power, or the mark of a note, in raised letters where Unicode has them.
+fn raise(before: &TextSpan, script: &mut TextSpan) {
+    let is_ordinal = before.text.ends_with(|c: char| c.is_ascii_digit()) && ORDINALS.contains(&script.text.trim());
+    let raised = |c: char| {
+        if matches!(c, ' ' | ',') { Some(c) } else { RAISED.chars().nth(ON_THE_LINE.chars().position(|it| it == c)?) }
+    };
+    if let Some(text) = script.text.chars().map(raised).collect::<Option<String>>().filter(|_| !is_ordinal) {
+        script.text = text;
+    } else if !is_ordinal
+        && script.text.starts_with(char::is_alphanumeric)
+        && before.y < script.y
+        && before.size > script.size
+    {
+        script.text.insert(0, '^');
+    }
+    script.glyph_x = Box::default();
 }
 
 /// A raised figure before a number, as at the start of a note.
@@ -146,7 +189,7 @@ fn put_accent(before: &mut TextSpan, span: &mut TextSpan) -> bool {
     before.text.pop();
     if before.text.is_empty() {
         before.x = span.x;
-        before.y = span.y;
+        (before.y, before.end_y) = (span.y, span.end_y);
     }
     let base = if letter == 'ı' { 'i' } else { letter };
     let accented: String = [base, mark].into_iter().nfc().collect();
