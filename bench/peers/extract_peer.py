@@ -1,6 +1,8 @@
 """Reads paths from standard input, and answers each with its extraction's seconds and characters.
 
-Usage: python extract_peer.py pymupdf|pymupdf4llm|drawing|markitdown
+Usage: python extract_peer.py pymupdf|pymupdf4llm|rapidocr|liteparse|drawing|markitdown [--cpu]
+
+With --cpu, the seconds are the CPU time of all its threads.
 """
 
 import sys
@@ -34,6 +36,24 @@ def pymupdf4llm() -> Extract:
     return extract
 
 
+def rapidocr() -> Extract:
+    """pymupdf4llm, with the weights in RapidOCR's wheel. Left to choose, it would add tesseract."""
+    library, converter = import_module("pymupdf"), import_module("pymupdf4llm")
+    engine = import_module("pymupdf4llm.ocr.rapidocr_api").exec_ocr
+
+    def extract(data: bytes, suffix: str) -> str:
+        with library.open(stream=data, filetype=suffix) as document:
+            return str(converter.to_markdown(document, use_ocr=True, ocr_function=engine))
+
+    return extract
+
+
+def liteparse() -> Extract:
+    library = import_module("liteparse")
+    parser = library.LiteParse(ocr_enabled=False, output_format="markdown", quiet=True)
+    return lambda data, _: str(parser.parse(data).text)
+
+
 def drawing() -> Extract:
     """Draws each page as a PNG, at the size that attachd does. Its text has a dot for each."""
     library = import_module("pymupdf")
@@ -61,17 +81,18 @@ def markitdown() -> Extract:
 
 def main() -> None:
     answers, sys.stdout = sys.stdout, sys.stderr  # the libraries print warnings
-    peers = {peer.__name__: peer for peer in (pymupdf, pymupdf4llm, drawing, markitdown)}
-    extract = peers[sys.argv[1]]()
+    peers = (pymupdf, pymupdf4llm, rapidocr, liteparse, drawing, markitdown)
+    extract = {peer.__name__: peer for peer in peers}[sys.argv[1]]()
+    clock = time.process_time if "--cpu" in sys.argv else time.perf_counter
     for line in sys.stdin:
         path = Path(line.rstrip("\n"))
         data = path.read_bytes()
-        began = time.perf_counter()
+        began = clock()
         try:
             text = extract(data, path.suffix)
         except Exception:  # no text takes the file out of the comparison
             text = ""
-        print(time.perf_counter() - began, len(text.strip()), file=answers, flush=True)
+        print(clock() - began, len(text.strip()), file=answers, flush=True)
 
 
 if __name__ == "__main__":

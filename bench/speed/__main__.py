@@ -15,6 +15,7 @@ from .cases import (
     again,
     archive,
     comparing,
+    cpu,
     download,
     drawing,
     extraction,
@@ -34,6 +35,8 @@ CASES: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "pymupdf": extraction.pymupdf,
     "tables": extraction.tables,
     "unpdf": extraction.unpdf,
+    "liteparse": cpu.liteparse,
+    "scans": cpu.scans,
     "office": extraction.office,
     "compare": comparing.run,
     "drawing": drawing.run,
@@ -73,6 +76,7 @@ def arguments() -> argparse.Namespace:
     add("--papers", type=directory, metavar="DIR", help="text PDFs; by default, generated")
     add("--office", type=directory, metavar="DIR", help="Office files; by default, generated")
     add("--tables", type=directory, metavar="DIR", help="PDFs of tables; by default, generated")
+    add("--scans", type=directory, metavar="DIR", help="scanned PDFs; by default, generated")
     add("--scratch", type=directory, default=CACHE, metavar="DIR", help="where everything writes")
     add("--repeats", type=int, metavar="N", help="in place of each case's own number")
     return parser.parse_args()
@@ -90,7 +94,8 @@ def main() -> None:
             with ExitStack() as stack:
                 root = tempfile.TemporaryDirectory(prefix="bench-run-", dir=args.scratch)
                 work = Path(stack.enter_context(root))
-                rig = Rig(work, stack, args.papers, args.office, args.tables, args.repeats)
+                folders = (args.papers, args.office, args.tables)
+                rig = Rig(work, stack, *folders, args.repeats, args.scans)
                 for row in CASES[name](rig):
                     print(row.markdown(name), flush=True)
         except Exception:

@@ -30,6 +30,8 @@ def describe(scratch: Path) -> str:
         "attachd": first(number, os.environ["ATTACHD_BIN"], "--version"),
         "PyMuPDF": version("pymupdf"),
         "pymupdf4llm": version("pymupdf4llm"),
+        "RapidOCR": version("rapidocr"),
+        "liteparse": version("liteparse"),
         "markitdown": version("markitdown"),
         **npm,
         "Node.js": first(number, "node", "--version"),

@@ -14,6 +14,8 @@ PYTHON_PEER = Path(__file__).parents[1] / "peers/extract_peer.py"
 EXTRACTORS: dict[str, list[str | Path]] = {
     "PyMuPDF": [sys.executable, PYTHON_PEER, "pymupdf"],
     "pymupdf4llm": [sys.executable, PYTHON_PEER, "pymupdf4llm"],
+    "pymupdf4llm with RapidOCR": [sys.executable, PYTHON_PEER, "rapidocr", "--cpu"],
+    "liteparse": [sys.executable, PYTHON_PEER, "liteparse", "--cpu"],
     "PyMuPDF drawing": [sys.executable, PYTHON_PEER, "drawing"],
     "markitdown": [sys.executable, PYTHON_PEER, "markitdown"],
     "unpdf": ["node", PACKAGES / "unpdf.js"],

@@ -26,6 +26,7 @@ class Rig:
     office: Path | None
     tables: Path | None
     repeats: int | None
+    scans: Path | None = None
 
     def directory(self) -> Path:
         return Path(mkdtemp(dir=self.root))
@@ -35,7 +36,7 @@ class Rig:
         self.stack.callback(service.stop)
 
     def attachd(self, config: Json | None = None) -> Attachd:
-        """A new server. No peer runs OCR, so neither does it."""
+        """A new server. It runs no OCR, like the peers of most cases."""
         settings = {"ingest": {"ocr": "off"}, "metrics": {"public": True}, **(config or {})}
         server = Attachd(self.directory(), settings)
         self.start(server)

@@ -62,6 +62,10 @@ def tables(rig: Rig) -> list[Path]:
     return _files(rig.tables or _generate(rig, _write_tables), {".pdf"})
 
 
+def scans(rig: Rig) -> list[Path]:
+    return _files(rig.scans or _generate(rig, _write_scans), {".pdf"})
+
+
 def office(rig: Rig) -> list[Path]:
     return _files(rig.office or _generate(rig, _write_office), OFFICE_SUFFIXES)
 
@@ -94,6 +98,15 @@ def _write_tables(folder: Path) -> None:
         "".join(cell(row, column) for row in range(40) for column in range(6)) for _ in range(20)
     ]
     (folder / "generated.pdf").write_bytes(make_drawn_pdf(*(page.encode() for page in pages)))
+
+
+def _write_scans(folder: Path) -> None:
+    library = import_module("pymupdf")
+    with library.open(stream=pdf(3)) as typed, library.open() as scan:
+        for page in typed:
+            copy = scan.new_page(width=page.rect.width, height=page.rect.height)
+            copy.insert_image(copy.rect, stream=page.get_pixmap(dpi=200).tobytes("jpeg"))
+        scan.save(folder / "generated.pdf")
 
 
 def _write_office(folder: Path) -> None:
