@@ -7,7 +7,8 @@ RUN cargo build --release --locked --package attachd
 FROM debian:bookworm-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        bubblewrap ca-certificates curl ffmpeg fonts-dejavu-core libheif-examples python3-venv \
+        bubblewrap ca-certificates curl ffmpeg fonts-dejavu-core libheif-examples \
+        libreoffice-calc libreoffice-draw libreoffice-impress libreoffice-writer python3-venv \
         tesseract-ocr tesseract-ocr-eng tini \
     && rm -rf /var/lib/apt/lists/*
 
@@ -20,6 +21,11 @@ RUN python3 -m venv /opt/sandbox \
 RUN useradd --uid 10001 --no-create-home --home-dir /var/lib/attachd --shell /usr/sbin/nologin attachd \
     && install --directory --owner attachd --group attachd --mode 700 /var/lib/attachd
 COPY --from=build /source/target/release/attachd /usr/local/bin/attachd
+
+# The OCR weights are outside the home, which is a volume. OCR_HUB may name a mirror of their hub.
+ARG OCR_HUB
+ENV XDG_CACHE_HOME=/opt/cache
+RUN attachd setup ocr ${OCR_HUB:+--hub "$OCR_HUB"}
 
 USER 10001:10001
 ENV ATTACHD_DATA_DIR=/var/lib/attachd \

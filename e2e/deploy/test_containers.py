@@ -71,6 +71,20 @@ def test_debian_has_the_images_packages(tmp_path):
     run(["apt-get", "install", "--simulate", *packages.split()], clean_env(tmp_path))
 
 
+def test_image_fetches_the_ocr_weights_to_where_no_volume_hides_them(tmp_path, model):
+    (cache,) = re.findall(r"^ENV XDG_CACHE_HOME=(\S+)$", DOCKERFILE, re.MULTILINE)
+    (volume,) = re.findall(r"^VOLUME (\S+)$", DOCKERFILE, re.MULTILINE)
+    (arguments,) = re.findall(r"^RUN attachd (setup .+)$", DOCKERFILE, re.MULTILINE)
+    assert not cache.startswith(volume)
+    assert DOCKERFILE.index(cache) < DOCKERFILE.index(arguments) < DOCKERFILE.index("\nUSER ")
+
+    # Any server that has no weights shows that the line is understood.
+    env = clean_env(tmp_path, {"OCR_HUB": model.base_url, "XDG_CACHE_HOME": str(tmp_path)})
+    assert '--hub "$OCR_HUB"' in arguments
+    with pytest.raises(RuntimeError, match=f"Cannot download {model.base_url}/"):
+        run(["sh", "-c", f'"$0" {arguments}', Attachd(tmp_path).binary], env)
+
+
 def test_server_takes_the_images_variables(tmp_path):
     variables = dict(re.findall(r"(ATTACHD_\w+)=(\S+)", DOCKERFILE))
     assert Attachd(tmp_path, env=variables).add_user("alice")
