@@ -1,0 +1,1 @@
+"""Scans and photos, read by each OCR engine."""
