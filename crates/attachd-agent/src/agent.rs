@@ -20,11 +20,13 @@ pub struct Settings {
     pub retries: u32,
     /// Requests to the model in one turn.
     pub max_steps: usize,
+    /// Further requests, for reading every part of the files.
+    pub review_calls: usize,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { timeout_seconds: 600, silence_seconds: None, retries: 3, max_steps: 16 }
+        Self { timeout_seconds: 600, silence_seconds: None, retries: 3, max_steps: 16, review_calls: 100 }
     }
 }
 

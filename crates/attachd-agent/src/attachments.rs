@@ -14,7 +14,7 @@ pub(crate) struct Attachment {
     pub(crate) part: Part,
     pub(crate) blob: BlobRef,
     pub(crate) name: FileName,
-    /// What the model calls it.
+    /// What the model calls it. The versions of a file that code has made share one.
     pub(crate) alias: String,
     pub(crate) message: usize,
     pub(crate) is_output: bool,
@@ -37,7 +37,7 @@ impl Attachment {
 
     /// Where it is in the sandbox's working directory.
     pub(crate) fn path(&self) -> String {
-        if self.is_output { self.alias.clone() } else { format!("attachments/{}", self.alias) }
+        if self.is_output { path_segment(&self.name, 0) } else { format!("attachments/{}", self.alias) }
     }
 }
 
@@ -55,7 +55,7 @@ pub(crate) fn of<'a>(messages: impl IntoIterator<Item = &'a Message>, withheld: 
             let repeats = if is_output { None } else { firsts.get(&identity).copied() };
             let alias = match repeats {
                 Some(first) => all[first].alias.clone(),
-                None if is_output => path_segment(&name, 0),
+                None if is_output => String::new(),
                 None => {
                     firsts.insert(identity, all.len());
                     free_alias(&name, &mut taken)
@@ -65,6 +65,13 @@ pub(crate) fn of<'a>(messages: impl IntoIterator<Item = &'a Message>, withheld: 
             let (part, blob) = (part.clone(), blob.clone());
             all.push(Attachment { part, blob, name, alias, message, is_output, is_withheld, repeats });
         }
+    }
+    // What code makes never takes the name of a file of the user's.
+    let mut made: HashMap<FileName, String> = HashMap::new();
+    for output in all.iter_mut().filter(|it| it.is_output) {
+        output
+            .alias
+            .clone_from(made.entry(output.name.clone()).or_insert_with(|| free_alias(&output.name, &mut taken)));
     }
     all
 }

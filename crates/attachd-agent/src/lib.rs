@@ -4,7 +4,7 @@ mod agent;
 mod ask;
 mod attachments;
 mod cause;
-mod citations;
+mod checking;
 mod counting;
 mod hidden_state;
 mod ledger;
@@ -16,6 +16,7 @@ mod prompt;
 mod providers;
 mod reply;
 mod request;
+mod review;
 mod sandbox;
 mod step;
 mod tariff;
@@ -34,7 +35,10 @@ pub use self::{
     providers::{Standing, discover_ollama},
     reply::{Event, Reply},
     request::Tool,
-    sandbox::{AgentCore, AgentCoreSettings, Bubblewrap, Ran, Sandbox, SandboxKind, SandboxProvider, SandboxSettings},
+    sandbox::{
+        AgentCore, AgentCoreSettings, Bubblewrap, Ran, Sandbox, SandboxKind, SandboxProvider, SandboxSettings,
+        python_folder,
+    },
     tools::{is_own_tool, reading_tools},
     turn::{Finish, Turn},
 };

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Options,
+    prompt::Rounds,
     providers::{Endpoint, Family, Provider, Providers, Standing},
     request::Request,
     tariff::Meter,
@@ -110,6 +111,7 @@ pub struct Model {
     /// The most that one image may be.
     pub(crate) fit: Fit,
     pub(crate) meter: Meter,
+    pub(crate) rounds: Rounds,
     pub max_request_bytes: usize,
     pub price: Option<Price>,
     /// The setting to change, to use another of the provider's models.
@@ -154,6 +156,7 @@ impl Model {
             // Within the published limits of all five providers.
             max_request_bytes: settings.max_request_bytes.unwrap_or(20_000_000),
             price: settings.price,
+            rounds: Rounds::default(),
             meter: Meter::new(kind, Family::of(&endpoint.model)),
             chosen_by: settings.chosen_by.clone().unwrap_or_else(|| "models[].model".to_owned()),
             extra_settings: settings.extra_settings.clone(),
@@ -181,6 +184,10 @@ impl Model {
         self.check_variables()?;
         let explain = |fault: crate::providers::Fault| fault.explain(self, &Request::default());
         self.providers.widest().standing().await.map_err(explain)?.unless_ended(self)
+    }
+
+    pub(crate) fn is_preview(&self) -> bool {
+        self.kind == ProviderKind::Preview
     }
 
     pub(crate) fn provider(&self, options: &Options, has_tools: bool) -> &dyn Provider {

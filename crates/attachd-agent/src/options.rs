@@ -15,6 +15,8 @@ pub struct Options {
     pub parallel_calls: Option<bool>,
     pub tool_choice: Option<ToolChoice>,
     pub format: Option<Format>,
+    /// The model is first to read every part of the files for the question. No provider is sent this.
+    pub reviews_files: bool,
     pub stop: Option<Stops>,
     pub temperature: Option<Number>,
     pub top_p: Option<Number>,

@@ -1,10 +1,10 @@
 //! A reply as it is written, and the events that tell of it.
 
-use attachd_core::{Citation, Extent, Message, Notice, Part, Role, Status, Usage};
+use attachd_core::{Check, Citation, Message, Notice, Part, Role, Status, Usage};
 use attachd_documents::Spent;
 use serde::{Deserialize, Serialize};
 
-use crate::{attachments, citations, ledger::Ledger};
+use crate::{attachments, ledger::Ledger};
 
 /// One step in the writing of a reply. The last is always `Status`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,11 +33,14 @@ pub enum Event {
         error_code: Option<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         citations: Vec<Citation>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        checks: Vec<Check>,
     },
 }
 
-/// The code of the one notice that tells of the moment, and is not kept with the reply.
+/// The codes of the notices that tell of the moment, and are not kept with the reply.
 const WAITING: &str = "provider_waiting";
+const REVIEWING: &str = "review_progress";
 
 impl Event {
     pub fn name(&self) -> &'static str {
@@ -70,18 +73,20 @@ impl Event {
             error: message.error.clone(),
             error_code: message.error_code.clone(),
             citations: message.citations.clone(),
+            checks: message.checks.clone(),
         }
     }
 
     /// The event that ends a reply which the server itself has failed.
     pub fn failure(error: String) -> Self {
-        Self::Status { status: Status::Error, error: Some(error), error_code: None, citations: Vec::new() }
+        let (citations, checks) = Default::default();
+        Self::Status { status: Status::Error, error: Some(error), error_code: None, citations, checks }
     }
 
     /// What to tell the user, if this says that the model is being waited for.
     pub fn as_waiting(&self) -> Option<&str> {
         match self {
-            Self::Notice(notice) if notice.code == WAITING => Some(&notice.message),
+            Self::Notice(notice) if [WAITING, REVIEWING].contains(&notice.code.as_str()) => Some(&notice.message),
             _ => None,
         }
     }
@@ -112,7 +117,7 @@ pub struct Reply<'a> {
     pub(crate) planned: Ledger,
     pub(crate) fetched: Ledger,
     /// Every attachment of the conversation, with what earlier replies were given.
-    earlier: Ledger,
+    pub(crate) earlier: Ledger,
     /// One for each request to the provider, however it ended.
     pub(crate) spent: Vec<Spent>,
     emit: &'a mut (dyn FnMut(Event) + Send),
@@ -140,18 +145,24 @@ impl<'a> Reply<'a> {
         self.end_text();
         self.planned.merge(&self.fetched);
         self.message.given = self.planned.record();
-        for made in attachments::of([&self.message], &[]) {
-            self.earlier.of(&made).extent = Extent::Whole;
-        }
-        self.earlier.merge(&self.planned);
-        self.message.citations = citations::check(&self.message.parts, &self.earlier);
         self.message
+    }
+
+    /// What the model has been given, for this reply or an earlier one.
+    pub(crate) fn all_given(&self) -> Ledger {
+        let mut all = self.earlier.clone();
+        [&self.planned, &self.fetched].into_iter().for_each(|ledger| all.merge(ledger));
+        all
+    }
+
+    pub(crate) fn set_checked(&mut self, citations: Vec<Citation>, checks: Vec<Check>) {
+        (self.message.citations, self.message.checks) = (citations, checks);
     }
 
     /// Takes note of what the reply may cite.
     pub(crate) fn follow(&mut self, history: &[Message]) {
         for attachment in attachments::of(history, &[]) {
-            self.earlier.of(&attachment).extent = if attachment.is_output { Extent::Whole } else { Extent::None };
+            self.earlier.of(&attachment);
         }
         history.iter().flat_map(|message| &message.given).for_each(|given| self.earlier.recall(given));
     }
@@ -166,6 +177,12 @@ impl<'a> Reply<'a> {
 
     pub(crate) fn waiting(&mut self, message: String) {
         (self.emit)(Event::Notice(Notice::new(WAITING, message)));
+    }
+
+    pub(crate) fn reviewing(&mut self, done: usize, all: usize) {
+        let mut notice = Notice::new(REVIEWING, format!("Reading the files: {done} of {all} parts are done."));
+        notice.percent = u8::try_from(100 * done / all.max(1)).ok();
+        (self.emit)(Event::Notice(notice));
     }
 
     pub(crate) fn parts(&self) -> &[Part] {

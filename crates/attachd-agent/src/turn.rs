@@ -9,6 +9,7 @@ use crate::{
     Cause, HiddenState, LimitName, Model, Options, Reply, Settings, Tool,
     ask::Asker,
     attachments::Attachment,
+    checking,
     prompt::Prompter,
     providers::{Fault, Generated, Provider, Stop, ignored, safe_detail},
     request::Request,
@@ -72,11 +73,18 @@ impl Turn<'_> {
         reply: &mut Reply<'_>,
     ) -> Result<Finish> {
         self.model.check_variables()?;
-        self.begin(settings, sandboxes, reply).await?.run(reply).await
+        let finish = self.begin(settings, sandboxes, self.options.reviews_files, reply).await?.run(reply).await;
+        reply.end_text();
+        Box::pin(checking::check(self, reply)).await;
+        finish
     }
 
     pub(crate) async fn count(&self, sandboxes: &Sandboxes) -> Result<usize> {
-        Ok(self.begin(&Settings::default(), sandboxes, &mut Reply::new(&mut |_| {})).await?.prompter.models_tokens())
+        Ok(self
+            .begin(&Settings::default(), sandboxes, false, &mut Reply::new(&mut |_| {}))
+            .await?
+            .prompter
+            .models_tokens())
     }
 
     /// Plans the first request.
@@ -84,10 +92,11 @@ impl Turn<'_> {
         &'a self,
         settings: &'a Settings,
         sandboxes: &'a Sandboxes,
+        reviews_files: bool,
         reply: &mut Reply<'_>,
     ) -> Result<Runner<'a>> {
         reply.follow(&self.history);
-        let toolbox = Toolbox::new(self, sandboxes).await;
+        let mut toolbox = Toolbox::new(self, settings, sandboxes).await;
         let mut request = self.blank_request(&toolbox.offered);
         let provider = self.model.provider(&request.options, !request.tools.is_empty());
         for setting in provider.adapt(&mut request) {
@@ -99,7 +108,10 @@ impl Turn<'_> {
             request.options.tool_choice.take_if(|choice| !choice.forces_a_call());
         }
         let mut prompter = Prompter::new(self, provider, request, &toolbox.offered).await?;
-        prompter.plan_request(reply).await?;
+        if reviews_files && let Some(findings) = toolbox.review_all(prompter.room_for_findings(), reply).await? {
+            prompter.add_findings(findings);
+        }
+        Box::pin(prompter.plan_request(reply)).await?;
         Ok(Runner { turn: self, settings, provider, prompter, toolbox, call_ids: self.call_ids() })
     }
 

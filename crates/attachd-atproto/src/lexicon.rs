@@ -71,6 +71,8 @@ fn start_of(text: &str, rest: &str) -> String {
 /// A reply that is too long for a record, with its tools' outputs and then its text moved into blobs.
 pub(super) async fn within_record(blobs: &Blobs, message: &Message) -> Result<Message> {
     let mut message = message.clone();
+    // A record can hold no fractions. A check's page and line lead to its box.
+    message.checks.iter_mut().for_each(|check| check.bounds = None);
     let mut order: Vec<usize> = (0..message.parts.len()).filter(|_| message.role == Role::Assistant).collect();
     order.retain(|&index| text_bytes(&message.parts[index]) > KEPT_BYTES);
     order.sort_by_key(|&index| {

@@ -29,7 +29,7 @@ pub use blob::{Blob, BlobRef, BlobStore, ByteStream};
 pub use cid::Cid;
 pub use document::Document;
 pub use error::{Error, ErrorKind, Result};
-pub use evidence::{Citation, CitationStatus, Extent, Given, PageRun};
+pub use evidence::{Check, CheckKind, CheckStatus, Citation, CitationStatus, Extent, Given, PageRun};
 pub use ingester::{Ingester, Input, Method};
 pub use media_type::MediaType;
 pub use message::{Generation, Message, ModelRef, Notice, Role, Status, Usage};

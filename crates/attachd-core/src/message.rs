@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Citation, Given, Part};
+use crate::{Check, Citation, Given, Part};
 
 /// Who wrote a message.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,12 +81,21 @@ pub struct Message {
     /// The sources that a reply names, checked against what its model was given.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub citations: Vec<Citation>,
+    /// Its figures and quotations, checked against its files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
 }
 
 impl Message {
     /// An undated message of these parts.
     pub fn new(role: Role, parts: Vec<Part>) -> Self {
         Self { role, parts, ..Self::default() }
+    }
+
+    /// The words of one of its checks.
+    pub fn words_of(&self, check: &Check) -> String {
+        let text = self.parts.get(check.part).and_then(Part::as_text).unwrap_or_default();
+        text.chars().take(check.end).skip(check.start).collect()
     }
 
     /// Whether the built-in `preview` model wrote it, so that it repeats its whole prompt.
@@ -139,6 +148,9 @@ pub struct Generation {
     /// The ids of tools that it may use.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<String>>,
+    /// Whether the model is first to read every part of the files for the question.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub review_files: bool,
 }
 
 /// Names a configured model.
@@ -202,12 +214,18 @@ pub struct Notice {
     /// The names of the files of which it tells a loss: something of them that the model or the user did not get.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
+    /// How much of their text the model got, in percent, where it got only a part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub percent: Option<u8>,
+    /// The tokens of all their text, where it got only a part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
 }
 
 impl Notice {
     /// A notice of this kind.
     pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.to_owned(), message: message.into(), files: Vec::new() }
+        Self { code: code.to_owned(), message: message.into(), files: Vec::new(), percent: None, tokens: None }
     }
 
     /// The same, telling of a loss in the file of this name.

@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 
 use attachd_core::{BlobRef, ByteStream, Cid, FileName, Part, Result};
-use attachd_limits::Cores;
+use attachd_limits::{Cores, once};
 
-use crate::{AttachedFile, Documents, Incoming, Sizes};
+use crate::{AttachedFile, Documents, Incoming, Received, Sizes};
+
+const XLSX: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
 
 #[derive(Clone)]
 pub struct ConversationDocuments {
@@ -53,6 +55,7 @@ impl ConversationDocuments {
     pub async fn save(&self, name: FileName, body: ByteStream) -> Result<Part> {
         let documents = &self.documents;
         let received = documents.admit(Incoming { name, label: None, body }, &Sizes::up_to(u64::MAX)).await?;
+        let received = self.recalculated(received).await?;
         let blob = documents.files()?.store(&received).await?;
         let part = documents.readings()?.part_or_bare(&blob, &received.name).await?;
         // A client asks for it as soon as it hears of it, which is before the reply is stored.
@@ -60,5 +63,17 @@ impl ConversationDocuments {
             documents.home.local()?.owned().blobs().hold_part(skey, &part).await?;
         }
         Ok(part)
+    }
+
+    /// Code writes a workbook's formulas without their results. A workbook that cannot be calculated stays as it is.
+    async fn recalculated(&self, made: Received) -> Result<Received> {
+        let workers = self.documents.library.extractor().workers();
+        if made.blob.mime_type.as_str() != XLSX || workers.reader().printed(&made.blob.mime_type).is_none() {
+            return Ok(made);
+        }
+        let Ok(Some(bytes)) = workers.recalculate(&made).await else { return Ok(made) };
+        self.documents
+            .admit(Incoming { name: made.name, label: None, body: once(bytes) }, &Sizes::up_to(u64::MAX))
+            .await
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use attachd_core::{Blob, BlobRef, Did, Error, FileName, MediaType, Outline, Result};
 use attachd_limits::{Allowance, Cores, MemoryBudget};
-use attachd_read::{Drawn, Explained, Fit, View};
+use attachd_read::{Drawn, Explained, Fit, Printed, View};
 use attachd_store::{Door, Spool};
 use attachd_worker::{Extraction, OnStage, Workers};
 
@@ -164,11 +164,13 @@ impl Extractor {
 
     /// The pages or pictures of a file that show more than its text says. Nothing is kept.
     pub async fn visuals(&self, file: &dyn Blob, outline: &Outline) -> Result<Visuals> {
-        Ok(match file.reference().mime_type == MediaType::PDF {
-            true if outline.is_surveyed => Visuals::of_pdf(outline),
-            true => Visuals::of_pdf(&self.workers.survey(file).await?),
-            false => Visuals::of_outline(outline),
-        })
+        let mime_type = &file.reference().mime_type;
+        if *mime_type == MediaType::PDF && !outline.is_surveyed {
+            return Ok(Visuals::of(outline, Some(&self.workers.survey(file).await?)));
+        }
+        let has_pages =
+            *mime_type == MediaType::PDF || self.workers.reader().printed(mime_type) == Some(Printed::Pages);
+        Ok(Visuals::of(outline, has_pages.then_some(outline)))
     }
 
     /// Has a worker draw views of one kind. Nothing is kept.

@@ -15,6 +15,7 @@ mod intake;
 mod library;
 mod policy;
 mod reading;
+mod reranker;
 mod search;
 mod service;
 mod spending;
@@ -32,7 +33,10 @@ pub use self::{
     chunked::{Chunked, Taken, attachment_ref},
     comparison::{Difference, Finding, Spot},
     conversation::ConversationDocuments,
-    document::{AttachedFile, Ending, Found, MappedText, PagePart, Position, Stretch, Visual, Visuals},
+    document::{
+        AttachedFile, Ending, Findings, Found, Location, MappedText, PagePart, Phrase, Position, Stretch, Visual,
+        Visuals,
+    },
     embeddings::{Embedder, EmbeddingSettings},
     extractor::{Extractor, Observer},
     files::Files,
@@ -41,7 +45,8 @@ pub use self::{
     library::Library,
     policy::{MAX_FILE_BYTES, Policy, Sizes, too_large},
     reading::{Reading, ReadingState, StoredMap, StoredText},
-    search::{Search, SearchSettings},
+    reranker::{Reranker, RerankerSettings},
+    search::{Indexed, Rankers, Search, SearchSettings},
     spending::{Call, CallKind, Price, Spender, Spent},
     unanswered::Unanswered,
     uploads::Uploads,

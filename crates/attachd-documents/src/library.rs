@@ -8,7 +8,7 @@ use attachd_store::{Door, OpenReading, Storage, Store, User};
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    Documents, Embedder, Extractor, Home, Local,
+    Documents, Extractor, Home, Local, Rankers,
     document::OpenIndexes,
     home::{Derivations, Memory, Pds},
 };
@@ -22,7 +22,7 @@ pub struct Library {
 struct Shared {
     store: Store,
     atproto: Option<Arc<Atproto>>,
-    embedder: Option<Embedder>,
+    rankers: Rankers,
     derivations: Derivations,
     memory: Memory,
     indexes: OpenIndexes,
@@ -35,14 +35,14 @@ impl Library {
         store: Store,
         atproto: Option<Arc<Atproto>>,
         extractor: Extractor,
-        embedder: Option<Embedder>,
+        rankers: Rankers,
         tasks: TaskTracker,
         open_uploads: u64,
     ) -> Self {
         let shared = Arc::new(Shared {
             store,
             atproto,
-            embedder,
+            rankers,
             derivations: Derivations::new(tasks),
             memory: Memory::default(),
             indexes: OpenIndexes::default(),
@@ -110,8 +110,8 @@ impl Library {
         Ok(())
     }
 
-    pub(crate) fn embedder(&self) -> Option<&Embedder> {
-        self.shared.embedder.as_ref()
+    pub(crate) fn rankers(&self) -> &Rankers {
+        &self.shared.rankers
     }
 
     pub(crate) fn indexes(&self) -> &OpenIndexes {

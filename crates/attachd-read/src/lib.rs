@@ -18,8 +18,10 @@
 #![warn(missing_docs)]
 
 mod detect;
+mod drawing;
 mod formats;
 mod layout;
+mod libreoffice;
 mod limits;
 mod members;
 mod ocr;
@@ -28,6 +30,7 @@ mod picture;
 mod program;
 mod reader;
 mod recording;
+mod refusal;
 mod registry;
 mod text;
 
@@ -35,13 +38,20 @@ pub use attachd_core::{Cause, Document, Error, Omission, Omitted, Result, docume
 
 pub use self::{
     detect::{ReadSeek, is_container},
-    formats::pdf::{Explained, explain, survey},
+    drawing::Printed,
+    formats::{
+        delimited::large::read_large_table,
+        pdf::{Explained, explain, survey},
+    },
+    libreoffice::{LIBREOFFICE_ADVICE, libreoffice_program},
     ocr::{Memo, OCR_ADVICE, tesseract_languages, weights},
     options::Options,
     picture::{CONVERTED, Drawn, Fit, Fitted, HEIF_ADVICE, View, heif_program},
     program::Program,
     reader::Reader,
-    recording::{FFMPEG_ADVICE, Piece, RECORDINGS, extension_of as recording_extension, split_recording},
+    recording::{
+        FFMPEG_ADVICE, Piece, extension_of as recording_extension, is_recording, recording_types, split_recording,
+    },
     registry::Attempt,
     text::decode,
 };

@@ -14,6 +14,8 @@ pub struct Options {
     pub ocr_languages: Vec<String>,
     /// The most pages of one file that OCR reads.
     pub ocr_max_pages: usize,
+    /// Whether LibreOffice is used, if it is installed. It is only as confined as your own process is.
+    pub libreoffice: bool,
     /// The time for a file, apart from its OCR. An archive's members that are not begun well within it are omissions.
     pub time: Duration,
     /// The largest picture that is decoded.
@@ -28,6 +30,7 @@ impl Default for Options {
             ocr: true,
             ocr_languages: vec!["eng".to_owned()],
             ocr_max_pages: 2000,
+            libreoffice: true,
             time: Duration::from_secs(60),
             max_pixels: 120_000_000,
             programs: Vec::new(),

@@ -3,16 +3,16 @@
 use std::{io::Cursor, sync::Arc};
 
 use attachd_core::{Document, Error, ErrorKind, FileName, Ingester, Input, MediaType, Progress, Result, Sink};
-use rayon::prelude::*;
 
 use crate::{
-    Attempt, Drawn, Fit, HEIF_ADVICE, Options, ReadSeek, View, detect,
-    formats::{self, pdf},
-    heif_program,
+    Attempt, Drawn, HEIF_ADVICE, Options, ReadSeek, detect,
+    drawing::Pictures,
+    formats, heif_program,
+    libreoffice::LibreOffice,
     limits::check_length,
-    members::{DrawnLater, MemberReader, PdfPage},
+    members::MemberReader,
     ocr::{Memo, OCR_ADVICE, Ocr},
-    picture,
+    picture, read_large_table, refusal,
     registry::Registry,
 };
 
@@ -22,9 +22,10 @@ use crate::{
 /// does.
 #[derive(Clone)]
 pub struct Reader {
-    options: Arc<Options>,
+    pub(crate) options: Arc<Options>,
     ingesters: Vec<Arc<dyn Ingester>>,
-    ocr: Option<Ocr>,
+    pub(crate) ocr: Option<Ocr>,
+    pub(crate) libreoffice: Option<LibreOffice>,
     registry: Arc<Registry>,
     /// For reading a file again, when only its pictures are wanted.
     without_ocr: Arc<Registry>,
@@ -45,6 +46,7 @@ impl Reader {
             without_ocr: Registry::new(&options, None, ingesters.clone()).into(),
             registry: Registry::new(&options, ocr.as_ref(), ingesters.clone()).into(),
             ingesters,
+            libreoffice: LibreOffice::find(&options),
             ocr,
             options: options.into(),
             member_types: Vec::new(),
@@ -68,12 +70,20 @@ impl Reader {
         let name: FileName = name.parse()?;
         let mime_type = self.detect(&mut Cursor::new(bytes), &name, None)?;
         self.check_readable(&mime_type, bytes.len() as u64)?;
+        if self.only_describes(&mime_type, bytes.len() as u64) {
+            return read_large_table(bytes);
+        }
         for attempt in self.attempts(&mime_type) {
             if let Some(document) = self.attempt(&attempt, Input::new(bytes, &mime_type, &name), &|_| {})? {
                 return Ok(document);
             }
         }
         Err(self.no_text(&mime_type))
+    }
+
+    /// Whether a file is a table that is too large to read, and is for [`read_large_table`].
+    pub fn only_describes(&self, mime_type: &MediaType, size: u64) -> bool {
+        formats::delimited::large::is_large_table(mime_type, size) && self.registry.outside_for(mime_type).is_none()
     }
 
     /// A file's real type: the bytes decide, then the name, then the `label` that its sender gave it.
@@ -89,19 +99,13 @@ impl Reader {
     /// Refuses a type that is no picture and that nothing reads.
     pub fn check_type(&self, mime_type: &MediaType) -> Result<()> {
         let is_read = self.registry.matching(mime_type).next().is_some();
-        let message = match mime_type.as_str().strip_prefix("image/") {
-            Some("heic" | "heif" | "avif") if self.converts(mime_type) && heif_program().is_none() => {
+        let lacks_decoder = self.converts(mime_type) && mime_type.as_str() != "image/bmp" && heif_program().is_none();
+        let message = match () {
+            () if lacks_decoder => {
                 format!("HEIC and AVIF pictures need the program heif-convert on the server. {HEIF_ADVICE}")
             }
-            _ if is_read || mime_type.is_image() || self.converts(mime_type) => return Ok(()),
-            Some(kind) => {
-                let kind = kind.trim_start_matches("x-").to_uppercase();
-                format!("{kind} images ({mime_type}) are not supported. Convert the picture to JPEG or PNG.")
-            }
-            None if crate::recording::extension_of(mime_type).is_some() => format!(
-                "Recordings ({mime_type}) need a transcription service, which the setting ingest.transcription names."
-            ),
-            None => format!("Files of type {mime_type} are not supported."),
+            () if is_read || mime_type.is_image() || self.converts(mime_type) => return Ok(()),
+            () => refusal::of(mime_type),
         };
         Err(Error::new(ErrorKind::UnsupportedMediaType, message))
     }
@@ -187,37 +191,8 @@ impl Reader {
         Ok(Drawn { tiles: vec![copy], flaw: picture::unshown_frames(bytes) })
     }
 
-    /// Draws views of one kind. Each that cannot be drawn fails by itself.
-    pub fn draw(&self, input: Input<'_>, views: &[View], fit: Fit) -> Result<Vec<Result<Drawn>>> {
-        let max_pixels = self.options.max_pixels;
-        let numbers: Vec<usize> = views.iter().map(|view| view.number()).collect();
-        match views.first() {
-            Some(View::Page(_)) => pdf::draw_pages(input.bytes, &numbers, fit),
-            Some(View::Picture(_)) => {
-                let pictures = self.pictures(input)?;
-                Ok(numbers.par_iter().map(|&number| pictures.draw(number, fit, max_pixels)).collect())
-            }
-            Some(View::Whole) | None => Ok(vec![picture::draw(input.bytes, fit, max_pixels)]),
-        }
-    }
-
-    /// The text that OCR finds in a document's picture.
-    pub fn recognise(&self, input: Input<'_>, number: usize) -> Result<String> {
-        let ocr = self.ocr.as_ref().ok_or_else(|| Error::unreadable("OCR is off."))?;
-        let pictures = self.pictures(input)?;
-        match pictures.numbered(number)? {
-            // A PDF's page has its text already.
-            page if pictures.drawn_later.contains_key(page) => Ok(String::new()),
-            picture => {
-                let mut sink = Sink::new(&|_| {});
-                formats::images::read(picture, ocr, self.options.max_pixels, &mut sink)?;
-                Ok(sink.finish().0)
-            }
-        }
-    }
-
     /// Reads a file again, for its pictures. They are not kept at first, since most are never asked for.
-    fn pictures(&self, input: Input<'_>) -> Result<Pictures> {
+    pub(crate) fn pictures(&self, input: Input<'_>) -> Result<Pictures> {
         for ingester in self.without_ocr.matching(input.mime_type) {
             let mut sink = Sink::new(&|_| {});
             let drawn_later = self.member_reader(&self.without_ocr, None).read(ingester, input, &mut sink)?;
@@ -229,28 +204,7 @@ impl Reader {
     }
 
     fn member_reader<'a>(&'a self, registry: &'a Registry, ocr: Option<&'a Ocr>) -> MemberReader<'a> {
-        MemberReader { registry, ocr, options: &self.options, member_types: &self.member_types }
-    }
-}
-
-/// The pictures of a file that has been read again.
-struct Pictures {
-    sink: Sink<'static>,
-    drawn_later: DrawnLater,
-}
-
-impl Pictures {
-    fn draw(&self, number: usize, fit: Fit, max_pixels: u64) -> Result<Drawn> {
-        let bytes = self.numbered(number)?;
-        match self.drawn_later.get(bytes) {
-            Some(PdfPage { pdf, number }) => pdf::draw_pages(pdf, &[*number], fit)?.swap_remove(0),
-            None => picture::draw(bytes, fit, max_pixels),
-        }
-    }
-
-    fn numbered(&self, number: usize) -> Result<&[u8]> {
-        let all = self.sink.pictures();
-        let missing = || Error::unreadable(format!("There is no picture {number}: the file has {}.", all.len()));
-        all.get(number.wrapping_sub(1)).map(Vec::as_slice).ok_or_else(missing)
+        let has_libreoffice = self.libreoffice.is_some();
+        MemberReader { registry, ocr, has_libreoffice, options: &self.options, member_types: &self.member_types }
     }
 }

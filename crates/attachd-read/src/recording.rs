@@ -7,13 +7,28 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 /// Each type, and the extension by which a service knows it.
-pub const RECORDINGS: &[(&str, &str)] = &[
+const RECORDINGS: &[(&str, &str)] = &[
     ("audio/mpeg", "mp3"),
     ("audio/mp4", "m4a"),
     ("audio/wav", "wav"),
     ("audio/ogg", "ogg"),
     ("audio/flac", "flac"),
     ("audio/webm", "webm"),
+];
+/// Those that go through ffmpeg first. Of a video, only the sound is taken.
+const CONVERTED: &[&str] = &[
+    "audio/aac",
+    "audio/amr",
+    "audio/x-aiff",
+    "audio/matroska",
+    "video/mp4",
+    "video/x-m4v",
+    "video/quicktime",
+    "video/webm",
+    "video/matroska",
+    "video/x-msvideo",
+    "video/3gpp",
+    "video/ogg",
 ];
 /// How an operator gets the program that cuts recordings.
 pub const FFMPEG_ADVICE: &str = "Install it: apt install ffmpeg";
@@ -150,13 +165,24 @@ fn as_mp3(bytes: &[u8]) -> Result<Vec<u8>> {
     // An m4a's index may be at its end, so the program needs a file. It may open no other.
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, bytes)?;
-    command.args(["-nostdin", "-format_whitelist", "mov,ogg,flac,matroska", "-i"]).arg(file.path());
+    command.args(["-nostdin", "-format_whitelist", "mov,ogg,flac,matroska,aac,amr,aiff,avi", "-i"]).arg(file.path());
     command.args(["-vn", "-ac", "1", "-ar", "16000", "-b:a", "48k", "-f", "mp3", "-"]);
     let output = command.stderr(Stdio::null()).output()?;
-    if output.status.success() { Ok(output.stdout) } else { Err(damaged()) }
+    let failure = || Error::unreadable("The recording is damaged, or has no sound.");
+    output.status.success().then_some(output.stdout).ok_or_else(failure)
 }
 
-/// The extension by which a service knows this type, if it is a recording.
+/// Every type whose speech can be transcribed.
+pub fn recording_types() -> impl Iterator<Item = &'static str> {
+    RECORDINGS.iter().map(|(mime_type, _)| *mime_type).chain(CONVERTED.iter().copied())
+}
+
+/// Whether it is one of [`recording_types`].
+pub fn is_recording(mime_type: &MediaType) -> bool {
+    recording_types().any(|known| known == mime_type.as_str())
+}
+
+/// The extension by which a service knows this type, if it takes it as it is.
 pub fn extension_of(mime_type: &MediaType) -> Option<&'static str> {
     RECORDINGS.iter().find(|(known, _)| *known == mime_type.as_str()).map(|(_, extension)| *extension)
 }

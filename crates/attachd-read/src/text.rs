@@ -61,19 +61,38 @@ pub(crate) fn is_text(head: &[u8]) -> bool {
         let plain = decode(head).chars().filter(|it| it.is_ascii_graphic() || it.is_ascii_whitespace()).count();
         return plain * 3 > head.len();
     }
-    let controls = head.iter().filter(|&&byte| matches!(byte, 1..=6 | 0x0e..=0x19 | 0x1c..=0x1f)).count();
-    let zeros = head.iter().filter(|&&byte| byte == 0).count();
-    controls * 200 + zeros * 25 <= head.len() || controls + zeros == 1 && head.len() > 8
+    !has_controls(head)
+}
+
+/// Too many for a text. A log that was cut off by a power failure has a long run of zeros between its lines.
+fn has_controls(bytes: &[u8]) -> bool {
+    const LEAST_GAP: usize = 16;
+    let runs = || bytes.chunk_by(|a, b| (*a == 0) == (*b == 0));
+    let is_log = runs().next().is_some_and(|first| first.contains(&b'\n'));
+    let gaps: usize = runs().filter(|run| is_log && run[0] == 0 && run.len() >= LEAST_GAP).map(<[u8]>::len).sum();
+    let controls = bytes.iter().filter(|&&byte| matches!(byte, 1..=6 | 0x0e..=0x19 | 0x1c..=0x1f)).count();
+    let (zeros, length) = (bytes.iter().filter(|&&byte| byte == 0).count() - gaps, bytes.len() - gaps);
+    controls * 200 + zeros * 25 > length && (controls + zeros > 1 || length <= 8)
+}
+
+/// Whether a file that begins as a text goes on as binary data, as many do whose header is XML.
+fn turns_binary(bytes: &[u8]) -> bool {
+    const SAMPLES: usize = 32;
+    let samples = bytes.chunks(HEAD_BYTES).step_by(bytes.len() / HEAD_BYTES / SAMPLES + 1);
+    let (all, binary) = samples.fold((0, 0), |(all, binary), sample| {
+        (all + 1, binary + usize::from(sample.iter().any(|&byte| byte != 0) && has_controls(sample)))
+    });
+    binary > 1 && 3 * binary > all
 }
 
 /// The text, with every line ended by `\n` alone.
 pub(crate) fn read(bytes: &[u8]) -> Result<String> {
-    if !is_text(&bytes[..bytes.len().min(8192)]) {
-        return Err(Error::unreadable("The file holds binary data, not text. If it is text, save it as UTF-8."));
-    }
     let encoding = encoding_of(bytes);
     let is_wide =
         Encoding::for_bom(bytes).is_some_and(|(marked, _)| marked != UTF_8) || !encoding.is_ascii_compatible();
+    if !is_text(&bytes[..bytes.len().min(8192)]) || !is_wide && turns_binary(bytes) {
+        return Err(Error::unreadable("The file holds binary data, not text. If it is text, save it as UTF-8."));
+    }
     if !is_wide {
         check_length(bytes.len())?;
     }

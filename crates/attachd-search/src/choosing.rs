@@ -1,14 +1,29 @@
 //! The passages that a budget holds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::{Hit, Layout, Ranking};
 
 /// The mark of a gap, and the place at which the text goes on.
-const GAP_TOKENS: usize = 10;
+const GAP_TOKENS: usize = 12;
 const PAGE_MARK_TOKENS: usize = 6;
 /// What a passage's marks and lead may add to its bytes, for each of their tokens.
 const BYTES_A_TOKEN: usize = 6;
+
+/// The line that names a file's excerpts, and their fence.
+pub const FILE_TOKENS: usize = 40;
+/// A row matches if it scores this many times what most do.
+const STANDING_OUT: f32 = 1.15;
+const MAX_HEARD: usize = 4;
+
+/// Which of a file's passages may be chosen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Want {
+    Nothing,
+    /// Only those that have the question's words, as for a table's rows.
+    Matches,
+    All,
+}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Budget {
@@ -17,37 +32,52 @@ pub struct Budget {
 }
 
 impl Ranking {
-    /// For each of `files`, the passages to send. What the question names comes first, then what matches it,
-    /// then passages from all through each file.
-    pub fn choose(&self, files: &[usize], mut budget: Budget) -> Vec<BTreeSet<usize>> {
+    /// For each file, the passages to send. What the question names comes first, then what matches it, then passages
+    /// from all through each file.
+    pub fn choose(&self, wants: &[Want], mut budget: Budget) -> Vec<BTreeSet<usize>> {
         let mut chosen = vec![BTreeSet::new(); self.files.len()];
-        for Hit { file, passage } in self.order(files) {
-            if !chosen[file].contains(&passage) && take(self.layout(file), passage, &chosen[file], &mut budget) {
+        for Hit { file, passage } in self.order(wants) {
+            let frame = if chosen[file].is_empty() { FILE_TOKENS } else { 0 };
+            if !chosen[file].contains(&passage) && take(self.layout(file), passage, &chosen[file], frame, &mut budget) {
                 chosen[file].insert(passage);
             }
         }
-        files.iter().map(|&file| std::mem::take(&mut chosen[file])).collect()
+        chosen
     }
 
-    fn order(&self, files: &[usize]) -> Vec<Hit> {
+    fn order(&self, wants: &[Want]) -> Vec<Hit> {
         let mut matches = self.matches();
-        matches.retain(|hit| files.contains(&hit.file));
-        let of_file = |file: usize| matches.iter().copied().filter(move |hit| hit.file == file);
-        let spread = |file: usize| spread(self.layout(file).passages.len()).map(move |passage| Hit { file, passage });
+        // Every row has its table's header, and so some of the question's words.
+        let usual: Vec<f32> = self.files.iter().map(|file| STANDING_OUT * file.median_score()).collect();
+        matches.retain(|&hit| match wants[hit.file] {
+            Want::Nothing => false,
+            Want::Matches => self.has_words(hit) && self.of_passage(hit).score > usual[hit.file],
+            Want::All => true,
+        });
+        let mut of_files = vec![Vec::new(); self.files.len()];
+        matches.iter().for_each(|&hit| of_files[hit.file].push(hit));
+        let spread = |file: usize| {
+            let count = if wants[file] == Want::All { self.layout(file).passages.len() } else { 0 };
+            spread(count).map(|passage| Hit { file, passage }).collect::<Vec<_>>()
+        };
+        let likely: Vec<usize> =
+            (0..wants.len()).filter(|&it| wants[it] != Want::Nothing && self.is_likely(it)).collect();
 
         let mut order: Vec<Hit> = matches.iter().copied().take_while(|&hit| self.of_passage(hit).is_named).collect();
-        if self.query.asks_for_summary() || (files.len() > 1 && self.query.asks_for_comparison()) {
-            let queue = |&file: &usize| {
-                self.in_turns(vec![of_file(file).filter(|&hit| self.has_words(hit)).collect(), spread(file).collect()])
-            };
-            order.extend(self.in_turns(files.iter().map(queue).collect()));
-        } else {
-            // No file that matches at all goes unheard.
+        let with_words = |file: usize| of_files[file].iter().copied().filter(|&hit| self.has_words(hit)).collect();
+        if self.query.asks_for_summary() {
+            order.extend(
+                self.in_turns(likely.iter().map(|&it| self.in_turns(vec![with_words(it), spread(it)])).collect()),
+            );
+        } else if likely.len() > 1 && self.query.asks_about_each() {
+            order.extend(self.in_turns(likely.iter().map(|&it| [of_files[it].clone(), spread(it)].concat()).collect()));
+        } else if likely.len() <= MAX_HEARD {
+            // None of a few files goes unheard.
             order.extend(matches.first());
-            order.extend(files.iter().filter_map(|&file| of_file(file).next()));
-            order.extend(&matches);
-            order.extend(self.in_turns(files.iter().map(|&file| spread(file).collect()).collect()));
+            order.extend(likely.iter().filter_map(|&file| of_files[file].first()));
         }
+        order.extend(&matches);
+        order.extend(self.in_turns((0..wants.len()).map(spread).collect()));
         order
     }
 
@@ -62,9 +92,8 @@ impl Ranking {
             }
         }
         timed.sort_by_key(|&(spent, _)| spent);
-        let mut seen: Vec<Vec<bool>> = self.files.iter().map(|it| vec![false; it.layout().passages.len()]).collect();
-        let hits = timed.into_iter().map(|(_, hit)| hit);
-        hits.filter(|hit| !std::mem::replace(&mut seen[hit.file][hit.passage], true)).collect()
+        let mut seen = HashSet::new();
+        timed.into_iter().map(|(_, hit)| hit).filter(|&hit| seen.insert(hit)).collect()
     }
 }
 
@@ -86,9 +115,9 @@ impl Layout {
 }
 
 /// Takes a passage's cost from the budget, if it holds that. One that closes a gap costs less.
-fn take(layout: &Layout, number: usize, chosen: &BTreeSet<usize>, budget: &mut Budget) -> bool {
+fn take(layout: &Layout, number: usize, chosen: &BTreeSet<usize>, frame: usize, budget: &mut Budget) -> bool {
     let passage = &layout.passages[number];
-    let frame = layout.frame(number, chosen);
+    let frame = frame + layout.frame(number, chosen);
     let saved = if chosen.contains(&(number + 1)) { GAP_TOKENS + layout.passages[number + 1].lead_tokens } else { 0 };
     let tokens = (budget.tokens + saved).checked_sub(passage.tokens + frame);
     let length = (passage.bytes.end - passage.bytes.start) as usize;

@@ -1,15 +1,17 @@
 //! Cuts a text into passages where a reader would.
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 use attachd_core::document::{
     figure::is_figure,
     map::{self, Contents},
+    marks,
 };
 
 use crate::{
     Layout, Passage, clip, count_tokens, labels,
     layout::{Heading, Label, Table},
+    openings,
     tokens::slices,
 };
 
@@ -23,6 +25,11 @@ const LONG: usize = 420;
 const WHOLE_TABLE: usize = 1600;
 /// The lines before a table that are its title, or that part its sections, have at most this many.
 const TITLE: usize = 90;
+/// A clause has at least this many, with its title.
+const LEAST_CLAUSE: usize = 28;
+/// Its titles stand under all true headings.
+const CLAUSE_LEVEL: usize = 6;
+const MAX_REFERENCES: usize = 3;
 const PIECE_BYTES: usize = 700;
 const HEADING_TOKENS: usize = 24;
 const HEADER_TOKENS: usize = 300;
@@ -33,6 +40,8 @@ const MAX_LABELS: usize = 20_000;
 enum Kind {
     Blank,
     Heading,
+    /// Prose that begins a clause or a definition.
+    Opening,
     Row,
     Prose,
 }
@@ -48,6 +57,15 @@ struct Line<'a> {
     heading: Option<&'a map::Heading>,
     table: Option<&'a map::Table>,
     tokens: usize,
+}
+
+impl Line<'_> {
+    /// The level and the words of the heading that it is, or of the clause that it begins.
+    fn title(&self) -> Option<(usize, String)> {
+        let clause = || openings::clause(self.text).filter(|_| self.kind == Kind::Opening);
+        let of_clause = || clause().map(|it| (CLAUSE_LEVEL + it.depth, marks::escaped(it.title).into_owned()));
+        self.heading.map(|heading| (usize::from(heading.level), heading.shown())).or_else(of_clause)
+    }
 }
 
 /// The words that say what a passage is about: its headings, captions and table titles.
@@ -77,6 +95,7 @@ pub(crate) fn cut(text: &str, contents: &Contents) -> (Layout, Vec<Title>) {
             cutter.add(&lines[range]);
         }
     }
+    cutter.link_clauses();
     (cutter.layout, cutter.titles)
 }
 
@@ -93,16 +112,31 @@ fn lines_of<'a>(text: &'a str, contents: &'a Contents, page: usize) -> Vec<Line<
             _ if whole.trim().is_empty() => Kind::Blank,
             _ if heading.is_some() => Kind::Heading,
             _ if table.is_some() || (contents.pages.len() > 1 && ends_in_figures(whole)) => Kind::Row,
+            _ if openings::clause(whole).is_some() || openings::begins_definition(whole) => Kind::Opening,
             _ => Kind::Prose,
         };
         let most = if kind == Kind::Row { 4 * PIECE_BYTES } else { PIECE_BYTES };
         for (index, text) in slices(whole, most).enumerate() {
             let tokens = count_tokens(&contents.shown(text, start as u64));
+            let kind = if index > 0 && kind == Kind::Opening { Kind::Prose } else { kind };
             lines.push(Line { text, start, number, is_start: index == 0, kind, heading, table, tokens });
             start += text.len();
         }
     }
+    without_contents(&mut lines);
     lines
+}
+
+/// In a table of contents, one clause's title follows another's with nothing under it.
+fn without_contents(lines: &mut [Line<'_>]) {
+    let mut under = usize::MAX;
+    for line in lines.iter_mut().rev() {
+        under = under.saturating_add(line.tokens);
+        if line.kind == Kind::Opening {
+            let is_bare = std::mem::take(&mut under) < LEAST_CLAUSE && openings::clause(line.text).is_some();
+            line.kind = if is_bare { Kind::Prose } else { line.kind };
+        }
+    }
 }
 
 /// A row of a table that was read as lines.
@@ -135,7 +169,7 @@ fn passages_of(lines: &[Line<'_>]) -> Vec<Range<usize>> {
     let mut last_tokens = 0;
     for range in starts.iter().zip(ends).map(|(&start, end)| start..end) {
         let tokens = tokens_of(&lines[range.clone()]);
-        let is_scrap = tokens < SHORT / 2 && lines[range.start].kind != Kind::Heading;
+        let is_scrap = tokens < SHORT / 2 && !matches!(lines[range.start].kind, Kind::Heading | Kind::Opening);
         let has_room = last_tokens < LONG || tokens < SHORT / 10;
         match passages.last_mut() {
             Some(last) if last_tokens < SHORT / 2 || (is_scrap && has_room && last_tokens < WHOLE_TABLE) => {
@@ -191,7 +225,7 @@ fn breaks(lines: &[Line<'_>], range: Range<usize>) -> Vec<usize> {
             _ if index == range.start => 0,
             Kind::Blank => usize::MAX,
             _ if last_written == Kind::Heading => 2 * LONG,
-            Kind::Heading => SHORT,
+            Kind::Heading | Kind::Opening => SHORT,
             _ if lines[index - 1].kind == Kind::Blank => USUAL,
             _ => LONG,
         };
@@ -210,8 +244,8 @@ fn breaks(lines: &[Line<'_>], range: Range<usize>) -> Vec<usize> {
 impl Cutter<'_> {
     fn add(&mut self, lines: &[Line<'_>]) {
         let (Some(first), Some(last)) = (lines.first(), lines.last()) else { return };
-        let opens_with = lines.iter().find(|line| line.kind != Kind::Blank).filter(|line| line.kind == Kind::Heading);
-        let level = opens_with.and_then(|line| line.heading).map(|heading| usize::from(heading.level));
+        let opens_with = lines.iter().find(|line| line.kind != Kind::Blank);
+        let level = opens_with.and_then(Line::title).map(|(level, _)| level);
         let mut passage = Passage {
             bytes: first.start as u64..(last.start + last.text.len()) as u64,
             page: self.layout.pages,
@@ -224,6 +258,7 @@ impl Cutter<'_> {
                 .filter(|it| self.table_start == Some(it.bytes.start))
                 .map(|_| self.layout.tables.len() - 1),
             figures: share_of_figures(lines),
+            refers_to: Vec::new(),
         };
         passage.lead_tokens = count_tokens(&self.layout.lead(&passage));
 
@@ -234,12 +269,25 @@ impl Cutter<'_> {
         let title_lines = first_row.filter(|&row| tokens_of(&lines[..row]) <= TITLE).unwrap_or(0);
         for (index, line) in lines.iter().enumerate().filter(|(_, line)| line.is_start) {
             let has_label = self.note(line);
-            if has_label || line.kind == Kind::Heading || index < title_lines {
-                title.push(line.text.to_owned());
+            match line.title() {
+                Some((_, words)) if line.kind == Kind::Opening => title.push(words),
+                _ if has_label || line.kind == Kind::Heading || index < title_lines => title.push(line.text.to_owned()),
+                _ => {}
             }
         }
+        title.extend(lines.iter().flat_map(|line| openings::defined_terms(line.text)).map(str::to_owned));
         self.titles.push(title.join("\n"));
         self.layout.passages.push(passage);
+    }
+
+    fn link_clauses(&mut self) {
+        let Layout { passages, labels, .. } = &mut self.layout;
+        let clauses: HashMap<&str, usize> = labels.iter().map(|label| (label.key.as_str(), label.passage)).collect();
+        for passage in passages.iter_mut().filter(|_| !clauses.is_empty()) {
+            let own = &self.text[passage.bytes.start as usize..passage.bytes.end as usize];
+            let referred = labels::referred_to(own).filter_map(|key| clauses.get(key.as_str()).copied());
+            passage.refers_to = referred.take(MAX_REFERENCES).collect();
+        }
     }
 
     /// The heading in force that one of this level would stand under.
@@ -253,9 +301,9 @@ impl Cutter<'_> {
             self.note_table(table, line.number);
         }
 
-        let is_heading = line.kind == Kind::Heading;
-        if let Some(heading) = line.heading {
-            let (level, words) = (usize::from(heading.level), heading.shown());
+        let title = line.title();
+        let is_heading = title.is_some();
+        if let Some((level, words)) = title {
             let words = clip(&words, if level == 0 { 4 * HEADING_TOKENS } else { HEADING_TOKENS }).to_owned();
             let parent = self.heading_above(level);
             self.heading = Some(self.layout.headings.len());
@@ -265,7 +313,11 @@ impl Cutter<'_> {
         let may_have_label = line.kind != Kind::Row && self.layout.labels.len() < MAX_LABELS;
         let Some(key) = labels::of_line(line.text, is_heading).filter(|_| may_have_label) else { return false };
         let passage = self.layout.passages.len();
-        self.layout.labels.push(Label { key, passage, heading: self.heading.filter(|_| is_heading) });
+        // "Section 4.2" is also called "clause 4.2" or "§4.2".
+        let number = key.split_once(' ').map(|(_, number)| labels::of_clause(number));
+        let number = number.filter(|it| is_heading && it.contains('.') && *it != key);
+        let heading = self.heading.filter(|_| is_heading);
+        self.layout.labels.extend(number.into_iter().chain([key]).map(|key| Label { key, passage, heading }));
         true
     }
 

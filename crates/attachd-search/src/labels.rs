@@ -39,6 +39,25 @@ pub(crate) fn of_line(line: &str, is_heading: bool) -> Option<String> {
     (is_heading || !(goes_on_as_sentence || line.starts_with(char::is_lowercase))).then(|| numbered.key())
 }
 
+/// The number that a line begins with, by itself or after one word, and the rest of the line.
+pub(crate) fn leading_number(line: &str) -> Option<(&str, &str)> {
+    match number_at(line).filter(|_| line.starts_with(|c: char| c.is_ascii_digit())) {
+        Some(number) => Some((number, &line[number.len()..])),
+        None => numbered_at(line).filter(|_| !line.starts_with(char::is_lowercase)).map(|it| (it.number, it.rest)),
+    }
+}
+
+/// The clauses that a text refers to, as in "subject to section 4.2".
+pub(crate) fn referred_to(text: &str) -> impl Iterator<Item = String> {
+    let sections =
+        each_numbered(text).filter(|it| it.number.contains('.') && SECTION_WORDS.contains(&it.short_word().as_str()));
+    sections.map(|it| of_clause(it.number))
+}
+
+pub(crate) fn of_clause(number: &str) -> String {
+    format!("{NO_WORD} {number}")
+}
+
 /// Each label that a question may mean.
 pub(crate) fn in_question(question: &str) -> Vec<String> {
     let mut keys = Vec::new();

@@ -38,6 +38,9 @@ pub struct Passage {
     pub(crate) table: Option<usize>,
     /// How many of a hundred of its words are figures.
     pub(crate) figures: u8,
+    /// The passages that begin the first few clauses which it refers to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) refers_to: Vec<usize>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -67,7 +70,7 @@ pub(crate) struct Label {
 
 impl Heading {
     fn markdown(&self) -> String {
-        format!("{} {}", "#".repeat(self.level.max(1)), self.words)
+        format!("{} {}", "#".repeat(self.level.clamp(1, 6)), self.words)
     }
 }
 

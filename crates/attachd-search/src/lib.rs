@@ -5,24 +5,29 @@
 
 mod choosing;
 mod cutting;
+pub mod figures;
+mod files;
 mod index;
 mod labels;
 mod layout;
+mod openings;
 mod pack;
 mod query;
 mod ranking;
+mod scoring;
 mod tokens;
 mod words;
 
 pub use self::{
-    choosing::Budget,
+    choosing::{Budget, FILE_TOKENS, Want},
+    files::Named,
     index::{Index, build},
     layout::{Layout, Passage},
     pack::Source,
-    query::Query,
+    query::{PAGE_SUFFIXES, PAGE_WORDS, Query},
     ranking::{Hit, Ranking, Relevance},
     tokens::{clip, count_tokens},
 };
 
 /// Changes whenever an index of the same text would, or its passages.
-pub const INDEX_VERSION: u32 = 3;
+pub const INDEX_VERSION: u32 = 4;

@@ -2,7 +2,7 @@
 
 use crate::{
     labels,
-    words::{Analyzer, ENGLISH},
+    words::{Analyzer, ENGLISH, is_unspaced, words},
 };
 
 /// A long question is searched for by its start and its end.
@@ -10,14 +10,49 @@ const MAX_QUESTION_BYTES: usize = 1500;
 const MAX_NAMED_PAGES: usize = 40;
 /// A question of no more terms than this has no subject of its own: "and the year before?"
 const FOLLOW_UP_TERMS: usize = 4;
+/// Nor has one of this many that points back: "put that in a table, with a row for each year".
+const POINTING_TERMS: usize = 9;
+const POINTING_WORDS: [&str; 19] = [
+    "that",
+    "this",
+    "it",
+    "those",
+    "these",
+    "them",
+    "above",
+    "answer",
+    "again",
+    "dies",
+    "antwort",
+    "cela",
+    "ça",
+    "réponse",
+    "eso",
+    "respuesta",
+    "isso",
+    "это",
+    "ответ",
+];
+/// A question of more terms has a subject, even if it asks for a summary.
+const SUMMARY_TERMS: usize = 4;
 const EARLIER_QUESTIONS: usize = 3;
 /// What an earlier question counts for, beside the one after it.
 const FOLLOWED_WEIGHT: f32 = 0.8;
 const BACKGROUND_WEIGHT: f32 = 0.15;
 
 /// Words that go before a page's number, in some widely used languages.
-const PAGE_WORDS: [&str; 22] = [
+pub const PAGE_WORDS: [&str; 32] = [
     "p",
+    "pág",
+    "págs",
+    "pag",
+    "blz",
+    "str",
+    "sayfa",
+    "side",
+    "halaman",
+    "صفحة",
+    "ص",
     "pp",
     "pg",
     "page",
@@ -41,7 +76,7 @@ const PAGE_WORDS: [&str; 22] = [
     "странице",
 ];
 /// Words that go after it.
-const PAGE_SUFFIXES: [&str; 5] = ["页", "頁", "ページ", "페이지", "쪽"];
+pub const PAGE_SUFFIXES: [&str; 5] = ["页", "頁", "ページ", "페이지", "쪽"];
 const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
 /// How words begin that ask about all of a file,
 const SUMMARY_WORDS: [&str; 19] = [
@@ -66,7 +101,18 @@ const SUMMARY_WORDS: [&str; 19] = [
     "요약",
 ];
 /// and about each of several.
-const COMPARISON_WORDS: [&str; 12] = [
+const EACH_WORDS: [&str; 23] = [
+    "each",
+    "every ",
+    "all ",
+    "both",
+    "respective",
+    "jede",
+    "chaque",
+    "cada ",
+    "кажд",
+    "每",
+    "各",
     "compar",
     "differ",
     "différ",
@@ -98,6 +144,8 @@ struct Question {
 pub(crate) struct Phrase {
     pub(crate) terms: Vec<String>,
     pub(crate) weight: f32,
+    /// It is written with a capital or a figure, as the name of someone or of a year is.
+    pub(crate) is_name: bool,
 }
 
 impl Query {
@@ -107,7 +155,9 @@ impl Query {
         let mut weight = 1.0;
         let questions = questions.into_iter().take(1 + EARLIER_QUESTIONS).map_while(|text| {
             let question = Question { text: ends_of(&text), weight };
-            let is_follow_up = analyzer.terms(&question.text).split_whitespace().count() <= FOLLOW_UP_TERMS;
+            let points_back = words(&question.text).any(|word| POINTING_WORDS.contains(&word.to_lowercase().as_str()));
+            let most = if points_back { POINTING_TERMS } else { FOLLOW_UP_TERMS };
+            let is_follow_up = analyzer.terms(&question.text).split_whitespace().count() <= most;
             weight *= if is_follow_up { FOLLOWED_WEIGHT } else { BACKGROUND_WEIGHT };
             (question.weight >= BACKGROUND_WEIGHT).then_some(question)
         });
@@ -124,13 +174,31 @@ impl Query {
         followed.rev().map(|question| question.text.as_str()).collect::<Vec<_>>().join("\n")
     }
 
+    pub(crate) fn weighted(&self) -> impl Iterator<Item = (&str, f32)> {
+        self.questions.iter().map(|question| (question.text.as_str(), question.weight))
+    }
+
+    /// The same, with the words of the answer before, if the question follows that up.
+    pub fn after_answer(mut self, answer: &str) -> Self {
+        if self.questions.get(1).is_some_and(|earlier| earlier.weight > BACKGROUND_WEIGHT) {
+            self.questions.push(Question { text: ends_of(answer), weight: BACKGROUND_WEIGHT });
+        }
+        self
+    }
+
     pub(crate) fn phrases(&self, analyzer: &mut Analyzer) -> Vec<Phrase> {
         let mut phrases: Vec<Phrase> = Vec::new();
         for &Question { ref text, weight } in &self.questions {
             let terms: Vec<String> = analyzer.terms(text).split_whitespace().map(str::to_owned).collect();
+            let names = words(text).skip(1).filter(|word| !word.starts_with(char::is_lowercase));
+            let names = analyzer.terms(&names.collect::<Vec<_>>().join(" "));
             for terms in terms.windows(1).chain(terms.windows(2)) {
                 if phrases.iter().all(|known| known.terms != terms) {
-                    phrases.push(Phrase { terms: terms.to_vec(), weight });
+                    phrases.push(Phrase {
+                        terms: terms.to_vec(),
+                        weight,
+                        is_name: names.split(' ').any(|it| it == terms[0]),
+                    });
                 }
             }
         }
@@ -141,12 +209,15 @@ impl Query {
         labels::in_question(self.newest())
     }
 
-    pub(crate) fn asks_for_summary(&self) -> bool {
+    /// Whether it asks about all of a file. "Summarise what was said of the budget" does not.
+    pub fn asks_for_summary(&self) -> bool {
+        let terms = Analyzer::new(ENGLISH).terms(self.newest());
         self.has_any(&SUMMARY_WORDS)
+            && terms.split_whitespace().filter(|it| !it.contains(is_unspaced)).count() <= SUMMARY_TERMS
     }
 
-    pub(crate) fn asks_for_comparison(&self) -> bool {
-        self.has_any(&COMPARISON_WORDS)
+    pub(crate) fn asks_about_each(&self) -> bool {
+        self.has_any(&EACH_WORDS)
     }
 
     fn has_any(&self, words: &[&str]) -> bool {

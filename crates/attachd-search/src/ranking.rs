@@ -4,28 +4,42 @@ use std::{cmp::Ordering, ops::Range, sync::Arc};
 
 use attachd_core::{Error, Result};
 
-use crate::{Index, Layout, Query};
+use crate::{
+    Index, Layout, Named, Query, files,
+    scoring::{Scorer, Scores},
+};
 
 /// What a passage takes from the best on its page, or beside it: an answer is often next to the question's words.
-const CONTEXT_WEIGHT: f32 = 0.3;
+const CONTEXT_WEIGHT: f32 = 0.6;
+const PAGE_REACH: usize = 3;
+/// What a page takes from the better of those beside it.
+const NEXT_PAGE_WEIGHT: f32 = 0.3;
 /// What it takes from the mean of those this near, on any page: a subject goes on after it has been named.
-const SECTION_WEIGHT: f32 = 0.6;
+const SECTION_WEIGHT: f32 = 1.5;
 const SECTION_REACH: usize = 8;
 /// What any passage has, as a share of the best score, by being early in its file and by having figures. Among
 /// passages that barely match, a file's body and its tables are likelier to be wanted than its appendices.
-const PRIOR_WEIGHT: f32 = 0.2;
+const PRIOR_WEIGHT: f32 = 0.3;
+/// A clause or a definition goes this share of the way to the score of a passage that refers to it.
+const REFERRED_SHARE: f32 = 0.7;
+/// So many passages at a document's start say what it is, and gain as much as its best passage has.
+const OPENING_PASSAGES: usize = 2;
 /// What a passage gains by being full of figures. A table says a thing once, where prose says it many times.
-const FIGURES_GAIN: f32 = 0.5;
+const FIGURES_GAIN: f32 = 0.3;
 /// A passage is full of figures when this many of a hundred words are.
 const FULL_OF_FIGURES: f32 = 35.0;
 /// A label that is on more lines than this, such as "March 3", names no part.
 const MAX_LABEL_USES: usize = 4;
 const MAX_SECTION_PASSAGES: usize = 40;
-/// The constant of reciprocal rank fusion. A low one trusts each ranking's first places.
-const FUSION_PLACES: f32 = 20.0;
+/// What the lesser of a passage's scores, by words and by meaning, adds to the greater.
+const AGREEMENT_WEIGHT: f32 = 0.6;
+/// What a place in a reranker's order counts for, beside one in ours.
+const RERANKER_WEIGHT: usize = 2;
+/// A file with less of the likeliest's likelihood is not one that the question is about.
+const LIKELY: f32 = 0.5;
 
 /// A passage of one of the ranked files.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Hit {
     pub file: usize,
     pub passage: usize,
@@ -56,6 +70,8 @@ pub struct Ranking {
 
 pub(crate) struct Ranked {
     index: Arc<Index>,
+    /// That the question is about it, beside the likeliest file.
+    likelihood: f32,
     /// One for each passage.
     passages: Vec<Relevance>,
     /// Which passages have some of the question's words themselves.
@@ -65,18 +81,28 @@ pub(crate) struct Ranked {
 
 impl Ranking {
     /// Ranks by words. This reads the indexes, and blocks.
-    pub fn new(indexes: &[Arc<Index>], query: Query) -> Result<Self> {
+    pub fn new(named: &[Named], query: Query) -> Result<Self> {
+        let scorer = Scorer::new(named.iter().map(|it| &*it.index).collect(), &query).map_err(Error::internal)?;
+        let likelihoods = files::likelihoods(named, &query, &scorer);
+        let labels = query.labels();
         let mut files = Vec::new();
-        for index in indexes {
-            let scores = index.scores(&query, indexes).map_err(Error::internal)?;
+        for (file, (Named { index, .. }, likelihood)) in named.iter().zip(likelihoods).enumerate() {
+            let scores = summed(&index.layout, scorer.scores(file).map_err(Error::internal)?);
             let has_words = scores.iter().map(|&score| score > 0.0).collect();
-            let passages = in_context(&index.layout, &scores).map(|score| Relevance { is_named: false, score });
-            let mut ranked =
-                Ranked { index: index.clone(), passages: passages.collect(), has_words, named_pages: Vec::new() };
-            ranked.name_labelled(&query.labels());
+            let relevance = |score: f32| Relevance { is_named: false, score: score * likelihood };
+            let passages = in_context(&index.layout, &scores).map(relevance).collect();
+            let mut ranked = Ranked { index: index.clone(), likelihood, passages, has_words, named_pages: Vec::new() };
+            if ranked.is_likely() {
+                ranked.name_labelled(&labels);
+            }
             files.push(ranked);
         }
         Ok(Self { files, query })
+    }
+
+    /// Whether the question may well be about this file.
+    pub fn is_likely(&self, file: usize) -> bool {
+        self.files[file].is_likely()
     }
 
     pub fn layout(&self, file: usize) -> &Layout {
@@ -93,20 +119,36 @@ impl Ranking {
     }
 
     /// Fuses in a second ranking. `similarities` has one for each passage of each file, from -1 to 1.
+    ///
+    /// The best by words and the best by meaning both stay near the top, so a model that does not know the text's
+    /// language can only add to what the words find.
     pub fn fused(mut self, similarities: &[Vec<f32>]) -> Self {
-        let by_words = self.matches();
-        let mut by_meaning: Vec<(Hit, f32)> = Vec::new();
-        for (file, (ranked, similarities)) in self.files.iter_mut().zip(similarities).enumerate() {
-            let scores = in_context(&ranked.index.layout, &above_average(similarities)).collect::<Vec<_>>();
-            by_meaning.extend(scores.into_iter().enumerate().map(|(passage, score)| (Hit { file, passage }, score)));
-            ranked.passages.iter_mut().for_each(|relevance| relevance.score = 0.0);
+        let of_file = |(ranked, similarities): (&Ranked, &Vec<f32>)| -> Vec<f32> {
+            in_context(ranked.layout(), &above_average(similarities)).map(|it| it * ranked.likelihood).collect()
+        };
+        let by_meaning: Vec<Vec<f32>> = self.files.iter().zip(similarities).map(of_file).collect();
+        let best_meaning = by_meaning.iter().flatten().copied().fold(f32::MIN_POSITIVE, f32::max);
+        let by_words = self.files.iter().flat_map(|ranked| &ranked.passages).map(|it| it.score);
+        let best_words = by_words.fold(f32::MIN_POSITIVE, f32::max);
+        for (ranked, by_meaning) in self.files.iter_mut().zip(by_meaning) {
+            for (relevance, meaning) in ranked.passages.iter_mut().zip(by_meaning) {
+                let (words, meaning) = (relevance.score / best_words, meaning / best_meaning);
+                relevance.score = words.max(meaning) + AGREEMENT_WEIGHT * words.min(meaning);
+            }
             ranked.has_words.fill(true);
         }
-        by_meaning.retain(|&(_, score)| score > 0.0);
-        by_meaning.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let by_meaning = by_meaning.into_iter().map(|(hit, _)| hit);
-        for (place, hit) in by_words.into_iter().enumerate().chain(by_meaning.enumerate()) {
-            self.files[hit.file].passages[hit.passage].score += 1.0 / (FUSION_PLACES + place as f32);
+        self
+    }
+
+    /// Puts the best `hits`, which are in their order, in that of a reranker's `scores` and their own together.
+    pub fn reranked(mut self, hits: &[Hit], scores: &[f32]) -> Self {
+        let mut by_score: Vec<usize> = (0..hits.len()).collect();
+        by_score.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+        let mut places: Vec<(usize, usize)> = by_score.into_iter().enumerate().collect();
+        places.sort_by_key(|&(new, old)| RERANKER_WEIGHT * new + old);
+        let relevances: Vec<f32> = hits.iter().map(|&hit| self.of_passage(hit).score).collect();
+        for ((_, old), score) in places.into_iter().zip(relevances) {
+            self.files[hits[old].file].passages[hits[old].passage].score = score;
         }
         self
     }
@@ -145,8 +187,13 @@ impl Ranking {
         let own = best(page);
         Relevance {
             is_named: own.is_named || ranked.named_pages.contains(&page),
-            score: own.score + CONTEXT_WEIGHT * beside,
+            score: own.score + NEXT_PAGE_WEIGHT * beside,
         }
+    }
+
+    /// About the highest score that [`Self::of_page`] gives.
+    pub fn best_page_score(&self) -> f32 {
+        self.files.iter().flat_map(|ranked| &ranked.passages).map(|it| it.score).fold(0.0, f32::max)
     }
 
     /// The relevance of the passage that has this byte of the text.
@@ -159,6 +206,16 @@ impl Ranking {
 impl Ranked {
     pub(crate) fn layout(&self) -> &Layout {
         &self.index.layout
+    }
+
+    pub(crate) fn median_score(&self) -> f32 {
+        let mut scores: Vec<f32> = self.passages.iter().map(|it| it.score).collect();
+        let middle = scores.len() / 2;
+        if scores.is_empty() { 0.0 } else { *scores.select_nth_unstable_by(middle, f32::total_cmp).1 }
+    }
+
+    fn is_likely(&self) -> bool {
+        self.likelihood >= LIKELY
     }
 
     fn best(&self, passages: Range<usize>) -> Relevance {
@@ -184,22 +241,38 @@ impl Ranked {
     }
 }
 
-/// Each passage's score, with what it gains from its figures and from the passages around it.
+/// Each passage's score for all the phrases.
+fn summed(layout: &Layout, scores: Scores) -> Vec<f32> {
+    let mut sums = vec![0.0; layout.passages.len()];
+    for (passage, score) in scores.into_iter().flatten() {
+        sums[passage as usize] += score;
+    }
+    sums
+}
+
+/// Each passage's score, with what it gains from its figures, its place, and the passages around it.
 fn in_context<'a>(layout: &'a Layout, scores: &[f32]) -> impl Iterator<Item = f32> + use<'a> {
     let fullness = |number: usize| (f32::from(layout.passages[number].figures) / FULL_OF_FIGURES).min(1.0);
-    let own: Vec<f32> =
-        scores.iter().enumerate().map(|(number, score)| score * (1.0 + FIGURES_GAIN * fullness(number))).collect();
-    let best = own.iter().copied().fold(0.0, f32::max);
-    // Only a document has a body and appendices. A log or a table's rows are alike all through.
-    let prior = if layout.pages > 1 { PRIOR_WEIGHT * best } else { 0.0 };
+    let with_figures = |(number, score): (usize, &f32)| score * (1.0 + FIGURES_GAIN * fullness(number));
+    let own: Vec<f32> = scores.iter().enumerate().map(with_figures).collect();
+    // Only a document has an opening, a body and appendices. A log or a table's rows are alike all through.
+    let is_paged = layout.pages > 1;
+    let best = if is_paged { own.iter().copied().fold(0.0, f32::max) } else { 0.0 };
+    let mut referred = own.clone();
+    for (passage, score) in layout.passages.iter().zip(&own) {
+        for &target in &passage.refers_to {
+            referred[target] = referred[target].max(own[target] + REFERRED_SHARE * (score - own[target]));
+        }
+    }
     (0..own.len()).map(move |number| {
         let within = |reach: usize| number.saturating_sub(reach)..own.len().min(number + reach + 1);
-        let near = within(if layout.pages > 1 { 3 } else { 1 });
+        let near = within(if is_paged { PAGE_REACH } else { 1 });
         let on_page = near.filter(|&other| layout.passages[other].page == layout.passages[number].page);
         let beside = on_page.map(|other| own[other]).fold(0.0, f32::max);
         let around = own[within(SECTION_REACH)].iter().sum::<f32>() / within(SECTION_REACH).len() as f32;
         let earliness = 1.0 - number as f32 / own.len() as f32;
-        own[number] + CONTEXT_WEIGHT * beside + SECTION_WEIGHT * around + prior * earliness.midpoint(fullness(number))
+        let by_place = PRIOR_WEIGHT * (earliness + fullness(number)) + f32::from(number < OPENING_PASSAGES);
+        referred[number] + CONTEXT_WEIGHT * beside + SECTION_WEIGHT * around + best * by_place
     })
 }
 

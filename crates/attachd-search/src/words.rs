@@ -52,7 +52,7 @@ fn is_accent(c: char) -> bool {
 }
 
 /// The words of `text` as they are written. In an unspaced script each character is one.
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     let is_letter = |c: char| c.is_alphanumeric() || is_accent(c);
     let mut rest = text;
     std::iter::from_fn(move || {

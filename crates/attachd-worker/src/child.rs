@@ -9,7 +9,7 @@ use std::{
 };
 
 use attachd_core::{Document, Error, Ingester, Input, Progress, Result};
-use attachd_read::{Attempt, Drawn, Memo, Reader, split_recording};
+use attachd_read::{Attempt, Drawn, Memo, Reader, read_large_table, split_recording};
 use parking_lot::Mutex;
 
 use crate::{
@@ -45,12 +45,12 @@ fn serve(custom: Vec<Arc<dyn Ingester>>) -> io::Result<()> {
     let worker = Worker { reader, ocr_stretch: settings.ocr_stretch(), output: Mutex::new(output) };
     loop {
         let Header { says: job, size } = read_line(&mut input)?;
-        let mut bytes = Vec::with_capacity(size as usize);
-        if input.by_ref().take(size).read_to_end(&mut bytes)? as u64 != size {
+        let mut body = input.by_ref().take(size);
+        let answer = worker.work(job, &mut body);
+        io::copy(&mut body, &mut io::sink())?;
+        if body.limit() > 0 {
             return Ok(());
         }
-        let answer = worker.work(job, &bytes);
-        drop(bytes);
         let Answer { done, body } = answer.unwrap_or_else(|error| Done::of_error(&error).into());
         worker.tell(Report::Done(done), &body)?;
     }
@@ -86,6 +86,11 @@ impl Answer {
         Self { done: Done::Bytes, body: vec![bytes] }
     }
 
+    fn of_document(document: Document, more: Option<String>) -> Self {
+        let (text, map, outline) = document.into_parts();
+        Self { done: Done::Document { outline, text_bytes: text.len() as u64, more }, body: vec![text.into(), map] }
+    }
+
     fn of_drawings(drawings: Vec<Result<Drawn>>) -> Self {
         let body = drawings.iter().flatten().flat_map(|it| &it.tiles).map(|tile| tile.bytes.to_vec()).collect();
         let drawings = drawings.into_iter().map(|drawn| drawn.map_err(|error| error.to_string()));
@@ -100,8 +105,17 @@ impl Worker {
         body.iter().try_for_each(|part| output.write_all(part))
     }
 
-    fn work(&self, job: Job, bytes: &[u8]) -> Result<Answer> {
+    fn work(&self, job: Job, body: &mut io::Take<impl Read>) -> Result<Answer> {
+        let mut held = Vec::new();
+        if !matches!(job, Job::Describe) {
+            held.reserve_exact(body.limit() as usize);
+            body.read_to_end(&mut held)?;
+        }
+        let bytes = &held[..];
         match job {
+            Job::Describe => Ok(Answer::of_document(read_large_table(body)?, None)),
+            Job::Print(mime_type) => Ok(Answer::of_bytes(self.reader.print(bytes, &mime_type)?)),
+            Job::Recalculate => Ok(Answer::of_bytes(self.reader.recalculate(bytes)?.unwrap_or_default())),
             Job::Read { attempt, file, notes } => self.read(&attempt, bytes, &file, &notes),
             Job::Draw { file, views, fit } => {
                 Ok(Answer::of_drawings(self.reader_for(&file).draw(file.input(bytes), &views, fit)?))
@@ -140,14 +154,7 @@ impl Worker {
         let on_progress = |progress: Progress| drop(self.tell(Report::Progress(progress), &[]));
         let memo = Arc::new(Memo::new(notes, self.ocr_stretch));
         Ok(match self.reader_for(file).with_memo(memo.clone()).attempt(attempt, file.input(bytes), &on_progress)? {
-            Some(document) => {
-                let (text, map, outline) = document.into_parts();
-                let more = memo.is_cut_short().then(|| memo.take_notes());
-                Answer {
-                    done: Done::Document { outline, text_bytes: text.len() as u64, more },
-                    body: vec![text.into(), map],
-                }
-            }
+            Some(document) => Answer::of_document(document, memo.is_cut_short().then(|| memo.take_notes())),
             None => Done::NoText.into(),
         })
     }

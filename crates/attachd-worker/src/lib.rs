@@ -12,7 +12,7 @@ mod workers;
 
 pub use self::{
     confinement::sandbox_filter,
-    settings::{Ocr, Settings, Transcription},
+    settings::{Settings, Switch, Transcription},
     wire::{OnStage, Stage},
     workers::{Extraction, Workers},
 };

@@ -9,12 +9,13 @@ use url::Url;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    pub ocr: Ocr,
+    pub ocr: Switch,
     /// Tesseract's names for them, such as `eng` and `deu`.
     pub ocr_languages: Vec<String>,
     pub ocr_max_pages: usize,
     /// For one stretch of a scan, and for splitting a recording.
     pub ocr_timeout_seconds: u64,
+    pub libreoffice: Switch,
     pub timeout_seconds: u64,
     /// For each worker.
     pub memory_mb: u64,
@@ -38,10 +39,11 @@ impl Default for Settings {
     fn default() -> Self {
         let usual = Options::default();
         Self {
-            ocr: Ocr::Auto,
+            ocr: Switch::Auto,
             ocr_languages: usual.ocr_languages,
             ocr_max_pages: usual.ocr_max_pages,
             ocr_timeout_seconds: 300,
+            libreoffice: Switch::Auto,
             timeout_seconds: usual.time.as_secs(),
             memory_mb: 2048,
             max_pixels: usual.max_pixels,
@@ -64,11 +66,17 @@ impl Settings {
         LONGEST.min(Duration::from_secs(self.ocr_timeout_seconds.min(self.timeout_seconds)) / 4)
     }
 
+    /// It follows a file's links, so it never runs where it could reach the network.
+    pub fn uses_libreoffice(&self) -> bool {
+        self.libreoffice == Switch::Auto && !self.network
+    }
+
     pub(crate) fn options(&self) -> Options {
         let mut options = Options::default();
-        options.ocr = self.ocr == Ocr::Auto;
+        options.ocr = self.ocr == Switch::Auto;
         options.ocr_languages.clone_from(&self.ocr_languages);
         options.ocr_max_pages = self.ocr_max_pages;
+        options.libreoffice = self.uses_libreoffice();
         options.time = Duration::from_secs(self.timeout_seconds);
         options.max_pixels = self.max_pixels;
         options.programs.clone_from(&self.programs);
@@ -82,8 +90,8 @@ pub(crate) fn cores() -> usize {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Ocr {
-    /// On when an engine is installed.
+pub enum Switch {
+    /// On when it is installed.
     Auto,
     Off,
 }

@@ -76,6 +76,12 @@ pub(crate) enum Job {
         mime_type: MediaType,
         most_bytes: usize,
     },
+    /// A description of a table, which is never held.
+    Describe,
+    /// An Office file as a PDF.
+    Print(MediaType),
+    /// An xlsx with its formulas' results, or no bytes if it has none.
+    Recalculate,
     Survey,
     Explain(Fit),
     /// The map of a text that has none.

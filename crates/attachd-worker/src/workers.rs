@@ -6,7 +6,9 @@ use attachd_core::{
     Blob, BlobRef, ByteStream, Error, FileName, Ingester, MediaType, Method, Outline, Result, document::map::Contents,
 };
 use attachd_limits::collect;
-use attachd_read::{Drawn, Explained, Fit, Fitted, Piece, RECORDINGS, ReadSeek, Reader, View, recording_extension};
+use attachd_read::{
+    Drawn, Explained, Fit, Fitted, Piece, ReadSeek, Reader, View, is_recording, recording_extension, recording_types,
+};
 
 use crate::{
     OnStage, Settings, Transcription,
@@ -15,7 +17,8 @@ use crate::{
     wire::{Done, Facts, Job},
 };
 
-/// What an ingester found in a file. Its worker is busy until the text has been taken, and then the map taken or dropped.
+/// What an ingester found in a file. Its worker is busy until the text has been taken, and then the map taken or
+/// dropped.
 pub struct Extraction {
     pub method: Method,
     pub outline: Outline,
@@ -100,13 +103,13 @@ impl Workers {
 
     /// Every type, or pattern of types, that is read as text.
     pub fn types(&self) -> Vec<String> {
-        let recordings = RECORDINGS.iter().filter(|_| self.settings.transcription.is_some());
-        self.reader.types().into_iter().chain(recordings.map(|(mime_type, _)| (*mime_type).to_owned())).collect()
+        let recordings = recording_types().filter(|_| self.settings.transcription.is_some());
+        self.reader.types().into_iter().chain(recordings.map(str::to_owned)).collect()
     }
 
     /// The service for a file of this type, if it is a recording that no operator's ingester is for.
     pub fn transcription(&self, mime_type: &MediaType) -> Option<&Transcription> {
-        let is_left = recording_extension(mime_type).is_some() && self.reader.attempts(mime_type).is_empty();
+        let is_left = is_recording(mime_type) && self.reader.attempts(mime_type).is_empty();
         self.settings.transcription.as_ref().filter(|_| is_left)
     }
 
@@ -136,10 +139,12 @@ impl Workers {
         self.reader.check_readable(mime_type, file.reference().size)?;
         for attempt in self.reader.attempts(mime_type) {
             let method = attempt.method;
-            let job = Job::Read { attempt, file: self.facts(file), notes: notes.to_owned() };
-            let seconds = match method {
-                Method::Ocr => self.settings.ocr_timeout_seconds,
-                _ => self.settings.timeout_seconds,
+            let read = Job::Read { attempt, file: self.facts(file), notes: notes.to_owned() };
+            let size = file.reference().size;
+            let (job, seconds) = match method {
+                _ if self.reader.only_describes(mime_type, size) => (Job::Describe, self.seconds_for_text(size)),
+                Method::Ocr => (read, self.settings.ocr_timeout_seconds),
+                _ => (read, self.settings.timeout_seconds),
             };
             let (done, body) = self.run_within(Duration::from_secs(seconds), job, file, on_stage).await?;
             if let Done::Document { outline, text_bytes, more } = done {
@@ -190,6 +195,16 @@ impl Workers {
         Ok(self.run(job, file).await?.1)
     }
 
+    /// An Office file as a PDF.
+    pub async fn print(&self, file: &dyn Blob) -> Result<ByteStream> {
+        Ok(self.run(Job::Print(file.reference().mime_type.clone()), file).await?.1)
+    }
+
+    /// An xlsx with its formulas' results. Nothing, if it has none.
+    pub async fn recalculate(&self, workbook: &dyn Blob) -> Result<Option<bytes::Bytes>> {
+        Ok(Some(collect(self.run(Job::Recalculate, workbook).await?.1).await?).filter(|it| !it.is_empty()))
+    }
+
     /// What the pages of a PDF look like.
     pub async fn survey(&self, pdf: &dyn Blob) -> Result<Outline> {
         match self.run(Job::Survey, pdf).await? {
@@ -213,9 +228,13 @@ impl Workers {
         self.run_on_text(Job::Index(contents), text).await
     }
 
+    /// The longest text takes longer than a file may, and is no parser's fault.
+    fn seconds_for_text(&self, size: u64) -> u64 {
+        self.settings.timeout_seconds.max(60) + (size >> 20)
+    }
+
     async fn run_on_text(&self, job: Job, text: &dyn Blob) -> Result<ByteStream> {
-        // The longest text takes longer than a file may, and is no parser's fault.
-        let limit = Duration::from_secs(self.settings.timeout_seconds.max(60) + (text.reference().size >> 20));
+        let limit = Duration::from_secs(self.seconds_for_text(text.reference().size));
         Ok(self.run_within(limit, job, text, &|_| {}).await?.1)
     }
 

@@ -64,7 +64,7 @@ impl App {
                 store.clone(),
                 atproto.clone(),
                 extractor,
-                config.embedder()?,
+                config.search.rankers()?,
                 work.clone(),
                 config.limits.open_uploads,
             ),

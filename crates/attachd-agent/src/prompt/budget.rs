@@ -3,16 +3,18 @@
 //! First each gets a heading. Then images and whole texts go in, from the newest message back. Then the pictures
 //! of documents, and last the passages of the texts that did not fit.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use attachd_core::{Notice, Part, Result};
 use attachd_search::{Ranking, count_tokens};
 
-use super::{Prompter, Room, cost, files::File};
+use super::{Prompter, Room, cost, files::File, introductions::condensed};
 use crate::{attachments::Attachment, ledger::Ledger, request::Content, tariff::Tariff};
 
 /// The note that stands in for a file that is not shown.
 pub(super) const NOTE_TOKENS: usize = 48;
+/// With less of the context for each file, no room is kept for their headings. Each pays for its own if it is shown.
+const CROWDED_TOKENS: usize = 600;
 /// The notes that stand for those which there is no room for.
 const UNLISTED_TOKENS: usize = 44;
 const UNNOTED: &str = "[Parts or pictures of some files are not shown. There is no room to list them.]";
@@ -23,22 +25,28 @@ const ENVELOPE_BYTES: usize = 8 << 10;
 pub(super) struct Plan {
     /// For each attachment, what stands in its place.
     pub(super) shown: Vec<Vec<Content>>,
-    /// What goes at the end of the newest message.
+    /// For each question, by its message, the passages that follow it.
+    pub(super) excerpts: BTreeMap<usize, Vec<Content>>,
+    /// What goes at the end of the newest message, for this turn alone.
     pub(super) closing: Vec<Content>,
     pub(super) notices: Vec<Notice>,
     pub(super) ledger: Ledger,
+    /// What earlier questions got, and this prompt no longer has.
+    pub(super) earlier: Ledger,
     /// What all this takes.
     pub(super) tokens: usize,
 }
 
 /// The tokens that a plan may take.
-#[derive(Clone, Copy)]
 pub(super) struct PlanLimits {
     pub(super) tokens: usize,
     /// The part of them that tools should have, unless a whole text needs it.
     pub(super) for_tools: usize,
     /// The bytes of all else in the request.
     pub(super) text_bytes: usize,
+    /// The first message that is sent, and the tokens of each.
+    pub(super) first_message: usize,
+    pub(super) message_tokens: Vec<usize>,
 }
 
 /// A plan under way.
@@ -49,7 +57,9 @@ pub(super) struct Planner<'a> {
     pub(super) room: Room,
     /// What is left of `models[].max_file_tokens`.
     file_tokens: usize,
-    pub(super) for_tools: usize,
+    pub(super) limits: &'a PlanLimits,
+    /// For each attachment, the tokens that are kept for its heading and a note.
+    pub(super) reserved: Vec<usize>,
     /// Newest first.
     pub(super) files: Vec<File>,
     /// Of the files that have a `rank`, once something needs it.
@@ -70,7 +80,7 @@ pub(super) fn guess(attachment: &Attachment, tariff: Tariff) -> usize {
 }
 
 impl Prompter<'_> {
-    pub(super) async fn plan(&self, attachments: &[Attachment], limits: PlanLimits) -> Result<Plan> {
+    pub(super) async fn plan(&self, attachments: &[Attachment], limits: &PlanLimits) -> Result<Plan> {
         let model = self.turn.model;
         let room = Room {
             tokens: limits.tokens.saturating_sub(UNLISTED_TOKENS),
@@ -83,7 +93,8 @@ impl Prompter<'_> {
             plan: Plan { shown: vec![Vec::new(); attachments.len()], ..Plan::default() },
             room,
             file_tokens: model.max_file_tokens.map_or(usize::MAX, |most| self.tariff.ours(most)),
-            for_tools: limits.for_tools,
+            limits,
+            reserved: vec![0; attachments.len()],
             files: Vec::new(),
             ranking: None,
             is_full_for_images: false,
@@ -92,10 +103,13 @@ impl Prompter<'_> {
         let listed = planner.list();
         let order = planner.without_repeats(&listed);
         let for_pictures = planner.place_whole(&order).await?;
+        planner.files.sort_by_key(|file| std::cmp::Reverse(file.index));
+        planner.describe_tables().await;
         planner.add_pictures(for_pictures).await?;
         planner.add_excerpts().await?;
         planner.plan.closing.extend(planner.has_dropped_a_note.then(|| Content::Text(UNNOTED.to_owned())));
-        Ok(Plan { tokens: limits.tokens - planner.room.tokens, ..planner.plan })
+        let notices = condensed(std::mem::take(&mut planner.plan.notices));
+        Ok(Plan { tokens: limits.tokens.saturating_sub(planner.room.tokens), notices, ..planner.plan })
     }
 }
 
@@ -112,10 +126,16 @@ impl Planner<'_> {
         let attachments = self.attachments;
         let mut listed: Vec<usize> = (0..attachments.len()).rev().filter(|&it| !attachments[it].is_output).collect();
         let floor = self.room.tokens / 3;
+        let is_file = |index: usize| matches!(attachments[index].part, Part::File(_));
+        let files = listed.iter().filter(|&&index| is_file(index)).count();
+        let is_crowded = files * CROWDED_TOKENS > self.prompter.turn.model.context_tokens;
         let has_room = |&&index: &&usize| {
+            if is_crowded && is_file(index) {
+                return true;
+            }
             let heading = self.prompter.heading(&attachments[index]);
-            self.room.tokens > floor
-                && self.room.take(Room::of_text(count_tokens(&heading) + NOTE_TOKENS, heading.len()))
+            self.reserved[index] = count_tokens(&heading) + NOTE_TOKENS;
+            self.room.tokens > floor && self.room.take(Room::of_text(self.reserved[index], heading.len()))
         };
         let count = listed.iter().take_while(has_room).count();
         let unlisted = listed.len() - count;
@@ -184,13 +204,18 @@ impl Planner<'_> {
     /// One message's images, and its files.
     async fn open(&mut self, message: &[Listed]) -> Result<(Vec<usize>, Vec<File>)> {
         let (mut images, mut files) = (Vec::new(), Vec::new());
-        for &Listed { index, .. } in message {
+        let size_of = |index: usize| self.attachments[index].part.extracted().map_or(0, |it| it.text.size);
+        let mut sizes: Vec<u64> = message.iter().map(|it| size_of(it.index)).collect();
+        sizes.sort_unstable();
+        // Those that are no shorter will want as much room.
+        let takers = |size: u64| (sizes.len() - sizes.partition_point(|&other| other < size)).max(1);
+        for (index, takers) in message.iter().map(|it| (it.index, takers(size_of(it.index)))).collect::<Vec<_>>() {
             match self.attachments[index].part {
                 _ if self.attachments[index].is_withheld => {
                     self.leave_out(index, "file_withheld", "The user no longer has access to it.");
                 }
                 Part::Image(_) => images.push(index),
-                _ => files.push(self.open_file(index).await?),
+                _ => files.push(self.open_file(index, takers).await?),
             }
         }
         Ok((images, files))
@@ -207,13 +232,21 @@ impl Planner<'_> {
 
     /// The room for files, less what tools should have.
     pub(super) fn room_beside_tools(&self) -> Room {
-        self.room.with_tokens(self.room.tokens.saturating_sub(self.for_tools).min(self.file_tokens))
+        self.room.with_tokens(self.room.tokens.saturating_sub(self.limits.for_tools).min(self.file_tokens))
     }
 
     /// Puts a note under an attachment's heading, in its place.
     pub(super) fn note(&mut self, index: usize, note: &str) {
         let heading = self.prompter.heading(&self.attachments[index]);
-        self.plan.shown[index].insert(0, Content::Text(format!("{heading}[{note}]")));
+        let note = format!("{heading}[{note}]");
+        let note = if self.reserved[index] > 0 { Some(Content::Text(note)) } else { self.afford(note) };
+        self.plan.shown[index].splice(0..0, note);
+    }
+
+    /// Takes out all that stands in an attachment's place, and frees its room.
+    pub(super) fn take_back(&mut self, index: usize) {
+        let shown = Room::of(&std::mem::take(&mut self.plan.shown[index]), self.prompter.tariff);
+        self.room.tokens += shown.tokens + std::mem::take(&mut self.reserved[index]);
     }
 
     /// Takes the room for a note on what a file lacks. Where there is none, one line speaks for all such notes.

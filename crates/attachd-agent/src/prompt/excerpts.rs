@@ -1,46 +1,49 @@
-//! What is sent of the texts that do not fit: an overview in their place, and passages after the question.
+//! What is sent of the texts that do not fit: a word in their place, and passages after each question.
 
 use std::collections::BTreeSet;
 
 use attachd_core::{ErrorKind, Notice, Result};
-use attachd_documents::{Position, Search};
-use attachd_search::{Budget, Ranking, clip};
+use attachd_documents::{Indexed, Position, Search};
+use attachd_search::{FILE_TOKENS, Want, clip};
 
 use super::{
     Room,
     budget::Planner,
     fence::fence,
-    files::{File, MAX_BYTES_A_TOKEN, Text, reason},
+    files::{File, MAX_BYTES_A_TOKEN, reason},
+    rounds::Round,
 };
 use crate::request::Content;
 
-/// The line that names a file's excerpts, and their fence.
-const FRAME_TOKENS: usize = 48;
-const MAX_OVERVIEW_TOKENS: usize = 1200;
-/// A model with tools can fetch more, and passages are never cached. Unless most of its files fit, it gets this many.
-const MAX_TOKENS_WITH_TOOLS: usize = 32_000;
-
-/// What the user is told when embeddings were not used.
-pub(crate) fn words_only(why: &str) -> Notice {
-    Notice::new("search_words_only", format!("The files were searched by words alone. {why}"))
-}
-
 impl Planner<'_> {
+    /// The files that have been indexed, from the oldest. That is their order in every ranking.
+    pub(super) fn ranked(&self) -> impl Iterator<Item = &File> {
+        self.files.iter().rev().filter(|file| file.rank.is_some())
+    }
+
+    /// Those that had been attached by this message.
+    pub(super) fn ranked_by(&self, message: usize) -> impl Iterator<Item = &File> {
+        self.ranked().take_while(move |file| self.attachments[file.index].message <= message)
+    }
+
+    /// For the question in this message.
+    pub(super) async fn search(&self, message: usize) -> Result<Search> {
+        let indexed = |file: &File| Some((file.document.clone(), file.rank.as_ref()?.0.clone()));
+        let files: Vec<Indexed> = self.ranked_by(message).filter_map(indexed).collect();
+        self.prompter.turn.documents.search(&files, self.prompter.query(message)).await
+    }
+
     /// Ranks the files that have passages or pictures to choose from, unless that is done.
     pub(super) async fn rank(&mut self) {
         if self.ranking.is_some() {
             return;
         }
-        let mut searched = Vec::new();
-        for file in &mut self.files {
-            let has_choice = file.is_too_long() || (matches!(file.text, Text::Placed) && !file.visuals.is_empty());
-            if !has_choice {
-                continue;
-            }
+        let mut count = 0;
+        for file in self.files.iter_mut().rev().filter(|file| file.has_choice()) {
             match file.document.index().await {
                 Ok(index) => {
-                    file.rank = Some((index.clone(), searched.len()));
-                    searched.push((file.document.clone(), index));
+                    file.rank = Some((index, count));
+                    count += 1;
                 }
                 Err(error) => {
                     let name = &self.attachments[file.index].name;
@@ -49,9 +52,9 @@ impl Planner<'_> {
                 }
             }
         }
-        match self.prompter.turn.documents.search(&searched, self.prompter.query()).await {
-            Ok(Search { ranking, shortfall }) => {
-                self.plan.notices.extend(shortfall.as_deref().map(words_only));
+        match self.search(self.prompter.asked.len() - 1).await {
+            Ok(Search { ranking, notices }) => {
+                self.plan.notices.extend(notices);
                 self.ranking = Some(ranking);
             }
             Err(error) => {
@@ -67,124 +70,91 @@ impl Planner<'_> {
             return Ok(());
         }
         self.rank().await;
-        let floor = self.room_beside_tools().tokens * 3 / 4;
-        for &place in too_long.iter().rev() {
-            self.introduce(place, floor);
+        self.introduce(&too_long);
+        let share = self.room_beside_tools().share(too_long.len());
+        for &place in too_long.iter().filter(|&&place| self.files[place].rank.is_none()).collect::<Vec<_>>() {
+            let added = self.add_start(place, share.share(2)).await;
+            self.unless_deleted(place, added)?;
         }
+        if self.ranked().any(File::is_too_long) {
+            self.add_rounds().await?;
+        }
+        self.tell_share(&too_long);
+        Ok(())
+    }
 
-        let room = self.room_for_passages(&too_long);
-        let share = room.share(too_long.len());
-        let ranks: Vec<usize> = too_long.iter().filter_map(|&it| Some(self.files[it].rank.as_ref()?.1)).collect();
-        let unranked = too_long.len() - ranks.len();
-        let tokens = room.tokens.saturating_sub(unranked * share.tokens + ranks.len() * FRAME_TOKENS);
-        let budget = Budget { tokens, bytes: room.bytes };
-        let mut chosen = self.with_ranking(move |ranking| ranking.choose(&ranks, budget)).await?.into_iter();
-        // So small a room holds only the start of a passage.
-        let is_cramped = chosen.as_slice().iter().all(BTreeSet::is_empty);
-        for place in too_long {
-            let passages = if self.files[place].rank.is_some() { chosen.next() } else { None };
-            let added = match passages {
-                Some(passages) if !is_cramped => self.add_passages(place, &passages, usize::MAX).await,
-                Some(_) => self.add_best_passage(place, share).await,
-                None => self.add_start(place, share).await,
-            };
-            match added {
-                Err(error) if error.kind() == ErrorKind::NotFound => self.replace_as_deleted(self.files[place].index),
-                added => added?,
+    async fn add_rounds(&mut self) -> Result<()> {
+        let places: Vec<usize> = (0..self.files.len()).rev().filter(|&it| self.files[it].rank.is_some()).collect();
+        let (kept, gone) = self.rounds(self.room_beside_tools()).await?;
+        for (&place, passages) in gone.iter().flat_map(|round| places.iter().zip(&round.passages)) {
+            let File { index, ref rank, .. } = self.files[place];
+            rank.iter()
+                .for_each(|(it, _)| self.plan.earlier.of(&self.attachments[index]).add_passages(&it.layout, passages));
+        }
+        for Round { message, passages, .. } in kept.iter().map(AsRef::as_ref) {
+            for (&place, passages) in places.iter().zip(passages) {
+                let added = self.add_passages(*message, place, passages, usize::MAX).await;
+                self.unless_deleted(place, added)?;
             }
+        }
+        // So small a room holds only the start of a passage.
+        let is_cramped = self.plan.excerpts.is_empty();
+        let best = self.ranking.iter().filter(|_| is_cramped).flat_map(|ranking| ranking.hits());
+        let mut wanted = best.map(|hit| (places[hit.file], hit.passage)).chain(places.iter().map(|&place| (place, 0)));
+        if let Some((place, passage)) = wanted.find(|&(place, _)| is_cramped && self.files[place].want() == Want::All) {
+            let (newest, tokens) = (self.prompter.asked.len() - 1, tokens_of_text(self.room_beside_tools()));
+            let passages = BTreeSet::from_iter((tokens > 0).then_some(passage));
+            let added = self.add_passages(newest, place, &passages, tokens).await;
+            self.unless_deleted(place, added)?;
         }
         Ok(())
     }
 
-    /// Nothing, if the files could not be searched.
-    async fn with_ranking<T: Send + 'static>(
-        &self,
-        pick: impl FnOnce(&Ranking) -> Vec<T> + Send + 'static,
-    ) -> Result<Vec<T>> {
-        let Some(ranking) = self.ranking.clone() else { return Ok(Vec::new()) };
-        self.prompter.turn.documents.cores().run(move || pick(&ranking)).await
-    }
-
-    fn room_for_passages(&self, too_long: &[usize]) -> Room {
-        let room = self.room_beside_tools();
-        let ranks = too_long.iter().filter_map(|&place| self.files[place].rank.as_ref());
-        let all: usize = ranks.map(|(index, _)| index.layout.tokens()).sum();
-        if !self.prompter.can_read || all <= room.tokens * 2 {
-            return room;
+    fn unless_deleted(&mut self, place: usize, added: Result<()>) -> Result<()> {
+        match added {
+            Err(error) if error.kind() == ErrorKind::NotFound => self.replace_as_deleted(self.files[place].index),
+            added => added?,
         }
-        room.with_tokens(room.tokens.min(self.room.tokens / 2).min(MAX_TOKENS_WITH_TOOLS))
+        Ok(())
     }
 
-    /// Says in a file's place that it is not whole, and gives an overview of it if that leaves `floor` tokens.
-    fn introduce(&mut self, place: usize, floor: usize) {
-        let File { index, ref rank, .. } = self.files[place];
-        let attachment = &self.attachments[index];
-        let (advice, reach) = if self.prompter.can_read {
-            ("Use search_files and read_file for the rest.", "can read the rest with its tools")
-        } else {
-            ("Say so if the answer may be in the rest.", "the rest was left out")
-        };
-        let what = if rank.is_some() { "the passages that best match your message" } else { "its start" };
-        let allowance = (self.prompter.turn.model.context_tokens / 50).clamp(100, MAX_OVERVIEW_TOKENS);
-        let overview = rank.as_ref().map(|(index, _)| fence(&attachment.blob, &index.layout.overview(allowance)));
-        let overview = Vec::from_iter(overview.map(Content::Text));
-        let need = Room::of(&overview, self.prompter.tariff);
-        if self.room_beside_tools().tokens >= floor + need.tokens {
-            self.spend_on_files(need);
-            self.plan.shown[index].splice(0..0, overview);
-        }
-        let note = "This file is too long to show whole, so parts are left out. Excerpts follow the newest message.";
-        self.note(index, &format!("{note} {advice}"));
-        let name = &attachment.name;
-        self.loss(
-            index,
-            "file_excerpted",
-            format!("{name} does not fit in the model's context. The model got {what}, and {reach}."),
-        );
-    }
-
-    async fn add_passages(&mut self, place: usize, passages: &BTreeSet<usize>, most_tokens: usize) -> Result<()> {
+    async fn add_passages(
+        &mut self,
+        message: usize,
+        place: usize,
+        passages: &BTreeSet<usize>,
+        most: usize,
+    ) -> Result<()> {
         let File { index, ref document, rank: Some((ref stored, _)), .. } = self.files[place] else { return Ok(()) };
-        let layout = &stored.layout;
-        let receipt = self.plan.ledger.of(&self.attachments[index]);
-        receipt.page_count = receipt.page_count.max(Some(layout.pages));
-        receipt.add_pages(passages.iter().map(|&passage| layout.passages[passage].page));
+        self.plan.ledger.of(&self.attachments[index]).add_passages(&stored.layout, passages);
         if passages.is_empty() {
             return Ok(());
         }
-        let mut text = document.excerpts(stored, std::slice::from_ref(passages)).await?.concat();
-        let mut tokens = layout.tokens_of(passages);
-        if tokens > most_tokens {
-            text = format!("{}\n[…]", clip(&text, most_tokens));
-            tokens = most_tokens;
-        }
-        self.close_with(index, &text, tokens);
+        let text = document.excerpts(stored, std::slice::from_ref(passages)).await?.concat();
+        let tokens = stored.layout.tokens_of(passages);
+        let text = if tokens > most { format!("{}\n[…]", clip(&text, most)) } else { text };
+        self.files[place].tokens_given += tokens.min(most);
+        self.add_after(message, index, &text, tokens.min(most));
         Ok(())
-    }
-
-    async fn add_best_passage(&mut self, place: usize, room: Room) -> Result<()> {
-        let rank = self.files[place].rank.as_ref().map(|&(_, rank)| rank);
-        let best = self.with_ranking(Ranking::hits).await?.into_iter().find(|hit| Some(hit.file) == rank);
-        match room.tokens.min(room.bytes / MAX_BYTES_A_TOKEN).saturating_sub(FRAME_TOKENS) {
-            0 => Ok(()),
-            tokens => self.add_passages(place, &BTreeSet::from([best.map_or(0, |hit| hit.passage)]), tokens).await,
-        }
     }
 
     /// For a file that could not be searched.
     async fn add_start(&mut self, place: usize, room: Room) -> Result<()> {
         let File { index, ref document, .. } = self.files[place];
-        let tokens = room.tokens.min(room.bytes / MAX_BYTES_A_TOKEN).saturating_sub(FRAME_TOKENS);
-        let stretch = document.page_through(Position::START, usize::MAX, tokens).await?;
-        self.plan.ledger.of(&self.attachments[index]).add_pages(stretch.pages);
-        self.close_with(index, &format!("{}\n[…]", stretch.text), tokens);
+        let stretch = document.page_through(Position::START, usize::MAX, tokens_of_text(room)).await?;
+        self.plan.ledger.of(&self.attachments[index]).add_stretch(&stretch);
+        self.add_after(self.prompter.asked.len() - 1, index, &format!("{}\n[…]", stretch.text), tokens_of_text(room));
         Ok(())
     }
 
-    fn close_with(&mut self, index: usize, excerpts: &str, tokens: usize) {
+    fn add_after(&mut self, message: usize, index: usize, excerpts: &str, tokens: usize) {
         let attachment = &self.attachments[index];
         let text = format!("Excerpts of {}:\n{}", attachment.alias, fence(&attachment.blob, excerpts));
-        self.spend_on_files(Room::of_text(tokens + FRAME_TOKENS, text.len()));
-        self.plan.closing.push(Content::Text(text));
+        self.spend_on_files(Room::of_text(tokens + FILE_TOKENS, text.len()));
+        self.plan.excerpts.entry(message).or_default().push(Content::Text(text));
     }
+}
+
+fn tokens_of_text(room: Room) -> usize {
+    room.tokens.min(room.bytes / MAX_BYTES_A_TOKEN).saturating_sub(FILE_TOKENS)
 }

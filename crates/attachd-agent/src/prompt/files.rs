@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use attachd_core::{Error, ErrorKind, Extent, Omission, Outline, Result};
 use attachd_documents::{AttachedFile, Visual};
-use attachd_search::{Index, clip, count_tokens};
+use attachd_search::{Index, Want, clip, count_tokens};
 
 use super::{
     Room,
@@ -28,6 +28,9 @@ pub(super) struct File {
     pub(super) visuals: Vec<Visual>,
     /// Its index and its place in the ranking, once it has been searched.
     pub(super) rank: Option<(Arc<Index>, usize)>,
+    pub(super) has_omissions: bool,
+    /// Those of its excerpts.
+    pub(super) tokens_given: usize,
 }
 
 pub(super) enum Text {
@@ -39,6 +42,10 @@ pub(super) enum Text {
     },
     Placed,
     TooLong,
+    /// Its tables are described, for code to read.
+    Described,
+    /// They are described, and the rows that match are given.
+    Rows,
     Unreadable,
 }
 
@@ -48,12 +55,26 @@ impl File {
         match self.text {
             Text::Read { tokens, .. } => tokens,
             Text::TooLong => u32::MAX as usize,
-            Text::Placed | Text::Unreadable => 0,
+            Text::Placed | Text::Described | Text::Rows | Text::Unreadable => 0,
         }
     }
 
     pub(super) fn is_too_long(&self) -> bool {
-        matches!(self.text, Text::TooLong)
+        self.want() != Want::Nothing
+    }
+
+    /// Which of its passages may be chosen.
+    pub(super) fn want(&self) -> Want {
+        match self.text {
+            Text::TooLong => Want::All,
+            Text::Rows => Want::Matches,
+            _ => Want::Nothing,
+        }
+    }
+
+    /// Whether it has passages or pictures to choose from.
+    pub(super) fn has_choice(&self) -> bool {
+        self.is_too_long() || (matches!(self.text, Text::Placed) && !self.visuals.is_empty())
     }
 }
 
@@ -72,9 +93,10 @@ pub(crate) fn reason(error: &Error) -> String {
 }
 
 impl Planner<'_> {
-    pub(super) async fn open_file(&mut self, index: usize) -> Result<File> {
+    /// At least `takers` files, with this one, will share the room.
+    pub(super) async fn open_file(&mut self, index: usize, takers: usize) -> Result<File> {
         let document = self.prompter.turn.document(&self.attachments[index])?;
-        let text = match self.read(index, &document).await {
+        let text = match self.read(index, &document, takers).await {
             Err(_) if self.prompter.can_run && document.is_only_for_code() => {
                 self.note(index, "This file is not text. Open it with run_python.");
                 Text::Unreadable
@@ -115,12 +137,12 @@ impl Planner<'_> {
             Err(_) => {}
         }
         self.tell_omitted(index, &omitted);
-        Ok(File { index, document, text, visuals, rank: None })
+        Ok(File { index, document, text, visuals, rank: None, has_omissions: !omitted.is_empty(), tokens_given: 0 })
     }
 
-    async fn read(&self, index: usize, document: &AttachedFile) -> Result<Text> {
+    async fn read(&self, index: usize, document: &AttachedFile, takers: usize) -> Result<Text> {
         let blob = document.text().await?;
-        if blob.size as usize > (self.room_for_files().tokens + NOTE_TOKENS) * MAX_BYTES_A_TOKEN {
+        if blob.size as usize > (self.room_for_files().tokens / takers + NOTE_TOKENS) * MAX_BYTES_A_TOKEN {
             return Ok(Text::TooLong);
         }
         let text = document.mapped_text().await?;
@@ -169,12 +191,14 @@ impl Planner<'_> {
         files.sort_by_key(File::tokens);
         for (takers, file) in (1..=files.len()).rev().zip(&mut files) {
             let Text::Read { fenced, tokens, pages } = &file.text else { continue };
-            let need = Room::of_text(tokens.saturating_sub(NOTE_TOKENS), fenced.len());
+            let heading = self.prompter.heading(&self.attachments[file.index]);
+            let tokens = (tokens + count_tokens(&heading)).saturating_sub(self.reserved[file.index]);
+            let need = Room::of_text(tokens, fenced.len());
             let room = self.room_for_files();
             file.text = if room.with_tokens(room.tokens.saturating_sub(kept)).share(takers).holds(need) {
                 let attachment = &self.attachments[file.index];
                 self.spend_on_files(need);
-                self.plan.shown[file.index].insert(0, Content::Text(self.prompter.heading(attachment) + fenced));
+                self.plan.shown[file.index].insert(0, Content::Text(heading + fenced));
                 let receipt = self.plan.ledger.of(attachment);
                 receipt.extent = Extent::Whole;
                 receipt.page_count = receipt.page_count.max(Some(*pages));

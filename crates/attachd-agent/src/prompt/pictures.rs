@@ -30,7 +30,13 @@ const TEXT_TOKENS: usize = 6000;
 const DOUBTFUL_PLACES: usize = 3;
 /// The note on the pictures that are not shown.
 const NOTE_TOKENS: usize = 100;
+/// Room is kept for this many.
+const MAX_NOTES: usize = 3;
 const MAX_IMAGES_FOR_TOOLS: usize = 4;
+/// A model with `view_page` gets no more pictures than this that the question does not name,
+const MAX_UNASKED: usize = 6;
+/// and of more, only those whose page has this share of the best page's score.
+const BEARING_SHARE: f32 = 0.7;
 const MAX_RECOGNISED: usize = 12;
 
 /// One of the files' visuals.
@@ -56,6 +62,8 @@ pub(crate) fn name_of(alias: &str, view: View, page: usize) -> String {
     match view {
         View::Whole => alias.to_owned(),
         View::Page(page) => format!("{alias}, page {page}"),
+        View::Sheet(sheet, None) => format!("{alias}, the top of sheet {sheet}"),
+        View::Sheet(sheet, Some(cells)) => format!("{alias}, sheet {sheet}, {cells}"),
         View::Picture(number) if page > 1 => format!("{alias}, page {page}, Picture {number}"),
         View::Picture(number) => format!("{alias}, Picture {number}"),
     }
@@ -64,7 +72,7 @@ pub(crate) fn name_of(alias: &str, view: View, page: usize) -> String {
 /// "the pictures of pages 3, 5-7", or "pictures 1-4 (pages 2, 9)".
 fn listed(visuals: &[Visual]) -> String {
     let pages: BTreeSet<usize> = visuals.iter().map(|visual| visual.page).collect();
-    if visuals.iter().all(|visual| matches!(visual.view, View::Page(_))) {
+    if visuals.iter().any(|visual| matches!(visual.view, View::Page(_))) {
         return format!("the pictures, charts or layout of {}", spelled("page", &pages));
     }
     let pictures = spelled("picture", &visuals.iter().map(|visual| visual.view.number()).collect());
@@ -87,7 +95,7 @@ impl Planner<'_> {
     /// The tokens to keep from one message's texts, for their pictures and those of newer files.
     pub(super) fn tokens_for_pictures(&self, files: &[File]) -> usize {
         let all = || files.iter().chain(&self.files);
-        let with_visuals = all().filter(|file| !file.visuals.is_empty()).count();
+        let with_visuals = all().filter(|file| !file.visuals.is_empty()).count().min(MAX_NOTES);
         let (artwork, doubtful): (Vec<&Visual>, Vec<&Visual>) =
             all().flat_map(|file| &file.visuals).partition(|it| it.shows.is_lost_in_text());
         let room = self.room_beside_tools().tokens;
@@ -123,10 +131,11 @@ impl Planner<'_> {
         if is_contested {
             room.bytes = room.bytes.saturating_sub((free.tokens * 5).min(free.bytes / 2));
         }
-        let notes = self.files.iter().filter(|file| !file.visuals.is_empty()).count() * NOTE_TOKENS;
+        let notes = self.files.iter().filter(|file| !file.visuals.is_empty()).count().min(MAX_NOTES) * NOTE_TOKENS;
 
         let mut drawings = Drawings::new();
-        if self.likely_count(room) >= candidates.len() {
+        let is_sparing = self.prompter.can_view && (is_contested || candidates.len() > MAX_UNASKED);
+        if !is_sparing && self.likely_count(room) >= candidates.len() {
             self.draw(&candidates, &mut drawings).await;
             if self.holds_all(room, &candidates, &drawings) {
                 self.show(&candidates, &candidates, &drawings, true);
@@ -142,10 +151,27 @@ impl Planner<'_> {
         let is_wanted = |&(place, it): &(usize, &Candidate)| {
             !is_contested || it.visual.shows.is_lost_in_text() || it.relevance.is_named || place < DOUBTFUL_PLACES
         };
-        let wanted: Vec<Candidate> = candidates.iter().enumerate().filter(is_wanted).map(|(_, it)| *it).collect();
+        let mut wanted: Vec<Candidate> = candidates.iter().enumerate().filter(is_wanted).map(|(_, it)| *it).collect();
+        if is_sparing {
+            self.keep_those_that_bear(&mut wanted);
+        }
         let chosen = self.choose(&wanted, room, &mut drawings).await;
         self.show(&candidates, &chosen, &drawings, false);
         Ok(())
+    }
+
+    /// A model that can ask for a picture gets only those of the pages that match its question about as well as any.
+    /// Where the words tell nothing, that is the first few.
+    fn keep_those_that_bear(&self, sorted: &mut Vec<Candidate>) {
+        let best = self.ranking.as_ref().map_or(0.0, |ranking| ranking.best_page_score());
+        let is_about_all = self.prompter.query(self.prompter.asked.len() - 1).asks_for_summary();
+        let has_no_text = |it: &Candidate| self.files[it.file].rank.is_none();
+        let mut room = MAX_UNASKED;
+        sorted.retain(|it| {
+            let bears = (is_about_all || it.relevance.score >= BEARING_SHARE * best) && room > 0;
+            room -= usize::from(bears);
+            bears || it.relevance.is_named || has_no_text(it)
+        });
     }
 
     /// How many pictures are worth drawing. Some are smaller than a page.
@@ -162,7 +188,7 @@ impl Planner<'_> {
         for candidate in candidates.iter_mut() {
             let Some((ranking, &(_, file))) = self.ranking.as_ref().zip(self.files[candidate.file].rank.as_ref())
             else {
-                let pages = self.prompter.query().pages(usize::MAX);
+                let pages = self.prompter.query(self.prompter.asked.len() - 1).pages(usize::MAX);
                 candidate.relevance.is_named = pages.contains(&candidate.visual.page);
                 continue;
             };
@@ -211,6 +237,8 @@ impl Planner<'_> {
 
     /// Adds the `chosen` of `all` in their files' order, and tells of the others.
     fn show(&mut self, all: &[Candidate], chosen: &[Candidate], drawings: &Drawings, is_in_place: bool) {
+        let why_not =
+            if self.prompter.can_view { "Only the likeliest are sent." } else { "The request has no room for them." };
         for place in (0..self.files.len()).rev() {
             let index = self.files[place].index;
             let attachment = &self.attachments[index];
@@ -238,7 +266,7 @@ impl Planner<'_> {
             for (why, visuals) in failed {
                 content.extend(self.tell(index, &visuals, &format!("Drawing failed. {why}"), false));
             }
-            content.extend(self.tell(index, &left_out, "The request has no room for them.", self.prompter.can_view));
+            content.extend(self.tell(index, &left_out, why_not, self.prompter.can_view));
             let place = if is_in_place { &mut self.plan.shown[index] } else { &mut self.plan.closing };
             place.extend(content);
         }
@@ -260,6 +288,10 @@ impl Planner<'_> {
             self.loss(index, "pictures_left_out", message);
         } else {
             self.notice("pictures_left_out", message);
+        }
+        // The list of files says so of them all.
+        if self.lists_files() && self.files.iter().any(|file| file.index == index && file.is_too_long()) {
+            return None;
         }
         self.afford(format!("[Not shown of {}: {list}. {why} {advice}]", attachment.alias))
     }

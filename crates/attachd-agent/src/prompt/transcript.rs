@@ -24,6 +24,8 @@ pub(super) struct Transcript<'a> {
     entries: Vec<Vec<Entry>>,
     /// The first message that is sent.
     pub(super) first: usize,
+    /// Of each message, once they have been fitted.
+    pub(super) tokens: Vec<usize>,
 }
 
 /// A message at which the transcript could begin, and the tokens that it would take from there.
@@ -35,7 +37,7 @@ struct Start {
 
 impl<'a> Transcript<'a> {
     pub(super) fn new(messages: &'a [Message], entries: Vec<Vec<Entry>>) -> Self {
-        Self { messages, entries, first: 0 }
+        Self { messages, entries, first: 0, tokens: Vec::new() }
     }
 
     /// Leaves out the old messages that do not fit in `room`, and gives the tokens used. The newest always stays.
@@ -54,6 +56,7 @@ impl<'a> Transcript<'a> {
         };
         let costs;
         (self.entries, costs) = cores.run(count).await?;
+        self.tokens = costs.iter().rev().copied().collect();
         let mut starts = Vec::new();
         let mut tokens = count_tokens(CUT_NOTE);
         for (index, cost) in (0..self.entries.len()).rev().zip(costs) {
@@ -77,7 +80,7 @@ impl<'a> Transcript<'a> {
 
     /// The entries, with what the plan shows of each attachment in the place of its part. The files of messages
     /// that are left out go first.
-    pub(super) fn entries(self, attachments: &[Attachment], plan: Plan) -> Vec<Entry> {
+    pub(super) fn entries(self, attachments: &[Attachment], mut plan: Plan) -> Vec<Entry> {
         let mut with_files: Vec<usize> = attachments
             .iter()
             .filter(|attachment| !attachment.is_output)
@@ -101,6 +104,9 @@ impl<'a> Transcript<'a> {
                 _ if index < self.first => add_user(&mut all, files.concat()),
                 Role::User => add_user(&mut all, user_content(message, files)),
                 _ => all.extend(entries),
+            }
+            if let Some(excerpts) = plan.excerpts.remove(&index) {
+                add_user(&mut all, excerpts);
             }
         }
         if let Some(Entry::User(newest)) = all.last_mut() {

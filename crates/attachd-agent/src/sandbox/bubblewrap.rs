@@ -36,6 +36,11 @@ const ENVIRONMENT: &[(&str, &str)] = &[
     ("PATH", "/usr/local/bin:/usr/bin:/bin"),
 ];
 
+const APPARMOR_SETTING: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+const APPARMOR_ADVICE: &str = "AppArmor keeps bubblewrap from user namespaces, as on Ubuntu 24.04. Allow it: \
+    echo 'profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap && \
+    sudo apparmor_parser -r /etc/apparmor.d/bwrap";
+
 pub struct Bubblewrap {
     settings: SandboxSettings,
     /// Where inputs are staged.
@@ -95,7 +100,9 @@ impl Bubblewrap {
         if python.needs.iter().any(|path| self.data_dir.starts_with(path)) {
             command.arg("--tmpfs").arg(&self.data_dir).arg("--remount-ro").arg(&self.data_dir);
         }
-        command.arg("--ro-bind").arg(dir.join("attachments")).arg(format!("{WORKING_DIR}/attachments"));
+        for folder in ["attachments", "parsed"] {
+            command.arg("--ro-bind").arg(dir.join(folder)).arg(format!("{WORKING_DIR}/{folder}"));
+        }
         command.arg("--ro-bind").arg(dir.join("returned")).arg("/returned");
         command.args(["--remount-ro", "/dev", "--remount-ro", "/"]);
     }
@@ -106,7 +113,7 @@ impl Bubblewrap {
             .prefix("sandbox-")
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(&self.scratch)?;
-        for name in ["attachments", "returned"] {
+        for name in ["attachments", "parsed", "returned"] {
             std::fs::create_dir(dir.path().join(name))?;
             std::fs::set_permissions(dir.path().join(name), Permissions::from_mode(0o755))?;
         }
@@ -122,7 +129,7 @@ impl SandboxProvider for Bubblewrap {
         let bwrap = which::which("bwrap").map_err(|_| {
             Error::invalid("bubblewrap is not installed. Install it (Linux only): apt install bubblewrap")
         })?;
-        let python = self.interpreter.get_or_try_init(|| Interpreter::locate(&self.settings.python)).await?;
+        let python = self.interpreter.get_or_try_init(|| Interpreter::locate(self.settings.python.as_deref())).await?;
         let dir = self.staging_dir()?;
         let filter = attachd_worker::sandbox_filter()?;
         let mut child = self
@@ -139,10 +146,9 @@ impl SandboxProvider for Bubblewrap {
         if output.read_line(&mut String::new()).await? == 0 {
             let said = child.wait_with_output().await?.stderr;
             let said = String::from_utf8_lossy(&said);
-            return Err(Error::invalid(format!(
-                "The sandbox does not start. It needs bubblewrap 0.8 and user namespaces. It said: {}",
-                said.trim()
-            )));
+            let is_blocked = std::fs::read(APPARMOR_SETTING).is_ok_and(|setting| setting.starts_with(b"1"));
+            let cause = if is_blocked { APPARMOR_ADVICE } else { "It needs bubblewrap 0.8 and user namespaces." };
+            return Err(Error::invalid(format!("The sandbox does not start. {cause} It said: {}", said.trim())));
         }
         let pid = child.id().ok_or_else(|| Error::internal("The sandbox has ended."))?;
         Ok(Box::new(Jail { _child: child, pid, input, output, dir, settings: self.settings.clone() }))
@@ -160,8 +166,8 @@ struct Jail {
 
 impl Jail {
     /// Copies, never links: nothing that the code does can reach a stored blob.
-    async fn copy_in(&self, under: &str, name: &str, mut body: ByteStream) -> Result<()> {
-        let mut file = File::create(self.dir.path().join(under).join(name)).await?;
+    async fn copy_in(&self, path: &str, mut body: ByteStream) -> Result<()> {
+        let mut file = File::create(self.dir.path().join(path)).await?;
         while let Some(chunk) = body.try_next().await? {
             file.write_all(&chunk).await?;
         }
@@ -177,17 +183,16 @@ impl Jail {
 
 #[async_trait]
 impl Sandbox for Jail {
-    async fn stage(&mut self, name: &str, body: ByteStream) -> Result<()> {
-        self.copy_in("attachments", name, body).await
+    async fn stage(&mut self, path: &str, body: ByteStream) -> Result<()> {
+        self.copy_in(path, body).await
     }
 
-    async fn stage_again(&mut self, name: &str, staged: &str) -> Result<()> {
-        let folder = self.dir.path().join("attachments");
-        Ok(tokio::fs::hard_link(folder.join(staged), folder.join(name)).await?)
+    async fn stage_again(&mut self, path: &str, staged: &str) -> Result<()> {
+        Ok(tokio::fs::hard_link(self.dir.path().join(staged), self.dir.path().join(path)).await?)
     }
 
     async fn restore(&mut self, name: &str, body: ByteStream) -> Result<()> {
-        self.copy_in("returned", name, body).await
+        self.copy_in(&format!("returned/{name}"), body).await
     }
 
     async fn run(&mut self, code: &str, most_files: usize) -> Result<Ran> {

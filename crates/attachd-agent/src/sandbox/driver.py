@@ -22,6 +22,7 @@ HOME = os.getcwd()
 IS_ALONE: bool = SETTINGS["is_alone"]
 RETURNED: str = SETTINGS["returned"]
 
+NOT_RETURNED = ("attachments", "parsed", "scratch")
 FIGURES = (".png", ".jpg", ".jpeg", ".svg", ".pdf", ".gif", ".webp")
 
 Listing = dict[str, tuple[int, int, int]]
@@ -50,8 +51,8 @@ def listing() -> Listing:
     """The regular files of the working directory. Links and special files are passed over."""
     found: Listing = {}
     for folder, folders, names in os.walk(HOME):
-        if folder == HOME and "attachments" in folders:
-            folders.remove("attachments")
+        if folder == HOME:
+            folders[:] = [name for name in folders if name not in NOT_RETURNED]
         for name in names:
             path = os.path.join(folder, name)
             with contextlib.suppress(OSError):
@@ -165,6 +166,7 @@ def serve() -> None:
     for source, target in [(os.open(os.devnull, os.O_RDONLY), 0), (log, 1), (log, 2)]:
         os.dup2(source, target)
     sys.path.insert(0, HOME)
+    os.makedirs("scratch", exist_ok=True)
     answers.write(b"ready\n")
     answers.flush()
     variables: dict[str, Any] = {"__name__": "__main__"}

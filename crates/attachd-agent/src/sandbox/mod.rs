@@ -6,6 +6,7 @@ mod driver;
 mod interpreter;
 mod pool;
 mod processes;
+mod staging;
 
 use async_trait::async_trait;
 use attachd_core::{ByteStream, Result};
@@ -15,6 +16,7 @@ pub(crate) use self::pool::{Lease, Sandboxes};
 pub use self::{
     agentcore::{AgentCore, AgentCoreSettings},
     bubblewrap::Bubblewrap,
+    interpreter::python_folder,
 };
 
 /// The `sandbox` section of the configuration.
@@ -24,8 +26,8 @@ pub struct SandboxSettings {
     pub enabled: bool,
     pub provider: SandboxKind,
     pub agentcore: AgentCoreSettings,
-    /// The interpreter, which may be a virtual environment's.
-    pub python: String,
+    /// The interpreter, which may be a virtual environment's. Default: that of `attachd setup sandbox`, or `python3`.
+    pub python: Option<String>,
     /// For each call.
     pub timeout_seconds: u64,
     pub memory_mb: u64,
@@ -54,7 +56,7 @@ impl Default for SandboxSettings {
             enabled: true,
             provider: SandboxKind::Bubblewrap,
             agentcore: AgentCoreSettings::default(),
-            python: "python3".to_owned(),
+            python: None,
             timeout_seconds: 60,
             memory_mb: 2048,
             processes: 64,
@@ -83,11 +85,11 @@ const EXPIRED: &str = "sandbox_expired";
 /// One interpreter and its working directory. Dropping it ends everything in it.
 #[async_trait]
 pub trait Sandbox: Send + Sync {
-    /// Puts a file at `attachments/NAME`, read-only.
-    async fn stage(&mut self, name: &str, body: ByteStream) -> Result<()>;
+    /// Puts a file at `attachments/NAME` or `parsed/NAME`, read-only.
+    async fn stage(&mut self, path: &str, body: ByteStream) -> Result<()>;
 
-    /// Gives a file that is staged a further name, and makes no further copy.
-    async fn stage_again(&mut self, name: &str, staged: &str) -> Result<()>;
+    /// Gives a file that is staged a further path, and makes no further copy.
+    async fn stage_again(&mut self, path: &str, staged: &str) -> Result<()>;
 
     /// Puts a file in the working directory, as one that has been returned already.
     async fn restore(&mut self, name: &str, body: ByteStream) -> Result<()>;

@@ -12,7 +12,7 @@ use attachd_limits::{Share, Shares, Want};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::OnceCell;
 
-use super::{EXPIRED, Ran, Sandbox, SandboxProvider, SandboxSettings};
+use super::{EXPIRED, Ran, Sandbox, SandboxProvider, SandboxSettings, staging::Staged};
 use crate::attachments::Attachment;
 
 const PROBE_PERIOD: Duration = Duration::from_secs(60);
@@ -37,7 +37,7 @@ struct Shared {
 
 struct Open {
     sandbox: Box<dyn Sandbox>,
-    staged: HashSet<(String, Cid)>,
+    staged: Staged,
     /// Every file that it has had, those that it made too.
     files: HashSet<Cid>,
     documents: ConversationDocuments,
@@ -129,7 +129,7 @@ impl Sandboxes {
         for _ in 0..300 {
             if let Some(place) = self.shared.places.try_take(Want::new(owner, 1)) {
                 let (sandbox, documents) = (self.shared.provider.start().await?, documents.clone());
-                return Ok(Open { sandbox, staged: HashSet::new(), files: HashSet::new(), documents, runs, place });
+                return Ok(Open { sandbox, staged: Staged::default(), files: HashSet::new(), documents, runs, place });
             }
             let rank = |(since, open): &(Instant, Open)| (open.place.holder() != owner, *since);
             let oldest = self.idle().iter().min_by_key(|(_, idle)| rank(idle)).map(|(key, _)| key.clone());
@@ -152,13 +152,8 @@ impl Lease {
         most_files: usize,
     ) -> Result<(bool, Ran)> {
         self.runs += 1;
-        let inputs: HashSet<(String, Cid)> = attachments
-            .iter()
-            .filter(|attachment| !attachment.is_output)
-            .map(|attachment| (attachment.alias.clone(), attachment.blob.cid))
-            .collect();
         // A file that is no longer the conversation's may be in any variable.
-        if let Some(kept) = self.open.take().filter(|open| open.staged.is_subset(&inputs))
+        if let Some(kept) = self.open.take().filter(|open| open.staged.is_within(attachments))
             && (self.key.is_none() || documents.still_has(&kept.files).await?)
         {
             match self.run_in(kept, false, attachments, documents, (code, most_files)).await {
@@ -193,15 +188,10 @@ impl Lease {
     ) -> Result<Ran> {
         for attachment in attachments {
             open.files.insert(attachment.blob.cid);
-            if attachment.is_output && is_new {
-                open.sandbox.restore(&attachment.alias, documents.read(&attachment.blob).await?).await?;
-            } else if !attachment.is_output && open.staged.insert((attachment.alias.clone(), attachment.blob.cid)) {
-                let twin =
-                    open.staged.iter().find(|(alias, cid)| *cid == attachment.blob.cid && *alias != attachment.alias);
-                match twin {
-                    Some((staged, _)) => open.sandbox.stage_again(&attachment.alias, staged).await?,
-                    None => open.sandbox.stage(&attachment.alias, documents.read(&attachment.blob).await?).await?,
-                }
+            if !attachment.is_output {
+                open.staged.add(&mut *open.sandbox, attachment, documents, code).await?;
+            } else if is_new {
+                open.sandbox.restore(&attachment.path(), documents.read(&attachment.blob).await?).await?;
             }
         }
         let ran = open.sandbox.run(code, most_files).await?;

@@ -27,19 +27,32 @@ pub(crate) struct Effects {
     pub(crate) notices: Vec<Notice>,
 }
 
-/// All but the one that runs code.
+/// All but those that need a turn.
 pub fn reading_tools() -> Vec<Tool> {
     let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
     let read = "Read an attached file's text, from a page or a line on. Both count from 1.";
     let search = "Find the passages of the attached files that best match some words.";
+    let find = "List and count every place in the attached files that has a phrase.";
+    let files = json!({"type": "array", "items": text});
     let compare = "List how two attached files differ, by paragraph, table row and word.";
-    let view = "See a page of an attached PDF, the pictures on a slide or page of another file, \
-                the one that its text marks as [Picture N], or an attached image.";
+    let view = "See a page or a slide of an attached file, a range of a sheet such as Costs!B2:H40, \
+                what a text marks as [Picture N], or an attached image.";
     vec![
-        tool(Own::ReadFile, read.to_owned(), json!({"name": text, "page": number, "line": number}), &["name"]),
-        tool(Own::SearchFiles, search.to_owned(), json!({"query": text}), &["query"]),
+        tool(
+            Own::ReadFile,
+            read.to_owned(),
+            json!({"name": text, "page": number, "line": number, "last_page": number}),
+            &["name"],
+        ),
+        tool(Own::SearchFiles, search.to_owned(), json!({"query": text, "files": files}), &["query"]),
+        tool(Own::FindText, find.to_owned(), json!({"text": text, "files": files, "from": number}), &["text"]),
         tool(Own::CompareFiles, compare.to_owned(), json!({"old": text, "new": text, "from": number}), &["old", "new"]),
-        tool(Own::ViewPage, view.to_owned(), json!({"name": text, "page": number, "picture": number}), &["name"]),
+        tool(
+            Own::ViewPage,
+            view.to_owned(),
+            json!({"name": text, "page": number, "picture": number, "range": text}),
+            &["name"],
+        ),
     ]
 }
 
@@ -49,18 +62,30 @@ impl FileTools<'_> {
         let number = |key| arguments.number(key);
         match Own::named(arguments.tool) {
             Some(Own::ViewPage) => {
-                let wanted = viewing::Wanted { page: number("page"), picture: number("picture") };
+                let wanted = viewing::Wanted {
+                    page: number("page"),
+                    picture: number("picture"),
+                    range: arguments.text("range").ok(),
+                };
                 self.view_page(&named("name").await?, wanted, effects).await
             }
-            None | Some(Own::RunPython) => Err(Error::invalid("There is no such tool.")),
+            None | Some(Own::RunPython | Own::ReviewFiles) => Err(Error::invalid("There is no such tool.")),
             Some(_) if !self.output.has_room_for_text() => Ok(context_full(effects)),
             Some(Own::ReadFile) => {
-                let from = reading::From { page: number("page").unwrap_or(1), line: number("line").unwrap_or(1) };
+                let (page, line) = (number("page").unwrap_or(1), number("line").unwrap_or(1));
+                let from = reading::From { page, line, last_page: number("last_page") };
                 self.read_file(&named("name").await?, from, effects).await
             }
-            Some(Own::SearchFiles) => self.search_files(arguments.text("query")?, effects).await,
+            Some(Own::SearchFiles) => {
+                self.search_files(arguments.text("query")?, &arguments.names("files"), effects).await
+            }
+            Some(Own::FindText) => {
+                self.find_text(arguments.text("text")?, &arguments.names("files"), number("from").unwrap_or(1), effects)
+                    .await
+            }
             Some(Own::CompareFiles) => {
-                let pair = comparing::Pair { old: &named("old").await?, new: &named("new").await? };
+                let (old, new) = self.apart(named("old").await?, named("new").await?);
+                let pair = comparing::Pair { old: &old, new: &new };
                 self.compare_files(pair, number("from").unwrap_or(1), effects).await
             }
         }

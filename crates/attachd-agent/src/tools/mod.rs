@@ -2,9 +2,11 @@
 
 mod comparing;
 mod files;
+mod finding;
 mod naming;
 mod python;
 mod reading;
+mod reviewing;
 mod viewing;
 
 use std::collections::BTreeSet;
@@ -15,10 +17,11 @@ use serde_json::{Value, json};
 pub use self::files::reading_tools;
 pub(crate) use self::files::{Effects, FileTools};
 use crate::{
-    Reply, Tool, Turn,
+    Reply, Settings, Tool, Turn,
     attachments::{self, Attachment},
     prompt::{MAX_BYTES_A_TOKEN, Room, reason},
     request::Content,
+    review::Review,
     sandbox::{Lease, Sandboxes},
     step::Call,
 };
@@ -38,6 +41,7 @@ pub(crate) struct Toolbox<'a> {
     lease: Option<Lease>,
     pub(crate) offered: Vec<Tool>,
     files_made: usize,
+    review: Review<'a>,
 }
 
 /// The most that a call may put into the context.
@@ -77,6 +81,13 @@ impl<'a> Arguments<'a> {
         self.input[key].as_str().ok_or_else(missing)
     }
 
+    /// Small models give one name without its list.
+    fn names(self, key: &str) -> Vec<&'a str> {
+        let value = &self.input[key];
+        let all = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        all.iter().filter_map(Value::as_str).filter(|name| !name.is_empty()).collect()
+    }
+
     /// Small models quote their numbers.
     fn number(self, key: &str) -> Option<usize> {
         let value = &self.input[key];
@@ -114,13 +125,23 @@ impl Outcome {
 enum Own {
     ReadFile,
     SearchFiles,
+    FindText,
+    ReviewFiles,
     CompareFiles,
     ViewPage,
     RunPython,
 }
 
 impl Own {
-    const ALL: [Self; 5] = [Self::ReadFile, Self::SearchFiles, Self::CompareFiles, Self::ViewPage, Self::RunPython];
+    const ALL: [Self; 7] = [
+        Self::ReadFile,
+        Self::SearchFiles,
+        Self::FindText,
+        Self::ReviewFiles,
+        Self::CompareFiles,
+        Self::ViewPage,
+        Self::RunPython,
+    ];
 
     fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|own| own.name() == name)
@@ -130,6 +151,8 @@ impl Own {
         match self {
             Self::ReadFile => "read_file",
             Self::SearchFiles => "search_files",
+            Self::FindText => "find_text",
+            Self::ReviewFiles => "review_files",
             Self::CompareFiles => "compare_files",
             Self::ViewPage => "view_page",
             Self::RunPython => "run_python",
@@ -147,13 +170,14 @@ fn tool(own: Own, description: String, properties: Value, required: &[&str]) -> 
 }
 
 impl<'a> Toolbox<'a> {
-    pub(crate) async fn new(turn: &'a Turn<'a>, sandboxes: &'a Sandboxes) -> Self {
+    pub(crate) async fn new(turn: &'a Turn<'a>, settings: &'a Settings, sandboxes: &'a Sandboxes) -> Self {
         let mut offered = Vec::new();
         // The caller's settings come before attachd's tools.
         let is_ruled_out = turn.caller_tools.is_empty() && turn.model.rules_out_tools(&turn.options);
         if turn.own_tools && turn.model.tools && !is_ruled_out {
             offered = reading_tools();
             offered.retain(|tool| turn.model.vision || tool.name != Own::ViewPage.name());
+            offered.push(reviewing::tool());
             if turn.documents.may_stage()
                 && let Ok(libraries) = sandboxes.libraries().await
             {
@@ -166,7 +190,7 @@ impl<'a> Toolbox<'a> {
             }
         }
         offered.retain(|ours| turn.caller_tools.iter().all(|theirs| theirs.name != ours.name));
-        Self { turn, sandboxes, lease: None, offered, files_made: 0 }
+        Self { turn, sandboxes, lease: None, offered, files_made: 0, review: Review::new(turn, settings) }
     }
 
     /// Runs a call, whose output has `room`. Its failure goes back to the model.
@@ -186,7 +210,10 @@ impl<'a> Toolbox<'a> {
             self.run_python(attachments, &messages, arguments, output, &mut effects).await
         } else {
             let tools = FileTools { documents, attachments, output, fit: model.fit, tariff: model.meter.tariff() };
-            tools.run(arguments, &mut effects).await
+            match Own::named(&call.name) {
+                Some(Own::ReviewFiles) => Box::pin(self.review_files(&tools, arguments, reply)).await,
+                _ => Box::pin(tools.run(arguments, &mut effects)).await,
+            }
         };
         reply.fetched.merge(&effects.fetched);
         effects.notices.into_iter().for_each(|notice| reply.notice(notice));

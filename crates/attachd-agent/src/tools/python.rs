@@ -1,10 +1,14 @@
 //! `run_python`.
 
-use attachd_core::{Message, Notice, Part, Result};
+use attachd_core::{Message, Notice, Part, Result, Role};
 use attachd_search::{clip, count_tokens};
 
 use super::{Arguments, Effects, Outcome, Output, Toolbox};
-use crate::attachments::Attachment;
+use crate::{
+    Turn,
+    attachments::{self, Attachment},
+    prompt::reason,
+};
 
 const FRESH: &str = "[This is a new sandbox: the variables of earlier calls are gone. \
     Attachments and the files that were returned are here again.]\n";
@@ -13,8 +17,9 @@ pub(super) fn description(libraries: &[String]) -> String {
     let libraries = if libraries.is_empty() { "none".to_owned() } else { libraries.join(", ") };
     format!(
         "Run Python in a sandbox with no network, and get what it prints. Variables and files last between calls. \
-         Attached files are read-only at attachments/NAME. \
-         Every file that you write in the working directory is given to the user. \
+         Attached files are read-only at attachments/NAME, their text at parsed/NAME.md, and their tables at \
+         parsed/NAME.table-1.csv and so on. \
+         Every file that you write in the working directory is given to the user, but for those in scratch/. \
          Libraries beyond the standard ones: {libraries}."
     )
 }
@@ -46,9 +51,10 @@ impl Toolbox<'_> {
             match async { turn.documents.save(path.parse()?, body).await }.await {
                 Ok(part) => {
                     output += &format!("\n[Given to the user: {path}]");
+                    output.extend(remark_on(turn, &part, messages).await.map(|remark| format!("\n[{remark}]")));
                     files.push(part);
                 }
-                Err(error) => skipped.push(format!("{path}: {}", crate::prompt::reason(&error))),
+                Err(error) => skipped.push(format!("{path}: {}", reason(&error))),
             }
         }
         self.files_made += files.len();
@@ -65,6 +71,29 @@ impl Toolbox<'_> {
         let output = if output.trim().is_empty() { "(no output)".to_owned() } else { output };
         Ok(Outcome { output, sources, failed: ran.failed, files, pictures: Vec::new() })
     }
+}
+
+/// What the model should know of a file that its code has `made`.
+async fn remark_on(turn: &Turn<'_>, made: &Part, messages: &[&Message]) -> Option<String> {
+    let latest = Message::new(Role::Assistant, vec![made.clone()]);
+    let mut earlier = attachments::of(messages.iter().copied().chain([&latest]), &turn.withheld);
+    let made = earlier.pop()?;
+    let document = turn.document(&made).ok()?;
+    let text = match document.check().await {
+        Ok(()) => document.text().await.ok(),
+        Err(error) => return Some(format!("It does not open. {}", reason(&error))),
+    };
+    let mut remarks = Vec::new();
+    for other in earlier.iter().filter(|it| !it.is_output && it.blob.mime_type == made.blob.mime_type) {
+        let own_text = async || turn.document(other).ok()?.text().await.ok();
+        if other.blob.cid == made.blob.cid {
+            remarks = vec![format!("It is unchanged: the same bytes as {}.", other.path())];
+        } else if text.is_some() && own_text().await == text {
+            remarks = vec![format!("Its text is unchanged from that of {}.", other.path())];
+        }
+    }
+    remarks.extend((made.alias != made.path()).then(|| format!("The other tools call it {}.", made.alias)));
+    (!remarks.is_empty()).then(|| remarks.join(" "))
 }
 
 fn is_answered_run(part: &Part, message: &Message) -> bool {

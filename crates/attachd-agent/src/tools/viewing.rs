@@ -1,8 +1,8 @@
 //! `view_page`.
 
-use attachd_core::{Error, Outline, Result};
+use attachd_core::{Error, Label, Outline, Page, Result, document::Cells};
 use attachd_documents::AttachedFile;
-use attachd_read::View;
+use attachd_read::{Printed, View};
 
 use super::{Effects, FileTools, Outcome, files::context_full, naming::Named};
 use crate::{
@@ -14,13 +14,19 @@ use crate::{
 const MAX_PICTURES: usize = 8;
 
 #[derive(Clone, Copy)]
-pub(super) struct Wanted {
+pub(super) struct Wanted<'a> {
     pub(super) page: Option<usize>,
     pub(super) picture: Option<usize>,
+    pub(super) range: Option<&'a str>,
 }
 
 impl FileTools<'_> {
-    pub(super) async fn view_page(&self, named: &Named<'_>, wanted: Wanted, effects: &mut Effects) -> Result<Outcome> {
+    pub(super) async fn view_page(
+        &self,
+        named: &Named<'_>,
+        wanted: Wanted<'_>,
+        effects: &mut Effects,
+    ) -> Result<Outcome> {
         let (file, mut room) = (named.file, self.output.room);
         let document = self.document(file)?;
         let views = views_of(named, &document, wanted).await?;
@@ -57,7 +63,7 @@ impl FileTools<'_> {
     }
 }
 
-async fn views_of(named: &Named<'_>, document: &AttachedFile, wanted: Wanted) -> Result<Vec<View>> {
+async fn views_of(named: &Named<'_>, document: &AttachedFile, wanted: Wanted<'_>) -> Result<Vec<View>> {
     if named.member.is_some() {
         let page = Some(named.page(wanted.page.unwrap_or(1))?);
         return pictures_of(&document.outline().await?, Wanted { page, ..wanted });
@@ -65,10 +71,12 @@ async fn views_of(named: &Named<'_>, document: &AttachedFile, wanted: Wanted) ->
     if named.file.blob.mime_type.is_image() {
         return Ok(vec![View::Whole]);
     }
-    if !document.is_pdf() {
-        return pictures_of(&document.outline().await?, wanted);
-    }
     let page = wanted.page.unwrap_or(1);
+    match document.printed().filter(|_| wanted.picture.is_none()) {
+        Some(Printed::Sheets) => return Ok(vec![sheet(&document.outline().await?, page, wanted.range)?]),
+        None if !document.is_pdf() => return pictures_of(&document.outline().await?, wanted),
+        _ => {}
+    }
     match document.visuals().await?.page_count {
         Some(count) if !(1..=count).contains(&page) => {
             Err(Error::invalid(format!("There is no such page. The file has {count}.")))
@@ -77,7 +85,19 @@ async fn views_of(named: &Named<'_>, document: &AttachedFile, wanted: Wanted) ->
     }
 }
 
-fn pictures_of(outline: &Outline, Wanted { page, picture }: Wanted) -> Result<Vec<View>> {
+/// `range` is such as `B2:H40` or `Costs!B2:H40`.
+fn sheet(outline: &Outline, page: usize, range: Option<&str>) -> Result<View> {
+    let Some(range) = range else { return Ok(View::Sheet(page, None)) };
+    let (name, cells) =
+        range.rsplit_once('!').map_or((None, range), |(name, cells)| (Some(name.trim_matches('\'')), cells));
+    let is_named =
+        |it: &Page| matches!(&it.label, Label::Sheet(own) if name.is_some_and(|name| own.eq_ignore_ascii_case(name)));
+    let page = if name.is_some() { outline.pages.iter().position(is_named).map(|index| index + 1) } else { Some(page) };
+    let cells = Cells::parse(cells).ok_or_else(|| Error::invalid("A range is written as B2:H40."))?;
+    Ok(View::Sheet(page.ok_or_else(|| Error::invalid("There is no sheet of that name."))?, Some(cells)))
+}
+
+fn pictures_of(outline: &Outline, Wanted { page, picture, .. }: Wanted<'_>) -> Result<Vec<View>> {
     // Where there are no pages, a page can only mean a picture.
     let picture = picture.or(page.filter(|_| outline.pages.len() <= 1));
     let marks = outline.pictures.iter().filter(|mark| match picture {
@@ -90,7 +110,7 @@ fn pictures_of(outline: &Outline, Wanted { page, picture }: Wanted) -> Result<Ve
     if views.is_empty() {
         let count = outline.pictures.iter().map(|mark| mark.number).max().unwrap_or(0);
         return Err(Error::invalid(format!(
-            "There is no picture there. Only a PDF's pages are drawn. This file has {count} pictures, \
+            "There is no picture there. This file's pages are not drawn here. This file has {count} pictures, \
              and read_file has its text."
         )));
     }

@@ -1,8 +1,10 @@
 //! What a document is made of.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Bounds, Place, Text};
+use super::{Address, Bounds, Place, Style, Text, figure};
 
 /// A heading, a paragraph, a table or the like.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -171,6 +173,17 @@ impl Row {
 }
 
 impl Cell {
+    /// Its value if it has one, or else its own words. A further place of a merged figure has neither.
+    pub fn exact(&self) -> Cow<'_, str> {
+        let own = || self.text.spans().filter(|span| !span.style.contains(Style::ADDED)).map(|span| span.text);
+        match () {
+            () if self.joins.any() && figure::is_amount(&own().collect::<String>()) => "".into(),
+            () if !self.value.is_empty() => self.value.as_str().into(),
+            () if self.text.is_plain() => self.text.as_str().into(),
+            () => own().collect::<String>().trim().to_owned().into(),
+        }
+    }
+
     /// A further place of a merged cell, or its first if it joins nothing.
     pub fn joining(text: Text, joins: Joins) -> Self {
         Self { text, joins, value: String::new() }

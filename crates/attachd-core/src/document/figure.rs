@@ -20,6 +20,20 @@ pub fn is_figure(text: &str) -> bool {
     digits > 0 && letters <= digits && !text.starts_with(char::is_alphabetic)
 }
 
+/// The number that a cell is, as in `-1,200.50`, `1.200,50` or `$40`.
+pub fn value(text: &str) -> Option<f64> {
+    const GROUP_DIGITS: usize = 3;
+    let text = text.trim_matches(|char: char| "$€£¥ ".contains(char));
+    if !text.ends_with(|char: char| char.is_ascii_digit()) {
+        return None;
+    }
+    text.parse().ok().or_else(|| {
+        let has_decimal_comma = text.rfind(',')? + 1 + GROUP_DIGITS != text.len() && text.rfind(',') > text.rfind('.');
+        let plain = if has_decimal_comma { text.replace('.', "").replace(',', ".") } else { text.replace(',', "") };
+        plain.parse().ok()
+    })
+}
+
 /// The year that a text is, or begins with, as `2024` and `2024/25` do.
 pub fn year(text: &str) -> Option<u16> {
     let (digits, rest) = text.split_at_checked(4)?;

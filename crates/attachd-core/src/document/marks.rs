@@ -22,8 +22,9 @@ pub fn page(number: usize) -> String {
 }
 
 /// Where a passage begins, in what a model is sent.
-pub fn line(number: usize) -> String {
-    format!("[line {number}]")
+pub fn line(number: usize, place: Option<&str>) -> String {
+    let place = place.map(|place| format!(", {}", place.replace(['[', ']'], ""))).unwrap_or_default();
+    format!("[line {number}{place}]")
 }
 
 /// Words that a person who opens the file does not see.

@@ -24,6 +24,7 @@ mod markdown;
 pub mod marks;
 mod padding;
 mod place;
+mod profile;
 #[cfg(test)]
 mod properties;
 mod text;
@@ -35,6 +36,7 @@ pub use self::{
     json::JsonWriter,
     markdown::Syntax,
     place::{Address, Bounds, Cells, Place, clock},
+    profile::Profile,
     text::{Span, Style, Text},
     writer::are_one_word,
 };

@@ -39,6 +39,10 @@ impl Bounds {
         Self([down(left.min(right)), down(top.min(bottom)), up(left.max(right)), up(top.max(bottom))])
     }
 
+    pub(crate) fn of_edges(edges: [f64; 4]) -> Self {
+        Self(edges.map(|edge| (edge * f64::from(Self::PARTS)).round() as u16))
+    }
+
     /// `[left, top, right, bottom]`.
     pub fn edges(self) -> [f64; 4] {
         self.0.map(|parts| f64::from(parts) / f64::from(Self::PARTS))
@@ -52,7 +56,7 @@ impl Bounds {
 }
 
 /// One cell of a sheet, such as `B4`. Both count from 0.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Address {
     /// 0 is row 1.
     pub row: u32,
@@ -61,7 +65,7 @@ pub struct Address {
 }
 
 /// A range of cells, such as `B4:C9`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Cells {
     /// At the top left.
     pub first: Address,

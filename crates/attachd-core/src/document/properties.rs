@@ -52,7 +52,8 @@ proptest! {
         let document = sink.into_document();
         let written = blocks.iter().filter(|block| !block.text.is_blank() || !block.rows.is_empty());
         let facts = |block: &Block| (block.kind.clone(), block.quotes, letters(block));
-        prop_assert_eq!(document.blocks().map(|it| facts(&it)).collect::<Vec<_>>(), written.map(facts).collect::<Vec<_>>());
+        let read: Vec<_> = document.blocks().map(|it| facts(&it)).collect();
+        prop_assert_eq!(read, written.map(facts).collect::<Vec<_>>());
         prop_assert!(!document.markdown().contains("[page 7]") && !document.markdown().contains("# File:"));
     }
 
@@ -93,6 +94,7 @@ proptest! {
         let steps = &document.map[window.steps.start as usize..window.steps.end as usize];
         let facts = |entry: Entry<'_>| (entry.bytes.clone(), entry.line, entry.block());
         let whole = document.entries().filter(|entry| window.text.contains(&entry.bytes.start));
-        prop_assert_eq!(window.entries(contents, text, steps).map(facts).collect::<Vec<_>>(), whole.map(facts).collect::<Vec<_>>());
+        let within: Vec<_> = window.entries(contents, text, steps).map(facts).collect();
+        prop_assert_eq!(within, whole.map(facts).collect::<Vec<_>>());
     }
 }

@@ -1,4 +1,5 @@
-//! The files within a file. A reader adds each as a child. Each is then read apart, and its pages follow the file's own.
+//! The files within a file. A reader adds each as a child. Each is then read apart, and its pages follow the
+//! file's own.
 
 use std::collections::HashSet;
 

@@ -18,6 +18,7 @@ pub(super) struct Pictures {
     all: Vec<Vec<u8>>,
     /// Each picture's number, by its bytes.
     numbers: HashMap<Cid, usize>,
+    draws_office: bool,
 }
 
 impl Pictures {
@@ -57,13 +58,23 @@ impl Sink<'_> {
         self.number_of(bytes).map_or_else(|| Text::added(NOT_SHOWN), mark)
     }
 
+    /// Says whether slides and metafiles can be drawn. Where they cannot, a reader names them as omissions.
+    pub fn set_draws_office(&mut self, draws_office: bool) {
+        self.pictures.draws_office = draws_office;
+    }
+
+    /// See [`Self::set_draws_office`].
+    pub fn draws_office(&self) -> bool {
+        self.pictures.draws_office
+    }
+
     /// The pictures so far, in the order of their numbers.
     pub fn pictures(&self) -> &[Vec<u8>] {
         &self.pictures.all
     }
 
     fn number_of(&mut self, bytes: &[u8]) -> Option<usize> {
-        let (cid, Pictures { all, numbers }) = (Cid::of(bytes), &mut self.pictures);
+        let (cid, Pictures { all, numbers, .. }) = (Cid::of(bytes), &mut self.pictures);
         if !numbers.contains_key(&cid) && all.len() < MAX_PICTURES {
             all.push(bytes.to_vec());
             numbers.insert(cid, all.len());

@@ -15,6 +15,8 @@ use super::{AttachedFile, whole};
 
 /// Changes whenever a drawing of the same view might.
 const VERSION: u32 = 2;
+/// An Office file is made a PDF once, and its pages are drawn from that.
+const PRINT_KIND: &str = "print 1";
 /// How long a caller waits. The drawing goes on, for the next one.
 const PATIENCE: Duration = Duration::from_secs(90);
 
@@ -82,7 +84,12 @@ impl AttachedFile {
     }
 
     async fn draw_now(self, views: Vec<View>, fit: Fit) -> Result<Vec<Result<Drawn>>> {
-        self.extractor().draw(&self.original().await?, views, fit).await
+        if self.printed().is_none() || !matches!(views.first(), Some(View::Page(_))) {
+            return self.extractor().draw(&self.original().await?, views, fit).await;
+        }
+        let this = self.clone();
+        let print = async move { this.workers().print(&this.original().await?).await };
+        self.extractor().draw(&*self.derive(PRINT_KIND.to_owned(), print).await?, views, fit).await
     }
 }
 

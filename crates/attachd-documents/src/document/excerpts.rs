@@ -62,7 +62,9 @@ async fn written(text: &MappedText, layout: &Layout, run: Range<usize>, is_paged
     if is_paged {
         out += &format!("{} ", marks::page(first.page));
     }
-    out += &format!("{}\n{}", marks::line(first.line), layout.lead(first));
+    // A clause's whole number, and a row's, are not in their own text.
+    let place = text.locate(first.bytes.start..first.bytes.start + 2).await?.place.filter(|_| run.start > 0);
+    out += &format!("{}\n{}", marks::line(first.line, place.as_deref()), layout.lead(first));
     let mut page = first.page;
     for (passage, text) in layout.passages[run.clone()].iter().zip(text.passages(layout, run).await?) {
         if passage.page != page {

@@ -27,7 +27,7 @@ const WHOLE_MAP_BYTES: u64 = 256 << 10;
 pub struct MappedText {
     text: Box<dyn Blob>,
     map: Map,
-    pub(crate) contents: Arc<Contents>,
+    pub contents: Arc<Contents>,
 }
 
 enum Map {
@@ -44,8 +44,8 @@ pub(super) struct Cursor {
 
 /// Some lines that follow each other.
 pub(super) struct Batch {
-    start: Cursor,
-    text: String,
+    pub(super) start: Cursor,
+    pub(super) text: String,
 }
 
 /// A line with its line feed, or the part of one that is on a page.
@@ -124,7 +124,7 @@ impl MappedText {
     }
 
     /// A character that the range ends within is left out.
-    pub(crate) async fn read(&self, bytes: Range<u64>) -> Result<String> {
+    pub async fn read(&self, bytes: Range<u64>) -> Result<String> {
         if bytes.is_empty() {
             return Ok(String::new());
         }
@@ -148,6 +148,20 @@ impl MappedText {
             let bytes = self.contents.page(number).unwrap_or_default();
             let page = text.get(bytes.start as usize..bytes.end as usize).unwrap_or_default();
             shown.extend([&marks::page(number), "\n", self.contents.shown(page, bytes.start).trim_end(), "\n"]);
+        }
+        Ok(shown)
+    }
+
+    /// These bytes as a model is sent them, with the mark of each page that begins among them, if there are several.
+    pub(super) async fn shown_between(&self, bytes: Range<u64>) -> Result<String> {
+        let mut shown = String::new();
+        for number in self.contents.page_at(bytes.start)..=self.contents.page_at(bytes.end) {
+            let page = self.contents.page(number).unwrap_or_default();
+            let own = page.start.max(bytes.start)..page.end.min(bytes.end);
+            if own.start == page.start && self.page_count() > 1 {
+                shown.extend([&marks::page(number), "\n"]);
+            }
+            shown += &self.contents.shown(&self.read(own.clone()).await?, own.start);
         }
         Ok(shown)
     }

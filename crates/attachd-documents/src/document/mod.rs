@@ -5,15 +5,18 @@ mod excerpts;
 mod finding;
 mod indexing;
 mod json;
+mod locating;
 mod mapped;
 mod paging;
+mod phrase;
+mod tables;
 mod visuals;
 
 use std::{ops::Range, sync::Arc};
 
 use attachd_core::{Blob, BlobRef, ByteStream, Error, FileName, FilePart, MediaType, Method, Outline, Part, Result};
 use attachd_limits::{collect, once};
-use attachd_read::View;
+use attachd_read::{Fit, Printed, View};
 use attachd_worker::Workers;
 use bytes::Bytes;
 use futures::FutureExt;
@@ -21,9 +24,11 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::OnceCell;
 
 pub use self::{
-    finding::Found,
+    finding::{Findings, Found},
+    locating::Location,
     mapped::MappedText,
     paging::{Ending, PagePart, Position, Stretch},
+    phrase::Phrase,
     visuals::{Visual, Visuals},
 };
 pub(crate) use self::{indexing::OpenIndexes, mapped::map_of};
@@ -60,8 +65,28 @@ impl AttachedFile {
         })
     }
 
+    pub fn name(&self) -> &FileName {
+        &self.name
+    }
+
     pub fn is_pdf(&self) -> bool {
         self.blob.mime_type == MediaType::PDF
+    }
+
+    /// How LibreOffice draws it, if it does.
+    pub fn printed(&self) -> Option<Printed> {
+        self.workers().reader().printed(&self.blob.mime_type)
+    }
+
+    /// Whether each page of its text can be drawn.
+    pub fn has_drawn_pages(&self) -> bool {
+        self.is_pdf() || self.printed() == Some(Printed::Pages)
+    }
+
+    /// An image as a file, whose text is what OCR reads in it.
+    pub async fn as_text(&self) -> Result<Self> {
+        let part = self.conversation.documents.readings()?.text_part(&self.blob, &self.name).await?;
+        Self::new(self.conversation.clone(), &part).ok_or_else(|| Error::not_found("file"))
     }
 
     /// Whether it is a file of a type that has no text, and so is for code alone.
@@ -69,6 +94,19 @@ impl AttachedFile {
         let mime_type = &self.blob.mime_type;
         self.part.is_some()
             && (self.extractor().is_picture(mime_type) || self.extractor().check_type(mime_type).is_err())
+    }
+
+    /// Fails if it is damaged, or is not what its name says. A file that only has no text passes.
+    pub async fn check(&self) -> Result<()> {
+        const BINARY: [&str; 8] = ["pdf", "docx", "xlsx", "pptx", "zip", "png", "jpg", "jpeg"];
+        let is_text = self.blob.mime_type.matches("text/") || self.blob.mime_type == MediaType::BINARY;
+        if let Some(extension) = self.name.extension().filter(|it| is_text && BINARY.contains(&it.as_str())) {
+            return Err(Error::unreadable(format!("It is not in the format that .{extension} says.")));
+        }
+        match self.part {
+            None => self.draw_one(View::Whole, Fit::USUAL).await.map(drop),
+            Some(_) => self.text().await.err().filter(|it| it.to_string().contains("damaged")).map_or(Ok(()), Err),
+        }
     }
 
     /// The blob with all of its text. If it has none, `Unreadable` with the reason.

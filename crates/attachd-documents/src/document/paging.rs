@@ -36,7 +36,7 @@ pub struct Stretch {
     /// Those that it has text of.
     pub pages: RangeInclusive<usize>,
     pub ending: Ending,
-    bytes: Range<u64>,
+    pub bytes: Range<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -192,7 +192,8 @@ mod tests {
             let mut joined = String::new();
             let mut line = 1;
             loop {
-                let read = mapped.stretch(Position { page: 1, line }, usize::MAX, 90, Audience::Model { is_paged: false });
+                let audience = Audience::Model { is_paged: false };
+                let read = mapped.stretch(Position { page: 1, line }, usize::MAX, 90, audience);
                 let stretch = runtime.block_on(read).unwrap().unwrap();
                 joined += &stretch.text;
                 let Ending::GoesOn { next_line } = stretch.ending else { break };

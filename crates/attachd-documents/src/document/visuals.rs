@@ -14,12 +14,13 @@ const SURVEY_KIND: &str = "survey 2";
 pub struct Visuals {
     /// In the file's order, each once.
     pub all: Vec<Visual>,
-    /// Known only of a PDF.
+    /// Known only of a file whose pages can be drawn.
     pub page_count: Option<usize>,
     printed_numbers: Vec<PrintedNumber>,
+    pictures: HashSet<usize>,
 }
 
-/// A page of a PDF, or a picture in another file.
+/// A page, a slide, or a picture within a file.
 #[derive(Debug, Clone, Copy)]
 pub struct Visual {
     pub view: View,
@@ -30,44 +31,40 @@ pub struct Visual {
 }
 
 impl Visuals {
-    /// `survey` is an outline that is surveyed.
-    pub(crate) fn of_pdf(survey: &Outline) -> Self {
-        let all = survey.pages_to_see.iter().map(|it| Visual {
-            view: View::Page(it.page),
-            page: it.page,
-            shows: it.shows,
-            at: None,
-        });
-        Self {
-            all: all.collect(),
-            page_count: Some(survey.page_count),
-            printed_numbers: survey.printed_numbers.clone(),
-        }
-    }
-
-    pub(crate) fn of_outline(outline: &Outline) -> Self {
+    /// `pages` is the outline that says which pages to see, if the file's can be drawn.
+    pub(crate) fn of(outline: &Outline, pages: Option<&Outline>) -> Self {
+        let to_see = pages.iter().flat_map(|it| &it.pages_to_see);
+        let whole = to_see.map(|it| Visual { view: View::Page(it.page), page: it.page, shows: it.shows, at: None });
+        let mut all: Vec<Visual> = whole.collect();
+        // A slide that is drawn whole shows its pictures.
+        let drawn: HashSet<usize> = all.iter().map(|visual| visual.page).collect();
         let mut seen = HashSet::new();
-        let firsts = outline.pictures.iter().filter(|mark| seen.insert(mark.number));
-        let all = firsts.map(|mark| Visual {
+        let marks = outline.pictures.iter().filter(|mark| !drawn.contains(&mark.page) && seen.insert(mark.number));
+        all.extend(marks.map(|mark| Visual {
             view: View::Picture(mark.number),
             page: mark.page,
             shows: Shows::Artwork,
             at: Some(mark.at),
-        });
-        Self { all: all.collect(), ..Self::default() }
+        }));
+        Self {
+            all,
+            page_count: pages.map(|it| it.page_count),
+            printed_numbers: pages.map(|it| it.printed_numbers.clone()).unwrap_or_default(),
+            pictures: outline.pictures.iter().map(|mark| mark.number).collect(),
+        }
     }
 
     /// Refuses a page or a picture that the file does not have.
     pub fn check(&self, view: View) -> Result<()> {
         match view {
             View::Page(page) if !(1..=self.page_count.unwrap_or(0)).contains(&page) => Err(Error::not_found("page")),
-            View::Picture(_) if self.all.iter().all(|visual| visual.view != view) => Err(Error::not_found("picture")),
+            View::Picture(number) if !self.pictures.contains(&number) => Err(Error::not_found("picture")),
             _ => Ok(()),
         }
     }
 
     /// The pages that a person may mean by `number`: that place in the file, and the page printed with it.
-    pub(crate) fn pages_called(&self, number: usize) -> impl Iterator<Item = usize> {
+    pub fn pages_called(&self, number: usize) -> impl Iterator<Item = usize> {
         let printed = self.printed_numbers.iter().filter(move |it| it.printed == number);
         [number].into_iter().chain(printed.map(|it| it.page).take(2))
     }
@@ -76,17 +73,15 @@ impl Visuals {
 impl AttachedFile {
     pub async fn visuals(&self) -> Result<Visuals> {
         if !self.is_pdf() {
-            return Ok(Visuals::of_outline(&self.outline().await?));
+            let outline = self.outline().await?;
+            return Ok(Visuals::of(&outline, self.has_drawn_pages().then_some(&outline)));
         }
         let outline = self.outline().await.unwrap_or_default();
         let this = self.clone();
         let survey = async move { this.workers().survey(&this.original().await?).await };
-        let mut visuals = match outline.is_surveyed {
-            true => Visuals::of_pdf(&outline),
-            false => Visuals::of_pdf(&self.derive_json(SURVEY_KIND.to_owned(), survey).await?),
-        };
-        // Those of the files that are attached to it.
-        visuals.all.extend(Visuals::of_outline(&outline).all);
-        Ok(visuals)
+        Ok(match outline.is_surveyed {
+            true => Visuals::of(&outline, Some(&outline)),
+            false => Visuals::of(&outline, Some(&self.derive_json(SURVEY_KIND.to_owned(), survey).await?)),
+        })
     }
 }

@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 use attachd_core::{Blob, Error, ErrorKind, Result};
 use attachd_limits::once;
 use attachd_outbound::retrying;
-use attachd_search::{INDEX_VERSION, Index, clip};
+use attachd_search::{INDEX_VERSION, Index};
 use futures::{TryStreamExt, future::try_join_all};
 use tokio::time::{Instant, timeout};
 
@@ -18,8 +18,6 @@ use crate::{AttachedFile, Extractor, service::again};
 const BATCH: usize = 16;
 /// About 15 MB of text. A longer one would keep the service busy for hours.
 const MAX_PASSAGES: usize = 10_000;
-/// Within the 512 tokens that most embedding models take, though they count more than this does.
-const INPUT_TOKENS: usize = 256;
 const RETRIES: u32 = 3;
 const REST: Duration = Duration::from_secs(600);
 /// A turn waits this long for the service to answer anything,
@@ -72,7 +70,7 @@ impl Embedder {
     }
 
     async fn embed_question(&self, question: &str, payer: Option<&Extractor>) -> Result<Vec<f32>> {
-        let input = [clip(question, INPUT_TOKENS).to_owned()];
+        let input = [format!("{}{question}", self.0.settings.prefixes().0)];
         let answer = timeout(SILENCE, self.0.embed(&input, payer)).await;
         Ok(answer.map_err(|_| shortfall("The embedding service is too slow."))??.concat())
     }
@@ -87,7 +85,8 @@ impl Embedder {
     async fn vectors(&self, document: &AttachedFile, index: &Arc<Index>, length: usize) -> Result<Box<dyn Blob>> {
         let text = document.text().await?;
         // A service may give another length under the same name.
-        let kind = format!("vectors {INDEX_VERSION} {} {} {length}", text.cid, self.0.settings.model);
+        let prefix = self.0.settings.prefixes().1.to_owned();
+        let kind = format!("vectors {INDEX_VERSION} {} {} {length} {prefix}", text.cid, self.0.settings.model);
         let (embedder, source, index) = (self.clone(), document.clone(), index.clone());
         let make = async move {
             let text = source.mapped_text().await?;
@@ -97,7 +96,8 @@ impl Embedder {
                 let run = first..count.min(first + BATCH);
                 let texts = text.passages(&index.layout, run.clone()).await?;
                 let passages = index.layout.passages[run].iter().zip(texts);
-                let inputs: Vec<String> = passages.map(|(it, text)| input(&(index.layout.lead(it) + &text))).collect();
+                let inputs: Vec<String> =
+                    passages.map(|(it, text)| prefix.clone() + &input(&(index.layout.lead(it) + &text))).collect();
                 let vectors = embedder.embed_patiently(&inputs, source.extractor()).await?;
                 if vectors.iter().any(|vector| vector.len() != length) {
                     return Err(shortfall("The embedding service has changed the length of its vectors."));
@@ -123,7 +123,7 @@ impl Embedder {
 fn input(passage: &str) -> String {
     let words: Vec<&str> = passage.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).collect();
     // Services refuse an empty input.
-    if words.is_empty() { "-".to_owned() } else { clip(&words.join(" "), INPUT_TOKENS).to_owned() }
+    if words.is_empty() { "-".to_owned() } else { words.join(" ") }
 }
 
 fn quantized(vector: &[f32]) -> impl Iterator<Item = u8> {

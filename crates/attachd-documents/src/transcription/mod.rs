@@ -3,7 +3,7 @@
 mod service;
 
 use attachd_core::{
-    Blob, Error, Label, Method, Result, Sink, Usage,
+    Blob, Cause, Error, Label, Method, Omitted, Result, Sink, Usage,
     document::{Block, Place, Text},
 };
 use attachd_limits::{Use, once};
@@ -54,6 +54,10 @@ pub(crate) async fn transcribe(
     }
     let remark = "[A machine's transcript, which may have mistakes. Each line begins with its time.]";
     minutes[0].insert(0, Block::paragraph(Text::added(remark)));
+    if file.reference().mime_type.matches("video/") {
+        let pictures = Omitted::Other("the video's pictures".to_owned());
+        sink.omit_for(Cause::Unsupported, pictures, "only its sound is transcribed");
+    }
     for (blocks, minute) in minutes.iter().zip(0..) {
         sink.start_page(Label::Time(minute * 60));
         blocks.iter().for_each(|block| sink.block(block));

@@ -136,10 +136,29 @@ impl<'a> Record<'a> {
         pictures::described(entry.picture_mark(stored, sink), &self.text_property(DESCRIPTION_PROPERTY))
     }
 
+    /// The number of a shape's form, such as 1 for a rectangle.
+    pub(super) fn shape_kind(self) -> Option<u16> {
+        Some(self.child(0xf00a)?.instance)
+    }
+
     /// A shape's id, and its flags.
     pub(super) fn shape_head(self) -> Option<(usize, usize)> {
         let head = self.child(0xf00a)?.body;
         Some((u32_at(head, 0)?, u32_at(head, 4)?))
+    }
+
+    /// Before it are one or two ids, and a header whose last byte but one says whether it is packed.
+    fn metafile(self) -> Option<Vec<u8>> {
+        const HEADER_BYTES: usize = 34;
+        const MAX_BYTES: u64 = 64 << 20;
+        let (header, stored) =
+            self.body.get(if self.instance % 2 == 1 { 32 } else { 16 }..)?.split_at_checked(HEADER_BYTES)?;
+        if header[HEADER_BYTES - 2] != 0 {
+            return Some(stored.to_vec());
+        }
+        let mut bytes = Vec::new();
+        flate2::read::ZlibDecoder::new(stored).take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
+        Some(bytes)
     }
 
     /// The mark for a picture's entry, which holds the picture or says where in `stored` it is.
@@ -148,7 +167,7 @@ impl<'a> Record<'a> {
         let own = self.body.get(36 + usize::from(*self.body.get(33)?)..).filter(|rest| !rest.is_empty());
         let picture = records(own.or_else(|| stored.get(u32_at(self.body, 28)?..))?).next()?;
         if DRAWINGS.contains(&picture.kind) {
-            return Some(pictures::not_drawn("EMF and WMF", sink));
+            return pictures::mark(&picture.metafile().unwrap_or_default(), sink);
         }
         // Before the bytes are one or two ids, and a tag.
         pictures::mark(picture.body.get(if picture.instance % 2 == 1 { 33 } else { 17 }..)?, sink)

@@ -2,23 +2,28 @@
 
 pub(crate) mod archive;
 mod cards;
+mod colour;
 mod compound;
 mod data;
-mod delimited;
+pub(crate) mod delimited;
 mod encoded;
+mod fills;
 mod flow;
+pub(crate) mod foreign;
 mod html;
 pub(crate) mod images;
+mod json;
 mod mail;
 mod math;
+pub(crate) mod metafile;
 mod notebook;
-mod office;
+pub(crate) mod office;
 pub(crate) mod pdf;
 pub(crate) mod pictures;
 #[cfg(test)]
 mod properties;
 mod tiff;
-mod xml;
+pub(crate) mod xml;
 
 use std::sync::Arc;
 
@@ -30,10 +35,12 @@ use attachd_core::{
 use self::pdf::Scans;
 pub(crate) use self::{
     html::saved::is_saved_page,
-    office::{is_xml_workbook, rtf::is_rtf},
+    mail::is_emlx,
+    office::{Package, is_xml_workbook, rtf::is_rtf},
 };
 use crate::{
     Options,
+    libreoffice::LibreOffice,
     ocr::{OCR_ADVICE, Ocr},
     picture::CONVERTED,
     text::{self, decode},
@@ -113,17 +120,25 @@ pub(crate) fn built_in(options: &Options, ocr: Option<&Ocr>) -> Vec<Arc<dyn Inge
         BuiltIn::new(id, &["application/pdf"], move |input, sink| pdf::read(input.bytes, &scans, sink)).at_version(6)
     };
     let mut all = vec![
-        BuiltIn::new("text", text::TYPES, read_text).at_version(5),
+        BuiltIn::new("text", text::TYPES, read_text).at_version(6),
         BuiltIn::new("csv", delimited::TYPES, delimited::read).at_version(5),
-        BuiltIn::new("archive", archive::TYPES, archive::read).at_version(3),
+        BuiltIn::new("archive", archive::TYPES, archive::read).at_version(4),
         BuiltIn::new("parquet", &[data::parquet::TYPE], |input, sink| data::parquet::read(input.bytes, sink)),
         BuiltIn::new("sqlite", &[data::sqlite::TYPE], |input, sink| data::sqlite::read(input.bytes, sink)),
         tiffs(ocr.cloned(), options.max_pixels),
-        BuiltIn::new("html", &[HTML], read_html).at_version(5),
-        BuiltIn::new("mail", &[MAIL], |input, sink| mail::read(input.bytes, sink)).at_version(4),
-        BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)).at_version(4),
-        BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read).at_version(4),
+        BuiltIn::new("html", &[HTML], read_html).at_version(6),
+        BuiltIn::new("mail", &[MAIL], |input, sink| mail::read(input.bytes, sink)).at_version(5),
+        BuiltIn::new("outlook", &[OUTLOOK], |input, sink| mail::read_outlook(input.bytes, sink)).at_version(5),
+        BuiltIn::new("office", &office::types().collect::<Vec<_>>(), office::read).at_version(5),
     ];
+    if let Some(program) = LibreOffice::find(options) {
+        // Their texts differ in what they say is drawn.
+        let is_changed = |it: &&mut BuiltIn| it.accepts.iter().any(|&name| holds_pictures_of(name));
+        all.iter_mut().filter(is_changed).for_each(|it| it.id += "+libreoffice");
+        let types: Vec<&str> = foreign::ALL.iter().map(|it| it.mime_type).collect();
+        let scans = Scans::Name(Cause::Unsupported, "it is only a picture".to_owned());
+        all.push(BuiltIn::new("libreoffice", &types, move |input, sink| foreign::read(input, &program, &scans, sink)));
+    }
     match ocr {
         None => {
             let advice = if options.ocr { format!(". {OCR_ADVICE}") } else { String::new() };
@@ -161,6 +176,7 @@ fn read_text(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
     } else if let Some(blocks) = cards::blocks(&text) {
         flow::write(blocks, sink);
     } else {
+        let text = if json::is_json(input) { json::with_letters(text) } else { text };
         let syntax = if input.mime_type.as_str() == "text/markdown" { Syntax::Markdown } else { Syntax::Plain };
         write_verbatim(text, syntax, sink);
     }
@@ -189,7 +205,12 @@ fn images(ocr: Ocr, max_pixels: u64) -> BuiltIn {
 
 /// Whether the reading of this type may mark pictures.
 pub(crate) fn holds_pictures(mime_type: &MediaType) -> bool {
-    is_document(mime_type) || [HTML, MAIL, tiff::TYPE].iter().chain(archive::TYPES).any(|it| *it == mime_type.as_str())
+    holds_pictures_of(mime_type.as_str()) || foreign::of(mime_type).is_some()
+}
+
+fn holds_pictures_of(mime_type: &str) -> bool {
+    let others = [OUTLOOK, HTML, MAIL, tiff::TYPE].into_iter().chain(archive::TYPES.iter().copied());
+    office::types().chain(others).any(|known| known == mime_type)
 }
 
 /// Whether this is a binary format that is read here, other than PDF.

@@ -3,9 +3,12 @@
 use attachd_core::{Cause, Omitted, Sink, document::Text};
 use file_format::FileFormat;
 
-use super::flow::{
-    one_line,
-    symbols::{self, Font},
+use super::{
+    flow::{
+        one_line,
+        symbols::{self, Font},
+    },
+    metafile,
 };
 use crate::picture::{dimensions, heif_program, is_heif};
 
@@ -19,8 +22,23 @@ pub(crate) fn mark(bytes: &[u8], sink: &mut Sink<'_>) -> Option<Text> {
         Some((width, height)) if is_decoration(width, height) => None,
         Some(_) => Some(sink.picture_mark(bytes)),
         None if is_heif(bytes) && heif_program().is_some() => Some(sink.picture_mark(bytes)),
+        None if metafile::extension(bytes).is_some() => Some(of_metafile(bytes, sink)),
         None => Some(undrawable(bytes, sink)),
     }
+}
+
+/// With its words, which need no drawing.
+fn of_metafile(bytes: &[u8], sink: &mut Sink<'_>) -> Text {
+    let mut mark = match sink.draws_office() {
+        true => sink.picture_mark(bytes),
+        false => not_shown(Cause::Unsupported, "EMF and WMF pictures are not drawn without LibreOffice", sink),
+    };
+    let words = metafile::words(bytes);
+    if !words.is_empty() {
+        mark.append(&Text::added(" Its text:\n"));
+        mark.push_str(&words);
+    }
+    mark
 }
 
 /// A picture's mark with the words that describe it, which stand for one that has no mark.

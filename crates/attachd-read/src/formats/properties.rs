@@ -77,7 +77,8 @@ proptest! {
 
     #[test]
     fn html_loses_no_word(pieces in prop::collection::vec(select(HTML), 0..40)) {
-        let text = markdown(flow::finished(&html::read(&interleaved(&pieces), &|_| None, &mut Sink::new(&|_| {})).unwrap()));
+        let blocks = html::read(&interleaved(&pieces), &|_| None, &mut Sink::new(&|_| {})).unwrap();
+        let text = markdown(flow::finished(&blocks));
         prop_assert!((0..pieces.len()).all(|index| text.contains(&format!("w{index}x"))), "{}", text);
     }
 }

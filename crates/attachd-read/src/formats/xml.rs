@@ -8,19 +8,19 @@ use quick_xml::{
     events::{BytesRef, BytesStart, Event},
 };
 
-pub(super) const MAX_DEPTH: usize = 256;
+pub(crate) const MAX_DEPTH: usize = 256;
 const MAX_ELEMENTS: usize = 2_000_000;
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Element {
+pub(crate) struct Element {
     name: Box<str>,
     /// With their prefixes.
     attributes: Vec<(Box<str>, Box<str>)>,
-    pub(super) children: Vec<Node>,
+    pub(crate) children: Vec<Node>,
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Node {
+pub(crate) enum Node {
     Element(Element),
     Text(String),
 }
@@ -30,13 +30,13 @@ fn local(name: &str) -> &str {
 }
 
 impl Element {
-    pub(super) fn new<'a>(name: &str, attributes: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
+    pub(crate) fn new<'a>(name: &str, attributes: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
         let attributes = attributes.map(|(name, value)| (name.into(), value.into())).collect();
         Self { name: local(name).into(), attributes, children: Vec::new() }
     }
 
     /// Without its children.
-    pub(super) fn of_tag(tag: &BytesStart<'_>) -> Self {
+    pub(crate) fn of_tag(tag: &BytesStart<'_>) -> Self {
         let mut attributes = Vec::new();
         for attribute in tag.attributes().with_checks(false).flatten() {
             let name = attribute.key.0;
@@ -49,36 +49,36 @@ impl Element {
         Self { name: local(tag.name().0).into(), attributes, children: Vec::new() }
     }
 
-    pub(super) fn without_children(&self) -> Self {
+    pub(crate) fn without_children(&self) -> Self {
         Self { name: self.name.clone(), attributes: self.attributes.clone(), children: Vec::new() }
     }
 
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.name
     }
 
-    pub(super) fn attr(&self, name: &str) -> Option<&str> {
+    pub(crate) fn attr(&self, name: &str) -> Option<&str> {
         self.attributes.iter().find(|(key, _)| local(key) == name).map(|(_, value)| &**value)
     }
 
     /// An attribute that has a prefix, such as `r:id` beside `id`.
-    pub(super) fn prefixed_attr(&self, name: &str) -> Option<&str> {
+    pub(crate) fn prefixed_attr(&self, name: &str) -> Option<&str> {
         self.attributes.iter().find(|(key, _)| key.len() > name.len() && local(key) == name).map(|(_, value)| &**value)
     }
 
-    pub(super) fn number<T: FromStr>(&self, attribute: &str) -> Option<T> {
+    pub(crate) fn number<T: FromStr>(&self, attribute: &str) -> Option<T> {
         self.attr(attribute)?.trim().parse().ok()
     }
 
-    pub(super) fn flag(&self, attribute: &str) -> Option<bool> {
+    pub(crate) fn flag(&self, attribute: &str) -> Option<bool> {
         self.attr(attribute).map(|value| matches!(value, "1" | "true" | "on" | "t"))
     }
 
-    pub(super) fn is(&self, attribute: &str) -> bool {
+    pub(crate) fn is(&self, attribute: &str) -> bool {
         self.flag(attribute) == Some(true)
     }
 
-    pub(super) fn elements(&self) -> impl DoubleEndedIterator<Item = &Self> + Clone {
+    pub(crate) fn elements(&self) -> impl DoubleEndedIterator<Item = &Self> + Clone {
         self.children.iter().filter_map(|node| match node {
             Node::Element(element) => Some(element),
             Node::Text(_) => None,
@@ -86,22 +86,22 @@ impl Element {
     }
 
     /// The children that have this name.
-    pub(super) fn all(&self, name: &str) -> impl DoubleEndedIterator<Item = &Self> + Clone {
+    pub(crate) fn all(&self, name: &str) -> impl DoubleEndedIterator<Item = &Self> + Clone {
         self.elements().filter(move |element| element.name() == name)
     }
 
     /// The first element at a path of names, such as `pPr/numPr`.
-    pub(super) fn at(&self, path: &str) -> Option<&Self> {
+    pub(crate) fn at(&self, path: &str) -> Option<&Self> {
         path.split('/').try_fold(self, |parent, name| parent.elements().find(|element| element.name() == name))
     }
 
     /// The `val` of the element at a path.
-    pub(super) fn val(&self, path: &str) -> Option<&str> {
+    pub(crate) fn val(&self, path: &str) -> Option<&str> {
         self.at(path)?.attr("val")
     }
 
     /// The state of a switch, which is on by being there unless its `val` says otherwise.
-    pub(super) fn switch(&self, path: &str) -> Option<bool> {
+    pub(crate) fn switch(&self, path: &str) -> Option<bool> {
         self.at(path).map(|element| element.flag("val").unwrap_or(true))
     }
 
@@ -122,19 +122,19 @@ impl Element {
     }
 
     /// The elements of this name at any depth, in their order.
-    pub(super) fn within(&self, name: &str) -> impl Iterator<Item = &Self> {
+    pub(crate) fn within(&self, name: &str) -> impl Iterator<Item = &Self> {
         self.nodes().filter_map(move |node| match node {
             Node::Element(element) if element.name() == name => Some(element),
             _ => None,
         })
     }
 
-    pub(super) fn find(&self, name: &str) -> Option<&Self> {
+    pub(crate) fn find(&self, name: &str) -> Option<&Self> {
         self.within(name).next()
     }
 
     /// All the text within it.
-    pub(super) fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         let texts = self.nodes().filter_map(|node| match node {
             Node::Text(text) => Some(text.as_str()),
             Node::Element(_) => None,
@@ -142,7 +142,7 @@ impl Element {
         texts.collect()
     }
 
-    pub(super) fn push_text(&mut self, text: &str) {
+    pub(crate) fn push_text(&mut self, text: &str) {
         match self.children.last_mut() {
             Some(Node::Text(last)) => last.push_str(text),
             _ => self.children.push(Node::Text(text.to_owned())),
@@ -165,26 +165,26 @@ impl Element {
 }
 
 /// For a part that is too long to hold as one tree.
-pub(super) struct Stream<R> {
+pub(crate) struct Stream<R> {
     reader: quick_xml::Reader<R>,
     buffer: Vec<u8>,
 }
 
 impl<R: BufRead> Stream<R> {
-    pub(super) fn new(source: R) -> Self {
+    pub(crate) fn new(source: R) -> Self {
         let mut reader = quick_xml::Reader::from_reader(source);
         reader.config_mut().expand_empty_elements = true;
         Self { reader, buffer: Vec::new() }
     }
 
-    pub(super) fn event(&mut self) -> Result<Event<'_>> {
+    pub(crate) fn event(&mut self) -> Result<Event<'_>> {
         self.buffer.clear();
         // The library's own messages may quote the file.
         self.reader.read_event_into(&mut self.buffer).map_err(|_| damaged())
     }
 
     /// The next element that opens, at any depth and without its children.
-    pub(super) fn open(&mut self) -> Result<Option<Element>> {
+    pub(crate) fn open(&mut self) -> Result<Option<Element>> {
         loop {
             match self.event()? {
                 Event::Start(tag) => return Ok(Some(Element::of_tag(&tag))),
@@ -195,7 +195,7 @@ impl<R: BufRead> Stream<R> {
     }
 
     /// Reads the children of the element that has just opened.
-    pub(super) fn fill(&mut self, mut current: Element) -> Result<Element> {
+    pub(crate) fn fill(&mut self, mut current: Element) -> Result<Element> {
         let mut parents: Vec<Element> = Vec::new();
         let mut count = 0;
         loop {
@@ -222,7 +222,7 @@ impl<R: BufRead> Stream<R> {
 }
 
 /// Entities that a file declares for itself are never expanded.
-pub(super) fn resolved(reference: &BytesRef<'_>) -> Result<String> {
+pub(crate) fn resolved(reference: &BytesRef<'_>) -> Result<String> {
     match reference.resolve_char_ref() {
         Ok(Some(c)) => Ok(c.into()),
         Ok(None) => resolve_predefined_entity(reference).map(str::to_owned).ok_or_else(damaged),
@@ -230,7 +230,7 @@ pub(super) fn resolved(reference: &BytesRef<'_>) -> Result<String> {
     }
 }
 
-pub(super) fn parse(text: &str) -> Result<Element> {
+pub(crate) fn parse(text: &str) -> Result<Element> {
     let mut stream = Stream::new(text.as_bytes());
     let root = stream.open()?.ok_or_else(damaged)?;
     stream.fill(root)
@@ -246,10 +246,10 @@ fn check_size(depth: usize, count: usize) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn too_deep() -> Error {
+pub(crate) fn too_deep() -> Error {
     Error::unreadable(format!("The document is nested past the limit of {MAX_DEPTH} levels."))
 }
 
-pub(super) fn damaged() -> Error {
+pub(crate) fn damaged() -> Error {
     Error::unreadable("The document is damaged or truncated, or is not what its name says.")
 }

@@ -196,7 +196,10 @@ fn continues(block: &[Piece], piece: &Piece, leading: f32) -> bool {
     let is_numbered =
         piece.marker().is_some() && (last.ends_sentence() || is_after_short || block[0].marker().is_some());
     let is_indented = INDENTS.contains(&((line.x().start - above.x().start) / lower.size));
-    !(is_bulleted || is_numbered || (is_indented && block.len() > 1 && last.ends_sentence()))
+    let is_left_of_item = |first: &Line| block[0].marker().is_some() && line.x().start < first.x().start - lower.size;
+    let ends_list =
+        !runs_on && block[0].line().is_some_and(is_left_of_item) && (last.ends_sentence() || !above.main().is_prose);
+    !(is_bulleted || is_numbered || ends_list || (is_indented && block.len() > 1 && last.ends_sentence()))
 }
 
 fn mark_margins(pieces: &mut [Piece], height: Extent) {

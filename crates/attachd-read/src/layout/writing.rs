@@ -49,7 +49,7 @@ pub(crate) fn decided(pieces: &[Piece]) -> impl Iterator<Item = Decided> {
         let (block, rule) = match first.marker() {
             _ if first.heading > 0 => (Block::heading(first.heading, joined(group, |_| true)), "a heading"),
             _ if is_caption(&first.text) => (Block::new(Kind::Caption, flowed(group)), "begins as a caption"),
-            _ if first.in_margin => (Block::new(Kind::Note, flowed(group)), "in the margin"),
+            _ if first.in_margin && pieces.len() > 1 => (Block::new(Kind::Note, flowed(group)), "in the margin"),
             _ if is_footnote(group, &pieces[end..]) => {
                 (Block::new(Kind::Note, flowed(group)), "small, marked and last")
             }
@@ -129,9 +129,8 @@ fn flowed(group: &[Piece]) -> Text {
         let word = next.x().length() * text.find(' ').unwrap_or(text.len()) as f32 / text.len().max(1) as f32;
         let is_row =
             |line: &Line| line.phrases.windows(2).any(|it| it[1].area.x.start - it[0].area.x.end > ROW_GAP * line.size);
-        !is_row(line)
-            && !is_row(next)
-            && (is_wrapped(&group[index..]) || right - line.x().end < word + SLACK * line.size)
+        let are_entries = is_row(line) || is_row(next) || [line, next].iter().all(|it| it.main().is_index_entry());
+        !are_entries && (is_wrapped(&group[index..]) || right - line.x().end < word + SLACK * line.size)
     };
     joined(group, is_full)
 }

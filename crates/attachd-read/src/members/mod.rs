@@ -19,7 +19,7 @@ use crate::{
     Options, detect,
     formats::{images, pictures},
     ocr::Ocr,
-    picture,
+    picture, recording, refusal,
     registry::Registry,
 };
 
@@ -32,15 +32,17 @@ pub(crate) struct MemberReader<'a> {
     pub(crate) registry: &'a Registry,
     pub(crate) options: &'a Options,
     pub(crate) ocr: Option<&'a Ocr>,
+    pub(crate) has_libreoffice: bool,
     /// Patterns. If there are any, a member of another type is not read.
     pub(crate) member_types: &'a [String],
 }
 
-/// The pictures that are pages of a PDF, and are drawn only when asked for. By the bytes that stand for them.
-pub(crate) type DrawnLater = HashMap<Vec<u8>, PdfPage>;
+/// The pictures that are a member's pages, and are drawn only when asked for. By the bytes that stand for them.
+pub(crate) type DrawnLater = HashMap<Vec<u8>, MemberPage>;
 
-pub(crate) struct PdfPage {
-    pub(crate) pdf: Arc<Vec<u8>>,
+pub(crate) struct MemberPage {
+    pub(crate) file: Arc<Vec<u8>>,
+    pub(crate) mime_type: MediaType,
     pub(crate) number: usize,
 }
 
@@ -67,6 +69,7 @@ impl MemberReader<'_> {
     /// Reads a file with `ingester`, and then the files within it.
     pub(crate) fn read(&self, ingester: &dyn Ingester, input: Input<'_>, sink: &mut Sink<'_>) -> Result<DrawnLater> {
         let began = Instant::now();
+        sink.set_draws_office(self.has_libreoffice);
         ingester.ingest_into(input, sink)?;
         let children = sink.take_children();
         // A scan that has an attachment is still for the next ingester.
@@ -119,7 +122,7 @@ impl Descent<'_, '_> {
             match &mut reading {
                 Ok(reading) => {
                     within = std::mem::take(&mut reading.children);
-                    page_pictures = self.page_pictures(reading, &bytes);
+                    page_pictures = self.page_pictures(reading, &bytes, &mime_type);
                 }
                 Err(error) => self.sink.omit_for(error.cause(), Omitted::Other(path.clone()), &as_clause(error)),
             }
@@ -163,22 +166,28 @@ impl Descent<'_, '_> {
         }
         match last {
             Some(reading) => Ok(reading),
-            None if mime_type.matches("audio/") => {
+            None if recording::is_recording(mime_type) => {
                 refused(Cause::Unsupported, "A recording is transcribed only if it is attached by itself.")
             }
-            None => refused(Cause::Unsupported, &format!("Files of type {mime_type} are not read.")),
+            None => refused(Cause::Unsupported, &refusal::of(mime_type).replace("not supported", "not read")),
         }
     }
 
-    /// Makes a picture of each page of a PDF that shows more than its text says.
-    fn page_pictures(&mut self, reading: &MemberReading, pdf: &Arc<Vec<u8>>) -> HashMap<usize, Block> {
+    /// Makes a picture of each page or slide that shows more than its text says.
+    fn page_pictures(
+        &mut self,
+        reading: &MemberReading,
+        file: &Arc<Vec<u8>>,
+        mime_type: &MediaType,
+    ) -> HashMap<usize, Block> {
         let mut marks = HashMap::new();
         for page in reading.pages_to_see().iter().map(|it| it.page) {
             let stand_in = format!("page {page} of member {}", self.entries.len()).into_bytes();
             let mut mark = self.sink.picture_mark(&stand_in);
             mark.append(&Text::added(" shows this page."));
             marks.insert(page, Block::new(Kind::Picture, mark));
-            self.drawn_later.insert(stand_in, PdfPage { pdf: pdf.clone(), number: page });
+            self.drawn_later
+                .insert(stand_in, MemberPage { file: file.clone(), mime_type: mime_type.clone(), number: page });
         }
         marks
     }

@@ -38,7 +38,7 @@ impl Page {
         let ground = lighting::Ground::of(&original);
         let even = ground.evened(&original);
         let flattening = paper::flattening(&ground).unwrap_or(Projection::scale(1.0, 1.0));
-        let straightening = flattening.and_then(Projection::rotate(-skew::angle(&even, flattening)));
+        let straightening = flattening.and_then(skew::straightening(&even, flattening));
         let (mut pixels, projection) = projected(even, straightening);
         let back = |corner: Point| {
             let (x, y) = projection.invert() * corner;
@@ -133,7 +133,8 @@ fn projected(picture: GrayImage, projection: Projection) -> (GrayImage, Projecti
     let moved = corners(width, height).map(|corner| projection * corner);
     let Area { x, y } = Area::around(moved.map(|corner| Area::between(corner, corner)));
     let is_bounded = x.length() * y.length() < MAX_GROWTH * width * height && x.length().max(y.length()) <= MAX_SIDE;
-    if moved == corners(width, height) || !is_bounded {
+    let is_still = |(to, from): (&Point, Point)| (to.0 - from.0).hypot(to.1 - from.1) < 1.0;
+    if moved.iter().zip(corners(width, height)).all(is_still) || !is_bounded {
         return (picture, Projection::scale(1.0, 1.0));
     }
     let projection = projection.and_then(Projection::translate(-x.start, -y.start));

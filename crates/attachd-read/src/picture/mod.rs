@@ -8,7 +8,7 @@ mod wholeness;
 
 use std::io::{Cursor, Read};
 
-use attachd_core::{Error, MediaType, Result};
+use attachd_core::{Error, MediaType, Result, document::Cells};
 use bytes::Bytes;
 use fast_image_resize::{
     Resizer,
@@ -53,8 +53,10 @@ impl Fit {
 pub enum View {
     /// The file, which is an image.
     Whole,
-    /// A page of a PDF.
+    /// A page of a PDF. With LibreOffice, also a slide or a page of a text.
     Page(usize),
+    /// These cells of a workbook's sheet, or else its top.
+    Sheet(usize, Option<Cells>),
     /// What a document's text marks as `[Picture N]`.
     Picture(usize),
 }
@@ -64,7 +66,7 @@ impl View {
     pub fn number(self) -> usize {
         match self {
             Self::Whole => 1,
-            Self::Page(number) | Self::Picture(number) => number,
+            Self::Page(number) | Self::Sheet(number, _) | Self::Picture(number) => number,
         }
     }
 }

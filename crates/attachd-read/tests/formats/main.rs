@@ -17,11 +17,12 @@ use attachd_fixtures::{office::*, *};
 use attachd_read::{Document, Options, Reader};
 use serde_json::json;
 
-/// Without OCR, so that what is installed makes no difference.
+/// Without OCR and LibreOffice, so that what is installed makes no difference.
 fn try_read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Document> {
     keep_as_seed(name, bytes.as_ref());
     let mut options = Options::default();
     options.ocr = false;
+    options.libreoffice = false;
     Reader::new(options, Vec::new()).read(bytes.as_ref(), name)
 }
 

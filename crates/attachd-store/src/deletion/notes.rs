@@ -59,6 +59,10 @@ impl Gone {
                 citation.status = CitationStatus::NoSuchFile;
             }
         }
+        for check in message.checks.iter_mut().filter(|check| check.cid.is_some_and(|cid| self.cids.contains(&cid))) {
+            (check.name, check.cid, check.place) = (None, None, None);
+            (check.page, check.line, check.bounds) = (None, None, None);
+        }
         taken
     }
 }

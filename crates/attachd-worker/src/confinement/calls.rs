@@ -119,14 +119,19 @@ fn network() -> Result<BpfProgram, BackendError> {
     )
 }
 
+/// LibreOffice will not start unless it can listen on a socket file in `/tmp`. It is told that it does.
+fn listening() -> Result<BpfProgram, BackendError> {
+    filter(vec![(libc::SYS_bind, Vec::new()), (libc::SYS_listen, Vec::new())], 0)
+}
+
 /// Gives what could not be done.
 pub(super) fn restrict(allows_network: bool) -> Option<String> {
     // A program that left the worker's group would outlive it.
     let stays = filter(vec![(libc::SYS_setsid, Vec::new()), (libc::SYS_setpgid, Vec::new())], 0);
     // Its flags are out of a filter's sight.
     let opens_in_sight = filter(vec![(libc::SYS_openat2, Vec::new())], libc::ENOSYS);
-    let mut filters =
-        [unneeded(), stays, changes_by_path(), opens_in_sight].into_iter().chain((!allows_network).then(network));
+    let offline = (!allows_network).then(|| [network(), listening()]).into_iter().flatten();
+    let mut filters = [unneeded(), stays, changes_by_path(), opens_in_sight].into_iter().chain(offline);
     let is_applied = filters.all(|filter| filter.is_ok_and(|filter| seccompiler::apply_filter(&filter).is_ok()));
     (!is_applied).then(|| {
         "this system has no seccomp, so a parser can use the network, and damage the server's files".to_owned()

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use attachd_read::{heif_program, weights};
+use attachd_read::{heif_program, libreoffice_program, weights};
 use landlock::{
     ABI, Access, AccessFs, LandlockStatus, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
     path_beneath_rules,
@@ -13,7 +13,8 @@ use crate::Settings;
 const NEWEST: ABI = ABI::V6;
 /// Programs, libraries, fonts and what they look up.
 const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /nix/store /etc/alternatives /etc/fonts /etc/ld.so.cache \
-    /etc/localtime /var/cache/fontconfig /proc/self /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu /sys/fs/cgroup \
+    /etc/libreoffice /var/lib/libreoffice /var/spool/libreoffice /etc/localtime \
+    /var/cache/fontconfig /proc/self /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu /sys/fs/cgroup \
     /dev/urandom /dev/random /dev/zero";
 /// In the home directory.
 const FONTS: [&str; 2] = [".fonts", ".local/share/fonts"];
@@ -61,10 +62,10 @@ fn real(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
 
 /// With the folders that the built-in readers' programs are installed in.
 fn needed(home: &Path) -> Vec<PathBuf> {
-    let programs =
-        real([which::which("tesseract").ok(), which::which("ffmpeg").ok(), heif_program()].into_iter().flatten());
-    let installed =
-        programs.iter().flat_map(|program| ["../bin", "../lib", "../share", "."].map(|it| program.with_file_name(it)));
+    let programs = [which::which("tesseract").ok(), which::which("ffmpeg").ok(), heif_program(), libreoffice_program()];
+    let programs = real(programs.into_iter().flatten());
+    let folders = ["../bin", "../lib", "../share", "../presets", "."];
+    let installed = programs.iter().flat_map(|program| folders.map(|it| program.with_file_name(it)));
     let named = ["TESSDATA_PREFIX", "LD_LIBRARY_PATH"].into_iter().filter_map(std::env::var_os);
     let named = named.flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>());
     SYSTEM

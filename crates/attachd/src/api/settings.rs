@@ -78,6 +78,7 @@ impl Settings {
     /// Adds to a door's `own` options those that every API spells alike, and checks that the model takes them all.
     pub(super) fn finish(mut self, own: Options, model: &Model, names: &Names) -> Result<Options> {
         let options = Options {
+            reviews_files: self.take("review_files", "true or false")?.unwrap_or(false),
             temperature: self.take("temperature", "a number")?,
             top_p: self.take("top_p", "a number")?,
             seed: self.take("seed", "a number")?,

@@ -8,7 +8,7 @@ use std::{
 };
 
 use attachd_agent::Event;
-use attachd_core::{BlobRef, Citation, CitationStatus, Error, FileName, Ingester, Part, Result, Status};
+use attachd_core::{BlobRef, CheckStatus, Citation, CitationStatus, Error, FileName, Ingester, Part, Result, Status};
 use attachd_documents::{ConversationDocuments, Sizes};
 use futures::TryStreamExt;
 
@@ -25,6 +25,9 @@ pub(super) struct Args {
     /// The model's id [default: the first configured]
     #[arg(long, value_name = "ID")]
     model: Option<String>,
+    /// Have the model read every part of files that do not fit, in many calls
+    #[arg(long)]
+    review: bool,
     /// Where to save the files that the agent makes. None that exists is replaced
     #[arg(long, value_name = "DIR", default_value = ".")]
     out_dir: PathBuf,
@@ -57,8 +60,11 @@ async fn ask(account: &Account, args: &Args) -> Result<()> {
 
     let skey = account.conversations().create().await?.skey;
     let turns = account.turns();
-    let sent = turns.send(&skey, Outgoing { parts, model: Some(model), ..Outgoing::default() }).await?;
-    let mut events = turns.follow(&skey, &sent.reply_rkey.unwrap_or_default()).await?;
+    let mut generation = attachd_core::Generation::default();
+    generation.review_files = args.review;
+    let sent = turns.send(&skey, Outgoing { parts, model: Some(model), generation, ..Outgoing::default() }).await?;
+    let rkey = sent.reply_rkey.unwrap_or_default();
+    let mut events = turns.follow(&skey, &rkey).await?;
     let documents = account.documents.of_conversation(Some(&skey));
     let mut waiting = Some(progress::bar("Thinking", None));
     while let Some(event) = events.try_next().await? {
@@ -78,9 +84,13 @@ async fn ask(account: &Account, args: &Args) -> Result<()> {
             Event::Status { status, error, .. } if status != Status::Complete => {
                 return Err(Error::invalid(error.unwrap_or_default()));
             }
-            Event::Status { citations, .. } => citations.iter().for_each(warn_of),
             _ => {}
         }
+    }
+    let reply = account.records().message(&skey, &rkey).await?;
+    reply.citations.iter().for_each(warn_of);
+    for check in reply.checks.iter().filter(|check| check.status == CheckStatus::NotFound) {
+        eprintln!("note: Not found in the files: {}", reply.words_of(check));
     }
     Ok(())
 }
@@ -88,11 +98,16 @@ async fn ask(account: &Account, args: &Args) -> Result<()> {
 fn warn_of(citation: &Citation) {
     let fault = match citation.status {
         CitationStatus::NotGiven => "which the model was not given",
-        CitationStatus::NoSuchPage | CitationStatus::NoSuchFile => "which does not exist",
+        CitationStatus::NoSuchPage | CitationStatus::NoSuchPlace | CitationStatus::NoSuchFile => "which does not exist",
+        CitationStatus::NotUnderstood => "which is no place that is understood",
         _ => return,
     };
-    let page = citation.pages.map(|run| format!(", page {}", run.first)).unwrap_or_default();
-    eprintln!("note: The reply cites {}{page}, {fault}.", citation.name);
+    let place = citation.place.clone().or(citation.pages.map(|run| format!("page {}", run.first)));
+    eprintln!(
+        "note: The reply cites {}{}, {fault}.",
+        citation.name,
+        place.map(|it| format!(", {it}")).unwrap_or_default()
+    );
 }
 
 /// A file without text is of use only to a model that can run code on it.

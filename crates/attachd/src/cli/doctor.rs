@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use attachd_agent::{Model, ProviderKind, Standing};
 use attachd_core::{Error, Ingester, Result};
-use attachd_read::{FFMPEG_ADVICE, HEIF_ADVICE, OCR_ADVICE, heif_program, tesseract_languages, weights};
+use attachd_read::{
+    FFMPEG_ADVICE, HEIF_ADVICE, LIBREOFFICE_ADVICE, OCR_ADVICE, heif_program, libreoffice_program, tesseract_languages,
+    weights,
+};
 use attachd_store::Store;
-use attachd_worker::{Ocr, Settings, Workers};
+use attachd_worker::{Settings, Switch, Workers};
 
 use super::print;
 use crate::Config;
@@ -44,6 +47,7 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
         .report("ingest")?;
     healthy &= confinement(&gaps.unwrap_or_default()).report("confinement")?;
     healthy &= ocr(&config.ingest).report("ocr")?;
+    healthy &= office(&config.ingest).report("office")?;
     healthy &= photos().report("photos")?;
     healthy &= speech(&config.ingest).report("speech")?;
     for program in config.ingest.programs.iter().filter_map(|program| program.command.first()) {
@@ -52,7 +56,13 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
             .map_err(|_| Error::invalid("Not found. Install it, or correct ingest.programs."));
         healthy &= Finding::of(found, "installed").report(&format!("program {program}"))?;
     }
-    if let Some(embedder) = config.embedder()? {
+    let rankers = config.search.rankers()?;
+    if let Some(reranker) = rankers.reranker {
+        let lacking = |error| Finding::Lacking(format!("passages will not be reranked. {error}"));
+        let finding = reranker.check().await.map_or_else(lacking, |()| Finding::Fine("the service answers".to_owned()));
+        healthy &= finding.report("reranker")?;
+    }
+    if let Some(embedder) = rankers.embedder {
         let finding = match embedder.check().await {
             Ok(length) => Finding::Fine(format!("the service answers with vectors of {length}")),
             Err(error) => Finding::Lacking(format!("files will be searched by words alone. {error}")),
@@ -61,11 +71,7 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
     }
     let agent = config.agent(&std::env::temp_dir()).await?;
     let sandbox = match agent.sandbox_libraries().await {
-        Ok([]) => Finding::Lacking(
-            "code runs, with no data libraries. Point sandbox.python at a Python with pandas and matplotlib."
-                .to_owned(),
-        ),
-        Ok(libraries) => Finding::Fine(format!("code runs, with {}", libraries.join(", "))),
+        Ok(libraries) => libraries_of_sandbox(libraries),
         Err(error) => Finding::Lacking(format!("no code will run. {error}")),
     };
     healthy &= sandbox.report("sandbox")?;
@@ -112,6 +118,28 @@ fn confinement(gaps: &[String]) -> Finding {
     }
 }
 
+fn libraries_of_sandbox(libraries: &[String]) -> Finding {
+    const NEEDED: [&str; 5] = ["pandas", "matplotlib", "openpyxl", "docx", "pptx"];
+    let missing: Vec<&str> = NEEDED.into_iter().filter(|&name| libraries.iter().all(|has| has != name)).collect();
+    match missing[..] {
+        [] => Finding::Fine(format!("code runs, with {}", libraries.join(", "))),
+        _ => Finding::Lacking(format!(
+            "code runs, but lacks {}. Install them: attachd setup sandbox",
+            missing.join(", ")
+        )),
+    }
+}
+
+fn office(settings: &Settings) -> Finding {
+    let loss = "so slides are not drawn, and Visio, Pages and the like are refused";
+    match libreoffice_program() {
+        _ if settings.libreoffice == Switch::Off => Finding::Fine(format!("LibreOffice is turned off, {loss}")),
+        None => Finding::Lacking(format!("LibreOffice is not installed, {loss}. {LIBREOFFICE_ADVICE}")),
+        Some(_) if settings.uses_libreoffice() => Finding::Fine("LibreOffice draws slides and sheets".to_owned()),
+        Some(_) => Finding::Lacking(format!("LibreOffice is not run while ingest.network is set, {loss}")),
+    }
+}
+
 fn photos() -> Finding {
     match heif_program() {
         Some(_) => Finding::Fine("heif-convert reads HEIC and AVIF".to_owned()),
@@ -123,14 +151,14 @@ fn speech(settings: &Settings) -> Finding {
     match &settings.transcription {
         None => Finding::Fine("ingest.transcription is not set, so recordings are refused".to_owned()),
         Some(_) if which::which("ffmpeg").is_err() => Finding::Lacking(format!(
-            "ffmpeg is not installed, so only wav and mp3 are split when too large. {FFMPEG_ADVICE}"
+            "ffmpeg is not installed, so videos are refused, and only wav and mp3 are split. {FFMPEG_ADVICE}"
         )),
         Some(service) => Finding::Fine(format!("recordings go to {}", service.model)),
     }
 }
 
 fn ocr(settings: &Settings) -> Finding {
-    if settings.ocr == Ocr::Off {
+    if settings.ocr == Switch::Off {
         return Finding::Fine("turned off, so scans are refused".to_owned());
     }
     let paddle = weights::are_installed().then_some("PP-OCR reads Latin, Chinese and Japanese");

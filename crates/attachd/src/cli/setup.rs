@@ -4,6 +4,7 @@ use std::{
     io::Write,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
+    process::Command,
     time::Duration,
 };
 
@@ -15,6 +16,7 @@ use super::{print, progress};
 
 /// `--from` may name a folder so far above the files.
 const MAX_DEPTH: usize = 3;
+const SANDBOX_LIBRARIES: [&str; 5] = ["pandas", "matplotlib", "openpyxl", "python-docx", "python-pptx"];
 const STALL: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
@@ -33,6 +35,8 @@ pub(super) struct Args {
 enum Part {
     /// The weights of PP-OCRv6, which reads scans and photos (31 MB)
     Ocr,
+    /// A Python with pandas, matplotlib and the libraries for Office files, for the model's code
+    Sandbox,
 }
 
 pub(super) async fn run(args: Args) -> Result<()> {
@@ -40,9 +44,38 @@ pub(super) async fn run(args: Args) -> Result<()> {
     for part in parts {
         match part {
             Part::Ocr => ocr(&args).await?,
+            Part::Sandbox => sandbox(args.from.as_deref())?,
         }
     }
     Ok(())
+}
+
+/// `wheels` is a folder to take the libraries from, in place of pip's index.
+fn sandbox(wheels: Option<&Path>) -> Result<()> {
+    let folder = attachd_agent::python_folder();
+    let run = |command: &mut Command, failure: &str| match command.status() {
+        Ok(status) if status.success() => Ok(()),
+        _ => Err(Error::invalid(failure)),
+    };
+    let is_new = !folder.exists();
+    let mut venv = Command::new("python3");
+    let mut pip = Command::new(folder.join("bin/python"));
+    pip.args(["-m", "pip", "install", "--only-binary=:all:", "--disable-pip-version-check"]).args(SANDBOX_LIBRARIES);
+    if let Some(wheels) = wheels {
+        pip.args(["--no-index", "--find-links"]).arg(wheels);
+    }
+    let installed =
+        run(venv.args(["-m", "venv"]).arg(&folder), "Cannot make a Python. Install it: apt install python3-venv")
+            .and_then(|()| run(&mut pip, "pip could not install the libraries."));
+    // Half a Python would be used in place of the system's.
+    if installed.is_err() && is_new {
+        let _ = std::fs::remove_dir_all(&folder);
+    }
+    installed?;
+    print(format!(
+        "The sandbox's Python is installed in {}. A server that is running needs a restart.\n",
+        folder.display()
+    ))
 }
 
 async fn ocr(args: &Args) -> Result<()> {

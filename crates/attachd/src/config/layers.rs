@@ -67,7 +67,7 @@ mod tests {
         };
         let config = merge("models:\ningest: {ocr: off}\nstorage: {quota_bytes: 1}", &variable).unwrap();
         assert_eq!(config.storage.quota_bytes, Some(crate::config::Quota::Bytes(7)));
-        assert_eq!(config.ingest.ocr, attachd_worker::Ocr::Off);
+        assert_eq!(config.ingest.ocr, attachd_worker::Switch::Off);
         assert_eq!(config.ingest.ocr_languages, ["deu", "fra"]);
         assert!(merge("# nothing\n", &|_| None).is_ok());
     }

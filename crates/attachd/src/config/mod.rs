@@ -11,7 +11,6 @@ use std::{
 
 use attachd_agent::ModelSettings;
 use attachd_core::{Error, Result};
-use attachd_documents::Embedder;
 use attachd_store::Door;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -222,10 +221,6 @@ impl Config {
         ];
         let broken = rules.into_iter().find(|(holds, _)| !holds);
         broken.map_or(Ok(()), |(_, rule)| Err(Error::invalid(format!("In the configuration: {rule}."))))
-    }
-
-    pub(crate) fn embedder(&self) -> Result<Option<Embedder>> {
-        self.search.embeddings.clone().map(Embedder::new).transpose()
     }
 
     /// Whether people whom the operator has not named can become users.

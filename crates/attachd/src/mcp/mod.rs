@@ -21,7 +21,8 @@ pub(crate) use self::{folders::Folders, stored::Stored};
 use crate::{account::Account, app::public_message};
 
 const LIST_FILES: &str = "list_files";
-const SEARCH_FILES: &str = "search_files";
+/// They go through many files.
+const SEARCHES: [&str; 2] = ["search_files", "find_text"];
 /// How many files a listing gives at a time, and a search reads.
 const MAX_FILES: usize = 200;
 const INSTRUCTIONS: &str = "These tools read PDF, Office, mail, archive and other files. What stands between <file-ID> \
@@ -62,7 +63,7 @@ impl<S: Shelf> Server<S> {
             strict: None,
         }];
         tools.extend(attachd_agent::reading_tools());
-        for tool in tools.iter_mut().filter(|tool| tool.name == SEARCH_FILES) {
+        for tool in tools.iter_mut().filter(|tool| SEARCHES.contains(&tool.name.as_str())) {
             tool.parameters.get_or_insert_default()["properties"]["within"] = within.clone();
         }
         tools
@@ -124,9 +125,13 @@ impl<S: Shelf> Server<S> {
         let (mut files, mut notes) = (Vec::new(), Vec::new());
         match tool {
             LIST_FILES => return Ok(vec![Shown::Text(self.list(arguments).await?)]),
-            SEARCH_FILES => (files, notes) = self.searched(arguments).await?,
+            _ if SEARCHES.contains(&tool) && arguments["files"].as_array().is_none_or(Vec::is_empty) => {
+                (files, notes) = self.searched(arguments).await?
+            }
             _ => {
-                for name in ["name", "old", "new"].iter().filter_map(|key| arguments[key].as_str()) {
+                let listed = arguments["files"].as_array().into_iter().flatten().take(MAX_FILES);
+                let names = ["name", "old", "new"].iter().map(|key| &arguments[key]).chain(listed);
+                for name in names.filter_map(Value::as_str).collect::<Vec<_>>() {
                     files.push(self.named(name).await?);
                 }
             }

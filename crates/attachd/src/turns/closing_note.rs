@@ -1,7 +1,7 @@
 //! The note that ends a reply's text, for a product that shows nothing else: what the model did not get of the files,
-//! and the files that its code made.
+//! what it cites that they do not have, and the files that its code made.
 
-use attachd_core::{Message, Notice, Part, Result, Role};
+use attachd_core::{CheckKind, CheckStatus, Message, Notice, Part, Result, Role};
 use attachd_store::File;
 
 use crate::{App, links};
@@ -46,8 +46,15 @@ impl Loss {
 }
 
 /// One line of Markdown, unless there is nothing to tell. Links lead to `origin`.
-pub(super) async fn of(app: &App, notices: &[Notice], made: &[File], origin: &str) -> Result<Option<String>> {
+pub(super) async fn of(
+    app: &App,
+    reply: &Message,
+    notices: &[Notice],
+    made: &[File],
+    origin: &str,
+) -> Result<Option<String>> {
     let mut sentences: Vec<String> = Loss::ALL.into_iter().filter_map(|loss| told(loss, notices)).collect();
+    sentences.extend(not_found(reply));
     let mut links = Vec::new();
     for file in made {
         links.push(format!("[{}]({})", as_text(file.name.as_str()), links::to(file, app, origin).await?));
@@ -68,6 +75,23 @@ pub(super) fn remove(message: &mut Message) {
             part.text.truncate(text[..last_line].trim_end().len());
         }
     }
+}
+
+/// Only what the reply cites a file for. Any other figure may be the model's own knowledge.
+fn not_found(reply: &Message) -> Option<String> {
+    const SHOWN_CHARS: usize = 60;
+    let mut all: Vec<String> = Vec::new();
+    for check in reply.checks.iter().filter(|check| check.cited && check.status == CheckStatus::NotFound) {
+        let words = reply.words_of(check);
+        let start: String = words.chars().take(SHOWN_CHARS).collect();
+        let shown = as_text(&if start == words { words } else { format!("{start}…") });
+        let shown = if check.kind == CheckKind::Quotation { format!("“{shown}”") } else { shown };
+        all.extend((!all.contains(&shown)).then_some(shown));
+    }
+    let more = all.len().saturating_sub(MAX_NAMES);
+    all.truncate(MAX_NAMES);
+    all.extend((more > 0).then(|| format!("and {more} more")));
+    (!all.is_empty()).then(|| format!("Cited, but not found in the files: {}.", all.join("; ")))
 }
 
 fn told(loss: Loss, notices: &[Notice]) -> Option<String> {

@@ -85,7 +85,7 @@ impl Turns {
         // The notices of a reply that waits for a tool come again when it goes on.
         let notices: &[_] = if calls.is_empty() { &reply.notices } else { &[] };
         if let Some(origin) = &asked.origin
-            && let Some(text) = closing_note::of(&self.account.app, notices, &files, origin).await?
+            && let Some(text) = closing_note::of(&self.account.app, &reply, notices, &files, origin).await?
         {
             let index = reply.parts.len();
             reply.parts.push(Part::text(&text));

@@ -252,7 +252,7 @@ fn brief(skey: &str, model: &Arc<Model>, generation: &Generation, instructions: 
         skey: Some(skey.to_owned()),
         hidden_state: HashMap::new(),
         instructions,
-        options: Options { effort, ..Options::default() },
+        options: Options { effort, reviews_files: generation.review_files, ..Options::default() },
         caller_tools: Vec::new(),
         own_tools: true,
         withheld: Vec::new(),

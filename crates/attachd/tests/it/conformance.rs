@@ -19,7 +19,7 @@ pub(crate) fn library(store: &Store, atproto: Option<Arc<Atproto>>) -> Library {
     let settings = serde_json::from_value(json!({"ocr": "off"})).unwrap();
     let ingest = Workers::with_program(settings, Vec::new(), env!("CARGO_BIN_EXE_attachd").into());
     let extractor = Extractor::new(ingest, Arc::new(()), MemoryBudget::new(256));
-    Library::new(store.clone(), atproto, extractor, None, Default::default(), 10)
+    Library::new(store.clone(), atproto, extractor, Default::default(), Default::default(), 10)
 }
 
 pub(crate) async fn attach(documents: &Documents, name: &str, bytes: Vec<u8>) -> Result<Part, Error> {

@@ -109,7 +109,7 @@ impl Session {
         serde_json::from_str(printed.unwrap_or_default()).map_err(|_| malformed())
     }
 
-    async fn write(&self, name: &str, body: ByteStream, is_attachment: bool) -> Result<()> {
+    async fn write(&self, name: &str, body: ByteStream, is_staged: bool) -> Result<()> {
         let mut file = StreamReader::new(body.map_err(io::Error::other));
         let mut count = 0;
         loop {
@@ -121,7 +121,7 @@ impl Session {
             self.invoke("writeFiles", json!({"content": [content]}), Repeat::Harmless).await?;
             count += 1;
         }
-        let arguments = json!([name, count, is_attachment]);
+        let arguments = json!([name, count, is_staged]);
         self.evaluate("", "relay.place(*arguments)", arguments, Repeat::Never(Duration::ZERO)).await.map(drop)
     }
 
@@ -136,13 +136,13 @@ impl Session {
 
 #[async_trait]
 impl Sandbox for Session {
-    async fn stage(&mut self, name: &str, body: ByteStream) -> Result<()> {
-        self.write(name, body, true).await
+    async fn stage(&mut self, path: &str, body: ByteStream) -> Result<()> {
+        self.write(path, body, true).await
     }
 
-    async fn stage_again(&mut self, name: &str, staged: &str) -> Result<()> {
+    async fn stage_again(&mut self, path: &str, staged: &str) -> Result<()> {
         let repeat = Repeat::Never(Duration::ZERO);
-        self.evaluate("", "relay.link(*arguments)", json!([name, staged]), repeat).await.map(drop)
+        self.evaluate("", "relay.link(*arguments)", json!([path, staged]), repeat).await.map(drop)
     }
 
     async fn restore(&mut self, name: &str, body: ByteStream) -> Result<()> {

@@ -16,15 +16,20 @@ from typing import IO, Any
 
 PIECES = os.path.abspath("pieces")
 HOME = os.path.abspath("session")
-ATTACHMENTS = os.path.join(HOME, "attachments")
+STAGED = [os.path.join(HOME, name) for name in ("attachments", "parsed")]
 RETURNED = os.path.abspath("returned")
+
+
+def set_modes(mode: int) -> None:
+    for folder in STAGED:
+        os.chmod(folder, mode)
 
 
 class Relay:
     def __init__(self, driver: str, limits: dict[str, Any], piece_bytes: int) -> None:
-        for folder in (PIECES, ATTACHMENTS, RETURNED):
+        for folder in (PIECES, *STAGED, RETURNED):
             os.makedirs(folder, exist_ok=True)
-        os.chmod(ATTACHMENTS, 0o555)
+        set_modes(0o555)
         settings = {"user": None, "is_alone": False, "returned": RETURNED, "limits": limits}
         self.piece_bytes = piece_bytes
         self.most_bytes: int = limits["memory_mb"] << 20
@@ -43,21 +48,21 @@ class Relay:
         if not self.answers.readline():
             raise RuntimeError("the driver did not start")
 
-    def place(self, name: str, pieces: int, is_attachment: bool) -> None:
+    def place(self, name: str, pieces: int, is_staged: bool) -> None:
         """Makes a file of the pieces that have been written."""
-        os.chmod(ATTACHMENTS, 0o755)
-        path = os.path.join(ATTACHMENTS if is_attachment else RETURNED, name)
+        set_modes(0o755)
+        path = os.path.join(HOME if is_staged else RETURNED, name)
         with open(path, "wb") as whole:
             for number in range(pieces):
                 with open(os.path.join(PIECES, f"{number}.bin"), "rb") as piece:
                     shutil.copyfileobj(piece, whole)
         os.chmod(path, 0o444)
-        os.chmod(ATTACHMENTS, 0o555)
+        set_modes(0o555)
 
     def link(self, name: str, staged: str) -> None:
-        os.chmod(ATTACHMENTS, 0o755)
-        os.link(os.path.join(ATTACHMENTS, staged), os.path.join(ATTACHMENTS, name))
-        os.chmod(ATTACHMENTS, 0o555)
+        set_modes(0o755)
+        os.link(os.path.join(HOME, staged), os.path.join(HOME, name))
+        set_modes(0o555)
 
     def resident_bytes(self) -> int:
         """Of the driver and the processes of its session."""

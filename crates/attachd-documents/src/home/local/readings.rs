@@ -39,7 +39,7 @@ pub struct Readings {
 impl Readings {
     /// A file's reading, made now if need be. Of a scan that takes long, it is the pages so far.
     pub async fn get(&self, blob: &BlobRef, name: &FileName) -> Result<Reading> {
-        self.whole_or_so_far(blob, self.whole(blob, name)).await
+        self.whole_or_so_far(blob, self.whole(blob, name).boxed()).await
     }
 
     /// All of a file's reading, however long that takes. It goes on even if the caller hangs up.
@@ -156,7 +156,7 @@ impl Readings {
             let (stored, reading) = tokio::join!(stored.clone(), readings.read(&file, stored));
             stored.and(reading)
         };
-        self.whole_or_so_far(&received.blob, self.derive(&received.blob, make)).await.map(drop)
+        self.whole_or_so_far(&received.blob, self.derive(&received.blob, make).boxed()).await.map(drop)
     }
 
     async fn recorded(&self, blob: &BlobRef) -> Result<Option<Outcome<Reading>>> {
@@ -182,7 +182,7 @@ impl Readings {
             let on_stage = |now: Stage| {
                 stage.send_if_modified(|stage| now.is_past(*stage) && std::mem::replace(stage, now) != now);
             };
-            self.read_stretches(file, stored.clone(), &on_stage).await
+            Box::pin(self.read_stretches(file, stored.clone(), &on_stage)).await
         };
         let beat = async {
             let name = file.name().cloned().unwrap_or_default();

@@ -6,6 +6,7 @@ use std::time::Duration;
 use attachd_core::{BlobRef, MediaType, Result};
 use attachd_limits::collect;
 use attachd_store::{Derived, Spool, clock};
+use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
 use super::Readings;
@@ -96,7 +97,7 @@ impl Readings {
     pub(super) async fn whole_or_so_far(
         &self,
         blob: &BlobRef,
-        whole: impl Future<Output = Result<Reading>>,
+        whole: BoxFuture<'_, Result<Reading>>,
     ) -> Result<Reading> {
         let early = async {
             loop {

@@ -1,5 +1,6 @@
 //! CSV and TSV, in any dialect.
 
+pub(crate) mod large;
 mod table;
 
 use attachd_core::{Input, Result, Sink, document::Syntax};
@@ -17,6 +18,13 @@ const SAMPLE_BYTES: usize = 32 << 10;
 struct Dialect {
     delimiter: u8,
     quoting: bool,
+}
+
+impl Dialect {
+    fn reader<R: std::io::Read>(self, text: R) -> csv::Reader<R> {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.delimiter(self.delimiter).quoting(self.quoting).has_headers(false).flexible(true).from_reader(text)
+    }
 }
 
 pub(super) fn read(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
@@ -61,12 +69,7 @@ fn declared_delimiter(text: &str) -> Option<(u8, &str)> {
 
 /// Each row comes with its number in a spreadsheet, from 0.
 fn each_row(text: &str, dialect: Dialect, visit: &mut dyn FnMut(u32, &[&str])) {
-    let mut reader = csv::ReaderBuilder::new()
-        .delimiter(dialect.delimiter)
-        .quoting(dialect.quoting)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
+    let mut reader = dialect.reader(text.as_bytes());
     let mut record = csv::StringRecord::new();
     let mut number = 0;
     // A flexible reader of valid UTF-8 in memory has no errors.

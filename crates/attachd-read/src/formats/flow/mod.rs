@@ -21,6 +21,7 @@ pub(super) use self::{
     runs::{one_line, shortened},
     writing::{Comment, Document, comment_list, finished, flat, note_mark, write},
 };
+use super::colour::Colour;
 
 #[derive(Debug, Clone)]
 pub(super) enum Block {
@@ -77,6 +78,10 @@ pub(super) struct Look {
     pub(super) is_code: bool,
     pub(super) is_struck: bool,
     pub(super) is_hidden: bool,
+    /// The colours of its letters and of what is behind them, where they are known.
+    pub(super) ink: Option<Colour>,
+    pub(super) ground: Option<Colour>,
+    pub(super) highlight: Option<Colour>,
     pub(super) script: Script,
     pub(super) font: symbols::Font,
     pub(super) link: Option<Rc<str>>,
@@ -123,11 +128,12 @@ pub(super) struct Cell {
     pub(super) rows: usize,
     /// It is the lower part of the cell above it, which is how Word spans rows.
     pub(super) continues: bool,
+    pub(super) fill: Option<Colour>,
 }
 
 impl Cell {
     pub(super) fn of(blocks: Vec<Block>) -> Self {
-        Self { blocks, columns: 1, rows: 1, continues: false }
+        Self { blocks, columns: 1, rows: 1, continues: false, fill: None }
     }
 }
 
@@ -151,6 +157,31 @@ impl Change {
 }
 
 impl Look {
+    pub(super) fn on(&self, ground: Option<Colour>) -> Self {
+        Self { ground, ..self.clone() }
+    }
+
+    /// A shade right behind some words is a highlight if it has a colour. Pasted text brings white and grey ones.
+    pub(super) fn shade(&mut self, shade: Colour) {
+        self.ground = Some(shade);
+        self.highlight = Some(shade).filter(|it| !it.is_grey()).or(self.highlight);
+    }
+
+    /// Whether its letters have the colour of their ground.
+    pub(super) fn is_unseen(&self) -> bool {
+        match self.highlight {
+            // Programs choose black or white letters to suit a ground, but not to suit a highlight.
+            Some(highlight) => highlight.is_like(self.ink.unwrap_or(Colour::BLACK)),
+            None => self.ink.zip(self.ground).is_some_and(|(ink, ground)| ink.is_like(ground)),
+        }
+    }
+
+    /// With only what its colours mean.
+    fn as_seen(&self) -> Self {
+        let highlight = self.highlight.filter(|it| !it.is_like(Colour::WHITE) && !self.is_unseen());
+        Self { ink: None, ground: None, highlight, ..self.hidden_if(self.is_unseen()) }
+    }
+
     pub(super) fn is_removed(&self) -> bool {
         self.change.as_ref().is_some_and(|change| change.removes())
     }
@@ -177,11 +208,11 @@ impl Paragraph {
     }
 
     pub(super) fn push(&mut self, text: &str, look: &Look) {
-        let text = symbols::shown(text, look.font);
+        let (text, look) = (symbols::shown(text, look.font), look.as_seen());
         match self.runs.last_mut() {
             _ if text.is_empty() => {}
-            Some(last) if last.source == Source::Typed && last.look == *look => last.text.push_str(&text),
-            _ => self.runs.push(Run { text: text.into_owned(), look: look.clone(), source: Source::Typed }),
+            Some(last) if last.source == Source::Typed && last.look == look => last.text.push_str(&text),
+            _ => self.runs.push(Run { text: text.into_owned(), look, source: Source::Typed }),
         }
     }
 
@@ -207,6 +238,7 @@ impl Paragraph {
     fn push_from(&mut self, source: Source, text: &str, look: &Look) {
         if !text.is_empty() {
             let look = Look { script: Script::Level, is_code: false, is_bold: false, is_italic: false, ..look.clone() };
+            let look = Look { ink: None, ground: None, highlight: None, ..look };
             self.runs.push(Run { text: text.to_owned(), look, source });
         }
     }

@@ -2,7 +2,7 @@
 
 use attachd_core::document::{Span, Style, Text, are_one_word, figure::is_figure};
 
-use super::{Run, Script, Source};
+use super::{Colour, Look, Run, Script, Source};
 
 /// A raised ending of an ordinal is no exponent.
 const ORDINAL_ENDINGS: [&str; 12] = ["st", "nd", "rd", "th", "er", "re", "e", "ère", "ème", "o", "º", "ª"];
@@ -16,7 +16,8 @@ pub(super) enum Emphasis {
 
 /// What is shown reads on without a break, and what is hidden follows it.
 pub(super) fn text(runs: &[Run], emphasis: Emphasis) -> Text {
-    let shown: Vec<&Run> = runs.iter().filter(|run| run.look.is_shown()).collect();
+    let named = with_highlights_named(runs);
+    let shown: Vec<&Run> = named.as_deref().unwrap_or(runs).iter().filter(|run| run.look.is_shown()).collect();
     let mut text = tidied(&scripted(&shown, emphasis));
     let kept: Vec<&Run> = runs.iter().filter(|run| !run.look.is_removed()).collect();
     let stretches = kept.chunk_by(|a, b| a.look.is_hidden == b.look.is_hidden).filter(|it| it[0].look.is_hidden);
@@ -25,6 +26,25 @@ pub(super) fn text(runs: &[Run], emphasis: Emphasis) -> Text {
         text.append(&hidden);
     }
     text
+}
+
+/// A highlight that is not yellow is followed by its colour. Nothing, if there is none such.
+fn with_highlights_named(runs: &[Run]) -> Option<Vec<Run>> {
+    let name = |run: &Run| run.look.highlight.map(Colour::name).filter(|&name| name != Colour::YELLOW.name());
+    runs.iter().find_map(name)?;
+    let named = runs.chunk_by(|a, b| a.look.highlight == b.look.highlight).flat_map(|stretch| {
+        let has_words = stretch.iter().any(|run| run.look.is_shown() && !run.text.trim().is_empty());
+        let remark = name(&stretch[0]).filter(|_| has_words).map(|name| Run {
+            text: format!(
+                " [{name} highlight]{}",
+                if stretch[stretch.len() - 1].text.ends_with(' ') { " " } else { "" }
+            ),
+            look: Look::default(),
+            source: Source::Mark { style: Style::ADDED, picture: None },
+        });
+        stretch.iter().cloned().chain(remark)
+    });
+    Some(named.collect())
 }
 
 pub(crate) fn one_line(text: &str) -> String {
@@ -48,6 +68,7 @@ impl Run {
             (Style::CODE, look.is_code),
             (Style::STRUCK, look.is_struck),
             (Style::HIDDEN, look.is_hidden),
+            (Style::HIGHLIGHTED, look.highlight.is_some()),
         ] {
             style |= if has_it { own } else { Style::empty() };
         }

@@ -8,6 +8,7 @@ use super::{
     Block, Cell, Row, changes, one_line,
     writing::{Writer, as_lines},
 };
+use crate::formats::fills::{self, Painted, Remark};
 
 const MAX_COLUMNS: usize = 1000;
 /// A cell with this much text, in a table or in paragraphs, is a part of the page's layout.
@@ -52,7 +53,8 @@ impl Writer {
         let mut grid: Vec<Vec<Slot>> = Vec::new();
         // For each column, how many more rows the cell above it covers.
         let mut covered: Vec<usize> = Vec::new();
-        for row in rows {
+        let mut remarks = fill_remarks(rows);
+        for (number, row) in rows.iter().enumerate() {
             self.part = format!("in table {}, row {}", self.table_count, grid.len() + 1);
             if let Some(change) = &row.change {
                 let cells: Vec<String> = row.cells.iter().map(|cell| all_words(&cell.blocks)).collect();
@@ -63,7 +65,10 @@ impl Writer {
             }
             let listed = self.changes.len();
             self.is_plain = was_plain || grid.is_empty();
-            let texts: Vec<Text> = row.cells.iter().map(|cell| self.cell(cell, inner)).collect();
+            let mut texts: Vec<Text> = row.cells.iter().map(|cell| self.cell(cell, inner)).collect();
+            while let Some(remark) = remarks.pop_if(|remark| remark.row == number) {
+                texts[remark.column] = Text::joined([&texts[remark.column], &remark.text], " ");
+            }
             if row.change.is_some() {
                 self.changes.truncate(listed);
             }
@@ -96,6 +101,28 @@ impl Writer {
             }
         }
     }
+}
+
+/// The last first.
+fn fill_remarks(rows: &[Row]) -> Vec<Remark> {
+    if rows.iter().skip(1).flat_map(|row| &row.cells).all(|cell| cell.fill.is_none()) {
+        return Vec::new();
+    }
+    let is_bold = |block: &Block| match block {
+        Block::Paragraph(paragraph) => paragraph.runs.iter().all(|run| run.look.is_bold),
+        _ => false,
+    };
+    let painted = |(column, cell): (usize, &Cell)| Painted {
+        column,
+        fill: cell.fill,
+        is_blank: size(&cell.blocks) == 0,
+        is_bold: cell.blocks.iter().all(is_bold),
+    };
+    let kept = rows.iter().map(|row| {
+        let is_removed = row.change.as_ref().is_some_and(|change| change.removes());
+        row.cells.iter().enumerate().filter(|(_, cell)| !is_removed && !cell.continues).map(painted).collect()
+    });
+    fills::remarks(&kept.collect::<Vec<_>>()).into_iter().rev().collect()
 }
 
 /// Sets a row's cells in their columns, around those that come down from `above`.

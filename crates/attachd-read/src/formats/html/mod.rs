@@ -18,6 +18,7 @@ use self::{
     styles::{Display, Position, Styles},
 };
 use super::{
+    colour::Colour,
     flow::{self, Block, Cell, Look, Paragraph, Role, Row, numbering::Numerals},
     math::{self, mathml},
     xml::{Element, Node},
@@ -66,7 +67,10 @@ pub(super) fn blocks(root: &Element, enclosed: Enclosed<'_>, sink: &mut Sink<'_>
     let sheets = styles::sheets(root, enclosed);
     let styles = Styles::parse(&sheets);
     let mut reader = Reader { styles: &styles, enclosed, sink, blocks: Vec::new(), paragraph: Paragraph::default() };
-    reader.children(Position::root(root), &Context::default());
+    // A style sheet may colour the page by a rule that is not understood here, or be one that did not come with it.
+    let is_plain = sheets.is_empty() && root.within("link").all(|link| link.attr("rel") != Some("stylesheet"));
+    let look = Look::default().on(is_plain.then_some(Colour::WHITE));
+    reader.children(Position::root(root), &Context { look, ..Context::default() });
     reader.end_paragraph();
     reader.blocks
 }
@@ -289,7 +293,8 @@ impl Reader<'_, '_, '_> {
             }
             let columns = cell.element.number("colspan").unwrap_or(1).clamp(1, MAX_SPAN);
             let rows = cell.element.number("rowspan").map_or(1, |rows| if rows == 0 { usize::MAX } else { rows });
-            cells.push(Cell { columns, rows, ..Cell::of(blocks) });
+            let fill = context.look.ground.filter(|_| context.look.ground != outer.look.ground);
+            cells.push(Cell { columns, rows, fill, ..Cell::of(blocks) });
         }
         if !undisplayed.is_empty() {
             cells.push(Cell::of(undisplayed));

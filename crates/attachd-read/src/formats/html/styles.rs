@@ -8,8 +8,9 @@ use super::{
     rules::{self, Declaration, Part},
 };
 use crate::formats::{
+    colour::Colour,
     decode,
-    flow::{Script, numbering::Numerals, symbols::Font},
+    flow::{Look, Script, numbering::Numerals, symbols::Font},
     xml::{Element, Node},
 };
 
@@ -124,6 +125,23 @@ impl Cascade<'_> {
         self.is("float", &["left", "right"]) || self.is("position", &["absolute", "fixed"])
     }
 
+    /// Sets the colours of an element's letters and of their ground. One that is not understood is not known.
+    fn paint(&self, element: &Element, is_inline: bool, look: &mut Look) {
+        let own =
+            |property: &str, attribute: &str| self.get(property).or_else(|| Some(element.attr(attribute)?.to_owned()));
+        look.ink = own("color", "color").map_or(look.ink, |ink| colour(&ink));
+        let ground = own("background-color", "bgcolor").or_else(|| self.get("background"));
+        match ground.filter(|it| !["transparent", "none", "inherit"].contains(&it.as_str())).map(|it| colour(&it)) {
+            Some(Some(shade)) if is_inline && element.name() != "a" => look.shade(shade),
+            Some(ground) => look.ground = ground,
+            None if self.displaces() => look.ground = None,
+            None => {}
+        }
+        if own("background-image", "background").is_some() || self.get("text-shadow").is_some() {
+            look.ground = None;
+        }
+    }
+
     /// Its letters have the colour of its own ground, or none.
     fn is_colourless(&self) -> bool {
         let ground = self.get("background-color").or_else(|| self.get("background"));
@@ -193,6 +211,7 @@ impl<'a> Styles<'a> {
         look.is_struck |= ["text-decoration", "text-decoration-line"]
             .iter()
             .any(|name| cascade.get(name).is_some_and(|value| value.contains("line-through")));
+        cascade.paint(element, is_inline, look);
         match cascade.get("vertical-align").as_deref() {
             Some("super") => look.script = Script::Raised,
             Some("sub") => look.script = Script::Lowered,
@@ -235,6 +254,18 @@ pub(super) enum Display {
     Spaced,
 }
 
+/// From a name, `#rgb`, `#rrggbb` or `rgb(1, 2, 3)`.
+fn colour(value: &str) -> Option<Colour> {
+    if let Some(channels) = value.strip_prefix("rgb(") {
+        let channels: Option<Vec<u8>> =
+            channels.split([',', ' ', ')']).filter(|it| !it.is_empty()).map(|it| it.parse().ok()).collect();
+        return Some(Colour(channels?.try_into().ok()?));
+    }
+    let Some(digits) = value.strip_prefix('#') else { return Colour::named(value) };
+    let (red, green, blue, opacity) = cssparser::color::parse_hash_color(digits.as_bytes()).ok()?;
+    (opacity == 1.0).then_some(Colour([red, green, blue]))
+}
+
 /// Whether a `clip`, such as `rect(1px, 1px, 1px, 1px)`, leaves no more than a pixel.
 fn leaves_nothing(clip: &str) -> bool {
     let edges = clip.trim_start_matches("rect(").split([',', ' ', ')']).filter(|edge| !edge.is_empty());
@@ -250,6 +281,7 @@ fn of_tag(element: &Element, outer: &Context) -> Context {
         "i" | "em" => look.is_italic = true,
         "code" | "kbd" | "samp" | "tt" => look.is_code = true,
         "s" | "del" | "strike" => look.is_struck = true,
+        "mark" => look.highlight = Some(Colour::YELLOW),
         "sup" => look.script = Script::Raised,
         "sub" => look.script = Script::Lowered,
         "pre" | "textarea" => context.keeps_lines = true,

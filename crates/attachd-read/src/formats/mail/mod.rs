@@ -28,9 +28,23 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
     if saved::is_saved_page(bytes) {
         flow::write(flow::finished(&saved::read(bytes, sink)?), sink);
     } else {
-        letter_in(bytes, sink)?.write(sink);
+        letter_in(in_emlx(bytes).unwrap_or(bytes), sink)?.write(sink);
     }
     Ok(())
+}
+
+/// Whether a file that starts so is from Apple Mail: a line with the message's length, and then its headers.
+pub(crate) fn is_emlx(head: &[u8]) -> bool {
+    let headers = in_emlx(head).and_then(|message| MessageParser::default().parse_headers(message));
+    headers.is_some_and(|it| it.from().is_some() && it.date().is_some())
+}
+
+/// The message, without Apple's notes after it.
+fn in_emlx(bytes: &[u8]) -> Option<&[u8]> {
+    const LONGEST_LINE: usize = 16;
+    let (line, rest) = bytes.split_at(bytes.iter().take(LONGEST_LINE).position(|&byte| byte == b'\n')? + 1);
+    let length: usize = str::from_utf8(line).ok()?.trim().parse().ok()?;
+    Some(rest.get(..length).unwrap_or(rest))
 }
 
 fn letter_in(bytes: &[u8], sink: &mut Sink<'_>) -> Result<Letter> {
@@ -84,10 +98,7 @@ fn letter(message: &Message<'_>, depth: usize, sink: &mut Sink<'_>) -> Result<Le
     {
         mail.headers.push((name, address.map(people)));
     }
-    mail.headers.extend([
-        ("Date", message.date().map(|date| date.to_rfc3339())),
-        ("Subject", message.subject().map(str::to_owned)),
-    ]);
+    mail.headers.extend([("Date", message.date().map(|date| date.to_rfc3339())), ("Subject", subject(message))]);
     let enclosed = |address: &str| saved::enclosed(message, address);
     // Where there is a choice, the HTML has the tables, and the text may only say to use another program.
     for parts in [&message.html_body, &message.text_body] {
@@ -121,6 +132,24 @@ fn letter(message: &Message<'_>, depth: usize, sink: &mut Sink<'_>) -> Result<Le
         }
     }
     Ok(mail)
+}
+
+/// Some programs cut a subject into encoded words in the middle of a letter, and the library decodes each by itself.
+fn subject(message: &Message<'_>) -> Option<String> {
+    let subject = message.subject()?;
+    let rejoined = || {
+        let (mut bytes, mut charset) = (Vec::new(), "");
+        for word in message.header_raw("Subject")?.split_whitespace() {
+            let mut parts = word.strip_prefix("=?")?.strip_suffix("?=")?.splitn(3, '?');
+            charset = parts.next()?;
+            bytes.extend(match (parts.next()?, parts.next()?) {
+                ("B" | "b", encoded) => base64_decode(encoded.as_bytes())?,
+                (_, encoded) => quoted_printable_decode(encoded.replace('_', "=20").as_bytes())?,
+            });
+        }
+        Some(encoding_rs::Encoding::for_label(charset.as_bytes())?.decode(&bytes).0.into_owned())
+    };
+    subject.contains(char::REPLACEMENT_CHARACTER).then(rejoined).flatten().or_else(|| Some(subject.to_owned()))
 }
 
 /// A part's own bytes. The library gives a text in UTF-8, by a label that mail programs often omit or get wrong.

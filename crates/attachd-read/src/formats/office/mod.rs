@@ -13,17 +13,21 @@ pub(super) mod rtf;
 mod sheets;
 mod slides;
 
-use attachd_core::{Error, Input, Result, Sink};
+use attachd_core::{Error, Input, MediaType, Result, Sink};
 
-use self::package::Package;
+pub(crate) use self::package::Package;
 use super::{
     compound::{self, Compound},
     decode, flow,
     xml::damaged,
 };
 
-#[derive(Clone, Copy)]
-enum Genre {
+pub(crate) const DOCX: &str = "application/vnd.openxmlformats-officedocument.wordprocessingml.document";
+pub(crate) const PPTX: &str = "application/vnd.openxmlformats-officedocument.presentationml.presentation";
+pub(crate) const XLSX: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Genre {
     Text,
     Slides,
     Sheets,
@@ -31,15 +35,18 @@ enum Genre {
 }
 
 const KINDS: &[(&str, Genre)] = &[
-    ("application/vnd.openxmlformats-officedocument.wordprocessingml.document", Genre::Text),
-    ("application/vnd.openxmlformats-officedocument.presentationml.presentation", Genre::Slides),
-    ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", Genre::Sheets),
+    (DOCX, Genre::Text),
+    (PPTX, Genre::Slides),
+    (XLSX, Genre::Sheets),
     ("application/msword", Genre::Text),
     ("application/vnd.ms-powerpoint", Genre::Slides),
     ("application/vnd.ms-excel", Genre::Sheets),
     ("application/vnd.oasis.opendocument.text", Genre::Text),
     ("application/vnd.oasis.opendocument.presentation", Genre::Slides),
     ("application/vnd.oasis.opendocument.spreadsheet", Genre::Sheets),
+    ("application/vnd.oasis.opendocument.text-template", Genre::Text),
+    ("application/vnd.oasis.opendocument.presentation-template", Genre::Slides),
+    ("application/vnd.oasis.opendocument.spreadsheet-template", Genre::Sheets),
     ("application/rtf", Genre::Text),
     ("application/epub+zip", Genre::Book),
 ];
@@ -48,8 +55,12 @@ pub(super) fn types() -> impl Iterator<Item = &'static str> {
     KINDS.iter().map(|(mime_type, _)| *mime_type)
 }
 
+pub(crate) fn genre(mime_type: &MediaType) -> Option<Genre> {
+    KINDS.iter().find(|(known, _)| *known == mime_type.as_str()).map(|(_, genre)| *genre)
+}
+
 pub(super) fn read(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
-    let &(_, genre) = KINDS.iter().find(|(known, _)| *known == input.mime_type.as_str()).ok_or_else(damaged)?;
+    let genre = genre(input.mime_type).ok_or_else(damaged)?;
     if rtf::is_rtf(input.bytes) {
         rtf::read(input.bytes, sink).map(|read| flow::write(read.finished(), sink))
     } else if input.bytes.starts_with(b"PK") {
@@ -96,6 +107,10 @@ fn read_compound(bytes: &[u8], genre: Genre, sink: &mut Sink<'_>) -> Result<()> 
         return Err(locked());
     }
     match genre {
+        Genre::Slides if file.has("PersistentStorage Directory") => {
+            let message = "PowerPoint 95 files are not supported. Save it in a newer format.";
+            Err(Error::unreadable(message).with_cause(attachd_core::Cause::Unsupported))
+        }
         Genre::Text => doc::read(&mut file, sink).map(|read| flow::write(read.finished(), sink)),
         Genre::Slides => ppt::read(&mut file, sink).map(|read| slides::write(&read, sink)),
         Genre::Sheets => sheets::read_xls(&mut file, sink),

@@ -36,6 +36,14 @@ pub(crate) fn draw_pages(bytes: &[u8], numbers: &[usize], fit: Fit) -> Result<Ve
     Ok(numbers.par_iter().map_init(|| Document::from_seed(seed.clone()), draw).collect())
 }
 
+/// With at most `scale` pixels to a point.
+pub(crate) fn paint_first_page(bytes: &[u8], scale: f32) -> Result<RgbaImage> {
+    let document = open(bytes)?;
+    let page = document.page(0).map_err(|_| undrawable())?;
+    let (width, height) = page.size();
+    Ok(Painter::default().paint(&document, &page, scale.min((POSTER_PIXELS / (width * height)).sqrt()))?.pixels)
+}
+
 /// Draws the pages of one document, and loads each font once.
 pub(super) struct Painter(RenderOptions);
 

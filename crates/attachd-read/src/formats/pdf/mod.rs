@@ -26,7 +26,7 @@ use attachd_core::{
 };
 use pdfboss_core::{Document, map_pages};
 
-pub(crate) use self::drawing::draw_pages;
+pub(crate) use self::drawing::{draw_pages, paint_first_page};
 pub use self::explaining::{Explained, explain};
 use self::{
     page::{LaidOut, PageReader, Shared},

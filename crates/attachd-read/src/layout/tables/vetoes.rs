@@ -52,6 +52,7 @@ const VETOES: &[Veto] = &[
     ("it has too few cells", |it| !it.is_form() && !it.has_enough()),
     ("its cells do not line up", |it| !it.is_form() && !it.is_aligned()),
     ("it is a table of contents", |it| is_contents(it.rows) && !is_rota(it.rows, it.columns)),
+    ("it is numbered clauses", |it| !it.is_ruled && it.is_clauses()),
     ("it is an index", |it| !it.is_form() && is_index(it.rows)),
 ];
 
@@ -111,6 +112,18 @@ impl Candidate<'_> {
         let stacked = self.lines.windows(2).filter(|pair| lines::is_stacked(&pair[0], &pair[1])).count();
         (3 * stacked >= self.lines.len() && self.lines.iter().any(has_relation))
             || self.most_rows(|line| has_relation(line) && line.phrases.last().is_some_and(is_number))
+    }
+
+    /// Numbers such as `2.1`, each before a sentence.
+    fn is_clauses(&self) -> bool {
+        let is_number = |text: &str| {
+            text.contains('.') && text.split('.').all(|it| it.len() <= 2 && it.bytes().all(|it| it.is_ascii_digit()))
+        };
+        let is_clause =
+            |line: &Line| is_number(&line.phrases[0].text) && line.phrases[1].text.ends_with(['.', ';', ':']);
+        self.columns.0.len() == 2
+            && self.figures() == 0
+            && 3 * self.rows.iter().filter(|it| is_clause(it)).count() >= self.rows.len()
     }
 
     fn is_form(&self) -> bool {

@@ -49,7 +49,8 @@ pub(super) fn lines(network: &Model, page: &Page) -> Result<Vec<Area>> {
     Ok(lines)
 }
 
-/// A line's area may end within its first or last letter. This widens it to the blank beyond, by no more than its height.
+/// A line's area may end within its first or last letter. This widens it to the blank beyond, by no more than its
+/// height.
 fn to_ends_of_ink(line: Area, page: &Page) -> Area {
     let height = line.y.length() as u32;
     if line.x.length() < line.y.length() {

@@ -70,10 +70,19 @@ impl Recogniser {
         if is_crowded || mean_likelihood(&letters) < SURE || letters.iter().any(is_doubtful_digit) {
             letters = self.letters(&picture, WIDE * heights)?;
         }
+        // By itself, a dash looks like the Chinese for "one".
+        if let [only @ Letter { text: "一", .. }] = &mut letters[..] {
+            only.text = "-";
+        }
         let own = direction.area(area);
         let word = |(letters, columns): (&[Letter<'_>], Range<usize>)| {
             let text: String = letters.iter().map(|letter| letter.text).collect();
-            let confidence = letters.iter().map(|letter| letter.likelihood).fold(1.0, f32::min);
+            // The comma or stop after a word is often unsure, and changes nothing.
+            let end = letters
+                .iter()
+                .rposition(|it| !matches!(it.text, "." | "," | ":" | ";"))
+                .map_or(letters.len(), |it| it + 1);
+            let confidence = letters[..end].iter().map(|letter| letter.likelihood).fold(1.0, f32::min);
             let least = if text.contains(char::is_numeric) { SURE_FIGURE } else { SURE_WORD };
             let x = Extent::between(columns.start as f32, columns.end as f32).moved(own.x.start);
             Word { text, area: direction.on_page(Area { x, y: own.y }), confidence, is_doubtful: confidence < least }

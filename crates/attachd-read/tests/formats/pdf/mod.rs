@@ -2,7 +2,9 @@
 
 mod marks;
 mod order;
+mod structure;
 mod tables;
+mod writing;
 
 use attachd_fixtures::*;
 
@@ -149,5 +151,5 @@ fn pdf_keeps_accents_stacked_figures_and_one_running_header() {
 fn pdf_marks_a_figure_that_is_raised_after_another() {
     let line =
         "BT /F1 12 Tf 72 720 Td (10) Tj /F1 8 Tf 13.4 4 Td (6) Tj /F1 12 Tf 8 -4 Td (m) Tj /F1 8 Tf 10 4 Td (2) Tj ET";
-    assert_eq!(extract("a.pdf", pdf_of(&pdf_objects(&[line.to_owned()]), "")), "10^6 m2\n");
+    assert_eq!(extract("a.pdf", pdf_of(&pdf_objects(&[line.to_owned()]), "")), "10^6 m²\n");
 }

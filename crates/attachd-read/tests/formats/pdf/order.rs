@@ -23,7 +23,7 @@ fn columns_are_read_in_turn_whatever_order_they_were_drawn_in() {
     let by_rows: String = left.iter().zip(&right).flat_map(|(a, b)| [a.as_str(), b]).collect();
     let backwards: String = left.iter().chain(&right).rev().map(String::as_str).collect();
     let expected =
-        format!("# A short history of the mill at Otterbourne\n\n{}\n\n{}\n", LEFT.join("\n"), RIGHT.join("\n"));
+        format!("# A short history of the mill at Otterbourne\n\n{}\n\n{}\n", LEFT.join(" "), RIGHT.join(" "));
     for body in [by_rows, backwards] {
         assert_eq!(read(&[body + &title]), expected);
     }
@@ -65,7 +65,7 @@ fn justified_lines_that_are_stretched_wide_are_no_table() {
     };
     let lines = ["done good deed upon", "open bend hope dune", "pond node gone undo"];
     let page: String = lines.iter().zip([100, 112, 124]).map(|(words, y)| spread(y, 45, words)).collect();
-    assert_eq!(read(&[page]), lines.join("\n") + "\n");
+    assert_eq!(read(&[page]), lines.join(" ") + "\n");
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn table_beside_prose_is_kept_apart_from_it() {
     ];
     let table = ["Month|Boats", "June|210", "July|340", "August|395"];
     let text = read(&[rows(&[72], 100, &prose) + &rows(&[300, 380], 100, &table)]);
-    assert_eq!(text, format!("{}\n\n{}", prose.join("\n"), markdown(&table)));
+    assert_eq!(text, format!("{}\n\n{}", prose.join(" "), markdown(&table)));
 }
 
 #[test]

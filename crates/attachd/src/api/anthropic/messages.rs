@@ -83,17 +83,16 @@ fn usage(ending: &Ending) -> Value {
 fn extra(Ending { reply, files, .. }: &Ending) -> Value {
     json!({
         "files": files.iter().map(files::describe).collect::<Vec<_>>(), "notices": reply.notices,
-        "citations": reply.citations,
+        "citations": reply.citations, "checks": reply.checks,
     })
 }
 
-/// A model cites a page, and no words of it.
 fn citations(ending: &Ending, documents: &[Cited]) -> Vec<Value> {
     let located = |citation: &Citation| {
         let index = documents.iter().position(|document| document.cid.is_some() && document.cid == citation.cid)?;
         let pages = citation.pages.unwrap_or(PageRun::new(1, 1));
         Some(json!({
-            "type": "page_location", "cited_text": "", "document_index": index,
+            "type": "page_location", "cited_text": citation.words, "document_index": index,
             "document_title": documents[index].title,
             "start_page_number": pages.first, "end_page_number": pages.last + 1, "file_id": null,
         }))

@@ -51,6 +51,9 @@ pub(super) struct Asking {
     attempt: Option<u32>,
     /// attachd's own tools are always there. Any other id here gets a notice.
     tools: Option<Vec<String>>,
+    /// Has the model first read every part of the files for the question, in as many calls as that takes.
+    #[serde(rename = "reviewFiles", default, skip_serializing_if = "std::ops::Not::not")]
+    review_files: bool,
 }
 
 impl Asking {
@@ -65,6 +68,7 @@ impl Asking {
         }
         let mut generation = Generation::default();
         (generation.effort, generation.attempt, generation.tools) = (self.effort, self.attempt, self.tools);
+        generation.review_files = self.review_files;
         Ok((model, generation))
     }
 }

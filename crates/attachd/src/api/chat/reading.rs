@@ -1,7 +1,7 @@
 //! A file's text, for a person who checks an answer against it.
 
-use attachd_core::{Error, Label, Member, Result};
-use attachd_documents::{AttachedFile, Position};
+use attachd_core::{Error, Label, Member, Result, document::Bounds};
+use attachd_documents::{AttachedFile, Findings, Phrase, Position};
 use axum::{
     Json,
     extract::{Path, Query},
@@ -23,8 +23,10 @@ pub(super) struct Wanted {
     page: Option<usize>,
     /// The line of that page to begin at, from 1.
     line: Option<usize>,
-    /// Asks for the first 100 lines that have these words.
+    /// Asks for 100 of the places that have these words.
     q: Option<String>,
+    /// The first of those places that is wanted, from 1.
+    from: Option<usize>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -51,6 +53,8 @@ pub(super) enum Reading {
         next_line: Option<usize>,
     },
     Search {
+        /// Of all the places.
+        total: usize,
         found: Vec<Line>,
     },
 }
@@ -60,6 +64,9 @@ pub(super) struct Line {
     page: usize,
     line: usize,
     text: String,
+    /// Left, top, right and bottom, as fractions of the page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    r#box: Option<[f64; 4]>,
 }
 
 /// The outline of a file that a message carries, or one page of its text, or the lines that have some words.
@@ -93,9 +100,16 @@ pub(super) async fn shared_reading(
 async fn respond(conversations: &Conversations<'_>, skey: &str, cid: &str, wanted: Wanted) -> Result<Response> {
     let document = conversations.open(skey, &cid.parse().map_err(|_| Error::not_found("blob"))?).await?;
     let reading = match wanted {
-        Wanted { q: Some(words), .. } if !words.trim().is_empty() => {
-            let found = document.find(&words, MAX_FOUND).await?.into_iter();
-            Reading::Search { found: found.map(|it| Line { page: it.page, line: it.line, text: it.text }).collect() }
+        Wanted { q: Some(words), from, .. } if !words.trim().is_empty() => {
+            let first = from.unwrap_or(1).saturating_sub(1);
+            let wanted = first..first.saturating_add(MAX_FOUND);
+            let Findings { total, found } = document.find(&Phrase::new(&words)?, 1..usize::MAX, wanted).await?;
+            let (text, mut lines) = (document.mapped_text().await?, Vec::new());
+            for it in found {
+                let bounds = text.locate(it.own_bytes).await?.bounds.map(Bounds::edges);
+                lines.push(Line { page: it.page, line: it.line, text: it.text, r#box: bounds });
+            }
+            Reading::Search { total, found: lines }
         }
         Wanted { page: Some(page), line, .. } => {
             let part = document.page_part(Position { page, line: line.unwrap_or(1) }, PAGE_TOKENS).await?;
@@ -112,7 +126,7 @@ async fn outline(document: &AttachedFile) -> Result<Reading> {
     Ok(Reading::Outline {
         page_count,
         labels: outline.pages.into_iter().filter(|_| has_labels).map(|page| page.label).collect(),
-        is_drawn: document.is_pdf(),
+        is_drawn: document.has_drawn_pages(),
         members: outline.members,
         omissions: outline.omissions.iter().map(ToString::to_string).collect(),
     })

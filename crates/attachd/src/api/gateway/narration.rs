@@ -1,7 +1,7 @@
 //! A reply as frames.
 
 use attachd_agent::Cause;
-use attachd_core::{AttachmentRef, Citation, Message, Notice, Status};
+use attachd_core::{AttachmentRef, Check, Citation, Message, Notice, Status};
 use attachd_documents::attachment_ref;
 use attachd_store::File;
 use serde::Serialize;
@@ -14,6 +14,7 @@ const MAX_CONTENT_BYTES: usize = 900_000;
 /// Even wholly escaped, this much fits a frame.
 const MAX_TOKEN_BYTES: usize = 100_000;
 const MAX_CITATIONS: usize = 64;
+const MAX_CHECKS: usize = 200;
 const MAX_NOTICES: usize = 50;
 
 pub(super) struct Narration {
@@ -39,6 +40,8 @@ pub(super) struct Final {
     notices: Vec<Notice>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     citations: Vec<Citation>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<Check>,
 }
 
 #[derive(Serialize)]
@@ -86,6 +89,7 @@ impl Narrator for Narration {
             attachments: files.iter().map(attachment_ref).collect(),
             notices: reply.notices.iter().take(MAX_NOTICES).cloned().collect(),
             citations: reply.citations.iter().take(MAX_CITATIONS).cloned().collect(),
+            checks: reply.checks.iter().take(MAX_CHECKS).cloned().collect(),
         };
         vec![self.event("stream_end", None), encode(&ServerFrame::Response(Response::Final(last)))]
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use attachd_core::{Citation, FileName, Notice, Result};
+use attachd_core::{Check, Citation, FileName, Notice, Result};
 use attachd_documents::{MAX_FILE_BYTES, ReadingState};
 use attachd_store::{File, FileId, Keep, Listing};
 use axum::{
@@ -91,10 +91,13 @@ pub(super) struct Extra {
     notices: Vec<Notice>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     citations: Vec<Citation>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<Check>,
 }
 
 pub(super) async fn extra(account: &Account, Ending { reply, files, .. }: &Ending) -> Result<Extra> {
-    let mut extra = Extra { files: Vec::new(), notices: reply.notices.clone(), citations: reply.citations.clone() };
+    let (citations, checks) = (reply.citations.clone(), reply.checks.clone());
+    let mut extra = Extra { files: Vec::new(), notices: reply.notices.clone(), citations, checks };
     for file in files {
         extra.files.push(describe(account, file).await?);
     }

@@ -1,6 +1,6 @@
 //! `/agent/chat`
 
-use attachd_core::{Citation, Notice, Part, Status};
+use attachd_core::{Check, Citation, Notice, Part, Status};
 use axum::{
     Json,
     extract::Path,
@@ -81,6 +81,8 @@ struct ChatResponse {
     notices: Vec<Notice>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     citations: Vec<Citation>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<Check>,
 }
 
 pub(super) async fn poll(caller: Caller, Path(token): Path<String>) -> ApiResult<Response> {
@@ -97,6 +99,7 @@ pub(super) async fn poll(caller: Caller, Path(token): Path<String>) -> ApiResult
                 output_files,
                 notices: job.reply.notices,
                 citations: job.reply.citations,
+                checks: job.reply.checks,
             };
             Created(response).into_response()
         }

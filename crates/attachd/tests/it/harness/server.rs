@@ -63,7 +63,10 @@ impl Server {
         let changes = config.as_object_mut().unwrap().remove("mock").unwrap_or(json!({}));
         let mock = merged(merged(blind.clone(), json!({"id": "mock", "vision": true})), changes);
         let config = merged(
-            json!({"models": [mock, blind], "storage": storage(), "ingest": {"ocr": "off", "writable": ["notes"]}}),
+            json!({
+                "models": [mock, blind], "storage": storage(),
+                "ingest": {"ocr": "off", "libreoffice": "off", "writable": ["notes"]},
+            }),
             config,
         );
         // For the scripts that stand in for ingesters.

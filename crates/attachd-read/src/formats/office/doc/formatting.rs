@@ -4,7 +4,10 @@ use super::{
     super::compound::{u16_at, u32_at},
     file::{Entry, File, Table, entries},
 };
-use crate::formats::flow::{CellShape, Look, Script};
+use crate::formats::{
+    colour::Colour,
+    flow::{CellShape, Look, Script},
+};
 
 const PAGE_BYTES: usize = 512;
 const DEFINE_ROW: usize = 0xd608;
@@ -27,6 +30,22 @@ fn settings(mut bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 
 fn number(value: &[u8]) -> usize {
     value.iter().take(4).rfold(0, |number, &byte| number << 8 | usize::from(byte))
+}
+
+/// One of Word's first sixteen, from 1.
+fn numbered_colour(number: usize) -> Option<Colour> {
+    const NAMES: &str = "black blue aqua lime fuchsia red yellow white navy teal green purple maroon olive gray silver";
+    Colour::named(NAMES.split(' ').nth(number.checked_sub(1)?)?)
+}
+
+/// A fourth byte that is not 0 means "automatic".
+fn colour(value: &[u8]) -> Option<Colour> {
+    if let &[red, green, blue, 0, ..] = value { Some(Colour([red, green, blue])) } else { None }
+}
+
+/// The colour of its pattern comes before that of its ground.
+fn shading(value: &[u8]) -> Option<Colour> {
+    colour(value.get(4..)?)
 }
 
 /// The settings of each stretch of the file.
@@ -107,6 +126,10 @@ impl Characters {
                 0x2a53 => self.look.is_struck |= switch(false),
                 0x083c => self.look.is_hidden = switch(style.is_hidden),
                 0x2a48 => self.look.script = [Script::Level, Script::Raised, Script::Lowered][number % 3],
+                0x2a42 => self.look.ink = numbered_colour(number),
+                0x6870 => self.look.ink = colour(value),
+                0x2a0c => self.look.highlight = numbered_colour(number),
+                0xca71 => shading(value).into_iter().for_each(|shade| self.look.shade(shade)),
                 0x4a4f => self.font = number,
                 0x0800 => self.deleted.is_set = switch(false),
                 0x4863 => self.deleted.author = number,
@@ -134,6 +157,7 @@ pub(super) struct ParagraphFormat {
     pub(super) ends_inner_cell: bool,
     pub(super) ends_row: bool,
     pub(super) cells: Vec<CellShape>,
+    pub(super) ground: Option<Colour>,
 }
 
 impl ParagraphFormat {
@@ -143,6 +167,7 @@ impl ParagraphFormat {
             let number = number(value);
             match code {
                 0x2640 => self.outline_level = Some(number),
+                0xc64d => self.ground = shading(value),
                 0x460b => self.list = number,
                 0x260a => self.list_depth = number,
                 0x2416 => self.table_depth = self.table_depth.max(number),

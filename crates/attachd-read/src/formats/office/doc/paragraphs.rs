@@ -5,10 +5,14 @@ use std::{ops::Range, rc::Rc};
 use super::{
     super::{compound::u16_at, embedded::omit_object},
     Reader, day,
+    file::Table,
     formatting::{Characters, Mark},
     objects,
 };
-use crate::formats::flow::{Block, Change, Edit, Look, Nesting, Paragraph, Role, fields::Fields, symbols};
+use crate::formats::{
+    colour::Colour,
+    flow::{Block, Change, Edit, Look, Nesting, Paragraph, Role, fields::Fields, symbols},
+};
 
 const MAX_DEPTH: usize = 8;
 const BODY_LEVEL: usize = 9;
@@ -28,6 +32,8 @@ struct Progress {
     nesting: Nesting,
     paragraph: Paragraph,
     fields: Fields,
+    /// What is behind the current paragraph, if that is known.
+    ground: Option<Colour>,
     /// The text boxes of the current paragraph, which follow it.
     floating: Vec<Block>,
 }
@@ -62,6 +68,10 @@ impl<'a> Reader<'a, '_> {
         if format.ends_row {
             return progress.nesting.end_row(format.table_depth.max(1), &format.cells);
         }
+        let is_on_paper = self.depth == 1
+            && format.table_depth == 0
+            && [Table::BodyShapes, Table::MarginShapes].into_iter().all(|it| self.file.table(it).is_empty());
+        progress.ground = format.ground.or(is_on_paper.then_some(Colour::WHITE));
         let mut position = start;
         while position <= last {
             position = self.run(position..last + 1, style, progress);
@@ -127,6 +137,7 @@ impl<'a> Reader<'a, '_> {
         let start = range.start;
         let characters = self.characters(start, paragraph_style);
         let look = self.look(&characters);
+        let look = look.on(look.ground.or(progress.ground));
         if let Some(note) = self.notes.remove(&start).filter(|_| !look.is_removed()) {
             let mut blocks = self.story(note);
             if look.is_hidden {

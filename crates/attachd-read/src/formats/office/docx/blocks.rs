@@ -2,8 +2,12 @@
 
 use std::rc::Rc;
 
-use super::{Reader, styles::RunStyle};
+use super::{
+    Reader,
+    styles::{self, RunStyle},
+};
 use crate::formats::{
+    colour::Colour,
     flow::{Block, Cell, Change, Edit, Look, Paragraph, Role, Row},
     xml::Element,
 };
@@ -117,7 +121,11 @@ impl Reader<'_, '_> {
         let mut rows = Vec::new();
         unwrapped(table, "tr", &mut rows);
         let was_on_bare_paper = std::mem::take(&mut self.story.is_on_bare_paper);
-        let rows = rows.into_iter().map(|row| self.row(row, look)).collect();
+        // Any other style may shade its cells.
+        let is_unshaded =
+            matches!(table.val("tblPr/tblStyle"), None | Some("TableGrid")) && table.at("tblPr/shd").is_none();
+        let look = look.on(look.ground.or(was_on_bare_paper.then_some(Colour::WHITE)).filter(|_| is_unshaded));
+        let rows = rows.into_iter().map(|row| self.row(row, &look)).collect();
         self.story.is_on_bare_paper = was_on_bare_paper;
         Block::Table(rows)
     }
@@ -133,13 +141,14 @@ impl Reader<'_, '_> {
         for cell in cells {
             let goes_on = |merge: &str| cell.at(merge).is_some_and(|it| it.attr("val") != Some("restart"));
             let columns = cell.val("tcPr/gridSpan").and_then(|span| span.parse().ok()).unwrap_or(1);
-            let blocks = self.blocks(cell, &look.changed(change_in(cell.at("tcPr"))));
+            let fill = cell.at("tcPr/shd").and_then(styles::fill);
+            let blocks = self.blocks(cell, &look.changed(change_in(cell.at("tcPr"))).on(fill.or(look.ground)));
             match row.cells.last_mut() {
                 Some(last) if goes_on("tcPr/hMerge") => {
                     last.columns = last.columns.saturating_add(columns);
                     last.blocks.extend(blocks);
                 }
-                _ => row.cells.push(Cell { columns, continues: goes_on("tcPr/vMerge"), ..Cell::of(blocks) }),
+                _ => row.cells.push(Cell { columns, fill, continues: goes_on("tcPr/vMerge"), ..Cell::of(blocks) }),
             }
         }
         row

@@ -22,6 +22,7 @@ impl Reader<'_, '_> {
             return paragraph.push_mark(&Text::added("[a picture]"), look);
         }
         let properties = drawing.find("docPr");
+        let look = Look { ink: None, ground: None, highlight: None, ..look.clone() };
         let look = look.hidden_if(properties.is_some_and(|it| it.is("hidden")));
         let mut marks = Vec::new();
         self.shapes(drawing, &look, &mut marks);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::formats::{
+    colour::Colour,
     flow::{Look, Script, symbols::Font},
     xml::Element,
 };
@@ -18,7 +19,12 @@ pub(super) struct RunStyle {
     is_struck: Option<bool>,
     is_doubly_struck: Option<bool>,
     is_hidden: Option<bool>,
-    is_white: Option<bool>,
+    /// The inner `None` is "automatic", or no colour.
+    ink: Option<Option<Colour>>,
+    highlight: Option<Option<Colour>>,
+    shade: Option<Colour>,
+    /// That of its paragraph.
+    ground: Option<Colour>,
     /// It is shaded or highlighted, or lies where something else may be behind it.
     pub(super) has_ground: bool,
     script: Option<Script>,
@@ -46,9 +52,12 @@ impl RunStyle {
                 "strike" => self.is_struck = is_on(),
                 "dstrike" => self.is_doubly_struck = is_on(),
                 "vanish" => self.is_hidden = is_on(),
-                "color" => self.is_white = Some(property.attr("val").is_some_and(is_white)),
-                "highlight" => self.has_ground |= !matches!(property.attr("val"), Some("none" | "white")),
-                "shd" => self.has_ground |= is_shaded(property),
+                "color" => self.ink = Some(property.attr("val").and_then(Colour::hex)),
+                "highlight" => self.highlight = Some(property.attr("val").and_then(highlight)),
+                "shd" => {
+                    self.has_ground |= is_shaded(property);
+                    self.shade = fill(property);
+                }
                 "textFill" | "textOutline" | "outline" | "shadow" | "glow" => self.has_ground = true,
                 "rFonts" if property.attr("asciiTheme").is_some() => self.font = Some(Font::Letters),
                 "rFonts" => self.font = property.attr("ascii").map(Font::named).or(self.font),
@@ -77,7 +86,10 @@ impl RunStyle {
             is_struck: toggled(self.is_struck, under.is_struck),
             is_doubly_struck: self.is_doubly_struck.or(under.is_doubly_struck),
             is_hidden: toggled(self.is_hidden, under.is_hidden),
-            is_white: self.is_white.or(under.is_white),
+            ink: self.ink.or(under.ink),
+            highlight: self.highlight.or(under.highlight),
+            shade: self.shade.or(under.shade),
+            ground: under.ground,
             has_ground: self.has_ground || under.has_ground,
             script: self.script.or(under.script),
             font: self.font.or(under.font),
@@ -90,6 +102,7 @@ impl Style {
         let number = |path: &str| properties.val(path).and_then(|it| it.parse().ok());
         self.outline_level = number("outlineLvl").or(self.outline_level);
         self.run.has_ground |= properties.at("shd").is_some_and(is_shaded);
+        self.run.ground = properties.at("shd").map_or(self.run.ground, fill);
         self.list_depth = number("numPr/ilvl").or(self.list_depth);
         if let Some(list) = properties.val("numPr/numId") {
             self.list = Some(list.to_owned());
@@ -147,26 +160,41 @@ impl Styles {
         let named = properties.and_then(|it| self.get(it.val("rStyle")?));
         let mut style = named.map_or(paragraph, |named| named.run.over(paragraph));
         properties.into_iter().for_each(|properties| style.apply(properties));
-        let is_white_on_paper = style.is_white == Some(true) && !style.has_ground;
-        Look {
+        let paper = (!style.has_ground).then_some(Colour::WHITE);
+        let mut look = Look {
             is_bold: style.is_bold == Some(true),
             is_italic: style.is_italic == Some(true),
             is_struck: style.is_struck == Some(true) || style.is_doubly_struck == Some(true),
-            is_hidden: style.is_hidden == Some(true) || is_white_on_paper || outer.is_hidden,
+            is_hidden: style.is_hidden == Some(true) || outer.is_hidden,
+            ink: style.ink.flatten(),
+            ground: style.ground.or(outer.ground).or(paper),
+            highlight: style.highlight.flatten(),
             script: style.script.unwrap_or_default(),
             font: style.font.unwrap_or_default(),
             ..outer.clone()
-        }
+        };
+        style.shade.into_iter().for_each(|shade| look.shade(shade));
+        look
     }
 }
 
-fn is_white(colour: &str) -> bool {
-    colour.eq_ignore_ascii_case("ffffff")
+/// Word's names are those of CSS, but for one.
+fn highlight(name: &str) -> Option<Colour> {
+    Colour::named(if name == "darkYellow" { "olive" } else { name })
+}
+
+/// The colour of a shading that has no pattern.
+pub(super) fn fill(shading: &Element) -> Option<Colour> {
+    match shading.attr("val") {
+        None | Some("clear") => Colour::hex(shading.attr("fill")?),
+        Some("solid") => Colour::hex(shading.attr("color")?),
+        _ => None,
+    }
 }
 
 fn is_shaded(shading: &Element) -> bool {
     let has_pattern = !matches!(shading.attr("val"), None | Some("clear" | "nil"));
-    has_pattern || shading.attr("fill").is_some_and(|fill| fill != "auto" && !is_white(fill))
+    has_pattern || shading.attr("fill").is_some_and(|fill| Colour::hex(fill).is_some_and(|fill| fill != Colour::WHITE))
 }
 
 /// The built-in styles have the same names in every language.

@@ -2,7 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::{super::package::Links, text};
+use super::{
+    super::package::Links,
+    text::{self, Setting},
+    theme::Theme,
+};
 use crate::formats::{
     flow::{Block, Look, Paragraph, Role},
     xml::Element,
@@ -36,7 +40,9 @@ pub(super) fn read(model: &Element) -> Vec<Block> {
 
 fn item(point: &Element, depth: usize) -> Paragraph {
     let mut item = Paragraph::default();
-    let lines = point.at("t").map(|body| text::paragraphs(body, &[], &Links::default(), &Look::default()));
+    let lines = point.at("t").map(|body| {
+        text::paragraphs(body, &[], Setting { links: &Links::default(), theme: &Theme::default() }, &Look::default())
+    });
     for mut line in lines.into_iter().flatten().rev() {
         line.push(" ", &Look::default());
         item.prepend(line);

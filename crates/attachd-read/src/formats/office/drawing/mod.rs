@@ -3,6 +3,7 @@
 mod chart;
 mod diagram;
 pub(super) mod text;
+pub(super) mod theme;
 
 use attachd_core::{Sink, document::Text};
 
@@ -38,7 +39,13 @@ impl Part<'_> {
     pub(super) fn graphic(self, data: &Element, look: &Look, sink: &mut Sink<'_>) -> Option<Vec<Block>> {
         let content = data.elements().next()?;
         let blocks = match content.name() {
-            "tbl" => return Some(vec![text::table(content, self.links, look)]),
+            "tbl" => {
+                return Some(vec![text::table(
+                    content,
+                    text::Setting { links: self.links, theme: &theme::Theme::default() },
+                    look,
+                )]);
+            }
             "chart" => {
                 let path = &self.links.named_by(content, "id")?.target;
                 let mut blocks = chart::read(&self.package.lesser_part(path, sink)).blocks();

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::super::package::Links;
+use super::{super::package::Links, theme::Theme};
 use crate::formats::{
     flow::{
         Block, Cell, Look, Paragraph, Role, Row, Script,
@@ -13,20 +13,27 @@ use crate::formats::{
     xml::Element,
 };
 
+/// What a text refers to.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'a> {
+    pub(crate) links: &'a Links,
+    pub(crate) theme: &'a Theme,
+}
+
 /// The text of a shape that has no placeholder to take bullets from.
 pub(crate) fn plain_body(body: &Element, links: &Links, look: &Look) -> Vec<Block> {
-    paragraphs(body, &[], links, look).into_iter().map(Block::from).collect()
+    paragraphs(body, &[], Setting { links, theme: &Theme::default() }, look).into_iter().map(Block::from).collect()
 }
 
 /// `inherited` are the list styles of its placeholders, from the nearest on.
-pub(crate) fn paragraphs(body: &Element, inherited: &[&Element], links: &Links, look: &Look) -> Vec<Paragraph> {
+pub(crate) fn paragraphs(body: &Element, inherited: &[&Element], setting: Setting<'_>, look: &Look) -> Vec<Paragraph> {
     let mut counts = [0; LEVELS];
     // The kind and the start of each level's numbers. Where either changes, the count begins anew.
     let mut schemes = [None; LEVELS];
     let mut all = Vec::new();
     for source in body.all("p") {
         let mut paragraph = Paragraph::default();
-        source.elements().for_each(|child| add(child, links, look, &mut paragraph));
+        source.elements().for_each(|child| add(child, setting, look, &mut paragraph));
         if paragraph.is_blank() {
             continue;
         }
@@ -77,14 +84,14 @@ fn label(scheme: &Element, count: u32) -> String {
     }
 }
 
-fn add(element: &Element, links: &Links, look: &Look, paragraph: &mut Paragraph) {
+fn add(element: &Element, setting: Setting<'_>, look: &Look, paragraph: &mut Paragraph) {
     match element.name() {
         "pPr" | "endParaRPr" => {}
         "br" => paragraph.push("\n", look),
         "fld" if element.attr("type") == Some("slidenum") => {}
         "r" | "fld" => {
             let properties = element.at("rPr");
-            let look = properties.map_or_else(|| look.clone(), |properties| styled(look, properties, links));
+            let look = properties.map_or_else(|| look.clone(), |properties| styled(look, properties, setting));
             let text = element.at("t").map(Element::text).unwrap_or_default();
             // The symbol font is for the private characters alone.
             let symbols = properties.and_then(|it| it.at("sym")?.attr("typeface")).map_or(look.font, Font::named);
@@ -99,9 +106,12 @@ fn add(element: &Element, links: &Links, look: &Look, paragraph: &mut Paragraph)
     }
 }
 
-fn styled(outer: &Look, properties: &Element, links: &Links) -> Look {
+fn styled(outer: &Look, properties: &Element, Setting { links, theme }: Setting<'_>) -> Look {
+    let is_outlined = properties.at("ln/solidFill").is_some() || properties.at("effectLst/outerShdw").is_some();
     let link = properties.at("hlinkClick").and_then(|click| links.named_by(click, "id")).filter(|it| it.is_external);
     Look {
+        ink: properties.at("solidFill").and_then(|fill| theme.exact(fill)).filter(|_| !is_outlined),
+        highlight: properties.at("highlight").and_then(|fill| theme.hue(fill)),
         is_bold: properties.is("b"),
         is_italic: properties.is("i"),
         is_struck: properties.attr("strike").is_some_and(|strike| strike != "noStrike"),
@@ -116,11 +126,16 @@ fn styled(outer: &Look, properties: &Element, links: &Links) -> Look {
     }
 }
 
-pub(super) fn table(table: &Element, links: &Links, look: &Look) -> Block {
+pub(crate) fn table(table: &Element, setting: Setting<'_>, look: &Look) -> Block {
+    let blocks = |cell: &Element| {
+        let look = look.on(cell.at("tcPr/solidFill").and_then(|fill| setting.theme.exact(fill)));
+        cell.all("txBody").flat_map(|body| paragraphs(body, &[], setting, &look)).map(Block::from).collect()
+    };
     let cell = |cell: &Element| Cell {
         columns: cell.number("gridSpan").unwrap_or(1),
         rows: cell.number("rowSpan").unwrap_or(1),
-        ..Cell::of(cell.at("txBody").map(|body| plain_body(body, links, look)).unwrap_or_default())
+        fill: cell.at("tcPr/solidFill").and_then(|fill| setting.theme.hue(fill)),
+        ..Cell::of(blocks(cell))
     };
     let row =
         |row: &Element| Row::of(row.all("tc").filter(|it| !it.is("hMerge") && !it.is("vMerge")).map(cell).collect());

@@ -117,7 +117,8 @@ impl Reader<'_, '_> {
             let mut cells = Vec::new();
             for cell in source.all("table-cell") {
                 let (columns, rows) = (count(cell, "number-columns-spanned"), count(cell, "number-rows-spanned"));
-                let read = Cell { columns, rows, ..Cell::of(self.blocks(cell, &look)) };
+                let fill = self.styles.fill("table-cell", cell.attr("style-name"));
+                let read = Cell { columns, rows, fill, ..Cell::of(self.blocks(cell, &look.on(fill))) };
                 let room = MAX_REPEATS.saturating_sub(cells.len()).max(1);
                 let repeats = if cell.find("table").is_some() { 1 } else { count(cell, "number-columns-repeated") };
                 cells.extend(std::iter::repeat_n(read, repeats.min(room)));

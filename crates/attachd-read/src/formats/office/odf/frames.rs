@@ -23,7 +23,12 @@ pub(super) fn is_shape(name: &str) -> bool {
 impl Reader<'_, '_> {
     /// What stands for a shape in its line. What has paragraphs of its own is left floating.
     pub(super) fn shape(&mut self, shape: &Element, look: &Look) -> Text {
-        let look = &Look { link: None, ..look.hidden_if(shape.attr("display") == Some("none")) };
+        let look = &Look {
+            link: None,
+            ground: None,
+            highlight: None,
+            ..look.hidden_if(shape.attr("display") == Some("none"))
+        };
         let mut mark = None;
         match shape.name() {
             "g" => {

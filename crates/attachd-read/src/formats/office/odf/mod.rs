@@ -17,6 +17,7 @@ use self::{lists::Lists, styles::Styles};
 pub(super) use self::{sheets::read as read_sheets, slides::read as read_slides};
 use super::package::Package;
 use crate::formats::{
+    colour::Colour,
     flow::{Block, Change, Document, Edit, Look, Passages},
     xml::{Element, damaged},
 };
@@ -53,7 +54,9 @@ pub(super) fn read_text(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<Do
     let shared = package.lesser_part("styles.xml", sink);
     let mut reader = Reader::new(package, &shared, sink);
     reader.styles.add_all(&content);
-    let body = reader.blocks(content.at("body/text").ok_or_else(damaged)?, &Look::default());
+    let text = content.at("body/text").ok_or_else(damaged)?;
+    let paper = has_bare_paper(text, &shared).then_some(Colour::WHITE);
+    let body = reader.blocks(text, &Look::default().on(paper));
     let [headers, footers] = ["header", "footer"].map(|kind| {
         let pages = shared.within("master-page").filter(|page| reader.styles.is_page_used(page));
         let bands: Vec<&Element> = pages.flat_map(|page| bands(page, kind)).collect();
@@ -64,6 +67,15 @@ pub(super) fn read_text(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<Do
         comment.place = reader.passages.place(&comment.place);
     }
     Ok(document)
+}
+
+/// Whether the pages have no colour, and nothing floats on them.
+fn has_bare_paper(text: &Element, shared: &Element) -> bool {
+    let floats =
+        |part: &Element| ["frame", "custom-shape", "rect", "section"].iter().any(|name| part.find(name).is_some());
+    let is_coloured =
+        |page: &Element| page.attr("background-color").and_then(Colour::hex).is_some_and(|it| it != Colour::WHITE);
+    !floats(text) && !floats(shared) && !shared.within("page-layout-properties").any(is_coloured)
 }
 
 /// The headers, or the footers, that a kind of page shows.

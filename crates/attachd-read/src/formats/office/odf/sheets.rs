@@ -16,9 +16,13 @@ use super::{
     frames::is_shape,
 };
 use crate::formats::{
+    colour::Colour,
     flow::{Block, Comment, Look},
     xml::{Element, Node, Stream},
 };
+
+/// A fill that is repeated further is that of a whole row or column.
+const MAX_REPEATED: usize = 1000;
 
 pub(crate) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<()> {
     let shared = package.lesser_part("styles.xml", sink);
@@ -101,6 +105,15 @@ impl Sheets<'_, '_> {
     }
 }
 
+/// `of:=SUM([.B2:.B9])` as `SUM(B2:B9)`.
+fn as_typed(formula: &str) -> String {
+    let formula = formula.split_once('=').map_or(formula, |(_, rest)| rest);
+    let plain = |code: &str| code.replace("[.", "").replace(":.", ":").replace(['[', ']'], "");
+    let parts =
+        formula.split('"').enumerate().map(|(index, it)| if index % 2 == 0 { plain(it) } else { it.to_owned() });
+    parts.collect::<Vec<_>>().join("\"")
+}
+
 /// Without its fields, such as the page's number, which are saved with no true value.
 fn typed_words(line: &Element) -> String {
     let words = |node: &Node| match node {
@@ -136,14 +149,17 @@ impl Reader<'_, '_> {
             let of_column =
                 open.column_styles.get(open.column_styles.partition_point(|(end, _)| *end <= first.column.into()));
             let style = cell.attr("style-name").or_else(|| of_column?.1.as_deref());
-            let look = self.styles.look("table-cell", style, &Look::default());
+            let look = self.styles.look("table-cell", style, &Look::default().on(Some(Colour::WHITE)));
+            let places = || rows.clone().flat_map(|row| columns.clone().map(move |column| Address { row, column }));
+            if let Some(fill) = self.styles.fill("table-cell", style) {
+                places().take(MAX_REPEATED).for_each(|place| sheet.grid.paint(place, fill));
+            }
+            if let Some(formula) = cell.attr("formula") {
+                places().take(MAX_REPEATED).for_each(|place| sheet.formulas.add(place, &as_typed(formula)));
+            }
             let content = self.content(cell, &look);
             if !content.text.is_blank() && cell.name() == "table-cell" && !columns.is_empty() {
-                for row in rows.clone() {
-                    columns
-                        .clone()
-                        .try_for_each(|column| sheet.grid.set(Address { row, column }, &content, look.is_bold))?;
-                }
+                places().try_for_each(|place| sheet.grid.set(place, &content, look.is_bold))?;
             }
         }
         Ok(())
@@ -163,7 +179,7 @@ impl Reader<'_, '_> {
             _ if cell.attr("value-type").is_none() => stored("formula").trim_start_matches("of:").into(),
             _ => [stored("string-value"), stored("boolean-value"), stored("time-value")].concat().into(),
         };
-        content.styled_if(is_blanked, Style::HIDDEN)
+        content.styled_if(is_blanked || look.is_unseen(), Style::HIDDEN)
     }
 
     fn draw(&mut self, parent: &Element, row: Option<u32>, sheet: &mut Sheet) {

@@ -7,7 +7,7 @@ use attachd_core::{Result, Sink};
 use super::{
     super::{
         package::Package,
-        slides::{self, End, Frame, Shape, Slide},
+        slides::{self, Artwork, End, Frame, Shape, Slide},
     },
     Reader,
     frames::is_shape,
@@ -60,7 +60,7 @@ impl Reader<'_, '_> {
                 _ => slide.shapes.push(self.slide_shape(element, frame, &mut words)),
             }
         }
-        slide.lines = ["connector", "path", "polyline"].iter().map(|name| page.within(name).count()).sum();
+        slide.artwork = self.artwork(page);
         let end = |connector: &Element, shape, marker| {
             let words = words.get(connector.attr(shape)?).filter(|words| !words.is_empty())?;
             let marker = self.styles.property("graphic", connector.attr("style-name"), "graphic-properties", marker);
@@ -71,6 +71,25 @@ impl Reader<'_, '_> {
         };
         slide.connections = page.within("connector").filter_map(joined).collect();
         slide
+    }
+
+    fn artwork(&self, page: &Element) -> Artwork {
+        let count = |names: &[&str]| names.iter().map(|name| page.within(name).count()).sum::<usize>();
+        let is_drawn = |shape: &&Element| {
+            let property = |name| self.styles.property("graphic", shape.attr("style-name"), "graphic-properties", name);
+            shape.attr("class").is_none() && [property("fill"), property("stroke")] != [Some("none"); 2]
+        };
+        let is_box = |shape: &&Element| {
+            let kind = shape.at("enhanced-geometry").and_then(|it| it.attr("type")).unwrap_or_default();
+            kind.to_lowercase().contains("rect")
+        };
+        let (boxes, others): (Vec<&Element>, Vec<&Element>) =
+            page.within("custom-shape").filter(is_drawn).partition(is_box);
+        Artwork {
+            boxes: boxes.len() + count(&["rect"]) + count(&["image"]).min(1),
+            shapes: others.len() + count(&["connector", "line", "path", "polyline", "polygon", "ellipse", "circle"]),
+            is_diagram: false,
+        }
     }
 
     /// Notes in `words` what each shape that has an id says.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::formats::{
+    colour::Colour,
     flow::{Look, Script, symbols::Font},
     xml::Element,
 };
@@ -62,6 +63,12 @@ impl Styles {
         self.chain(family, name).find_map(|style| style.at(group)?.attr(property))
     }
 
+    /// Of a paragraph or a cell.
+    pub(super) fn fill(&self, family: &str, name: Option<&str>) -> Option<Colour> {
+        let group = if family == "table-cell" { "table-cell-properties" } else { "paragraph-properties" };
+        Colour::hex(self.property(family, name, group, "background-color")?)
+    }
+
     pub(super) fn look(&self, family: &str, name: Option<&str>, outer: &Look) -> Look {
         let mut look = outer.clone();
         let chain: Vec<&Element> = self.chain(family, name).filter_map(|style| style.at("text-properties")).collect();
@@ -74,6 +81,10 @@ impl Styles {
             .or_else(|| property("text-line-through-type"))
             .map_or(look.is_struck, |line| line != "none");
         look.is_hidden |= property("display") == Some("none");
+        look.ink = property("color").map_or(look.ink, Colour::hex);
+        look.ink = look.ink.filter(|_| property("use-window-font-color") != Some("true"));
+        look.ground = self.fill(family, name).or(look.ground);
+        property("background-color").and_then(Colour::hex).into_iter().for_each(|shade| look.shade(shade));
         look.script = property("text-position").map_or(look.script, script);
         if let Some(font) = property("font-name").or_else(|| property("font-family")) {
             look.font = Font::named(self.font_families.get(font).map_or(font, String::as_str));

@@ -8,7 +8,7 @@ use super::{
     super::{
         compound::{GROUP, Record, SHAPE, records, u16_at, u32_at},
         embedded::omit_object,
-        slides::{Frame, Shape, Slide},
+        slides::{Artwork, Frame, Shape, Slide},
     },
     directory::Page,
     text::{Shared, TEXT_HEADER, Text},
@@ -54,7 +54,7 @@ impl<'a> Reader<'a, '_> {
         let end = |rule: &Record<'_>, at| progress.words.get(&u32_at(rule.body, at)?).filter(|words| !words.is_empty());
         let connections =
             rules.iter().filter_map(|rule| Some(format!("{} → {}", end(rule, 4)?, end(rule, 8)?))).collect();
-        Slide { shapes, connections, lines: rules.len(), ..Slide::default() }
+        Slide { shapes, connections, artwork: artwork(page.record), ..Slide::default() }
     }
 
     /// The text of a master that is no placeholder.
@@ -98,10 +98,9 @@ impl<'a> Reader<'a, '_> {
 
     /// A group's first shape is the group itself.
     fn group(&mut self, group: Record<'a>, progress: &mut Progress<'_>, depth: usize) -> Shape {
-        const TABLE_FLAGS: usize = 0x39f;
         let mut members = records(group.body);
         let Some(own) = members.next() else { return Shape::default() };
-        if own.property(TABLE_FLAGS).is_some_and(|flags| flags & 1 == 1) {
+        if is_table(group) {
             let cells = members.map(|cell| self.shape(cell, progress, depth + 1)).collect();
             return Shape { blocks: vec![table(cells)], frame: frame(own), is_title: false };
         }
@@ -109,6 +108,36 @@ impl<'a> Reader<'a, '_> {
         // Its members' frames are in units of its own.
         Shape { frame: frame(own), ..Shape::of_group(&members, None) }
     }
+}
+
+fn artwork(slide: Record<'_>) -> Artwork {
+    const BOXES: [u16; 3] = [1, 2, 75];
+    const TEXT_BOX_SHAPE: u16 = 202;
+    /// It is a group, the ground, or deleted.
+    const IS_NO_SHAPE: usize = 0x40d;
+    const FILL_FLAGS: usize = 0x1bf;
+    const IS_FILLED: usize = 0x10;
+    let mut artwork = Artwork::default();
+    let groups = slide.within(GROUP);
+    let members = groups.iter().flat_map(|all| records(all.body)).filter(|it| !is_table(*it));
+    for shape in members.flat_map(|it| it.within(SHAPE)).filter(|it| it.within(PLACEHOLDER).is_empty()) {
+        let is_shape = shape.shape_head().is_some_and(|(_, flags)| flags & IS_NO_SHAPE == 0);
+        match shape.shape_kind().filter(|_| is_shape && !shape.is_hidden_shape()) {
+            None | Some(TEXT_BOX_SHAPE) => {}
+            Some(kind) if BOXES.contains(&kind) || shape.child(TEXT_BOX).is_some() => {
+                artwork.boxes += usize::from(shape.property(FILL_FLAGS).is_none_or(|flags| flags & IS_FILLED != 0));
+            }
+            Some(_) => artwork.shapes += 1,
+        }
+    }
+    artwork
+}
+
+/// A group's first shape is the group itself.
+fn is_table(group: Record<'_>) -> bool {
+    const TABLE_FLAGS: usize = 0x39f;
+    let own = records(group.body).next().filter(|_| group.kind == GROUP);
+    own.and_then(|own| own.property(TABLE_FLAGS)).is_some_and(|flags| flags & 1 == 1)
 }
 
 fn frame(shape: Record<'_>) -> Option<Frame> {

@@ -1,5 +1,6 @@
 //! PowerPoint's presentations. See ECMA-376, part 1, 19.
 
+mod artwork;
 mod shapes;
 mod template;
 

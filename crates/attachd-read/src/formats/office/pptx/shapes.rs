@@ -9,6 +9,7 @@ use super::{
         drawing::{Part, text},
         slides::{self, End, Frame, Shape, Slide},
     },
+    artwork::{self, Backdrop},
     template::{Template, family, placeholder},
 };
 use crate::formats::{
@@ -28,6 +29,7 @@ pub(super) struct Reader<'a, 's> {
     sink: &'a mut Sink<'s>,
     /// Each shape's words, by its id, if the slide has connectors.
     names: Option<HashMap<String, String>>,
+    backdrop: Backdrop,
 }
 
 /// From a group's own coordinates to the slide's.
@@ -48,7 +50,7 @@ fn frame(transform: &Element, offset: &str, extent: &str) -> Option<Frame> {
     })
 }
 
-fn own_frame(shape: &Element) -> Option<Frame> {
+pub(super) fn own_frame(shape: &Element) -> Option<Frame> {
     /// In 60,000ths of a degree.
     const EIGHTH_TURN: i64 = 45 * 60_000;
     let transform = shape.at("spPr/xfrm").or_else(|| shape.at("xfrm"))?;
@@ -93,12 +95,13 @@ impl<'a, 's> Reader<'a, 's> {
         frame: Option<Frame>,
         sink: &'a mut Sink<'s>,
     ) -> Self {
-        Self { part, templates, frame, sink, names: None }
+        Self { part, templates, frame, sink, names: None, backdrop: Backdrop::default() }
     }
 
     pub(super) fn slide(mut self, root: &Element) -> Slide {
         let connectors: Vec<&Element> = root.within("cxnSp").collect();
         self.names = (!connectors.is_empty()).then(HashMap::new);
+        self.backdrop = Backdrop::of(root, *self.templates);
         let mut shapes =
             root.at("cSld/spTree").map(|it| self.members(it, Transform::NONE, &Look::default())).unwrap_or_default();
         // Some programs export each slide as its background.
@@ -110,7 +113,7 @@ impl<'a, 's> Reader<'a, 's> {
             frame: self.frame,
             shapes,
             connections: connectors.iter().filter_map(|connector| self.connection(connector)).collect(),
-            lines: connectors.len() + root.within("custGeom").count(),
+            artwork: artwork::of(root),
             ..Slide::default()
         }
     }
@@ -142,12 +145,19 @@ impl<'a, 's> Reader<'a, 's> {
         if holder.map(family) == Some("body") {
             styles.extend(self.templates[1].root.at("txStyles/bodyStyle"));
         }
-        let graphic = source.at("graphic/graphicData").and_then(|data| self.part.graphic(data, &look, self.sink));
+        let setting = text::Setting { links: self.part.links, theme: &self.templates[1].theme };
+        look.ground = match source.at("spPr/solidFill") {
+            Some(fill) => setting.theme.exact(fill),
+            None => frame.and_then(|frame| self.backdrop.behind(frame)),
+        };
+        let graphic = source.at("graphic/graphicData").and_then(|data| match data.at("tbl") {
+            Some(table) => Some(vec![text::table(table, setting, &look)]),
+            None => self.part.graphic(data, &look.on(None), self.sink),
+        });
         let shape = match graphic {
             Some(blocks) => Shape { blocks, frame, is_title: false },
             None => {
-                let bodies =
-                    source.within("txBody").flat_map(|body| text::paragraphs(body, &styles, self.part.links, &look));
+                let bodies = source.within("txBody").flat_map(|body| text::paragraphs(body, &styles, setting, &look));
                 let mut paragraphs: Vec<Paragraph> = bodies.collect();
                 paragraphs.insert(0, self.marks(source, identity, &look));
                 Shape::of_paragraphs(paragraphs, frame, holder.map(family) == Some("title"))

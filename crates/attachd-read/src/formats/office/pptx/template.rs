@@ -1,7 +1,7 @@
 //! A slide's layout or master, from which its placeholders take their places and bullets.
 
 use super::super::{
-    drawing::text,
+    drawing::{text, theme::Theme},
     package::{Links, Package},
     slides::Shape,
 };
@@ -10,6 +10,8 @@ use crate::formats::{flow::Look, xml::Element};
 pub(super) struct Template {
     pub(super) root: Element,
     pub(super) links: Links,
+    /// A master's.
+    pub(super) theme: Theme,
 }
 
 pub(super) fn placeholder(shape: &Element) -> Option<&Element> {
@@ -27,7 +29,10 @@ pub(super) fn family(placeholder: &Element) -> &str {
 
 impl Template {
     pub(super) fn read(package: &Package<'_>, path: &str) -> Self {
-        Self { root: package.part(path).unwrap_or_default(), links: package.links(path) }
+        let (root, links) = (package.part(path).unwrap_or_default(), package.links(path));
+        let mut theme = Theme::read(package, &links);
+        theme.roles = root.at("clrMap").cloned().unwrap_or_default();
+        Self { root, links, theme }
     }
 
     /// The shape that a slide's placeholder inherits from.

@@ -121,10 +121,7 @@ impl Reader<'_, '_> {
     }
 
     fn picture(&mut self, picture: &Group<'_>, state: &State) {
-        let mark = match picture.number("wmetafile").or(picture.number("emfblip")) {
-            Some(_) => Some(pictures::not_drawn("EMF and WMF", self.sink)),
-            None => pictures::mark(&picture.data(), self.sink),
-        };
+        let mark = pictures::mark(&picture.data(), self.sink);
         let description = picture.find("picprop").and_then(|it| self.property(it, "wzDescription"));
         let described = pictures::described(mark, &description.map(|it| self.header.words(it)).unwrap_or_default());
         self.story.paragraph.push_mark_apart(&described, &state.look(&self.header));

@@ -8,7 +8,10 @@ use super::{
     super::{doc, docx::level_by_name},
     tree::{Group, Item},
 };
-use crate::formats::flow::{numbering::Level, symbols::Font};
+use crate::formats::{
+    colour::Colour,
+    flow::{numbering::Level, symbols::Font},
+};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Typeface {
@@ -23,6 +26,10 @@ pub(super) struct Header {
     /// The level of each style that is a heading's, from 0.
     pub(super) outline_levels: HashMap<i32, usize>,
     pub(super) authors: Vec<String>,
+    /// The first is usually "automatic".
+    pub(super) colours: Vec<Option<Colour>>,
+    /// Nothing can be behind its paragraphs but their own shading.
+    pub(super) has_bare_paper: bool,
     /// Some section's first page has its own header and footer.
     pub(super) has_first_page: bool,
     /// The levels of each list, by the number that paragraphs name it by.
@@ -54,6 +61,22 @@ fn of_character_set(set: i32) -> Option<&'static Encoding> {
     })
 }
 
+/// Each ends with a semicolon.
+fn colours(table: &Group<'_>) -> Vec<Option<Colour>> {
+    let (mut colours, mut next) = (Vec::new(), None);
+    for item in &table.0 {
+        match item {
+            Item::Word(name, Some(value)) => {
+                let Some(channel) = ["red", "green", "blue"].iter().position(|it| it == name) else { continue };
+                next.get_or_insert(Colour::BLACK).0[channel] = *value as u8;
+            }
+            Item::Text(text) => colours.extend(text.iter().filter(|&&byte| byte == b';').map(|_| next.take())),
+            _ => {}
+        }
+    }
+    colours
+}
+
 impl Header {
     pub(super) fn read(document: &Group<'_>) -> Self {
         let page = document.number("ansicpg").or(document.number("mac").map(|_| 10000));
@@ -63,6 +86,8 @@ impl Header {
             usual_typeface: document.number("deff").unwrap_or(0),
             outline_levels: HashMap::new(),
             authors: Vec::new(),
+            colours: Vec::new(),
+            has_bare_paper: ["shp", "background"].iter().all(|name| document.find(name).is_none()),
             has_first_page: [document].into_iter().chain(document.groups()).any(|it| it.number("titlepg").is_some()),
             lists: HashMap::new(),
         };
@@ -71,6 +96,7 @@ impl Header {
                 "fonttbl" => [table].into_iter().chain(table.groups()).for_each(|fonts| header.add_fonts(fonts)),
                 "stylesheet" => table.groups().for_each(|style| header.add_style(style)),
                 "listoverridetable" => header.add_lists(document, table),
+                "colortbl" => header.colours = colours(table),
                 "revtbl" => header.authors = table.groups().map(|author| header.words(author)).collect(),
                 _ => {}
             }

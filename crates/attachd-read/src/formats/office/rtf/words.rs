@@ -7,7 +7,10 @@ use super::{
     Reader,
     header::{Header, Typeface},
 };
-use crate::formats::flow::{Change, Edit, Look, Script};
+use crate::formats::{
+    colour::Colour,
+    flow::{Change, Edit, Look, Script},
+};
 
 /// What a group takes from the one that it is in.
 #[derive(Clone)]
@@ -25,6 +28,10 @@ pub(super) struct State {
 struct Characters {
     look: Look,
     typeface: Option<i32>,
+    /// Places in the table of colours.
+    ink: Option<usize>,
+    highlight: Option<usize>,
+    shade: Option<usize>,
     inserted: Mark,
     deleted: Mark,
 }
@@ -44,6 +51,7 @@ pub(super) struct ParagraphFormat {
     pub(super) list: Option<i32>,
     pub(super) list_depth: usize,
     pub(super) table_depth: usize,
+    ground: Option<usize>,
 }
 
 impl Default for State {
@@ -88,7 +96,18 @@ impl State {
                 time: day(mark.time),
             })
         });
-        Look { font: self.typeface(header).font, change, ..self.characters.look.hidden_if(self.is_within_hidden) }
+        let colour = |place: Option<usize>| *header.colours.get(place?)?;
+        let paper = (header.has_bare_paper && self.paragraph.table_depth == 0).then_some(Colour::WHITE);
+        let mut look = Look {
+            font: self.typeface(header).font,
+            change,
+            ink: colour(self.characters.ink),
+            ground: colour(self.paragraph.ground).or(paper),
+            highlight: colour(self.characters.highlight),
+            ..self.characters.look.hidden_if(self.is_within_hidden)
+        };
+        colour(self.characters.shade).into_iter().for_each(|shade| look.shade(shade));
+        look
     }
 
     fn set(&mut self, name: &str, number: Option<i32>) {
@@ -108,6 +127,10 @@ impl State {
             "up" => characters.look.script = Script::of_shift(number),
             "dn" if Script::of_shift(number) == Script::Raised => characters.look.script = Script::Lowered,
             "dn" => characters.look.script = Script::Level,
+            "cf" => characters.ink = Some(count),
+            "highlight" => characters.highlight = is_on.then_some(count),
+            "cb" | "chcbpat" => characters.shade = is_on.then_some(count),
+            "cbpat" => paragraph.ground = Some(count),
             "f" => characters.typeface = Some(number),
             "revised" => characters.inserted.is_set = is_on,
             "revauth" => characters.inserted.author = count,

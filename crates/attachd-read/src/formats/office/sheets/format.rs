@@ -51,6 +51,8 @@ impl Format {
         let is_general = code.eq_ignore_ascii_case("general") || code == "@" || code.is_empty();
         // The parser takes a section that is only "General" for an empty one.
         let parsed = NumberFormat::parse(&code.replace("General", "General\"\"")).ok().filter(|_| !is_general);
+        let parsed = parsed
+            .map(|it| NumberFormat::from_sections(it.sections().iter().map(|it| with_months(it, code)).collect()));
         let sections = parsed.as_ref().map_or(&[][..], NumberFormat::sections);
         let kind = match &parsed {
             _ if sections.iter().any(|section| section.metadata.has_elapsed_time) => Kind::Duration,
@@ -112,6 +114,33 @@ impl Format {
         let (hour, minute, second) = serial_to_time(value);
         Some(format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}"))
     }
+}
+
+/// The library takes every `m` after an hour for minutes. Only one right after the hours or before the seconds is.
+fn with_months(section: &Section, code: &str) -> Section {
+    use DatePart::{Hour, Hour2, Minute, Minute2, Month, Month2, MonthAbbr, MonthFull, Second, Second2};
+    let mut section = section.clone();
+    if section.metadata.has_elapsed_time {
+        return section;
+    }
+    let mut parts: Vec<&mut DatePart> = section
+        .parts
+        .iter_mut()
+        .filter_map(|it| if let FormatPart::DatePart(part) = it { Some(part) } else { None })
+        .collect();
+    for index in 0..parts.len() {
+        let follows_hours = index > 0 && matches!(parts[index - 1], Hour | Hour2);
+        let precedes_seconds = matches!(parts.get(index + 1), Some(Second | Second2));
+        *parts[index] = match *parts[index] {
+            Minute | Minute2 if follows_hours || precedes_seconds => continue,
+            Minute => Month,
+            Minute2 if code.to_lowercase().contains("mmmm") => MonthFull,
+            Minute2 if code.to_lowercase().contains("mmm") => MonthAbbr,
+            Minute2 => Month2,
+            _ => continue,
+        };
+    }
+    section
 }
 
 fn is_of_day(part: &FormatPart) -> bool {

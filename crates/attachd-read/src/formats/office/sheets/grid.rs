@@ -1,18 +1,26 @@
 //! A sheet's filled cells, at a dozen bytes each beside their text. An empty cell costs nothing.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ops::RangeInclusive,
+};
 
 use attachd_core::{
     Error, Result,
-    document::{Address, Cell, Cells, Span, Text},
+    document::{Address, Cell, Cells, Span, Text, figure},
 };
 
 use super::content::{Content, append_value};
+use crate::formats::{
+    colour::Colour,
+    fills::{self, Painted},
+};
 
 const MAX_CELLS: usize = 30_000_000;
 const MAX_TEXT_BYTES: usize = 400 << 20;
 /// How many places the merged cells of a sheet may be repeated in.
 const MAX_REPEATS: usize = 4_000_000;
+const MAX_FILLS: usize = 1_000_000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Filled {
@@ -37,6 +45,8 @@ pub(super) struct Texts {
     all: String,
     /// The few whose words have a style or a link, by where they are.
     styled: HashMap<u32, Text>,
+    /// What is said of their fills, by where they are.
+    remarks: HashMap<u32, Text>,
 }
 
 const END: u8 = 0;
@@ -71,6 +81,9 @@ impl Texts {
         if mark == SHOWN_VALUE {
             append_value(&mut target.text, &target.value);
         }
+        if let Some(remark) = self.remarks.get(&cell.start) {
+            target.text = Text::joined([&target.text, remark], " ");
+        }
     }
 
     fn add(&mut self, Content { text, value, shows_value }: &Content) -> u32 {
@@ -91,6 +104,7 @@ impl Texts {
 pub(crate) struct Grid {
     pub(super) texts: Texts,
     pub(super) cells: Vec<Filled>,
+    fills: BTreeMap<Address, Colour>,
 }
 
 impl Grid {
@@ -110,6 +124,60 @@ impl Grid {
         Ok(())
     }
 
+    pub(crate) fn paint(&mut self, place: Address, fill: Colour) {
+        self.fills.extend((self.fills.len() < MAX_FILLS && fill != Colour::WHITE).then_some((place, fill)));
+    }
+
+    /// It must be settled.
+    pub(super) fn has_figure(&self, place: Address) -> bool {
+        let cell = self.index(place).map(|index| &self.cells[index]).filter(|cell| !cell.is_repeat);
+        cell.is_some_and(|cell| self.texts.value(cell).is_some() || figure::is_figure(self.texts.words(cell)))
+    }
+
+    /// Names the fills that tell cells apart, in each stretch of rows that follow each other.
+    fn remark_on_fills(&mut self) {
+        let mut remarks = Vec::new();
+        for band in self.cells.chunk_by(|a, b| b.row - a.row <= 1) {
+            let Cells { first, last } = super::layout::area(band);
+            let second_row = Address { row: first.row.saturating_add(1), column: 0 };
+            if self.fills.range(second_row..).next().is_none_or(|(place, _)| place.row > last.row) {
+                continue;
+            }
+            let rows: Vec<_> =
+                super::layout::rows(band).map(|row| self.painted(row, first.column..=last.column)).collect();
+            let place = |row: usize, column: usize| Address { row: first.row + row as u32, column: column as u16 };
+            remarks.extend(fills::remarks(&rows).into_iter().map(|it| (place(it.row, it.column), it.text)));
+        }
+        let mut blanks = Vec::new();
+        for (place, remark) in remarks {
+            let start = self.index(place).map(|index| self.cells[index].start).unwrap_or_else(|| {
+                let start = self.texts.add(&Content::default());
+                blanks.push(Filled { row: place.row, column: place.column, is_bold: false, is_repeat: false, start });
+                start
+            });
+            self.texts.remarks.insert(start, remark);
+        }
+        self.cells.append(&mut blanks);
+        self.sort();
+    }
+
+    /// A row's cells, and those between `columns` that have only a fill.
+    fn painted(&self, row: &[Filled], columns: RangeInclusive<u16>) -> Vec<Painted> {
+        let place = |column: u16| Address { row: row[0].row, column };
+        let blank = |column: u16, fill| Painted { column: column.into(), fill, is_blank: true, is_bold: true };
+        let fills = self.fills.range(place(*columns.start())..=place(*columns.end()));
+        let mut all: BTreeMap<u16, Painted> =
+            fills.map(|(at, &fill)| (at.column, blank(at.column, Some(fill)))).collect();
+        for cell in row {
+            let painted = all.entry(cell.column).or_insert(blank(cell.column, None));
+            (painted.is_blank, painted.is_bold) = (false, cell.is_bold);
+        }
+        for cell in row.iter().filter(|cell| cell.is_repeat) {
+            all.remove(&cell.column);
+        }
+        all.into_values().collect()
+    }
+
     /// Puts the cells in order, with their links, and each merged cell in all its places.
     pub(super) fn settle(&mut self, links: &[(Address, String)], merged: &[Cells]) {
         self.sort();
@@ -120,6 +188,9 @@ impl Grid {
         if !repeats.is_empty() {
             self.cells.extend(repeats);
             self.sort();
+        }
+        if !self.fills.is_empty() {
+            self.remark_on_fills();
         }
     }
 

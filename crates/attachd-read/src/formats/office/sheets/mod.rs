@@ -2,8 +2,10 @@
 
 mod content;
 mod format;
+mod formulas;
 mod grid;
 mod layout;
+mod palette;
 mod style;
 mod writing;
 mod xls;
@@ -29,6 +31,7 @@ pub(super) struct Sheet {
     pub(super) name: String,
     pub(super) is_hidden: bool,
     pub(super) grid: Grid,
+    pub(super) formulas: formulas::Formulas,
     pub(super) merged: Vec<Cells>,
     /// Those that its author has declared.
     tables: Vec<Cells>,
@@ -120,9 +123,11 @@ impl Sheet {
         self.hidden_rows.sort();
         self.hidden_columns.sort();
         self.grid.settle(&self.links, &self.merged);
+        let formulas = std::mem::take(&mut self.formulas).blocks(NAME_LEVEL + 1, &self.grid);
         layout::write(&mut self, sink);
         let mut blocks = flow::finished(&self.drawings);
         blocks.extend(self.margins.into_iter().map(|line| document::Block::new(document::Kind::Note, line)));
+        blocks.extend(formulas);
         blocks.extend(comment_list(NAME_LEVEL + 1, &self.comments));
         flow::write(blocks, sink);
     }

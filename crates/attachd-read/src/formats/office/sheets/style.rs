@@ -8,7 +8,10 @@ use attachd_core::{
 };
 
 use super::{super::compound::u16_at, Content, Format, Grid};
-use crate::formats::flow::{Look, Paragraph, Script, symbols::Font};
+use crate::formats::{
+    colour::Colour,
+    flow::{Look, Paragraph, Script, symbols::Font},
+};
 
 /// What a cell holds.
 pub(super) enum Value<'a> {
@@ -106,6 +109,7 @@ pub(super) fn truth(is_true: bool) -> &'static str {
 struct Style {
     format: Rc<Format>,
     look: Look,
+    fill: Option<Colour>,
 }
 
 #[derive(Default)]
@@ -129,13 +133,24 @@ impl Styles {
     /// Adds the next style, whose font and format are defined.
     pub(super) fn add(&mut self, font: usize, format: u32) {
         let format = self.formats.entry(format).or_insert_with(|| Format::of_id(format, self.is_1904).into()).clone();
-        self.styles.push(Style { format, look: self.font(font) });
+        self.styles.push(Style { format, look: self.font(font), fill: None });
+    }
+
+    /// Gives a style its colours. `ground` is what is behind its letters, if that is known exactly.
+    pub(super) fn paint(&mut self, style: usize, ink: Option<Colour>, ground: Option<Colour>, fill: Option<Colour>) {
+        if let Some(style) = self.styles.get_mut(style) {
+            (style.look.ink, style.look.ground, style.fill) = (ink, ground, fill);
+        }
     }
 
     pub(super) fn fill(&self, grid: &mut Grid, place: Address, style: usize, value: &Value<'_>) -> Result<()> {
-        let Style { format, look } = self.styles.get(style).unwrap_or(&self.usual);
+        let Style { format, look, fill } = self.styles.get(style).unwrap_or(&self.usual);
+        fill.iter().for_each(|&fill| grid.paint(place, fill));
         let content = match value {
-            Value::Number(number) => format.show(*number).styled_if(look.is_struck, document::Style::STRUCK),
+            Value::Number(number) => {
+                let number = format.show(*number).styled_if(look.is_struck, document::Style::STRUCK);
+                number.styled_if(look.is_unseen(), document::Style::HIDDEN)
+            }
             Value::Text(text) => format.show_text(text.shown(look)).into(),
             Value::Word(word) => Content::from(*word),
             Value::Date(iso) => Content::date("", iso),

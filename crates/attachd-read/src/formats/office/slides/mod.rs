@@ -3,15 +3,13 @@
 mod order;
 
 use attachd_core::{
-    Cause, Label, Omitted, Sink,
+    Cause, Label, Omitted, Shows, Sink,
     document::{self, Text},
 };
 
 pub(super) use self::order::{Frame, Shape};
 use crate::formats::flow::{self, Block, Comment, comment_list};
 
-/// This many connectors and hand-drawn shapes make a diagram.
-const DIAGRAM_SHAPES: usize = 3;
 /// Under the slide's number and its title.
 const SECTION_LEVEL: u8 = 3;
 
@@ -22,11 +20,28 @@ pub(super) struct Slide {
     pub(super) shapes: Vec<Shape>,
     /// What its connectors join, as "A → B".
     pub(super) connections: Vec<String>,
-    /// How many connectors and hand-drawn shapes it has.
-    pub(super) lines: usize,
+    pub(super) artwork: Artwork,
     pub(super) notes: Vec<Block>,
     pub(super) comments: Vec<Comment>,
     pub(super) is_hidden: bool,
+}
+
+/// What a slide draws, apart from its template.
+#[derive(Default)]
+pub(super) struct Artwork {
+    /// Rectangles. All its pictures count as one more, since they are sent anyway.
+    pub(super) boxes: usize,
+    /// Lines, arrows, ovals and the like.
+    pub(super) shapes: usize,
+    pub(super) is_diagram: bool,
+}
+
+impl Artwork {
+    /// A rule under the title, or a panel or two, is ornament. More than that places and joins the words.
+    fn shows_more_than_text(&self) -> bool {
+        const ORNAMENT: usize = 2;
+        self.is_diagram || self.boxes + 2 * self.shapes > ORNAMENT
+    }
 }
 
 /// One end of a connector.
@@ -62,12 +77,16 @@ impl Slide {
 
 pub(super) fn write(slides: &[Slide], sink: &mut Sink<'_>) {
     for (slide, number) in slides.iter().zip(1..) {
-        if slide.lines >= DIAGRAM_SHAPES {
-            let reason = "a diagram's words are read, but its lines and shapes are not drawn";
+        let is_to_see = slide.artwork.shows_more_than_text();
+        if is_to_see && !sink.draws_office() {
+            let reason = "a diagram's words are read, but its lines and shapes are not drawn without LibreOffice";
             sink.omit_for(Cause::Unsupported, Omitted::page(number), reason);
         }
         let heading = format!("Slide {number}{}", if slide.is_hidden { " (hidden)" } else { "" });
         sink.start_page(Label::Slide);
+        if is_to_see && sink.draws_office() {
+            sink.page_shows(Some(Shows::Artwork));
+        }
         sink.block(&document::Block::heading(1, Text::added(&heading)));
         flow::write(slide.blocks(), sink);
     }

@@ -10,16 +10,19 @@ use crate::{
 
 const PRIVATE: std::ops::RangeInclusive<char> = '\u{f020}'..='\u{f0ff}';
 
-/// Symbol and Wingdings keep their signs under private codes, or under letters.
-pub(super) fn name_symbols(span: &mut TextSpan) {
+/// Symbol and Wingdings keep their signs under private codes, or under letters. One that cannot be named is taken for a
+/// bullet if it `begins_line`.
+pub(super) fn name_symbols(span: &mut TextSpan, begins_line: bool) {
     let is_dingbats = span.font_name.contains("dings");
     if !is_dingbats && (span.text.is_ascii() || !span.text.contains(|c| PRIVATE.contains(&c))) {
         return;
     }
     // "ABCDEF+Wingdings2-Regular"
     let family = span.font_name.rsplit('+').next().unwrap_or_default().split(['-', ',']).next().unwrap_or_default();
+    // LibreOffice draws Symbol's signs in a font of its own, under Symbol's codes.
+    let family = family.replace("OpenSymbol", "Symbol");
     let font = Font::named(&family.replace(' ', "").replace("dings2", "dings 2").replace("dings3", "dings 3"));
-    let is_alone = span.text.trim().chars().count() == 1;
+    let is_alone = begins_line && span.text.trim().chars().count() == 1;
     let mut named = String::new();
     for c in span.text.chars() {
         let is_stored = PRIVATE.contains(&c) || (is_dingbats && ('!'..='ÿ').contains(&c));

@@ -35,8 +35,9 @@ const RAISED: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ᵃᵇᶜ�
 const ORDINALS: [&str; 10] = ["st", "nd", "rd", "th", "er", "re", "e", "ème", "o", "a"];
 
 pub(super) fn mend(mut spans: Vec<TextSpan>, marks: &[Mark]) -> Vec<TextSpan> {
+    let mut last_baseline = f32::INFINITY;
     for span in spans.iter_mut() {
-        glyphs::name_symbols(span);
+        glyphs::name_symbols(span, (std::mem::replace(&mut last_baseline, span.y) - span.y).abs() > span.size / 2.0);
         glyphs::turn_ligatures(span);
     }
     japanese::mend(&mut spans);
@@ -76,7 +77,12 @@ fn with_scripts(spans: Vec<TextSpan>) -> Vec<TextSpan> {
             if is_script && gap < 0.25 * size && is_exponent(before, &span, size) {
                 span.text.insert(0, '^');
                 span.glyph_x = Box::default();
-            } else if is_script && gap < 0.25 * size && span.y - baseline > 0.2 * size && !is_first {
+            } else if is_script
+                && gap < 0.25 * size
+                && span.y - baseline > 0.2 * size
+                && !is_first
+                && !before.text.starts_with('^')
+            {
                 raise(before, &mut span);
             }
             if gap < 0.25 * size && is_note_mark(before, &span) {

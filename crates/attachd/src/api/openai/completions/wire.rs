@@ -72,7 +72,7 @@ pub(super) enum Chunk {
         head: Head,
         choices: [Choice; 1],
         #[serde(skip_serializing_if = "Option::is_none")]
-        attachd: Option<Extra>,
+        attachd: Option<Box<Extra>>,
     },
     Totals {
         #[serde(flatten)]
@@ -151,7 +151,7 @@ impl Head {
             chunks.push(self.delta(Delta::Call { tool_calls: [ToolCall { index: Some(index), ..call }] }));
         }
         let last = choices(Said::Delta(Delta::Nothing {}), Some(ending.reason));
-        chunks.push(Chunk::Delta { head: self.of_chunk(), choices: last, attachd: Some(ending.extra) });
+        chunks.push(Chunk::Delta { head: self.of_chunk(), choices: last, attachd: Some(Box::new(ending.extra)) });
         if wants_usage {
             chunks.push(Chunk::Totals { head: self.of_chunk(), choices: [], usage: ending.usage });
         }

@@ -14,10 +14,10 @@ use super::{
         compound::{self, PICTURE_ENTRY, u16_at, u32_at},
         locked,
     },
-    Book, Sheet,
+    Book, Sheet, palette,
     style::{Styles, Text, binary_font},
 };
-use crate::formats::{flow::Look, xml::damaged};
+use crate::formats::{colour::Colour, flow::Look, xml::damaged};
 
 const END: usize = 0x0a;
 const DATE_SYSTEM: usize = 0x22;
@@ -25,6 +25,7 @@ const PASSWORD: usize = 0x2f;
 const FONT: usize = 0x31;
 const CODE_PAGE: usize = 0x42;
 const SHEET: usize = 0x85;
+const PALETTE: usize = 0x92;
 const STYLE: usize = 0xe0;
 const DRAWING_GROUP: usize = 0xeb;
 const STRINGS: usize = 0xfc;
@@ -81,8 +82,28 @@ impl Workbook {
             }
             workbook.take(&record);
         }
+        if is_unicode {
+            workbook.paint(bytes);
+        }
         workbook.entries.dedup_by_key(|entry| entry.start);
         Ok(workbook)
+    }
+
+    /// The styles' colours come from a palette, which is after them in the file.
+    fn paint(&mut self, bytes: &[u8]) {
+        const SOLID: usize = 1;
+        let all =
+            |kind| records(bytes).take_while(|it| it.kind != END).filter(move |it| it.kind == kind).map(|it| it.body);
+        let own = all(PALETTE).flat_map(|it| it.get(2..).unwrap_or_default().chunks_exact(4));
+        let own: Vec<Colour> = own.map(|it| Colour([it[0], it[1], it[2]])).collect();
+        let mut inks: Vec<Option<Colour>> = all(FONT).map(|it| palette::numbered(u16_at(it, 4)?, &own)).collect();
+        inks.insert(inks.len().min(4), None);
+        for (index, style) in all(STYLE).enumerate() {
+            let pattern = u32_at(style, 14).map_or(0, |it| it >> 26);
+            let fill = u16_at(style, 18).and_then(|it| palette::numbered(it & 0x7f, &own)).filter(|_| pattern != 0);
+            let ground = if pattern == 0 { Some(Colour::WHITE) } else { fill.filter(|_| pattern == SOLID) };
+            self.styles.paint(index, u16_at(style, 0).and_then(|font| *inks.get(font)?), ground, fill);
+        }
     }
 
     fn take(&mut self, record: &Record<'_>) -> Option<()> {

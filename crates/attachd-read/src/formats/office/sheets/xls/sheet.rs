@@ -28,12 +28,14 @@ const NOTE: usize = 0x1c;
 const OBJECT: usize = 0x5d;
 const COLUMNS: usize = 0x7d;
 const PACKED_NUMBERS: usize = 0xbd;
+const BLANKS: usize = 0xbe;
 const RICH_LABEL: usize = 0xd6;
 const MERGED: usize = 0xe5;
 const DRAWING: usize = 0xec;
 const SHARED_STRING: usize = 0xfd;
 const SHAPE_TEXT: usize = 0x1b6;
 const LINK: usize = 0x1b8;
+const BLANK: usize = 0x201;
 const NUMBER: usize = 0x203;
 const LABEL: usize = 0x204;
 const TRUTH_OR_ERROR: usize = 0x205;
@@ -136,6 +138,8 @@ impl Reader<'_> {
         let value = match record.kind {
             FORMULA_TEXT => return Some(self.fill(&Value::Text(&text(0)))),
             PACKED_NUMBERS => return self.packed_numbers(body),
+            BLANKS => return self.blanks(body),
+            BLANK => Value::Word(""),
             NUMBER => float()?,
             PACKED_NUMBER => Value::Number(packed_number(u32_at(body, 6)? as u32)),
             SHARED_STRING => Value::Text(strings.get(u32_at(body, 6)?)?),
@@ -155,6 +159,16 @@ impl Reader<'_> {
         };
         self.head = Head { place: place_at(body, 0, 2)?, style: u16_at(body, 4)? };
         Some(self.fill(&value))
+    }
+
+    /// They may have a fill.
+    fn blanks(&mut self, body: &[u8]) -> Option<Result<()>> {
+        let first = place_at(body, 0, 2)?;
+        for (style, column) in body.get(4..body.len() - 2)?.chunks_exact(2).zip(first.column..u16::MAX) {
+            self.head = Head { place: Address { column, ..first }, style: u16_at(style, 0)? };
+            self.fill(&Value::Word("")).ok()?;
+        }
+        None
     }
 
     fn packed_numbers(&mut self, body: &[u8]) -> Option<Result<()>> {

@@ -4,13 +4,19 @@ use std::io::BufRead;
 
 use attachd_core::Result;
 
-use super::super::style::{Styles, Text, Turn};
+use super::super::{
+    super::drawing::theme::Theme,
+    palette,
+    style::{Styles, Text, Turn},
+};
 use crate::formats::{
+    colour::Colour,
     flow::{Look, Script, symbols::Font},
     xml::{Element, Stream},
 };
 
-pub(super) fn styles(part: &Element, is_1904: bool) -> Styles {
+/// `paper` is the colour behind a cell that has no fill, if that is known.
+pub(super) fn styles(part: &Element, is_1904: bool, theme: &Theme, paper: Option<Colour>) -> Styles {
     let listed = |list: &str| part.at(list).into_iter().flat_map(Element::elements);
     let mut styles = Styles::default();
     styles.is_1904 = is_1904;
@@ -20,8 +26,25 @@ pub(super) fn styles(part: &Element, is_1904: bool) -> Styles {
             styles.define_format(id, code);
         }
     }
-    for style in listed("cellXfs") {
-        styles.add(style.number("fontId").unwrap_or(0), style.number("numFmtId").unwrap_or(0));
+    let own: Vec<Colour> =
+        listed("colors/indexedColors").skip(palette::FIRST).filter_map(|it| Colour::hex(it.attr("rgb")?)).collect();
+    let hue = |colour: &Element| {
+        let numbered = || palette::numbered(colour.number("indexed")?, &own);
+        colour.attr("rgb").and_then(Colour::hex).or_else(|| theme.numbered(colour.number("theme")?)).or_else(numbered)
+    };
+    let colour = |colour: &Element| Some(hue(colour)?.tinted(colour.number("tint").unwrap_or(0.0)));
+    let (fonts, fills): (Vec<&Element>, Vec<&Element>) = (listed("fonts").collect(), listed("fills").collect());
+    for (index, style) in listed("cellXfs").enumerate() {
+        let font = style.number("fontId").unwrap_or(0);
+        styles.add(font, style.number("numFmtId").unwrap_or(0));
+        let pattern = fills.get(style.number("fillId").unwrap_or(0)).and_then(|it| it.at("patternFill"));
+        let fill = pattern.and_then(|it| colour(it.at("fgColor")?));
+        let (ground, fill) = match pattern.map(|it| it.attr("patternType").unwrap_or("none")) {
+            Some("none") => (paper, None),
+            Some("solid") => (fill, fill),
+            _ => (None, fill),
+        };
+        styles.paint(index, fonts.get(font).and_then(|it| colour(it.at("color")?)), ground, fill);
     }
     styles
 }

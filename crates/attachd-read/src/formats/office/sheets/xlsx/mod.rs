@@ -12,14 +12,21 @@ use attachd_core::{
 
 pub(super) use self::extras::add_drawings;
 use super::{
-    super::package::{Links, Package},
+    super::{
+        drawing::theme::Theme,
+        package::{Links, Package},
+    },
     Book, Sheet,
     style::{Styles, Text, Value, truth},
 };
-use crate::formats::xml::{Element, Stream};
+use crate::formats::{
+    colour::Colour,
+    xml::{Element, Stream},
+};
 
 /// Further tables that a sheet declares are found by their looks.
 const MAX_TABLES: usize = 100;
+const FILLED_FORMULA: &str = "(the formula above, filled down or across)";
 
 pub(crate) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<()> {
     let path = package.main("xl/workbook.xml");
@@ -27,7 +34,12 @@ pub(crate) fn read(package: &Package<'_>, sink: &mut Sink<'_>) -> Result<()> {
     let links = package.links(&path);
     let is_1904 = workbook.at("workbookPr").is_some_and(|it| it.is("date1904"));
     let is_uncalculated = workbook.at("calcPr").is_some_and(|it| it.is("fullCalcOnLoad"));
-    let styles = looks::styles(&package.linked_part(&links, "styles", sink), is_1904);
+    let styles = package.linked_part(&links, "styles", sink);
+    // A table's style, or a condition, may fill any cell.
+    let has_other_fills =
+        package.has("xl/tables/table1.xml") || styles.at("dxfs").is_some_and(|it| it.find("fill").is_some());
+    let paper = (!has_other_fills).then_some(Colour::WHITE);
+    let styles = looks::styles(&styles, is_1904, &Theme::read(package, &links), paper);
     let strings = match links.of_kind("sharedStrings").find(|path| package.has(path)) {
         Some(path) => package.stream(path, looks::shared_strings)?,
         None => Vec::new(),
@@ -124,6 +136,11 @@ impl Reader<'_> {
         let address =
             cell.at("f").and_then(|it| Some(it.text().strip_prefix("HYPERLINK(\"")?.split_once("\",")?.0.to_owned()));
         self.sheet.links.extend(address.filter(|address| !address.contains('"')).map(|address| (place, address)));
+        match cell.at("f").map(|formula| (formula.text(), formula.number("si"))) {
+            Some((formula, Some(number))) => self.sheet.formulas.add_shared(place, &formula, number),
+            Some((formula, None)) if !formula.is_empty() => self.sheet.formulas.add(place, &formula),
+            _ => {}
+        }
         let own;
         let formula;
         let value = match cell.attr("t").unwrap_or("n") {
@@ -133,9 +150,9 @@ impl Reader<'_> {
             }
             // A program that does not calculate stores no result, or a zero in its place.
             kind if stored.is_empty() || (self.is_uncalculated && stored == "0" && cell.at("f").is_some()) => {
-                let Some(written) = cell.at("f").filter(|_| kind != "str" || !stored.is_empty()) else { return Ok(()) };
-                formula = Some(written.text()).filter(|it| !it.is_empty()).map(|it| format!("={it}"));
-                Value::Word(formula.as_deref().unwrap_or("=(the formula above, filled down or across)"))
+                let written = cell.at("f").filter(|_| kind != "str" || !stored.is_empty()).map(Element::text);
+                formula = written.map(|it| format!("={}", if it.is_empty() { FILLED_FORMULA } else { &it }));
+                Value::Word(formula.as_deref().unwrap_or_default())
             }
             "s" => stored
                 .trim()

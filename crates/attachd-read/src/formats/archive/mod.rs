@@ -1,4 +1,7 @@
-//! zip, tar and gzip. Members are unpacked into memory alone, so their names and links reach no file.
+//! Files that hold other files. Members are unpacked into memory alone, so their names and links reach no file.
+
+mod names;
+mod wrappers;
 
 use std::io::{Cursor, Read};
 
@@ -6,15 +9,28 @@ use attachd_core::{
     Cause, Error, Input, Omitted, Result, Sink,
     document::{Block, Text},
 };
-use encoding_rs::{Encoding, IBM866, WINDOWS_874};
+use bzip2::read::MultiBzDecoder;
 use flate2::read::MultiGzDecoder;
+use lzma_rust2::XzReader;
+use sevenz_rust2::{ArchiveReader, Password};
 use tar::EntryType;
 use unicode_normalization::UnicodeNormalization;
 use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
-use super::{decode, text::encoding_of};
+use self::names::{encoding_of_names, member_name};
+use super::decode;
 
-pub(crate) const TYPES: &[&str] = &["application/zip", "application/x-tar", "application/gzip"];
+pub(crate) const TYPES: &[&str] = &[
+    "application/zip",
+    "application/x-tar",
+    "application/x-7z-compressed",
+    "application/gzip",
+    "application/x-bzip2",
+    "application/x-xz",
+    "application/zstd",
+    "application/vnd.ms-tnef",
+    "application/pkcs7-mime",
+];
 
 const STEP_BYTES: u64 = 1 << 20;
 /// Of a tar, which must be unpacked even where a member is passed over.
@@ -23,20 +39,28 @@ const TAR_BLOCK: u64 = 512;
 const DAMAGED: &str = "it is damaged";
 const LINK: &str = "it is a link, and links are not followed";
 
-/// The upper half of code page 850, in which Windows writes names in Western Europe. Its letters take in those of 437.
-const DOS_LATIN: &str = "ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜø£Ø×ƒáíóúñÑªº¿®¬½¼¡«»░▒▓│┤ÁÂÀ©╣║╗╝¢¥┐\
-                         └┴┬├─┼ãÃ╚╔╩╦╠═╬¤ðÐÊËÈıÍÎÏ┘┌█▄¦Ì▀ÓßÔÒõÕµþÞÚÛÙýÝ¯´\u{ad}±‗¾¶§÷¸°¨·¹³²■\u{a0}";
-
 pub(crate) fn is_tar(head: &[u8]) -> bool {
     matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) && head[..257].contains(&0)
 }
 
 pub(super) fn read(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
     let mut unpacker = Unpacker { sink, left_out: None };
+    let name = input.name.as_str();
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     match input.mime_type.as_str() {
         "application/zip" => unpacker.zip(input.bytes)?,
         "application/x-tar" => unpacker.tar(input.bytes),
-        _ => unpacker.gzip(input)?,
+        "application/x-7z-compressed" => unpacker.seven_zip(input.bytes)?,
+        "application/x-bzip2" => unpacker.packed(stem, MultiBzDecoder::new(input.bytes))?,
+        "application/x-xz" => unpacker.packed(stem, XzReader::new(input.bytes, true))?,
+        "application/zstd" => unpacker.packed(stem, zstd::Decoder::with_buffer(input.bytes)?)?,
+        "application/vnd.ms-tnef" => unpacker.tnef(input.bytes)?,
+        "application/pkcs7-mime" => unpacker.signed(stem, input.bytes)?,
+        _ => {
+            let content = MultiGzDecoder::new(input.bytes);
+            let own_name = content.header().and_then(|header| header.filename()).map(|name| decode(name).into_owned());
+            unpacker.packed(own_name.as_deref().unwrap_or(stem), content)?;
+        }
     }
     let left_out = unpacker.left_out;
     match left_out {
@@ -53,6 +77,7 @@ pub(super) fn read(input: Input<'_>, sink: &mut Sink<'_>) -> Result<()> {
             sink.block(&Block::paragraph(Text::added("[None of the archive's files could be read.]")));
             Ok(())
         }
+        None if sink.page_count() > 0 => Ok(()),
         None => Err(Error::unreadable("The archive is empty.")),
     }
 }
@@ -71,37 +96,6 @@ struct Unpacker<'a, 's> {
 fn is_clutter(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     path.starts_with("__MACOSX/") || name.starts_with("._") || matches!(name, ".DS_Store" | "Thumbs.db")
-}
-
-/// The encoding of a zip's names that are not UTF-8, if it is one that Windows writes them in. Any other name is in
-/// the format's own, that of DOS.
-fn encoding_of_names(archive: &mut ZipArchive<Cursor<&[u8]>>) -> Option<&'static Encoding> {
-    let mut names = Vec::new();
-    for index in 0..archive.len() {
-        if let Some(entry) = archive.by_index_raw(index).ok().filter(|it| str::from_utf8(it.name_raw()).is_err()) {
-            names.extend(entry.name_raw().iter().chain(b"\n"));
-        }
-    }
-    let is_of_windows = |guess: &&'static Encoding| !guess.is_single_byte() || [IBM866, WINDOWS_874].contains(guess);
-    (!is_latin(&names)).then(|| encoding_of(&names)).filter(is_of_windows)
-}
-
-/// Whether the words that are not ASCII are mostly so, as `Müller` is. No detector knows the format's own encoding.
-fn is_latin(names: &[u8]) -> bool {
-    let words = names.split(|byte| matches!(byte, ..b'@')).filter(|word| !word.is_ascii());
-    let (plain, other): (Vec<u8>, Vec<u8>) = words.flatten().partition(|byte| byte.is_ascii());
-    plain.len() > other.len()
-}
-
-fn member_name(raw: &[u8], legacy: Option<&'static Encoding>) -> String {
-    let latin =
-        |&byte: &u8| byte.checked_sub(0x80).map_or(Some(char::from(byte)), |it| DOS_LATIN.chars().nth(it.into()));
-    match (str::from_utf8(raw), legacy) {
-        // macOS keeps an accent apart from its letter, and nobody types it so.
-        (Ok(name), _) => name.nfc().collect(),
-        (_, Some(encoding)) => encoding.decode(raw).0.into_owned(),
-        (_, None) => raw.iter().filter_map(latin).collect(),
-    }
 }
 
 impl Unpacker<'_, '_> {
@@ -170,25 +164,49 @@ impl Unpacker<'_, '_> {
         }
     }
 
-    fn gzip(&mut self, input: Input<'_>) -> Result<()> {
-        let mut content = MultiGzDecoder::new(input.bytes);
+    fn seven_zip(&mut self, bytes: &[u8]) -> Result<()> {
+        let unpacked = ArchiveReader::new(Cursor::new(bytes), Password::empty()).and_then(|mut archive| {
+            let mut passed = 0;
+            archive.for_each_entries(|entry, content| {
+                if !entry.is_directory() {
+                    self.member(entry.name(), entry.size(), &mut *content);
+                }
+                // Members are packed together, so one that is passed over must be unpacked too.
+                passed += std::io::copy(&mut content.take(MAX_PASSED_BYTES - passed), &mut std::io::sink())?;
+                if passed < MAX_PASSED_BYTES { Ok(true) } else { Err(std::io::Error::other("too long").into()) }
+            })
+        });
+        let (why, reason) = match unpacked {
+            Ok(()) => return Ok(()),
+            Err(sevenz_rust2::Error::PasswordRequired) => (Cause::Locked, "it is encrypted"),
+            Err(sevenz_rust2::Error::UnsupportedCompressionMethod(name)) if name.contains("AES") => {
+                (Cause::Locked, "it is encrypted")
+            }
+            Err(sevenz_rust2::Error::UnsupportedCompressionMethod(_)) => {
+                (Cause::Unsupported, "it is packed by another method than LZMA or bzip2")
+            }
+            Err(_) => (self.left_out.unwrap_or(Cause::Damaged), "it is damaged, cut off, or past 1 GiB unpacked"),
+        };
+        self.omit("the rest of the archive", why, reason);
+        Ok(())
+    }
+
+    /// One file that is packed by itself, and may be a tar.
+    fn packed(&mut self, path: &str, mut content: impl Read) -> Result<()> {
         let mut bytes = Vec::new();
         content.by_ref().take(TAR_BLOCK).read_to_end(&mut bytes).map_err(|_| damaged())?;
         if is_tar(&bytes) {
             self.tar(bytes.chain(content));
             return Ok(());
         }
-        let own_name = content.header().and_then(|header| header.filename()).map(|name| decode(name).into_owned());
-        let name = input.name.as_str();
-        let path = own_name.unwrap_or_else(|| name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned());
         // Its size is known only at its end.
-        while self.sink.has_room_for_child(&path, bytes.len() as u64) {
+        while self.sink.has_room_for_child(path, bytes.len() as u64) {
             match content.by_ref().take(STEP_BYTES).read_to_end(&mut bytes) {
                 Ok(1..) => continue,
                 Ok(0) => {}
                 Err(_) => self.omit(&format!("the end of {path}"), Cause::Damaged, "it is damaged, or is cut off"),
             }
-            self.sink.child(&path, bytes);
+            self.sink.child(path, bytes);
             return Ok(());
         }
         self.left_out = Some(Cause::Limit);

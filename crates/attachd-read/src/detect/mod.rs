@@ -1,5 +1,7 @@
 //! A file's real type.
 
+mod package;
+
 use std::io::{self, Read, Seek};
 
 use attachd_core::{FileName, MediaType};
@@ -91,6 +93,9 @@ pub(crate) fn detect(
     if formats::archive::is_tar(&head) {
         return Ok(known("application/x-tar"));
     }
+    if let Some(mime_type) = by_signature(&head, &extension) {
+        return Ok(claimed.unwrap_or_else(|| known(mime_type)));
+    }
     if let Some(recording) = recording(&head, &extension) {
         return Ok(claimed.unwrap_or_else(|| known(recording)));
     }
@@ -100,12 +105,18 @@ pub(crate) fn detect(
     file.rewind()?;
     let mut format = FileFormat::from_reader(&mut *file).unwrap_or_else(|_| FileFormat::from_bytes(&head));
     // The library goes by any one name in a zip, such as a folder `word`.
-    if extension == "zip" && head.starts_with(b"PK") && format != FileFormat::Zip && is_zip_of_files(file) {
+    if extension == "zip" && head.starts_with(b"PK") && format != FileFormat::Zip && package::is_zip_of_files(file) {
         format = FileFormat::Zip;
+    }
+    if let Some(mime_type) = package::unknown_to_library(file, format, &extension) {
+        return Ok(claimed.unwrap_or(mime_type));
     }
     let document = hints.iter().find(|hint| formats::is_document(hint)).cloned();
     Ok(match format {
         FileFormat::AnimatedPortableNetworkGraphics => known("image/png"),
+        FileFormat::PersonalStorageTable => known("application/vnd.ms-outlook-pst"),
+        FileFormat::Mpeg4Part14 => known("video/mp4"),
+        FileFormat::ExtensibleBinaryMetaLanguage => known("video/matroska"),
         FileFormat::ApacheParquet => known("application/vnd.apache.parquet"),
         FileFormat::Sqlite3 => claimed.unwrap_or_else(|| known("application/vnd.sqlite3")),
         // A damaged or locked document shows only its container. Its ingester can say what is wrong.
@@ -123,15 +134,28 @@ fn known(mime_type: &str) -> MediaType {
     mime_type.parse().unwrap_or(MediaType::BINARY)
 }
 
+/// The formats that may pass for text, or that the library does not know.
+fn by_signature(head: &[u8], extension: &str) -> Option<&'static str> {
+    /// How the identifiers of PKCS #7's kinds of content begin.
+    const PKCS_7: &[u8] = b"\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07";
+    Some(match head {
+        [0x78, 0x9f, 0x3e, 0x22, ..] => "application/vnd.ms-tnef",
+        [0x30, 0x80..=0x84, rest @ ..] if find(rest, PKCS_7).is_some_and(|at| at <= 4) => "application/pkcs7-mime",
+        [b'M', b'I', ..] if extension == "p7m" => "application/pkcs7-mime",
+        [0x09, 0x00 | 0x02 | 0x04, 4 | 6, 0, _, _, 0x10, 0, ..] => "application/x-excel4",
+        [b'8', b'B', b'P', b'S', 0, ..] => "image/vnd.adobe.photoshop",
+        [0x1a, 0x45, 0xdf, 0xa3, ..] if find(head, b"V_VP").or_else(|| find(head, b"V_AV1")).is_some() => "video/webm",
+        _ if formats::is_emlx(head) => "message/rfc822",
+        _ => match formats::metafile::extension(head)? {
+            "emf" => "image/emf",
+            _ => "image/wmf",
+        },
+    })
+}
+
 /// A light one has no bytes that text lacks, but for the zeros in its header.
 fn is_bitmap(head: &[u8]) -> bool {
     matches!(head, [b'B', b'M', _, _, _, _, 0, 0, 0, 0, _, _, _, _, 12 | 40 | 52 | 56 | 108 | 124, 0, 0, 0, ..])
-}
-
-/// Whether it is a zip, and lacks the part by which a document's package says what it is.
-fn is_zip_of_files(file: &mut dyn ReadSeek) -> bool {
-    const OF_PACKAGES: [&str; 3] = ["[Content_Types].xml", "_rels/.rels", "mimetype"];
-    zip::ZipArchive::new(file).is_ok_and(|zip| OF_PACKAGES.iter().all(|name| zip.index_for_name(name).is_none()))
 }
 
 /// By one name for each type, where several are in use.
@@ -180,6 +204,13 @@ fn is_pdf(head: &[u8], is_called_one: bool) -> bool {
 }
 
 fn kind_of_text(head: &[u8], extension: &str, hints: &[MediaType]) -> &'static str {
+    let start = decode(head).trim_start().to_ascii_lowercase();
+    if let Some(document) = formats::foreign::of_xml(&start) {
+        return document;
+    }
+    if formats::is_xml_workbook(head) && extension == "xml" {
+        return "application/vnd.ms-excel";
+    }
     if let Some(kind) = TEXT_KINDS.iter().find(|kind| kind.extensions.contains(&extension)) {
         return kind.mime_type;
     }
@@ -190,7 +221,6 @@ fn kind_of_text(head: &[u8], extension: &str, hints: &[MediaType]) -> &'static s
         }
     }
     // Many programs export HTML or CSV under an Office name, and Windows labels CSV as Excel.
-    let start = decode(head).trim_start().to_ascii_lowercase();
     let is_excel = is_labelled("application/vnd.ms-excel");
     let is_source = !extension.is_empty() && !hints.iter().any(has_signature);
     if is_source {
