@@ -64,9 +64,18 @@ export const deleteConversation = (base) => call("DELETE", base);
 export const send = (base, { key, parts, parent, model }) =>
   call("POST", `${base}/messages`, { parts, parent, generation: { model: { id: model } } }, { "Idempotency-Key": key });
 
-/** @param {string} base @param {string} rkey @param {string} model @param {string} key @returns {Promise<T.Sent>} */
-export const regenerate = (base, rkey, model, key) =>
-  call("POST", `${base}/messages/${rkey}/regenerate`, { model: { id: model } }, { "Idempotency-Key": key });
+/**
+ * @param {string} base @param {string} rkey @param {string} model @param {string} key
+ * @param {boolean} reviewFiles Has the model first read every part of the files.
+ * @returns {Promise<T.Sent>}
+ */
+export const regenerate = (base, rkey, model, key, reviewFiles) =>
+  call(
+    "POST",
+    `${base}/messages/${rkey}/regenerate`,
+    { model: { id: model }, reviewFiles },
+    { "Idempotency-Key": key },
+  );
 
 /** @param {string} base @param {string} rkey */
 export const cancel = (base, rkey) => call("POST", `${base}/messages/${rkey}/cancel`);
@@ -102,8 +111,11 @@ export const outline = (blob) => call("GET", `${blob}/reading`);
  */
 export const pageText = (blob, page, line = 1) => call("GET", `${blob}/reading?${query({ page, line })}`);
 
-/** @param {string} blob @param {string} q @returns {Promise<T.Found[]>} */
-export const findInFile = async (blob, q) => (await call("GET", `${blob}/reading?${query({ q })}`)).found;
+/**
+ * @param {string} blob @param {string} q @param {number} from The first hit that is wanted, from 1.
+ * @returns {Promise<{ total: number, found: T.Found[] }>}
+ */
+export const findInFile = (blob, q, from) => call("GET", `${blob}/reading?${query({ q, from })}`);
 
 /**
  * @param {File} file @param {T.Taking} taking @param {(fraction: number) => void} onProgress @param {AbortSignal} signal

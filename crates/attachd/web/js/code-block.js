@@ -1,6 +1,7 @@
 // Preformatted text, with a label and a button that copies it.
 
 import { el } from "./dom.js";
+import { highlighted } from "./highlight.js";
 import { showProblem } from "./problem.js";
 
 /** Browsers offer the clipboard only over HTTPS and on loopback. @param {() => string} text @param {string} what */
@@ -14,19 +15,19 @@ export function copyButton(text, what) {
   return button;
 }
 
-/** @param {string} text @param {string} label */
-export function codeBlock(text, label) {
+/** Only prose `wraps`, since code and what it prints have columns. @param {string} text @param {string} label */
+export function codeBlock(text, label, wraps = false) {
   const bar = el(
     "div",
     { className: "bar" },
     el("span", {}, label),
     copyButton(() => text, label),
   );
-  const wraps = ["text", "output", "error"].includes(label);
+  const code = el("code", {}, ...highlighted(text, label.split(/\s/)[0]));
   return el(
     "div",
     { className: "code", dir: "ltr" },
     bar,
-    el("pre", { className: wraps ? "verbatim" : "", tabIndex: 0 }, el("code", {}, text)),
+    el("pre", { className: wraps ? "verbatim" : "", tabIndex: 0 }, code),
   );
 }

@@ -43,7 +43,7 @@ export function iconButton(name, label, onclick) {
   );
 }
 
-/** @param {string} label @param {() => void} onclick */
+/** @param {string} label @param {(event: MouseEvent) => void} onclick */
 export const linkButton = (label, onclick) => el("button", { type: "button", className: "link", onclick }, label);
 
 /** Leaves in place the children that stay, and so keeps their focus. @param {Element} parent @param {Node[]} children */
@@ -60,10 +60,17 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** @param {string} text @param {"warn" | "bad"} tone */
+/** @param {string} text @param {"plain" | "warn" | "bad"} tone */
 export function note(text, tone) {
   return el("p", { className: `note ${tone}` }, icon("info"), el("span", { dir: "auto" }, text));
 }
 
 /** @param {string} href */
 export const newTab = (href) => ({ href, target: "_blank", rel: "noopener noreferrer" });
+
+/** That of most of its words. A browser's own `auto` goes by the first letter, which may be a Latin name's. @param {string} text */
+export function directionOf(text) {
+  const leftward = text.match(/[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{M}]{2,}/gu)?.length;
+  if (!leftward) return /\p{L}/u.test(text) ? "ltr" : "auto";
+  return 2 * leftward >= (text.match(/[\p{L}\p{M}]{2,}/gu)?.length ?? 0) ? "rtl" : "ltr";
+}

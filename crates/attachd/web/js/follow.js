@@ -3,6 +3,7 @@
 import * as api from "./api.js";
 import { connection, sleep } from "./connection.js";
 import { hasStatus } from "./http.js";
+import { isPassing } from "./notices.js";
 import { session } from "./session.js";
 import { freeSlot } from "./slots.js";
 
@@ -12,8 +13,6 @@ import { freeSlot } from "./slots.js";
 const POLL_MS = 1000;
 /** A shared conversation has no route for one message, so its newest few are read. */
 const SHARED_WINDOW = 6;
-/** The one notice that is true only until the next event. */
-const WAITING = "provider_waiting";
 
 /** @param {string} base @param {MessageRecord} record @param {AbortSignal} signal @returns {AsyncGenerator<Message>} */
 async function* streamed(base, { rkey, value }, signal) {
@@ -23,7 +22,7 @@ async function* streamed(base, { rkey, value }, signal) {
   let notices = [];
   for await (const events of api.events(base, rkey, signal)) {
     for (const event of events) {
-      notices = notices.filter(({ code }) => code !== WAITING);
+      notices = notices.filter((notice) => !isPassing(notice));
       if (event.type === "notice") notices.push(event);
       if (event.type === "part") parts[event.index] = event.part;
       if (event.type === "delta") parts[event.index] = api.textPart((parts[event.index]?.text ?? "") + event.text);

@@ -41,12 +41,14 @@ export function givenList(files, open) {
   );
 }
 
-/** A warning for one page, unless the model had all of the file. @param {Given | undefined} given @param {number} page */
+/** A warning for one page, unless the model had all of the file. @param {Given[]} given To each reply so far. @param {number} page */
 export function caveat(given, page) {
-  if (!given || given.extent === "whole") return "";
-  const hadText = given.pages?.some(({ first, last }) => first <= page && page <= last);
-  if (hadText) return "For this reply the model got only passages of this file. Some are from this page.";
-  if (given.pagePictures?.includes(page)) return "For this reply the model got this page only as a picture.";
-  if (given.extent === "part" && !given.pages?.length) return "For this reply the model got only a part of this file.";
-  return "For this reply the model did not get this page.";
+  if (!given.length || given.some(({ extent }) => extent === "whole")) return "";
+  const hadText = given.some(({ pages }) => pages?.some(({ first, last }) => first <= page && page <= last));
+  if (hadText) return "The model got only passages of this file. Some are from this page.";
+  if (given.some(({ pagePictures }) => pagePictures?.includes(page))) return "The model got this page as a picture.";
+  if (given.some(({ extent, pages }) => extent === "part" && !pages?.length)) {
+    return "The model got only a part of this file.";
+  }
+  return "The model did not get this page.";
 }

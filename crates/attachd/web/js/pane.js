@@ -4,21 +4,36 @@ import * as api from "./api.js";
 import { el, find, linkButton, note } from "./dom.js";
 import { formatSize, pageName } from "./format.js";
 import { caveat } from "./given.js";
-import { pageText, picture } from "./pane-page.js";
+import { hasStatus } from "./http.js";
+import { PagePicture, picture } from "./pane-picture.js";
+import { PaneSearch } from "./pane-search.js";
+import { pageText } from "./pane-text.js";
 import { describe } from "./problem.js";
 
-/** @import { Outline, Place, SentFile } from "./types.js" */
-/** @typedef {{ blob: string, place: Place, outline: Outline, isOcr: boolean }} OpenFile */
+/** @import { Given, Outline, Place, SentFile, Spot } from "./types.js" */
+/** @typedef {{ sent?: SentFile, given?: Given[] }} Known Its part, if that is loaded, and what the replies so far got. */
+/** @typedef {Known & { blob: string, place: Place, outline: Outline }} OpenFile */
 
 const NARROW = matchMedia("(width <= 1100px)");
-/** A hit further down than this may lie beyond the first stretch of its page. */
-const NEAR_LINES = 100;
+/** The state of the history's entry that Back leaves, to close a pane which covers the conversation. */
+const COVERING = "pane";
+
+/** @param {Outline} outline @param {number} page */
+const memberAt = ({ members }, page) => members.findLast(({ pages }) => pages.start <= page && page < pages.end);
+
+/** A member's page has its own number. @param {Outline} outline @param {number} page */
+function nameOf(outline, page) {
+  const member = memberAt(outline, page);
+  const name = pageName(page + 1 - (member?.pages.start ?? 1), outline.labels[page - 1]);
+  return member ? `${name} · ${member.path}` : name;
+}
 
 export class Pane {
   #dialog = find("dialog", "extracted");
   #body = find("div", "extracted-body");
-  #finder = find("div", "pane-found");
   #number = find("input", "pane-page");
+  #search = new PaneSearch();
+  #picture = new PagePicture();
   /** @type {OpenFile | undefined} */
   #file;
   #page = 1;
@@ -29,33 +44,33 @@ export class Pane {
     find("button", "pane-previous").onclick = () => this.#goTo(this.#page - 1);
     find("button", "pane-next").onclick = () => this.#goTo(this.#page + 1);
     this.#number.onchange = () => this.#goTo(Math.trunc(this.#number.valueAsNumber) || 1);
-    find("form", "pane-search").onsubmit = (event) => {
-      event.preventDefault();
-      this.#search().catch((error) => this.#finder.replaceChildren(note(describe(error), "bad")));
-    };
     // Only a modal dialog closes on Escape by itself.
     this.#dialog.onkeydown = ({ key }) => void (key === "Escape" && this.#dialog.close());
+    this.#dialog.onclose = () => !this.#dialog.open && history.state === COVERING && history.back();
+    addEventListener("popstate", () => history.state !== COVERING && this.#dialog.close());
     NARROW.onchange = () => this.#dialog.open && this.#present();
   }
 
-  /** @param {string} base @param {Place} place @param {SentFile} [sent] Its part, if that message is loaded. */
-  async open(base, place, sent) {
+  /** @param {string} base @param {Place} place @param {Known} known */
+  async open(base, place, known) {
     const blob = api.blobUrl(base, place.cid);
+    const { sent } = known;
     this.#file = undefined;
     find("h2", "extracted-name").textContent = place.name;
     find("div", "pane-tools").hidden = true;
-    find("input", "pane-words").value = "";
-    this.#finder.replaceChildren();
+    this.#search.reset();
+    if (NARROW.matches && history.state !== COVERING) history.pushState(COVERING, "");
     this.#present();
     if (sent?.kind === "image") return this.#load(async () => [picture(sent.url, sent.alt ?? sent.name)]);
     await this.#load(async (isCurrent) => {
       const outline = await api.outline(blob);
       if (!isCurrent()) return [];
-      this.#file = { blob, place, outline, isOcr: sent?.method === "ocr" };
+      this.#file = { ...known, blob, place, outline };
       find("div", "pane-tools").hidden = false;
       this.#listMembers(outline);
+      this.#search.reset({ blob, nameOf: (page) => nameOf(outline, page), goTo: (...to) => this.#goTo(...to) });
       const member = outline.members.find(({ path }) => path === place.member);
-      void this.#goTo(place.page ?? member?.pages.start ?? 1, place.claim);
+      void this.#goTo(place.page ?? member?.pages.start ?? 1, place.spots);
       return [];
     });
   }
@@ -74,35 +89,54 @@ export class Pane {
     const turn = ++this.#turn;
     const isCurrent = () => turn === this.#turn;
     this.#body.replaceChildren(el("p", { className: "muted" }, "Loading…"));
-    const retry = linkButton("Try again", () => this.#load(make));
-    const content = await make(isCurrent).catch((error) => [note(describe(error), "bad"), retry]);
+    const content = await make(isCurrent).catch((error) =>
+      hasStatus(error, 404)
+        ? [note("This file has been deleted, or is no longer shared with you.", "warn")]
+        : [note(describe(error), "bad"), linkButton("Try again", () => this.#load(make))],
+    );
     if (!isCurrent()) return;
     this.#body.replaceChildren(...content);
     this.#body.scrollTop = 0;
-    this.#body.querySelector("mark")?.scrollIntoView({ block: "nearest" });
+    this.#reveal();
   }
 
-  /** @param {number} wanted @param {string} [claim] Words whose passage to mark. */
-  async #goTo(wanted, claim = "", line = 1) {
+  /** Brings the place into view: on the page's picture if it is marked there, and otherwise in the text. */
+  #reveal() {
+    const place = this.#body.querySelector(".spot, .page-picture.awaited, mark");
+    if (place?.matches(".spot, mark")) place.scrollIntoView({ block: "center", inline: "center" });
+  }
+
+  /** @param {number} wanted @param {Spot[]} [spots] */
+  async #goTo(wanted, spots = []) {
     if (!this.#file) return;
-    const { blob, place, outline, isOcr } = this.#file;
+    const { blob, place, outline, sent, given = [] } = this.#file;
     const page = Math.max(1, Math.min(wanted, outline.pageCount));
     this.#page = page;
     Object.assign(this.#number, { value: page, max: outline.pageCount });
     find("span", "pane-count").textContent = `of ${outline.pageCount}`;
     find("button", "pane-previous").ariaDisabled = String(page === 1);
     find("button", "pane-next").ariaDisabled = String(page >= outline.pageCount);
-    const name = pageName(page, outline.labels[page - 1]);
-    const member = outline.members.findLast(({ pages }) => pages.start <= page && page < pages.end);
-    const warnings = [caveat(place.given, page), ...outline.omissions];
-    if (isOcr) warnings.push("This text came from OCR of a scan, so it may have mistakes.");
-    await this.#load(async () => [
-      el("h3", {}, member ? `${name} · ${member.path}` : name),
+    const [name, isMember] = [nameOf(outline, page), Boolean(memberAt(outline, page))];
+    const warnings = [place.isGiven && page === place.page ? "" : caveat(given, page), ...outline.omissions];
+    if (sent?.method === "ocr") warnings.push("This text came from OCR of a scan, so it may have mistakes.");
+    await this.#load(async (isCurrent) => [
+      el("h3", {}, name),
       ...warnings.filter(Boolean).map((warning) => note(warning, "warn")),
-      ...(line > 1 ? [linkButton("Show from the top of this page", () => this.#goTo(page))] : []),
-      ...(await pageText(blob, page, line, claim)),
-      ...(outline.isDrawn && !member ? [picture(`${blob}/pages/${page}`, name)] : []),
+      ...(outline.isDrawn && !isMember ? [this.#drawn(`${blob}/pages/${page}`, name, spots, isCurrent)] : []),
+      await pageText(blob, page, spots, isMember),
     ]);
+  }
+
+  /** The text does not wait for it. @param {string} src @param {string} name @param {Spot[]} spots @param {() => boolean} isCurrent */
+  #drawn(src, name, spots, isCurrent) {
+    const boxes = spots.flatMap(({ box }) => (box ? [box] : []));
+    const { element, drawn } = this.#picture.draw(src, name, boxes);
+    element.classList.toggle("awaited", boxes.length > 0);
+    void drawn.then(() => {
+      element.classList.remove("awaited");
+      if (isCurrent()) this.#reveal();
+    });
+    return element;
   }
 
   /** @param {Outline} outline */
@@ -120,23 +154,5 @@ export class Pane {
         : el("li", {}, `${path} · not read`),
     );
     list.replaceChildren(el("summary", {}, `Files within it (${members.length})`), el("ul", {}, ...rows));
-  }
-
-  async #search() {
-    const file = this.#file;
-    const words = find("input", "pane-words").value.trim();
-    if (!file || !words) return this.#finder.replaceChildren();
-    const found = await api.findInFile(file.blob, words);
-    if (file !== this.#file) return;
-    const rows = found.map(({ page, line, text }) => {
-      const label = `${pageName(page, file.outline.labels[page - 1])}: ${text}`;
-      return el(
-        "li",
-        {},
-        linkButton(label, () => this.#goTo(page, text, line > NEAR_LINES ? line : 1)),
-      );
-    });
-    const count = found.length ? `Lines found: ${found.length}` : "Nothing found.";
-    this.#finder.replaceChildren(el("p", { className: "muted", role: "status" }, count), el("ul", {}, ...rows));
   }
 }

@@ -2,13 +2,15 @@
 
 import { copyButton } from "./code-block.js";
 import { el, icon, linkButton, newTab, note, setChildren } from "./dom.js";
+import { claimsIn, summingLine } from "./evidence.js";
 import { madeFile, sentFile } from "./file-card.js";
 import { givenList } from "./given.js";
 import { Markdown } from "./markdown.js";
+import { drawNotices } from "./notices.js";
 import { ToolCall } from "./tool-call.js";
 
 /** @import { MessageContext } from "./thread.js" */
-/** @import { Message, Part, Place } from "./types.js" */
+/** @import { Message, Part } from "./types.js" */
 /** @typedef {{ type: string, element?: HTMLElement, markdown?: Markdown }} PartView */
 
 /** @param {Part} part */
@@ -36,13 +38,20 @@ export class Reply {
   draw(message) {
     if (message === this.#message) return;
     this.#message = message;
-    const { content, citations = [], notices = [], status = "complete" } = message;
+    const { content, citations = [], checks = [], notices = [], status = "complete" } = message;
+    const claims = content.parts.map(({ text = "" }, index) =>
+      claimsIn(
+        text,
+        checks.filter(({ part }) => part === index),
+      ),
+    );
     this.#views = content.parts.map((part, index) => {
       const known = this.#views[index];
       const view = known?.type === part.$type ? known : { type: part.$type, ...this.#view(part) };
       view.markdown?.set(
         part.text ?? "",
         citations.filter((citation) => citation.part === index),
+        claims[index],
       );
       return view;
     });
@@ -50,23 +59,27 @@ export class Reply {
       this.#parts,
       this.#views.flatMap((view) => view.element ?? []),
     );
-    this.#ending.replaceChildren(...notices.map((notice) => note(notice.message, "warn")));
+    const readAll = status === "pending" ? undefined : this.#retry(true);
+    this.#ending.replaceChildren(
+      ...(checks.length ? [summingLine(claims.flat())] : []),
+      ...drawNotices(notices, readAll),
+    );
     this.element.ariaBusy = String(status === "pending");
     if (status !== "pending") this.#end(message);
   }
 
-  /** @param {Place} place */
-  #open = (place) => {
-    const given = this.#message?.given?.filter(({ cid }) => cid === place.cid);
-    this.#context.open({ ...place, given: given?.find(({ name }) => name === place.name) ?? given?.[0] });
-  };
+  /** A quick reply puts its own button under the second click of a double click. @param {boolean} readsAll */
+  #retry(readsAll) {
+    const { retry } = this.#context;
+    return retry && ((/** @type {MouseEvent} */ event) => event.detail < 2 && retry(readsAll));
+  }
 
   /** @param {Part} part @returns {Omit<PartView, "type">} */
   #view(part) {
     const file = sentFile(this.#context.base, part);
-    if (file) return { element: madeFile(file, this.#open) };
+    if (file) return { element: madeFile(file, this.#context.open) };
     if (isText(part)) {
-      const markdown = new Markdown(this.#context.files, this.#open);
+      const markdown = new Markdown(this.#context);
       return { element: markdown.element, markdown };
     }
     if (part.text) {
@@ -94,13 +107,14 @@ export class Reply {
       if (image.complete && !image.naturalWidth) image.setAttribute("src", image.src);
     }
     if (status === "error") this.#ending.append(note(error ?? "The reply failed.", "bad"));
-    if (given?.length) this.#ending.append(givenList(given, this.#open));
+    if (given?.length) this.#ending.append(givenList(given, this.#context.open));
     const whole = content.parts
       .filter(isText)
       .map(({ text }) => text)
       .join("\n\n");
     const facts = [model?.id, status === "cancelled" && "Stopped"].filter(Boolean).join(" · ");
-    const { versions, retry } = this.#context;
+    const { versions } = this.#context;
+    const retry = this.#retry(false);
     const again = retry && Object.assign(linkButton("Try again", retry), { title: "With the model chosen above" });
     this.#ending.append(
       el("footer", {}, versions, el("span", {}, facts), whole && copyButton(() => whole, "reply"), again),

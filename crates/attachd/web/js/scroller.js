@@ -17,7 +17,8 @@ export class Scroller {
     };
     // Unfolding something must not scroll it away.
     content.onclick = ({ target }) => {
-      if (target instanceof Element && target.closest("summary, [aria-expanded], .citation")) this.isPinned = false;
+      if (target instanceof Element && target.closest("summary, [aria-expanded], .citation, .claim"))
+        this.isPinned = false;
     };
     const observer = new ResizeObserver(() => {
       if (this.isPinned && content.hasChildNodes()) this.#box.scrollTop = this.#box.scrollHeight;

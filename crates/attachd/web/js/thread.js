@@ -20,10 +20,11 @@ import { Versions } from "./versions.js";
  * @typedef {object} MessageContext
  * @property {string} base
  * @property {() => SentFile[]} files
+ * @property {(cid: string) => boolean} isDeleted
  * @property {(place: Place) => void} open
  * @property {HTMLElement} versions
  * @property {() => void} [remove]
- * @property {() => void} [retry]
+ * @property {(readsAll: boolean) => void} [retry]
  * @property {(parts: Part[]) => Promise<boolean>} [resend]
  */
 
@@ -113,20 +114,19 @@ export class Thread {
     const context = {
       base,
       files,
+      isDeleted: (cid) => !conversation.hasOlder && !files().some((file) => file.cid === cid),
       open: (place) => {
-        const latest = conversation.branch.findLast(({ value }) => value.given)?.value.given;
-        const given = place.given ?? latest?.find(({ cid }) => cid === place.cid);
-        void this.#pane.open(
-          base,
-          { ...place, given },
-          files().find(({ cid }) => cid === place.cid),
-        );
+        // A reply could draw on what earlier ones were given. From a file's card, every reply counts.
+        const replies = conversation.branch.filter((record) => role === "user" || record.rkey <= rkey);
+        const given = replies.flatMap(({ value }) => value.given ?? []).filter(({ cid }) => cid === place.cid);
+        void this.#pane.open(base, place, { given, sent: files().find(({ cid }) => cid === place.cid) });
       },
       versions: versions.element,
     };
     if (conversation.isOwn) {
       context.remove = () => this.#remove(conversation, rkey).catch(showProblem);
-      context.retry = () => this.#branchOff([rkey], (model, key) => api.regenerate(base, parent, model, key));
+      context.retry = (readsAll) =>
+        this.#branchOff([rkey, readsAll], (model, key) => api.regenerate(base, parent, model, key, readsAll));
       context.resend = (parts) =>
         this.#branchOff([rkey, parts], (model, key) => api.send(base, { key, parts, parent, model }));
     }

@@ -15,9 +15,11 @@ function parseArguments(input) {
 }
 
 /** What to call it while it runs, and after. @param {string} tool @param {Record<string, unknown>} given */
-function titles(tool, { name = "a file", query = "" }) {
+function titles(tool, { name = "a file", query = "", text = "" }) {
   if (tool === "run_python") return ["Running Python", "Ran Python"];
   if (tool === "read_file") return [`Reading ${name}`, `Read ${name}`];
+  if (tool === "review_files") return ["Reading all of the files", "Read through the files"];
+  if (tool === "find_text") return [`Finding “${text}”`, `Looked for “${text}”`];
   if (tool === "search_files") return [`Searching for “${query}”`, `Searched for “${query}”`];
   return [`Calling ${tool}`, `Called ${tool}`];
 }
@@ -27,6 +29,7 @@ export class ToolCall {
   #title = el("span", { className: "clip" });
   #doneTitle;
   #runningTitle;
+  #isCode;
 
   /** @param {Part} call */
   constructor({ tool = "a tool", input = "" }) {
@@ -35,6 +38,7 @@ export class ToolCall {
     this.#title.textContent = running;
     this.#runningTitle = running;
     this.#doneTitle = done;
+    this.#isCode = typeof given.code === "string";
     this.element.append(
       el("summary", {}, icon("chevron"), this.#title),
       typeof given.code === "string" ? codeBlock(given.code.trim(), "python") : codeBlock(input, "arguments"),
@@ -53,6 +57,6 @@ export class ToolCall {
     this.element.classList.remove("running");
     this.#title.textContent = this.#doneTitle;
     if (isError) this.#title.after(el("span", { className: "failed" }, "failed"));
-    this.element.append(codeBlock(output.trimEnd() || "(nothing)", isError ? "error" : "output"));
+    this.element.append(codeBlock(output.trimEnd() || "(nothing)", isError ? "error" : "output", !this.#isCode));
   }
 }

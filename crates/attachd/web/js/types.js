@@ -3,9 +3,9 @@
 /**
  * @typedef {{ ref: { $link: string }, mimeType: string, size: number }} BlobRef
  * @typedef {{ text: BlobRef, method: string }} Extracted
- * @typedef {{ code: string, message: string }} Notice
+ * @typedef {{ code: string, message: string, percent?: number, tokens?: number }} Notice
  * @typedef {{ skey: string, title: string | null, updatedAt: string, isShared?: boolean }} Listed
- * @typedef {{ id: string, provider: string, vision: boolean, contextTokens: number }} Model
+ * @typedef {{ id: string, provider: string, vision: boolean, tools: boolean, contextTokens: number }} Model
  * @typedef {{ images: string[], maxImageBytes: number, maxFileBytes: number }} Limits
  * @typedef {{ user: { did: string, name: string, storage: string } | null, atproto: boolean }} Visit
  * @typedef {{ did: string, handle: string | null }} Person
@@ -21,11 +21,16 @@
  * @typedef {{ name: string, cid: string, extent: "whole" | "part" | "none", pages?: PageRun[],
  *   pagePictures?: number[], pictures?: number[] }} Given
  * @typedef {{ part: number, start: number, end: number, name: string, cid?: string, member?: string, pages?: PageRun,
- *   status: "given" | "not_given" | "no_such_page" | "no_such_file" }} Citation
+ *   place?: string, line?: number,
+ *   status: "given" | "not_given" | "no_such_page" | "no_such_place" | "not_understood" | "no_such_file" }} Citation
+ * @typedef {[left: number, top: number, right: number, bottom: number]} Box In fractions of its page.
+ * @typedef {{ part: number, start: number, end: number, kind: "figure" | "quotation", cited?: boolean,
+ *   status: "found" | "elsewhere" | "calculated" | "unchecked" | "not_found", name?: string, cid?: string,
+ *   page?: number, line?: number, place?: string, box?: Box, doubtful?: boolean }} Check
  * @typedef {"page" | "slide" | { sheet: string } | { time: number }} Label
  * @typedef {{ path: string, size: number, pages: { start: number, end: number } }} Member
  * @typedef {{ pageCount: number, labels: Label[], isDrawn: boolean, members: Member[], omissions: string[] }} Outline
- * @typedef {{ page: number, line: number, text: string }} Found
+ * @typedef {{ page: number, line: number, text: string, box?: Box }} Found
  */
 
 /**
@@ -72,12 +77,13 @@
  * @property {Notice[]} [notices]
  * @property {Given[]} [given]
  * @property {Citation[]} [citations]
+ * @property {Check[]} [checks]
  */
 
 /**
  * @typedef {{ type: "delta", index: number, text: string }
  *   | { type: "part", index: number, part: Part }
- *   | { type: "notice", code: string, message: string }
+ *   | ({ type: "notice" } & Notice)
  *   | { type: "status", status: string, error?: string, errorCode?: string }} ReplyEvent
  */
 
@@ -101,8 +107,10 @@
  * @property {string} cid
  * @property {number} [page]
  * @property {string} [member]
- * @property {string} [claim] The words that cite it.
- * @property {Given} [given] What the reply that leads here got of the file.
+ * @property {Spot[]} [spots] What to mark on that page.
+ * @property {boolean} [isGiven] The server has found that the model was given it.
  */
+
+/** @typedef {{ line?: number, place?: string, box?: Box, words?: string }} Spot */
 
 export {};
