@@ -36,8 +36,12 @@ export const limits = () => call("GET", "/api/attachments/types");
 export const baseOf = (skey, owner) =>
   owner ? `/api/shared/${encodeURIComponent(owner)}/${skey}` : `/api/conversations/${skey}`;
 
-/** @param {string} q @param {string} cursor @returns {Promise<{ conversations: T.Listed[], cursor?: string }>} */
-export const conversations = (q, cursor) => call("GET", `/api/conversations?${query({ order: "used", q, cursor })}`);
+/**
+ * @param {string} q @param {string} cursor @param {number} limit At most 200.
+ * @returns {Promise<{ conversations: T.Listed[], cursor?: string }>}
+ */
+export const conversations = (q, cursor, limit) =>
+  call("GET", `/api/conversations?${query({ order: "used", q, cursor, limit })}`);
 
 /** @returns {Promise<string>} */
 export const createConversation = async () => (await call("POST", "/api/conversations")).skey;

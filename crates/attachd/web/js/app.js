@@ -7,6 +7,7 @@ import { Conversation } from "./conversation.js";
 import { askTitle } from "./dialogs.js";
 import { find, setText } from "./dom.js";
 import { Draft } from "./draft.js";
+import { onFiles } from "./file-sources.js";
 import { FilesPage } from "./files-page.js";
 import { hasStatus, isFinal } from "./http.js";
 import { ModelPicker } from "./model-picker.js";
@@ -27,11 +28,12 @@ export class App {
   #composer;
   #thread;
   #pane = new Pane();
-  #filesPage = new FilesPage();
+  #filesPage = new FilesPage(this.#pane);
   #sidebar = new Sidebar((skey) => {
     this.#draftOf(skey).discard();
     tellTabs({ type: "conversation", skey });
     if (skey === currentRoute().skey) location.replace("#/");
+    this.#filesPage.refresh().catch(showProblem);
   });
   /** @type {Map<string, Draft>} By conversation, with "" for the one not yet begun. */
   #drafts = new Map();
@@ -52,7 +54,8 @@ export class App {
     addEventListener("hashchange", () => this.#open());
     connection.addEventListener("restored", () => this.#catchUp());
     document.addEventListener("visibilitychange", () => document.hidden || this.#catchUp());
-    onNews((news) => news.type === "conversation" && this.#catchUp(news.skey));
+    onNews((news) => news.type !== "user" && this.#catchUp(news.skey));
+    onFiles((files) => this.#attach(files));
     session.ended.addEventListener("abort", () => {
       this.#conversation?.close();
       this.#thread.show(undefined);
@@ -79,7 +82,7 @@ export class App {
     const conversation = skey ? new Conversation(skey, owner) : undefined;
     this.#conversation = conversation;
     conversation?.addEventListener("change", () => this.#drawHeader());
-    conversation?.addEventListener("loaded", () => this.#picker.follow(conversation.lastModel));
+    conversation?.addEventListener("moved", () => this.#picker.follow(conversation.lastModel));
     find("div", "welcome").hidden = view !== "chat" || Boolean(skey);
     this.#sidebar.select(owner ? undefined : skey);
     this.#thread.show(conversation);
@@ -88,6 +91,17 @@ export class App {
     this.#drawHeader();
     void this.#refresh();
     if (conversation?.isOwn && session.isOnPds) this.#askIfShared(conversation).catch(() => {});
+  }
+
+  /** A view with no message box gives way to a new conversation. @param {File[]} files */
+  #attach(files) {
+    if (session.ended.aborted) return;
+    const { view, owner } = currentRoute();
+    if (view !== "chat" || owner) {
+      history.pushState(null, "", "#/");
+      this.#open();
+    }
+    this.#composer.attach(files);
   }
 
   /** @param {string} [leaf] A message to bring into view. */
@@ -110,7 +124,9 @@ export class App {
   #catchUp(skey) {
     if (session.ended.aborted) return;
     if (!skey || skey === this.#conversation?.skey) void this.#refresh();
-    this.#sidebar.refresh().catch((error) => connection.isLost || showProblem(error));
+    for (const list of [this.#sidebar, this.#filesPage]) {
+      list.refresh().catch((error) => connection.isLost || showProblem(error));
+    }
   }
 
   /** @param {string} from The draft's conversation @param {string} skey @param {Sent} sent */

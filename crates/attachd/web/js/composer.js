@@ -1,7 +1,6 @@
 // The message box: a view of the open conversation's draft.
 
 import { find, setChildren, setText } from "./dom.js";
-import { onFiles } from "./file-sources.js";
 import { clearProblem, showProblem } from "./problem.js";
 import { UploadCard } from "./upload-card.js";
 
@@ -66,11 +65,13 @@ export class Composer {
       this.#text.focus();
     };
     picker.addEventListener("change", () => this.#draw());
-    onFiles((files) => {
-      for (const file of files) this.#draft?.attach(file);
-      find("ul", "tray").lastElementChild?.scrollIntoView({ block: "nearest" });
-      this.#text.focus();
-    });
+  }
+
+  /** @param {File[]} files */
+  attach(files) {
+    for (const file of files) this.#draft?.attach(file);
+    find("ul", "tray").lastElementChild?.scrollIntoView({ block: "nearest" });
+    this.#text.focus();
   }
 
   /** @param {Draft | undefined} draft None hides the box. @param {Conversation | undefined} conversation */

@@ -19,7 +19,7 @@ function byAge(a, b) {
   return first < second ? -1 : Number(first > second);
 }
 
-/** Fires `change`, and `loaded` once. */
+/** Fires `change`, and `moved` when it is first loaded or the user chooses a branch. */
 export class Conversation extends EventTarget {
   /** @type {string | null} */
   title = null;
@@ -69,7 +69,7 @@ export class Conversation extends EventTarget {
     this.#chosen = leaf ?? window.head ?? "";
     this.#take(window);
     while (this.#chosen && !this.#messages.has(this.#chosen) && this.hasOlder) await this.loadOlder();
-    if (isFirst && !this.#closing.signal.aborted) this.dispatchEvent(new Event("loaded"));
+    if (isFirst && !this.#closing.signal.aborted) this.dispatchEvent(new Event("moved"));
   }
 
   async loadOlder() {
@@ -116,6 +116,7 @@ export class Conversation extends EventTarget {
   async choose(rkey) {
     this.#chosen = rkey;
     this.#changed();
+    this.dispatchEvent(new Event("moved"));
     const told = this.#choosing.then(() => api.chooseBranch(this.base, rkey));
     this.#choosing = told.catch(() => {});
     await told;
@@ -127,8 +128,10 @@ export class Conversation extends EventTarget {
     this.#messages.clear();
   }
 
+  /** Also the replies of other branches, which have no Stop of their own. */
   async stop() {
-    await Promise.all(this.pending.map((rkey) => api.cancel(this.base, rkey)));
+    const running = [...this.#messages].filter(([, { status }]) => status === "pending");
+    await Promise.all(running.map(([rkey]) => api.cancel(this.base, rkey)));
   }
 
   get #leaf() {

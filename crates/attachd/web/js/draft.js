@@ -7,6 +7,7 @@ import { session } from "./session.js";
 import { Upload } from "./upload.js";
 
 /** @import { Limits, Model, Part, Sending, Sent } from "./types.js" */
+/** @import { SavedUpload } from "./upload.js" */
 /** @typedef {{ text: string, uploads: Upload[], model: Model, parent?: string, isSending: boolean }} Outgoing */
 
 /** Keeps the first line's indent. @param {string} text */
@@ -14,6 +15,16 @@ export const tidy = (text) => text.replace(/^\s*\n/, "").trimEnd();
 
 /** @param {string[]} texts */
 const joined = (...texts) => texts.filter(Boolean).join("\n");
+
+/** @param {string} skey */
+const storageKey = (skey) => `attachd.draft.${session.did}.${skey}`;
+
+/** The files of all the user's drafts in this browser. */
+export const unsentCids = () =>
+  Object.keys(localStorage)
+    .filter((key) => key.startsWith(storageKey("")))
+    .flatMap((key) => /** @type {SavedUpload[]} */ (JSON.parse(localStorage[key]).uploads))
+    .flatMap(({ answer: { part } }) => (part?.image ?? part?.file)?.ref.$link ?? []);
 
 /** Whether it was deleted. @param {string} skey */
 async function deleteIfEmpty(skey) {
@@ -49,7 +60,7 @@ export class Draft extends EventTarget {
     this.#skey = skey;
     this.#limits = limits;
     this.#onSent = onSent;
-    this.#storageKey = `attachd.draft.${session.did}.${skey}`;
+    this.#storageKey = storageKey(skey);
     const { text = "", uploads = [], unanswered } = JSON.parse(localStorage.getItem(this.#storageKey) ?? "{}");
     this.text = text;
     this.#unanswered = unanswered;

@@ -22,6 +22,7 @@ async function forget() {
   session.end();
   tellTabs({ type: "user", did: "" });
   localStorage.clear();
+  sessionStorage.clear();
   await dropAllFiles();
   // A reload, unlike a navigation, leaves no page of conversations for the Back button to restore.
   history.replaceState(null, "", "/");

@@ -1,11 +1,11 @@
-// One message of the user, and the form that edits it.
+// One message of the user.
 
-import { textPart } from "./api.js";
 import { directionOf, el, icon, iconButton, linkButton } from "./dom.js";
-import { tidy } from "./draft.js";
+import { editForm, keptEdit } from "./edit-form.js";
 import { fileCard, sentFile } from "./file-card.js";
 import { formatSize } from "./format.js";
 
+/** @import { Edit } from "./edit-form.js" */
 /** @import { MessageContext } from "./thread.js" */
 /** @import { Message, Part, Place, SentFile } from "./types.js" */
 
@@ -60,7 +60,12 @@ export class Question {
     const text = parts.flatMap((part) => part.text ?? []).join("\n\n");
     const sent = parts.flatMap((part) => sentFile(base, part) ?? []);
     const files = parts.filter((part) => part.text === undefined);
-    const edit = resend && iconButton("edit", "Edit", () => this.#edit(text, files));
+    const edit =
+      resend &&
+      iconButton("edit", "Edit", () => {
+        this.#edit(files, { text, removed: [] });
+        this.element.querySelector("textarea")?.focus();
+      });
     const said = el(
       "div",
       { className: "said" },
@@ -68,31 +73,17 @@ export class Question {
       el("div", {}, ...(text ? bubble(text) : [])),
     );
     this.element.replaceChildren(fileCards(sent, open), said);
+    const unfinished = resend && keptEdit(this.#context);
+    if (unfinished) this.#edit(files, unfinished);
   }
 
-  /** The files go again as the parts that they are, with no new upload. @param {string} text @param {Part[]} files */
-  #edit(text, files) {
-    const said = /** @type {HTMLElement} */ (this.element.lastElementChild);
-    const box = el("textarea", { value: text, ariaLabel: "Edited text", dir: "auto", rows: 3 });
+  /** @param {Part[]} files @param {Edit} edit */
+  #edit(files, edit) {
+    const shown = [...this.element.children];
     const close = () => {
-      form.replaceWith(said);
-      /** @type {HTMLElement | null} */ (said.querySelector("footer > button"))?.focus();
+      this.element.replaceChildren(...shown);
+      /** @type {HTMLElement | null} */ (this.element.querySelector("footer > button"))?.focus();
     };
-    const send = el("button", { className: "button primary" }, "Send again");
-    const cancel = el("button", { type: "button", className: "button", onclick: close }, "Cancel");
-    const form = el("form", { className: "edit" }, box, el("div", { className: "buttons" }, cancel, send));
-    form.onsubmit = async (event) => {
-      event.preventDefault();
-      const parts = box.value.trim() ? [...files, textPart(tidy(box.value))] : files;
-      if (await this.#context.resend?.(parts)) form.replaceWith(said);
-    };
-    box.onkeydown = (event) => {
-      if (event.key === "Escape") close();
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-      event.preventDefault();
-      form.requestSubmit();
-    };
-    said.replaceWith(form);
-    box.focus();
+    this.element.replaceChildren(editForm(this.#context, files, edit, close));
   }
 }

@@ -41,6 +41,8 @@ export async function showSharing({ base, skey }, onSaved) {
     const [wanted, named] = [mode.value, members.value];
     const people = named.split(",").map((name) => name.trim().replace(/^@/, ""));
     try {
+      if (wanted === "people" && !people.some(Boolean))
+        throw new Error("Name at least one person, or choose “Only me”.");
       const saved = await api.share(base, wanted, wanted === "people" ? people.filter(Boolean) : undefined);
       onSaved(saved);
       if (mode.value !== wanted || members.value !== named) return false;

@@ -11,6 +11,8 @@ import { chatLink } from "./routes.js";
 /** @import { Listed } from "./types.js" */
 
 const TYPING_MS = 250;
+const PAGE = 50;
+const MOST_AT_ONCE = 200;
 
 /** @param {boolean} open */
 function setDrawer(open) {
@@ -22,12 +24,19 @@ function setDrawer(open) {
   (open ? find("a", "new") : menu).focus();
 }
 
+/** An open drawer would cover it. @param {unknown} error */
+function showBeside(error) {
+  setDrawer(false);
+  showProblem(error);
+}
+
 export class Sidebar {
   #list = find("div", "conversations");
   #older = find("button", "older");
   #search = find("input", "search");
   /** @type {Listed[]} */
   #conversations = [];
+  #wanted = PAGE;
   /** @type {string | undefined} */
   #selected;
   /** Counts loads, so that a late answer is not shown. */
@@ -47,23 +56,40 @@ export class Sidebar {
     sidebar.onkeydown = ({ key }) => {
       if (key === "Escape") setDrawer(false);
     };
+    this.#older.onclick = () => this.#showOlder().catch(showBeside);
+    this.#list.onkeydown = (event) => this.#move(event);
+    this.#list.addEventListener("focusin", () => this.#setTabStop(document.activeElement?.closest("li")));
     let typing = 0;
     this.#search.oninput = () => {
+      this.#wanted = PAGE;
       clearTimeout(typing);
-      typing = setTimeout(() => this.refresh().catch(showProblem), TYPING_MS);
+      typing = setTimeout(() => this.refresh().catch(showBeside), TYPING_MS);
     };
   }
 
-  /** Loads the last used, or adds the page at `cursor`. */
-  async refresh(cursor = "") {
+  /** Loads again as many as are wanted, the last used first. */
+  async refresh() {
     const turn = ++this.#turn;
-    const page = await api.conversations(this.#search.value.trim(), cursor);
-    if (turn !== this.#turn) return;
-    this.#conversations = [...(cursor ? this.#conversations : []), ...page.conversations];
+    /** @type {Listed[]} */
+    const listed = [];
+    let cursor = "";
+    do {
+      const limit = Math.min(this.#wanted - listed.length, MOST_AT_ONCE);
+      const page = await api.conversations(this.#search.value.trim(), cursor, limit);
+      if (turn !== this.#turn) return;
+      listed.push(...page.conversations);
+      cursor = page.cursor ?? "";
+    } while (cursor && listed.length < this.#wanted);
+    this.#conversations = listed;
     this.#draw();
-    if (cursor) this.#link(page.conversations[0]?.skey)?.focus();
-    this.#older.hidden = !page.cursor;
-    this.#older.onclick = () => this.refresh(page.cursor).catch(showProblem);
+    this.#older.hidden = !cursor;
+  }
+
+  async #showOlder() {
+    const before = this.#conversations.length;
+    this.#wanted = before + PAGE;
+    await this.refresh();
+    this.#link(this.#conversations[before]?.skey)?.focus();
   }
 
   /** Marks a conversation as the open one. @param {string | undefined} skey */
@@ -71,6 +97,24 @@ export class Sidebar {
     this.#link(this.#selected)?.removeAttribute("aria-current");
     this.#selected = skey;
     this.#link(skey)?.setAttribute("aria-current", "page");
+    this.#setTabStop((this.#link(skey) ?? this.#list.querySelector("a"))?.closest("li"));
+  }
+
+  /** Tab stops at one row, and the arrow keys reach the others. @param {Element | null | undefined} row */
+  #setTabStop(row) {
+    for (const control of this.#list.querySelectorAll("a, button")) {
+      control.setAttribute("tabindex", row?.contains(control) ? "0" : "-1");
+    }
+  }
+
+  /** @param {KeyboardEvent} event */
+  #move(event) {
+    const links = [...this.#list.querySelectorAll("a")];
+    const at = links.findIndex((link) => link.closest("li")?.contains(document.activeElement));
+    const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: links.length - 1 }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    links[to]?.focus();
   }
 
   /** @param {string | undefined} skey */
@@ -99,7 +143,7 @@ export class Sidebar {
   #row({ skey, title: given, isShared }) {
     const title = given ?? "Untitled";
     const link = el("a", { href: chatLink(skey), className: "clip", title, dir: "auto" }, title);
-    const remove = iconButton("trash", `Delete ${title}`, () => this.#delete(skey, title).catch(showProblem));
+    const remove = iconButton("trash", `Delete ${title}`, () => this.#delete(skey, title).catch(showBeside));
     const mark = isShared ? el("span", { className: "muted small" }, "Shared") : undefined;
     const row = el("li", {}, link, mark, remove);
     row.dataset.skey = skey;

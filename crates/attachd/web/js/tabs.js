@@ -1,6 +1,6 @@
 // News for the browser's other tabs.
 
-/** @typedef {{ type: "user", did: string } | { type: "conversation", skey: string }} News */
+/** @typedef {{ type: "user", did: string } | { type: "conversation", skey: string } | { type: "files", skey?: undefined }} News */
 
 const channel = new BroadcastChannel("attachd");
 

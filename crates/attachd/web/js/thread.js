@@ -19,6 +19,7 @@ import { Versions } from "./versions.js";
  * What a message's view needs from around it. A shared conversation has no `remove`, `retry` or `resend`.
  * @typedef {object} MessageContext
  * @property {string} base
+ * @property {string} rkey
  * @property {() => SentFile[]} files
  * @property {(cid: string) => boolean} isDeleted
  * @property {(place: Place) => void} open
@@ -113,6 +114,7 @@ export class Thread {
     /** @type {MessageContext} */
     const context = {
       base,
+      rkey,
       files,
       isDeleted: (cid) => !conversation.hasOlder && !files().some((file) => file.cid === cid),
       open: (place) => {

@@ -37,7 +37,7 @@
  * An attachment has a `part` once it has been read, and a `stage` until then.
  * @typedef {{ part?: Part, fileId?: string, omissions?: string[], stage?: string, done?: number, total?: number }} Attachment
  * @typedef {"" | "text" | "file"} Taking
- * @typedef {{ cid: string, name: string, size: number, createdAt: string, isUsedElsewhere: boolean,
+ * @typedef {{ cid: string, name: string, mimeType: string, size: number, createdAt: string, isUsedElsewhere: boolean,
  *   chats: { skey: string, title: string | null }[] }} Holding
  * @typedef {{ files: Holding[], cursor?: number, usedBytes: number, quotaBytes: number | null }} Holdings
  * @typedef {{ model: string, door: string, calls: number, inputTokens: number, outputTokens: number,

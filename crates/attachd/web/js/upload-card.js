@@ -42,10 +42,12 @@ export class UploadCard {
       retry: iconButton("retry", `Retry ${name}`, () => restart()),
       text: linkButton("Use its text", () => restart("text")),
       file: linkButton("Attach as a file for code", () => restart("file")),
+      space: el("a", { className: "link", href: "#/files" }, "Free some space in Files"),
     };
-    const { retry, text, file } = this.#remedies;
+    const { retry, ...offers } = this.#remedies;
     const title = el("span", { className: "name", title: name }, fileName(name));
-    const about = el("div", { className: "about" }, title, this.#status, this.#omissions, this.#progress, text, file);
+    const about = el("div", { className: "about" }, title, this.#status, this.#omissions, this.#progress);
+    about.append(...Object.values(offers));
     this.element.append(badge(name), about, retry, this.#remove);
   }
 

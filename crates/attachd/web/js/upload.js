@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { connection, sleep } from "./connection.js";
 import { isReadable } from "./file-checks.js";
 import { formatSize } from "./format.js";
-import { Refusal, hasStatus } from "./http.js";
+import { Refusal, hasStatus, isFinal } from "./http.js";
 import { dropFile, keepFile, keptFile } from "./kept-files.js";
 import { describe } from "./problem.js";
 import { session } from "./session.js";
@@ -12,7 +12,7 @@ import { nextSlot } from "./slots.js";
 
 /** @import { Attachment, Limits, Model, Taking } from "./types.js" */
 /** @typedef {{ id: string, name: string, size: number, type: string, taking: Taking, answer: Attachment }} SavedUpload */
-/** @typedef {{ message: string, remedies: ("retry" | "text" | "file")[] }} Problem */
+/** @typedef {{ message: string, remedies: ("retry" | "text" | "file" | "space")[] }} Problem */
 
 const POLL_MS = 500;
 const UNREADABLE = "This is a folder, or a file that has changed or moved. Attach the file itself.";
@@ -57,7 +57,11 @@ export class Upload extends EventTarget {
   /** Why the file cannot be sent to this model. @param {Model} model @returns {Problem | undefined} */
   problem(model) {
     if (this.#excess) return { message: this.#excess, remedies: [] };
-    if (this.#failure || !this.#isImage || model.vision) return this.#failure;
+    if (this.#failure) {
+      // Only a model with tools can run code.
+      return { ...this.#failure, remedies: this.#failure.remedies.filter((it) => it !== "file" || model.tools) };
+    }
+    if (!this.#isImage || model.vision) return undefined;
     return { message: `${model.id} cannot see images. Choose a model with vision.`, remedies: ["text"] };
   }
 
@@ -109,7 +113,7 @@ export class Upload extends EventTarget {
     const most = this.#isImage ? this.#limits.maxImageBytes : this.#limits.maxFileBytes;
     if (this.saved.size <= most) return "";
     const [kind, advice] = this.#isImage ? ["image", "Scale it down"] : ["file", "Split it, or attach a part of it"];
-    return `The ${kind} is too large: the limit is ${formatSize(most)}. It has ${formatSize(this.saved.size)}. ${advice}.`;
+    return `The ${kind} is too large: the limit is ${formatSize(most)}. It is ${formatSize(this.saved.size - most)} over. ${advice}.`;
   }
 
   async #run() {
@@ -130,7 +134,7 @@ export class Upload extends EventTarget {
       this.#take(answer, signal);
     } catch (error) {
       if (signal.aborted) return;
-      this.#failure = { message: describe(error), remedies: this.#remedies(error) };
+      this.#failure = this.#problemOf(error);
       this.#changed();
     }
   }
@@ -171,11 +175,18 @@ export class Upload extends EventTarget {
     }
   }
 
-  /** @param {unknown} error @returns {Problem["remedies"]} */
-  #remedies(error) {
-    if (describe(error) === UNREADABLE) return [];
-    if (!(error instanceof Refusal && HOPELESS.includes(error.code))) return ["retry"];
-    return error.status === 413 || this.saved.taking === "file" || session.isOnPds ? [] : ["file"];
+  /** @param {unknown} error @returns {Problem} */
+  #problemOf(error) {
+    const message = describe(error);
+    if (message === UNREADABLE) return { message, remedies: [] };
+    if (isFinal(error) && this.saved.size === 0) return { message: "This file is empty.", remedies: [] };
+    if (error instanceof Refusal && error.code === "QuotaExceeded") {
+      const full = `Your storage quota has no room for this file of ${formatSize(this.saved.size)}.`;
+      return { message: full, remedies: ["retry", "space"] };
+    }
+    if (!(error instanceof Refusal && HOPELESS.includes(error.code))) return { message, remedies: ["retry"] };
+    const isForCode = error.status !== 413 && this.saved.taking !== "file" && !session.isOnPds;
+    return { message, remedies: isForCode ? ["file"] : [] };
   }
 
   #changed() {
