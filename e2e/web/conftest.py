@@ -59,6 +59,7 @@ class Ui:
         self.tray = page.get_by_role("list", name="Attachments").get_by_role("listitem")
         self.conversations = page.get_by_role("navigation").get_by_role("listitem")
         self.pane = page.get_by_role("dialog", name="What the model sees")
+        self.page_text = self.pane.locator(".page-text")
         self.offline = page.get_by_text("The connection to the server is lost")
         page.on("console", self._logged)
         page.on("pageerror", lambda error: self.faults.append(str(error)))

@@ -1,46 +1,28 @@
 """Checking an answer: citations, the document pane, what the model got, and how replies look."""
 
 import io
-import zipfile
 
 from PIL import Image
 from playwright.sync_api import expect
 
 from harness import make_pdf, make_png
 from harness.sandbox import python_call
+from web.documents import make_ods, zipped
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="10"><circle r="9"/></svg>'
-ODF = "urn:oasis:names:tc:opendocument:xmlns"
-ODS = {
-    "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
-    "META-INF/manifest.xml": f'<manifest:manifest xmlns:manifest="{ODF}:manifest:1.0"/>',
-    "content.xml": f"""<office:document-content xmlns:office="{ODF}:office:1.0"
-        xmlns:table="{ODF}:table:1.0" xmlns:text="{ODF}:text:1.0"><office:body><office:spreadsheet>
-        <table:table table:name="Sales"><table:table-row><table:table-cell
-        office:value-type="string"><text:p>North</text:p></table:table-cell></table:table-row>
-        </table:table></office:spreadsheet></office:body></office:document-content>""",
-}
-
-
-def zipped(members):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return file.getvalue()
 
 
 def test_a_citation_opens_its_page_with_the_passage_marked(ui, model):
-    model.script("🙂 Costs fell by 7 percent [Q3 [final].pdf, p. 2].")
-    ui.attach("Q3 [final].pdf", make_pdf("One.", "Staff grew.\nCosts fell by 7 percent.", "End."))
+    model.script("🙂 Costs fell by 7.5 percent [Q3 [final].pdf, p. 2].")
+    ui.attach("Q3 [final].pdf", make_pdf("One.", "Staff grew.\n\nCosts fell by 7.5 percent."))
     ui.ask("Costs?")
     ui.reply.get_by_role("link", name="Q3 [final].pdf, p. 2").click()
 
-    expect(ui.pane.locator("mark")).to_have_text("Costs fell by 7 percent.")
+    expect(ui.pane.locator("mark")).to_have_text("Costs fell by 7.5 percent.")
     expect(ui.pane.get_by_alt_text("Page 2")).not_to_have_js_property("naturalWidth", 0)
     expect(ui.text).to_be_editable()
-    ui.button("Next page").click()
-    expect(ui.pane.locator("h3, pre")).to_have_text(["Page 3", "End."])
+    ui.button("Previous page").click()
+    expect(ui.pane.locator("h3, .page-text")).to_have_text(["Page 1", "One."])
     ui.page.get_by_label("Search this file").fill("staff")
     ui.page.keyboard.press("Enter")
     ui.pane.get_by_role("button", name="Page 2: Staff grew.").click()
@@ -64,7 +46,7 @@ def test_each_citation_leads_to_its_own_file_or_says_why_not(ui, model):
     expect(ui.reply).to_contain_text("other.pdf, p. 3 (no such file)")
     for index, words in enumerate(["Apples.", "Pears."]):
         links.nth(index).click()
-        expect(ui.pane.locator("pre")).to_have_text(words)
+        expect(ui.page_text).to_have_text(words)
 
 
 def test_a_reply_says_what_the_model_got(visit, start_attachd, model):
@@ -80,7 +62,7 @@ def test_a_reply_says_what_the_model_got(visit, start_attachd, model):
     ui.reply.get_by_role("button", name="long.pdf").click()
     ui.pane.get_by_role("spinbutton").fill(str(unseen))
     ui.page.keyboard.press("Enter")
-    expect(ui.pane).to_contain_text("the model did not get this page")
+    expect(ui.pane).to_contain_text("The model did not get this page")
     model.script("It is so [long.pdf, pp. 1-100].")
     ui.button("Try again").click()
     expect(ui.reply.get_by_role("link")).to_contain_text("not given to the model")
@@ -94,7 +76,7 @@ def test_the_pane_opens_an_archives_members_and_names_ocr(ui, scan):
     ui.button("What the model sees").first.click()
     ui.pane.get_by_text("Files within it").click()
     ui.button("docs/b.txt").click()
-    expect(ui.pane.locator("pre")).to_contain_text("Second member.")
+    expect(ui.page_text).to_contain_text("Second member.")
     expect(ui.pane).not_to_contain_text("OCR")
     ui.button("What the model sees").last.click()
     expect(ui.pane).to_contain_text("The ferry leaves the harbour at seven.")
@@ -102,7 +84,7 @@ def test_the_pane_opens_an_archives_members_and_names_ocr(ui, scan):
 
 
 def test_a_sheet_has_its_name_and_a_card_tells_what_was_not_read(ui):
-    ui.attach("book.ods", zipped(ODS))
+    ui.attach("book.ods", make_ods(Sales=[["North"]]))
     card = ui.attach("both.zip", zipped({"a.txt": "Words.", "torn.pdf": make_pdf("Half.")[:200]}))
     expect(card.get_by_role("note")).to_contain_text("torn.pdf")
     ui.ask("Read them.")

@@ -11,7 +11,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from playwright.sync_api import expect
 
-from harness import HttpError, make_pdf
+from harness import HttpError, make_drawn_pdf
 from harness.sandbox import python_call, sandbox_config
 
 SIZES = {"desktop": {"width": 1280, "height": 940}, "phone": {"width": 375, "height": 740}}
@@ -25,29 +25,55 @@ NEXT_FRAME = "() => new Promise(done => requestAnimationFrame(() => requestAnima
 OVERFLOWING = """() => [...document.querySelectorAll("html, #scroller, #tray, dialog")]
     .filter(box => box.scrollWidth > box.clientWidth).map(box => box.id || box.tagName)"""
 
-REPORT = make_pdf(
-    "Third-quarter report\n\nRevenue grew in every region but the south.",
-    "Revenue by region, in thousands\n\nNorth: 412 (Q2: 371)\nWest: 356 (Q2: 298)\n"
-    "South: 231 (Q2: 244)",
-    "Outlook\n\nThe southern warehouse was closed for five weeks, and reopens in October.",
+REGIONS = [
+    ("Region", "Q2", "Q3", "Orders"),
+    ("North", "371", "412", "1,840"),
+    ("West", "298", "356", "1,515"),
+    ("South", "244", "231", "1,020"),
+]
+
+
+def sheet(title, lines, rows=()):
+    """A page's content: a title, some lines, and a ruled table."""
+
+    def text(size, x, y, words):
+        return f"BT /F1 {size} Tf {x} {y} Td ({words}) Tj ET"
+
+    parts = [text(26, 60, 710, title)]
+    parts += [text(15, 60, 670 - 22 * index, line) for index, line in enumerate(lines)]
+    for index, row in enumerate(rows):
+        y = 580 - 36 * index
+        parts += [text(15, 66 + 135 * column, y, cell) for column, cell in enumerate(row)]
+        parts.append(f"0.7 G 60 {y - 13} m 552 {y - 13} l S")
+    return "\n".join(parts).encode()
+
+
+REPORT = make_drawn_pdf(
+    sheet("Third-quarter report", ["Revenue grew in every region but the south."]),
+    sheet(
+        "Revenue by region",
+        ["Revenue is in thousands of dollars, after returns.", "Orders are those that shipped."],
+        REGIONS,
+    ),
+    sheet("Outlook", ["The southern warehouse was closed for five weeks."]),
 )
 CHART = """
 import matplotlib.pyplot as plt, pandas as pd
 
-table = pd.DataFrame({"Q3": [412, 356, 231], "Target": [400, 320, 260]}, ["North", "West", "South"])
+table = pd.DataFrame({"Q3": [412, 356, 231], "Target": [390, 320, 260]}, ["North", "West", "South"])
 axes = table.plot.bar(rot=0, color=["#0f766e", "#c5d3d0"], figsize=(5.6, 2.1), fontsize=9)
 axes.spines[["top", "right"]].set_visible(False)
 axes.legend(frameon=False, ncols=2, fontsize=9)
 plt.tight_layout()
 plt.savefig("revenue-vs-target.png", dpi=200)
-print(table.Q3 / table.Target - 1)
+print(table.assign(Difference=100 * (table.Q3 / table.Target - 1)))
 """
 ANSWER = """**North and West beat their targets** [q3-report.pdf, p. 2]. South fell short while \
 its warehouse was closed for five weeks [q3-report.pdf, p. 3].
 
-| Region | Q3 revenue | Target | Difference |
+| Region | Q3 | Target | Difference |
 |---|--:|--:|--:|
-| North | $412k | $400k | +3.0% |
+| North | $412k | $390k | +5.6% |
 | West | $356k | $320k | +11.3% |
 | South | $231k | $260k | -11.2% |
 """
@@ -68,7 +94,7 @@ Growth is $g = \\frac{q_3 - q_2}{q_2}$ [q3-report.pdf, p. 9].
 
 def slide():
     figure = Figure(figsize=(3, 3), facecolor="#fdf3dc")
-    shares = {"North 400": 400, "West 320": 320, "South 260": 260}
+    shares = {"North 390": 390, "West 320": 320, "South 260": 260}
     colours = ["#e9a23b", "#3569c4", "#0f766e"]
     figure.add_axes((0, 0, 1, 1)).pie(
         shares.values(), labels=shares, colors=colours, labeldistance=0.3
@@ -153,9 +179,9 @@ def test_a_conversation(visit, start_attachd, model, scan):
     ui.reply.get_by_text("Ran Python").click()
     look(ui, "code")
     ui.reply.get_by_text("Ran Python").click()
-    ui.reply.get_by_role("link", name="p. 3").click()
-    expect(ui.pane.locator("mark")).to_contain_text("five weeks")
-    expect(ui.pane.locator("img")).not_to_have_js_property("naturalWidth", 0)
+    ui.reply.get_by_role("button", name="356").click()
+    expect(ui.pane.locator("mark")).to_contain_text("356")
+    expect(ui.pane.get_by_role("img", name="The place on the page")).to_be_visible()
     look(ui, "pages")
     ui.button("Close").click()
     model.script(python_call("open('south.csv', 'w').write('week,orders\\n')"), FOLLOW_UP)

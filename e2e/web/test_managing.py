@@ -55,7 +55,7 @@ def test_a_shared_conversation_is_read_until_it_is_private_again(ui, visit, mode
     model.resume.set()
     expect(bob.reply).to_contain_text("Begun and ended.")
     bob.page.get_by_role("link", name="report.pdf, p. 2").click()
-    expect(bob.pane.locator("pre")).to_have_text("Two.")
+    expect(bob.page_text).to_have_text("Two.")
 
     ui.page.get_by_label("Only me").check()
     ui.button("Save").click()
@@ -107,7 +107,7 @@ def test_the_page_loads_only_what_it_shows(ui, model):
     ui.page.on("response", lambda answer: "/api/" in answer.url and answers.append(answer))
     ui.page.goto(f"{ui.server.url}/#/c/{skey}")
     ui.reply.get_by_role("link").click()
-    expect(ui.pane.locator("pre")).to_have_text("This is leaf 900.")
+    expect(ui.page_text).to_have_text("This is leaf 900.")
     expect(ui.pane.locator("img")).not_to_have_js_property("naturalWidth", 0)
     expect(ui.conversations).to_have_count(50)
     expect(ui.page.get_by_role("article")).to_have_count(40)

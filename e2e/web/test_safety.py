@@ -20,7 +20,7 @@ def test_names_and_extracted_text_stay_text(ui):
     expect(ui.question.get_by_role("link", name=name, exact=True)).to_have_text(name)
     expect(ui.conversations).to_have_text(["<b>Read</b> it."])
     ui.button("What the model sees").click()
-    expect(ui.page.get_by_role("dialog").locator("pre")).to_have_text(words)
+    expect(ui.page_text).to_have_text(words)
     expect(ui.page.locator("b")).to_have_count(0)
 
 

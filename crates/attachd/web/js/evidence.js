@@ -6,7 +6,7 @@ import { formatRuns } from "./format.js";
 /** @import { Check, Citation, Place, Spot } from "./types.js" */
 /** @typedef {Check & { words: string }} Claim */
 /** @typedef {{ raw: string, citations: Citation[], claims: Claim[] }} Bracket `claims` stand between it and the last. */
-/** @typedef {{ open: (place: Place) => void, isDeleted: (cid: string) => boolean }} Sources */
+/** @typedef {{ open: (place: Place) => void}} Sources */
 
 /** Stands for a bracket while Markdown is parsed, between characters for private use. */
 export const MARK = /\uE000(\d+)\uE001/;
@@ -18,18 +18,19 @@ const CITATIONS = {
   no_such_place: { doubt: "no such place", opens: false },
   no_such_page: { doubt: "no such page", opens: false },
   no_such_file: { doubt: "no such file", opens: false },
-  deleted: { doubt: "file deleted", opens: false },
 };
 
 /** In the order of the summing line. One that `warns` has its words beside it in the reply. */
 const CHECKS = {
-  found: { words: "found", warns: false },
+  found: { words: "found in the files", warns: false },
   calculated: { words: "calculated", warns: false },
   doubtful: { words: "OCR is unsure", warns: true },
   elsewhere: { words: "found elsewhere", warns: true },
   unchecked: { words: "not checked", warns: true },
   not_found: { words: "not found", warns: true },
 };
+const UNIT = /^(?: ?%|[a-zA-Z]{1,3}\b| (?:[mb]illion|trillion|thousand|percent)\b)/;
+const LONGEST_UNIT = 12;
 const MOST_NAMED = 5;
 const LONGEST_NAMED = 40;
 
@@ -42,7 +43,15 @@ const spotOf = ({ line, place, box, words }) => ({ line, place, box, words });
 /** The server counts code points. @param {string} text @param {Check[]} checks @returns {Claim[]} */
 export function claimsIn(text, checks) {
   const characters = checks.length ? [...text] : [];
-  return checks.map((check) => ({ ...check, words: characters.slice(check.start, check.end).join("") }));
+  return checks.map((check) => {
+    const { kind, start, end } = check;
+    const words = characters.slice(start, end).join("");
+    if (kind !== "figure") return { ...check, words };
+    // A warning must not part a figure from its unit.
+    const unit = UNIT.exec(characters.slice(end, end + LONGEST_UNIT).join(""))?.[0] ?? "";
+    const hasCurrency = /\p{Sc}/u.test(characters[start - 1] ?? "");
+    return { ...check, words, start: start - Number(hasCurrency), end: end + unit.length };
+  });
 }
 
 /**
@@ -80,15 +89,14 @@ function placeOf({ cid, pages, line, place }, claims) {
   const isOnPages = (page = 0) => !pages || (pages.first <= page && page <= pages.last);
   const found = claims.filter((it) => it.cited && it.status === "found" && it.cid === cid && isOnPages(it.page));
   const page = found.at(-1)?.page;
-  if (page && !line) return { page, spots: found.filter((it) => it.page === page).map(spotOf) };
+  if (page) return { page, spots: found.filter((it) => it.page === page).map(spotOf) };
   return { page: pages?.first, spots: line ? [{ line, place }] : [] };
 }
 
 /** @param {Bracket} bracket @param {Sources} sources */
-export function citationLinks({ raw, citations, claims }, { open, isDeleted }) {
+export function citationLinks({ raw, citations, claims }, { open }) {
   return citations.map((citation) => {
-    const { name, cid, member, pages, place } = citation;
-    const status = cid && isDeleted(cid) ? "deleted" : citation.status;
+    const { name, cid, member, pages, place, status } = citation;
     const { doubt, opens } = CITATIONS[status];
     // A member's pages are counted through its archive, which is not how the reply numbers them.
     const where = place ?? (pages && !member && `p. ${formatRuns([pages])}`);
@@ -148,6 +156,6 @@ export function summingLine(claims) {
   return el(
     "p",
     { className: missing.length ? "checked short" : "checked" },
-    `${kinds.join(" and ")} checked against the files: ${counts.join(", ")}${named && ` (${named})`}`,
+    `${kinds.join(" and ")}: ${counts.join(", ")}${named && ` (${named})`}`,
   );
 }

@@ -32,6 +32,7 @@ export function sentFile(base, { image, original, file, name, alt, extracted }) 
   return {
     name: name ?? (image ? "image" : "file"),
     cid: blob.ref.$link,
+    mimeType: blob.mimeType,
     size: (original ?? blob).size,
     kind,
     url,

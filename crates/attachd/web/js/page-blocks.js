@@ -6,7 +6,7 @@
 /** @typedef {{ number: number, spans: Span[] }} Line */
 /** @typedef {{ number: number, cells: Span[][] }} Row */
 /** @typedef {{ kind: "table", header?: Row, rows: Row[], firstColumn: number }} Table */
-/** @typedef {{ kind: "heading" | "item" | "paragraph" | "code", level: number, lines: Line[] }} Prose */
+/** @typedef {{ kind: "heading" | "item" | "paragraph" | "code" | "plain", level: number, lines: Line[] }} Prose */
 /** @typedef {Table | Prose} Block */
 
 const ROW = /^\|.*\|$/;
@@ -14,6 +14,9 @@ const RULE = /^\|(?: *:?-+:? *\|)+$/;
 /** It stands two lines above the header of a sheet's table. */
 const RANGE = /^([A-Z]{1,3})\d+:[A-Z]{1,3}\d+(?:,|$)/;
 export const LINES_ABOVE_RULE = 3;
+/** A member's page begins with its name and an empty line. */
+export const LINES_OF_MEMBERS_NAME = 2;
+const MOST_COLUMNS_SOUGHT = 50;
 
 /** Each has its content as its one group. Signs within a word or a figure are no marks. @type {[Style, RegExp][]} */
 const MARKS = [
@@ -58,7 +61,17 @@ export const columnOf = (letters) => [...letters].reduce((sum, letter) => sum * 
 /** If these lines begin among a table's rows, the rule that its header has under it. @param {RawLine[]} lines */
 export function missingRule([first, second]) {
   if (!first || !ROW.test(first.text) || RULE.test(second?.text ?? "")) return undefined;
-  return `|${" --- |".repeat(Math.min(cellsOf(first.text).length, 50))}`;
+  // With its first bar, a search would find it from the bar that ends the line above.
+  return "--- | ".repeat(Math.min(cellsOf(first.text).length, MOST_COLUMNS_SOUGHT));
+}
+
+/** Whether a file of this type is read as it is, so that a `#` or a `*` in it is its own. @param {string} mimeType */
+export const isPlain = (mimeType) => /^text\/(?!markdown|csv|tab-|html|rtf|calendar|(x-)?vcard)/.test(mimeType);
+
+/** @param {RawLine[]} lines @returns {Block[]} */
+export function plainBlocksOf(lines) {
+  const spanned = lines.map(({ number, text }) => ({ number, spans: [text] }));
+  return lines.some(({ text }) => text) ? [{ kind: "plain", level: 0, lines: spanned }] : [];
 }
 
 /** @param {RawLine[]} lines */

@@ -1,9 +1,17 @@
 // The lines of one page that have been loaded. A long page comes a stretch at a time, from wherever it is opened.
 
 import * as api from "./api.js";
-import { LINES_ABOVE_RULE, blocksOf, missingRule } from "./page-blocks.js";
+import {
+  LINES_ABOVE_RULE,
+  LINES_OF_MEMBERS_NAME,
+  blocksOf,
+  isPlain,
+  missingRule,
+  plainBlocksOf,
+} from "./page-blocks.js";
 
 /** @import { RawLine } from "./page-blocks.js" */
+/** @typedef {{ blob: string, page: number, mimeType: string, isMember: boolean }} PageOfFile */
 
 /** So many lines above a place are loaded with it. */
 const CONTEXT_LINES = 20;
@@ -22,9 +30,13 @@ export class PageLines {
   #head = [];
   #blob;
   #page;
+  #isPlain;
+  #skipped;
 
-  /** @param {string} blob @param {number} page */
-  constructor(blob, page) {
+  /** @param {PageOfFile} page */
+  constructor({ blob, page, mimeType, isMember }) {
+    this.#isPlain = isPlain(mimeType);
+    this.#skipped = isMember ? LINES_OF_MEMBERS_NAME : 0;
     this.#blob = blob;
     this.#page = page;
   }
@@ -34,7 +46,8 @@ export class PageLines {
   }
 
   get blocks() {
-    return blocksOf([...this.#head, ...this.#lines]);
+    const lines = [...this.#head, ...this.#lines].filter(({ number }) => number > this.#skipped);
+    return this.#isPlain ? plainBlocksOf(lines) : blocksOf(lines);
   }
 
   /** Loads a stretch that has this line. @param {number} line */
@@ -75,7 +88,7 @@ export class PageLines {
 
   /** The header may be any distance above. A search finds the last rule before these lines without loading the rest. */
   async #findHead() {
-    const rule = this.first > 1 && missingRule(this.#lines);
+    const rule = this.first > 1 && !this.#isPlain && missingRule(this.#lines);
     if (!rule) return [];
     let line = 0;
     for (let [from, searches] = [1, 0]; searches < MOST_SEARCHES; searches++) {

@@ -7,6 +7,7 @@ import { picture } from "./pane-picture.js";
 import { describe } from "./problem.js";
 
 /** @import { Block, Line, Row, Span, Table } from "./page-blocks.js" */
+/** @import { PageOfFile } from "./page-lines.js" */
 /** @import { Spot } from "./types.js" */
 
 const TAGS = /** @type {const} */ ({ bold: "strong", italic: "em", code: "code", struck: "del" });
@@ -38,10 +39,14 @@ function cellsAt({ place = "", words }, cells, firstColumn) {
 
 /** @param {Table} table @param {Spot[]} spots */
 function drawTable({ header, rows, firstColumn }, spots) {
+  const holdsFigures = ((header ?? rows[0])?.cells ?? []).map((_, column) => {
+    const filled = rows.flatMap(({ cells }) => cells[column]?.[0] ?? []);
+    return 2 * filled.filter((span) => typeof span === "string" && FIGURE.test(span)).length > filled.length;
+  });
   /** @param {Row} row @param {"th" | "td"} tag */
   function drawRow({ number, cells: given }, tag) {
     const cells = given.map((spans) => el(tag, { dir: "auto" }, ...drawSpans(spans)));
-    for (const cell of cells) cell.classList.toggle("right", FIGURE.test(cell.textContent));
+    cells.forEach((cell, column) => cell.classList.toggle("right", holdsFigures[column] ?? false));
     const own = spots.filter(({ line }) => line === number);
     const meant = new Set(own.flatMap((spot) => cellsAt(spot, cells, firstColumn)));
     for (const cell of own.length && !meant.size ? cells : meant) mark(cell);
@@ -71,10 +76,17 @@ function drawBlocks(blocks, spots) {
       continue;
     }
     const { kind, level, lines } = block;
-    const tag = /** @type {const} */ ({ heading: level > 1 ? "h5" : "h4", item: "li", paragraph: "p", code: "pre" });
+    const tag = /** @type {const} */ ({
+      heading: level > 1 ? "h5" : "h4",
+      item: "li",
+      paragraph: "p",
+      code: "pre",
+      plain: "pre",
+    });
     const element = el(tag[kind], {}, ...lines.flatMap(drawLine));
     element.dir = kind === "code" ? "ltr" : directionOf(element.textContent);
     if (kind === "code") element.tabIndex = 0;
+    if (kind === "plain") element.className = "verbatim";
     if (kind !== "item") drawn.push(element);
     else {
       if (!(drawn.at(-1) instanceof HTMLUListElement)) drawn.push(el("ul"));
@@ -87,11 +99,10 @@ function drawBlocks(blocks, spots) {
 
 /**
  * The stretch of a page that has the first spot, the pictures that it marks, and buttons for more.
- * @param {string} blob @param {number} page @param {Spot[]} spots
- * @param {boolean} isMember Its first line then names its file, as the pane's heading does.
+ * @param {PageOfFile} page @param {Spot[]} spots
  */
-export async function pageText(blob, page, spots, isMember) {
-  const lines = new PageLines(blob, page);
+export async function pageText(page, spots) {
+  const lines = new PageLines(page);
   const element = el("div", { className: "stack" });
 
   /** @param {string} label @param {() => Promise<void>} load @param {number} line The one to go on reading at. */
@@ -115,11 +126,11 @@ export async function pageText(blob, page, spots, isMember) {
 
   function draw() {
     const { first, next, pictures } = lines;
-    const blocks = drawBlocks(lines.blocks.slice(isMember && first === 1 ? 1 : 0), spots);
+    const blocks = drawBlocks(lines.blocks, spots);
     element.replaceChildren(
       ...(first > 1 ? [moreButton("Show earlier lines", () => lines.loadEarlier(), first)] : []),
       el("div", { className: "page-text" }, ...(blocks.length ? blocks : ["(no text)"])),
-      ...[...pictures].map((number) => picture(`${blob}/pictures/${number}`, `Picture ${number}`)),
+      ...[...pictures].map((number) => picture(`${page.blob}/pictures/${number}`, `Picture ${number}`)),
       ...(next ? [moreButton("Show more of this page", () => lines.loadLater(), next)] : []),
     );
   }

@@ -116,14 +116,15 @@ export class Pane {
     find("span", "pane-count").textContent = `of ${outline.pageCount}`;
     find("button", "pane-previous").ariaDisabled = String(page === 1);
     find("button", "pane-next").ariaDisabled = String(page >= outline.pageCount);
-    const [name, isMember] = [nameOf(outline, page), Boolean(memberAt(outline, page))];
+    const [name, member] = [nameOf(outline, page), memberAt(outline, page)];
+    const mimeType = member?.mime_type ?? sent?.mimeType ?? "";
     const warnings = [place.isGiven && page === place.page ? "" : caveat(given, page), ...outline.omissions];
     if (sent?.method === "ocr") warnings.push("This text came from OCR of a scan, so it may have mistakes.");
     await this.#load(async (isCurrent) => [
       el("h3", {}, name),
       ...warnings.filter(Boolean).map((warning) => note(warning, "warn")),
-      ...(outline.isDrawn && !isMember ? [this.#drawn(`${blob}/pages/${page}`, name, spots, isCurrent)] : []),
-      await pageText(blob, page, spots, isMember),
+      ...(outline.isDrawn && !member ? [this.#drawn(`${blob}/pages/${page}`, name, spots, isCurrent)] : []),
+      await pageText({ blob, page, mimeType, isMember: Boolean(member) }, spots),
     ]);
   }
 

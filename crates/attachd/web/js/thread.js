@@ -21,7 +21,6 @@ import { Versions } from "./versions.js";
  * @property {string} base
  * @property {string} rkey
  * @property {() => SentFile[]} files
- * @property {(cid: string) => boolean} isDeleted
  * @property {(place: Place) => void} open
  * @property {HTMLElement} versions
  * @property {() => void} [remove]
@@ -116,7 +115,6 @@ export class Thread {
       base,
       rkey,
       files,
-      isDeleted: (cid) => !conversation.hasOlder && !files().some((file) => file.cid === cid),
       open: (place) => {
         // A reply could draw on what earlier ones were given. From a file's card, every reply counts.
         const replies = conversation.branch.filter((record) => role === "user" || record.rkey <= rkey);

@@ -28,7 +28,7 @@
  *   status: "found" | "elsewhere" | "calculated" | "unchecked" | "not_found", name?: string, cid?: string,
  *   page?: number, line?: number, place?: string, box?: Box, doubtful?: boolean }} Check
  * @typedef {"page" | "slide" | { sheet: string } | { time: number }} Label
- * @typedef {{ path: string, size: number, pages: { start: number, end: number } }} Member
+ * @typedef {{ path: string, mime_type: string, size: number, pages: { start: number, end: number } }} Member
  * @typedef {{ pageCount: number, labels: Label[], isDrawn: boolean, members: Member[], omissions: string[] }} Outline
  * @typedef {{ page: number, line: number, text: string, box?: Box }} Found
  */
@@ -93,6 +93,7 @@
  * @property {string} downloadUrl Of the file as it was uploaded.
  * @property {string} name
  * @property {string} cid
+ * @property {string} mimeType
  * @property {number} size
  * @property {"image" | "svg" | "pdf" | "other"} kind
  * @property {string} url
