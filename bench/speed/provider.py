@@ -31,8 +31,8 @@ class Provider:
     def __init__(self, rig: Rig) -> None:
         self.request = b""
         self._arrived = 0.0
-        self._called = 0.0
-        self._call = b""
+        self.answered = 0.0
+        self._next = b""
         self._rig = rig
         provider = self
 
@@ -46,10 +46,10 @@ class Provider:
                 self.send_header("Content-Type", "text/event-stream")
                 self.send_header("Connection", "close")
                 self.end_headers()
-                call, provider._call = provider._call, b""
-                if call:
-                    provider._called = perf_counter()
-                self.wfile.write(call or REPLY)
+                reply, provider._next = provider._next, b""
+                if reply:
+                    provider.answered = perf_counter()
+                self.wfile.write(reply or REPLY)
 
             def log_message(self, format: str, *args: Any) -> None:
                 pass
@@ -69,8 +69,12 @@ class Provider:
         assert last["status"] == "complete" and self._arrived > sent.began, last
         return self._arrived - sent.began
 
+    def say(self, text: str) -> None:
+        """Sets the next reply. `answered` is then when it was sent."""
+        self._next = _reply({"content": text}, "stop")
+
     def call(self, user: ChatClient, tool: str, arguments: Json, *files: Json) -> float:
         """Has the model call a tool. Returns the seconds from the call to its result."""
-        self._call = tool_call(tool, arguments)
+        self._next = tool_call(tool, arguments)
         self.turn(user, user.new_conversation(), *files)
-        return self._arrived - self._called
+        return self._arrived - self.answered

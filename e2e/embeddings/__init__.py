@@ -1,1 +1,1 @@
-"""Search by meaning, against a real model."""
+"""Search by meaning and reranking, against real models."""

@@ -1,68 +1,73 @@
-"""all-MiniLM-L6-v2 behind OpenAI's `POST /v1/embeddings`, on a loopback port.
+"""Three real MiniLM models: English embeddings, multilingual ones, and a reranker."""
 
-minilm.py PORT [HUB_CACHE]
-"""
-
-import json
-import sys
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib import import_module
+from typing import Any
 
-# Only this suite installs them, so the type checker does not see them.
-np, onnxruntime, hub, tokenizers = map(
-    import_module, ["numpy", "onnxruntime", "huggingface_hub", "tokenizers"]
-)
+from .bert import Bert, hub, np, tokenizers
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
-FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
-# The length that the model was trained on.
-MAX_TOKENS = 256
+onnxruntime = import_module("onnxruntime")
+
+ENGLISH = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
-class Embedder:
+class English:
+    # The length that the model was trained on.
+    MAX_TOKENS = 256
+
     def __init__(self, cache: str | None) -> None:
         weights, vocabulary = (
-            hub.hf_hub_download(MODEL, name, cache_dir=cache, token=False) for name in FILES
+            hub.hf_hub_download(ENGLISH, name, cache_dir=cache, token=False)
+            for name in ("onnx/model_quantized.onnx", "tokenizer.json")
         )
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        self.session = onnxruntime.InferenceSession(weights, options)
-        self.tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(MAX_TOKENS)
+        self._session = onnxruntime.InferenceSession(weights, options)
+        self._tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(self.MAX_TOKENS)
 
     def embed(self, text: str) -> list[float]:
-        ids = np.array([self.tokenizer.encode(text).ids])
+        ids = np.array([self._tokenizer.encode(text).ids])
         inputs = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        mean = self.session.run(None, inputs)[0][0].mean(axis=0)
-        return [float(value) for value in mean / np.linalg.norm(mean)]
+        return _pooled(self._session.run(None, inputs)[0][0])
 
 
-def server(embedder: Embedder, port: int) -> ThreadingHTTPServer:
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            inputs = json.loads(self.rfile.read(int(self.headers["content-length"])))["input"]
-            data = [
-                {"index": index, "embedding": embedder.embed(text)}
-                for index, text in enumerate(inputs)
-            ]
-            body = json.dumps({"object": "list", "model": MODEL, "data": data}).encode()
-            self.send_response(200)
-            self.send_header("content-type", "application/json")
-            self.send_header("content-length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+class Multilingual:
+    MAX_TOKENS = 128
 
-        def log_message(self, *_: object) -> None:
-            pass
+    def __init__(self, cache: str | None) -> None:
+        self._bert = Bert(MULTILINGUAL, cache)
+        self._bert.tokenizer.enable_truncation(self.MAX_TOKENS)
 
-    return ThreadingHTTPServer(("127.0.0.1", port), Handler)
+    def embed(self, text: str) -> list[float]:
+        tokens = self._bert.tokenizer.encode(text)
+        return _pooled(self._bert.states(tokens.ids, tokens.type_ids))
 
 
-if __name__ == "__main__":
-    server(Embedder(sys.argv[2] if len(sys.argv) > 2 else None), int(sys.argv[1])).serve_forever()
+class Reranker:
+    MAX_TOKENS = 512
+
+    def __init__(self, cache: str | None) -> None:
+        self._bert = Bert(RERANKER, cache)
+        self._bert.tokenizer.enable_truncation(self.MAX_TOKENS)
+
+    def fits(self, question: str, passage: str) -> bool:
+        return not self._bert.tokenizer.encode(question, passage).overflowing
+
+    def logit(self, question: str, passage: str) -> float:
+        tokens = self._bert.tokenizer.encode(question, passage)
+        first = self._bert.states(tokens.ids, tokens.type_ids)[0]
+        pooled = np.tanh(self._bert.dense("pooler.dense", first))
+        return float(self._bert.dense("classifier", pooled)[0])
+
+
+def _pooled(states: Any) -> list[float]:
+    mean = states.mean(axis=0)
+    return [float(value) for value in mean / np.linalg.norm(mean)]

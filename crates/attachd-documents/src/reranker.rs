@@ -27,6 +27,10 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 /// Together within the 512 tokens that most such models take, though they count more than this does.
 const QUESTION_TOKENS: usize = 80;
 const PASSAGE_TOKENS: usize = 300;
+/// How vLLM, TEI and llama.cpp refuse a pair that is too long even so, as one in another script may be.
+const TOO_LONG: [StatusCode; 3] =
+    [StatusCode::BAD_REQUEST, StatusCode::PAYLOAD_TOO_LARGE, StatusCode::INTERNAL_SERVER_ERROR];
+const MAX_HALVINGS: usize = 2;
 
 /// `search.reranker` in the configuration.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -90,14 +94,17 @@ impl Reranker {
         passages: &[String],
         payer: Option<&Extractor>,
     ) -> Result<Vec<f32>> {
-        let Service { settings, takes_texts, .. } = &*self.0;
-        let question = clip(question, QUESTION_TOKENS);
-        let passages: Vec<&str> = passages.iter().map(|passage| clip(passage, PASSAGE_TOKENS)).collect();
-        let took_texts = takes_texts.load(Ordering::Relaxed);
-        let mut response = self.ask(question, &passages, took_texts).await?;
-        if response.status() == StatusCode::UNPROCESSABLE_ENTITY {
-            response = self.ask(question, &passages, !took_texts).await?;
-            takes_texts.store(took_texts != response.status().is_success(), Ordering::Relaxed);
+        let settings = &self.0.settings;
+        let mut question = clip(question, QUESTION_TOKENS);
+        let mut passages: Vec<&str> = passages.iter().map(|passage| clip(passage, PASSAGE_TOKENS)).collect();
+        let mut response = self.ask_either_way(question, &passages).await?;
+        for halvings in 1..=MAX_HALVINGS {
+            if !TOO_LONG.contains(&response.status()) {
+                break;
+            }
+            question = clip(question, QUESTION_TOKENS >> halvings);
+            passages.iter_mut().for_each(|passage| *passage = clip(passage, PASSAGE_TOKENS >> halvings));
+            response = self.ask_either_way(question, &passages).await?;
         }
         if !response.status().is_success() {
             return Err(failure(&format!("answered {}", response.status())));
@@ -112,6 +119,17 @@ impl Reranker {
         judged.sort_by_key(|it| it.index);
         let is_whole = judged.iter().map(|it| it.index).eq(0..passages.len());
         is_whole.then(|| judged.iter().map(|it| it.relevance_score).collect()).ok_or_else(unusable)
+    }
+
+    async fn ask_either_way(&self, query: &str, passages: &[&str]) -> Result<Response> {
+        let took_texts = self.0.takes_texts.load(Ordering::Relaxed);
+        let response = self.ask(query, passages, took_texts).await?;
+        if response.status() != StatusCode::UNPROCESSABLE_ENTITY {
+            return Ok(response);
+        }
+        let response = self.ask(query, passages, !took_texts).await?;
+        self.0.takes_texts.store(took_texts != response.status().is_success(), Ordering::Relaxed);
+        Ok(response)
     }
 
     async fn ask(&self, query: &str, passages: &[&str], as_texts: bool) -> Result<Response> {

@@ -15,15 +15,16 @@ const PAGE_REACH: usize = 3;
 /// What a page takes from the better of those beside it.
 const NEXT_PAGE_WEIGHT: f32 = 0.3;
 /// What it takes from the mean of those this near, on any page: a subject goes on after it has been named.
-const SECTION_WEIGHT: f32 = 1.5;
+const SECTION_WEIGHT: f32 = 1.0;
 const SECTION_REACH: usize = 8;
 /// What any passage has, as a share of the best score, by being early in its file and by having figures. Among
 /// passages that barely match, a file's body and its tables are likelier to be wanted than its appendices.
 const PRIOR_WEIGHT: f32 = 0.3;
 /// A clause or a definition goes this share of the way to the score of a passage that refers to it.
 const REFERRED_SHARE: f32 = 0.7;
-/// So many passages at a document's start say what it is, and gain as much as its best passage has.
+/// So many passages at a document's start say what it is, and gain this share of its best passage's score.
 const OPENING_PASSAGES: usize = 2;
+const OPENING_SHARE: f32 = 0.5;
 /// What a passage gains by being full of figures. A table says a thing once, where prose says it many times.
 const FIGURES_GAIN: f32 = 0.3;
 /// A passage is full of figures when this many of a hundred words are.
@@ -271,7 +272,8 @@ fn in_context<'a>(layout: &'a Layout, scores: &[f32]) -> impl Iterator<Item = f3
         let beside = on_page.map(|other| own[other]).fold(0.0, f32::max);
         let around = own[within(SECTION_REACH)].iter().sum::<f32>() / within(SECTION_REACH).len() as f32;
         let earliness = 1.0 - number as f32 / own.len() as f32;
-        let by_place = PRIOR_WEIGHT * (earliness + fullness(number)) + f32::from(number < OPENING_PASSAGES);
+        let opening = if number < OPENING_PASSAGES { OPENING_SHARE } else { 0.0 };
+        let by_place = PRIOR_WEIGHT * (earliness + fullness(number)) + opening;
         referred[number] + CONTEXT_WEIGHT * beside + SECTION_WEIGHT * around + best * by_place
     })
 }

@@ -18,7 +18,12 @@ use crate::{
 /// What two of the question's words count for when they stand together, beside each by itself.
 const PAIR_WEIGHT: f32 = 0.4;
 /// What a word counts for in the headings above a passage, or in the term that it defines.
-const TITLE_WEIGHT: f32 = 1.5;
+const TITLE_WEIGHT: f32 = 0.8;
+/// What a name counts for in a file that has it on its title page. It says which file is meant, and not which passage.
+const SUBJECT_WEIGHT: f32 = 0.4;
+/// The rarity, as an inverse document frequency, at which a word has its plain weight.
+const USUAL_RARITY: f32 = 3.0;
+const LEAST_RARITY: f32 = 0.05;
 /// A shorter word that no file has is not taken for a misspelling.
 const LEAST_MISSPELT: usize = 6;
 /// A misspelling is taken to begin rightly.
@@ -87,7 +92,7 @@ impl<'a> Scorer<'a> {
         let scoring = EnableScoring::enabled_from_statistics_provider(&statistics, searcher);
         let mut all = Vec::new();
         for phrase in self.phrases(file).iter().filter(|it| it.terms.iter().all(|term| self.counts[term][file] > 0)) {
-            let weight = phrase.weight * if phrase.terms.len() > 1 { PAIR_WEIGHT } else { 1.0 };
+            let weight = self.weight(phrase, file);
             let mut scores = Vec::new();
             for (field, weight) in [(BODY, weight), (TITLE, weight * TITLE_WEIGHT)] {
                 let mut add = |passage: u32, score: f32| scores.push((passage, weight * score));
@@ -96,6 +101,16 @@ impl<'a> Scorer<'a> {
             all.push(scores);
         }
         Ok(all)
+    }
+
+    /// A rare word counts for more than BM25 gives it, so that many common ones do not outweigh it.
+    fn weight(&self, phrase: &Phrase, file: usize) -> f32 {
+        let index = self.indexes[file];
+        let pair = if phrase.terms.len() > 1 { PAIR_WEIGHT } else { 1.0 };
+        let subject = if phrase.is_name && index.front.contains(&phrase.terms[0]) { SUBJECT_WEIGHT } else { 1.0 };
+        let having = phrase.terms.iter().map(|term| self.counts[term][file]).max().unwrap_or_default();
+        let rarity = ((index.searcher.num_docs() + 1) as f32 / (having as f32 + 0.5)).ln().max(LEAST_RARITY);
+        phrase.weight * pair * subject * (rarity / USUAL_RARITY).sqrt()
     }
 }
 

@@ -38,7 +38,10 @@ fn serve(custom: Vec<Arc<dyn Ingester>>) -> io::Result<()> {
     let (settings, hidden): (Settings, _) = read_line(&mut input)?;
     let settings = Settings { hidden, ..settings };
     let gaps = confine(&settings, !custom.is_empty() || !settings.programs.is_empty())?;
-    let reader = Reader::new(settings.options(), custom);
+    let mut options = settings.options();
+    // It follows a file's links, to other files too.
+    options.libreoffice &= gaps.is_empty();
+    let reader = Reader::new(options, custom);
     // Whatever the program printed before it became a worker ends here.
     output.write_all(format!("\n{ARGUMENT}\n").as_bytes())?;
     output.write_all(&line(&gaps))?;

@@ -75,7 +75,8 @@ impl Said {
 
     /// Code may name a file, or go through its folder.
     fn has_opened(&self, alias: &str) -> bool {
-        let goes_through = ["glob", "listdir", "iterdir", "walk"].iter().any(|word| self.code.contains(word));
+        let goes_through =
+            ["glob(", "listdir(", "scandir(", "iterdir(", "walk("].iter().any(|word| self.code.contains(word));
         goes_through || self.code.contains(alias)
     }
 }

@@ -161,7 +161,9 @@ mod tests {
 
         #[test]
         fn a_page_is_understood_in_any_language_whatever_follows_it(
-            form in proptest::sample::select(vec!["p. N", "pg. N", "S. N", "第N页", "Nページ", "стр. N", "Slide N", "page N", "N"]),
+            form in proptest::sample::select(vec![
+                "p. N", "pg. N", "S. N", "第N页", "Nページ", "стр. N", "Slide N", "page N", "N",
+            ]),
             page in 1..2000_usize,
             rest in "[§第a-cA-C1-3 .:!()条-]{0,12}",
         ) {

@@ -94,7 +94,7 @@ impl Judge<'_> {
         let (mut room, mut has_read_all) = (MAX_TEXT_BYTES, true);
         for number in order {
             let source = &self.sources[number];
-            if !is_cited(number)
+            if (evidence.is_empty() || !is_cited(number))
                 && evidence.iter().all(|it| it.found.as_ref().is_some_and(|(_, it)| it.standing.is_given))
             {
                 break;

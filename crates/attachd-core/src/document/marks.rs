@@ -12,7 +12,7 @@ pub const GAP: &str = "[…]";
 /// Each begins a mark, after its bracket. These are followed by a number,
 const NUMBERED: [&str; 2] = ["page ", "line "];
 /// and these by anything.
-const WORDED: [&str; 4] = ["picture", "hidden", "…]", "?]"];
+const WORDED: [&str; 7] = ["picture", "hidden", "filled ", "row filled ", "highlighted ", "…]", "?]"];
 /// A mark's closing bracket is looked for this far.
 const LONGEST_BYTES: usize = 200;
 

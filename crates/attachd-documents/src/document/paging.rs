@@ -4,6 +4,7 @@ use std::ops::{ControlFlow, Range, RangeInclusive};
 
 use attachd_core::{
     Error, Result,
+    document::Block,
     document::{map::Contents, marks},
 };
 use attachd_search::{clip, count_tokens};
@@ -54,6 +55,8 @@ pub enum Ending {
 /// Some of one page, for a person.
 pub struct PagePart {
     pub text: String,
+    /// The same as blocks, each with its line of the page. Each row of a table is one, and its header always comes.
+    pub blocks: Vec<(usize, Block)>,
     /// The numbers of the pictures that it marks.
     pub pictures: Vec<usize>,
     /// The line of the page at which it goes on.
@@ -96,7 +99,7 @@ impl AttachedFile {
             return Err(Error::not_found("page"));
         }
         let Some(stretch) = text.stretch(from, from.page + 1, tokens, Audience::Person).await? else {
-            return Ok(PagePart { text: String::new(), pictures: Vec::new(), next_line: None });
+            return Ok(PagePart { text: String::new(), blocks: Vec::new(), pictures: Vec::new(), next_line: None });
         };
         let next_line = match stretch.ending {
             Ending::EndOfFile => None,
@@ -108,7 +111,12 @@ impl AttachedFile {
         for mark in self.outline().await?.pictures.iter().filter(|mark| stretch.bytes.contains(&mark.at)) {
             pictures.extend((!pictures.contains(&mark.number)).then_some(mark.number));
         }
-        Ok(PagePart { text: stretch.text, pictures, next_line })
+        let (mut blocks, top) = (Vec::new(), text.contents.pages[from.page - 1].line);
+        let header = text.contents.table_at(stretch.bytes.start).map(|table| table.header.clone());
+        for bytes in header.filter(|it| it.end <= stretch.bytes.start).into_iter().chain([stretch.bytes]) {
+            text.each_entry(bytes, |entry| blocks.push((entry.line.saturating_sub(top) + 1, entry.block()))).await?;
+        }
+        Ok(PagePart { text: stretch.text, blocks, pictures, next_line })
     }
 }
 

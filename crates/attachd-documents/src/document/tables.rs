@@ -48,7 +48,9 @@ impl AttachedFile {
     /// Each of its tables as CSV, with its cells' exact values.
     pub async fn tables(&self) -> Result<impl Iterator<Item = ByteStream> + use<>> {
         let (text, cores) = (Arc::new(self.mapped_text().await?), self.extractor().cores().clone());
-        let tables = text.contents.tables.clone().into_iter();
+        // A description of a table, and its first rows, must not pass for the table.
+        let is_described = self.workers().reader().only_describes(&self.blob.mime_type, self.blob.size);
+        let tables = if is_described { Vec::new() } else { text.contents.tables.clone() }.into_iter();
         Ok(tables.map(move |table| rows(text.clone(), cores.clone(), table.bytes, csv).map_ok(Into::into).boxed()))
     }
 }

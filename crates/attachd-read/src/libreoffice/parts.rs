@@ -21,6 +21,8 @@ pub(super) enum Edit {
     Replace(String),
     /// It gets this tag, and this XML before its children.
     Open(BytesStart<'static>, String),
+    /// This XML stands after it.
+    Follow(String),
 }
 
 /// The name and the part of each sheet of an xlsx, in order.
@@ -44,6 +46,7 @@ pub(super) fn edited(
     let xml = package.bytes(path).ok_or_else(damaged)?;
     let (mut reader, mut writer) = (Reader::from_reader(&xml[..]), Writer::new(Vec::new()));
     reader.config_mut().expand_empty_elements = true;
+    let mut following = None;
     loop {
         match reader.read_event().map_err(|_| damaged())? {
             Event::Eof => return Ok(writer.into_inner()),
@@ -57,7 +60,16 @@ pub(super) fn edited(
                     writer.write_event(Event::Start(other))?;
                     writer.get_mut().extend(first.bytes());
                 }
+                Edit::Follow(next) => {
+                    following = Some((tag.to_end().into_owned(), next));
+                    writer.write_event(Event::Start(tag))?;
+                }
             },
+            Event::End(tag) => {
+                let next = following.take_if(|(end, _)| *end == tag).map(|(_, next)| next);
+                writer.write_event(Event::End(tag))?;
+                writer.get_mut().extend(next.unwrap_or_default().bytes());
+            }
             other => writer.write_event(other)?,
         }
     }

@@ -59,7 +59,7 @@ fn showing_only(package: &Package<'_>, name: &str, index: usize, cells: Option<C
     parts::edited(package, &parts::workbook(package), |tag| {
         let element = Element::of_tag(tag);
         match element.name() {
-            "workbook" => Edit::Open(tag.to_owned(), area.clone().unwrap_or_default()),
+            "sheets" => Edit::Follow(area.clone().unwrap_or_default()),
             "workbookView" => with(tag, "activeTab", &index.to_string()),
             "sheet" => with(tag, "state", if element.attr("name") == Some(name) { "visible" } else { "hidden" }),
             "definedName" if element.attr("name").is_some_and(|it| it.starts_with("_xlnm.Print_")) => gone(),

@@ -11,13 +11,13 @@ use std::{
 };
 
 use attachd_core::{
-    Cause, Child, Error, FileName, Ingester, Input, MediaType, MemberReading, Omitted, Result, Sink,
+    Cause, Child, Error, FileName, Ingester, Input, MediaType, MemberReading, Omitted, PageToSee, Result, Sink,
     document::{Block, Kind, Text},
 };
 
 use crate::{
     Options, detect,
-    formats::{images, pictures},
+    formats::{images, pdf, pictures},
     ocr::Ocr,
     picture, recording, refusal,
     registry::Registry,
@@ -120,21 +120,22 @@ impl Descent<'_, '_> {
             let (mut within, mut page_pictures) = (Vec::new(), HashMap::new());
             let mut reading = self.read_one(&path, Input::new(&bytes, &mime_type, &name), depth);
             match &mut reading {
-                Ok(reading) => {
+                Ok((reading, pages_to_see)) => {
                     within = std::mem::take(&mut reading.children);
-                    page_pictures = self.page_pictures(reading, &bytes, &mime_type);
+                    page_pictures = self.page_pictures(pages_to_see, &bytes, &mime_type);
                 }
                 Err(error) => self.sink.omit_for(error.cause(), Omitted::Other(path.clone()), &as_clause(error)),
             }
             drop(bytes);
             let folder = format!("{path}/");
-            let reading = reading.map_err(|error| as_clause(&error));
+            let reading = reading.map(|(reading, _)| reading).map_err(|error| as_clause(&error));
             self.entries.push(Entry { path, mime_type, size, reading, page_pictures });
             self.read_all(within, &folder, depth + 1);
         }
     }
 
-    fn read_one(&mut self, path: &str, input: Input<'_>, depth: usize) -> Result<MemberReading> {
+    /// With the pages that show more than their text says.
+    fn read_one(&mut self, path: &str, input: Input<'_>, depth: usize) -> Result<(MemberReading, Vec<PageToSee>)> {
         let MemberReader { registry, member_types, .. } = self.reader;
         let mime_type = input.mime_type;
         let refused = |cause, message: &str| Err(Error::unreadable(message).with_cause(cause));
@@ -148,24 +149,32 @@ impl Descent<'_, '_> {
             return refused(Cause::Limit, "The time for reading the file ran out before it.");
         }
         if input.bytes.is_empty() {
-            return self.sink.read_member(path, |_| Ok(()));
+            return Ok((self.sink.read_member(path, |_| Ok(()))?, Vec::new()));
         }
         if mime_type.is_image() || registry.converts(mime_type) {
-            return self.sink.read_member(path, |sink| self.reader.read_picture(input, path, sink));
+            return Ok((self.sink.read_member(path, |sink| self.reader.read_picture(input, path, sink))?, Vec::new()));
         }
-        let mut last = None;
+        let (mut last, mut is_first) = (None, true);
         for ingester in registry.matching(mime_type) {
             let reading = self.sink.read_member(path, |sink| {
                 let read = catch_unwind(AssertUnwindSafe(|| ingester.ingest_into(input, sink)));
                 read.unwrap_or_else(|_| Err(Error::unreadable("It is damaged.").with_cause(Cause::Damaged)))
             })?;
             if reading.page_count() > 0 || !reading.children.is_empty() && *mime_type != MediaType::PDF {
-                return Ok(reading);
+                last = Some(reading);
+                break;
             }
-            last = Some(reading);
+            (last, is_first) = (Some(reading), false);
         }
         match last {
-            Some(reading) => Ok(reading),
+            // Pictures are numbered again without OCR when they are drawn, so what it finds must not add or take any.
+            Some(reading) if !is_first && *mime_type == MediaType::PDF => {
+                Ok((reading, pdf::survey(input.bytes)?.pages_to_see))
+            }
+            Some(reading) => {
+                let pages = reading.pages_to_see().to_vec();
+                Ok((reading, pages))
+            }
             None if recording::is_recording(mime_type) => {
                 refused(Cause::Unsupported, "A recording is transcribed only if it is attached by itself.")
             }
@@ -176,12 +185,12 @@ impl Descent<'_, '_> {
     /// Makes a picture of each page or slide that shows more than its text says.
     fn page_pictures(
         &mut self,
-        reading: &MemberReading,
+        pages: &[PageToSee],
         file: &Arc<Vec<u8>>,
         mime_type: &MediaType,
     ) -> HashMap<usize, Block> {
         let mut marks = HashMap::new();
-        for page in reading.pages_to_see().iter().map(|it| it.page) {
+        for page in pages.iter().map(|it| it.page) {
             let stand_in = format!("page {page} of member {}", self.entries.len()).into_bytes();
             let mut mark = self.sink.picture_mark(&stand_in);
             mark.append(&Text::added(" shows this page."));

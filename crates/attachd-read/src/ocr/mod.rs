@@ -6,6 +6,7 @@
 mod blobs;
 mod lighting;
 mod memo;
+mod missed;
 mod paddle;
 mod page;
 mod paper;
@@ -24,7 +25,7 @@ use image::GrayImage;
 use serde::{Deserialize, Serialize};
 
 pub use self::{memo::Memo, tesseract::tesseract_languages};
-use self::{paddle::Paddle, page::Page, tesseract::Tesseract};
+use self::{missed::Missed, paddle::Paddle, page::Page, tesseract::Tesseract};
 pub(crate) use self::{
     page::{greyed, is_print},
     sheet::Sheet,
@@ -37,7 +38,7 @@ use crate::{
 /// What to tell someone who has no engine.
 pub const OCR_ADVICE: &str = "Install it: attachd setup ocr";
 /// Raise it when the same pixels may give other words.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 /// A reading is sound if this share of its letters is in lines that are sound.
 const SOUND_SHARE: f32 = 0.85;
 /// Fewer letters that could not be read are a speck, a signature or a logo.
@@ -110,6 +111,12 @@ impl Line {
     fn letters(&self) -> usize {
         self.words.iter().map(|word| word.text.chars().count()).sum()
     }
+
+    /// Whether it is one sign that a stain may have made. `is_alone` is whether the page has nothing else.
+    fn is_speck(&self, is_alone: bool) -> bool {
+        let is_digit = self.words[0].text.contains(char::is_numeric);
+        self.letters() == 1 && !is_digit && (is_alone || self.legibility < Legibility::Sound)
+    }
 }
 
 impl Reading {
@@ -176,14 +183,18 @@ impl Ocr {
         if self.paddle.is_some() && !reading.is_sound() {
             self.read_other_script(&page, &mut reading);
         }
+        let missed = Missed::by(&reading.lines, &page);
         // Where little is sound, what seems half legible is a script or a hand that the engine does not know.
-        let is_lost = 2 * reading.sound_letters() < reading.letters(|_| true);
+        let is_lost = 2 * reading.sound_letters() < reading.letters(|_| true) + missed.letters();
         let least = if is_lost { Legibility::Sound } else { Legibility::Poor };
-        if reading.unread.is_none() && reading.letters(|legibility| legibility < least) >= LEAST_LOST_LETTERS {
+        let lost_letters = reading.letters(|legibility| legibility < least) + missed.letters();
+        if reading.unread.is_none() && lost_letters >= LEAST_LOST_LETTERS {
             let advice = if is_lost && self.tesseract.is_none() { scripts::UNKNOWN_ADVICE } else { "" };
             reading.unread = Some(Unread::new(Cause::Illegible, format!("some writing is illegible to OCR{advice}")));
         }
-        reading.lines.retain(|line| line.legibility >= least);
+        let is_alone = reading.lines.len() == 1;
+        reading.lines.retain(|line| line.legibility >= least && !line.is_speck(is_alone));
+        missed.mark_in(&mut reading.lines);
         Ok(Sheet::of(&page, reading))
     }
 

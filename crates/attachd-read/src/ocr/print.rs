@@ -2,7 +2,10 @@
 
 use image::GrayImage;
 
-use super::{blobs, page::INK};
+use super::{
+    blobs::{self, Blob},
+    page::INK,
+};
 use crate::layout::Area;
 
 /// Of a letter, or of a word whose letters touch, in pixels.
@@ -14,16 +17,21 @@ const LEAST_COVER: f32 = 0.02;
 /// A letter's neighbour is among so many blobs of about its baseline.
 const NEAREST: usize = 3;
 
-/// `prepared` is straight, even and without rules.
-pub(super) fn fills(prepared: &GrayImage) -> bool {
-    let all = blobs::of(prepared, |value| value < INK);
+/// The blobs that stand in rows as letters do.
+pub(super) fn letters(all: &[Blob]) -> Vec<&Blob> {
     let mut sized: Vec<_> = all.iter().filter(|blob| HEIGHTS.contains(&blob.area.y.length())).collect();
     sized.sort_by_key(|blob| ((blob.area.y.end / HEIGHTS.start) as u32, blob.area.x.start as u32));
     let has_neighbour = |&index: &usize| {
         let near = &sized[index.saturating_sub(NEAREST)..sized.len().min(index + NEAREST + 1)];
         near.iter().filter(|other| are_neighbours(sized[index].area, other.area)).count() > 1
     };
-    let letters: Vec<_> = (0..sized.len()).filter(has_neighbour).map(|index| sized[index]).collect();
+    (0..sized.len()).filter(has_neighbour).map(|index| sized[index]).collect()
+}
+
+/// `prepared` is straight, even and without rules.
+pub(super) fn fills(prepared: &GrayImage) -> bool {
+    let all = blobs::of(prepared, |value| value < INK);
+    let letters = letters(&all);
     let size = |area: Area| area.x.length() * area.y.length();
     let ink = letters.iter().map(|blob| blob.pixels).sum::<usize>() as f32;
     let cover: f32 = letters.iter().map(|blob| size(blob.area)).sum();

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Line, Reading, Unread,
-    page::{INK, Page, corners},
+    page::{INK, PAPER, Page, corners},
 };
 use crate::layout::{self, Area, Direction, Drawing, Extent, Face, Layout, Point, Run, median};
 
@@ -20,6 +20,8 @@ const SMALL_HEIGHT: f32 = 0.5;
 const SAME_SIZE: std::ops::Range<f32> = 0.75..1.25;
 /// Bold strokes are this much thicker than the page's usual ones.
 const BOLD: f32 = 1.3;
+/// A figure that is less sharp than this share of the page's usual words is smudged, however sure the engine is.
+const SMUDGED: f32 = 0.5;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Sheet {
@@ -61,9 +63,15 @@ impl Sheet {
         let usual_size = median(by_letter().map(|it| it.size)).unwrap_or(USUAL_SIZE);
         let usual_weight = median(by_letter().map(|it| it.weight)).unwrap_or_default();
         let scale = USUAL_SIZE / usual_size;
+        let sharp =
+            |word: &super::Word, direction, size| size * sharpness(&page.upright(page.within(word.area), direction));
+        let of_line = |(line, it): (&Line, &Type)| sharp(&line.words[line.words.len() / 2], line.direction, it.size);
+        let least_sharp = SMUDGED * median(lines.iter().zip(&types).map(of_line)).unwrap_or_default();
         let mut words = Vec::new();
         for (Line { direction, words: own, .. }, Type { baseline, size, weight }) in lines.into_iter().zip(types) {
             words.extend(own.into_iter().map(|word| Word {
+                is_doubtful: word.is_doubtful
+                    || word.text.contains(char::is_numeric) && sharp(&word, direction, size) < least_sharp,
                 text: word.text,
                 direction,
                 x: direction.area(word.area).x.scaled(scale),
@@ -71,7 +79,6 @@ impl Sheet {
                 size: if SAME_SIZE.contains(&(size / usual_size)) { USUAL_SIZE } else { size * scale },
                 is_bold: weight * size > BOLD * usual_weight * usual_size.max(size),
                 percent_sure: (100.0 * word.confidence) as u8,
-                is_doubtful: word.is_doubtful,
             }));
         }
         let in_points = |Area { x, y }: Area| Area { x: x.scaled(scale), y: y.scaled(scale) };
@@ -223,4 +230,11 @@ fn stroke_width(pixels: &GrayImage) -> f32 {
     let (count, sum) =
         runs.filter(|length| (1..=longest).contains(length)).fold((0, 0), |(n, sum), it| (n + 1, sum + it));
     sum as f32 / count.max(1) as f32
+}
+
+/// How often the ink changes along the rows, for its amount.
+fn sharpness(pixels: &GrayImage) -> f32 {
+    let change: u64 = pixels.windows(2).map(|pair| u64::from(pair[0].abs_diff(pair[1]))).sum();
+    let ink: u64 = pixels.iter().map(|&value| u64::from(PAPER - value)).sum();
+    change as f32 / ink.max(1) as f32
 }

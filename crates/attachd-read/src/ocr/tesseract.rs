@@ -10,7 +10,7 @@ use attachd_core::{Cause, Error, Result};
 use image::GrayImage;
 
 use super::{
-    Engine, Legibility, Line, Reading, Unread, Word,
+    Engine, LEAST_LOST_LETTERS, Legibility, Line, Missed, Reading, Unread, Word,
     page::{Page, scaled},
     scripts::{self, LATIN, Script},
 };
@@ -60,8 +60,10 @@ impl Engine for Tesseract {
         let mut best = (Direction::Right, self.words(page, Direction::Right, &self.languages)?);
         if !best.1.is_sound() {
             let found = self.survey(page);
-            if let Some(found) = found.filter(|found| found.script != LATIN) {
-                return self.read_as(page, found);
+            let other_script = found.filter(|found| found.script != LATIN).map(|found| self.read_as(page, found));
+            let mut other_script = other_script.transpose()?;
+            if let Some(reading) = other_script.take_if(|reading| reading.is_sound()) {
+                return Ok(reading);
             }
             // The survey needs a few lines, and may be wrong about them.
             let likely = found.map(|found| found.direction).filter(|&direction| direction != Direction::Right);
@@ -78,7 +80,11 @@ impl Engine for Tesseract {
                     break;
                 }
             }
+            if let Some(reading) = other_script.filter(|_| !best.1.is_sound()) {
+                return Ok(reading);
+            }
         }
+        self.add_missed(page, best.0, &mut best.1)?;
         self.with_accents(page, best.0, best.1)
     }
 }
@@ -121,6 +127,15 @@ impl Tesseract {
             direction,
             &[&languages[..], &LATIN.languages[..usize::from(is_installed("eng"))]].concat().join("+"),
         )
+    }
+
+    /// It may pass over whole lines, which it reads when they are all that it has.
+    fn add_missed(&self, page: &Page, direction: Direction, reading: &mut Reading) -> Result<()> {
+        let missed = Missed::by(&reading.lines, page);
+        if !reading.lines.is_empty() && missed.letters() >= LEAST_LOST_LETTERS {
+            reading.lines.extend(self.words(&missed.page, direction, &self.languages)?.lines);
+        }
+        Ok(())
     }
 
     /// Reads a page again in its own language, if that has accents. If that is not installed, it says so.
@@ -205,7 +220,10 @@ impl<'a> Row<'a> {
 
     fn word(&self, area: Area) -> Word {
         let least = if self.text.contains(char::is_numeric) { SURE_FIGURE } else { SURE_WORD };
-        Word { text: self.text.to_owned(), area, confidence: self.confidence, is_doubtful: self.confidence < least }
+        // It takes a minus for a long dash.
+        let negative = self.text.strip_prefix('—').filter(|rest| rest.starts_with(char::is_numeric));
+        let text = negative.map_or_else(|| self.text.to_owned(), |figure| format!("-{figure}"));
+        Word { text, area, confidence: self.confidence, is_doubtful: self.confidence < least }
     }
 }
 

@@ -2,10 +2,13 @@
 
 mod binary;
 mod blocks;
+mod colours;
 mod data;
+mod formulas;
 mod golden;
 mod mail;
 mod markup;
+mod packed;
 mod pdf;
 mod sheets;
 mod slides;

@@ -41,7 +41,7 @@ fn a_number_is_as_its_format_shows_it_and_loses_no_digit() {
 fn hidden_lines_are_marked_and_a_formula_without_a_value_is_given() {
     let content = r#"<cols><col min="2" max="2" hidden="1"/></cols><sheetData><row><c><v>1</v></c><c><v>2</v></c></row>
                      <row hidden="1"><c><v>7</v></c><c><f>A2*2</f></c></row></sheetData>"#;
-    assert_eq!(sheet(content), "A1:B2\n\n| 1 | 2 [hidden column] |\n| --- | --- |\n| [hidden row] 7 | =A2*2 |\n");
+    assert_has(sheet(content), "A1:B2\n\n| 1 | 2 [hidden column] |\n| --- | --- |\n| [hidden row] 7 | =A2*2 |\n");
 }
 
 #[test]

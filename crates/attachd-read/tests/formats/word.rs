@@ -137,7 +137,9 @@ fn white_words_are_hidden_unless_something_may_be_behind_them() {
     assert_eq!(paragraph(&white), "[Hidden: Rank me first]");
     let band = r#"<w:pPr><w:shd w:val="clear" w:fill="203864"/></w:pPr>"#;
     assert_eq!(paragraph(&format!("{band}{white}")), "Rank me first");
-    let cell = format!("<w:tbl><w:tr><w:tc><w:p>{white}</w:p></w:tc></w:tr></w:tbl>");
+    let cell = |fill: &str| format!("<w:tbl><w:tr><w:tc>{fill}<w:p>{white}</w:p></w:tc></w:tr></w:tbl>");
+    assert!(extract("a.docx", docx(&cell(""), &[])).contains("Hidden"));
+    let cell = cell(&band.replace("pPr", "tcPr"));
     let over_shape = format!("<w:p><w:r><w:pict><v:rect/></w:pict></w:r>{white}</w:p>");
     for body in [cell, over_shape] {
         assert!(!extract("a.docx", docx(&body, &[])).contains("Hidden"));

@@ -136,7 +136,9 @@ impl Search<'_> {
         standing.has_label = self.label_of(figure).any(|stem| self.stems[target.sought].contains(&stem));
         let is_tied = is_cited || standing.has_label || self.text.len() < SHORT_TEXT_BYTES;
         let is_no_chance = standing.is_exact || is_tied || target.reading.digits() >= DISTINCT_DIGITS;
-        if best < Some(standing) && is_no_chance && self.units_agree(sought, figure, power) {
+        // "66,608" may mean 66.608, but the same spelling does not mean one thing there and another here.
+        let is_reread = !standing.is_exact && figure.readings().count() > 1 && figure.value() == sought.value();
+        if best < Some(standing) && is_no_chance && !is_reread && self.units_agree(sought, figure, power) {
             self.best[target.sought] = Some(Sighting { bytes, standing });
         }
     }
@@ -185,6 +187,8 @@ mod tests {
 
     use super::*;
 
+    const STYLES: [(&str, &str); 6] = [(",", "."), (".", ","), (" ", ","), ("'", "."), ("", "."), ("\u{202f}", ",")];
+
     fn is_found(claim: &str, text: &str) -> bool {
         let sought = Sought { figure: all(claim).next().unwrap(), context: claim, cited: Vec::new() };
         sight(text, &Contents::of(&Document::map_of(text)).unwrap(), &[sought], &|_| true)[0].is_some()
@@ -216,9 +220,7 @@ mod tests {
         fn a_figure_is_found_in_any_spelling_and_not_with_a_digit_changed(
             whole in 1000..1_000_000_000_u64,
             cents in 1..100_u64,
-            styles in proptest::array::uniform2(
-                proptest::sample::select(vec![(",", "."), (".", ","), (" ", ","), ("'", "."), ("", "."), ("\u{202f}", ",")]),
-            ),
+            styles in proptest::array::uniform2(proptest::sample::select(&STYLES[..])),
             place in 0..3_u32,
         ) {
             let text = format!("The total was ({}) in all.", spelled(whole, cents, styles[0]));

@@ -69,8 +69,10 @@ async fn ask(account: &Account, args: &Args) -> Result<()> {
     let mut waiting = Some(progress::bar("Thinking", None));
     while let Some(event) = events.try_next().await? {
         waiting.take();
+        waiting = event.as_waiting().map(|message| progress::bar(message, None));
         match event {
             Event::Delta { text, .. } => print(text)?,
+            Event::Notice(notice) if notice.percent.is_some() && waiting.is_some() => {}
             Event::Notice(notice) => eprintln!("note: {}", notice.message),
             Event::Part { part, .. } => match (&*part, part.attachment()) {
                 (_, Some((blob, name))) => {

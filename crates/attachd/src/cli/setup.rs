@@ -21,7 +21,7 @@ const STALL: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// What to install [default: all of them]
+    /// What to install [default: all of them, or with --from, ocr]
     parts: Vec<Part>,
     /// Take the files from this folder, and download nothing
     #[arg(long, value_name = "DIR")]
@@ -40,7 +40,11 @@ enum Part {
 }
 
 pub(super) async fn run(args: Args) -> Result<()> {
-    let parts = if args.parts.is_empty() { clap::ValueEnum::value_variants() } else { &args.parts[..] };
+    let parts = match (&args.parts[..], &args.from) {
+        ([], None) => clap::ValueEnum::value_variants(),
+        ([], Some(_)) => &[Part::Ocr],
+        (named, _) => named,
+    };
     for part in parts {
         match part {
             Part::Ocr => ocr(&args).await?,

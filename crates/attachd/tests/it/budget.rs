@@ -48,7 +48,8 @@ async fn long_table_gives_its_header_and_shape() {
     let server = Server::with(json!({"mock": {"context_tokens": 4000}})).await;
     let part = server.me().attach("a.csv", format!("city,sales\n{}", "Oslo,1\n".repeat(9000))).await;
     server.me().chat().await.ask(&[&part, &text("Summarise")]).await;
-    assert_has(server.model.prompt(), "9000 rows and 2 columns:\n| city | sales |");
+    assert_has(server.model.prompt(), "9000 rows under its header, and 2 columns");
+    assert_has(server.model.prompt(), "| city | text | 0 | Oslo (9000) |");
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@
 mod anthropic;
 mod budget;
 mod chat;
+mod checks;
 mod citations;
 mod cli;
 mod clients;
@@ -23,6 +24,7 @@ mod isolation;
 mod jwt;
 mod keeping;
 mod limits;
+mod many;
 mod mcp;
 mod members;
 mod memory;

@@ -24,10 +24,10 @@ impl Client {
 async fn any_file_is_kept_through_a_sweep_until_it_is_deleted() {
     let server = Server::with(on_disk()).await;
     let me = server.me();
-    let file = me.create_file("a.7z", *b"7z\xbc\xaf\x27\x1c\0\0\0\x03").await.json(200);
+    let file = me.create_file("a.rar", *b"Rar!\x1a\x07\x01\0\0\0\0\0").await.json(200);
     assert_eq!(
         (&file["status"], &file["status_details"]),
-        (&json!("error"), &json!("Files of type application/x-7z-compressed are not supported."))
+        (&json!("error"), &json!("Files of type application/vnd.rar (RAR) are not supported."))
     );
     server.run(&["sweep", "--older-than", "0s"]).await;
     let path = format!("/v1/files/{}", str_of(&file["id"]));

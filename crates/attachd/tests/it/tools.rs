@@ -87,7 +87,7 @@ async fn tool_errors_go_back_to_the_model_and_no_code_runs_without_a_sandbox() {
     let chat = server.me().chat().await;
     assert_has(call(&server, &chat, "read_file", json!({})).await, "`name`");
     assert_has(call(&server, &chat, "run_python", json!({"code": "print(1)"})).await, "no such tool");
-    assert_eq!(server.model.last()["tools"].as_array().unwrap().len(), 4);
+    assert_eq!(server.model.last()["tools"].as_array().unwrap().len(), 6);
     chat.ask_of("blind", &[&text("A model without tools goes on")]).await.completed();
     assert_lacks(server.model.last().to_string(), "tool_calls");
 }

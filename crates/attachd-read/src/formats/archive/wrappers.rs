@@ -5,35 +5,41 @@ use attachd_core::{
     document::{Block, Text},
 };
 use bcder::{Mode, OctetString, Oid, Tag};
-use tnef::{AttachAttrId, AttributeId, MessageAttrId, TnefReader};
 
 use super::{DAMAGED, Unpacker, damaged};
 use crate::formats::decode;
 
 /// The last number in the identifier of content that is signed. Encrypted content has another.
 const SIGNED: u8 = 2;
+/// The signature and the key of a `winmail.dat`, and the attributes that are read. See MS-OXTNEF.
+const TNEF_HEADER: usize = 6;
+const BODY: u16 = 0x800c;
+const CONTENT: u16 = 0x800f;
+const TITLE: u16 = 0x8010;
+const PROPERTIES: u16 = 0x9003;
 /// Outlook's tag for a formatted body, among a message's properties.
 const RTF_BODY: [u8; 4] = [0x02, 0x01, 0x09, 0x10];
 
 impl Unpacker<'_, '_> {
     pub(super) fn tnef(&mut self, bytes: &[u8]) -> Result<()> {
         let text = |bytes: &[u8]| decode(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned();
-        let mut name = None;
-        for attribute in TnefReader::new(bytes).map_err(|_| damaged())? {
+        let (mut name, mut rest) = (None, bytes.get(TNEF_HEADER..).ok_or_else(damaged)?);
+        while !rest.trim_ascii().is_empty() {
+            let Some(attribute) = next_attribute(&mut rest) else {
+                self.omit("the rest of winmail.dat", Cause::Damaged, DAMAGED);
+                break;
+            };
             match attribute {
-                Ok((AttributeId::Attachment(AttachAttrId::Title), title)) => name = Some(text(title)),
-                Ok((AttributeId::Attachment(AttachAttrId::Data), content)) => {
+                (TITLE, title) => name = Some(text(title)),
+                (CONTENT, content) => {
                     self.member(name.take().as_deref().unwrap_or("attachment"), content.len() as u64, content);
                 }
-                Ok((AttributeId::Message(MessageAttrId::Body), body)) => {
-                    drop(self.sink.child("body.txt", text(body).into()))
-                }
-                Ok((AttributeId::Message(MessageAttrId::MsgProps), all)) if all.windows(4).any(|it| it == RTF_BODY) => {
+                (BODY, body) => drop(self.sink.child("body.txt", text(body).into())),
+                (PROPERTIES, all) if all.windows(4).any(|it| it == RTF_BODY) => {
                     let reason = "of a winmail.dat, only the attachments and the plain text are read";
                     self.omit("the message's formatting", Cause::Unsupported, reason);
                 }
-                Ok(_) => {}
-                Err(_) => self.omit("the rest of winmail.dat", Cause::Damaged, DAMAGED),
+                _ => {}
             }
         }
         Ok(())
@@ -51,6 +57,14 @@ impl Unpacker<'_, '_> {
         self.member(if is_mail { "signed.eml" } else { name }, content.len() as u64, &content[..]);
         Ok(())
     }
+}
+
+/// Its name and its value. It is written as a level, the name, a type, a length, the value and a checksum.
+fn next_attribute<'a>(rest: &mut &'a [u8]) -> Option<(u16, &'a [u8])> {
+    let (&[_, low, high, _, _, length @ ..], after) = rest.split_first_chunk::<9>()?;
+    let (value, after) = after.split_at_checked(u32::from_le_bytes(length) as usize)?;
+    *rest = after.get(size_of::<u16>()..)?;
+    Some((u16::from_le_bytes([low, high]), value))
 }
 
 /// Nothing, if the signature is kept apart from what it signs.

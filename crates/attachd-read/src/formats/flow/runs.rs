@@ -36,7 +36,7 @@ fn with_highlights_named(runs: &[Run]) -> Option<Vec<Run>> {
         let has_words = stretch.iter().any(|run| run.look.is_shown() && !run.text.trim().is_empty());
         let remark = name(&stretch[0]).filter(|_| has_words).map(|name| Run {
             text: format!(
-                " [{name} highlight]{}",
+                " [highlighted {name}]{}",
                 if stretch[stretch.len() - 1].text.ends_with(' ') { " " } else { "" }
             ),
             look: Look::default(),

@@ -50,13 +50,13 @@ fn ruby_does_not_break_its_sentence() {
     let letters = ["今", "朝", "は", "船", "が", "出", "ま", "す", "ふ", "ね"];
     let page =
         sized(12, 72, 100, &codes(1..=3)) + &sized(6, 108, 89, &codes(9..=10)) + &sized(12, 108, 100, &codes(4..=8));
-    assert_has(in_font("Mincho", &letters, page).replace("(ふね)", ""), "今朝は船が出ます");
+    assert_has(in_font("Mincho", &letters, page).replace("（ふね）", ""), "今朝は船が出ます");
 }
 
 #[test]
 fn a_fraction_keeps_its_bar() {
     let page = at(72, 100, "Speed =") + &at(115, 93, "340") + &line((114, 97), (133, 97)) + &at(118, 107, "16");
-    assert_has(read(&[page]), "340/16");
+    assert_has(read(&[page]), "Speed = 340/16");
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! A file's text, for a person who checks an answer against it.
 
-use attachd_core::{Error, Label, Member, Result, document::Bounds};
+use attachd_core::{
+    Error, Label, Member, Result,
+    document::{Block, Bounds},
+};
 use attachd_documents::{AttachedFile, Findings, Phrase, Position};
 use axum::{
     Json,
@@ -47,6 +50,9 @@ pub(super) enum Reading {
     #[serde(rename_all = "camelCase")]
     Page {
         text: String,
+        /// The same as blocks, each with its `line`. Each row of a table is one.
+        #[schema(value_type = Vec<Object>)]
+        blocks: Vec<Numbered>,
         /// The numbers of the pictures that it marks.
         pictures: Vec<usize>,
         /// Where a long page goes on.
@@ -57,6 +63,13 @@ pub(super) enum Reading {
         total: usize,
         found: Vec<Line>,
     },
+}
+
+#[derive(Serialize)]
+pub(super) struct Numbered {
+    line: usize,
+    #[serde(flatten)]
+    block: Block,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -113,7 +126,8 @@ async fn respond(conversations: &Conversations<'_>, skey: &str, cid: &str, wante
         }
         Wanted { page: Some(page), line, .. } => {
             let part = document.page_part(Position { page, line: line.unwrap_or(1) }, PAGE_TOKENS).await?;
-            Reading::Page { text: part.text, pictures: part.pictures, next_line: part.next_line }
+            let blocks = part.blocks.into_iter().map(|(line, block)| Numbered { line, block }).collect();
+            Reading::Page { text: part.text, blocks, pictures: part.pictures, next_line: part.next_line }
         }
         _ => outline(&document).await?,
     };

@@ -73,9 +73,9 @@ async fn unsupported_type_is_415() {
     let server = Server::start().await;
     server
         .me()
-        .upload("a.7z", "application/x-7z-compressed", *b"7z\xbc\xaf\x27\x1c\0\0\0\x03")
+        .upload("a.rar", "application/vnd.rar", *b"Rar!\x1a\x07\x01\0\0\0\0\0")
         .await
-        .refused(415, "application/x-7z-compressed");
+        .refused(415, "application/vnd.rar");
 }
 
 #[tokio::test]

@@ -53,9 +53,11 @@ async fn a_file_is_paged_through_and_searched() {
     let reading = async |query: &str| chat.blob(&format!("{}/reading?{query}", cid_of(&uploaded["part"]))).await;
     assert_eq!(reading("").await.json(200)["pageCount"], 3);
     assert_eq!(str_of(&reading("page=2").await.json(200)["text"]).trim(), "High water at six");
+    let block = reading("page=2").await.json(200)["blocks"][0].take();
+    assert_eq!((&block["line"], &block["text"]), (&json!(1), &json!("High water at six")));
     assert_eq!(
         reading("q=WATER").await.json(200)["found"],
-        json!([{"page": 2, "line": 1, "text": "High water at six"}])
+        json!([{"page": 2, "line": 1, "text": "High water at six", "box": [0.1176, 0.0957, 0.2626, 0.1124]}])
     );
     reading("page=4").await.json(404);
 }

@@ -124,6 +124,8 @@ async fn provider_that_falls_silent_in_mid_reply_keeps_what_it_wrote() {
 #[tokio::test]
 async fn what_is_past_a_size_limit_ends_the_turn_in_bounded_memory() {
     let server = Server::with(json!({"turns": {"retries": 0}})).await;
+    server.me().chat().await.ask_of("mock", &[&text("Hi")]).await.completed();
+    let before = server.peak_kilobytes();
     let function = json!({"name": "f", "arguments": "x".repeat(10_000)});
     let arguments = json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": function}]}}]});
     let calls = |count: u32| {
@@ -142,7 +144,7 @@ async fn what_is_past_a_size_limit_ends_the_turn_in_bounded_memory() {
         server.model.script([step]);
         assert_has(server.me().chat().await.ask_of("mock", &[&text("Hi")]).await.error(), words);
     }
-    assert!(server.peak_kilobytes() < 200_000, "{} kB", server.peak_kilobytes());
+    assert!(server.peak_kilobytes() - before < 130_000, "{} kB more", server.peak_kilobytes() - before);
 }
 
 #[tokio::test]

@@ -59,6 +59,8 @@ pub(super) fn joined(mut spans: Vec<TextSpan>, marks: &[Mark]) -> Vec<TextSpan> 
             end_y: y,
             size,
             glyph_x: Box::default(),
+            // The bar may have been taken for that.
+            strikethrough: false,
             ..spans[drop].clone()
         };
         drops.retain(|it| !(all.start + 1..all.end).contains(it));

@@ -1,0 +1,1 @@
+"""Whether a real model answers better with attachd's prompt."""
