@@ -5,6 +5,7 @@ mod ask;
 mod attachments;
 mod cause;
 mod checking;
+mod collections;
 mod counting;
 mod hidden_state;
 mod ledger;
@@ -27,9 +28,10 @@ pub use self::{
     agent::{Agent, Settings},
     attachments::{path_segment, staged_paths},
     cause::Cause,
+    collections::{Collections, SHORTLIST},
     counting::count_values,
     hidden_state::HiddenState,
-    lending::{NamedFile, Shown, use_tool},
+    lending::{NamedFile, Shown, lent_tools, use_tool},
     model::{Model, ModelSettings, ProviderKind},
     options::{Effort, Extras, Format, LimitName, Options, Schema, ToolChoice},
     providers::{Standing, discover_ollama},
@@ -39,6 +41,6 @@ pub use self::{
         AgentCore, AgentCoreSettings, Bubblewrap, Ran, Sandbox, SandboxKind, SandboxProvider, SandboxSettings,
         python_folder,
     },
-    tools::{is_own_tool, reading_tools},
+    tools::{MAX_GONE_THROUGH, is_own_tool, narrowed_note},
     turn::{Finish, Turn},
 };

@@ -4,7 +4,7 @@ use attachd_core::{Check, Citation, Message, Notice, Part, Role, Status, Usage};
 use attachd_documents::Spent;
 use serde::{Deserialize, Serialize};
 
-use crate::{attachments, ledger::Ledger};
+use crate::{attachments::Attachment, ledger::Ledger};
 
 /// One step in the writing of a reply. The last is always `Status`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -160,8 +160,8 @@ impl<'a> Reply<'a> {
     }
 
     /// Takes note of what the reply may cite.
-    pub(crate) fn follow(&mut self, history: &[Message]) {
-        for attachment in attachments::of(history, &[]) {
+    pub(crate) fn follow(&mut self, history: &[Message], attachments: Vec<Attachment>) {
+        for attachment in attachments {
             self.earlier.of(&attachment);
         }
         history.iter().flat_map(|message| &message.given).for_each(|given| self.earlier.recall(given));

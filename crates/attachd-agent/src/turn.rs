@@ -6,7 +6,7 @@ use attachd_core::{Cid, Error, Message, Notice, Part, Result, Role};
 use attachd_documents::{AttachedFile, ConversationDocuments};
 
 use crate::{
-    Cause, HiddenState, LimitName, Model, Options, Reply, Settings, Tool,
+    Cause, Collections, HiddenState, LimitName, Model, Options, Reply, Settings, Tool,
     ask::Asker,
     attachments::Attachment,
     checking,
@@ -40,6 +40,7 @@ pub struct Turn<'a> {
     pub conversation: Option<String>,
     /// Attachments in the history that the user may no longer read.
     pub withheld: Vec<Cid>,
+    pub collections: Collections,
     /// Whether the caller is shown the [`Finish`]. If not, a reply that was stopped before it answered fails.
     pub shows_finish: bool,
 }
@@ -67,15 +68,16 @@ struct Runner<'a> {
 
 impl Turn<'_> {
     pub(crate) async fn run(
-        &self,
+        mut self,
         settings: &Settings,
         sandboxes: &Sandboxes,
         reply: &mut Reply<'_>,
     ) -> Result<Finish> {
         self.model.check_variables()?;
+        Box::pin(self.add_collections(reply)).await?;
         let finish = self.begin(settings, sandboxes, self.options.reviews_files, reply).await?.run(reply).await;
         reply.end_text();
-        Box::pin(checking::check(self, reply)).await;
+        Box::pin(checking::check(&self, reply)).await;
         finish
     }
 
@@ -95,7 +97,7 @@ impl Turn<'_> {
         reviews_files: bool,
         reply: &mut Reply<'_>,
     ) -> Result<Runner<'a>> {
-        reply.follow(&self.history);
+        reply.follow(&self.history, self.attachments(&[]));
         let mut toolbox = Toolbox::new(self, settings, sandboxes).await;
         let mut request = self.blank_request(&toolbox.offered);
         let provider = self.model.provider(&request.options, !request.tools.is_empty());

@@ -56,6 +56,7 @@ impl Migration {
     /// How many files and sessions the user holds through doors that spaces users cannot use.
     pub async fn held_by_other_doors(&self) -> Result<u64> {
         let count = "SELECT (SELECT COUNT(*) FROM refs WHERE owner = $1 AND holder LIKE 'file:%')
+                          + (SELECT COUNT(*) FROM collections WHERE owner = $1)
                           + (SELECT COUNT(*) FROM conversations WHERE owner = $1 AND door <> 'chat')";
         Ok(self
             .to
@@ -188,6 +189,9 @@ impl Migration {
 
     /// The part, or what stands for it if the PDS refuses its file. `types` gets the types that the PDS gave.
     async fn upload_part(&self, part: &Part, types: &mut HashMap<Cid, MediaType>) -> Result<Vec<Part>> {
+        if let Part::Collection(collection) = part {
+            return Ok(vec![Part::text(format!("[The collection {} was not moved with this chat.]", collection.name))]);
+        }
         let Some((file, name)) = part.attachment() else { return Ok(vec![part.clone()]) };
         let has_file = self.upload(file, types).await?;
         let text = match part.extracted() {

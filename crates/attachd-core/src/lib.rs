@@ -38,7 +38,8 @@ pub use outline::{
     Cause, Label, Member, Omission, Omitted, Outline, Page, PageToSee, PictureMark, PrintedNumber, Shows,
 };
 pub use part::{
-    Extracted, FilePart, ImagePart, Part, ReasoningPart, SourcePart, TextPart, ToolCallPart, ToolResultPart,
+    CollectionPart, Extracted, FilePart, ImagePart, Part, ReasoningPart, SourcePart, TextPart, ToolCallPart,
+    ToolResultPart,
 };
 pub use policy::AttachmentPolicy;
 pub use sink::{Child, MemberReading, Progress, Sink};

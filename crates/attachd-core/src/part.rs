@@ -29,6 +29,9 @@ pub enum Part {
     /// A web page that another app's model cited.
     #[serde(rename = "network.sharedcomputer.chat.defs#sourcePart")]
     Source(SourcePart),
+    /// A collection of files. The lexicon has no such part, so no PDS holds one.
+    #[serde(rename = "attachd.defs#collectionPart")]
+    Collection(CollectionPart),
 }
 
 impl Part {
@@ -50,6 +53,11 @@ impl Part {
     /// A file part.
     pub fn file(file: BlobRef, name: Option<FileName>, extracted: Option<Extracted>) -> Self {
         Self::File(FilePart { file, name, extracted })
+    }
+
+    /// A part that attaches the collection with this id.
+    pub fn collection(id: String, name: String) -> Self {
+        Self::Collection(CollectionPart { id, name })
     }
 
     /// A call of `tool`, whose `input` is JSON.
@@ -157,6 +165,18 @@ pub struct FilePart {
     /// Its text, unless it could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extracted: Option<Extracted>,
+}
+
+/// See [`Part::Collection`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct CollectionPart {
+    /// Its id.
+    pub id: String,
+    /// What it was called when it was attached.
+    #[serde(default)]
+    pub name: String,
 }
 
 /// The text of a file.

@@ -1,11 +1,15 @@
 //! The documents that one conversation's messages carry.
 
-use std::collections::HashSet;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use attachd_core::{BlobRef, ByteStream, Cid, FileName, Part, Result};
 use attachd_limits::{Cores, once};
+use parking_lot::Mutex;
 
-use crate::{AttachedFile, Documents, Incoming, Received, Sizes};
+use crate::{AttachedFile, Collections, Documents, Incoming, Listed, Received, Sizes};
 
 const XLSX: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
 
@@ -13,22 +17,44 @@ const XLSX: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.
 pub struct ConversationDocuments {
     pub(crate) documents: Documents,
     pub(crate) skey: Option<String>,
+    /// Where the files are that have been taken from collections, which may be other users'.
+    taken: Arc<Mutex<HashMap<Cid, Documents>>>,
 }
 
 impl ConversationDocuments {
     pub(crate) fn new(documents: Documents, skey: Option<&str>) -> Self {
-        Self { documents, skey: skey.map(str::to_owned) }
+        Self { documents, skey: skey.map(str::to_owned), taken: Arc::default() }
     }
 
     /// The bytes of a file, or of its text.
     pub async fn read(&self, blob: &BlobRef) -> Result<ByteStream> {
-        let blob = self.documents.home.open(self.skey.as_deref(), blob).await?;
+        let Self { documents, skey, .. } = self.having(blob);
+        let blob = documents.home.open(skey.as_deref(), blob).await?;
         blob.read(0..blob.reference().size).await
     }
 
     /// The file or image of a part, if it has one.
     pub fn document(&self, part: &Part) -> Option<AttachedFile> {
-        AttachedFile::new(self.clone(), part)
+        AttachedFile::new(self.having(part.attachment()?.0), part)
+    }
+
+    fn having(&self, file: &BlobRef) -> Self {
+        self.taken.lock().get(&file.cid).map_or_else(|| self.clone(), |documents| documents.of_conversation(None))
+    }
+
+    pub fn collections(&self) -> Result<Collections> {
+        self.documents.collections()
+    }
+
+    /// The part for a file of a collection, which can be read through this from now on.
+    pub fn take(&self, file: &Listed) -> Part {
+        self.taken.lock().insert(file.item.blob.cid, file.documents.clone());
+        file.part()
+    }
+
+    /// Whether this file was taken from a collection.
+    pub fn is_taken(&self, cid: &Cid) -> bool {
+        self.taken.lock().contains_key(cid)
     }
 
     /// The user whose they are.

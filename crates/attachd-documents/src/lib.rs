@@ -4,6 +4,7 @@
 //! [`Policy`], have it read, and give a conversation each as a [`AttachedFile`] to page through, search and look at.
 
 mod chunked;
+mod collections;
 mod comparison;
 mod conversation;
 mod document;
@@ -13,6 +14,7 @@ mod files;
 mod home;
 mod intake;
 mod library;
+mod opened;
 mod policy;
 mod reading;
 mod reranker;
@@ -27,10 +29,13 @@ use std::sync::Arc;
 
 use attachd_core::{ByteStream, Error, FileName, Result};
 use attachd_limits::Cores;
-use attachd_store::{Door, File, Spool};
+use attachd_store::{Door, File, Spool, unless_gone};
 
 pub use self::{
     chunked::{Chunked, Taken, attachment_ref},
+    collections::{
+        Collection, Collections, Filter, Listed, MAX_RESULTS, Passage, Scope, Selection, search_collections,
+    },
     comparison::{Difference, Finding, Spot},
     conversation::ConversationDocuments,
     document::{
@@ -130,6 +135,16 @@ impl Documents {
         ConversationDocuments::new(self.clone(), skey)
     }
 
+    /// A stored file, or one of a collection that the user may read, as it would be attached.
+    pub async fn open_stored(&self, id: &str) -> Result<AttachedFile> {
+        let (documents, blob, name) = match unless_gone(self.files()?.find(id).await)? {
+            Some(File { blob, name, .. }) => (self.clone(), blob, name),
+            None => self.collections()?.shared_file(id.parse()?).await?,
+        };
+        let part = documents.readings()?.part_or_bare(&blob, &name).await?;
+        documents.of_conversation(None).document(&part).ok_or_else(|| Error::not_found("file"))
+    }
+
     /// The stored file with this id, once it has been read. An image is read by OCR.
     pub async fn read_stored(&self, id: &str) -> Result<AttachedFile> {
         let File { blob, name, .. } = self.files()?.find(id).await?;
@@ -141,6 +156,11 @@ impl Documents {
     /// What the server keeps for the user. Refused if it keeps nothing.
     pub fn files(&self) -> Result<Files> {
         Ok(Files::new(self.home.local()?.owned().clone()))
+    }
+
+    /// Those that the user owns or may read. Refused if the server keeps nothing for them.
+    pub fn collections(&self) -> Result<Collections> {
+        Collections::new(self.clone())
     }
 
     /// The readings of those files.

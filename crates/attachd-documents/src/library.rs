@@ -4,14 +4,19 @@ use std::{sync::Arc, time::Duration};
 
 use attachd_atproto::{Atproto, Repo};
 use attachd_core::{Did, Error, ErrorKind, Result};
+use attachd_search::{Index, Segment};
 use attachd_store::{Door, OpenReading, Storage, Store, User};
 use tokio_util::task::TaskTracker;
 
 use crate::{
     Documents, Extractor, Home, Local, Rankers,
-    document::OpenIndexes,
+    collections::{Filling, Snapshots},
     home::{Derivations, Memory, Pds},
+    opened::Opened,
 };
+
+const OPEN_INDEX_BYTES: u64 = 64 << 20;
+const OPEN_SEGMENT_BYTES: u64 = 256 << 20;
 
 #[derive(Clone)]
 pub struct Library {
@@ -25,7 +30,10 @@ struct Shared {
     rankers: Rankers,
     derivations: Derivations,
     memory: Memory,
-    indexes: OpenIndexes,
+    indexes: Opened<Index>,
+    segments: Opened<Segment>,
+    snapshots: Snapshots,
+    filling: Filling,
     open_uploads: u64,
 }
 
@@ -40,12 +48,15 @@ impl Library {
         open_uploads: u64,
     ) -> Self {
         let shared = Arc::new(Shared {
-            store,
+            store: store.clone(),
             atproto,
             rankers,
+            filling: Filling::new(store.clone(), tasks.clone()),
             derivations: Derivations::new(tasks),
             memory: Memory::default(),
-            indexes: OpenIndexes::default(),
+            indexes: Opened::within(OPEN_INDEX_BYTES),
+            segments: Opened::within(OPEN_SEGMENT_BYTES),
+            snapshots: Snapshots::default(),
             open_uploads,
         });
         Self { shared, extractor }
@@ -114,8 +125,25 @@ impl Library {
         &self.shared.rankers
     }
 
-    pub(crate) fn indexes(&self) -> &OpenIndexes {
+    pub(crate) fn indexes(&self) -> &Opened<Index> {
         &self.shared.indexes
+    }
+
+    pub(crate) fn segments(&self) -> &Opened<Segment> {
+        &self.shared.segments
+    }
+
+    pub(crate) fn snapshots(&self) -> &Snapshots {
+        &self.shared.snapshots
+    }
+
+    pub(crate) fn filling(&self) -> &Filling {
+        &self.shared.filling
+    }
+
+    /// The documents of a user whose data is in the server's store. The work on them is done for `user`.
+    pub(crate) fn documents_of(&self, owner: &Did, user: &Did) -> Documents {
+        self.at(Arc::new(self.local(owner)), user)
     }
 
     pub(crate) fn open_uploads(&self) -> u64 {

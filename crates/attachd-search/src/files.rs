@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Index, Query, scoring::Scorer, words::words};
+use crate::{Index, Query, query::Phrase, scoring::Scorer, words::words};
 
 /// What a word counts for in a file's name, beside one on its first page or all through its text.
 const NAME_WEIGHT: f32 = 2.0;
@@ -24,33 +24,51 @@ pub struct Named {
     pub index: Arc<Index>,
 }
 
+/// What each file has of one of the question's terms.
+pub(crate) struct Sign {
+    weight: f32,
+    /// How many of its passages have it.
+    pub(crate) counts: Vec<u64>,
+    pub(crate) in_front: Vec<bool>,
+}
+
+impl Sign {
+    pub(crate) fn of(term: &Phrase, counts: Vec<u64>, in_front: Vec<bool>) -> Self {
+        Self { weight: term.weight * if term.is_name { 1.0 } else { COMMON_WORD_WEIGHT }, counts, in_front }
+    }
+}
+
 /// For each file, from 0 to 1. They are all 1 if the question singles out none.
 pub(crate) fn likelihoods(files: &[Named], query: &Query, scorer: &Scorer<'_>) -> Vec<f32> {
+    let mut seen = std::collections::HashSet::new();
+    let phrases = (0..files.len()).flat_map(|file| scorer.phrases(file));
+    let signs = phrases.filter(|it| it.terms.len() == 1 && seen.insert(&it.terms[0])).map(|phrase| {
+        let in_front = files.iter().map(|file| file.index.front.contains(&phrase.terms[0])).collect();
+        Sign::of(phrase, scorer.counts(&phrase.terms[0]).to_vec(), in_front)
+    });
+    let named: Vec<(&str, usize)> = files.iter().map(|it| (&*it.name, it.index.layout.passages.len())).collect();
+    weighed(&named, query, signs.collect())
+}
+
+/// The same, of files that are each a name and a number of passages.
+pub(crate) fn weighed(files: &[(&str, usize)], query: &Query, signs: Vec<Sign>) -> Vec<f32> {
     let mut scores = vec![0.0; files.len()];
     let mut add = |weight: f32, signs: Vec<f32>| {
         // A sign that every file has tells nothing.
         let rarity = (files.len() as f32 / signs.iter().sum::<f32>().max(1.0)).ln();
         scores.iter_mut().zip(signs).for_each(|(score, sign)| *score += weight * rarity * sign);
     };
-    let names: Vec<Vec<String>> = files.iter().map(|file| words_of_name(&file.name)).collect();
+    let names: Vec<Vec<String>> = files.iter().map(|(name, _)| words_of_name(name)).collect();
     for (word, weight) in spellings(query) {
-        add(
-            weight * NAME_WEIGHT,
-            names.iter().map(|name| f32::from(name.iter().any(|own| is_meant(&word, own)))).collect(),
-        );
+        let is_meant = meaning(&word);
+        add(weight * NAME_WEIGHT, names.iter().map(|name| f32::from(name.iter().any(|own| is_meant(own)))).collect());
     }
-    let mut seen = std::collections::HashSet::new();
-    for phrase in (0..files.len()).flat_map(|file| scorer.phrases(file)) {
-        let [term] = &phrase.terms[..] else { continue };
-        if !seen.insert(term) {
-            continue;
-        }
-        let weight = phrase.weight * if phrase.is_name { 1.0 } else { COMMON_WORD_WEIGHT };
-        add(weight, files.iter().map(|file| f32::from(file.index.front.contains(term))).collect());
-        let spread = |(file, &count): (&Named, &u64)| {
-            count as f32 / (count as f32 + 1.0 + SUBJECT_SHARE * file.index.layout.passages.len() as f32)
+    for Sign { weight, counts, in_front } in signs {
+        add(weight, in_front.into_iter().map(f32::from).collect());
+        let spread = |(&(_, passages), count): (&(&str, usize), u64)| {
+            count as f32 / (count as f32 + 1.0 + SUBJECT_SHARE * passages as f32)
         };
-        add(weight, files.iter().zip(scorer.counts(term)).map(spread).collect());
+        add(weight, files.iter().zip(counts).map(spread).collect());
     }
     let best = scores.iter().copied().fold(0.0, f32::max);
     scores.into_iter().map(|score| ((score - best) / LEEWAY).exp()).collect()
@@ -80,8 +98,9 @@ fn spellings(query: &Query) -> Vec<(String, f32)> {
     all
 }
 
-fn is_meant(word: &str, own: &str) -> bool {
+/// Tells whether a word of a file's name is meant by this one of the question.
+fn meaning(word: &str) -> impl Fn(&str) -> bool + use<> {
     let is_abbreviation = word.len() >= LEAST_ABBREVIATION && word.bytes().all(|byte| byte.is_ascii_uppercase());
     let word = word.to_lowercase();
-    if is_abbreviation { own.starts_with(&word) } else { own == word }
+    move |own| if is_abbreviation { own.starts_with(&word) } else { own == word }
 }

@@ -13,7 +13,7 @@ use tantivy::{
 use crate::{
     Layout, Source,
     cutting::cut,
-    pack::{pack, unpack},
+    pack::{Pack, pack, unpack},
     words::{Analyzer, language_of},
 };
 
@@ -73,9 +73,13 @@ fn schema() -> Schema {
 impl Index {
     pub fn open(source: Arc<dyn Source>) -> Result<Self> {
         let (directory, Facts { language, layout, front }) = unpack(source)?;
-        let index = tantivy::Index::open(directory).map_err(Error::internal)?;
-        let reader: IndexReader =
-            index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into().map_err(Error::internal)?;
-        Ok(Self { layout, language, front, searcher: reader.searcher() })
+        Ok(Self { layout, language, front, searcher: searcher_of(directory)? })
     }
+}
+
+pub(crate) fn searcher_of(directory: Pack) -> Result<Searcher> {
+    let index = tantivy::Index::open(directory).map_err(Error::internal)?;
+    let reader: IndexReader =
+        index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into().map_err(Error::internal)?;
+    Ok(reader.searcher())
 }

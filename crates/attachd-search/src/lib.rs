@@ -15,6 +15,8 @@ mod pack;
 mod query;
 mod ranking;
 mod scoring;
+mod segment;
+mod shortlist;
 mod tokens;
 mod words;
 
@@ -26,8 +28,11 @@ pub use self::{
     pack::Source,
     query::{PAGE_SUFFIXES, PAGE_WORDS, Query},
     ranking::{Hit, Ranking, Relevance},
+    segment::Segment,
+    shortlist::Among,
     tokens::{clip, count_tokens},
 };
 
-/// Changes whenever an index of the same text would, or its passages.
+/// Changes whenever an index of the same text would, or its passages. Collections keep their indexes, so a change
+/// of the terms or the schema also needs a migration that drops their segments and sets their items waiting.
 pub const INDEX_VERSION: u32 = 4;

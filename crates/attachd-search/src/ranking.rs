@@ -176,7 +176,7 @@ impl Ranking {
         self.files[hit.file].has_words[hit.passage]
     }
 
-    pub(crate) fn of_passage(&self, hit: Hit) -> Relevance {
+    pub fn of_passage(&self, hit: Hit) -> Relevance {
         self.files[hit.file].passages[hit.passage]
     }
 

@@ -6,6 +6,7 @@
 mod blobs;
 pub mod catalog;
 pub mod clock;
+mod collections;
 mod conversations;
 mod data_dir;
 mod deletion;
@@ -30,6 +31,10 @@ use attachd_core::{Did, Error, ErrorKind, Result};
 
 pub use self::{
     blobs::{Blobs, Collector, Derivative, Derived, DerivedData, OpenReading, OpenReadings},
+    collections::{
+        About, Attributes, Batch, CollectionRecord, Collections, Counts, Item, ItemListing, ItemState, ItemText, Items,
+        MAX_ITEMS, NewItem, StoredSegment,
+    },
     conversations::{
         Channel, Channels, Conversation, Door, EarlierSend, Feed, FeedEntry, FeedSpan, Order, Recency, Record,
         RecordStore, Records, Register, Removal, SPACE_TYPE, SendKey, Sends, Sharing, Submission, Submissions,
@@ -140,6 +145,7 @@ impl Store {
     /// Runs a deletion, which must be safe to repeat, and leaves nothing of what it deleted in SQLite's log.
     pub(crate) async fn deleting<T, F: Future<Output = Result<T>>>(&self, work: impl Fn() -> F) -> Result<T> {
         let outcome = self.with_reserve(work).await?;
+        self.with_reserve(|| collections::update_outdated_uses(self)).await?;
         self.with_reserve(|| self.db.scrub()).await?;
         self.fill_reserve();
         Ok(outcome)
@@ -173,6 +179,12 @@ impl Store {
     /// Claims a SQLite installation for this server, until the returned file is dropped.
     pub fn claim(&self) -> Result<Option<fs::File>> {
         (!self.is_shared()).then(|| self.dir.lock()).transpose()
+    }
+
+    /// Checks that an object can be written, and deleted again.
+    pub async fn try_writing(&self) -> Result<()> {
+        self.objects.put("ping", vec![("written".to_owned(), b"ping".to_vec().into())]).await?;
+        self.objects.delete(vec!["ping/written".to_owned()]).await
     }
 
     /// Checks that the catalog and the objects can be reached.
@@ -249,6 +261,10 @@ impl Owned {
         Responses { owner: self.clone() }
     }
 
+    pub fn collections(&self) -> Collections {
+        Collections { user: self.clone() }
+    }
+
     pub fn holdings(&self) -> Holdings {
         Holdings { owner: self.clone() }
     }
@@ -262,7 +278,7 @@ impl Owned {
     async fn prepare(&self, content: spool::Content) -> Result<spool::Content> {
         let _place = match content {
             spool::Content::File { .. } => Some(self.store.syncing.lock(self.did.as_str()).await),
-            spool::Content::Memory(_) => None,
+            spool::Content::Memory(_) | spool::Content::InPlace { .. } => None,
         };
         self.store.objects.prepare(content).await
     }

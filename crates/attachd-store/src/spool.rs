@@ -1,9 +1,10 @@
 //! A body that has been received whole and hashed, and is not stored yet.
 
 use std::{
+    fs::File,
     io::{self, Cursor, Read, Seek, Write},
     ops::Range,
-    path::Path,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -34,14 +35,24 @@ pub struct Spool {
 #[derive(Clone)]
 pub enum Content {
     Memory(Bytes),
-    File { file: Arc<NamedTempFile>, size: u64, is_synced: bool },
+    File {
+        file: Arc<NamedTempFile>,
+        size: u64,
+        is_synced: bool,
+    },
+    /// A file of this machine, to which a disk keeps only a link.
+    InPlace {
+        file: Arc<File>,
+        path: PathBuf,
+        size: u64,
+    },
 }
 
 impl Content {
     pub(crate) fn size(&self) -> u64 {
         match self {
             Self::Memory(bytes) => bytes.len() as u64,
-            Self::File { size, .. } => *size,
+            Self::File { size, .. } | Self::InPlace { size, .. } => *size,
         }
     }
 
@@ -53,6 +64,7 @@ impl Content {
         Ok(match self {
             Self::Memory(bytes) => once(bytes.slice(range.start as usize..range.end as usize)),
             Self::File { file, .. } => read_range(file.as_file().try_clone()?, range),
+            Self::InPlace { file, .. } => read_range(file.try_clone()?, range),
         })
     }
 }
@@ -77,6 +89,12 @@ impl Spool {
     /// A spool that never touches the disk.
     pub fn in_memory(bytes: Bytes) -> Self {
         Self { cid: Cid::of(&bytes), size: bytes.len() as u64, content: Content::Memory(bytes) }
+    }
+
+    /// An open file, which is at `path`, without a copy of it. Its blob is damaged once the file changes.
+    pub async fn in_place(file: File, path: PathBuf) -> Result<Self> {
+        let content = Content::InPlace { size: file.metadata()?.len(), file: Arc::new(file), path };
+        Ok(Self { cid: cid_of(content.stream()?).await?, size: content.size(), content })
     }
 
     /// Receives `body` into a temporary file in `dir`, or into memory if it is small.
@@ -111,9 +129,15 @@ impl Spool {
         blocking(move || match content {
             Content::Memory(bytes) => inspect(&mut Cursor::new(bytes)),
             Content::File { file, .. } => inspect(&mut file.reopen()?),
+            Content::InPlace { mut file, .. } => file.rewind().and_then(|()| inspect(&mut file)),
         })
         .await
     }
+}
+
+pub(crate) async fn cid_of(body: ByteStream) -> Result<Cid> {
+    let hasher = body.try_fold(Sha256::new(), async |hasher, chunk| Ok(hasher.chain_update(chunk))).await?;
+    Ok(Cid::from_sha256(hasher.finalize().into()))
 }
 
 /// Writes chunks to a temporary file in batches, off the async threads. The file is made with the first batch.

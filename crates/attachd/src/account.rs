@@ -5,7 +5,7 @@ use attachd_documents::{Documents, Uploads};
 use attachd_store::{Door, User};
 
 use crate::{
-    App, audit::Audit, conversations::Conversations, deletion::Deletion, sharing::SharedChats, turns::Turns,
+    App, audit::Audit, conversations::Conversations, deletion::Deletion, sharing::SharedAccess, turns::Turns,
     usage::Usage,
 };
 
@@ -40,8 +40,8 @@ impl Account {
         Deletion { account: self }
     }
 
-    pub(crate) fn shares(&self) -> SharedChats<'_> {
-        SharedChats { account: self }
+    pub(crate) fn shares(&self) -> SharedAccess<'_> {
+        SharedAccess { account: self }
     }
 
     pub(crate) fn usage(&self) -> Usage<'_> {

@@ -12,7 +12,7 @@ pub(crate) enum Action {
     Stage,
     /// Its outcome is the conversation's new mode.
     Share,
-    /// Of someone else's conversation.
+    /// Of someone else's conversation, or a search of a collection.
     View,
     /// Only a refused one is recorded.
     Upload,

@@ -26,9 +26,15 @@ pub(crate) async fn start(app: &App) -> Result<()> {
         watch_other_nodes(app)
     });
     every(app, Duration::from_secs(1), |app| async move { deletion::forget_deleted(&app).await });
+    fill_collections(app);
     every(app, Duration::from_secs(600), sweep);
     every(app, Duration::from_secs(60), forget_expired);
     Ok(())
+}
+
+/// Takes up the collections that no node is filling, such as those that a crash has left.
+pub(crate) fn fill_collections(app: &App) {
+    every(app, Duration::from_secs(1), |app| async move { app.library.fill_collections().await });
 }
 
 fn every<F: Future<Output = Result<()>> + Send>(app: &App, period: Duration, work: impl Fn(App) -> F + Send + 'static) {
@@ -76,6 +82,6 @@ async fn forget_expired(app: App) -> Result<()> {
     sweeper(&app).end_expired().await
 }
 
-fn sweeper(app: &App) -> Sweeper<'_> {
+pub(crate) fn sweeper(app: &App) -> Sweeper<'_> {
     Sweeper::new(&app.store, app.config.clients.response_time())
 }

@@ -1,8 +1,11 @@
 //! The branch of a conversation that its owner is on. Editing a message, or asking again, begins another.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
-use attachd_core::{Message, Result};
+use attachd_core::{Message, Part, Result};
 use attachd_store::{Order, RecordStore, by_age};
 use futures::TryStreamExt;
 
@@ -34,6 +37,18 @@ impl Tree {
 
     pub(crate) fn children(&self, rkey: &str) -> impl Iterator<Item = &str> {
         self.links.iter().filter(move |(_, parent)| parent.as_deref() == Some(rkey)).map(|(child, _)| child.as_str())
+    }
+
+    /// For each message that has other versions, the keys of them all, oldest first.
+    pub(crate) fn versions(&self) -> HashMap<&str, Arc<[String]>> {
+        let mut by_parent: HashMap<Option<&str>, Vec<&str>> = HashMap::new();
+        self.links.iter().for_each(|(rkey, parent)| by_parent.entry(parent.as_deref()).or_default().push(rkey));
+        let mut versions = HashMap::new();
+        for rkeys in by_parent.into_values().filter(|rkeys| rkeys.len() > 1) {
+            let all: Arc<[String]> = rkeys.iter().map(|&rkey| rkey.to_owned()).collect();
+            versions.extend(rkeys.into_iter().map(|rkey| (rkey, all.clone())));
+        }
+        versions
     }
 
     /// The keys of the newest branch that goes through `head`, or of the newest of all, newest first.
@@ -73,7 +88,10 @@ impl Tree {
 
 pub(crate) fn title_from(first: &Message) -> String {
     let text = first.text();
-    let name = first.parts.iter().find_map(|part| part.attachment()?.1).map(|name| name.as_str());
+    let name = first.parts.iter().find_map(|part| match part {
+        Part::Collection(collection) => Some(collection.name.as_str()).filter(|name| !name.is_empty()),
+        _ => Some(part.attachment()?.1?.as_str()),
+    });
     let line = text.lines().map(str::trim).find(|line| !line.is_empty()).or(name).unwrap_or("Attachment");
     match line.char_indices().nth(TITLE_CHARS) {
         Some((end, _)) => format!("{}…", line[..end].trim_end()),

@@ -1,6 +1,7 @@
 //! Deleting, for every door: from the store, and from what this process keeps beside it.
 
 use attachd_core::{Cid, Result};
+use attachd_documents::Collection;
 use attachd_store::{FileId, Owned, Removal};
 
 use crate::{App, account::Account};
@@ -42,12 +43,23 @@ impl Deletion<'_> {
         self.run(async move { records.delete_messages(&skey, &removal).await }).await
     }
 
+    pub(crate) async fn collection(&self, collection: &Collection) -> Result<()> {
+        let collection = collection.clone();
+        self.run(async move { collection.delete().await }).await
+    }
+
+    /// Takes files out of a collection. Those that nothing else holds are deleted.
+    pub(crate) async fn items(&self, collection: &Collection, ids: Vec<FileId>) -> Result<()> {
+        let items = collection.items.clone();
+        self.run(async move { items.remove(&ids).await }).await
+    }
+
     pub(crate) async fn response(&self, id: &str) -> Result<()> {
         let (responses, id) = (self.owned()?.responses(), id.to_owned());
         self.run(async move { responses.delete(&id).await }).await
     }
 
-    async fn run(&self, in_store: impl Future<Output = Result<()>> + Send + 'static) -> Result<()> {
+    pub(crate) async fn run(&self, in_store: impl Future<Output = Result<()>> + Send + 'static) -> Result<()> {
         let app = self.account.app.clone();
         let work = async move {
             in_store.await?;

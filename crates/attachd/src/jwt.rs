@@ -33,7 +33,7 @@ pub(crate) struct Settings {
     pub(crate) issuer: String,
     pub(crate) audience: String,
     /// Default: the one in the issuer's OpenID configuration.
-    jwks_url: Option<Url>,
+    pub(crate) jwks_url: Option<Url>,
 }
 
 impl Settings {
@@ -137,29 +137,48 @@ fn refusal(why: &str) -> Error {
     Error::new(ErrorKind::Unauthorized, format!("The token is not valid: {why}."))
 }
 
+/// One issuer of tokens.
+pub(crate) struct Issuer<'a> {
+    pub(crate) app: &'a App,
+    pub(crate) settings: &'a Settings,
+    pub(crate) keys: &'a Keys,
+}
+
 impl App {
-    /// The user of a JWT, who is made on first sight.
+    /// The user of a bearer JWT.
     pub(crate) async fn jwt_user(&self, token: &str) -> Result<User> {
-        let issuer = &self.config.jwt.issuer;
+        let issuer = Issuer { app: self, settings: &self.config.jwt, keys: &self.jwt_keys };
+        issuer.user(&issuer.claims(token).await?, None).await
+    }
+}
+
+impl Issuer<'_> {
+    /// Those of a token that it has signed for us, and that is in date.
+    pub(crate) async fn claims(&self, token: &str) -> Result<Value> {
         let (header, claims) = (piece(token, 0).unwrap_or_default(), piece(token, 1).unwrap_or_default());
         let algorithm = header["alg"].as_str().filter(|name| *name == "ES512" || name.parse::<Algorithm>().is_ok());
         let (algorithm, id) = (algorithm.ok_or_else(|| refusal("its header is malformed"))?, header["kid"].as_str());
         if !self.keys_with(id).await?.named(id).any(|key| key.has_signed(token, algorithm)) {
             return Err(refusal("no key of the issuer signed it"));
         }
-        self.config.jwt.check(&claims)?;
+        self.settings.check(&claims).map(|()| claims)
+    }
+
+    /// The user whom these claims are of, who is made on first sight, with this name if there is one.
+    pub(crate) async fn user(&self, claims: &Value, name: Option<&str>) -> Result<User> {
+        let issuer = &self.settings.issuer;
         let subject =
             claims["sub"].as_str().filter(|it| (1..=255).contains(&it.len()) && !it.contains(char::is_control));
         let subject = subject.ok_or_else(|| refusal("its sub must be one line of 1 to 255 bytes"))?;
         // A subject is often an address, and a DID is kept in the audit record for good.
         let digest = Cid::of(format!("{issuer}\n{subject}").as_bytes());
         let did = format!("did:jwt:{}", hex::encode(&digest.sha256()[..16])).parse()?;
-        Users::of(&self.store).ensure(&did, &format!("jwt:{subject}"), Storage::Local).await
+        Users::of(&self.app.store).ensure(&did, name.unwrap_or(&format!("jwt:{subject}")), Storage::Local).await
     }
 
     /// The issuer's keys, fetched anew if they are old or lack the one called `id`.
     async fn keys_with(&self, id: Option<&str>) -> Result<Arc<KeySet>> {
-        let (keys, arrived) = (&self.jwt_keys, Instant::now());
+        let (keys, arrived) = (self.keys, Instant::now());
         let (mut asked_at, has_key) = match keys.known().filter(|set| set.named(id).next().is_some()) {
             Some(set) if set.fetched_at.elapsed() < KEY_TIME => return Ok(set),
             // One request pays for the renewal, and the others go on with the keys that they have.
@@ -184,21 +203,21 @@ impl App {
         keys.known().filter(|set| set.fetched_at >= arrived || set.named(id).next().is_some()).ok_or_else(unknown)
     }
 
+    async fn get(&self, url: &str) -> Result<Value> {
+        let request = self.app.http()?.get(url).timeout(FETCH_TIME);
+        let document = async { request.send().await?.error_for_status()?.json().await };
+        document.await.map_err(|error: reqwest::Error| Error::internal(error.without_url()))
+    }
+
+    /// Its OpenID configuration.
+    pub(crate) async fn described(&self) -> Result<Value> {
+        self.get(&format!("{}/.well-known/openid-configuration", self.settings.issuer.trim_end_matches('/'))).await
+    }
+
     async fn fetch_keys(&self) -> Result<KeySet> {
-        let http = self.http()?;
-        let get = async |url: &str| {
-            let document =
-                async { http.get(url).timeout(FETCH_TIME).send().await?.error_for_status()?.json::<Value>().await };
-            document.await.map_err(|error| Error::internal(error.without_url()))
-        };
-        let Settings { issuer, jwks_url, .. } = &self.config.jwt;
-        let document = match jwks_url {
-            Some(url) => get(url.as_str()).await?,
-            None => {
-                let described =
-                    get(&format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'))).await?;
-                get(described["jwks_uri"].as_str().unwrap_or_default()).await?
-            }
+        let document = match &self.settings.jwks_url {
+            Some(url) => self.get(url.as_str()).await?,
+            None => self.get(self.described().await?["jwks_uri"].as_str().unwrap_or_default()).await?,
         };
         // A key of an unknown kind spoils no other.
         let listed = document["keys"].as_array().ok_or_else(|| Error::internal("The document is no JWKS."))?;

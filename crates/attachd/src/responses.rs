@@ -27,6 +27,8 @@ pub(crate) struct Thread {
     pub(crate) file_ids: HashMap<Cid, String>,
     /// The request's files that came by their ids.
     pub(crate) uses: Vec<FileUse>,
+    /// The ids of those that the request searches.
+    pub(crate) collections: Vec<String>,
     stored: Stored,
 }
 
@@ -98,6 +100,7 @@ impl Thread {
             carried: hidden_state.transpose().map_err(Error::internal)?,
             state_from: self.hidden_state.values().flat_map(HiddenState::sources).collect(),
             uses: self.uses,
+            collections: self.collections,
         })
     }
 }

@@ -1,7 +1,7 @@
-//! Who may read a conversation besides its owner.
+//! Who may read a conversation or a collection besides its owner.
 
 use attachd_core::{Did, Error, ErrorKind, Result};
-use attachd_documents::Documents;
+use attachd_documents::{Collection, Documents};
 use attachd_store::{Sharing, Storage, Users};
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -34,11 +34,11 @@ pub(crate) struct Audience {
 }
 
 /// One user as an owner, and as a viewer.
-pub(crate) struct SharedChats<'a> {
+pub(crate) struct SharedAccess<'a> {
     pub(crate) account: &'a Account,
 }
 
-impl<'a> SharedChats<'a> {
+impl<'a> SharedAccess<'a> {
     pub(crate) async fn audience(&self, skey: &str) -> Result<Audience> {
         let Sharing { is_public, members } = self.account.records().sharing(skey).await?;
         let mode = match (is_public, members.is_empty()) {
@@ -46,8 +46,25 @@ impl<'a> SharedChats<'a> {
             (false, true) => Mode::Private,
             (false, false) => Mode::People,
         };
-        let members = stream::iter(members).map(|did| self.person(did)).buffered(LOOKUPS_AT_ONCE).collect().await;
-        Ok(Audience { mode, members })
+        Ok(Audience { mode, members: self.people(members).await })
+    }
+
+    async fn people(&self, dids: Vec<Did>) -> Vec<Person> {
+        stream::iter(dids).map(|did| self.person(did)).buffered(LOOKUPS_AT_ONCE).collect().await
+    }
+
+    pub(crate) async fn readers(&self, collection: &Collection) -> Result<Vec<Person>> {
+        Ok(self.people(collection.readers().await?).await)
+    }
+
+    /// Lets just these people read a collection, beside its owner.
+    pub(crate) async fn share_collection(&self, collection: &Collection, names: &[String]) -> Result<()> {
+        collection.items.check_own()?;
+        let (shared, readers) = (collection.clone(), self.resolve(names).await?);
+        let mode = if readers.is_empty() { "private" } else { "people" };
+        self.account.deletion().run(async move { shared.share(&readers).await }).await?;
+        self.account.audit().add(Action::Share, None, Some(collection.record.id.clone()), mode).await;
+        Ok(())
     }
 
     /// Only [`Mode::People`] takes `names`. A public conversation keeps its members, for when it no longer is.
@@ -98,7 +115,7 @@ impl<'a> SharedChats<'a> {
 
     async fn resolve(&self, names: &[String]) -> Result<Vec<Did>> {
         if names.len() > MAX_MEMBERS {
-            return Err(Error::invalid(format!("A conversation may be shared with at most {MAX_MEMBERS} people.")));
+            return Err(Error::invalid(format!("It may be shared with at most {MAX_MEMBERS} people.")));
         }
         let Account { app, user, .. } = self.account;
         let mut members = Vec::new();

@@ -56,6 +56,11 @@ impl<'a> SignIn<'a> {
         Account::new(self.app, user, door)
     }
 
+    /// What the provider that a user signs in at calls them, or else their name here.
+    pub(crate) async fn display_name(&self, user: &User) -> Result<String> {
+        Ok(Users::of(&self.app.store).handle(&user.did).await?.unwrap_or_else(|| user.name.clone()))
+    }
+
     /// Whether this server or its JWT issuer made the token.
     pub(crate) async fn knows(&self, token: &str) -> Result<bool> {
         Ok(self.app.config.jwt.is_claimed_by(token) || self.tokens().was_issued(token).await?)
@@ -72,6 +77,15 @@ impl<'a> SignIn<'a> {
     /// A session has a token of its own, so that signing out ends it alone.
     pub(crate) async fn start_session(&self, user: &User, traded: Option<&str>) -> Result<Session> {
         let lifetime = if user.storage == Storage::Pds { attachd_atproto::Client::SESSION_TIME } else { SESSION_TIME };
+        self.start_session_for(lifetime, user, traded).await
+    }
+
+    pub(crate) async fn start_session_for(
+        &self,
+        lifetime: Duration,
+        user: &User,
+        traded: Option<&str>,
+    ) -> Result<Session> {
         Ok(Session { token: self.tokens().add_session(&user.did, lifetime, traded).await?, lifetime })
     }
 

@@ -91,7 +91,7 @@ pub(crate) async fn check(turn: &Turn<'_>, reply: &mut Reply<'_>) {
 async fn check_all(turn: &Turn<'_>, reply: &mut Reply<'_>) -> Result<()> {
     let message = Message::new(Role::Assistant, reply.parts().to_vec());
     let messages = || turn.history.iter().chain([&message]);
-    let attachments = attachments::of(messages(), &turn.withheld);
+    let attachments = turn.attachments(&message.parts);
     if attachments.is_empty() {
         return Ok(());
     }

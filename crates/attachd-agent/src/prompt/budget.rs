@@ -87,12 +87,13 @@ impl Prompter<'_> {
             bytes: (model.max_request_bytes * self.share / 100).saturating_sub(limits.text_bytes + ENVELOPE_BYTES),
             images: self.max_images,
         };
+        let most_tokens = model.max_file_tokens.into_iter().chain(self.turn.collections.most_tokens).min();
         let mut planner = Planner {
             prompter: self,
             attachments,
             plan: Plan { shown: vec![Vec::new(); attachments.len()], ..Plan::default() },
             room,
-            file_tokens: model.max_file_tokens.map_or(usize::MAX, |most| self.tariff.ours(most)),
+            file_tokens: most_tokens.map_or(usize::MAX, |most| self.tariff.ours(most)),
             limits,
             reserved: vec![0; attachments.len()],
             files: Vec::new(),

@@ -28,7 +28,7 @@ pub(crate) struct Effects {
 }
 
 /// All but those that need a turn.
-pub fn reading_tools() -> Vec<Tool> {
+pub(crate) fn reading_tools() -> Vec<Tool> {
     let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
     let read = "Read an attached file's text, from a page or a line on. Both count from 1.";
     let search = "Find the passages of the attached files that best match some words.";

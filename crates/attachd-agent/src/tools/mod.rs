@@ -7,15 +7,16 @@ mod naming;
 mod python;
 mod reading;
 mod reviewing;
+mod taking;
 mod viewing;
 
 use std::collections::BTreeSet;
 
-use attachd_core::{Cid, Error, Message, Part, Result, Role};
+use attachd_core::{Cid, Error, Part, Result};
 use serde_json::{Value, json};
 
-pub use self::files::reading_tools;
-pub(crate) use self::files::{Effects, FileTools};
+pub(crate) use self::files::{Effects, FileTools, reading_tools};
+pub use self::taking::{MAX_GONE_THROUGH, narrowed_note};
 use crate::{
     Reply, Settings, Tool, Turn,
     attachments::{self, Attachment},
@@ -195,28 +196,36 @@ impl<'a> Toolbox<'a> {
 
     /// Runs a call, whose output has `room`. Its failure goes back to the model.
     pub(crate) async fn run(&mut self, call: &Call, room: Room, reply: &mut Reply<'_>) -> Outcome {
-        let Turn { model, documents, history, withheld, .. } = self.turn;
-        let so_far = Message::new(Role::Assistant, reply.parts().to_vec());
-        let messages: Vec<&Message> = history.iter().chain([&so_far]).collect();
-        let attachments = attachments::of(messages.iter().copied(), withheld);
-        let attachments = &attachments::reachable(&attachments);
-        let output = Output::within(room, model.context_tokens);
-        let arguments = Arguments { tool: &call.name, input: &call.input() };
-
         let mut effects = Effects::default();
-        let outcome = if self.offered.iter().all(|tool| tool.name != call.name) {
-            Err(Error::invalid("There is no such tool."))
-        } else if call.name == Own::RunPython.name() {
-            self.run_python(attachments, &messages, arguments, output, &mut effects).await
-        } else {
-            let tools = FileTools { documents, attachments, output, fit: model.fit, tariff: model.meter.tariff() };
-            match Own::named(&call.name) {
-                Some(Own::ReviewFiles) => Box::pin(self.review_files(&tools, arguments, reply)).await,
-                _ => Box::pin(tools.run(arguments, &mut effects)).await,
-            }
-        };
+        let arguments = Arguments { tool: &call.name, input: &call.input() };
+        let outcome = self.outcome(arguments, room, &mut effects, reply).await;
         reply.fetched.merge(&effects.fetched);
         effects.notices.into_iter().for_each(|notice| reply.notice(notice));
         outcome.unwrap_or_else(|error| Outcome { failed: true, ..format!("Error: {}", reason(&error)).into() })
+    }
+
+    async fn outcome(
+        &mut self,
+        arguments: Arguments<'_>,
+        room: Room,
+        effects: &mut Effects,
+        reply: &mut Reply<'_>,
+    ) -> Result<Outcome> {
+        if self.offered.iter().all(|tool| tool.name != arguments.tool) {
+            return Err(Error::invalid("There is no such tool."));
+        }
+        let Turn { model, documents, .. } = self.turn;
+        let note = Box::pin(self.turn.take_for(arguments, reply)).await?;
+        let attachments = self.turn.attachments(reply.parts());
+        let attachments = &attachments::reachable(&attachments);
+        let output = Output::within(room, model.context_tokens);
+        let tools = FileTools { documents, attachments, output, fit: model.fit, tariff: model.meter.tariff() };
+        let mut outcome = match Own::named(arguments.tool) {
+            Some(Own::RunPython) => self.run_python(attachments, reply.parts(), arguments, output, effects).await,
+            Some(Own::ReviewFiles) => Box::pin(self.review_files(&tools, arguments, reply)).await,
+            _ => Box::pin(tools.run(arguments, effects)).await,
+        }?;
+        outcome.output.insert_str(0, &note);
+        Ok(outcome)
     }
 }

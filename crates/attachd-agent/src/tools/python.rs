@@ -4,11 +4,7 @@ use attachd_core::{Message, Notice, Part, Result, Role};
 use attachd_search::{clip, count_tokens};
 
 use super::{Arguments, Effects, Outcome, Output, Toolbox};
-use crate::{
-    Turn,
-    attachments::{self, Attachment},
-    prompt::reason,
-};
+use crate::{Turn, attachments::Attachment, prompt::reason};
 
 const FRESH: &str = "[This is a new sandbox: the variables of earlier calls are gone. \
     Attachments and the files that were returned are here again.]\n";
@@ -28,15 +24,20 @@ impl Toolbox<'_> {
     pub(super) async fn run_python(
         &mut self,
         attachments: &[&Attachment],
-        messages: &[&Message],
+        reply: &[Part],
         arguments: Arguments<'_>,
         most: Output,
         effects: &mut Effects,
     ) -> Result<Outcome> {
         let Self { sandboxes, turn, .. } = *self;
         let code = arguments.text("code")?;
-        let answered = |message: &&Message| message.parts.iter().filter(|part| is_answered_run(part, message)).count();
-        let earlier_runs = messages.iter().map(answered).sum();
+        let so_far = Message::new(Role::Assistant, reply.to_vec());
+        let answered = |message: &Message| message.parts.iter().filter(|part| is_answered_run(part, message)).count();
+        let earlier_runs = turn.history.iter().chain([&so_far]).map(answered).sum();
+        let all_code = turn.code(reply);
+        let is_asked_for =
+            |it: &&Attachment| it.is_output || !turn.documents.is_taken(&it.blob.cid) || all_code.contains(&it.alias);
+        let attachments: &Vec<&Attachment> = &attachments.iter().copied().filter(is_asked_for).collect();
         let lease = self.lease.get_or_insert_with(|| sandboxes.lease(turn.conversation.as_deref(), earlier_runs));
         let most_files = sandboxes.settings.max_files.saturating_sub(self.files_made);
         let (is_new, ran) = lease.run(attachments, turn.documents, code, most_files).await?;
@@ -51,7 +52,7 @@ impl Toolbox<'_> {
             match async { turn.documents.save(path.parse()?, body).await }.await {
                 Ok(part) => {
                     output += &format!("\n[Given to the user: {path}]");
-                    output.extend(remark_on(turn, &part, messages).await.map(|remark| format!("\n[{remark}]")));
+                    output.extend(remark_on(turn, &part, reply).await.map(|remark| format!("\n[{remark}]")));
                     files.push(part);
                 }
                 Err(error) => skipped.push(format!("{path}: {}", reason(&error))),
@@ -74,10 +75,9 @@ impl Toolbox<'_> {
 }
 
 /// What the model should know of a file that its code has `made`.
-async fn remark_on(turn: &Turn<'_>, made: &Part, messages: &[&Message]) -> Option<String> {
-    let latest = Message::new(Role::Assistant, vec![made.clone()]);
-    let mut earlier = attachments::of(messages.iter().copied().chain([&latest]), &turn.withheld);
-    let made = earlier.pop()?;
+async fn remark_on(turn: &Turn<'_>, made: &Part, reply: &[Part]) -> Option<String> {
+    let mut earlier = turn.attachments(&[reply, std::slice::from_ref(made)].concat());
+    let made = earlier.remove(earlier.iter().rposition(|it| it.is_output)?);
     let document = turn.document(&made).ok()?;
     let text = match document.check().await {
         Ok(()) => document.text().await.ok(),

@@ -39,7 +39,10 @@ impl Toolbox<'_> {
     /// The findings for the newest question, in at most `tokens`. Nothing, if the files are no longer than that.
     pub(crate) async fn review_all(&mut self, tokens: usize, reply: &mut Reply<'_>) -> Result<Option<String>> {
         let turn = self.turn;
-        let attachments = attachments::of(&turn.history, &turn.withheld);
+        let mut questions = turn.history.iter().rev().filter(|it| it.role == Role::User).map(Message::text);
+        let question = questions.find(|text| !is_blank(text)).unwrap_or_else(|| "What does it say?".to_owned());
+        let note = turn.take_for_review(&question, reply).await?;
+        let attachments = turn.attachments(&[]);
         let tools = FileTools {
             documents: turn.documents,
             attachments: &attachments::reachable(&attachments),
@@ -48,12 +51,11 @@ impl Toolbox<'_> {
             tariff: turn.model.meter.tariff(),
         };
         let (files, failures) = tools.indexed(&[]).await?;
-        if files.iter().map(|(_, (_, index))| index.layout.tokens()).sum::<usize>() <= tokens {
+        let is_beyond_prompt = files.iter().any(|(file, _)| file.message >= turn.history.len());
+        if files.iter().map(|(_, (_, index))| index.layout.tokens()).sum::<usize>() <= tokens && !is_beyond_prompt {
             return Ok(None);
         }
-        let mut questions = turn.history.iter().rev().filter(|it| it.role == Role::User).map(Message::text);
-        let question = questions.find(|text| !is_blank(text)).unwrap_or_else(|| "What does it say?".to_owned());
         let findings = Box::pin(self.review.run(&question, &files, tokens, reply)).await?;
-        Ok(Some(format!("Notes on every part of the files, for this message:\n{failures}{findings}")))
+        Ok(Some(format!("Notes on every part of the files, for this message:\n{note}{failures}{findings}")))
     }
 }

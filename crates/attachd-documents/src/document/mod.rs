@@ -16,13 +16,14 @@ use std::{ops::Range, sync::Arc};
 
 use attachd_core::{Blob, BlobRef, ByteStream, Error, FileName, FilePart, MediaType, Method, Outline, Part, Result};
 use attachd_limits::{collect, once};
-use attachd_read::{Fit, Printed, View};
+use attachd_read::{Drawn, Fit, Printed, View};
 use attachd_worker::Workers;
 use bytes::Bytes;
 use futures::FutureExt;
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::OnceCell;
 
+pub(crate) use self::mapped::map_of;
 pub use self::{
     finding::{Findings, Found},
     locating::Location,
@@ -31,7 +32,6 @@ pub use self::{
     phrase::Phrase,
     visuals::{Visual, Visuals},
 };
-pub(crate) use self::{indexing::OpenIndexes, mapped::map_of};
 use crate::{ConversationDocuments, Derivation, Extractor, Home, reading::StoredText};
 
 /// All that is derived from it is made when it is first asked for, and kept by its user's [`Home`].
@@ -181,6 +181,17 @@ impl AttachedFile {
     /// A spaces user's blob is fetched whole by this, so that no worker waits on their PDS.
     pub(crate) async fn open(&self, blob: &BlobRef) -> Result<Box<dyn Blob>> {
         self.home().open(self.conversation.skey.as_deref(), blob).await
+    }
+
+    /// A view for a person. One that the file lacks is `NotFound`.
+    pub async fn show(&self, view: View) -> Result<Drawn> {
+        self.visuals().await?.check(view)?;
+        self.draw_one(view, Fit::USUAL).await
+    }
+
+    /// Its own bytes, under its name.
+    pub async fn download(&self) -> Result<Box<dyn Blob>> {
+        Ok(Box::new(self.original().await?))
     }
 
     async fn original(&self) -> Result<Original> {

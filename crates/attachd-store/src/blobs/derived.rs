@@ -68,9 +68,8 @@ impl DerivedData {
         let made: Vec<&BlobRef> = outcome.blobs().into_iter().filter(|blob| blob.cid != *source).collect();
         let recorded = self.record(source, kind, &to_json(outcome), &made).await;
         if recorded.is_err() {
-            let let_go = "UPDATE blobs SET touched_at = 0 WHERE owner = $1 AND cid = $2 AND state = 'pending'";
             for blob in made {
-                self.owner.db().run(sql!(let_go, self.owner.did, blob.cid)).await?;
+                self.owner.blobs().abandon(blob).await?;
             }
         }
         if recorded != Ok(false) {

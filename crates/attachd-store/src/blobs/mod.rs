@@ -27,7 +27,7 @@ pub(crate) use self::{
     refs::{Holder, INLINE_TIME, original_of},
     soundness::SoundBlobs,
 };
-use crate::{Owned, Spool, catalog::Tx, clock, conversation_uri, detached, sql, unless_gone};
+use crate::{Owned, Spool, catalog::Tx, clock, collections, conversation_uri, detached, sql, unless_gone};
 
 const WRITE_TRIES: usize = 3;
 
@@ -136,8 +136,14 @@ impl Blobs {
         begun
     }
 
+    /// Lets go of a blob that has been written, and will not be made ready.
+    pub(crate) async fn abandon(&self, blob: &BlobRef) -> Result<()> {
+        let let_go = "UPDATE blobs SET touched_at = 0 WHERE owner = $1 AND cid = $2 AND state = 'pending'";
+        self.owner.db().run(sql!(let_go, self.owner.did, blob.cid)).await.map(drop)
+    }
+
     /// False if it is being deleted, or has been.
-    async fn mark_ready(&self, tx: &mut Tx, blob: &BlobRef) -> Result<bool> {
+    pub(crate) async fn mark_ready(&self, tx: &mut Tx, blob: &BlobRef) -> Result<bool> {
         let ready = "UPDATE blobs SET state = 'ready', version = version + 1, touched_at = $3
                      WHERE owner = $1 AND cid = $2 AND state <> 'doomed'";
         Ok(tx.run(sql!(ready, self.owner.did, blob.cid, clock::now())).await? > 0)
@@ -225,14 +231,19 @@ impl Blobs {
         tx.commit().await
     }
 
-    /// Whether the conversation `skey` is still there, and has each of these blobs.
+    /// Whether the conversation `skey` is still there, and has each of these blobs, itself or in a collection.
     pub async fn are_held(&self, skey: &str, cids: &HashSet<Cid>) -> Result<bool> {
         if cids.is_empty() {
             let find = sql!("SELECT skey FROM conversations WHERE owner = $1 AND skey = $2", self.owner.did, skey);
             return Ok(self.owner.db().first::<(String,)>(find).await?.is_some());
         }
         let held = self.owner.db().all(Holder::Conversation(skey).held(&self.owner.did)).await?;
-        Ok(cids.is_subset(&refs::parsed(held)?))
+        for cid in cids - &refs::parsed(held)? {
+            if self.owner.db().first::<(i64,)>(collections::reached(&self.owner.did, skey, &cid)).await?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The file of which this image is a converted copy, if it is one and that is still there.

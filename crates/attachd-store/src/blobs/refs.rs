@@ -7,7 +7,7 @@ use attachd_core::{BlobRef, Cid, Did, Error, FileName, Part, Result};
 use crate::{
     FileId,
     catalog::{Sql, Tx},
-    clock, sql,
+    clock, collections, sql,
 };
 
 /// How long a file that came inline is kept after its last use, if nothing holds it.
@@ -37,6 +37,9 @@ pub(crate) enum Holder<'a> {
     File(FileId),
     /// The blob, by CID, that this one was made from.
     Source(&'a str),
+    /// A collection, and the file in it.
+    Item(&'a str, FileId),
+    Segment(&'a str),
 }
 
 impl Holder<'_> {
@@ -45,6 +48,8 @@ impl Holder<'_> {
             Self::Conversation(skey) => format!("conversation:{skey}"),
             Self::File(id) => format!("file:{id}"),
             Self::Source(cid) => format!("derived:{cid}"),
+            Self::Item(collection, id) => format!("item:{collection}:{id}"),
+            Self::Segment(id) => format!("segment:{id}"),
         }
     }
 
@@ -70,6 +75,9 @@ impl Holder<'_> {
 
     /// The name goes to the blob that the user knows as the file, which for a converted picture is its original.
     pub(crate) async fn hold_part(&self, tx: &mut Tx, did: &Did, part: &Part) -> Result<()> {
+        if let (Part::Collection(collection), Self::Conversation(skey)) = (part, self) {
+            return collections::note_use(tx, did, skey, &collection.id).await;
+        }
         let Some((file, name)) = part.original() else { return Ok(()) };
         let unstated = match part {
             // A client may drop a field that it does not know.

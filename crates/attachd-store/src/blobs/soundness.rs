@@ -1,9 +1,7 @@
 //! Whether a blob's stored bytes are still those that its CID names.
 
 use attachd_core::{Cid, Error, ErrorKind, Result};
-use futures::TryStreamExt;
 use moka::sync::Cache;
-use sha2::{Digest, Sha256};
 
 use super::Blobs;
 use crate::{objects::Stamp, unless_gone};
@@ -59,8 +57,6 @@ impl Blobs {
 
     /// The CID of what is stored under `key`.
     pub(crate) async fn hash(&self, key: &str) -> Result<Cid> {
-        let body = self.owner.store.objects.read_all(key).await?;
-        let hasher = body.try_fold(Sha256::new(), async |hasher, chunk| Ok(hasher.chain_update(chunk))).await?;
-        Ok(Cid::from_sha256(hasher.finalize().into()))
+        crate::spool::cid_of(self.owner.store.objects.read_all(key).await?).await
     }
 }

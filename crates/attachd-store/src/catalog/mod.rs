@@ -30,6 +30,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("usage", include_str!("../../migrations/0008_usage.sql")),
     ("lengths", include_str!("../../migrations/0009_lengths.sql")),
     ("deletion", include_str!("../../migrations/0010_deletion.sql")),
+    ("collections", include_str!("../../migrations/0011_collections.sql")),
 ];
 
 /// How long a request waits for a PostgreSQL that does not answer.

@@ -10,9 +10,9 @@ use attachd_core::{Cid, Error, Result};
 pub use self::notes::Gone;
 pub(crate) use self::{
     notes::{OUTPUT_NOTE, PREVIEW_NOTE},
-    taking_out::Contents,
+    taking_out::{Contents, drawn_on},
 };
-use crate::{FileId, Owned, Store, blobs::Holder, catalog::Tx, clock, sql, unless_gone};
+use crate::{FileId, Owned, Store, blobs::Holder, catalog::Tx, clock, collections, sql, unless_gone};
 
 /// Each of its methods works on a full disk, and can be run again if it was cut off.
 pub struct Deletion {
@@ -74,7 +74,7 @@ impl Deletion {
         for (id,) in self.owner.db().all(sql!(used, self.owner.did)).await? {
             take_out_uses(&self.owner.store, FileId(id)).await?;
         }
-        Ok(())
+        self.owner.collections().withdraw_all().await
     }
 
     /// Of a file that may have expired.
@@ -115,6 +115,7 @@ impl Deletion {
         let remember = "INSERT INTO deleted_files SELECT id, owner, created_at, $3 FROM files
                         WHERE owner = $1 AND id = $2 ON CONFLICT DO NOTHING";
         for &id in ids {
+            collections::leave_all(tx, did, id).await?;
             tx.run(sql!(remember, did, id, clock::now())).await?;
             tx.run(sql!("DELETE FROM files WHERE owner = $1 AND id = $2", did, id)).await?;
             tx.run(sql!("DELETE FROM refs WHERE owner = $1 AND holder = $2", did, Holder::File(id).key())).await?;

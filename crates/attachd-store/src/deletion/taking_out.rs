@@ -8,8 +8,16 @@ use super::Gone;
 use crate::{
     blobs::{Holder, original_of},
     catalog::{Tx, from_json, to_json},
-    responses, sql,
+    collections, responses, sql,
 };
+
+/// The files that a reply was written from.
+pub(crate) fn drawn_on(message: &Message) -> impl Iterator<Item = Cid> {
+    let results = message.parts.iter().filter_map(|part| if let Part::ToolResult(it) = part { Some(it) } else { None });
+    let quoted = results.flat_map(|result| result.sources.iter().flatten().copied());
+    let checked = message.checks.iter().filter_map(|check| check.cid);
+    message.given.iter().map(|given| given.cid).chain(quoted).chain(checked)
+}
 
 /// The messages of one conversation, or the responses of one chain, within a transaction of their owner's.
 pub(crate) struct Contents<'a> {
@@ -78,7 +86,7 @@ impl<'a> Contents<'a> {
     /// deleted meanwhile.
     pub(crate) async fn hold_unless_deleted(&self, tx: &mut Tx, message: &Message) -> Result<Gone> {
         let mut gone = Gone::default();
-        let mut drawn_on: HashSet<Cid> = message.given.iter().map(|given| given.cid).collect();
+
         for part in &message.parts {
             match self.holder().hold_part(tx, self.did, part).await {
                 Err(error) if error.kind() == ErrorKind::InvalidRequest => {
@@ -86,16 +94,36 @@ impl<'a> Contents<'a> {
                 }
                 held => held?,
             }
-            if let Part::ToolResult(result) = part {
-                drawn_on.extend(result.sources.iter().flatten());
-            }
         }
-        gone.cids.extend(self.no_longer_held(tx, drawn_on).await?);
+        gone.cids.extend(self.no_longer_held(tx, drawn_on(message).collect()).await?);
         Ok(gone)
     }
 
+    /// Those that it neither holds, nor reaches through a collection.
     pub(crate) async fn no_longer_held(&self, tx: &mut Tx, cids: HashSet<Cid>) -> Result<HashSet<Cid>> {
-        Ok(if cids.is_empty() { cids } else { &cids - &self.holder().all_held(tx, self.did).await? })
+        if cids.is_empty() {
+            return Ok(cids);
+        }
+        let mut lost = HashSet::new();
+        for cid in &cids - &self.holder().all_held(tx, self.did).await? {
+            let item = tx.first::<(i64,)>(collections::reached(self.did, self.skey, &cid)).await?;
+            lost.extend(item.is_none().then_some(cid));
+        }
+        Ok(lost)
+    }
+
+    /// Takes out all that came from files of collections which the user can no longer read.
+    pub(crate) async fn take_out_unreached(&self, tx: &mut Tx) -> Result<()> {
+        let mut cids = responses::drawn_on(self, tx).await?;
+        let next = r#"SELECT rkey, record FROM messages WHERE owner = $1 AND skey = $2 AND rkey > $3
+                      AND (record LIKE '%"cid"%' OR record LIKE '%"sources"%') ORDER BY rkey LIMIT 1"#;
+        let mut last = String::new();
+        while let Some((rkey, record)) = tx.first::<(String, String)>(sql!(next, self.did, self.skey, last)).await? {
+            cids.extend(drawn_on(&from_json(&record)?));
+            last = rkey;
+        }
+        let gone = Gone { cids: self.no_longer_held(tx, cids).await? };
+        if gone.cids.is_empty() { Ok(()) } else { self.forget(tx, &gone).await.map(drop) }
     }
 
     async fn refers_to(&self, tx: &mut Tx, cid: &Cid) -> Result<bool> {

@@ -2,10 +2,12 @@
 
 use attachd_core::{BlobRef, Result};
 
-use crate::{Door, Owned, sql};
+use crate::{Door, FileId, Owned, sql};
 
 /// A blob that the user knows as a file.
 pub struct Holding {
+    /// The newest of its ids. One that has none, such as a file that came inline, is given one.
+    pub id: FileId,
     pub blob: BlobRef,
     pub name: String,
     pub created_at: i64,
@@ -43,8 +45,10 @@ impl Holdings {
         for (cid, mime, size, name, created_at) in rows {
             let holders: Vec<(String, String, Option<String>)> = db.all(sql!(holders, did, cid)).await?;
             let (chats, others): (Vec<_>, Vec<_>) = holders.into_iter().partition(|it| it.0 == Door::CHAT.as_str());
+            let blob = BlobRef::new(cid.parse()?, mime.parse()?, size as u64);
             all.push(Holding {
-                blob: BlobRef::new(cid.parse()?, mime.parse()?, size as u64),
+                id: self.id_of(&blob, &name).await?,
+                blob,
                 name,
                 created_at,
                 chats: chats.into_iter().map(|(_, skey, title)| (skey, title)).collect(),
@@ -52,5 +56,16 @@ impl Holdings {
             });
         }
         Ok(all)
+    }
+
+    async fn id_of(&self, blob: &BlobRef, name: &str) -> Result<FileId> {
+        let find = "SELECT id FROM files WHERE owner = $1 AND cid = $2 ORDER BY created_at DESC LIMIT 1";
+        if let Some((id,)) = self.owner.db().first(sql!(find, self.owner.did, blob.cid)).await? {
+            return Ok(FileId(id));
+        }
+        let id = FileId::of_seed(&format!("{} {}", self.owner.did, blob.cid));
+        // The list is how a user finds what to delete from a full disk, so it does not fail for this.
+        let _ = self.owner.files().add(id, name.parse()?, blob.clone(), None).await;
+        Ok(id)
     }
 }

@@ -29,6 +29,14 @@ impl FileId {
         Self(hash.iter().take(7).fold(0, |number, &byte| number << 8 | i64::from(byte)) >> 3)
     }
 
+    pub fn numbered(number: i64) -> Self {
+        Self(number)
+    }
+
+    pub fn number(self) -> i64 {
+        self.0
+    }
+
     pub fn random() -> Self {
         Self(rand::random_range(1..=i64::MAX))
     }

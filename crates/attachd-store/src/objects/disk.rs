@@ -25,16 +25,17 @@ pub(super) struct Disk(pub(super) Arc<DataDir>);
 #[async_trait]
 impl Objects for Disk {
     async fn put(&self, dir: &str, objects: Vec<(String, Content)>) -> Result<()> {
-        let dir = self.0.root().join(dir);
+        let (data, dir) = (self.0.clone(), self.0.root().join(dir));
         let files =
-            objects.into_iter().map(async |(name, content)| self.synced(content).await.map(|file| (name, file)));
+            objects.into_iter().map(async |(name, content)| self.prepare(content).await.map(|file| (name, file)));
         let files = try_join_all(files).await?;
         blocking(move || {
             make_dir(&dir)?;
             for (name, file) in files {
-                // A link leaves the spool readable.
-                match fs::hard_link(file.path(), dir.join(&name)) {
-                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => replace(&file, &dir.join(name))?,
+                match link(&file, &dir.join(&name)) {
+                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                        replace(&file, data.scratch(), &dir.join(name))?
+                    }
                     linked => linked?,
                 }
             }
@@ -44,7 +45,20 @@ impl Objects for Disk {
     }
 
     async fn prepare(&self, content: Content) -> Result<Content> {
-        Ok(Content::File { size: content.size(), file: self.synced(content).await?, is_synced: true })
+        let (data, size) = (self.0.clone(), content.size());
+        let file = match content {
+            Content::File { is_synced: true, .. } | Content::InPlace { .. } => return Ok(content),
+            Content::File { file, .. } => blocking(move || file.as_file().sync_all().map(|()| file)).await?,
+            Content::Memory(bytes) => {
+                blocking(move || {
+                    let file = NamedTempFile::new_in(data.scratch())?;
+                    file.as_file().write_all(&bytes)?;
+                    file.as_file().sync_all().map(|()| Arc::new(file))
+                })
+                .await?
+            }
+        };
+        Ok(Content::File { file, size, is_synced: true })
     }
 
     async fn read(&self, key: &str, range: Range<u64>) -> Result<ByteStream> {
@@ -89,30 +103,19 @@ impl Objects for Disk {
     }
 }
 
-impl Disk {
-    /// A temporary file whose bytes are on stable storage.
-    async fn synced(&self, content: Content) -> Result<Arc<NamedTempFile>> {
-        let data = self.0.clone();
-        match content {
-            Content::File { file, is_synced: true, .. } => Ok(file),
-            Content::File { file, .. } => blocking(move || file.as_file().sync_all().map(|()| file)).await,
-            Content::Memory(bytes) => {
-                blocking(move || {
-                    let file = NamedTempFile::new_in(data.scratch())?;
-                    file.as_file().write_all(&bytes)?;
-                    file.as_file().sync_all().map(|()| Arc::new(file))
-                })
-                .await
-            }
-        }
+/// Gives prepared content another name, which leaves its spool readable.
+fn link(content: &Content, name: &Path) -> io::Result<()> {
+    match content {
+        Content::File { file, .. } => fs::hard_link(file.path(), name),
+        Content::InPlace { path, .. } => std::os::unix::fs::symlink(path, name),
+        Content::Memory(_) => Err(io::Error::other("Content was not prepared.")),
     }
 }
 
-/// Puts `file` in the place of another in one step, so that a reader finds one of the two.
-fn replace(file: &NamedTempFile, target: &Path) -> io::Result<()> {
-    let beside = file.path().parent().unwrap_or(Path::new("."));
-    let link = tempfile::Builder::new().make_in(beside, |path| fs::hard_link(file.path(), path))?.into_temp_path();
-    fs::rename(&link, target)
+/// Puts `content` in the place of a file in one step, so that a reader finds one of the two.
+fn replace(content: &Content, scratch: &Path, target: &Path) -> io::Result<()> {
+    let beside = tempfile::Builder::new().make_in(scratch, |path| link(content, path))?.into_temp_path();
+    fs::rename(&beside, target)
 }
 
 /// Makes a directory and its parents, so that they outlast a power cut.

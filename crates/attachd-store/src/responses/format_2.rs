@@ -93,6 +93,7 @@ impl Stored {
         let quotes = pointers.filter(|at| self.response.pointer(at).is_some()).map(|at| Quote { at, sources: None });
         let files = history.iter().flat_map(|message| &message.parts).filter_map(Part::attachment);
         NewResponse {
+            collections: Vec::new(),
             id: id.to_owned(),
             previous: None,
             carried: (!carried.is_empty()).then(|| to_json(&carried)),

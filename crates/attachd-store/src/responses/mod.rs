@@ -16,12 +16,12 @@ use serde_json::Value;
 
 pub(crate) use self::{
     format_2::move_out_of_blobs,
-    removal::{end_old_responses, forget},
+    removal::{drawn_on, end_old_responses, forget},
 };
 use crate::{
     FileUse, Owned,
     catalog::{Sql, Tx, from_json, to_json},
-    clock,
+    clock, collections,
     conversations::in_batches,
     deletion::{Contents, Gone, OUTPUT_NOTE, PREVIEW_NOTE},
     sql,
@@ -65,6 +65,8 @@ pub struct NewResponse {
     /// The files that `carried` came from.
     pub state_from: Vec<Cid>,
     pub uses: Vec<FileUse>,
+    /// The ids of those that it searched.
+    pub collections: Vec<String>,
 }
 
 /// One response of a chain.
@@ -83,10 +85,16 @@ fn missing() -> Error {
 }
 
 impl Shown {
+    fn sources(&self) -> impl Iterator<Item = Cid> {
+        self.quotes.iter().flat_map(|quote| quote.sources.iter().flatten().copied())
+    }
+
     fn take_out(&mut self, gone: &Gone) {
         for quote in self.quotes.extract_if(.., |quote| gone.is_among(quote.sources.as_deref())) {
             if let Some(quoted) = self.response.pointer_mut(&quote.at) {
-                *quoted = if quote.at.ends_with("/text") { PREVIEW_NOTE } else { OUTPUT_NOTE }.into();
+                *quoted =
+                    if quote.sources.is_none() && quote.at.ends_with("/text") { PREVIEW_NOTE } else { OUTPUT_NOTE }
+                        .into();
             }
         }
     }
@@ -104,6 +112,9 @@ impl Responses {
     async fn insert(&self, tx: &mut Tx, mut new: NewResponse, created_at: i64) -> Result<u64> {
         let did = &self.owner.did;
         let skey = self.chain_for(tx, &new).await?;
+        for collection in &new.collections {
+            collections::note_use(tx, did, &skey, collection).await?;
+        }
         let gone = hold(&Contents::of(did, &skey), tx, &new).await?;
         if !gone.cids.is_empty() {
             new.added.messages.values_mut().for_each(|message| drop(gone.take_out_of(message)));
@@ -173,8 +184,8 @@ impl Responses {
 /// Has the chain hold a response's files, and gives those that were deleted while it was written.
 async fn hold(chain: &Contents<'_>, tx: &mut Tx, new: &NewResponse) -> Result<Gone> {
     let mut gone = Gone::default();
-    let quoted = new.shown.quotes.iter().flat_map(|quote| quote.sources.iter().flatten());
-    let drawn_on = quoted.chain(&new.state_from).copied().collect();
+
+    let drawn_on = new.shown.sources().chain(new.state_from.iter().copied()).collect();
     for message in new.added.messages.values() {
         gone.cids.extend(chain.hold_unless_deleted(tx, message).await?.cids);
     }

@@ -1,8 +1,8 @@
 //! Deleting responses, and taking deleted files out of them.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
-use attachd_core::{Part, Result};
+use attachd_core::{Cid, Part, Result};
 
 use super::{Added, Responses, Shown};
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     catalog::{Tx, from_json, to_json},
     clock,
     conversations::delete_conversation,
-    deletion::{Contents, Gone},
+    deletion::{self, Contents, Gone},
     sql, unless_gone,
 };
 
@@ -47,6 +47,19 @@ async fn prune(chain: &Contents<'_>, tx: &mut Tx, id: &str) -> Result<()> {
         id = previous;
     }
     chain.release_unused(tx, blobs).await.map(drop)
+}
+
+/// The files that a chain's responses were written from.
+pub(crate) async fn drawn_on(chain: &Contents<'_>, tx: &mut Tx) -> Result<HashSet<Cid>> {
+    let next = "SELECT id, added, shown FROM responses WHERE owner = $1 AND skey = $2 AND id > $3 ORDER BY id LIMIT 1";
+    let (mut cids, mut last) = (HashSet::new(), String::new());
+    while let Some(row) = tx.first(sql!(next, chain.did, chain.skey, last)).await? {
+        let (id, added, shown): (String, String, Option<String>) = row;
+        cids.extend(from_json::<Added>(&added)?.messages.values().flat_map(deletion::drawn_on));
+        cids.extend(shown.as_deref().map(from_json::<Shown>).transpose()?.iter().flat_map(Shown::sources));
+        last = id;
+    }
+    Ok(cids)
 }
 
 /// Rewrites each response of a chain that has something of what is gone. Gives the attachments taken out.

@@ -7,7 +7,7 @@ use attachd_core::Result;
 use crate::{
     FileId, Store, Users,
     blobs::{INLINE_TIME, Unheld},
-    clock, conversations,
+    clock, collections, conversations,
     files::uploads,
     responses, sql, unless_gone,
 };
@@ -100,7 +100,7 @@ impl<'a> Sweeper<'a> {
         db.run(sql!("DELETE FROM deleted_files WHERE deleted_at < $1", clock::ago(DELETED_FILE_TIME))).await.map(drop)
     }
 
-    /// Deletes the channels, responses and files whose time is up, with their bytes. It is cheap when there are none.
+    /// Deletes all that has expired, with its bytes. It is cheap when nothing has.
     pub async fn end_expired(&self) -> Result<()> {
         let has_ended_rows = self.end_expired_rows().await?;
         if self.end_inline_files().await? || has_ended_rows {
@@ -117,7 +117,10 @@ impl<'a> Sweeper<'a> {
             unless_gone(self.store.owned_by(&owner.parse()?).deletion().file(FileId(id)).await)?;
         }
         let had_channels = conversations::end_idle_channels(self.store).await?;
-        Ok(responses::end_old_responses(self.store, self.response_time).await? || had_channels)
+        let had_collections = collections::empty_expired(self.store).await?;
+        let had_uses = collections::update_outdated_uses(self.store).await?;
+        let had_responses = responses::end_old_responses(self.store, self.response_time).await?;
+        Ok(had_channels || had_collections || had_uses || had_responses)
     }
 
     async fn end_inline_files(&self) -> Result<bool> {

@@ -32,7 +32,7 @@ pub(super) struct ReadyBlob {
     size: u64,
 }
 
-/// Hashes every blob again, and checks every message, reference and quota.
+/// Hashes every blob again, and checks every message, collection, reference and quota.
 pub async fn verify(store: &Store, report: Report<'_>) -> Result<Verified> {
     let mut so_far = Verified::default();
     for user in Users::of(store).all().await? {
@@ -40,6 +40,7 @@ pub async fn verify(store: &Store, report: Report<'_>) -> Result<Verified> {
         check.blobs().await?;
         check.messages().await?;
         check.responses().await?;
+        check.collections().await?;
         check.references().await?;
         so_far = check.so_far;
     }
@@ -145,6 +146,18 @@ impl Check<'_> {
             if self.owner.db().first::<(String,)>(unheld).await?.is_some() {
                 self.found(&format!("{what} has lost blob {}", blob.cid));
             }
+        }
+        Ok(())
+    }
+
+    async fn collections(&mut self) -> Result<()> {
+        let unheld = "SELECT collection, cid FROM (
+                          SELECT collection, cid, 'item:' || collection || ':' || CAST(file AS TEXT) AS key FROM items
+                          UNION ALL SELECT collection, cid, 'segment:' || id FROM segments
+                      ) AS needed WHERE collection IN (SELECT id FROM collections WHERE owner = $1)
+                      AND NOT EXISTS (SELECT 1 FROM refs WHERE owner = $1 AND cid = needed.cid AND holder = key)";
+        for (collection, cid) in self.owner.db().all::<(String, String)>(sql!(unheld, self.owner.did)).await? {
+            self.found(&format!("collection {collection} has lost blob {cid}"));
         }
         Ok(())
     }

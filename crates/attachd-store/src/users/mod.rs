@@ -155,7 +155,7 @@ impl<'a> Users<'a> {
         self.store.deleting(work).await
     }
 
-    /// Records the handle that an atproto user has just signed in with.
+    /// Records the handle that an atproto user has just signed in with, or the name that single sign-on gave.
     pub async fn set_handle(&self, did: &Did, handle: &str) -> Result<()> {
         let update = "UPDATE users SET handle = $2 WHERE did = $1 AND COALESCE(handle, name) <> $2";
         self.store.db.run(sql!(update, did, handle)).await.map(drop)

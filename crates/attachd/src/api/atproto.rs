@@ -13,7 +13,7 @@ use axum::{
 };
 use url::Url;
 
-use super::{auth, body::header_text, error::ApiResult, web};
+use super::{auth, body::header_text, error::ApiResult, web::or_sign_in_failed};
 use crate::{App, sign_in::SignIn};
 
 const PENDING_COOKIE: &str = "attachd_sign_in";
@@ -25,18 +25,16 @@ pub(super) fn routes() -> Router<App> {
         .route(
             "/auth/atproto/login",
             get(async |State(app), uri, headers, Query(fields): Fields| {
-                or_page(login(&app, &uri, &headers, &fields).await)
+                or_sign_in_failed(login(&app, &uri, &headers, &fields).await)
             }),
         )
         .route(
             Client::CALLBACK_PATH,
-            get(async |State(app), headers, Query(fields): Fields| or_page(callback(&app, &headers, &fields).await)),
+            get(async |State(app), headers, Query(fields): Fields| {
+                or_sign_in_failed(callback(&app, &headers, &fields).await)
+            }),
         )
         .route(Client::METADATA_PATH, get(metadata))
-}
-
-fn or_page(outcome: Result<Response>) -> Response {
-    outcome.unwrap_or_else(|error| web::error_page("Sign-in failed", &error))
 }
 
 fn atproto(app: &App) -> Result<&Atproto> {

@@ -34,7 +34,7 @@ async fn serve(account: Account, request: Request) -> ApiResult<Response> {
     let mut config = StreamableHttpServerConfig::default().disable_allowed_hosts();
     config.legacy_session_mode = false;
     config.json_response = true;
-    let server = move || Ok(Server::new(account.clone(), Stored::default()));
+    let server = move || Ok(Server::new(account.clone(), Stored::new(account.documents.clone())));
     let service = StreamableHttpService::new(server, Arc::new(NeverSessionManager::default()), config);
     Ok(service.handle(Request::from_parts(parts, Body::from(json))).await.map(Body::new))
 }

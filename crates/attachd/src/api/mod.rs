@@ -18,6 +18,7 @@ mod health;
 mod inline;
 mod json;
 mod mcp;
+mod oidc;
 mod openai;
 mod scanning;
 mod settings;
@@ -62,7 +63,8 @@ impl Wiring {
 }
 
 pub(crate) fn router(app: App) -> Router {
-    let mut router = Router::new().merge(web::routes()).merge(atproto::routes()).merge(health::routes());
+    let mut router =
+        Router::new().merge(web::routes()).merge(atproto::routes()).merge(oidc::routes()).merge(health::routes());
     for wiring in DOORS {
         router = router.merge((wiring.routes)());
     }

@@ -48,6 +48,11 @@ impl Settings {
         Self { fields, prefix: String::new() }
     }
 
+    /// Those of the object at this place of a request.
+    pub(super) fn at(fields: Map<String, Value>, at: &str) -> Self {
+        Self { prefix: format!("{at}."), ..Self::new(fields) }
+    }
+
     pub(super) fn take<T: DeserializeOwned>(&mut self, name: &str, must_be: &str) -> Result<Option<T>> {
         let value = self.fields.shift_remove(name).map(serde_json::from_value);
         value.transpose().map_err(|_| refuse(format!("{}{name}", self.prefix), format!("must be {must_be}.")))
@@ -55,8 +60,7 @@ impl Settings {
 
     /// The settings within one. There are none if it is absent.
     pub(super) fn within(&mut self, name: &str) -> Result<Self> {
-        let fields = self.take(name, "an object")?.unwrap_or_default();
-        Ok(Self { prefix: format!("{}{name}.", self.prefix), ..Self::new(fields) })
+        Ok(Self::at(self.take(name, "an object")?.unwrap_or_default(), &format!("{}{name}", self.prefix)))
     }
 
     /// A limit of tokens. Some compatible servers take -1 or 0 for none, which must not lift the operator's.

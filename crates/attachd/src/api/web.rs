@@ -77,3 +77,7 @@ pub(super) fn error_page(title: &str, error: &Error) -> Response {
     (super::error::status(error.kind()), [(header::CONTENT_SECURITY_POLICY, POLICY)], axum::response::Html(page))
         .into_response()
 }
+
+pub(super) fn or_sign_in_failed(outcome: attachd_core::Result<Response>) -> Response {
+    outcome.unwrap_or_else(|error| error_page("Sign-in failed", &error))
+}

@@ -6,10 +6,11 @@ use attachd_core::{Error, Ingester, Result};
 use rmcp::ServiceExt;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::alone::Alone;
+use super::folder_cache;
 use crate::{
     Config,
-    mcp::{Folders, Server},
+    folders::Folders,
+    mcp::{FolderShelf, Server},
 };
 
 #[derive(clap::Args)]
@@ -21,9 +22,10 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<()> {
     let folders = Folders::new(&args.folders)?;
-    let alone = Alone::open(config, ingesters).await?;
+    let mirror = folder_cache::open(folders, config, ingesters).await?;
     let serve = async {
-        let running = Server::new(alone.account.clone(), folders).serve(rmcp::transport::stdio()).await;
+        let running =
+            Server::new(mirror.account.clone(), FolderShelf::new(mirror)).serve(rmcp::transport::stdio()).await;
         running
             .map_err(|_| Error::invalid("The client did not begin as MCP does."))?
             .waiting()

@@ -2,8 +2,10 @@
 
 mod alone;
 mod ask;
+mod collection;
 mod doctor;
 mod extract;
+mod folder_cache;
 mod mcp;
 mod progress;
 mod serve;
@@ -57,6 +59,8 @@ enum Command {
     Ask(ask::Args),
     /// Print the text that a model would get for each file
     Extract(extract::Args),
+    /// Fill, list and remove collections of files
+    Collection(collection::Args),
     /// Give an agent the documents in some folders, by MCP on standard input and output
     Mcp(mcp::Args),
     /// Remove the blobs that nothing refers to, as the server does daily. Safe while it runs
@@ -109,6 +113,7 @@ async fn run(cli: Cli, builder: Builder) -> Result<bool> {
         Command::User(command) => user::run(command, config).await.map(|()| true),
         Command::Ask(args) => ask::run(args, config, builder.ingesters).await.map(|()| true),
         Command::Extract(args) => extract::run(args, config, builder.ingesters).await,
+        Command::Collection(args) => collection::run(args, config, builder.ingesters).await,
         Command::Mcp(args) => mcp::run(args, config, builder.ingesters).await.map(|()| true),
         Command::Sweep(args) => upkeep::sweep(args, config).await.map(|()| true),
         Command::Audit(args) => upkeep::audit(args, config).await.map(|()| true),

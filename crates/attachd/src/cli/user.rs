@@ -120,7 +120,7 @@ async fn migrate(store: &Store, config: &Config, name: &str, to: &str, force: bo
     let others = migration.held_by_other_doors().await?;
     if from == to && to.storage == Storage::Local && others > 0 && !force {
         return Err(Error::invalid(format!(
-            "{name} has {others} files or sessions at the OpenAI, Synapse or gateway door, \
+            "{name} has {others} collections, or files or sessions at the OpenAI, Synapse or gateway door, \
              which spaces users cannot use. Delete them, or give --force."
         )));
     }

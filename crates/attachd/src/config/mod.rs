@@ -33,6 +33,7 @@ pub(crate) struct Config {
     pub(crate) budgets: crate::usage::Budgets,
     pub(crate) clients: crate::clients::Settings,
     pub(crate) jwt: crate::jwt::Settings,
+    pub(crate) oidc: crate::oidc::Settings,
     pub(crate) metrics: crate::metrics::Settings,
     pub(crate) atproto: attachd_atproto::Settings,
     pub(crate) synapse: crate::synapse::Settings,
@@ -55,6 +56,7 @@ impl Default for Config {
             budgets: Default::default(),
             clients: Default::default(),
             jwt: Default::default(),
+            oidc: Default::default(),
             metrics: Default::default(),
             atproto: Default::default(),
             synapse: Default::default(),
@@ -209,6 +211,7 @@ impl Config {
                 self.jwt.issuer.is_empty() == self.jwt.audience.is_empty(),
                 "jwt.issuer and jwt.audience are set together",
             ),
+            (self.oidc.is_on() != self.oidc.client_id.is_empty(), "oidc.issuer and oidc.client_id are set together"),
             (self.ingest.workers > 0, "ingest.workers must be above 0"),
             (self.ingest.timeout_seconds > 0, "ingest.timeout_seconds must be above 0"),
             (self.ingest.memory_mb >= 32, "ingest.memory_mb must be at least 32"),
@@ -225,8 +228,9 @@ impl Config {
 
     /// Whether people whom the operator has not named can become users.
     fn admits_strangers(&self) -> bool {
+        let by_oidc = self.oidc.is_on() && (self.oidc.allow.is_empty() || self.oidc.allow.iter().any(|it| it == "*"));
         let by_atproto = self.atproto.enabled && self.atproto.allow.iter().any(|entry| entry.starts_with('*'));
-        by_atproto || self.synapse.admits_strangers() || !self.jwt.issuer.is_empty()
+        by_atproto || self.synapse.admits_strangers() || !self.jwt.issuer.is_empty() || by_oidc
     }
 
     pub(crate) fn store_options(&self) -> attachd_store::Options {

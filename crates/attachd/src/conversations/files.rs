@@ -2,8 +2,8 @@
 
 use attachd_core::{Blob, BlobRef, Cid, Error, FileName, ImagePart, Part, Result};
 use attachd_documents::AttachedFile;
-use attachd_read::{Drawn, Fit, View};
-use attachd_store::Order;
+use attachd_read::{Drawn, View};
+use attachd_store::{Order, unless_gone};
 use futures::TryStreamExt;
 
 use super::Conversations;
@@ -36,7 +36,10 @@ impl Conversations<'_> {
             self.records.conversation(skey).await.map_err(|_| missing())?;
         }
         let uri = self.records.uri(skey).await?;
-        let blob = home.blobs().get(&uri, cid).await?;
+        let Some(blob) = unless_gone(home.blobs().get(&uri, cid).await)? else {
+            let file = self.in_collections(skey, cid).await?;
+            return Ok(Download { name: Some(file.name().clone()), blob: file.download().await? });
+        };
         if is_local && self.visit.is_none() && wanted.name.is_none() && !wanted.is_original {
             return Ok(Download { name: blob.name().cloned(), blob });
         }
@@ -80,11 +83,7 @@ impl Conversations<'_> {
 
     /// A page or a picture of a file that a message of the conversation carries. It is recorded as a download.
     pub(crate) async fn draw(&self, skey: &str, cid: &Cid, view: View) -> Result<Drawn> {
-        let drawn = async {
-            let document = self.document(skey, cid).await?;
-            document.visuals().await?.check(view)?;
-            document.draw_one(view, Fit::USUAL).await
-        };
+        let drawn = async { self.document(skey, cid).await?.show(view).await };
         self.audited(skey, cid, drawn.await).await
     }
 
@@ -97,7 +96,27 @@ impl Conversations<'_> {
     async fn document(&self, skey: &str, cid: &Cid) -> Result<AttachedFile> {
         let part = self.part(skey, |part| part.attachment().is_some_and(|(blob, _)| blob.cid == *cid)).await?;
         let document = part.and_then(|part| self.documents.of_conversation(Some(skey)).document(&part));
-        document.ok_or_else(|| Error::not_found("blob"))
+        match document {
+            Some(document) => Ok(document),
+            None => self.in_collections(skey, cid).await,
+        }
+    }
+
+    /// A file of a collection that the conversation has. A viewer must have been let read that too.
+    async fn in_collections(&self, skey: &str, cid: &Cid) -> Result<AttachedFile> {
+        let missing = || Error::not_found("blob");
+        let collections = self.account.documents.collections().map_err(|_| missing())?;
+        let mut records = self.visible(skey, Order::NewestFirst).await?;
+        while let Some(record) = records.try_next().await? {
+            for part in record.value.parts {
+                let Part::Collection(part) = part else { continue };
+                let Some(collection) = unless_gone(collections.open(&part.id).await)? else { continue };
+                if let Some(item) = collection.items.with_cid(cid).await?.first() {
+                    return collection.document(item);
+                }
+            }
+        }
+        Err(missing())
     }
 
     /// The newest part of which this holds.

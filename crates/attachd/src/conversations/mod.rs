@@ -2,7 +2,11 @@
 
 mod files;
 
-use std::{collections::HashSet, future::ready, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    future::ready,
+    sync::Arc,
+};
 
 use attachd_core::{Did, Error, Message, Part, Result};
 use attachd_documents::Documents;
@@ -21,6 +25,7 @@ use crate::{
 };
 
 const MAX_WINDOW_BYTES: usize = 2 << 20;
+const READS_AT_ONCE: usize = 4;
 const MAX_TITLE_CHARS: usize = 300;
 /// A PDS is asked for each conversation that is searched, and all users share its limit on calls.
 const SEARCHED_ON_A_PDS: usize = 20;
@@ -46,6 +51,31 @@ pub(crate) struct Page {
     pub(crate) conversations: Vec<Conversation>,
     /// Where the next page begins, if there is one.
     pub(crate) cursor: Option<String>,
+}
+
+/// Some of a conversation's messages.
+pub(crate) struct Window {
+    /// Oldest first.
+    pub(crate) records: Vec<Record>,
+    pub(crate) has_older: bool,
+    /// For those of a branch that have other versions, the keys of them all.
+    pub(crate) versions: HashMap<String, Arc<[String]>>,
+}
+
+impl Window {
+    async fn of(mut newest_first: BoxStream<'_, Result<Record>>, limit: usize) -> Result<Self> {
+        let (mut records, mut bytes) = (Vec::new(), 0);
+        let has_older = loop {
+            let Some(record) = newest_first.try_next().await? else { break false };
+            if records.len() == limit || bytes > MAX_WINDOW_BYTES {
+                break true;
+            }
+            bytes += serde_json::to_vec(&record.value).map_err(Error::internal)?.len();
+            records.push(record);
+        };
+        records.reverse();
+        Ok(Self { records, has_older, versions: HashMap::new() })
+    }
 }
 
 impl<'a> Conversations<'a> {
@@ -151,22 +181,31 @@ impl<'a> Conversations<'a> {
         self.records.set_title(skey, &title, TitleSource::User).await
     }
 
-    /// The newest `limit` messages whose keys sort before `before`, oldest first, and whether there are older ones.
-    pub(crate) async fn window(&self, skey: &str, before: Option<&str>, limit: usize) -> Result<(Messages, bool)> {
-        let mut records = self.visible(skey, Order::NewestFirst).await?;
-        let (mut newest_first, mut bytes) = (Vec::new(), 0);
-        let has_older = loop {
-            let Some(record) = records.try_next().await? else { break false };
-            if before.is_some_and(|before| *record.rkey >= *before) {
-                continue;
-            }
-            if newest_first.len() == limit || bytes > MAX_WINDOW_BYTES {
-                break true;
-            }
-            bytes += serde_json::to_vec(&record.value).map_err(Error::internal)?.len();
-            newest_first.push(record);
-        };
-        Ok((stream::iter(newest_first.into_iter().rev().map(Ok)).boxed(), has_older))
+    /// The newest `limit` messages whose keys sort before `before`.
+    pub(crate) async fn window(&self, skey: &str, before: Option<&str>, limit: usize) -> Result<Window> {
+        let before = before.map(str::to_owned);
+        let is_before = move |record: &Record| ready(before.as_ref().is_none_or(|before| record.rkey < *before));
+        Window::of(self.visible(skey, Order::NewestFirst).await?.try_filter(is_before).boxed(), limit).await
+    }
+
+    /// The last `limit` messages of the branch that the owner is on, or of those that lead to the message `before`.
+    pub(crate) async fn branch(&self, skey: &str, before: Option<&str>, limit: usize) -> Result<Window> {
+        let (tree, head) = (Tree::of(&*self.records, skey).await?, self.records.conversation(skey).await?.head);
+        let mut rkeys = tree.branch(before.or(head.as_deref()));
+        if let Some(before) = before {
+            let place = rkeys.iter().position(|&rkey| rkey == before).ok_or_else(|| Error::not_found("message"))?;
+            rkeys.drain(..=place);
+        }
+        rkeys.retain(|&rkey| self.visit.as_ref().is_none_or(|visit| visit.rkeys.contains(rkey)));
+        let read = async |rkey: String| Ok(Record { value: self.records.message(skey, &rkey).await?, rkey });
+        let reads: Vec<_> = rkeys.into_iter().take(limit.saturating_add(1)).map(|it| read(it.to_owned())).collect();
+        let mut window = Window::of(stream::iter(reads).buffered(READS_AT_ONCE).boxed(), limit).await?;
+        if self.visit.is_none() {
+            let all = tree.versions();
+            let of_record = |record: &Record| Some((record.rkey.clone(), all.get(record.rkey.as_str())?.clone()));
+            window.versions = window.records.iter().filter_map(of_record).collect();
+        }
+        Ok(window)
     }
 
     pub(crate) async fn get(&self, skey: &str) -> Result<Conversation> {

@@ -1,143 +1,126 @@
-//! The files in some folders of this machine, and nothing outside them.
+//! Some folders, as a collection that is read in the background.
 
 use std::{
-    collections::HashMap,
-    fs::{self, Metadata},
-    os::unix::fs::{MetadataExt, OpenOptionsExt},
-    path::{Path, PathBuf},
+    collections::{HashMap, HashSet},
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use async_trait::async_trait;
-use attachd_core::{Error, Part, Result};
-use attachd_documents::{Incoming, Sizes};
-use attachd_store::FileId;
-use futures::{StreamExt, TryStreamExt};
+use attachd_agent::NamedFile;
+use attachd_core::{Part, Result};
+use attachd_documents::{ConversationDocuments, Scope, Selection};
+use attachd_store::{FileId, Item};
 use parking_lot::Mutex;
-use rustix::fs::OFlags;
-use tokio_util::io::ReaderStream;
 
-use super::{Entry, Shelf};
-use crate::account::Account;
+use super::{Entry, Searched, Shelf, Sought, collection::searched_in};
+use crate::folders::{Changes, FolderFile, MAX_LISTED, Mirror};
 
-const MAX_LISTED: usize = 50_000;
-/// Folders of other people's code, and of what is built. Their files can still be read by name.
-const UNLISTED: [&str; 4] = ["node_modules", "target", "__pycache__", "venv"];
+/// A search waits for this many files that have just changed, so that a small folder is searched whole.
+const FEW_FILES: usize = 32;
+/// From when the change was noticed.
+const PATIENCE: Duration = Duration::from_secs(10);
+const LOOK_PERIOD: Duration = Duration::from_millis(20);
 
-pub(crate) struct Folders {
-    roots: Arc<[Root]>,
-    read: Mutex<HashMap<PathBuf, Read>>,
+pub(crate) struct FolderShelf {
+    mirror: Mirror,
+    state: Arc<Mutex<State>>,
 }
 
-struct Root {
-    /// With no links in it.
-    path: PathBuf,
-    /// What the names of its files begin with: nothing, if it is the only one.
-    prefix: PathBuf,
+struct State {
+    is_applying: bool,
+    noticed_at: Instant,
+    /// The files that could not be opened.
+    refused: HashSet<FileId>,
 }
 
-/// A file as it was when it was read.
-#[derive(Clone)]
-struct Read {
-    stamp: [i64; 4],
-    id: FileId,
-    part: Part,
-}
+impl FolderShelf {
+    /// It begins to read at once.
+    pub(crate) fn new(mirror: Mirror) -> Self {
+        let state =
+            Arc::new(Mutex::new(State { is_applying: false, noticed_at: Instant::now(), refused: HashSet::new() }));
+        let first = Self { mirror: mirror.clone(), state: state.clone() };
+        tokio::spawn(async move { first.catch_up(&first.mirror.folders.list().await?).await.map(drop) });
+        Self { mirror, state }
+    }
 
-/// Changes when a file does, even if its time is set back.
-fn stamp(facts: &Metadata) -> [i64; 4] {
-    [facts.ino() as i64, facts.size() as i64, facts.ctime(), facts.ctime_nsec()]
-}
-
-fn missing() -> Error {
-    Error::not_found("file")
-}
-
-impl Folders {
-    pub(crate) fn new(folders: &[PathBuf]) -> Result<Self> {
-        let mut roots: Vec<Root> = Vec::new();
-        for folder in folders {
-            let path = folder.canonicalize().ok().filter(|path| path.is_dir());
-            let path = path.ok_or_else(|| Error::invalid(format!("{} is not a folder.", folder.display())))?;
-            let own = PathBuf::from(path.file_name().filter(|_| folders.len() > 1).unwrap_or_default());
-            let prefix = if roots.iter().any(|root| root.prefix == own) { path.clone() } else { own };
-            roots.push(Root { path, prefix });
+    /// Begins to bring the collection in step with these files, unless that is under way. Gives it as it is.
+    async fn catch_up(&self, files: &[FolderFile]) -> Result<Selection> {
+        let was_applying = self.state.lock().is_applying;
+        let selection = Scope::all_of(self.mirror.collection.clone()).now().await?;
+        let mut state = self.state.lock();
+        if was_applying || state.is_applying {
+            return Ok(selection);
         }
-        Ok(Self { roots: roots.into(), read: Mutex::default() })
+        let mut changes = self.mirror.changes(files, selection.every_item());
+        changes.new.retain(|file| !state.refused.contains(&self.mirror.id_of(file)));
+        if !(changes.new.is_empty() && changes.gone.is_empty()) {
+            (state.is_applying, state.noticed_at) = (true, Instant::now());
+            tokio::spawn(apply(self.mirror.clone(), changes, self.state.clone()));
+        }
+        Ok(selection)
     }
 
-    fn remember(&self, path: PathBuf, read: Read) -> Option<Read> {
-        self.read.lock().insert(path, read)
-    }
-}
-
-/// Where a path really leads, if that is to a file within the folders.
-fn within(roots: &[Root], path: &Path) -> Option<(PathBuf, Metadata)> {
-    let real = path.canonicalize().ok().filter(|real| roots.iter().any(|root| real.starts_with(&root.path)))?;
-    let facts = real.symlink_metadata().ok().filter(Metadata::is_file)?;
-    Some((real, facts))
-}
-
-fn open(roots: &[Root], name: &Path) -> Option<(PathBuf, fs::File)> {
-    let path = roots.iter().find_map(|root| Some(root.path.join(name.strip_prefix(&root.prefix).ok()?)));
-    let (real, _) = within(roots, path.as_deref().unwrap_or(name))?;
-    // Hidden files are where keys are kept, and a document can tell a model to ask for them.
-    let is_hidden = |inner: &Path| inner.iter().any(|step| step.as_encoded_bytes().starts_with(b"."));
-    if roots.iter().filter_map(|root| real.strip_prefix(&root.path).ok()).all(is_hidden) {
-        return None;
-    }
-    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
-    let file = fs::File::options().read(true).custom_flags(flags).open(&real).ok()?;
-    // A folder on the way may have been swapped for a link meanwhile.
-    let (opened, (_, now)) = (file.metadata().ok()?, within(roots, &real)?);
-    ((opened.dev(), opened.ino()) == (now.dev(), now.ino())).then_some((real, file))
-}
-
-/// Shallow files first. A link to a folder is not followed.
-fn walk(roots: &[Root]) -> Vec<Entry> {
-    let mut entries = Vec::new();
-    let mut waiting: std::collections::VecDeque<_> =
-        roots.iter().map(|root| (root.path.clone(), root.prefix.clone())).collect();
-    while let Some((folder, prefix)) = waiting.pop_front().filter(|_| entries.len() < MAX_LISTED) {
-        let mut children: Vec<fs::DirEntry> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
-        children.sort_by_key(fs::DirEntry::file_name);
-        for child in children {
-            let own = child.file_name().to_string_lossy().into_owned();
-            match child.file_type() {
-                _ if own.starts_with('.') || UNLISTED.contains(&own.as_str()) => {}
-                Ok(kind) if kind.is_dir() => waiting.push_back((child.path(), prefix.join(own))),
-                _ => {
-                    let name = prefix.join(own).to_string_lossy().into_owned();
-                    entries.extend(within(roots, &child.path()).map(|(_, facts)| Entry { name, size: facts.size() }));
-                }
+    /// Waits a while for a few files. Gives how many are still to be read.
+    async fn wait_for(&self, files: &[FolderFile], ids: &HashSet<FileId>) -> Result<usize> {
+        loop {
+            let selection = self.catch_up(files).await?;
+            let is_done = |item: &&Item| ids.contains(&item.id) && item.state.status() != "waiting";
+            let done = selection.every_item().iter().filter(is_done).count();
+            let (left, is_worth_waiting) = {
+                let state = self.state.lock();
+                let left = ids.len().saturating_sub(done + state.refused.intersection(ids).count());
+                (left, (left > 0 || state.is_applying) && left <= FEW_FILES && state.noticed_at.elapsed() < PATIENCE)
+            };
+            if !is_worth_waiting {
+                return Ok(left);
             }
+            tokio::time::sleep(LOOK_PERIOD).await;
         }
     }
-    entries
+}
+
+async fn apply(mirror: Mirror, changes: Changes, state: Arc<Mutex<State>>) {
+    match mirror.apply(changes).await {
+        Ok(refused) => state.lock().refused.extend(refused.iter().map(|(file, _)| mirror.id_of(file))),
+        Err(error) => {
+            tracing::warn!(%error, "the folders could not be read, and will be tried again");
+            tokio::time::sleep(PATIENCE).await;
+        }
+    }
+    state.lock().is_applying = false;
 }
 
 #[async_trait]
-impl Shelf for Folders {
-    async fn list(&self, _: &Account) -> Result<Vec<Entry>> {
-        let roots = self.roots.clone();
-        tokio::task::spawn_blocking(move || walk(&roots)).await.map_err(Error::internal)
+impl Shelf for FolderShelf {
+    async fn list(&self) -> Result<Vec<Entry>> {
+        let files = self.mirror.folders.list().await?;
+        let selection = self.catch_up(&files).await?;
+        let items: HashMap<FileId, &Item> = selection.every_item().iter().map(|item| (item.id, item)).collect();
+        let entry = |file: FolderFile| match items.get(&self.mirror.id_of(&file)) {
+            Some(item) => Entry::of_item(file.name, item),
+            None => Entry { name: file.name, size: file.size, remark: None },
+        };
+        Ok(files.into_iter().map(entry).collect())
     }
 
-    async fn open(&self, account: &Account, name: &str) -> Result<Part> {
-        let (path, file) = open(&self.roots, Path::new(name)).ok_or_else(missing)?;
-        let stamp = stamp(&file.metadata()?);
-        let known = self.read.lock().get(&path).cloned();
-        if let Some(read) = known.filter(|read| read.stamp == stamp) {
-            return Ok(read.part);
+    async fn open(&self, _: &ConversationDocuments, name: &str) -> Result<Part> {
+        let file = self.mirror.file(name).await?;
+        self.mirror.account.documents.readings()?.part_or_bare(&file.blob, &file.name).await
+    }
+
+    async fn searched(&self, documents: &ConversationDocuments, sought: &Sought<'_>) -> Result<Searched> {
+        let files = self.mirror.folders.list().await?;
+        let within = files.iter().filter(|file| sought.admits(&file.name));
+        let ids: HashSet<FileId> = within.map(|file| self.mirror.id_of(file)).collect();
+        let (all, left) = (ids.len(), self.wait_for(&files, &ids).await?);
+        let refused = self.state.lock().refused.intersection(&ids).count();
+        let scope = Scope::within(self.mirror.collection.clone(), move |item| ids.contains(&item.id));
+        let (chosen, mut note) = searched_in(&scope, sought, all, left, refused).await?;
+        if files.len() == MAX_LISTED {
+            note += &format!("[Only the {MAX_LISTED} files that are nearest the top of the folders are searched.]\n");
         }
-        let body = ReaderStream::with_capacity(tokio::fs::File::from_std(file), 256 << 10).map_err(Error::from).boxed();
-        let documents = &account.documents;
-        let received = documents.admit(Incoming { name: name.parse()?, label: None, body }, &Sizes::LARGEST).await?;
-        let copy = documents.files()?.add(FileId::random(), received, None).await?;
-        let part = documents.readings()?.part_or_bare(&copy.blob, &copy.name).await?;
-        if let Some(stale) = self.remember(path, Read { stamp, id: copy.id, part: part.clone() }) {
-            account.deletion().upload(stale.id).await?;
-        }
-        Ok(part)
+        let named = chosen.iter().map(|file| NamedFile { name: file.item.path.clone(), part: documents.take(file) });
+        Ok(Searched { files: named.collect(), note })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use attachd_agent::{Event, Finish, HiddenState, Model, Options, Tool, ToolChoice};
+use attachd_agent::{Collections, Event, Finish, HiddenState, Model, Options, Tool, ToolChoice};
 use attachd_core::{Error, Message, Part, Result, Role};
 use futures::{
     StreamExt,
@@ -28,6 +28,7 @@ pub(crate) struct GivenTurn {
     pub(crate) tools: Vec<Tool>,
     pub(crate) options: Options,
     pub(crate) own_tools: OwnTools,
+    pub(crate) collections: Collections,
 }
 
 /// When the model gets attachd's tools.
@@ -48,8 +49,9 @@ impl GivenTurn {
     }
 
     fn into_brief(self) -> (Brief, Vec<Message>) {
-        let are_wanted = self.own_tools == OwnTools::Asked || !self.attached().is_empty();
-        let Self { model, instructions, history, hidden_state, tools: caller_tools, options, .. } = self;
+        let are_wanted =
+            self.own_tools == OwnTools::Asked || !self.attached().is_empty() || !self.collections.is_empty();
+        let Self { model, instructions, history, hidden_state, tools: caller_tools, options, collections, .. } = self;
         // A caller who forces or forbids a call means their own tools.
         let own_tools = are_wanted && matches!(options.tool_choice, None | Some(ToolChoice::Auto));
         (
@@ -62,6 +64,7 @@ impl GivenTurn {
                 caller_tools,
                 own_tools,
                 withheld: Vec::new(),
+                collections,
                 notices: Vec::new(),
             },
             history,

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use attachd_agent::{Cause, Event, Finish, HiddenState, Model, Options, Reply, Tool, Turn};
+use attachd_agent::{Cause, Collections, Event, Finish, HiddenState, Model, Options, Reply, Tool, Turn};
 use attachd_core::{Cid, Error, ErrorKind, Message, Notice, Result, Status};
 use attachd_documents::{Call, CallKind, ConversationDocuments, Spender};
 use attachd_store::{Register, TurnKey};
@@ -50,6 +50,7 @@ pub(super) struct Brief {
     pub(super) caller_tools: Vec<Tool>,
     pub(super) own_tools: bool,
     pub(super) withheld: Vec<Cid>,
+    pub(super) collections: Collections,
     /// What the user is told before the reply begins.
     pub(super) notices: Vec<Notice>,
 }
@@ -62,7 +63,8 @@ impl Brief {
         history: Vec<Message>,
         turns: &Turns,
     ) -> Turn<'a> {
-        let Self { skey, hidden_state, instructions, options, caller_tools, own_tools, withheld, .. } = self;
+        let Self { skey, hidden_state, instructions, options, caller_tools, own_tools, withheld, collections, .. } =
+            self;
         let (shows_finish, conversation) = (skey.is_none(), skey.map(|skey| turns.conversation_key(&skey)));
         Turn {
             model,
@@ -74,6 +76,7 @@ impl Brief {
             caller_tools,
             own_tools,
             withheld,
+            collections,
             shows_finish,
             conversation,
         }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use attachd_agent::{Effort, Event, Model, Options};
+use attachd_agent::{Collections, Effort, Event, Model, Options};
 use attachd_core::{Cid, Error, ErrorKind, Generation, Message, Notice, Part, Result, Role, Status};
 use attachd_outbound::{Again, retrying};
 use attachd_store::{FileUse, Record, SendKey, unless_gone};
@@ -63,7 +63,7 @@ impl Turns {
     }
 
     async fn store_and_start(self, skey: String, outgoing: Outgoing, admission: Admission) -> Result<Sent> {
-        let Outgoing { parts, parent, model, generation, key, withheld, uses } = outgoing;
+        let Outgoing { mut parts, parent, model, generation, key, withheld, uses } = outgoing;
         // Two messages that took the same parent would leave one of them out of every later turn.
         let _place = self.account.app.node.senders.lock(&self.conversation_key(&skey)).await;
         let (count, newest) = self.account.records().extent(&skey).await?;
@@ -86,6 +86,7 @@ impl Turns {
             }
             return Ok(Sent { rkey, reply_rkey: Some(reply_rkey) });
         }
+        self.name_collections(&mut parts).await?;
         if !uses.is_empty() {
             self.account.documents.files()?.note_uses(&skey, &uses).await?;
         }
@@ -148,6 +149,16 @@ impl Turns {
             }
         }
         Err(Error::invalid(format!("A message may have at most {MAX_ATTEMPT} replies.")))
+    }
+
+    /// Gives each collection its present name, and refuses one that the user may not read.
+    async fn name_collections(&self, parts: &mut [Part]) -> Result<()> {
+        for part in parts {
+            let Part::Collection(attached) = part else { continue };
+            let collection = unless_gone(self.account.documents.collections()?.open(&attached.id).await)?;
+            *part = collection.ok_or_else(|| Error::invalid("You have no such collection."))?.part();
+        }
+        Ok(())
     }
 
     async fn check_parent(&self, skey: &str, parent: &str) -> Result<()> {
@@ -256,6 +267,7 @@ fn brief(skey: &str, model: &Arc<Model>, generation: &Generation, instructions: 
         caller_tools: Vec::new(),
         own_tools: true,
         withheld: Vec::new(),
+        collections: Collections::default(),
         notices: unknown.map(notice).collect(),
     }
 }

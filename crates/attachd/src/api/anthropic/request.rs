@@ -47,8 +47,16 @@ impl Request {
         let instructions = instructions(&system)?;
         let History { messages: history, hidden_state, documents, .. } =
             History::read(account, &messages, files).await?;
-        let given =
-            GivenTurn { model, instructions, history, hidden_state, tools, options, own_tools: OwnTools::ForFiles };
+        let given = GivenTurn {
+            model,
+            instructions,
+            history,
+            hidden_state,
+            tools,
+            options,
+            own_tools: OwnTools::ForFiles,
+            collections: Default::default(),
+        };
         Ok(Self { given, is_streamed, documents })
     }
 }

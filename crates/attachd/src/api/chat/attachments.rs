@@ -166,9 +166,14 @@ pub(super) async fn take_back(account: Account, Path(id): Path<String>) -> ApiRe
 }
 
 pub(super) fn file_name(headers: &HeaderMap) -> Result<FileName> {
+    file_path(headers).parse()
+}
+
+/// With any folders that the client has named.
+pub(super) fn file_path(headers: &HeaderMap) -> String {
     let given = headers.get("x-filename").map(|value| value.as_bytes()).unwrap_or_default();
     // "100%d0ne.txt" is not percent-encoded, and Python's HTTP client sends Latin-1.
-    percent_decode(given).decode_utf8().unwrap_or_else(|_| decode(given)).parse()
+    percent_decode(given).decode_utf8().unwrap_or_else(|_| decode(given)).into_owned()
 }
 
 /// The part for a file that came by any door.

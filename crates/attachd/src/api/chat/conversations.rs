@@ -114,6 +114,9 @@ pub(super) struct Thread {
 pub(super) struct Record {
     pub(super) rkey: String,
     pub(super) value: Message,
+    /// With `branch`: the keys of all its versions, oldest first, if it has others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) versions: Option<Vec<String>>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -121,8 +124,11 @@ pub(super) struct Record {
 pub(super) struct Window {
     /// Only the newest messages: at most this many, and about 2 MB. Default: all.
     limit: Option<usize>,
-    /// With `limit`, only those whose keys sort before this.
+    /// With `limit`, only those whose keys sort before this. With `branch`, only those that lead to this message.
     before: Option<String>,
+    /// Only the messages of the branch that the owner is on.
+    #[serde(default)]
+    branch: bool,
 }
 
 /// A conversation with all its messages, oldest first.
@@ -178,18 +184,23 @@ pub(super) async fn thread(
 ) -> Result<Response> {
     const CLOSING: &str = "]}";
     let conversation = conversations.get(skey).await?.into();
-    let (records, has_older) = match window.limit {
-        Some(limit) => {
-            conversations.window(skey, window.before.as_deref(), limit).await.map(|it| (it.0, Some(it.1)))?
-        }
-        None => (conversations.stream(skey).await?, None),
+    let before = window.before.as_deref();
+    let some = match window.limit {
+        limit if window.branch => Some(conversations.branch(skey, before, limit.unwrap_or(usize::MAX)).await?),
+        Some(limit) => Some(conversations.window(skey, before, limit).await?),
+        None => None,
+    };
+    let (records, has_older, versions) = match some {
+        Some(some) => (stream::iter(some.records).map(Ok).boxed(), Some(some.has_older), some.versions),
+        None => (conversations.stream(skey).await?, None, Default::default()),
     };
     let empty = serde_json::to_string(&Thread { conversation, owner, has_older, messages: Vec::new() })
         .map_err(Error::internal)?;
     let opening = empty.trim_end_matches(CLOSING).to_owned();
-    let messages = records.enumerate().map(|(index, record)| {
+    let messages = records.enumerate().map(move |(index, record)| {
         let conversations::Record { rkey, value } = record?;
-        let json = serde_json::to_string(&Record { rkey, value }).map_err(Error::internal)?;
+        let versions = versions.get(&rkey).map(|all| all.to_vec());
+        let json = serde_json::to_string(&Record { rkey, value, versions }).map_err(Error::internal)?;
         Ok::<_, Error>(if index == 0 { json } else { format!(",{json}") })
     });
     let pieces = stream::iter([Ok(opening)]).chain(messages).chain(stream::iter([Ok(CLOSING.to_owned())]));

@@ -37,13 +37,15 @@ pub(super) struct Files {
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 struct File {
+    /// Names it at every door.
+    file_id: String,
     cid: Cid,
     name: String,
     mime_type: MediaType,
     size: u64,
     created_at: String,
     chats: Vec<Chat>,
-    /// Whether another door keeps it.
+    /// Whether a collection or another door keeps it.
     is_used_elsewhere: bool,
 }
 
@@ -54,8 +56,9 @@ struct Chat {
 }
 
 impl From<Holding> for File {
-    fn from(Holding { blob, name, created_at, chats, is_used_elsewhere }: Holding) -> Self {
+    fn from(Holding { id, blob, name, created_at, chats, is_used_elsewhere }: Holding) -> Self {
         Self {
+            file_id: id.spelled("att_"),
             cid: blob.cid,
             name,
             mime_type: blob.mime_type,

@@ -23,6 +23,7 @@ use crate::{
     turns::{self, Outgoing, SendKey},
 };
 
+const MAX_COLLECTIONS: usize = 8;
 // The lexicon's limits.
 const MAX_PARTS: usize = 1000;
 const MAX_TEXT_BYTES: usize = 500_000;
@@ -33,7 +34,7 @@ const MAX_ID_BYTES: usize = 128;
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct NewMessage {
-    /// Text parts, and the parts that uploads returned.
+    /// Text parts, and the parts that uploads and collections have.
     parts: Vec<Part>,
     /// The `rkey` of the message that this follows. Default: the newest. Empty: none.
     parent: Option<String>,
@@ -142,7 +143,7 @@ pub(super) async fn regenerate(
     responses((status = 200, body = Record), (status = 404, body = Problem)),
 )]
 pub(super) async fn message(account: Account, Path((skey, rkey)): Path<(String, String)>) -> ApiResult<Json<Record>> {
-    Ok(Json(Record { value: account.conversations().message(&skey, &rkey).await?, rkey }))
+    Ok(Json(Record { value: account.conversations().message(&skey, &rkey).await?, rkey, versions: None }))
 }
 
 fn check(parts: &[Part]) -> Result<()> {
@@ -151,6 +152,9 @@ fn check(parts: &[Part]) -> Result<()> {
     }
     if parts.iter().all(|part| part.as_text().is_some_and(|text| text.trim().is_empty())) {
         return Err(Error::invalid("The message is empty."));
+    }
+    if parts.iter().filter(|part| matches!(part, Part::Collection(_))).count() > MAX_COLLECTIONS {
+        return Err(Error::invalid(format!("A message may have at most {MAX_COLLECTIONS} collections.")));
     }
     for (blob, _) in parts.iter().filter_map(Part::attachment) {
         SIZES.check(blob)?;
@@ -173,8 +177,8 @@ fn check_part(part: &Part) -> Result<()> {
         Part::File(part) if part.extracted.as_ref().is_some_and(|it| it.text.mime_type != MediaType::TEXT) => {
             "Extracted text's type must be text/plain."
         }
-        Part::Text(_) | Part::Image(_) | Part::File(_) => return Ok(()),
-        _ => "A user's message may have only text, image and file parts.",
+        Part::Text(_) | Part::Image(_) | Part::File(_) | Part::Collection(_) => return Ok(()),
+        _ => "A user's message may have only text, image, file and collection parts.",
     };
     Err(Error::invalid(fault))
 }

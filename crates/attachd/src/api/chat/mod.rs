@@ -2,8 +2,10 @@
 
 mod attachments;
 mod blobs;
+mod collections;
 mod conversations;
 mod files;
+mod items;
 mod links;
 mod loader;
 mod messages;
@@ -11,6 +13,7 @@ mod pages;
 mod reading;
 mod session;
 mod sharing;
+mod stored;
 mod usage;
 
 use attachd_store::Door;
@@ -47,6 +50,16 @@ fn routes() -> Router<App> {
         .routes(routes!(attachments::types))
         .routes(routes!(attachments::part, attachments::take_back))
         .routes(routes!(attachments::progress))
+        .routes(routes!(stored::stored_content))
+        .routes(routes!(stored::stored_reading))
+        .routes(routes!(stored::stored_page))
+        .routes(routes!(stored::stored_picture))
+        .routes(routes!(collections::create_collection, collections::list_collections))
+        .routes(routes!(collections::read_collection, collections::rename_collection, collections::delete_collection))
+        .routes(routes!(collections::readers, collections::share_collection))
+        .routes(routes!(items::list_items, items::upload_item))
+        .routes(routes!(items::add_item, items::remove_item))
+        .routes(routes!(items::search_items))
         .routes(routes!(files::files))
         .routes(routes!(files::remove))
         .routes(routes!(session::me))

@@ -1,7 +1,7 @@
 //! Serving what a model is shown of a conversation's documents.
 
 use attachd_core::{Error, Result};
-use attachd_read::View;
+use attachd_read::{Drawn, View};
 use axum::{
     extract::{Path, Query},
     http::header,
@@ -64,7 +64,10 @@ pub(super) async fn respond(
     wanted: Wanted,
 ) -> Result<Response> {
     let cid = cid.parse().map_err(|_| Error::not_found("blob"))?;
-    let drawn = conversations.draw(skey, &cid, view).await?;
+    respond_with(&conversations.draw(skey, &cid, view).await?, wanted)
+}
+
+pub(super) fn respond_with(drawn: &Drawn, wanted: Wanted) -> Result<Response> {
     let tile = drawn.tiles.get(wanted.tile.unwrap_or(1).wrapping_sub(1)).ok_or_else(|| Error::not_found("tile"))?;
     let headers = [
         (header::CONTENT_TYPE, tile.mime_type.to_string()),

@@ -111,7 +111,10 @@ pub(super) async fn shared_reading(
 }
 
 async fn respond(conversations: &Conversations<'_>, skey: &str, cid: &str, wanted: Wanted) -> Result<Response> {
-    let document = conversations.open(skey, &cid.parse().map_err(|_| Error::not_found("blob"))?).await?;
+    respond_with(conversations.open(skey, &cid.parse().map_err(|_| Error::not_found("blob"))?).await?, wanted).await
+}
+
+pub(super) async fn respond_with(document: AttachedFile, wanted: Wanted) -> Result<Response> {
     let reading = match wanted {
         Wanted { q: Some(words), from, .. } if !words.trim().is_empty() => {
             let first = from.unwrap_or(1).saturating_sub(1);

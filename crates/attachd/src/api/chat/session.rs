@@ -24,14 +24,18 @@ use crate::{
 pub(super) struct Me {
     did: Did,
     name: String,
+    /// What their sign-in provider calls them, or else `name`.
+    #[serde(rename = "displayName")]
+    display_name: String,
     /// `local` or `pds`
     storage: &'static str,
 }
 
 /// The signed-in user.
 #[utoipa::path(get, path = "/api/me", responses((status = 200, body = Me), (status = 401, body = Problem)))]
-pub(super) async fn me(Account { user, .. }: Account) -> Json<Me> {
-    Json(Me { did: user.did, name: user.name, storage: user.storage.as_str() })
+pub(super) async fn me(Account { app, user, .. }: Account) -> ApiResult<Json<Me>> {
+    let display_name = sign_in::SignIn::to(&app).display_name(&user).await?;
+    Ok(Json(Me { did: user.did, name: user.name, display_name, storage: user.storage.as_str() }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -100,6 +104,8 @@ pub(super) struct Visit {
     user: Option<Me>,
     /// Whether `/auth/atproto/login` is open.
     atproto: bool,
+    /// Whether `/auth/oidc/login` is open.
+    oidc: bool,
 }
 
 /// Who is signed in, if anyone, and how else one may sign in.
@@ -107,7 +113,7 @@ pub(super) struct Visit {
 pub(super) async fn read(State(app): State<App>, account: ApiResult<Account>) -> ApiResult<Json<Visit>> {
     let user = match account {
         Err(refusal) if refusal.error.kind() == ErrorKind::Unauthorized => None,
-        account => Some(me(account?).await.0),
+        account => Some(me(account?).await?.0),
     };
-    Ok(Json(Visit { user, atproto: app.atproto.is_some() }))
+    Ok(Json(Visit { user, atproto: app.atproto.is_some(), oidc: app.config.oidc.is_on() }))
 }

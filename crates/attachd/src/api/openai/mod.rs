@@ -5,10 +5,12 @@ mod content;
 mod document;
 mod files;
 mod models;
+mod paging;
 mod request;
 mod responses;
 mod settings;
 mod uploads;
+mod vector_stores;
 
 use attachd_agent::Cause;
 use attachd_core::{Error, ErrorKind};
@@ -32,7 +34,7 @@ pub(super) const WIRING: Wiring = Wiring {
 };
 
 fn routes() -> Router<App> {
-    Router::new()
+    vector_stores::routes()
         .route("/v1/files", post(files::create).get(files::list))
         .route("/v1/files/{id}", get(files::retrieve).delete(files::delete))
         .route("/v1/files/{id}/content", get(download::file))

@@ -48,6 +48,7 @@ impl Request {
             tools,
             options,
             own_tools: OwnTools::ForFiles,
+            collections: Default::default(),
         };
         History { account, intake: Intake::new(account, files), given: &mut given }
             .add_all(list(&messages, "messages", MAX_ITEMS)?)

@@ -116,6 +116,7 @@ impl Server {
         let is_on_s3 = fs::read_to_string(self.dir.path().join("config.yaml")).is_ok_and(|it| it.contains("s3://"));
         let passed = std::env::vars().filter(|(name, _)| name == "PATH" || (name.starts_with("AWS_") && is_on_s3));
         command.env_clear().envs(passed).env("MOCK_KEY", "sk-mock-secret-key").current_dir(self.dir.path());
+        command.env("XDG_CACHE_HOME", self.dir.path().join("cache"));
         command.env("AWS_EC2_METADATA_DISABLED", "true").envs(self.env.clone());
         command.args(args).args(["--data-dir", "data", "--config", "config.yaml"]);
         command

@@ -119,7 +119,7 @@ impl<'a> Input<'a> {
                 }
             }
             // What the model made of it is in its messages.
-            "code_interpreter_call" => {}
+            "code_interpreter_call" | "file_search_call" => {}
             other => return Err(refuse(format!("{at}.type"), format!("items of type {other:.40} are not supported."))),
         }
         Ok(())
@@ -220,7 +220,8 @@ fn as_listed(item: &Value, id: String) -> Value {
         listed
     };
     let mut listed = json!({"id": id, "type": "message", "status": "completed"});
-    let is_listed = |key: &str, value: &Value| !value.is_null() && !matches!(key, "encrypted_content" | "outputs");
+    let is_listed =
+        |key: &str, value: &Value| !value.is_null() && !matches!(key, "encrypted_content" | "outputs" | "results");
     for (key, value) in item.as_object().into_iter().flatten().filter(|(key, value)| is_listed(key, value)) {
         listed[key] = match (key.as_str(), value) {
             ("content", Value::String(text)) => json!([without_data(&json!({"type": text_kind, "text": text}))]),

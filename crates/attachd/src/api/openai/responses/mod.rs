@@ -1,5 +1,6 @@
 //! `/v1/responses`
 
+mod file_search;
 mod input;
 mod output;
 mod request;
@@ -46,8 +47,13 @@ impl Key {
 pub(super) async fn create(account: Account, headers: HeaderMap, body: Conversation) -> ApiResult<Response> {
     let key = Key(api::random_id());
     let Request { given, is_streamed, setup } = Request::parse(&account, &key, body).await?;
+    let search = match &setup.file_search {
+        Some(file_search) => file_search.call(&account, &given.history).await?,
+        None => None,
+    };
     let mut news = account.turns().relay(&key.response(), given, api::origin(&account.app, &headers)).await?;
     let mut writer = Writer::new(account, key, setup);
+    search.into_iter().for_each(|call| writer.add_search(call));
     if !is_streamed {
         while let Some(item) = news.try_next().await? {
             tell(&mut writer, item).await?;

@@ -4,7 +4,7 @@ use attachd_agent::{Model, Tool};
 use attachd_core::Result;
 use serde_json::{Map, Value, json};
 
-use super::{Key, input::Input, settings};
+use super::{Key, file_search::FileSearch, input::Input, settings};
 use crate::{
     account::Account,
     api::{
@@ -40,6 +40,7 @@ pub(super) struct Setup {
     pub(super) thread: Thread,
     /// The caller asked for the code interpreter, and so expects its calls.
     pub(super) shows_code: bool,
+    pub(super) file_search: Option<FileSearch>,
 }
 
 impl Request {
@@ -62,7 +63,14 @@ impl Request {
         if !(instructions.is_null() || instructions.is_string()) {
             return Err(refuse("instructions", "must be a string."));
         }
-        let Tools { mut functions, interpreter } = Tools::parse(account, &model, &tools).await?;
+        let Tools { mut functions, interpreter, mut file_search } = Tools::parse(account, &model, &tools).await?;
+        if let Some(search) = &mut file_search {
+            search.shows_results =
+                include.as_array().is_some_and(|all| all.iter().any(|it| it == "file_search_call.results"));
+            // The stores are searched in any case, which is the call that these ask for.
+            body.retain(|name, it| name != "tool_choice" || !(it["type"] == "file_search" || it == "required"));
+        }
+        file_search.take_if(|_| body.get("tool_choice").is_some_and(|choice| choice == "none"));
         let options = settings::options(Settings::new(body), &model, &mut functions)?;
 
         let thread = match previous.as_str() {
@@ -76,7 +84,8 @@ impl Request {
         let mut reader = Input::new(account, key, thread, files);
         reader.add_all(input).await?;
         reader.add_for_code(interpreter.as_deref().unwrap_or_default()).await?;
-        let (thread, input_items) = reader.finish();
+        let (mut thread, input_items) = reader.finish();
+        thread.collections = file_search.iter().flat_map(FileSearch::ids).collect();
         if thread.history.is_empty() {
             return Err(refuse("input", "there must be at least one message of the user's."));
         }
@@ -90,8 +99,9 @@ impl Request {
             tools: functions,
             options,
             own_tools: if interpreter.is_some() { OwnTools::Asked } else { OwnTools::ForFiles },
+            collections: file_search.as_ref().map(FileSearch::collections).unwrap_or_default(),
         };
-        let setup = Setup { response, input_items, thread, shows_code: interpreter.is_some() };
+        let setup = Setup { response, input_items, thread, shows_code: interpreter.is_some(), file_search };
         Ok(Self { given, is_streamed: flag(&stream, "stream")? == Some(true), setup })
     }
 }
@@ -111,14 +121,22 @@ struct Tools {
     functions: Vec<Tool>,
     /// The ids of its files.
     interpreter: Option<Vec<Value>>,
+    file_search: Option<FileSearch>,
 }
 
 impl Tools {
     async fn parse(account: &Account, model: &Model, tools: &Value) -> Result<Self> {
-        let mut all = Self { functions: Vec::new(), interpreter: None };
+        let mut all = Self { functions: Vec::new(), interpreter: None, file_search: None };
         for (index, tool) in list(tools, "tools", MAX_ITEMS)?.iter().enumerate() {
             let at = format!("tools[{index}]");
             match tool["type"].as_str() {
+                Some("file_search") if all.file_search.is_some() => {
+                    return Err(refuse(at, "there may be one file_search, which may name several stores."));
+                }
+                Some("file_search") => {
+                    let tool = tool.as_object().cloned().unwrap_or_default();
+                    all.file_search = Some(FileSearch::parse(account, tool, &at).await?);
+                }
                 _ if model.refuses_tools => {
                     return Err(refuse("tools", format!("the model {} takes no tools.", model.id)));
                 }
@@ -145,7 +163,12 @@ impl Tools {
                     all.interpreter =
                         Some(list(&tool["container"]["file_ids"], &format!("{at}.file_ids"), MAX_ITEMS)?.to_vec());
                 }
-                _ => return Err(refuse(format!("{at}.type"), "only function and code_interpreter are supported.")),
+                _ => {
+                    return Err(refuse(
+                        format!("{at}.type"),
+                        "only function, file_search and code_interpreter are supported.",
+                    ));
+                }
             }
         }
         Ok(all)

@@ -10,6 +10,7 @@ use axum::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::super::paging::{self, Paging};
 use super::{super::files, Key};
 use crate::{
     account::Account,
@@ -20,9 +21,6 @@ use crate::{
 #[derive(Deserialize)]
 pub(in super::super) struct Wanted {
     stream: Option<bool>,
-    limit: Option<usize>,
-    order: Option<String>,
-    after: Option<String>,
 }
 
 pub(in super::super) async fn retrieve(
@@ -44,30 +42,16 @@ pub(in super::super) async fn delete(account: Account, Path(id): Path<String>) -
 pub(in super::super) async fn input_items(
     account: Account,
     Path(id): Path<String>,
-    Query(wanted): Query<Wanted>,
+    Query(wanted): Query<Paging>,
 ) -> ApiResult<Json<Value>> {
     page(Responses::new(&account).input_items(&id).await?, &wanted)
 }
 
-fn page(mut items: Vec<Value>, wanted: &Wanted) -> ApiResult<Json<Value>> {
-    let limit = Some(wanted.limit.unwrap_or(20)).filter(|limit| (1..=100).contains(limit));
-    let limit = limit.ok_or_else(|| refuse("limit", "must be from 1 to 100."))?;
-    match wanted.order.as_deref() {
-        None | Some("desc") => items.reverse(),
-        Some("asc") => {}
-        Some(_) => return Err(refuse("order", "must be asc or desc.").into()),
-    }
-    if let Some(after) = &wanted.after {
-        let last = items
-            .iter()
-            .position(|item| item["id"] == **after)
-            .ok_or_else(|| refuse("after", "there is no such item."))?;
-        items.drain(..=last);
-    }
-    let has_more = items.len() > limit;
-    items.truncate(limit);
-    let [first_id, last_id] = [items.first(), items.last()].map(|item| item.map(|item| &item["id"]));
-    Ok(Json(json!({"object": "list", "data": items, "first_id": first_id, "last_id": last_id, "has_more": has_more})))
+/// `items` are oldest first.
+fn page(mut items: Vec<Value>, paging: &Paging) -> ApiResult<Json<Value>> {
+    items.reverse();
+    let (data, has_more) = paging.of_all(items, |item| item["id"].as_str().unwrap_or_default())?;
+    Ok(Json(paging::page(data, has_more)))
 }
 
 fn in_container(file: &Value, container: &str) -> Value {
@@ -80,7 +64,7 @@ fn in_container(file: &Value, container: &str) -> Value {
 pub(in super::super) async fn container_files(
     account: Account,
     Path(container): Path<String>,
-    Query(wanted): Query<Wanted>,
+    Query(wanted): Query<Paging>,
 ) -> ApiResult<Json<Value>> {
     let key = Key::of(&container).ok_or_else(|| Error::not_found("container"))?;
     let response = Responses::new(&account).get(&key.response()).await?;

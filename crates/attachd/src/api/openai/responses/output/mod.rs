@@ -1,20 +1,17 @@
 //! A response as it is written, and the events that tell of it.
 
-use std::{
-    collections::{HashMap, hash_map::Entry},
-    mem::take,
-};
+mod annotations;
+
+use std::{collections::HashMap, mem::take};
 
 use attachd_agent::{Event, Finish};
-use attachd_core::{
-    Cid, CitationStatus, Error, ErrorKind, Message, Notice, Part, Result, ToolCallPart, ToolResultPart,
-};
-use attachd_store::File;
+use attachd_core::{Cid, Error, Notice, Part, Result, ToolCallPart, ToolResultPart};
 use serde_json::{Value, json};
 
 use super::{
-    super::{Envelope, files},
+    super::{Envelope, files, vector_stores::search},
     Key,
+    file_search::Call,
     request::Setup,
 };
 use crate::{
@@ -149,6 +146,28 @@ impl Writer {
         }
     }
 
+    pub(super) fn add_search(&mut self, Call { query, results }: Call) {
+        let item = json!({"type": "file_search_call", "status": "in_progress", "queries": [], "results": null});
+        let item = self.open("fs", item);
+        for stage in ["in_progress", "searching", "completed"] {
+            self.emit_for(item, &format!("file_search_call.{stage}"), json!({}));
+        }
+        self.output[item]["queries"] = json!([query]);
+        if let Some(passages) = results {
+            let mut results = Vec::new();
+            for passage in passages {
+                let mut result = search::result(&passage);
+                result["text"] = passage.text.into();
+                for field in ["text", "filename"] {
+                    self.quote(item, &format!("results/{}/{field}", results.len()), Some(vec![passage.item.blob.cid]));
+                }
+                results.push(result);
+            }
+            self.output[item]["results"] = results.into();
+        }
+        self.close(item, "completed");
+    }
+
     fn begin_code(&mut self, call: ToolCallPart) {
         let code = serde_json::from_str::<Value>(&call.input).unwrap_or_default()["code"]
             .as_str()
@@ -180,56 +199,6 @@ impl Writer {
         self.quotes.push(Quote { at: format!("/output/{item}/{place}"), sources });
     }
 
-    fn annotate(&mut self, item: usize, annotation: Value) {
-        let Some(all) = self.output[item]["content"][0]["annotations"].as_array_mut() else { return };
-        let annotation_index = all.len();
-        all.push(annotation.clone());
-        // One on a message that has ended is only in the whole response.
-        if self.text.is_some() && item + 1 == self.output.len() {
-            let event = json!({"content_index": 0, "annotation_index": annotation_index, "annotation": annotation});
-            self.emit_for(item, "output_text.annotation.added", event);
-        }
-    }
-
-    async fn annotate_citations(&mut self, reply: &Message) -> Result<()> {
-        for citation in reply.citations.iter().filter(|citation| citation.status == CitationStatus::Given) {
-            let thread = &mut self.setup.thread;
-            let mut parts = thread.history.iter().flat_map(|message| &message.parts);
-            let cited = parts.find(|part| part.attachment().is_some_and(|(blob, _)| Some(blob.cid) == citation.cid));
-            let cited = cited.and_then(Part::original);
-            let Some(((blob, name), start)) = cited.zip(self.starts.get(&citation.part)) else { continue };
-            if let Entry::Vacant(entry) = thread.file_ids.entry(blob.cid) {
-                let named = self.account.documents.files()?.name(blob, name.cloned().unwrap_or_default(), None).await;
-                let file = match named {
-                    // It has been deleted since the turn began.
-                    Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                    file => file?,
-                };
-                entry.insert(file.id.spelled("file-"));
-            }
-            let (file_id, index) = (&thread.file_ids[&blob.cid], start.offset + citation.start);
-            let annotation =
-                json!({"type": "file_citation", "file_id": file_id, "filename": citation.name, "index": index});
-            self.annotate(start.item, annotation);
-        }
-        Ok(())
-    }
-
-    fn annotate_files(&mut self, files: &[File]) {
-        for file in files {
-            self.write("");
-            let (text, name) = (self.text.as_deref().unwrap_or_default(), file.name.as_str());
-            let place = text.rfind(name).map_or(text.len()..text.len(), |at| at..at + name.len());
-            let annotation = json!({
-                "type": "container_file_citation", "container_id": self.key.container(),
-                "file_id": file.id.spelled("file-"),
-                "filename": name, "start_index": text[..place.start].chars().count(),
-                "end_index": text[..place.end].chars().count(),
-            });
-            self.annotate(self.output.len() - 1, annotation);
-        }
-    }
-
     fn add_refusal(&mut self, words: &str) {
         let item = self.open_message(&json!({"type": "refusal", "refusal": ""}));
         self.emit_for(item, "refusal.delta", json!({"content_index": 0, "delta": words}));
@@ -254,8 +223,8 @@ impl Writer {
         self.annotate_citations(&ending.reply).await?;
         self.annotate_files(&ending.files);
         self.end_text();
-        if ending.reply.is_preview() {
-            self.quote(0, "content/0/text", None);
+        if let Some(item) = self.output.iter().position(|it| it["type"] == "message" && ending.reply.is_preview()) {
+            self.quote(item, "content/0/text", None);
         }
         if let Finish::Refused(words) = &ending.finish {
             self.add_refusal(words);
