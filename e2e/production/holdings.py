@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness import Attachd, ChatClient, Json, make_pdf, wait_until
 
-from . import clients
+from . import clients, collecting
 
 KEY = "first-send"
 QUESTION = "When is the payroll run?"
@@ -13,7 +13,7 @@ QUESTION = "When is the payroll run?"
 
 @dataclass(frozen=True)
 class Held:
-    """What `fill` stored for alice. Her conversation is shared with bob."""
+    """What `fill` stored for alice. Her conversation and collection are shared with bob."""
 
     alice: str
     bob: str
@@ -22,6 +22,7 @@ class Held:
     part: Json
     pdf: bytes
     response: str
+    collection: str
     sent: Json
     answers: dict[str, Json]
     usage: list[Json]
@@ -54,14 +55,19 @@ def fill(server: Attachd) -> Held:
     response = alice.call("POST", "/v1/responses", {"model": "scripted", "input": question})["id"]
     wait_until(lambda: calls(server) == 3, "the calls to be recorded")
 
+    collection = collecting.add_folder(server, server.config_path.with_name("logs"))
+    alice.call("PUT", f"{collection}/files/{file}", {"attributes": {"year": 2024}})
+    alice.call("PUT", f"{collection}/sharing", {"members": ["bob"]})
+    collecting.wait_until_read(alice, collection)
+
     paths = [f"/api/conversations/{key}{end}" for key in (skey, public) for end in ("", "/sharing")]
     paths += ["/api/conversations?order=used", "/api/files", "/api/usage", "/v1/files"]
     paths += [f"/v1/responses/{response}", f"/v1/responses/{response}/input_items"]
+    paths += [collection + end for end in ("", "/files", "/sharing", "/search?q=clerk")]
     answers = {path: alice.call("GET", path) for path in paths}
     did = alice.call("GET", "/api/me")["did"]
-    return Held(
-        alice.token, bob.token, did, skey, part, pdf, response, sent, answers, usage(server)
-    )
+    tokens = alice.token, bob.token
+    return Held(*tokens, did, skey, part, pdf, response, collection, sent, answers, usage(server))
 
 
 def assert_whole(server: Attachd, held: Held) -> None:
@@ -75,6 +81,7 @@ def assert_whole(server: Attachd, held: Held) -> None:
     assert clients.attached(alice, held.skey, held.part) == held.pdf
     assert len(bob.call("GET", f"/api/shared/{held.did}/{held.skey}")["messages"]) == 4
     assert clients.send_once(alice, held.skey, KEY, QUESTION).json() == held.sent
+    collecting.assert_found(bob, held.collection, [0, collecting.MANY - 1])
 
     assert alice.ask("Are you sure?", skey=held.skey).status == "complete"
     following = {"model": "scripted", "input": "Who?", "previous_response_id": held.response}

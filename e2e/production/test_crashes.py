@@ -19,13 +19,15 @@ from random import Random
 import pytest
 
 from harness import make_pdf, text_part, wait_until
-from production import clients
+from production import clients, collecting
 
 ROUNDS = int(os.environ.get("E2E_KILL_ROUNDS", 20))
 SEED = os.environ.get("E2E_KILL_SEED", "1")
 UNSETTLED = "SELECT state || ' ' || cid FROM blobs WHERE state <> 'ready'"
 DELETING = "SELECT 1 FROM blobs WHERE state = 'doomed' AND touched_at > {since}"
 AIM_SECONDS = 2
+WAITING = "SELECT COUNT(*) FROM items WHERE status = 'waiting'"
+UNFILLED = "SELECT id FROM collections WHERE filled < version"
 
 
 def some_file(random):
@@ -214,3 +216,33 @@ def test_nothing_acknowledged_is_lost(target, capsys):
             f" {states['pending']} blob writes and {states['doomed']} deletions. Acknowledged and"
             f" found: {counts['files']} files, {counts['messages']} messages. {verdict}"
         )
+
+
+def test_a_collection_that_is_killed_while_it_fills_finishes_by_itself(target):
+    server, catalog = target
+    chat, rounds, batch = server.client(), 4, 24
+    path, files, cut_off = collecting.create(chat), {}, 0
+    batches = f"/v1/vector_stores/{path.rpartition('/')[2]}/file_batches"
+
+    def pdf(number):
+        return make_pdf(collecting.fact(number), *["The tide came in."] * 19)
+
+    for first in range(0, rounds * batch, batch):
+        new = {clients.create_file(chat, pdf(n)): n for n in range(first, first + batch)}
+        chat.call("POST", batches, {"file_ids": list(new)})
+        files |= new
+        # The first kill finds files unread, and the later ones may find them being merged.
+        time.sleep(Random(f"{SEED} {first}").uniform(0, 2) if first else 0)
+        server.kill()
+        cut_off += int(catalog.rows(WAITING)[0])
+        server.start()
+
+    # Only the catalog is asked, so no request can be what sets it going.
+    wait_until(lambda: not catalog.rows(UNFILLED), "the collection to fill", timeout=180)
+    assert cut_off and catalog.rows("SELECT id FROM segments")
+    server.cli("sweep", "--older-than", "0s")
+    assert chat.call("GET", path)["counts"]["ready"] == len(files) == rounds * batch
+    collecting.assert_found(chat, path, files.values())
+    for file, number in files.items():
+        assert clients.content(chat, file) == pdf(number)
+    assert "all sound" in server.cli("verify")

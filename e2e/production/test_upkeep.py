@@ -110,7 +110,7 @@ def test_removed_user_leaves_no_object_and_no_row_but_the_audit(nodes, user, ser
     assert tables == ["audit"]
 
 
-def test_copy_and_a_sweep_keep_responses_shares_usage_tokens_and_keys(
+def test_copy_and_a_sweep_keep_collections_responses_shares_usage_tokens_and_keys(
     server, services, storage, start_node, model
 ):
     held = holdings.fill(server)
@@ -180,7 +180,9 @@ def open_readings(data_dir):
         return catalog.execute("SELECT * FROM open_readings").fetchall()
 
 
-def test_removed_user_leaves_no_response_share_usage_token_or_key(nodes, services, storage):
+def test_removed_user_leaves_no_collection_response_share_usage_token_or_key(
+    nodes, services, storage
+):
     held = holdings.fill(nodes[0])
     bob = ChatClient(nodes[1].url, held.bob)
     sharing = f"/api/conversations/{bob.new_conversation()}/sharing"
@@ -188,6 +190,7 @@ def test_removed_user_leaves_no_response_share_usage_token_or_key(nodes, service
 
     nodes[1].cli("user", "remove", "alice")
     assert bob.request("GET", f"/api/shared/{held.did}/{held.skey}").status == 404
+    assert bob.request("GET", held.collection).status == 404
     assert bob.call("GET", sharing)["members"] == []
     assert holdings.usage(nodes[0]) == []
     assert services.s3.keys(prefix_of(storage)) == []
