@@ -220,9 +220,10 @@ def test_the_servers_tools_are_offered_only_with_files(client, model, report):
     ask(client, report)
     ask(client, report, tools=[TIDE_TOOL], tool_choice="required")
 
+    searches = {"search_files", "find_text", "review_files"}
     assert [tool_names(request) for request in model.requests] == [
         set(),
-        {"read_file", "search_files", "view_page", "compare_files", "run_python"},
+        {"read_file", "view_page", "compare_files", "run_python", *searches},
         {"record_tide"},
     ]
 

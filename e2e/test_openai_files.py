@@ -54,10 +54,11 @@ def test_a_file_is_created_read_back_and_deleted(client):
 @pytest.mark.parametrize(
     ("name", "data", "reason"),
     [
-        ("logs.7z", b"7z\xbc\xaf\x27\x1c\0\0\0\x03", "application/x-7z-compressed"),
+        ("module.wasm", b"\0asm\x01\0\0\0", "application/wasm"),
+        ("logs.7z", b"7z\xbc\xaf\x27\x1c\0\0\0\x03", "damaged"),
         ("blank.pdf", make_pdf(""), "no text"),
     ],
-    ids=["unsupported", "no text"],
+    ids=["unsupported", "damaged", "no text"],
 )
 def test_a_file_that_cannot_be_read_is_stored_and_says_why(client, name, data, reason):
     file = client.files.wait_for_processing(

@@ -5,7 +5,7 @@ import json
 from base64 import b64decode
 
 from harness import request, wait_until
-from production import clients
+from production import clients, collecting
 from released import doors
 
 
@@ -98,9 +98,23 @@ def test_old_data_has_the_newer_features(old, server, alice, bob):
     assert alice.request("GET", "/api/me").status == 401
 
 
+def test_old_files_make_a_collection(old, server, alice, bob):
+    path = collecting.create(alice)
+    ids = [upload["fileId"] for upload in old["chat"]["uploads"].values()]
+    for file_id in ids:
+        alice.call("PUT", f"{path}/files/{file_id}", {})
+    alice.call("PUT", f"{path}/sharing", {"members": ["bob"]})
+
+    assert collecting.wait_until_read(alice, path)["total"] == len(ids)
+    best = bob.call("GET", f"{path}/search?q=water")["results"][0]
+    assert best["file"]["path"] == "tides.pdf"
+    assert "all sound" in server.cli("verify")
+
+
 def test_browser_is_still_signed_in(old, server):
     me = request("GET", f"{server.url}/api/me", None, {"Cookie": old["chat"]["cookie"]})
-    assert me.json() == old["answers"]["alice"]["/api/me"]
+    answer = old["answers"]["alice"]["/api/me"]
+    assert without_additions(me.json(), answer) == answer
 
 
 def test_conversation_goes_on_with_its_files(old, server, alice, model):
