@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
     Model, Reply, Settings,
+    call_log::CallLine,
     providers::{Fault, Generated, Provider},
     request::Request,
 };
@@ -42,7 +43,12 @@ impl<'a> Asker<'a> {
     ) -> Result<Generated, Fault> {
         let mut waits = attachd_outbound::waits(self.settings.retries);
         loop {
-            let fault = match self.attempt(request, tokens, reply).await {
+            let mut line = CallLine::of_model(&self.model.id);
+            let attempt = self.attempt(request, tokens, reply).await;
+            line.outcome = attempt.as_ref().map_or_else(|fault| fault.cause().code(), |_| "ok");
+            line.usage = self.usage.filter(|_| attempt.is_ok());
+            drop(line);
+            let fault = match attempt {
                 Ok(generated) => return Ok(generated),
                 Err(Fault::Silent(_)) => return Err(Fault::Silent(self.settings.silence())),
                 Err(fault) => fault,

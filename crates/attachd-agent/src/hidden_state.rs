@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use attachd_core::{Cid, Message, Part, ToolCallPart};
+use attachd_core::{Cid, Message, Part, ToolCallPart, ToolResultPart};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -52,7 +52,9 @@ impl HiddenState {
         }
         let mut steps = self.steps.clone();
         for call in steps.last_mut()?.calls_mut().filter(|call| call.output.is_none()) {
-            call.output = output_of(message, &call.id);
+            let result = result_of(message, &call.id);
+            call.output = result.map(|result| result.output.clone());
+            call.failed = result.is_some_and(|result| result.is_error);
         }
         if self.author != author {
             steps.iter_mut().for_each(Step::forget_state);
@@ -73,9 +75,9 @@ fn calls_of(message: &Message) -> Vec<&ToolCallPart> {
     calls.collect()
 }
 
-fn output_of(message: &Message, call_id: &str) -> Option<String> {
+fn result_of<'a>(message: &'a Message, call_id: &str) -> Option<&'a ToolResultPart> {
     message.parts.iter().find_map(|part| match part {
-        Part::ToolResult(result) if result.call_id == call_id => Some(result.output.clone()),
+        Part::ToolResult(result) if result.call_id == call_id => Some(result),
         _ => None,
     })
 }

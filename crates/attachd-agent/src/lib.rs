@@ -3,6 +3,7 @@
 mod agent;
 mod ask;
 mod attachments;
+mod call_log;
 mod cause;
 mod checking;
 mod collections;
@@ -34,7 +35,7 @@ pub use self::{
     lending::{NamedFile, Shown, lent_tools, use_tool},
     model::{Model, ModelSettings, ProviderKind},
     options::{Effort, Extras, Format, LimitName, Options, Schema, ToolChoice},
-    providers::{Standing, discover_ollama},
+    providers::{Standing, discover_compatible, discover_ollama},
     reply::{Event, Reply},
     request::Tool,
     sandbox::{

@@ -10,10 +10,13 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Options,
     prompt::Rounds,
-    providers::{Endpoint, Family, Provider, Providers, Standing},
+    providers::{Abilities, Endpoint, Family, Providers, Standing, abilities, is_well_known},
     request::Request,
     tariff::Meter,
 };
+
+const OPEN_CONTEXT_TOKENS: usize = 8192;
+const KNOWN_CONTEXT_TOKENS: usize = 128_000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -118,7 +121,7 @@ pub struct Model {
     pub chosen_by: String,
     pub(crate) endpoint: Endpoint,
     extra_settings: Vec<String>,
-    providers: Providers,
+    pub(crate) providers: Providers,
 }
 
 impl Model {
@@ -129,9 +132,14 @@ impl Model {
             return Err(wrong("api and extra_settings are only for the provider openai."));
         }
         let endpoint = Endpoint::new(settings, http).await?;
-        // Anything may be behind Ollama or a compatible server, so little is assumed of those.
-        let is_open = kind == ProviderKind::Ollama || (kind == ProviderKind::OpenAi && !endpoint.is_home);
-        let context_tokens = settings.context_tokens.unwrap_or(if is_open { 8192 } else { 128_000 });
+        let is_compatible = kind == ProviderKind::OpenAi && !endpoint.is_home;
+        // Of a local model little is assumed, beyond what its server tells.
+        let is_open = kind == ProviderKind::Ollama || (is_compatible && !is_well_known(&endpoint.model));
+        let is_all_set = settings.context_tokens.is_some() && settings.vision.is_some() && settings.tools.is_some();
+        let is_asked = is_open && !is_all_set && !endpoint.is_azure();
+        let told = if is_asked { abilities(kind, &endpoint).await } else { Abilities::default() };
+        let usual_context = if is_open { OPEN_CONTEXT_TOKENS } else { KNOWN_CONTEXT_TOKENS };
+        let context_tokens = settings.context_tokens.or(told.context_tokens).unwrap_or(usual_context);
         if context_tokens < 256 {
             return Err(Error::invalid(format!("models: the context_tokens of {} must be at least 256.", settings.id)));
         }
@@ -140,8 +148,8 @@ impl Model {
         Ok(Self {
             id: settings.id.clone(),
             kind,
-            vision: settings.vision.unwrap_or(!is_open),
-            tools: settings.tools.unwrap_or(!is_open && kind != ProviderKind::Preview),
+            vision: settings.vision.or(told.vision).unwrap_or(!is_open),
+            tools: settings.tools.or(told.tools).unwrap_or(!is_open && kind != ProviderKind::Preview),
             refuses_tools: settings.tools == Some(false),
             context_tokens,
             max_output_tokens: settings.max_output_tokens,
@@ -188,14 +196,6 @@ impl Model {
 
     pub(crate) fn is_preview(&self) -> bool {
         self.kind == ProviderKind::Preview
-    }
-
-    pub(crate) fn provider(&self, options: &Options, has_tools: bool) -> &dyn Provider {
-        self.providers.choose(options, has_tools)
-    }
-
-    pub(crate) fn rules_out_tools(&self, options: &Options) -> bool {
-        self.providers.rules_out_tools(options)
     }
 
     pub(crate) fn check_variables(&self) -> Result<()> {

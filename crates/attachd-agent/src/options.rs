@@ -17,6 +17,14 @@ pub struct Options {
     pub format: Option<Format>,
     /// The model is first to read every part of the files for the question. No provider is sent this.
     pub reviews_files: bool,
+    /// A history that is too long for the model fails the turn, rather than lose its first messages.
+    pub keeps_history: bool,
+    /// The most times that code is run for one reply.
+    pub max_code_runs: Option<usize>,
+    /// The caller speaks another API than OpenAI's, so one of OpenAI's refusals would mean nothing to them.
+    pub is_translated: bool,
+    /// Settings of the caller's that cannot be honoured, and do no harm. The reply tells of each.
+    pub ignored: Vec<String>,
     pub stop: Option<Stops>,
     pub temperature: Option<Number>,
     pub top_p: Option<Number>,

@@ -215,6 +215,7 @@ impl<'a> Reply<'a> {
         total.input_tokens = total.input_tokens.saturating_add(usage.input_tokens);
         total.output_tokens = total.output_tokens.saturating_add(usage.output_tokens);
         let cached = total.cached_input_tokens.unwrap_or(0).saturating_add(usage.cached_input_tokens.unwrap_or(0));
-        *total = total.with_cached(cached);
+        let written = total.cache_write_tokens.saturating_add(usage.cache_write_tokens);
+        *total = total.with_cached(cached).with_cache_writes(written);
     }
 }

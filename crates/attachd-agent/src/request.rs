@@ -57,8 +57,7 @@ pub(crate) enum Entry {
     User(Vec<Content>),
     /// With the answer to each of its calls.
     Assistant(Step),
-    /// What the calls of the step before asked to see. Not every provider takes an image in a call's answer,
-    /// and every one takes it in a user's message.
+    /// What the calls of the step before asked to see. Each API has its own place for them.
     Pictures(Vec<Content>),
 }
 
@@ -68,6 +67,8 @@ pub(crate) struct Request {
     pub(crate) entries: Vec<Entry>,
     pub(crate) tools: Vec<Tool>,
     pub(crate) options: Options,
+    /// The reply's schema, if the provider cannot hold the model to it. The system prompt then asks for it.
+    pub(crate) asked_schema: Option<Value>,
     pub(crate) concessions: Concessions,
 }
 

@@ -177,7 +177,7 @@ impl<'a> Review<'a> {
             let entries = vec![Entry::User(vec![Content::Text(text)])];
             let mut request = Request { system: Some(INSTRUCTIONS.to_owned()), entries, ..Request::default() };
             request.options.output_limit = model.max_output_tokens;
-            let provider = model.provider(&request.options, false);
+            let provider = model.providers.choose(&request.options, false);
             provider.adapt(&mut request);
             let asked = Asker::new(model, provider, self.settings).ask(&request, part.tokens, &mut reply).await;
             let generated = asked.map_err(|fault| fault.explain(model, &request))?;

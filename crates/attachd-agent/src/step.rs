@@ -1,8 +1,10 @@
 //! What a model wrote in answer to one request.
 
+use std::borrow::Cow;
+
 use attachd_core::Cid;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::request::Content;
 
@@ -32,6 +34,9 @@ pub(crate) enum Block {
 pub(crate) struct Text {
     pub(crate) text: String,
     pub(crate) tags: Tags,
+    /// OpenAI's word for whether it is a remark on the way, or the answer.
+    #[serde(default)]
+    pub(crate) phase: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -43,6 +48,11 @@ pub(crate) struct Call {
     pub(crate) tags: Tags,
     /// What the tool gave, once it has run.
     pub(crate) output: Option<String>,
+    #[serde(default)]
+    pub(crate) failed: bool,
+    /// How many of its step's `pictures` are this call's.
+    #[serde(skip)]
+    pub(crate) pictures: usize,
     /// The attachments that the output came from.
     #[serde(default)]
     pub(crate) sources: Vec<Cid>,
@@ -117,18 +127,24 @@ impl Step {
 }
 
 impl Call {
-    fn parsed(&self) -> Option<Map<String, Value>> {
+    pub(crate) fn parsed(&self) -> Option<Map<String, Value>> {
         serde_json::from_str(&self.arguments).ok()
     }
 
-    /// Its arguments, or none if they are no JSON object: providers take back nothing else.
+    /// Its arguments, as they go back to a provider, which takes only an object.
     pub(crate) fn input(&self) -> Value {
-        self.parsed().unwrap_or_default().into()
+        self.parsed().map_or_else(|| json!({"invalid_json": self.arguments}), Value::Object)
     }
 
     /// [`Self::input`] as text, in the model's own spelling.
-    pub(crate) fn input_text(&self) -> &str {
-        if self.parsed().is_some() { &self.arguments } else { "{}" }
+    pub(crate) fn input_text(&self) -> Cow<'_, str> {
+        if self.parsed().is_some() { self.arguments.as_str().into() } else { self.input().to_string().into() }
+    }
+
+    /// [`Self::answer`] for an API that has no flag for a failure.
+    pub(crate) fn flagged_answer(&self) -> Cow<'_, str> {
+        let answer = self.answer();
+        if self.failed && !answer.starts_with("Error") { format!("Error: {answer}").into() } else { answer.into() }
     }
 
     /// What the model is told of the call. Providers refuse a call with no answer, or a blank one.

@@ -19,6 +19,7 @@ use crate::{
 };
 
 const LAST_CALL: &str = "\n[No more tool calls are allowed. Answer with what you have.]";
+const NO_MORE_CODE: &str = "Not run: no more code may be run for this reply. Answer with what you have.";
 const ONE_AT_A_TIME: &str = "Not run: only one call at a time is allowed. Call it again if you still need it.";
 
 /// What a turn works from.
@@ -49,6 +50,8 @@ pub struct Turn<'a> {
 #[derive(Debug, Clone)]
 pub enum Finish {
     Stop,
+    /// The model came to this one of the caller's stop sequences.
+    AtSequence(String),
     Length,
     Filtered,
     /// The model declined, in these words.
@@ -64,6 +67,7 @@ struct Runner<'a> {
     prompter: Prompter<'a>,
     toolbox: Toolbox<'a>,
     call_ids: HashSet<String>,
+    code_runs: usize,
 }
 
 impl Turn<'_> {
@@ -75,10 +79,22 @@ impl Turn<'_> {
     ) -> Result<Finish> {
         self.model.check_variables()?;
         Box::pin(self.add_collections(reply)).await?;
-        let finish = self.begin(settings, sandboxes, self.options.reviews_files, reply).await?.run(reply).await;
+        let mut finish = self.answer(settings, sandboxes, reply).await;
+        let is_not_found =
+            |finish: &Result<Finish>| finish.as_ref().is_err_and(|it| it.code() == Some(Cause::NoModel.code()));
+        // Not every gateway has the Responses API.
+        if is_not_found(&finish) && reply.parts().is_empty() && self.model.providers.set_responses_aside(true) {
+            finish = self.answer(settings, sandboxes, reply).await;
+            self.model.providers.set_responses_aside(!is_not_found(&finish));
+        }
         reply.end_text();
         Box::pin(checking::check(&self, reply)).await;
         finish
+    }
+
+    async fn answer(&self, settings: &Settings, sandboxes: &Sandboxes, reply: &mut Reply<'_>) -> Result<Finish> {
+        let runner = Box::pin(self.begin(settings, sandboxes, self.options.reviews_files, reply)).await?;
+        Box::pin(runner.run(reply)).await
     }
 
     pub(crate) async fn count(&self, sandboxes: &Sandboxes) -> Result<usize> {
@@ -100,8 +116,8 @@ impl Turn<'_> {
         reply.follow(&self.history, self.attachments(&[]));
         let mut toolbox = Toolbox::new(self, settings, sandboxes).await;
         let mut request = self.blank_request(&toolbox.offered);
-        let provider = self.model.provider(&request.options, !request.tools.is_empty());
-        for setting in provider.adapt(&mut request) {
+        let provider = self.model.providers.choose(&request.options, !request.tools.is_empty());
+        for setting in self.options.ignored.iter().map(String::as_str).chain(provider.adapt(&mut request)) {
             reply.notice(ignored(setting, self.model));
         }
         if request.tools.is_empty() {
@@ -114,7 +130,7 @@ impl Turn<'_> {
             prompter.add_findings(findings);
         }
         Box::pin(prompter.plan_request(reply)).await?;
-        Ok(Runner { turn: self, settings, provider, prompter, toolbox, call_ids: self.call_ids() })
+        Ok(Runner { turn: self, settings, provider, prompter, toolbox, call_ids: self.call_ids(), code_runs: 0 })
     }
 
     pub(crate) fn document(&self, attachment: &Attachment) -> Result<AttachedFile> {
@@ -157,8 +173,17 @@ impl Turn<'_> {
 
 impl Runner<'_> {
     async fn run(mut self, reply: &mut Reply<'_>) -> Result<Finish> {
+        if self.turn.options.output_limit == Some(0) {
+            let message = "No output was asked for. The files were read, and the provider's cache was not warmed.";
+            reply.notice(Notice::new("setting_ignored", message));
+            return Ok(Finish::Length);
+        }
         for steps_left in (0..self.settings.max_steps).rev() {
-            let Generated { mut step, stop } = self.step(reply).await?;
+            let Generated { mut step, stop, sequence } = self.step(reply).await?;
+            let sequence = sequence.filter(|sequence| self.turn.options.stops().contains(sequence));
+            if let Some(sequence) = sequence.filter(|_| !step.has_calls()) {
+                return Ok(Finish::AtSequence(sequence));
+            }
             if stop != Stop::Natural || !step.has_calls() {
                 return self.finish(&step, stop, reply);
             }
@@ -195,7 +220,7 @@ impl Runner<'_> {
             };
             let is_mended = match &fault {
                 _ if asker.has_written => false,
-                Fault::Refused(_) if self.prompter.retreat_to_known_images(reply).await? => true,
+                Fault::Refused(refusal) if self.prompter.retreat_in_images(refusal, reply).await? => true,
                 Fault::Refused(refusal) if refusal.cause == Cause::TooLong => self.prompter.shrink(reply).await?,
                 Fault::Refused(refusal) => refusal.concede(model, &mut self.prompter.request, reply),
                 _ => false,
@@ -221,6 +246,10 @@ impl Runner<'_> {
             self.call_ids.insert(call.id.clone());
             if is_one_at_a_time && index > 0 {
                 call.output = Some(ONE_AT_A_TIME.to_owned());
+            } else if call.name == "run_python" && !self.turn.is_callers(call) {
+                self.code_runs += 1;
+                let is_over_limit = self.turn.options.max_code_runs.is_some_and(|most| self.code_runs > most);
+                call.output = is_over_limit.then(|| NO_MORE_CODE.to_owned());
             }
         }
     }
@@ -239,6 +268,7 @@ impl Runner<'_> {
         for (calls_left, call) in (1..=own.len()).rev().zip(own) {
             let mut outcome = self.toolbox.run(call, room.share(calls_left), reply).await;
             self.prompter.spend(&mut room, &outcome.output, &outcome.pictures);
+            (call.failed, call.pictures) = (outcome.failed, outcome.pictures.len());
             pictures.append(&mut outcome.pictures);
             if is_last_chance {
                 outcome.output += LAST_CALL;

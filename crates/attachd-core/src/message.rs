@@ -183,6 +183,9 @@ pub struct Usage {
     /// Of those, the ones that the provider had cached, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cached_input_tokens: Option<u64>,
+    /// Of those, the ones that the provider put in its cache, at a higher price. They are not stored with a message.
+    #[serde(skip)]
+    pub cache_write_tokens: u64,
     /// Written by the model.
     pub output_tokens: u64,
     /// Of those, the ones that were thinking, where another app has said.
@@ -193,12 +196,17 @@ pub struct Usage {
 impl Usage {
     /// This many tokens in and out.
     pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self { input_tokens, output_tokens, cached_input_tokens: None, reasoning_tokens: None }
+        Self { input_tokens, output_tokens, ..Self::default() }
     }
 
     /// The same, with this many of its input tokens cached.
     pub fn with_cached(self, tokens: u64) -> Self {
         Self { cached_input_tokens: Some(tokens.min(self.input_tokens)).filter(|tokens| *tokens > 0), ..self }
+    }
+
+    /// The same, with this many of its input tokens written to the cache.
+    pub fn with_cache_writes(self, tokens: u64) -> Self {
+        Self { cache_write_tokens: tokens.min(self.input_tokens), ..self }
     }
 }
 

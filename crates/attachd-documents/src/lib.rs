@@ -53,6 +53,7 @@ pub use self::{
     reranker::{Reranker, RerankerSettings},
     search::{Indexed, Rankers, Search, SearchSettings},
     spending::{Call, CallKind, Price, Spender, Spent},
+    transcription::check_transcription,
     unanswered::Unanswered,
     uploads::Uploads,
 };

@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use attachd_core::{Error, Result};
-use attachd_outbound::{Again, asked_wait};
-use reqwest::{Client, RequestBuilder, Response};
+use attachd_outbound::{Again, TraceParent, asked_wait, is_azure, key_headers};
+use reqwest::{
+    Client, RequestBuilder, Response,
+    header::{HeaderMap, HeaderValue},
+};
 use url::Url;
 
 /// The code of an error for which a service is at fault.
@@ -36,11 +39,22 @@ pub(crate) struct Address<'a> {
 impl<'a> Address<'a> {
     /// The error is the variable that should have the key, and is not set.
     pub(crate) fn post(&self, http: &Client, path: &str) -> std::result::Result<RequestBuilder, &'a str> {
-        let base = self.base_url.map_or(OPENAI, Url::as_str).trim_end_matches('/');
-        let request = http.post(format!("{base}/{path}"));
-        match self.api_key_env.or(self.base_url.is_none().then_some("OPENAI_API_KEY")) {
-            Some(variable) => std::env::var(variable).map(|key| request.bearer_auth(key)).map_err(|_| variable),
-            None => Ok(request),
+        let usual = || Url::parse(OPENAI).expect("it is a URL");
+        let mut url = self.base_url.cloned().unwrap_or_else(usual);
+        // Azure's portal shows the whole address of a deployment. Its query is kept.
+        let base = url.path().trim_end_matches('/').trim_end_matches(&format!("/{path}")).to_owned();
+        let base = if base.is_empty() && is_azure(&url) { "/openai/v1" } else { &base };
+        url.set_path(&format!("{base}/{path}"));
+        let variable = self.api_key_env.or(self.base_url.is_none().then_some("OPENAI_API_KEY"));
+        let mut headers = HeaderMap::new();
+        if let Some(variable) = variable {
+            for (name, value) in key_headers(&url, std::env::var(variable).map_err(|_| variable)?.trim()) {
+                let mut value = HeaderValue::try_from(value).map_err(|_| variable)?;
+                value.set_sensitive(true);
+                headers.insert(name, value);
+            }
         }
+        TraceParent::pass_on(&mut headers);
+        Ok(http.post(url).headers(headers))
     }
 }

@@ -4,6 +4,9 @@ use attachd_core::{Did, Usage};
 use attachd_store::Door;
 use serde::{Deserialize, Serialize};
 
+/// What Anthropic and OpenAI charge for a write to the cache, beside plain input.
+const CACHE_WRITE_FACTOR: f64 = 1.25;
+
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Spent {
     pub usage: Usage,
@@ -28,20 +31,25 @@ pub struct Price {
     pub input: f64,
     /// Default: as `input`.
     pub cached_input: Option<f64>,
+    /// For input that the provider writes to its cache. Default: a quarter more than `input`.
+    pub cache_write: Option<f64>,
     #[serde(default)]
     pub output: f64,
 }
 
 impl Price {
     pub fn is_sound(&self) -> bool {
-        [self.input, self.cached_input.unwrap_or(0.0), self.output].iter().all(|it| it.is_finite() && *it >= 0.0)
+        let prices = [self.input, self.cached_input.unwrap_or(0.0), self.cache_write.unwrap_or(0.0), self.output];
+        prices.iter().all(|it| it.is_finite() && *it >= 0.0)
     }
 
     pub fn of(&self, usage: Usage) -> f64 {
         let cached = usage.cached_input_tokens.unwrap_or(0);
-        let input = usage.input_tokens.saturating_sub(cached) as f64 * self.input;
+        let input =
+            usage.input_tokens.saturating_sub(cached).saturating_sub(usage.cache_write_tokens) as f64 * self.input;
+        let written = usage.cache_write_tokens as f64 * self.cache_write.unwrap_or(self.input * CACHE_WRITE_FACTOR);
         let cached = cached as f64 * self.cached_input.unwrap_or(self.input);
-        (input + cached + usage.output_tokens as f64 * self.output) / 1e6
+        (input + written + cached + usage.output_tokens as f64 * self.output) / 1e6
     }
 }
 

@@ -1,9 +1,17 @@
 //! Internal to attachd, with no stable API: how other services are called, and called again.
 
+mod address;
+mod trace;
+
 use std::time::{Duration, SystemTime};
 
 use backon::{BackoffBuilder, ExponentialBuilder, Retryable};
 use reqwest::{ClientBuilder, header::HeaderMap, redirect::Policy};
+
+pub use self::{
+    address::{is_azure, key_headers},
+    trace::{TRACE_HEADER, TraceParent, own_mark},
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Each wait is twice the last.

@@ -50,7 +50,8 @@ pub use self::{
     program::Program,
     reader::Reader,
     recording::{
-        FFMPEG_ADVICE, Piece, extension_of as recording_extension, is_recording, recording_types, split_recording,
+        FFMPEG_ADVICE, Piece, PieceLimit, extension_of as recording_extension, is_recording, recording_types,
+        split_recording,
     },
     registry::Attempt,
     text::decode,

@@ -33,9 +33,18 @@ const CONVERTED: &[&str] = &[
 /// How an operator gets the program that cuts recordings.
 pub const FFMPEG_ADVICE: &str = "Install it: apt install ffmpeg";
 
-/// Some models take no longer piece, whatever its size.
-const MAX_SECONDS: f64 = 1200.0;
+/// Services refuse a piece that is too short to hold a word.
+const MIN_SECONDS: f64 = 0.2;
 const WAV_HEADER_BYTES: usize = 100;
+
+/// The most that a piece of a recording may be.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct PieceLimit {
+    /// Its size.
+    pub bytes: usize,
+    /// Its length.
+    pub seconds: f64,
+}
 
 /// A file of its own. Its bytes travel apart from the rest.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -58,12 +67,12 @@ impl Piece {
     }
 }
 
-/// Cuts a recording into files of at most `most_bytes`.
-pub fn split_recording(bytes: &[u8], mime_type: &MediaType, most_bytes: usize) -> Result<Vec<Piece>> {
+/// Cuts a recording into files within a limit.
+pub fn split_recording(bytes: &[u8], mime_type: &MediaType, limit: PieceLimit) -> Result<Vec<Piece>> {
     let pieces = match mime_type.as_str() {
-        "audio/wav" => of_wav(bytes, most_bytes),
-        "audio/mpeg" => of_mp3(bytes, most_bytes),
-        _ => of_mp3(&as_mp3(bytes)?, most_bytes),
+        "audio/wav" => of_wav(bytes, limit),
+        "audio/mpeg" => of_mp3(bytes, limit),
+        _ => of_mp3(&as_mp3(bytes)?, limit),
     };
     pieces.filter(|pieces| !pieces.is_empty()).ok_or_else(damaged)
 }
@@ -76,7 +85,7 @@ fn number_at(bytes: &[u8], at: usize) -> Option<usize> {
     Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
 }
 
-fn of_wav(bytes: &[u8], most_bytes: usize) -> Option<Vec<Piece>> {
+fn of_wav(bytes: &[u8], limit: PieceLimit) -> Option<Vec<Piece>> {
     let (mut rest, mut format) = (bytes.get(12..)?, None);
     while !rest.starts_with(b"data") {
         let chunk = rest.split_off(..8 + number_at(rest, 4)?.next_multiple_of(2))?;
@@ -86,16 +95,15 @@ fn of_wav(bytes: &[u8], most_bytes: usize) -> Option<Vec<Piece>> {
     let length = number_at(rest, 4)?;
     let (format, data) = (format?, rest[8..].get(..length).filter(|_| length > 0).unwrap_or(&rest[8..]));
     let (bytes_a_second, block) = (number_at(format, 16)? as f64, number_at(format, 20)? & 0xffff);
-    let most = most_bytes.checked_sub(WAV_HEADER_BYTES)?.min((bytes_a_second * MAX_SECONDS) as usize);
+    let most = limit.bytes.checked_sub(WAV_HEADER_BYTES)?.min((bytes_a_second * limit.seconds) as usize);
     let step = Some(most.checked_div(block)? * block).filter(|step| *step >= 1024)?;
-    // The pieces are even, since services refuse a very short one.
-    let step = data.len().div_ceil(data.len().div_ceil(step).max(1)).next_multiple_of(block).max(block);
+    let holds_a_word = |samples: &&[u8]| samples.len() == step || samples.len() as f64 >= bytes_a_second * MIN_SECONDS;
     let piece = |(index, samples): (usize, &[u8])| {
         let [whole, own] = [12 + format.len() + samples.len(), samples.len()].map(|size| (size as u32).to_le_bytes());
         let file = [b"RIFF", &whole[..], b"WAVE", format, b"data", &own, samples].concat();
         Piece::new((index * step) as f64 / bytes_a_second, "wav", file.into())
     };
-    Some(data.chunks(step).enumerate().map(piece).collect())
+    Some(data.chunks(step).filter(holds_a_word).enumerate().map(piece).collect())
 }
 
 struct Frame {
@@ -131,7 +139,7 @@ pub(crate) fn is_mp3(head: &[u8]) -> bool {
 }
 
 /// Tags are left behind, and so is the first frame if it only says how long the whole is.
-fn of_mp3(mut rest: &[u8], most_bytes: usize) -> Option<Vec<Piece>> {
+fn of_mp3(mut rest: &[u8], limit: PieceLimit) -> Option<Vec<Piece>> {
     let mut pieces = Vec::new();
     let (mut frames, mut start, mut now) = (Vec::new(), 0.0, 0.0);
     while !rest.is_empty() {
@@ -140,7 +148,7 @@ fn of_mp3(mut rest: &[u8], most_bytes: usize) -> Option<Vec<Piece>> {
             rest = &rest[1..];
             continue;
         };
-        if frames.len() + bytes > most_bytes || now - start >= MAX_SECONDS {
+        if frames.len() + bytes > limit.bytes || now - start >= limit.seconds {
             pieces.push(Piece::new(start, "mp3", std::mem::take(&mut frames).into()));
             start = now;
         }
@@ -150,8 +158,7 @@ fn of_mp3(mut rest: &[u8], most_bytes: usize) -> Option<Vec<Piece>> {
             now += seconds;
         }
     }
-    // Services refuse a piece that is too short to hold a word.
-    pieces.extend((now - start >= 0.2).then(|| Piece::new(start, "mp3", frames.into())));
+    pieces.extend((now - start >= MIN_SECONDS).then(|| Piece::new(start, "mp3", frames.into())));
     Some(pieces)
 }
 

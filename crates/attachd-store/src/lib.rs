@@ -183,6 +183,7 @@ impl Store {
 
     /// Checks that an object can be written, and deleted again.
     pub async fn try_writing(&self) -> Result<()> {
+        self.ping().await?;
         self.objects.put("ping", vec![("written".to_owned(), b"ping".to_vec().into())]).await?;
         self.objects.delete(vec!["ping/written".to_owned()]).await
     }

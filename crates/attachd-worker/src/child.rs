@@ -131,8 +131,8 @@ impl Worker {
                 Ok(Done::Type(self.reader.detect(&mut io::Cursor::new(bytes), &name, label.as_deref())?).into())
             }
             Job::Convert => Ok(Answer::of_drawings(vec![Ok(self.reader.convert(bytes)?)])),
-            Job::Split { mime_type, most_bytes } => {
-                let pieces = split_recording(bytes, &mime_type, most_bytes)?;
+            Job::Split { mime_type, limit } => {
+                let pieces = split_recording(bytes, &mime_type, limit)?;
                 let body = pieces.iter().map(|piece| piece.bytes.to_vec()).collect();
                 Ok(Answer { done: Done::Pieces(pieces), body })
             }

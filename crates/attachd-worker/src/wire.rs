@@ -74,7 +74,7 @@ pub(crate) enum Job {
     },
     Split {
         mime_type: MediaType,
-        most_bytes: usize,
+        limit: attachd_read::PieceLimit,
     },
     /// A description of a table, which is never held.
     Describe,

@@ -7,7 +7,8 @@ use attachd_core::{
 };
 use attachd_limits::collect;
 use attachd_read::{
-    Drawn, Explained, Fit, Fitted, Piece, ReadSeek, Reader, View, is_recording, recording_extension, recording_types,
+    Drawn, Explained, Fit, Fitted, Piece, PieceLimit, ReadSeek, Reader, View, is_recording, recording_extension,
+    recording_types,
 };
 
 use crate::{
@@ -167,12 +168,19 @@ impl Workers {
     }
 
     /// A recording in pieces of at most `most_bytes`.
-    pub async fn split(&self, file: &dyn Blob, most_bytes: u64) -> Result<Vec<Piece>> {
+    pub async fn split(&self, file: &dyn Blob, limit: PieceLimit) -> Result<Vec<Piece>> {
         let BlobRef { mime_type, size, .. } = file.reference();
-        if let Some(extension) = recording_extension(mime_type).filter(|_| *size <= most_bytes) {
-            return Ok(vec![Piece::new(0.0, extension, collect(file.read(0..*size).await?).await?)]);
+        let pieces = self.cut(file, limit).await;
+        // One that needs no cut, or that cannot be cut here, goes as it is if the service may take it so.
+        let goes_whole = *size <= limit.bytes as u64 && !pieces.as_ref().is_ok_and(|pieces| pieces.len() > 1);
+        match recording_extension(mime_type).filter(|_| goes_whole) {
+            Some(extension) => Ok(vec![Piece::new(0.0, extension, collect(file.read(0..*size).await?).await?)]),
+            None => pieces,
         }
-        let job = Job::Split { mime_type: mime_type.clone(), most_bytes: most_bytes as usize };
+    }
+
+    async fn cut(&self, file: &dyn Blob, limit: PieceLimit) -> Result<Vec<Piece>> {
+        let job = Job::Split { mime_type: file.reference().mime_type.clone(), limit };
         let limit = Duration::from_secs(self.settings.ocr_timeout_seconds);
         let (Done::Pieces(mut pieces), body) = self.run_within(limit, job, file, &|_| {}).await? else {
             return Err(other_answer());

@@ -11,9 +11,12 @@ use attachd_atproto::Atproto;
 use attachd_core::{Error, Ingester, Result};
 use attachd_documents::{Extractor, Library};
 use attachd_limits::MemoryBudget;
+use attachd_outbound::TraceParent;
 use attachd_store::Store;
 use attachd_worker::Workers;
+use tokio::task::JoinHandle;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tracing::Instrument;
 
 use crate::{Config, jwt, metrics::Metrics, rate::Rate, synapse::SignedIn, turns::Node, usage::Recorder};
 
@@ -101,7 +104,12 @@ impl App {
         &self,
         work: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        self.work.spawn(work).await.map_err(Error::internal)?
+        self.spawn(work).await.map_err(Error::internal)?
+    }
+
+    /// Starts work that belongs to the current request, in the log and in its trace.
+    pub(crate) fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+        self.work.spawn(TraceParent::scope(TraceParent::current(), Box::pin(work).in_current_span()))
     }
 
     /// Checks that the catalog and the objects can be reached.

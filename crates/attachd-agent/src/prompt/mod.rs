@@ -40,7 +40,7 @@ use crate::{
     Cause, HiddenState, Reply, Tool, Turn,
     attachments::{self, Attachment},
     ledger::Ledger,
-    providers::Provider,
+    providers::{Provider, Refusal},
     request::{Content, Entry, Image, Request, steps_mut},
     step::Step,
     tariff::Tariff,
@@ -48,6 +48,8 @@ use crate::{
 
 /// The most that old messages give up for the outputs of tools.
 const MAX_TOOL_RESERVE: usize = 16_000;
+
+const ONLY_JSON: &str = "Reply with JSON alone, and no code fence around it. It must match this schema:";
 
 /// Builds the request of one turn.
 pub(crate) struct Prompter<'a> {
@@ -95,7 +97,8 @@ impl<'a> Prompter<'a> {
         own_tools: &[Tool],
     ) -> Result<Self> {
         check_vision(turn)?;
-        request.system = system_prompt(turn);
+        let of_form = request.asked_schema.as_ref().map(|schema| format!("{ONLY_JSON}\n{schema}"));
+        request.system = system_prompt(turn).into_iter().chain(of_form).reduce(|first, then| first + "\n\n" + &then);
         let (system, tools, context) = (request.system.clone(), request.tools.clone(), turn.model.context_tokens);
         let mut preamble = turn.documents.cores().run(move || cost::of_preamble(system, &tools, context)).await?;
         preamble.tokens += count_tokens(&turn.collections.note);
@@ -175,12 +178,12 @@ impl<'a> Prompter<'a> {
         Ok(true)
     }
 
-    /// Plans again if the request has more images than the model is known to take. False if it has not.
-    pub(crate) async fn retreat_to_known_images(&mut self, reply: &mut Reply<'_>) -> Result<bool> {
-        if self.images().count() <= self.turn.model.max_images {
-            return Ok(false);
-        }
-        self.max_images = self.turn.model.max_images;
+    /// Plans again with fewer images, if their number may be why the request was refused.
+    pub(crate) async fn retreat_in_images(&mut self, refusal: &Refusal, reply: &mut Reply<'_>) -> Result<bool> {
+        let (sent, known) = (self.images().count(), self.turn.model.max_images);
+        let fewer = refusal.images_taken(sent).or((sent > known).then_some(known));
+        let Some(fewer) = fewer.filter(|fewer| *fewer < self.max_images) else { return Ok(false) };
+        self.max_images = fewer;
         self.forget_bound_state();
         self.plan_request(reply).await?;
         Ok(true)
@@ -298,6 +301,12 @@ impl<'a> Prompter<'a> {
                 model.id,
                 used + self.step_tokens(),
                 self.window(),
+            )));
+        }
+        if transcript.first > 0 && self.request.options.keeps_history {
+            return Err(Cause::TooLong.error(format!(
+                "The conversation is too long for the model {}, and truncation is disabled.",
+                model.id
             )));
         }
         // A file that is whole saves the model from reading it, so it takes most of the tools' room if it must.

@@ -6,7 +6,7 @@ use attachd_search::{clip, count_tokens};
 use super::Room;
 use crate::{
     request::{Content, Entry},
-    step::{Block, Call, Step},
+    step::{Block, Call, Step, Text},
 };
 
 /// What stands for a tool's output that is no longer sent.
@@ -26,8 +26,13 @@ pub(super) fn of_message(message: &Message) -> Vec<Step> {
 }
 
 fn of_parts(parts: &[&Part]) -> Step {
-    let texts: Vec<&str> = parts.iter().filter_map(|part| part.as_text()).collect();
-    let mut step = Step::saying(texts.join("\n\n"));
+    let mut step = Step::default();
+    let texts: Vec<&Part> = parts.iter().copied().filter(|part| part.as_text().is_some()).collect();
+    for run in texts.chunk_by(|one, next| phase(one) == phase(next)) {
+        let gap = (!step.blocks.is_empty()).then_some("");
+        let pieces: Vec<&str> = gap.into_iter().chain(run.iter().filter_map(|part| part.as_text())).collect();
+        step.blocks.push(Block::Text(Text { text: pieces.join("\n\n"), phase: phase(run[0]), ..Text::default() }));
+    }
     for part in parts {
         match part {
             Part::ToolCall(call) => step.blocks.push(Block::Call(Call {
@@ -38,13 +43,19 @@ fn of_parts(parts: &[&Part]) -> Step {
             })),
             Part::ToolResult(result) => {
                 if let Some(call) = step.calls_mut().find(|call| call.id == result.call_id && call.output.is_none()) {
-                    call.output = Some(result.output.clone());
+                    (call.output, call.failed) = (Some(result.output.clone()), result.is_error);
                 }
             }
             _ => {}
         }
     }
     step
+}
+
+fn phase(part: &Part) -> Option<String> {
+    let Part::Text(text) = part else { return None };
+    let data: serde_json::Value = serde_json::from_str(text.provider_data.as_ref()?).ok()?;
+    data["phase"].as_str().filter(|phase| ["commentary", "final_answer"].contains(phase)).map(str::to_owned)
 }
 
 /// Cuts a step's longest outputs to one length, which saves `excess` tokens. False if none was cut.
@@ -100,7 +111,7 @@ pub(super) fn as_text(step: &Step) -> Vec<Entry> {
     let mut outputs = Vec::new();
     for call in step.calls() {
         text += &format!("\n[Called {}: {}]", call.name, call.input());
-        outputs.push(Content::Text(format!("[Output of {}]\n{}", call.name, call.answer())));
+        outputs.push(Content::Text(format!("[Output of {}]\n{}", call.name, call.flagged_answer())));
     }
     let mut entries = vec![Entry::Assistant(Step::saying(text))];
     if !outputs.is_empty() {

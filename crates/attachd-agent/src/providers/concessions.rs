@@ -21,6 +21,8 @@ pub(crate) struct Concessions {
     pub(super) other_limit_name: bool,
     /// A step whose `reasoning_content` is lost has an empty one.
     pub(super) blank_reasoning: bool,
+    /// The model must speak between a tool's answer and a message of the user's.
+    pub(super) no_user_after_tool: bool,
 }
 
 /// Tells the caller of a setting that the model does not take.
@@ -39,8 +41,25 @@ impl Refusal {
             return true;
         }
         // OpenAI's callers get what OpenAI would tell them. Others' settings are attachd's translation.
-        let setting = if model.kind == ProviderKind::OpenAi { None } else { concede_setting(&words, request) };
+        let is_as_given = model.kind == ProviderKind::OpenAi && !request.options.is_translated;
+        let setting = if is_as_given { None } else { concede_setting(&words, request) };
         setting.inspect(|setting| reply.notice(ignored(setting, model))).is_some()
+    }
+
+    /// Whether it says that the request has more images than the model takes.
+    pub(super) fn is_of_image_count(&self) -> bool {
+        const PHRASES: &[&str] = &["at most", "too many", "one image", "number of images", "images per", "maximum of"];
+        let words = Words(self.detail.to_lowercase());
+        self.cause != Cause::RateLimit && words.has(&["image"]) && words.has(PHRASES) && !words.has(&["token", "pixel"])
+    }
+
+    /// How many images to try next, if it refuses the `sent` for their number.
+    pub(crate) fn images_taken(&self, sent: usize) -> Option<usize> {
+        let detail = self.detail.to_lowercase().replace("one image", "1 image");
+        let words: Vec<&str> = detail.split_whitespace().collect();
+        let counts = words.windows(2).filter(|pair| pair[1].starts_with("image"));
+        let stated = counts.filter_map(|pair| pair[0].parse().ok()).filter(|count| *count < sent).max();
+        stated.or((sent > 1).then_some(sent / 2)).filter(|_| self.is_of_image_count())
     }
 }
 
@@ -78,6 +97,8 @@ fn concede_spelling(words: &Words, request: &mut Request) -> bool {
         &mut concessions.blank_reasoning
     } else if words.has(&["encrypted"]) && words.is_unknown_field() {
         &mut concessions.no_encrypted_reasoning
+    } else if words.has(&["after role 'tool'"]) {
+        &mut concessions.no_user_after_tool
     } else {
         return false;
     };
@@ -104,7 +125,7 @@ fn concede_thinking(words: &Words, request: &mut Request) -> bool {
 
 fn concede_setting(words: &Words, request: &mut Request) -> Option<&'static str> {
     let options = &mut request.options;
-    if !words.is_unknown_field() && !words.has(&["cannot both", "may not be", "may only be"]) {
+    if !words.is_unknown_field() && !words.has(&["cannot both", "may not be", "may only be", "input should be"]) {
         None
     } else if words.has(&["top_p", "topp"]) && options.top_p.is_some() {
         options.top_p = None;

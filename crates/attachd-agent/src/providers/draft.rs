@@ -29,6 +29,8 @@ pub(crate) enum Stop {
 pub(crate) struct Generated {
     pub(crate) step: Step,
     pub(crate) stop: Stop,
+    /// The caller's text at which the model stopped, if its provider tells.
+    pub(crate) sequence: Option<String>,
 }
 
 /// A block's place in its step, as the provider numbers them.
@@ -49,6 +51,7 @@ pub(super) struct Draft {
     pub(super) usage: Option<Usage>,
     /// Once this is known the step is whole, whatever becomes of the stream.
     pub(super) stop: Option<Stop>,
+    pub(super) sequence: Option<String>,
     /// Nothing more of use will come.
     pub(super) is_over: bool,
 }
@@ -184,7 +187,7 @@ impl Draft {
         let mut blocks: Vec<(Slot, Block)> = thinking.chain(texts).chain(calls).collect();
         blocks.sort_by_key(|(slot, _)| *slot);
         let blocks = blocks.into_iter().map(|(_, block)| block).collect();
-        Ok(Generated { step: Step { blocks, is_verbatim: true, pictures: Vec::new() }, stop })
+        Ok(Generated { step: Step { blocks, is_verbatim: true, pictures: Vec::new() }, stop, sequence: self.sequence })
     }
 }
 

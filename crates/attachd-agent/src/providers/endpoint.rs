@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use attachd_core::{Error, Result};
+use attachd_outbound::{TraceParent, is_azure, own_mark};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{
     RequestBuilder, Response, Url,
-    header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue},
+    header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, VIA},
 };
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -82,6 +83,9 @@ impl Endpoint {
         if kind == ProviderKind::Bedrock && !endpoint.headers.contains_key(AUTHORIZATION) {
             endpoint.signer = Some(AwsSigner::new(&endpoint.base_url, http).await);
         }
+        if !endpoint.is_home && matches!(kind, ProviderKind::OpenAi | ProviderKind::Anthropic) {
+            endpoint.headers.append(VIA, HeaderValue::from_static(own_mark()));
+        }
         Ok(endpoint)
     }
 
@@ -121,7 +125,7 @@ impl Endpoint {
         self
     }
 
-    pub(super) fn is_azure(&self) -> bool {
+    pub(crate) fn is_azure(&self) -> bool {
         is_azure(&self.base_url)
     }
 
@@ -159,6 +163,8 @@ impl Endpoint {
         if let Some(signer) = &self.signer {
             signer.sign(&mut request).await?;
         }
+        // After the signature, since a proxy on the way may change it.
+        TraceParent::pass_on(request.headers_mut());
         let response = self.http.execute(request).await?;
         if response.status().is_success() { Ok(response) } else { Err(Fault::of_response(response).await) }
     }
@@ -223,27 +229,15 @@ async fn base_url(settings: &ModelSettings, http: &reqwest::Client) -> Result<Ur
     Ok(url)
 }
 
-fn is_azure(url: &Url) -> bool {
-    const DOMAINS: &[&str] = &[".azure.com", ".azure.us", ".azure.cn"];
-    let host = url.host_str().unwrap_or_default();
-    DOMAINS.iter().any(|domain| host.ends_with(domain))
-        || url.path().starts_with("/openai/deployments/")
-        || url.query_pairs().any(|(name, _)| name == "api-version")
-}
-
 fn has_key_header(settings: &ModelSettings) -> bool {
     const NAMES: &[&str] = &["authorization", "api-key", "x-api-key", "x-goog-api-key"];
     settings.headers.keys().chain(settings.headers_env.keys()).any(|name| NAMES.contains(&&*name.to_lowercase()))
 }
 
 fn key_headers(kind: ProviderKind, base_url: &Url, key: &str) -> Vec<(&'static str, String)> {
-    let bearer = ("authorization", format!("Bearer {key}"));
-    let is_entra_token = key.starts_with("eyJ");
     match kind {
         ProviderKind::Anthropic => vec![("x-api-key", key.to_owned())],
         ProviderKind::Gemini => vec![("x-goog-api-key", key.to_owned())],
-        // Azure's older routes take a key only by the first, and its serverless ones only by the second.
-        ProviderKind::OpenAi if is_azure(base_url) && !is_entra_token => vec![("api-key", key.to_owned()), bearer],
-        _ => vec![bearer],
+        _ => attachd_outbound::key_headers(base_url, key),
     }
 }

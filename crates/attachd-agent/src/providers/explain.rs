@@ -12,27 +12,25 @@ const PROMPT_RUN: usize = 24;
 
 impl Fault {
     pub(crate) fn explain(self, model: &Model, request: &Request) -> Error {
-        let (cause, what) = match self {
+        let cause = self.cause();
+        let what = match self {
             Self::Refused(refusal) => return refusal.explain(model, request),
-            Self::Unreachable => (Cause::Unreachable, "cannot be reached. Check that it is running.".to_owned()),
+            Self::Unreachable => "cannot be reached. Check that it is running.".to_owned(),
             Self::NoCredentials => {
                 let mend = "Set AWS_BEARER_TOKEN_BEDROCK, or give the server AWS access keys, a profile or a role.";
-                (Cause::BadKey, format!("needs credentials, and none were found. {mend}"))
+                format!("needs credentials, and none were found. {mend}")
             }
             Self::Silent(time) => {
                 let limit = format!("the limit of {} seconds (turns.silence_seconds)", time.as_secs());
-                (Cause::Timeout, format!("timed out: it sent nothing for {limit}."))
+                format!("timed out: it sent nothing for {limit}.")
             }
-            Self::Broken => (Cause::Failed, "broke off its reply.".to_owned()),
+            Self::Broken => "broke off its reply.".to_owned(),
             Self::Unparsable => {
-                let what = "sent a malformed reply, which is not in the form of its API. Check its base_url.";
-                (Cause::Malformed, what.to_owned())
+                "sent a malformed reply, which is not in the form of its API. Check its base_url.".to_owned()
             }
-            Self::Malformed(reason) => {
-                (Cause::Malformed, format!("failed to generate a reply.{}", safe_detail(&reason, model, request)))
-            }
-            Self::TooLarge(what) => (Cause::Malformed, format!("sent {what}, which is past the limit.")),
-            Self::Empty => (Cause::Empty, "sent an empty reply. Try again, or reword the message.".to_owned()),
+            Self::Malformed(reason) => format!("failed to generate a reply.{}", safe_detail(&reason, model, request)),
+            Self::TooLarge(what) => format!("sent {what}, which is past the limit."),
+            Self::Empty => "sent an empty reply. Try again, or reword the message.".to_owned(),
         };
         cause.error(format!("The provider of the model {} {what}", model.id))
     }

@@ -48,6 +48,16 @@ impl Family {
     }
 }
 
+/// Whether the name is that of a hosted model with vision, tools and a long context, whichever gateway serves it.
+pub(crate) fn is_well_known(model: &str) -> bool {
+    let name = model.to_lowercase();
+    let name = name.rsplit('/').next().unwrap_or_default();
+    let family = Family::of(name);
+    // Local servers lend the names of the older GPTs to any model, and open models' names boast of their teachers.
+    let is_claude = family.is_claude_from((3, 0)) && (name.starts_with("claude") || name.contains("anthropic.claude"));
+    is_claude || family.is_gpt_from((4, 1)) || ["gpt-4o", "gemini-"].iter().any(|start| name.starts_with(start))
+}
+
 /// The first number in a name, and the next if it follows at once. A date is no version.
 fn version(name: &str) -> Option<Version> {
     let number = |word: &str| word.parse::<u32>().ok().filter(|_| word.len() <= 2);

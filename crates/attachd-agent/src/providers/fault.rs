@@ -62,10 +62,22 @@ impl Fault {
         Self::Refused(Box::new(Refusal::new(None, body, kind)))
     }
 
+    pub(crate) fn cause(&self) -> Cause {
+        match self {
+            Self::Refused(refusal) => refusal.cause,
+            Self::Unreachable => Cause::Unreachable,
+            Self::NoCredentials => Cause::BadKey,
+            Self::Silent(_) => Cause::Timeout,
+            Self::Broken => Cause::Failed,
+            Self::Unparsable | Self::Malformed(_) | Self::TooLarge(_) => Cause::Malformed,
+            Self::Empty => Cause::Empty,
+        }
+    }
+
     pub(crate) fn again(&self) -> Again {
         match self {
             Self::Unreachable | Self::Broken => Again::Soon,
-            Self::Refused(refusal) if refusal.cause.may_pass() && !refusal.is_final => {
+            Self::Refused(refusal) if refusal.cause.may_pass() && !refusal.is_final && !refusal.is_of_image_count() => {
                 Again::after(refusal.retry_after)
             }
             _ => Again::No,

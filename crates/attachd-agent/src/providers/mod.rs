@@ -2,6 +2,7 @@
 
 mod aws;
 mod concessions;
+mod discovery;
 mod draft;
 mod endpoint;
 mod explain;
@@ -12,21 +13,27 @@ mod generation;
 mod standing;
 mod wires;
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use async_trait::async_trait;
 
 use self::wires::{Anthropic, Bedrock, Chat, Gemini, Ollama, Preview, Responses};
 pub(crate) use self::{
     aws::{AwsSigner, configured_region},
     concessions::{Concessions, ignored},
+    discovery::{Abilities, abilities},
     draft::{Generated, Stop},
     endpoint::Endpoint,
     explain::safe_detail,
-    family::Family,
-    fault::Fault,
+    family::{Family, is_well_known},
+    fault::{Fault, Refusal},
     framing::Framing,
     generation::Generation,
 };
-pub use self::{standing::Standing, wires::discover_ollama};
+pub use self::{
+    discovery::{discover_compatible, discover_ollama},
+    standing::Standing,
+};
 use crate::{ModelSettings, Options, ProviderKind, model::Api, request::Request};
 
 /// One model, called by one API.
@@ -67,6 +74,12 @@ pub(crate) enum Providers {
         responses: Box<Responses>,
         chat: Box<Chat>,
     },
+    /// Chat Completions, which every gateway has, unless the model would refuse its tools there.
+    Gateway {
+        responses: Box<Responses>,
+        chat: Box<Chat>,
+        lacks_responses: AtomicBool,
+    },
 }
 
 impl Providers {
@@ -78,7 +91,14 @@ impl Providers {
                 let responses = Box::new(Responses::new(endpoint.clone()));
                 return Self::OpenAi { responses, chat: Box::new(Chat::new(endpoint)) };
             }
-            ProviderKind::OpenAi => Box::new(Chat::new(endpoint)),
+            ProviderKind::OpenAi => {
+                let chat = Box::new(Chat::new(endpoint.clone()));
+                if settings.api.is_none() && !chat.takes_tools(&Options::default()) {
+                    let responses = Box::new(Responses::new(endpoint));
+                    return Self::Gateway { responses, chat, lacks_responses: false.into() };
+                }
+                chat
+            }
             ProviderKind::Anthropic => Box::new(Anthropic::new(endpoint)),
             ProviderKind::Gemini => Box::new(Gemini::new(endpoint)),
             ProviderKind::Bedrock => Box::new(Bedrock::new(endpoint)),
@@ -91,7 +111,7 @@ impl Providers {
     pub(crate) fn widest(&self) -> &dyn Provider {
         match self {
             Self::One(provider) => &**provider,
-            Self::OpenAi { chat, .. } => &**chat,
+            Self::OpenAi { chat, .. } | Self::Gateway { chat, .. } => &**chat,
         }
     }
 
@@ -100,7 +120,16 @@ impl Providers {
         match self {
             Self::One(_) => false,
             Self::OpenAi { responses, chat } => responses.unsupported(options).is_some() && !chat.takes_tools(options),
+            Self::Gateway { responses, chat, lacks_responses } => {
+                (lacks_responses.load(Relaxed) || responses.unsupported(options).is_some())
+                    && !chat.takes_tools(options)
+            }
         }
+    }
+
+    /// Takes note of whether a gateway lacks the Responses API. True if that is news.
+    pub(crate) fn set_responses_aside(&self, is_lacking: bool) -> bool {
+        matches!(self, Self::Gateway { lacks_responses, .. } if lacks_responses.swap(is_lacking, Relaxed) != is_lacking)
     }
 
     pub(crate) fn choose(&self, options: &Options, has_tools: bool) -> &dyn Provider {
@@ -109,6 +138,10 @@ impl Providers {
             Self::OpenAi { responses, chat } => {
                 let needs_chat = responses.unsupported(options).is_some();
                 if needs_chat && (!has_tools || chat.takes_tools(options)) { &**chat } else { &**responses }
+            }
+            Self::Gateway { responses, chat, lacks_responses } => {
+                let needs_responses = has_tools && !chat.takes_tools(options);
+                if needs_responses && !lacks_responses.load(Relaxed) { &**responses } else { &**chat }
             }
         }
     }

@@ -20,6 +20,7 @@ pub use self::taking::{MAX_GONE_THROUGH, narrowed_note};
 use crate::{
     Reply, Settings, Tool, Turn,
     attachments::{self, Attachment},
+    call_log::CallLine,
     prompt::{MAX_BYTES_A_TOKEN, Room, reason},
     request::Content,
     review::Review,
@@ -174,7 +175,7 @@ impl<'a> Toolbox<'a> {
     pub(crate) async fn new(turn: &'a Turn<'a>, settings: &'a Settings, sandboxes: &'a Sandboxes) -> Self {
         let mut offered = Vec::new();
         // The caller's settings come before attachd's tools.
-        let is_ruled_out = turn.caller_tools.is_empty() && turn.model.rules_out_tools(&turn.options);
+        let is_ruled_out = turn.caller_tools.is_empty() && turn.model.providers.rules_out_tools(&turn.options);
         if turn.own_tools && turn.model.tools && !is_ruled_out {
             offered = reading_tools();
             offered.retain(|tool| turn.model.vision || tool.name != Own::ViewPage.name());
@@ -197,8 +198,15 @@ impl<'a> Toolbox<'a> {
     /// Runs a call, whose output has `room`. Its failure goes back to the model.
     pub(crate) async fn run(&mut self, call: &Call, room: Room, reply: &mut Reply<'_>) -> Outcome {
         let mut effects = Effects::default();
-        let arguments = Arguments { tool: &call.name, input: &call.input() };
-        let outcome = self.outcome(arguments, room, &mut effects, reply).await;
+        // Any other name is the model's own words.
+        let mut line = CallLine::of_tool(if is_own_tool(&call.name) { &call.name } else { "unknown" });
+        let outcome = match call.parsed() {
+            Some(input) => {
+                self.outcome(Arguments { tool: &call.name, input: &input.into() }, room, &mut effects, reply).await
+            }
+            None => Err(Error::invalid("The arguments are no JSON object, so the tool was not run.")),
+        };
+        line.outcome = if outcome.as_ref().is_ok_and(|outcome| !outcome.failed) { "ok" } else { "failed" };
         reply.fetched.merge(&effects.fetched);
         effects.notices.into_iter().for_each(|notice| reply.notice(notice));
         outcome.unwrap_or_else(|error| Outcome { failed: true, ..format!("Error: {}", reason(&error)).into() })

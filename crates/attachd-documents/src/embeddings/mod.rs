@@ -6,19 +6,21 @@ use std::{sync::Arc, time::Duration};
 
 use attachd_core::{Blob, Error, ErrorKind, Result};
 use attachd_limits::once;
-use attachd_outbound::retrying;
+use attachd_outbound::waits;
 use attachd_search::{INDEX_VERSION, Index};
 use futures::{TryStreamExt, future::try_join_all};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 pub use self::service::EmbeddingSettings;
 use self::service::Service;
-use crate::{AttachedFile, Extractor, service::again};
+use crate::{AttachedFile, Extractor};
 
 const BATCH: usize = 16;
 /// About 15 MB of text. A longer one would keep the service busy for hours.
 const MAX_PASSAGES: usize = 10_000;
 const RETRIES: u32 = 3;
+/// No turn waits for this, and giving up would waste the batches that have been paid for.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const REST: Duration = Duration::from_secs(600);
 /// A turn waits this long for the service to answer anything,
 const SILENCE: Duration = Duration::from_secs(8);
@@ -110,7 +112,13 @@ impl Embedder {
     }
 
     async fn embed_patiently(&self, inputs: &[String], payer: &Extractor) -> Result<Vec<Vec<f32>>> {
-        let answer = retrying(RETRIES, || self.0.embed(inputs, Some(payer)), again).await;
+        let mut answer = self.0.embed(inputs, Some(payer)).await;
+        for usual in waits(RETRIES) {
+            let asked = answer.as_ref().err().and_then(Error::retry_after);
+            let Some(asked) = asked.filter(|asked| *asked <= LONGEST_WAIT) else { break };
+            sleep(asked.max(usual)).await;
+            answer = self.0.embed(inputs, Some(payer)).await;
+        }
         // This kind of failure is put on record, so that no turn sends the file again for a while.
         answer.map_err(|error| match error.retry_after() {
             Some(_) => error,

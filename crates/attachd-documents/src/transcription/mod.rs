@@ -7,14 +7,93 @@ use attachd_core::{
     document::{Block, Place, Text},
 };
 use attachd_limits::{Use, once};
+use attachd_read::{Piece, PieceLimit};
 use attachd_search::count_tokens;
 use attachd_worker::{Extraction, OnStage, Stage, Transcription};
+use futures::{StreamExt, TryStreamExt, stream};
 
-use self::service::{Segment, Service};
+use self::service::{Segment, Service, Times, Transcript};
 use crate::{CallKind, Extractor, Spent};
 
 /// A day.
 const MAX_MINUTES: usize = 24 * 60;
+/// Some models take no longer piece, whatever its size.
+const PIECE_SECONDS: f64 = 1200.0;
+const MINUTES_AT_ONCE: usize = 4;
+/// A second of silence, in 42 frames of mp3.
+const SILENT_FRAME: (&[u8], usize) = (&[0xff, 0xfb, 0x54, 0xc4], 192);
+const SILENT_FRAMES: usize = 42;
+
+/// Has the service transcribe a second of silence.
+pub async fn check_transcription(settings: &Transcription) -> Result<()> {
+    let (header, length) = SILENT_FRAME;
+    let frame = [header, &vec![0; length - header.len()]].concat();
+    let silence = Piece::new(0.0, "mp3", frame.repeat(SILENT_FRAMES).into());
+    Service::new(settings)?.attempt(&silence, Times::NotAsked).await?.map(drop).ok_or_else(not_read)
+}
+
+fn not_read() -> Error {
+    Error::unreadable("The transcription service could not read the recording.")
+}
+
+struct Listener<'a> {
+    file: &'a dyn Blob,
+    settings: &'a Transcription,
+    extractor: &'a Extractor,
+    service: Service<'a>,
+}
+
+impl Listener<'_> {
+    /// `None` if the model gives no times.
+    async fn timed(&self, sink: &mut Sink<'_>) -> Result<Option<Vec<Segment>>> {
+        let (pieces, mut all) = (self.pieces(PIECE_SECONDS).await?, Vec::new());
+        for (done, piece) in pieces.iter().enumerate() {
+            sink.progress(done, pieces.len());
+            // Models that give no times refuse the format that has them.
+            let Some(Transcript { text, segments, .. }) = self.hear(piece, Times::Asked).await? else {
+                return if done == 0 { Ok(None) } else { Err(not_read()) };
+            };
+            let segments = segments.unwrap_or_default();
+            if segments.is_empty() && !text.trim().is_empty() {
+                return Ok(None);
+            }
+            all.extend(segments.into_iter().map(|it| Segment { start: piece.start + it.start, ..it }));
+        }
+        Ok(Some(all))
+    }
+
+    /// Each minute is sent by itself, and so has its time.
+    async fn by_the_minute(&self, sink: &mut Sink<'_>) -> Result<Vec<Segment>> {
+        let pieces = self.pieces(60.0).await?;
+        let heard: Vec<_> = pieces.iter().map(|piece| self.hear(piece, Times::NotAsked)).collect();
+        let (mut heard, mut all) = (stream::iter(heard).buffered(MINUTES_AT_ONCE), Vec::new());
+        for (done, piece) in pieces.iter().enumerate() {
+            sink.progress(done, pieces.len());
+            all.push(Segment {
+                start: piece.start,
+                text: heard.try_next().await?.flatten().ok_or_else(not_read)?.text,
+            });
+        }
+        Ok(all)
+    }
+
+    async fn pieces(&self, seconds: f64) -> Result<Vec<Piece>> {
+        let limit = PieceLimit { bytes: self.settings.max_bytes as usize, seconds };
+        self.extractor.workers().split(self.file, limit).await
+    }
+
+    /// `None` if the service refuses it.
+    async fn hear(&self, piece: &Piece, times: Times) -> Result<Option<Transcript>> {
+        let Some(transcript) = self.service.transcribe(piece, times).await? else { return Ok(None) };
+        let count = |name: &str| transcript.usage[name].as_u64();
+        let spent = match count("input_tokens") {
+            Some(input) => Spent::reported(Usage::new(input, count("output_tokens").unwrap_or(0))),
+            None => Spent::estimated(0, count_tokens(&transcript.text)),
+        };
+        self.extractor.spend(CallKind::Transcription, &self.settings.model, None, spent);
+        Ok(Some(transcript))
+    }
+}
 
 pub(crate) async fn transcribe(
     file: &dyn Blob,
@@ -24,29 +103,20 @@ pub(crate) async fn transcribe(
 ) -> Result<Extraction> {
     // It is held as it is read, and as its pieces.
     let _memory = extractor.allowance().borrow(Use::Recording, 2 * file.reference().size).await?;
-    let pieces = extractor.workers().split(file, settings.max_bytes).await?;
-    let service = Service::new(settings)?;
     let on_progress = |progress| on_stage(Stage::Running(Some(progress)));
     let mut sink = Sink::new(&on_progress);
+    let listener = Listener { file, settings, extractor, service: Service::new(settings)? };
+    let segments = match listener.timed(&mut sink).await? {
+        Some(segments) => segments,
+        None => listener.by_the_minute(&mut sink).await?,
+    };
     let mut minutes: Vec<Vec<Block>> = Vec::new();
-    for (done, piece) in pieces.iter().enumerate() {
-        sink.progress(done, pieces.len());
-        let transcript = service.transcribe(piece).await?;
-        let count = |name: &str| transcript.usage[name].as_u64();
-        let spent = match count("input_tokens") {
-            Some(input) => Spent::reported(Usage::new(input, count("output_tokens").unwrap_or(0))),
-            None => Spent::estimated(0, count_tokens(&transcript.text)),
-        };
-        extractor.spend(CallKind::Transcription, &settings.model, None, spent);
-        let untimed = || vec![Segment { start: 0.0, text: transcript.text.clone() }];
-        for Segment { start, text } in transcript.segments.filter(|it| !it.is_empty()).unwrap_or_else(untimed) {
-            let seconds = (piece.start + start) as usize;
-            let minute = (seconds / 60).min(MAX_MINUTES);
-            let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
-            if !words.is_empty() {
-                minutes.resize(minutes.len().max(minute + 1), Vec::new());
-                minutes[minute].push(Block::paragraph(words).at(Place::Time(seconds as u32)));
-            }
+    for Segment { start, text } in segments {
+        let minute = (start as usize / 60).min(MAX_MINUTES);
+        let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        if !words.is_empty() {
+            minutes.resize(minutes.len().max(minute + 1), Vec::new());
+            minutes[minute].push(Block::paragraph(words).at(Place::Time(start as u32)));
         }
     }
     if minutes.is_empty() {

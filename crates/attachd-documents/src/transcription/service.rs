@@ -1,9 +1,6 @@
 //! A service that speaks OpenAI's `POST /audio/transcriptions`.
 
-use std::{
-    sync::atomic::{AtomicBool, Ordering},
-    time::Duration,
-};
+use std::time::Duration;
 
 use attachd_core::{Error, ErrorKind, Result};
 use attachd_outbound::retrying;
@@ -40,8 +37,12 @@ pub(super) struct Segment {
 pub(super) struct Service<'a> {
     settings: &'a Transcription,
     http: reqwest::Client,
-    /// Whether the model is still taken to give times.
-    gives_times: AtomicBool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Times {
+    Asked,
+    NotAsked,
 }
 
 /// No error has the service's own words, which may quote the recording.
@@ -51,37 +52,31 @@ fn unavailable(why: &str) -> Error {
 
 impl<'a> Service<'a> {
     pub(super) fn new(settings: &'a Transcription) -> Result<Self> {
-        Ok(Self { settings, http: crate::service::client(TIMEOUT)?, gives_times: true.into() })
+        Ok(Self { settings, http: crate::service::client(TIMEOUT)? })
     }
 
     /// Tries again while the service's failure may pass.
-    pub(super) async fn transcribe(&self, piece: &Piece) -> Result<Transcript> {
-        retrying(RETRIES, || self.attempt(piece), again).await
+    pub(super) async fn transcribe(&self, piece: &Piece, times: Times) -> Result<Option<Transcript>> {
+        retrying(RETRIES, || self.attempt(piece, times), again).await
     }
 
-    async fn attempt(&self, piece: &Piece) -> Result<Transcript> {
-        let mut response = self.send(piece).await?;
-        let is_refused = |status| matches!(status, StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY);
-        // Models that give no times refuse the format that has them.
-        if is_refused(response.status()) && self.gives_times.swap(false, Ordering::Relaxed) {
-            response = self.send(piece).await?;
-        }
+    /// `None` if the service finds fault with the request.
+    pub(super) async fn attempt(&self, piece: &Piece, times: Times) -> Result<Option<Transcript>> {
+        let response = self.send(piece, times).await?;
         let status = response.status();
         match wait_after(&response) {
-            _ if status.is_success() => response.json().await.map_err(|_| unavailable("gave no transcript")),
-            _ if is_refused(status) => {
-                Err(Error::unreadable("The transcription service could not read the recording."))
-            }
+            _ if status.is_success() => response.json().await.map(Some).map_err(|_| unavailable("gave no transcript")),
+            _ if matches!(status, StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY) => Ok(None),
             Some(wait) => Err(unavailable(&format!("answered {status}")).with_retry_after(wait)),
             None => Err(unavailable(&format!("answered {status}. Check ingest.transcription"))),
         }
     }
 
-    async fn send(&self, piece: &Piece) -> Result<reqwest::Response> {
+    async fn send(&self, piece: &Piece, times: Times) -> Result<reqwest::Response> {
         let Transcription { model, base_url, api_key_env, .. } = self.settings;
         let file = Part::stream_with_length(piece.bytes.clone(), piece.size as u64)
             .file_name(format!("audio.{}", piece.extension));
-        let format = if self.gives_times.load(Ordering::Relaxed) { "verbose_json" } else { "json" };
+        let format = if times == Times::Asked { "verbose_json" } else { "json" };
         let form = Form::new().text("model", model.clone()).text("response_format", format).part("file", file);
         let address = Address { base_url: base_url.as_ref(), api_key_env: api_key_env.as_deref() };
         let request = address.post(&self.http, "audio/transcriptions");

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use attachd_core::{Error, ErrorKind};
 use attachd_limits::{Allowance, Use};
+use attachd_outbound::{TRACE_HEADER, TraceParent, own_mark};
 use axum::{
     body::{Body, HttpBody, to_bytes},
     extract::{MatchedPath, Request, State},
@@ -26,6 +27,8 @@ const SMALL_BYTES: u64 = 64 << 10;
 /// What a file that is being sent has in buffers.
 const STREAM_BYTES: u64 = 1 << 20;
 const REQUEST_ID: &str = "x-request-id";
+const POINTED_AT_ITSELF: &str = "This server is pointed at itself. Set OPENAI_BASE_URL, ANTHROPIC_BASE_URL or \
+    models[].base_url to the address of a provider.";
 
 pub(super) async fn around(State(app): State<App>, request: Request, next: Next) -> Response {
     let began = Instant::now();
@@ -35,21 +38,25 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     let route = request.extensions().get::<MatchedPath>().cloned();
     let route = route.as_ref().map_or("unknown", MatchedPath::as_str);
     let id = request_id(request.headers());
-    let span = tracing::info_span!("request", request_id = id);
+    let trace = body::header_text(request.headers(), TRACE_HEADER).and_then(TraceParent::parse);
+    let span = tracing::info_span!("request", request_id = id, trace_id = trace.as_ref().map(TraceParent::trace_id));
 
     let memory = app.memory.allowance(None, MEMORY_PATIENCE);
     let mut request = request.map(|body| body::watch(body, memory.clone(), app.config.limits.stall_timeout()));
     request.extensions_mut().insert(wiring.door.clone());
     request.extensions_mut().insert(memory.clone());
     let answer = async {
-        let mut response = next.run(request).await;
+        let mut response = match is_own(request.headers()) {
+            true => ApiError::from(Error::invalid(POINTED_AT_ITSELF)).into_response(),
+            false => next.run(request).await,
+        };
         // Any other request has had its effect, and must be answered.
         if method == Method::GET {
             response = with_buffers(response, &memory).await;
         }
         enveloped(response, wiring).await
     };
-    let mut response = memory.scope(answer).instrument(span.clone()).await;
+    let mut response = TraceParent::scope(trace, memory.scope(answer)).instrument(span.clone()).await;
     if let Ok(id) = id.parse() {
         response.headers_mut().insert(REQUEST_ID, id);
     }
@@ -61,6 +68,11 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     span.in_scope(|| tracing::info!(%method, route, status, ms = took.as_millis() as u64));
     // A reply that is streamed still holds what its request brought, and draws for what it reads on the way.
     response.map(|body| drawing_on(body, memory))
+}
+
+/// Whether this very server has sent it, to what it takes for a provider.
+fn is_own(headers: &HeaderMap) -> bool {
+    headers.get_all(header::VIA).iter().any(|via| via.to_str().is_ok_and(|via| via.contains(own_mark())))
 }
 
 /// Draws for what a response holds while its reader is slow.

@@ -10,8 +10,15 @@ use super::fields::refuse;
 /// Settings that ask for something in the reply that is not relayed.
 const NOT_RELAYED: &[&str] =
     &["n", "logprobs", "top_logprobs", "audio", "modalities", "functions", "function_call", "web_search_options"];
-/// These label a request for a provider that takes labels, and change no reply.
-const LABELS: &[&str] = &["user", "safety_identifier", "prompt_cache_key"];
+/// These label a request or steer a cache, for a provider that takes them, and change no reply.
+const LABELS: &[&str] = &[
+    "user",
+    "safety_identifier",
+    "prompt_cache_key",
+    "prompt_cache_retention",
+    "prompt_cache_options",
+    "client_metadata",
+];
 /// A refusal quotes no more of a setting's name.
 const MAX_NAME_BYTES: usize = 100;
 
@@ -23,6 +30,8 @@ pub(super) struct Settings {
     fields: Map<String, Value>,
     /// What stands before a field's name in a refusal, such as `text.`.
     prefix: String,
+    /// See [`Options::ignored`].
+    ignored: Vec<String>,
 }
 
 /// Whether the model may call tools, or must.
@@ -45,7 +54,7 @@ pub(super) enum Choice {
 impl Settings {
     pub(super) fn new(mut fields: Map<String, Value>) -> Self {
         fields.retain(|_, value| !value.is_null());
-        Self { fields, prefix: String::new() }
+        Self { fields, prefix: String::new(), ignored: Vec::new() }
     }
 
     /// Those of the object at this place of a request.
@@ -71,6 +80,19 @@ impl Settings {
         }
     }
 
+    /// Takes a setting that cannot be honoured and does no harm, for the reply to tell of. `idle` values ask for nothing.
+    pub(super) fn ignore(&mut self, name: &str, idle: &[Value]) {
+        if self.fields.shift_remove(name).is_some_and(|value| !idle.contains(&value)) {
+            self.ignored.push(format!("{}{name}", self.prefix));
+        }
+    }
+
+    /// Ends the settings that were [`Self::within`] these.
+    pub(super) fn end_inner(&mut self, mut inner: Self) -> Result<()> {
+        self.ignored.append(&mut inner.ignored);
+        inner.end()
+    }
+
     /// Refuses the first that has not been taken.
     pub(super) fn end(self) -> Result<()> {
         match self.fields.keys().next() {
@@ -89,6 +111,7 @@ impl Settings {
             presence_penalty: self.take("presence_penalty", "a number")?,
             frequency_penalty: self.take("frequency_penalty", "a number")?,
             extras: extras(own.extras.into_iter().chain(self.fields), model, names)?,
+            ignored: self.ignored,
             ..own
         };
         match model.unsupported(&options) {
@@ -143,7 +166,7 @@ fn is_default(name: &str, value: &Value) -> bool {
         "n" => *value == 1,
         "top_logprobs" => value.as_f64() == Some(0.0),
         "logprobs" | "store" => *value == false,
-        "service_tier" => *value == "auto",
+        "service_tier" => *value == "auto" || *value == "default",
         "modalities" => *value == json!(["text"]),
         _ => *value == json!({}) || *value == json!([]),
     }

@@ -49,7 +49,7 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
     healthy &= ocr(&config.ingest).report("ocr")?;
     healthy &= office(&config.ingest).report("office")?;
     healthy &= photos().report("photos")?;
-    healthy &= speech(&config.ingest).report("speech")?;
+    healthy &= speech(&config.ingest).await.report("speech")?;
     for program in config.ingest.programs.iter().filter_map(|program| program.command.first()) {
         let found = which::which(program)
             .map(drop)
@@ -106,7 +106,7 @@ async fn storage(config: &Config) -> Finding {
     let catalog = if config.storage.database.is_some() { "PostgreSQL" } else { "SQLite" };
     let blobs = config.storage.blobs.clone().unwrap_or_else(|| config.data_dir.display().to_string());
     Finding::of(
-        async { Store::open(&config.store_options()).await?.ping().await }.await,
+        async { Store::open(&config.store_options()).await?.try_writing().await }.await,
         format!("{catalog}, with blobs in {blobs}"),
     )
 }
@@ -147,13 +147,16 @@ fn photos() -> Finding {
     }
 }
 
-fn speech(settings: &Settings) -> Finding {
-    match &settings.transcription {
-        None => Finding::Fine("ingest.transcription is not set, so recordings are refused".to_owned()),
-        Some(_) if which::which("ffmpeg").is_err() => Finding::Lacking(format!(
+async fn speech(settings: &Settings) -> Finding {
+    let Some(service) = &settings.transcription else {
+        return Finding::Fine("ingest.transcription is not set, so recordings are refused".to_owned());
+    };
+    match attachd_documents::check_transcription(service).await {
+        Err(error) => Finding::Lacking(format!("recordings will be refused. {error}")),
+        Ok(()) if which::which("ffmpeg").is_err() => Finding::Lacking(format!(
             "ffmpeg is not installed, so videos are refused, and only wav and mp3 are split. {FFMPEG_ADVICE}"
         )),
-        Some(service) => Finding::Fine(format!("recordings go to {}", service.model)),
+        Ok(()) => Finding::Fine(format!("the service answers, and recordings go to {}", service.model)),
     }
 }
 

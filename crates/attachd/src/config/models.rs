@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use attachd_agent::{
-    Agent, AgentCore, Bubblewrap, ModelSettings, ProviderKind, SandboxKind, SandboxProvider, discover_ollama,
+    Agent, AgentCore, Bubblewrap, ModelSettings, ProviderKind, SandboxKind, SandboxProvider, discover_compatible,
+    discover_ollama,
 };
 use attachd_core::Result;
 
@@ -25,18 +26,27 @@ const USUAL: &[Usual] = &[
 ];
 
 impl Usual {
-    /// None, unless its key is set.
-    fn settings(&self) -> Option<ModelSettings> {
+    /// The models of the local server that its address names, or else its one model if its key is set.
+    async fn models(&self) -> Vec<ModelSettings> {
         let [key, model, base_url] = ["API_KEY", "MODEL", "BASE_URL"].map(|name| format!("{}_{name}", self.prefix));
-        variable(&key)?;
-        Some(ModelSettings {
-            id: variable(&model).unwrap_or_else(|| self.model.to_owned()),
+        let (named, base_url) = (variable(&model), variable(&base_url));
+        let is_compatible = self.provider == ProviderKind::OpenAi && base_url.is_some();
+        let settings = ModelSettings {
+            id: named.clone().unwrap_or_else(|| self.model.to_owned()),
             provider: self.provider,
-            base_url: variable(&base_url),
-            api_key_env: Some(key),
+            base_url,
+            api_key_env: variable(&key).map(|_| key),
             chosen_by: Some(model),
             ..ModelSettings::default()
-        })
+        };
+        if is_compatible && named.is_none() {
+            let found = discover_compatible(&settings).await.unwrap_or_default();
+            if !found.is_empty() {
+                return found;
+            }
+        }
+        let is_wanted = settings.api_key_env.is_some() || (is_compatible && named.is_some());
+        Vec::from_iter(is_wanted.then_some(settings))
     }
 }
 
@@ -59,7 +69,7 @@ impl Config {
         if !self.models.is_empty() {
             return self.models.clone();
         }
-        let mut models: Vec<ModelSettings> = USUAL.iter().filter_map(Usual::settings).collect();
+        let mut models: Vec<ModelSettings> = futures::future::join_all(USUAL.iter().map(Usual::models)).await.concat();
         if let Some(host) = variable("OLLAMA_HOST") {
             match discover_ollama(&host).await {
                 Ok(found) if found.is_empty() => tracing::warn!("Ollama has no models. Get one with `ollama pull`."),

@@ -114,7 +114,7 @@ impl Turns {
         let running = Running::begin(&self, "", &id, Admission::Checked).await?;
         let cancel_on_drop = running.live.cancelled.clone().drop_guard();
         let events = follow_here(&running.live).take_while(|event| std::future::ready(!event.is_last()));
-        let task = self.account.app.work.spawn(self.clone().answer_given(running, given));
+        let task = self.account.app.spawn(self.clone().answer_given(running, given));
         // The stream owns this future, and so the guard, from now on. Dropping it drops them.
         let end = async move {
             let _until_now = cancel_on_drop;

@@ -104,7 +104,7 @@ impl Turns {
         if let Some(pending) = pending {
             let asked = Asked { rkey: question.rkey, parent: question.value.parent };
             let brief = Brief { withheld, ..brief(&skey, &pending.model, &generation, conversation.instructions) };
-            self.account.app.work.spawn(self.clone().answer(pending, asked, brief));
+            self.account.app.spawn(self.clone().answer(pending, asked, brief));
         }
         Ok(Sent { rkey, reply_rkey })
     }
@@ -137,7 +137,7 @@ impl Turns {
         let pending = self.register_reply(skey, rkey, model, generation, Admission::Checked).await?;
         self.account.records().put(skey, std::slice::from_ref(&pending.record)).await?;
         let brief = brief(skey, &pending.model, generation, conversation.instructions);
-        self.account.app.work.spawn(self.clone().answer(pending, asked, brief));
+        self.account.app.spawn(self.clone().answer(pending, asked, brief));
         Ok(())
     }
 

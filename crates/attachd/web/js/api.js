@@ -3,6 +3,7 @@
 import { SILENCE_MS, call, pieces, postFile } from "./http.js";
 import { session } from "./session.js";
 
+/** @import { Located } from "./folders.js" */
 /** @import * as T from "./types.js" */
 
 /** For an upload that is answered only once it has been read. */
@@ -46,8 +47,12 @@ export const conversations = (q, cursor, limit) =>
 /** @returns {Promise<string>} */
 export const createConversation = async () => (await call("POST", "/api/conversations")).skey;
 
-/** @param {string} base @param {number} limit @returns {Promise<T.Window>} */
-export const messages = (base, limit, before = "") => call("GET", `${base}?${query({ limit, before })}`);
+/**
+ * The end of the owner's branch, or of what leads to the message `before`.
+ * @param {string} base @param {number} limit @returns {Promise<T.Window>}
+ */
+export const messages = (base, limit, before = "") =>
+  call("GET", `${base}?${query({ branch: "true", limit, before })}`);
 
 /** @param {string} base @param {string} rkey @returns {Promise<T.Message>} */
 export const message = async (base, rkey) => (await call("GET", `${base}/messages/${rkey}`)).value;
@@ -111,7 +116,7 @@ export const outline = (blob) => call("GET", `${blob}/reading`);
 
 /**
  * @param {string} blob @param {number} page
- * @returns {Promise<{ text: string, pictures: number[], nextLine?: number }>}
+ * @returns {Promise<T.PageText>}
  */
 export const pageText = (blob, page, line = 1) => call("GET", `${blob}/reading?${query({ page, line })}`);
 
@@ -140,13 +145,68 @@ export const progress = (fileId) => call("GET", `/api/attachments/${fileId}/prog
 export const attachment = (fileId) => call("GET", `/api/attachments/${fileId}`);
 
 /** @param {string} fileId */
+export const storedUrl = (fileId) => `/api/attachments/${fileId}`;
+
+/** @param {string} fileId */
 export const takeBack = (fileId) => call("DELETE", `/api/attachments/${fileId}`);
 
 /** @param {number} cursor @returns {Promise<T.Holdings>} */
 export const files = (cursor) => call("GET", `/api/files?${query({ cursor })}`);
+
+/** @param {string} q A part of their names. @param {number} cursor @returns {Promise<T.Holdings>} */
+export const newestFiles = (q, cursor) => call("GET", `/api/files?${query({ order: "newest", q, cursor })}`);
 
 /** @param {string} cid */
 export const deleteFile = (cid) => call("DELETE", `/api/files/${cid}`);
 
 /** @returns {Promise<T.Usage>} */
 export const usage = () => call("GET", "/api/usage");
+
+/** @returns {Promise<T.CollectionFacts[]>} */
+export const collections = async () => (await call("GET", "/api/collections")).collections;
+
+/** @param {string} name @returns {Promise<T.CollectionFacts>} */
+export const createCollection = (name) => call("POST", "/api/collections", { name });
+
+/** @param {string} id @returns {Promise<T.CollectionFacts>} */
+export const collection = (id) => call("GET", `/api/collections/${id}`);
+
+/** @param {string} id @param {string} name */
+export const renameCollection = (id, name) => call("PATCH", `/api/collections/${id}`, { name });
+
+/** @param {string} id */
+export const deleteCollection = (id) => call("DELETE", `/api/collections/${id}`);
+
+/** @param {string} id @returns {Promise<T.Person[]>} */
+export const readers = async (id) => (await call("GET", `/api/collections/${id}/sharing`)).members;
+
+/** @param {string} id @param {string[]} members @returns {Promise<T.Person[]>} */
+export const setReaders = async (id, members) =>
+  (await call("PUT", `/api/collections/${id}/sharing`, { members })).members;
+
+/**
+ * @param {string} id @param {{ q: string, status: string, cursor: string, limit: number }} wanted
+ * @returns {Promise<{ files: T.Item[], cursor?: string }>}
+ */
+export const items = (id, wanted) => call("GET", `/api/collections/${id}/files?${query(wanted)}`);
+
+/** @param {string} id @param {Located} located @param {(fraction: number) => void} onProgress @param {AbortSignal} signal */
+export const addToCollection = (id, { file, path }, onProgress, signal) =>
+  postFile(`/api/collections/${id}/files`, file, {
+    headers: { "X-Filename": encodeURIComponent(path) },
+    answerMs: SILENCE_MS,
+    onProgress,
+    signal,
+  });
+
+/** @param {string} id @param {string} fileId */
+export const retryItem = (id, fileId) => call("PUT", `/api/collections/${id}/files/${fileId}`, {});
+
+/** @param {string} id @param {string} fileId */
+export const removeItem = (id, fileId) => call("DELETE", `/api/collections/${id}/files/${fileId}`);
+
+/**
+ * @param {string} id @param {string} q @param {number} limit
+ * @returns {Promise<{ results: T.Passage[], notices: T.Notice[] }>}
+ */
+export const searchCollection = (id, q, limit) => call("GET", `/api/collections/${id}/search?${query({ q, limit })}`);

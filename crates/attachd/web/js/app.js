@@ -1,6 +1,7 @@
 // Joins the parts of the page, and keeps them on the view that the address names.
 
 import * as api from "./api.js";
+import { Collecting } from "./collecting.js";
 import { Composer } from "./composer.js";
 import { connection } from "./connection.js";
 import { Conversation } from "./conversation.js";
@@ -9,18 +10,29 @@ import { find, setText } from "./dom.js";
 import { Draft } from "./draft.js";
 import { onFiles } from "./file-sources.js";
 import { FilesPage } from "./files-page.js";
+import { drawHeader } from "./header.js";
 import { hasStatus, isFinal } from "./http.js";
 import { ModelPicker } from "./model-picker.js";
 import { Pane } from "./pane.js";
 import { clearProblem, showProblem } from "./problem.js";
 import { chatLink, currentRoute } from "./routes.js";
 import { session } from "./session.js";
-import { showSharing } from "./sharing.js";
+import { shareConversation } from "./sharing.js";
 import { Sidebar } from "./sidebar.js";
 import { onNews, tellTabs } from "./tabs.js";
 import { Thread } from "./thread.js";
 
+/** @import { Chosen } from "./folders.js" */
+/** @import { Heading } from "./header.js" */
+/** @import { Named } from "./reference.js" */
 /** @import { Limits, Model, Sent } from "./types.js" */
+
+const DROP_WORDS = {
+  chat: "Drop files to attach them",
+  files: "Drop files to ask about them",
+  collections: "Drop files or a folder to make a collection",
+  collection: "Drop files or a folder to add them",
+};
 
 export class App {
   #limits;
@@ -28,7 +40,8 @@ export class App {
   #composer;
   #thread;
   #pane = new Pane();
-  #filesPage = new FilesPage(this.#pane);
+  #filesPage = new FilesPage(this.#pane, (named) => this.#askAbout(named));
+  #collecting = new Collecting(this.#pane, ({ id, name }) => this.#askAbout({ kind: "collection", id, name }));
   #sidebar = new Sidebar((skey) => {
     this.#draftOf(skey).discard();
     tellTabs({ type: "conversation", skey });
@@ -45,17 +58,16 @@ export class App {
     find("div", "app").hidden = false;
     this.#limits = limits;
     this.#picker = new ModelPicker(models);
-    this.#composer = new Composer(this.#picker);
+    this.#composer = new Composer(this.#picker, this.#pane);
     this.#thread = new Thread(this.#picker, this.#pane, (skey, sent) => this.#changed(skey, sent));
-    find("button", "rename").onclick = () => this.#rename().catch(showProblem);
-    find("button", "share").onclick = () => this.#share().catch(showProblem);
+    this.#collecting.addEventListener("change", () => this.#drawHeader());
     // On a new conversation the link changes no address.
     find("a", "new").onclick = () => this.#composer.focus();
     addEventListener("hashchange", () => this.#open());
     connection.addEventListener("restored", () => this.#catchUp());
     document.addEventListener("visibilitychange", () => document.hidden || this.#catchUp());
     onNews((news) => news.type !== "user" && this.#catchUp(news.skey));
-    onFiles((files) => this.#attach(files));
+    onFiles((chosen) => this.#take(chosen));
     session.ended.addEventListener("abort", () => {
       this.#conversation?.close();
       this.#thread.show(undefined);
@@ -75,7 +87,8 @@ export class App {
 
   #open() {
     if (session.ended.aborted) return;
-    const { view, skey, owner } = currentRoute();
+    const route = currentRoute();
+    const { view, skey, rkey, owner } = route;
     for (const dialog of document.querySelectorAll("dialog")) dialog.close();
     clearProblem();
     this.#conversation?.close();
@@ -88,27 +101,48 @@ export class App {
     this.#thread.show(conversation);
     this.#composer.show(view === "chat" && !owner ? this.#draftOf(skey ?? "") : undefined, conversation);
     this.#filesPage.show(view === "files");
+    this.#collecting.show(route);
+    if (view !== "chat") find("div", "scroller").scrollTop = 0;
+    setText(find("span", "drop-words"), DROP_WORDS[route.id ? "collection" : view]);
     this.#drawHeader();
-    void this.#refresh();
+    if (conversation && rkey) void this.#openAt(conversation, rkey);
+    else void this.#refresh();
+    this.#refreshLists(this.#filesPage, this.#collecting);
     if (conversation?.isOwn && session.isOnPds) this.#askIfShared(conversation).catch(() => {});
   }
 
-  /** A view with no message box gives way to a new conversation. @param {File[]} files */
-  #attach(files) {
-    if (session.ended.aborted) return;
-    const { view, owner } = currentRoute();
-    if (view !== "chat" || owner) {
-      history.pushState(null, "", "#/");
-      this.#open();
-    }
-    this.#composer.attach(files);
+  /** A reload must not move there again. @param {Conversation} conversation @param {string} rkey */
+  async #openAt(conversation, rkey) {
+    history.replaceState(null, "", chatLink(conversation.skey));
+    await this.#thread.goTo(conversation, rkey).catch(() => this.#refresh());
   }
 
-  /** @param {string} [leaf] A message to bring into view. */
-  async #refresh(leaf) {
+  /** @param {Chosen} chosen */
+  #take(chosen) {
+    if (session.ended.aborted) return;
+    if (currentRoute().view === "collections") return void this.#collecting.take(chosen).catch(showProblem);
+    this.#bringComposer();
+    this.#composer.attach(chosen.files);
+  }
+
+  /** @param {Named} named */
+  #askAbout(named) {
+    this.#bringComposer();
+    this.#composer.refer(named);
+  }
+
+  /** A view with no message box gives way to a new conversation. */
+  #bringComposer() {
+    const { view, owner } = currentRoute();
+    if (view === "chat" && !owner) return;
+    history.pushState(null, "", "#/");
+    this.#open();
+  }
+
+  async #refresh() {
     const conversation = this.#conversation;
     try {
-      await conversation?.refresh(leaf);
+      await conversation?.refresh();
     } catch (error) {
       if (conversation !== this.#conversation) return;
       if (hasStatus(error, 400, 404)) {
@@ -124,9 +158,12 @@ export class App {
   #catchUp(skey) {
     if (session.ended.aborted) return;
     if (!skey || skey === this.#conversation?.skey) void this.#refresh();
-    for (const list of [this.#sidebar, this.#filesPage]) {
-      list.refresh().catch((error) => connection.isLost || showProblem(error));
-    }
+    this.#refreshLists(this.#sidebar, this.#filesPage, this.#collecting);
+  }
+
+  /** @param {{ refresh: () => Promise<void> }[]} lists */
+  #refreshLists(...lists) {
+    for (const list of lists) list.refresh().catch((error) => connection.isLost || showProblem(error));
   }
 
   /** @param {string} from The draft's conversation @param {string} skey @param {Sent} sent */
@@ -146,12 +183,12 @@ export class App {
     this.#sidebar.refresh().catch(showProblem);
     if (skey !== this.#conversation?.skey) return;
     if (sent) this.#thread.pin();
-    await this.#refresh(sent?.replyRkey);
+    await this.#refresh();
   }
 
   async #rename() {
     const conversation = this.#conversation;
-    const title = conversation && (await askTitle(conversation.title ?? ""));
+    const title = conversation && (await askTitle("conversation", conversation.title ?? ""));
     if (!conversation || !title) return;
     await api.rename(conversation.base, title);
     await this.#changed(conversation.skey);
@@ -160,7 +197,7 @@ export class App {
   async #share() {
     const conversation = this.#conversation;
     if (!conversation) return;
-    await showSharing(conversation, ({ mode }) => {
+    await shareConversation(conversation, ({ mode }) => {
       conversation.isShared = mode !== "private";
       this.#drawHeader();
       void this.#changed(conversation.skey);
@@ -173,18 +210,22 @@ export class App {
     this.#drawHeader();
   }
 
+  /** @returns {Heading} */
+  get #chatHeading() {
+    if (!this.#conversation) return { untitled: "New conversation", hasPicker: true };
+    const { title, owner, isOwn, isLoaded, isShared } = this.#conversation;
+    return {
+      title,
+      untitled: isLoaded ? "New conversation" : "Loading…",
+      actions: isOwn ? { rename: () => this.#rename(), share: () => this.#share() } : undefined,
+      owner,
+      isShared: isOwn && isShared,
+      hasPicker: isOwn,
+    };
+  }
+
   #drawHeader() {
-    const conversation = this.#conversation;
-    const isFiles = currentRoute().view === "files";
-    const title = isFiles ? "Your files" : conversation?.title;
-    const untitled = conversation && !conversation.isLoaded ? "Loading…" : "New conversation";
-    setText(find("h1", "title"), title ?? untitled);
-    document.title = title ? `${title} · attachd` : "attachd";
-    for (const id of ["rename", "share"]) find("button", id).hidden = !conversation?.isOwn;
-    find("span", "shared-mark").hidden = !(conversation?.isOwn && conversation.isShared);
-    find("div", "picker").hidden = isFiles || conversation?.isOwn === false;
-    const owner = conversation?.owner;
-    find("p", "shared-by").hidden = !owner;
-    setText(find("p", "shared-by"), owner ? `Shared by ${owner.handle ?? owner.did}. You can only read it.` : "");
+    const headings = { chat: this.#chatHeading, files: { title: "Your files" }, collections: this.#collecting.heading };
+    drawHeader(headings[currentRoute().view]);
   }
 }

@@ -2,12 +2,17 @@
 
 import { find, setChildren, setText } from "./dom.js";
 import { clearProblem, showProblem } from "./problem.js";
+import { ReferenceCard } from "./reference-card.js";
+import { Reference } from "./reference.js";
+import { session } from "./session.js";
+import { StoredPicker } from "./stored-picker.js";
 import { UploadCard } from "./upload-card.js";
 
 /** @import { Conversation } from "./conversation.js" */
-/** @import { Draft } from "./draft.js" */
+/** @import { Attached, Draft } from "./draft.js" */
 /** @import { ModelPicker } from "./model-picker.js" */
-/** @import { Upload } from "./upload.js" */
+/** @import { Pane } from "./pane.js" */
+/** @import { Named } from "./reference.js" */
 
 /** Dense text, such as figures, has about this many bytes to a token. */
 const BYTES_PER_TOKEN = 1.5;
@@ -25,7 +30,7 @@ export class Composer {
   #text = find("textarea", "text");
   #sendButton = find("button", "send");
   #stopButton = find("button", "stop");
-  /** @type {WeakMap<Upload, UploadCard>} */
+  /** @type {WeakMap<Attached, UploadCard | ReferenceCard>} */
   #cards = new WeakMap();
   /** @type {Draft | undefined} */
   #draft;
@@ -33,10 +38,14 @@ export class Composer {
   #conversation;
   #showing = new AbortController();
   #picker;
+  #pane;
 
-  /** @param {ModelPicker} picker */
-  constructor(picker) {
+  /** @param {ModelPicker} picker @param {Pane} pane */
+  constructor(picker, pane) {
     this.#picker = picker;
+    this.#pane = pane;
+    const stored = new StoredPicker((named) => this.refer(named));
+    Object.assign(find("button", "attach-stored"), { hidden: session.isOnPds, onclick: () => stored.show() });
     this.#stopButton.onclick = ({ detail }) => {
       // Stop takes Send's place, and so gets the second click of a double click.
       if (detail < 2) this.#conversation?.stop().catch(showProblem);
@@ -70,6 +79,16 @@ export class Composer {
   /** @param {File[]} files */
   attach(files) {
     for (const file of files) this.#draft?.attach(file);
+    this.#showLast();
+  }
+
+  /** @param {Named} named */
+  refer(named) {
+    this.#draft?.refer(named);
+    this.#showLast();
+  }
+
+  #showLast() {
     find("ul", "tray").lastElementChild?.scrollIntoView({ block: "nearest" });
     this.#text.focus();
   }
@@ -114,18 +133,28 @@ export class Composer {
       this.#attachText(draft.text);
       draft.write(likelyQuestion(draft.text));
     }
-    draft.submit(this.#picker.current, this.#conversation?.parentOfNext);
+    draft.submit(this.#picker.current);
   }
 
-  /** @param {Draft} draft @param {Upload} upload */
-  #card(draft, upload) {
+  /** @param {Attached} attached */
+  #newCard(attached) {
     const remove = () => {
-      this.#draft?.remove(upload);
+      this.#draft?.remove(attached);
       this.#text.focus();
     };
-    const card = this.#cards.get(upload) ?? new UploadCard(upload, remove);
-    this.#cards.set(upload, card);
-    card.draw(this.#picker.current, Boolean(draft.outgoing?.isSending && draft.outgoing.uploads.includes(upload)));
+    const open = () => {
+      const { id, name, answer } = attached.saved;
+      this.#pane.openStored({ fileId: answer.fileId ?? id, name });
+    };
+    if (attached instanceof Reference) return new ReferenceCard(attached, remove, open);
+    return new UploadCard(attached, remove, open);
+  }
+
+  /** @param {Draft} draft @param {Attached} attached */
+  #card({ outgoing }, attached) {
+    const card = this.#cards.get(attached) ?? this.#newCard(attached);
+    this.#cards.set(attached, card);
+    card.draw(this.#picker.current, Boolean(outgoing?.isSending && outgoing.attached.includes(attached)));
     return card.element;
   }
 
@@ -142,7 +171,7 @@ export class Composer {
     const isWaiting = outgoing && !outgoing.isSending;
     setChildren(
       find("ul", "tray"),
-      draft.uploads.map((upload) => this.#card(draft, upload)),
+      draft.attached.map((attached) => this.#card(draft, attached)),
     );
     find("div", "outgoing").hidden = !isWaiting && !outgoing?.text;
     setText(find("span", "outgoing-text"), outgoing?.text.slice(0, 200) ?? "");

@@ -1,4 +1,4 @@
-// The open conversation: the messages loaded so far, and which branch of them is shown.
+// The open conversation: what has been loaded of the branch that the server says its owner is on.
 
 import * as api from "./api.js";
 import { follow } from "./follow.js";
@@ -11,14 +11,6 @@ const WINDOW = 40;
 /** @param {Message} message */
 const written = ({ content }) => content.parts.reduce((sum, part) => sum + 1 + (part.text?.length ?? 0), 0);
 
-/** The server's order, except that a tenth reply follows the ninth. @param {string} a @param {string} b */
-function byAge(a, b) {
-  const [first, second] = [a, b].map((key) =>
-    key.replace(/\d+$/, (n) => (key.includes(".r") ? n.padStart(9, "0") : n)),
-  );
-  return first < second ? -1 : Number(first > second);
-}
-
 /** Fires `change`, and `moved` when it is first loaded or the user chooses a branch. */
 export class Conversation extends EventTarget {
   /** @type {string | null} */
@@ -28,16 +20,16 @@ export class Conversation extends EventTarget {
   isShared = false;
   isLoaded = false;
   hasOlder = false;
-  /** @type {Map<string, Message>} */
-  #messages = new Map();
-  /** @type {string[]} Oldest first. */
+  /** @type {string[]} The loaded end of the branch, oldest first. */
   #keys = [];
-  /** The branch shown is the newest that goes through this message. Empty for the newest of all. */
-  #chosen = "";
+  /** @type {Map<string, Message>} Also those of branches that were shown before, whose replies may still run. */
+  #messages = new Map();
+  /** @type {Map<string, string[]>} */
+  #versions = new Map();
   /** @type {Set<string>} */
   #followed = new Set();
-  /** @type {Promise<unknown>} The server is being told of the branch. */
-  #choosing = Promise.resolve();
+  /** @type {Promise<unknown>} Loads take turns, so that an older answer never replaces a newer. */
+  #loading = Promise.resolve();
   #closing = new AbortController();
 
   /** @param {string} skey @param {string} [ownerDid] Of a conversation that is shared with the user. */
@@ -52,43 +44,35 @@ export class Conversation extends EventTarget {
     this.#closing.abort();
   }
 
-  /** Loads the newest messages. @param {string} [leaf] A message whose branch to show. */
-  async refresh(leaf) {
-    await this.#choosing;
-    const window = await api.messages(this.base, WINDOW);
-    const isFirst = !this.isLoaded;
-    // More than a window of news would leave a gap.
-    if (!window.messages.some(({ rkey }) => this.#messages.has(rkey))) {
-      this.#messages.clear();
-      this.hasOlder = window.hasOlder;
-    }
-    this.#dropDeleted(window);
-    if (leaf && !window.messages.some(({ rkey }) => rkey === leaf)) {
-      window.messages.push({ rkey: leaf, value: await api.message(this.base, leaf) });
-    }
-    this.#chosen = leaf ?? window.head ?? "";
-    this.#take(window);
-    while (this.#chosen && !this.#messages.has(this.#chosen) && this.hasOlder) await this.loadOlder();
-    if (isFirst && !this.#closing.signal.aborted) this.dispatchEvent(new Event("moved"));
+  /** Loads the end of the branch. */
+  refresh() {
+    return this.#inTurn(async () => {
+      const isFirst = !this.isLoaded;
+      await this.#loadEnd();
+      this.#changed(isFirst);
+    });
   }
 
-  async loadOlder() {
-    const window = await api.messages(this.base, WINDOW, this.#keys[0]);
-    this.hasOlder = window.hasOlder;
-    this.#take(window);
+  loadOlder() {
+    return this.#inTurn(async () => {
+      await this.#loadBefore();
+      this.#changed();
+    });
+  }
+
+  /** Moves to the newest branch through a message, and loads back to it. @param {string} rkey */
+  choose(rkey) {
+    return this.#inTurn(async () => {
+      await api.chooseBranch(this.base, rkey);
+      await this.#loadEnd();
+      while (this.hasOlder && !this.#keys.includes(rkey)) await this.#loadBefore();
+      this.#changed(true);
+    });
   }
 
   /** @returns {MessageRecord[]} */
   get branch() {
-    const branch = [];
-    let rkey = this.#leaf;
-    for (const key of [...this.#keys].reverse()) {
-      const value = this.#messages.get(key);
-      if (key !== rkey || !value) continue;
-      branch.push({ rkey, value });
-      rkey = value.parent ?? "";
-    }
-    return branch.reverse();
+    return this.#keys.map((rkey) => ({ rkey, value: /** @type {Message} */ (this.#messages.get(rkey)) }));
   }
 
   /** The keys of the replies in view that are still being written. */
@@ -100,32 +84,9 @@ export class Conversation extends EventTarget {
     return this.branch.findLast(({ value }) => value.model)?.value.model?.id;
   }
 
-  /** What a new message follows. At the newest it is left to the server, which knows of other tabs' messages. */
-  get parentOfNext() {
-    const leaf = this.#leaf;
-    return leaf && leaf !== this.#keys.at(-1) ? leaf : undefined;
-  }
-
   /** A message and its other versions, oldest first. @param {string} rkey */
   versions(rkey) {
-    const parent = this.#messages.get(rkey)?.parent;
-    return this.#keys.filter((key) => this.#messages.get(key)?.parent === parent);
-  }
-
-  /** Viewers get the branch that the owner is on. @param {string} rkey */
-  async choose(rkey) {
-    this.#chosen = rkey;
-    this.#changed();
-    this.dispatchEvent(new Event("moved"));
-    const told = this.#choosing.then(() => api.chooseBranch(this.base, rkey));
-    this.#choosing = told.catch(() => {});
-    await told;
-  }
-
-  /** With its replies, if it is a question. @param {string} rkey */
-  async deleteMessage(rkey) {
-    await api.deleteMessage(this.base, rkey);
-    this.#messages.clear();
+    return this.#versions.get(rkey) ?? [rkey];
   }
 
   /** Also the replies of other branches, which have no Stop of their own. */
@@ -134,31 +95,38 @@ export class Conversation extends EventTarget {
     await Promise.all(running.map(([rkey]) => api.cancel(this.base, rkey)));
   }
 
-  get #leaf() {
-    if (!this.#chosen) return this.#keys.at(-1) ?? "";
-    const below = new Set([this.#chosen]);
-    for (const key of this.#keys) if (below.has(this.#messages.get(key)?.parent ?? "")) below.add(key);
-    return [...below].at(-1) ?? "";
+  /** @param {() => Promise<void>} load */
+  #inTurn(load) {
+    const loaded = this.#loading.then(load);
+    this.#loading = loaded.catch(() => {});
+    return loaded;
   }
 
-  /** Forgets the messages that are as new as those of the window, and are not in it. @param {Window} window */
-  #dropDeleted({ messages, hasOlder }) {
-    const kept = new Set(messages.map(({ rkey }) => rkey));
-    const isInSpan = (/** @type {string} */ key) => !hasOlder || key >= messages[0].rkey;
-    for (const [key, { status }] of this.#messages) {
-      if (!kept.has(key) && isInSpan(key) && status !== "pending") this.#messages.delete(key);
-    }
+  /** Older messages that are loaded stay, if they lead to the window. */
+  async #loadEnd() {
+    const window = await api.messages(this.base, WINDOW);
+    const leading = this.#keys.indexOf(window.messages[0]?.value.parent ?? "") + 1;
+    if (!leading) this.hasOlder = window.hasOlder;
+    this.#keys = [...this.#keys.slice(0, leading), ...this.#take(window)];
   }
 
-  /** @param {Window} window */
+  async #loadBefore() {
+    const window = await api.messages(this.base, WINDOW, this.#keys[0]);
+    this.hasOlder = window.hasOlder;
+    this.#keys = [...this.#take(window), ...this.#keys];
+  }
+
+  /** Gives its keys. @param {Window} window */
   #take({ title, owner, isShared, messages }) {
     if (!session.isOnPds) this.isShared = Boolean(isShared);
     this.title = title;
     this.owner = owner;
     this.isLoaded = true;
-    for (const { rkey, value } of messages) this.#put(rkey, value);
-    this.#keys = [...this.#messages.keys()].sort(byAge);
-    this.#changed();
+    for (const { rkey, value, versions = [rkey] } of messages) {
+      this.#put(rkey, value);
+      this.#versions.set(rkey, versions);
+    }
+    return messages.map(({ rkey }) => rkey);
   }
 
   /** A record lags behind its stream, and a crash loses its last words. Neither takes words back. @param {string} rkey @param {Message} value */
@@ -171,10 +139,11 @@ export class Conversation extends EventTarget {
     if (!isSame) this.#messages.set(rkey, next);
   }
 
-  #changed() {
+  #changed(hasMoved = false) {
     if (this.#closing.signal.aborted) return;
     for (const rkey of this.pending) void this.#follow(rkey);
     this.dispatchEvent(new Event("change"));
+    if (hasMoved) this.dispatchEvent(new Event("moved"));
   }
 
   /** @param {string} rkey */

@@ -16,8 +16,9 @@ export async function confirmDeletion(kind, consequence) {
   return (await ask(find("dialog", "confirm"))) === "delete";
 }
 
-/** The new title, or "" if the user cancels. @param {string} title */
-export async function askTitle(title) {
+/** The new title, or "" if the user cancels. @param {string} kind @param {string} title */
+export async function askTitle(kind, title) {
+  find("h2", "renaming-title").textContent = `Rename this ${kind}`;
   const [dialog, input] = [find("dialog", "renaming"), find("input", "new-title")];
   find("button", "renaming-cancel").onclick = () => dialog.close();
   input.value = title;

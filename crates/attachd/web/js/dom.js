@@ -1,5 +1,7 @@
 // Finding and building elements. Strings only ever become text nodes, never markup.
 
+const TYPING_MS = 250;
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -45,6 +47,15 @@ export function iconButton(name, label, onclick) {
 
 /** @param {string} label @param {(event: MouseEvent) => void} onclick */
 export const linkButton = (label, onclick) => el("button", { type: "button", className: "link", onclick }, label);
+
+/** Calls back when the user pauses. @param {HTMLInputElement} input @param {() => void} listener */
+export function onTyped(input, listener) {
+  let timer = 0;
+  input.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(listener, TYPING_MS);
+  });
+}
 
 /** Leaves in place the children that stay, and so keeps their focus. @param {Element} parent @param {Node[]} children */
 export function setChildren(parent, children) {

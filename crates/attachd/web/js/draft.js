@@ -3,12 +3,15 @@
 import * as api from "./api.js";
 import { Refusal, hasStatus, isFinal } from "./http.js";
 import { describe } from "./problem.js";
+import { Reference } from "./reference.js";
 import { session } from "./session.js";
 import { Upload } from "./upload.js";
 
 /** @import { Limits, Model, Part, Sending, Sent } from "./types.js" */
+/** @import { Named } from "./reference.js" */
 /** @import { SavedUpload } from "./upload.js" */
-/** @typedef {{ text: string, uploads: Upload[], model: Model, parent?: string, isSending: boolean }} Outgoing */
+/** @typedef {Upload | Reference} Attached */
+/** @typedef {{ text: string, attached: Attached[], model: Model, isSending: boolean }} Outgoing */
 
 /** Keeps the first line's indent. @param {string} text */
 export const tidy = (text) => text.replace(/^\s*\n/, "").trimEnd();
@@ -41,11 +44,11 @@ async function deleteIfEmpty(skey) {
 /** Fires `change`. */
 export class Draft extends EventTarget {
   text = "";
-  /** @type {Upload[]} */
-  uploads = [];
+  /** @type {Attached[]} */
+  attached = [];
   /** @type {Outgoing | undefined} What was there when the user asked to send. Later typing is no part of it. */
   outgoing;
-  /** @type {string | Upload[]} Why the last send failed: a message, or the files that held it back. */
+  /** @type {string | Attached[]} Why the last send failed: a message, or the files that held it back. */
   #failure = "";
   /** @type {(Sending & { skey: string }) | undefined} A send that may have arrived, to be repeated exactly. */
   #unanswered;
@@ -64,18 +67,18 @@ export class Draft extends EventTarget {
     const { text = "", uploads = [], unanswered } = JSON.parse(localStorage.getItem(this.#storageKey) ?? "{}");
     this.text = text;
     this.#unanswered = unanswered;
-    for (const saved of uploads) this.#add(new Upload(saved, limits));
+    for (const saved of uploads) this.#add(saved.kind ? new Reference(saved) : new Upload(saved, limits));
   }
 
   get isEmpty() {
-    return !this.text.trim() && this.uploads.length === 0;
+    return !this.text.trim() && this.attached.length === 0;
   }
 
   /** Why it was not sent, for as long as that holds. @param {Model} model */
   problem(model) {
     if (typeof this.#failure === "string") return this.#failure;
     const names = this.#failure
-      .filter((upload) => this.uploads.includes(upload) && upload.problem(model))
+      .filter((upload) => this.attached.includes(upload) && upload.problem(model))
       .map((upload) => upload.saved.name);
     return names.length ? `Not sent: fix or remove ${names.join(", ")} first.` : "";
   }
@@ -92,31 +95,38 @@ export class Draft extends EventTarget {
     this.#changed();
   }
 
-  /** A message that waits for the file goes back to the box, and is not sent without it. @param {Upload} upload */
+  /** Attaches what the server already has, unless the draft has it too. @param {Named} named */
+  refer(named) {
+    if (this.attached.some(({ saved }) => saved.id === named.id || saved.answer.fileId === named.id)) return;
+    this.#add(new Reference(named));
+    this.#changed();
+  }
+
+  /** A message that waits for the file goes back to the box, and is not sent without it. @param {Attached} upload */
   remove(upload) {
-    if (this.outgoing?.uploads.includes(upload)) this.recall();
-    this.uploads = this.uploads.filter((other) => other !== upload);
-    upload.discard();
+    if (this.outgoing?.attached.includes(upload)) this.recall();
+    this.attached = this.attached.filter((other) => other !== upload);
+    if (upload instanceof Upload) upload.discard();
     this.#changed();
   }
 
   discard() {
-    for (const upload of this.uploads) this.remove(upload);
+    for (const upload of this.attached) this.remove(upload);
     this.#unanswered = undefined;
     this.write("");
   }
 
   /** Takes what was typed while the first message made this conversation. @param {Draft} other */
   takeOver(other) {
-    for (const upload of other.uploads.splice(0)) this.#add(upload);
+    for (const upload of other.attached.splice(0)) this.#add(upload);
     this.write(other.text);
     other.write("");
   }
 
-  /** Sends it once its files are ready. @param {Model} model @param {string} [parent] */
-  submit(model, parent) {
+  /** Sends it, once its files are ready, to the branch that the user is on. @param {Model} model */
+  submit(model) {
     if (this.outgoing || this.isEmpty) return;
-    this.outgoing = { text: this.text, uploads: [...this.uploads], model, parent, isSending: false };
+    this.outgoing = { text: this.text, attached: [...this.attached], model, isSending: false };
     this.#failure = "";
     this.write("");
   }
@@ -128,20 +138,20 @@ export class Draft extends EventTarget {
     this.write(text);
   }
 
-  /** @param {Upload} upload */
+  /** @param {Attached} upload */
   #add(upload) {
-    this.uploads.push(upload);
+    this.attached.push(upload);
     upload.addEventListener("change", () => this.#changed());
   }
 
   #changed() {
     const { outgoing } = this;
     if (outgoing && !outgoing.isSending) {
-      if (outgoing.uploads.some((upload) => upload.problem(outgoing.model))) {
-        this.#failure = outgoing.uploads;
+      if (outgoing.attached.some((upload) => upload.problem(outgoing.model))) {
+        this.#failure = outgoing.attached;
         return this.recall();
       }
-      if (outgoing.uploads.every((upload) => upload.part)) void this.#deliver(outgoing);
+      if (outgoing.attached.every((upload) => upload.part)) void this.#deliver(outgoing);
     }
     this.#save();
     this.dispatchEvent(new Event("change"));
@@ -150,7 +160,7 @@ export class Draft extends EventTarget {
   #save() {
     if (session.ended.aborted) return;
     const text = joined(this.outgoing?.text ?? "", this.text);
-    const uploads = this.uploads.map((upload) => upload.saved);
+    const uploads = this.attached.map((upload) => upload.saved);
     try {
       if (!text && !uploads.length && !this.#unanswered) localStorage.removeItem(this.#storageKey);
       else localStorage.setItem(this.#storageKey, JSON.stringify({ text, uploads, unanswered: this.#unanswered }));
@@ -162,29 +172,29 @@ export class Draft extends EventTarget {
   /** @param {Outgoing} outgoing */
   async #deliver(outgoing) {
     outgoing.isSending = true;
-    const parts = outgoing.uploads.flatMap((upload) => upload.part ?? []);
+    const parts = outgoing.attached.flatMap((upload) => upload.part ?? []);
     if (outgoing.text.trim()) parts.push(api.textPart(tidy(outgoing.text)));
     try {
       const { skey, sent } = await this.#post(parts, outgoing);
-      for (const upload of outgoing.uploads) upload.release();
-      this.uploads = this.uploads.filter((upload) => !outgoing.uploads.includes(upload));
+      for (const upload of outgoing.attached) if (upload instanceof Upload) upload.release();
+      this.attached = this.attached.filter((upload) => !outgoing.attached.includes(upload));
       outgoing.text = "";
       this.#changed();
       await this.#onSent(skey, sent);
     } catch (error) {
-      if (hasStatus(error, 400)) await Promise.all(outgoing.uploads.map((upload) => upload.verify()));
-      const lacksFiles = outgoing.uploads.some((upload) => !upload.part);
-      this.#failure = lacksFiles ? outgoing.uploads : describe(error);
+      if (hasStatus(error, 400)) await Promise.all(outgoing.attached.map((upload) => upload.verify()));
+      const lacksFiles = outgoing.attached.some((upload) => !upload.part);
+      this.#failure = lacksFiles ? outgoing.attached : describe(error);
     }
     this.recall();
   }
 
   /** @param {Part[]} parts @param {Outgoing} outgoing */
-  async #post(parts, { model, parent }) {
+  async #post(parts, { model }) {
     const earlier = this.#unanswered;
     const skey = this.#skey || earlier?.skey || (await api.createConversation());
     const isRepeat = earlier && JSON.stringify(earlier.parts) === JSON.stringify(parts);
-    const sending = isRepeat ? earlier : { skey, key: api.newKey(), parts, parent, model: model.id };
+    const sending = isRepeat ? earlier : { skey, key: api.newKey(), parts, model: model.id };
     this.#unanswered = sending;
     this.#save();
     try {

@@ -3,7 +3,7 @@
 import { textPart } from "./api.js";
 import { el, iconButton } from "./dom.js";
 import { tidy } from "./draft.js";
-import { badge, fileName } from "./file-card.js";
+import { badge, collectionBadge, fileName } from "./file-card.js";
 
 /** @import { MessageContext } from "./thread.js" */
 /** @import { Part } from "./types.js" */
@@ -32,7 +32,7 @@ export function editForm(context, files, { text, removed }, onClose) {
     onClose();
   };
   const box = el("textarea", { value: text, ariaLabel: "Edited text", dir: "auto", rows: 3, oninput: keep });
-  const cards = files.map(({ name = "file" }, index) => {
+  const cards = files.map(({ id, name = "file" }, index) => {
     const remove = iconButton("close", `Remove ${name}`, () => {
       removed.push(index);
       card.hidden = true;
@@ -40,7 +40,8 @@ export function editForm(context, files, { text, removed }, onClose) {
       box.focus();
     });
     const about = el("div", { className: "about" }, el("span", { className: "name" }, fileName(name)));
-    const card = el("div", { className: "card", hidden: removed.includes(index) }, badge(name), about, remove);
+    const tile = id ? collectionBadge() : badge(name);
+    const card = el("div", { className: "card", hidden: removed.includes(index) }, tile, about, remove);
     return card;
   });
   const send = el("button", { className: "button primary" }, "Send again");

@@ -1,8 +1,9 @@
-// How a file looks in a message.
+// How a file or a collection looks in a message or a list.
 
 import { blobUrl } from "./api.js";
 import { el, icon, linkButton, newTab } from "./dom.js";
 import { formatSize } from "./format.js";
+import { collectionLink } from "./routes.js";
 import { drawSvg } from "./svg.js";
 
 /** @import { Part, Place, SentFile } from "./types.js" */
@@ -17,6 +18,23 @@ export function badge(name) {
 
 /** It wraps, since long names often differ only at their ends. @param {string} name */
 export const fileName = (name) => el("bdi", { className: "file-name" }, name);
+
+/** @param {string} name @param {() => void} onclick */
+export const openingName = (name, onclick) =>
+  el("button", { type: "button", className: "name", ariaLabel: `Open ${name}`, onclick }, fileName(name));
+
+export const collectionBadge = () => el("span", { className: "badge collection" }, icon("folder"));
+
+/** @param {{ id: string, name?: string }} collection */
+export const collectionName = ({ id, name }) =>
+  el("a", { className: "name", href: collectionLink(id) }, fileName(name || "Untitled"));
+
+/** @param {{ id: string, name?: string }} collection @param {string} detail */
+export function collectionCard(collection, detail) {
+  const facts = el("span", { className: "detail" }, detail);
+  const about = el("div", { className: "about" }, collectionName(collection), facts);
+  return el("div", { className: "card" }, collectionBadge(), about);
+}
 
 /** @param {string} base @param {Part} part @returns {SentFile | undefined} */
 export function sentFile(base, { image, original, file, name, alt, extracted }) {

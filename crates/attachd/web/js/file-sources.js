@@ -1,18 +1,23 @@
-// The three ways to attach: the button, dropping and pasting.
+// The three ways to give files: a button, dropping and pasting.
 
 import { find } from "./dom.js";
+
+/** @import { Chosen } from "./folders.js" */
 
 /** @param {DragEvent} event */
 const holdsFiles = (event) => event.dataTransfer?.types.includes("Files") ?? false;
 
-/** @param {(files: File[]) => void} take */
+/** @param {(chosen: Chosen) => void} take */
 export function onFiles(take) {
-  const input = find("input", "files");
-  find("button", "attach").onclick = () => input.click();
-  input.onchange = () => {
-    take([...(input.files ?? [])]);
-    input.value = "";
-  };
+  for (const input of [find("input", "files"), find("input", "folder")]) {
+    for (const button of document.querySelectorAll(`[data-chooses=${input.id}]`)) {
+      button.addEventListener("click", () => input.click());
+    }
+    input.onchange = () => {
+      take({ files: [...(input.files ?? [])] });
+      input.value = "";
+    };
+  }
 
   addEventListener("paste", (event) => {
     const data = event.clipboardData;
@@ -20,7 +25,7 @@ export function onFiles(take) {
     // Office programs put a picture of the copied text beside the text itself.
     if (data.types.includes("text/html") && data.getData("text/plain").trim()) return;
     event.preventDefault();
-    take([...data.files]);
+    take({ files: [...data.files] });
   });
 
   // Each element that the pointer crosses has its own enter and leave.
@@ -37,6 +42,8 @@ export function onFiles(take) {
     if (!holdsFiles(event)) return;
     event.preventDefault();
     setDepth(0);
-    take([...(event.dataTransfer?.files ?? [])]);
+    // A browser gives the entries only while the event lasts.
+    const entries = [...(event.dataTransfer?.items ?? [])].flatMap((item) => item.webkitGetAsEntry() ?? []);
+    take({ files: [...(event.dataTransfer?.files ?? [])], entries });
   });
 }

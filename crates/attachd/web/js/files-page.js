@@ -2,10 +2,11 @@
 
 import * as api from "./api.js";
 import { confirmDeletion } from "./dialogs.js";
-import { el, find, iconButton, linkButton } from "./dom.js";
+import { el, find, iconButton } from "./dom.js";
 import { unsentCids } from "./draft.js";
-import { badge, fileName, sentFile } from "./file-card.js";
+import { badge, openingName } from "./file-card.js";
 import { formatDay, formatSize } from "./format.js";
+import { KeptRows } from "./kept-rows.js";
 import { clearProblem, showProblem } from "./problem.js";
 import { chatLink } from "./routes.js";
 import { session } from "./session.js";
@@ -13,9 +14,8 @@ import { tellTabs } from "./tabs.js";
 import { showUsage } from "./usage.js";
 
 /** @import { Pane } from "./pane.js" */
+/** @import { Named } from "./reference.js" */
 /** @import { Holding } from "./types.js" */
-
-const SHOWN_AS_IMAGE = /^image\/(png|jpeg|webp|gif)$/;
 
 export class FilesPage {
   #element = find("div", "files-page");
@@ -26,12 +26,14 @@ export class FilesPage {
   #pages = 1;
   /** Counts loads, so that a late answer is not shown. */
   #turn = 0;
-  /** What the list was last drawn from. Drawing it again would lose the focus. */
-  #drawn = "";
+  /** @type {KeptRows<Holding & { isUnsent: boolean }>} */
+  #rows = new KeptRows(this.#list, (file) => this.#row(file));
   #pane;
+  #onAsk;
 
-  /** @param {Pane} pane */
-  constructor(pane) {
+  /** @param {Pane} pane @param {(named: Named) => void} onAsk */
+  constructor(pane, onAsk) {
+    this.#onAsk = onAsk;
     this.#pane = pane;
     this.#more.onclick = () => this.#showMore().catch(showProblem);
   }
@@ -39,10 +41,7 @@ export class FilesPage {
   /** @param {boolean} isShown */
   show(isShown) {
     this.#element.hidden = !isShown;
-    if (!isShown) return;
-    find("div", "scroller").scrollTop = 0;
     this.#pages = 1;
-    this.refresh().catch(showProblem);
   }
 
   /** Loads again all that is shown. */
@@ -67,9 +66,7 @@ export class FilesPage {
     Object.assign(find("progress", "quota"), { hidden: !quotaBytes, max: quotaBytes || 1, value: usedBytes });
     this.#more.hidden = !page.cursor;
     const unsent = unsentCids();
-    const drawn = JSON.stringify([files, unsent]);
-    if (drawn !== this.#drawn) this.#list.replaceChildren(...files.map((it) => this.#row(it, unsent.includes(it.cid))));
-    this.#drawn = drawn;
+    this.#rows.draw(files.map((file) => ({ ...file, isUnsent: unsent.includes(file.cid) })));
   }
 
   async #showMore() {
@@ -79,29 +76,23 @@ export class FilesPage {
     this.#list.children[before]?.querySelector("button")?.focus();
   }
 
-  /** @param {Holding} file @param {boolean} isUnsent */
-  #row(file, isUnsent) {
-    const { cid, name, mimeType, size, createdAt, chats, isUsedElsewhere } = file;
+  /** @param {Holding & { isUnsent: boolean }} file */
+  #row(file) {
+    const { fileId, name, size, createdAt, chats, isUsedElsewhere, isUnsent } = file;
     const uses = el("span", { className: "detail uses" });
     for (const { skey, title } of chats)
       uses.append(el("a", { href: chatLink(skey), dir: "auto" }, title ?? "Untitled"));
     if (isUnsent) uses.append(el("span", {}, "In a message that is not sent yet"));
-    if (isUsedElsewhere) uses.append(el("span", {}, "Kept by another API"));
+    if (isUsedElsewhere) uses.append(el("span", {}, "In a collection, or kept by another API"));
     if (!uses.hasChildNodes()) uses.append("In no conversation");
     const facts = el("span", { className: "detail" }, `${formatSize(size)} · ${formatDay(createdAt)}`);
-    // The server shows a file only through a conversation that has it.
-    if (chats.length) {
-      const base = api.baseOf(chats[0].skey);
-      const blob = { ref: { $link: cid }, mimeType, size };
-      const sent = sentFile(base, { $type: "", name, [SHOWN_AS_IMAGE.test(mimeType) ? "image" : "file"]: blob });
-      const open = linkButton("Open", () => this.#pane.open(base, { name, cid }, { sent }));
-      facts.append(" · ", Object.assign(open, { ariaLabel: `Open ${name}` }));
-    }
+    const title = openingName(name, () => this.#pane.openStored(file));
     return el(
       "li",
       { className: "card" },
       badge(name),
-      el("div", { className: "about" }, el("span", { className: "name" }, fileName(name)), facts, uses),
+      el("div", { className: "about" }, title, facts, uses),
+      iconButton("clip", `Attach ${name} to a new conversation`, () => this.#onAsk({ kind: "file", id: fileId, name })),
       iconButton("trash", `Delete ${name}`, () => this.#delete(file).catch(showProblem)),
     );
   }

@@ -11,7 +11,7 @@ import { freeSlot } from "./slots.js";
 /** @typedef {{ base: string, isOwn: boolean }} Source */
 
 const POLL_MS = 1000;
-/** A shared conversation has no route for one message, so its newest few are read. */
+/** A shared conversation has no route for one message, so the end of its branch is read. */
 const SHARED_WINDOW = 6;
 
 /** @param {string} base @param {MessageRecord} record @param {AbortSignal} signal @returns {AsyncGenerator<Message>} */
@@ -50,7 +50,7 @@ async function* streamedIfFree(base, record, signal) {
 /** @param {Source} source @param {string} rkey */
 async function stored({ base, isOwn }, rkey) {
   if (isOwn) return api.message(base, rkey);
-  const { messages } = await api.messages(base, SHARED_WINDOW, `${rkey}~`);
+  const { messages } = await api.messages(base, SHARED_WINDOW);
   return messages.find((record) => record.rkey === rkey)?.value;
 }
 

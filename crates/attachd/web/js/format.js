@@ -1,12 +1,31 @@
-// Sizes, dates and page numbers, in words.
+// Sizes, counts, dates and page numbers, in words.
 
-/** @import { Label, PageRun } from "./types.js" */
+/** @import { CollectionFacts, Label, PageRun, Person } from "./types.js" */
 
 /** @param {number} bytes */
 export function formatSize(bytes) {
   if (bytes < 1000) return `${bytes} B`;
   if (bytes < 999_500) return `${Math.round(bytes / 1000)} kB`;
   return bytes < 1e9 ? `${Number((bytes / 1e6).toFixed(1))} MB` : `${Number((bytes / 1e9).toFixed(1))} GB`;
+}
+
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {Person} person */
+export const personName = ({ did, handle }) => handle ?? did;
+
+/** @param {CollectionFacts} facts */
+export function describeCollection({ counts: { total, waiting, failed, cancelled }, bytes, owner, isExpired }) {
+  const facts = [
+    counted(total, "file"),
+    formatSize(bytes),
+    waiting && `${waiting.toLocaleString()} still to be read`,
+    failed + cancelled && `${(failed + cancelled).toLocaleString()} not read`,
+    owner && `From ${personName(owner)}`,
+    isExpired && "Expired",
+  ];
+  return facts.filter(Boolean).join(" · ");
 }
 
 /** @param {string} time */

@@ -33,7 +33,7 @@ const linkProblem = LINK_PROBLEMS.get(location.hash) ?? "";
 if (linkProblem) history.replaceState(null, "", "/");
 
 try {
-  const { user, atproto } = await api.visit();
+  const { user, ...ways } = await api.visit();
   if (user) {
     session.did = user.did;
     session.isOnPds = user.storage === "pds";
@@ -41,16 +41,16 @@ try {
     session.ended.onabort = () => {
       for (const dialog of document.querySelectorAll("dialog")) dialog.close();
       find("div", "app").hidden = true;
-      showSignIn(atproto, session.ended.reason.message);
+      showSignIn(ways, session.ended.reason.message);
     };
     tellTabs({ type: "user", did: user.did });
     onNews((news) => news.type === "user" && news.did !== user.did && session.end());
-    find("span", "user").textContent = user.name;
+    find("span", "user").textContent = user.displayName;
     find("button", "sign-out").onclick = () => api.signOut().then(forget, showProblem);
     new App(...(await Promise.all([api.models(), api.limits()])));
-    if (linkProblem) showProblem(`${linkProblem} You are still signed in as ${user.name}.`);
+    if (linkProblem) showProblem(`${linkProblem} You are still signed in as ${user.displayName}.`);
   } else {
-    showSignIn(atproto, linkProblem);
+    showSignIn(ways, linkProblem);
   }
 } catch (error) {
   if (!session.ended.aborted) {

@@ -1,106 +1,84 @@
-// The lines of one page that have been loaded. A long page comes a stretch at a time, from wherever it is opened.
+// What has been loaded of one page. A long page comes a stretch at a time, from wherever it is opened.
 
 import * as api from "./api.js";
-import {
-  LINES_ABOVE_RULE,
-  LINES_OF_MEMBERS_NAME,
-  blocksOf,
-  isPlain,
-  missingRule,
-  plainBlocksOf,
-} from "./page-blocks.js";
 
-/** @import { RawLine } from "./page-blocks.js" */
-/** @typedef {{ blob: string, page: number, mimeType: string, isMember: boolean }} PageOfFile */
+/** @import { Block } from "./page-blocks.js" */
+/** @typedef {{ blob: string, page: number, isPlain: boolean, isMember: boolean }} PageOfFile */
+/** @typedef {{ blocks: Block[], pictures: number[], next?: number }} Stretch */
 
 /** So many lines above a place are loaded with it. */
 const CONTEXT_LINES = 20;
+/** A place this near the top is loaded from the top. */
+const TOP_LINES = 100;
 const EARLIER_LINES = 200;
-/** A table's header is looked for among this many batches of a search's hits. */
-const MOST_SEARCHES = 10;
+/** A member's page begins with its name and an empty line. */
+const LINES_OF_MEMBERS_NAME = 2;
 
 export class PageLines {
+  /** The first line that is loaded. The header of its table, or the start of its paragraph, may be above it. */
+  first = 1;
   /** @type {number | undefined} Where the page goes on. */
   next;
   /** @type {Set<number>} */
   pictures = new Set();
-  /** @type {RawLine[]} */
-  #lines = [];
-  /** @type {RawLine[]} The head of the table that the lines begin within. */
-  #head = [];
-  #blob;
-  #page;
-  #isPlain;
-  #skipped;
+  /** @type {Map<number, Block[]>} By their first line, since stretches overlap. */
+  #blocks = new Map();
 
-  /** @param {PageOfFile} page */
-  constructor({ blob, page, mimeType, isMember }) {
-    this.#isPlain = isPlain(mimeType);
-    this.#skipped = isMember ? LINES_OF_MEMBERS_NAME : 0;
-    this.#blob = blob;
-    this.#page = page;
-  }
-
-  get first() {
-    return this.#lines[0]?.number ?? 1;
+  /** @param {PageOfFile} source */
+  constructor(source) {
+    this.source = source;
   }
 
   get blocks() {
-    const lines = [...this.#head, ...this.#lines].filter(({ number }) => number > this.#skipped);
-    return this.#isPlain ? plainBlocksOf(lines) : blocksOf(lines);
+    return [...this.#blocks].sort(([a], [b]) => a - b).flatMap(([, blocks]) => blocks);
   }
 
   /** Loads a stretch that has this line. @param {number} line */
   async loadAround(line) {
-    for (const start of [line > EARLIER_LINES / 2 ? line - CONTEXT_LINES : 1, line]) {
-      ({ lines: this.#lines, next: this.next } = await this.#stretch(start));
-      if (!this.next || this.next > line) break;
-    }
-    this.#head = await this.#findHead();
+    this.first = line > TOP_LINES ? line - CONTEXT_LINES : 1;
+    let stretch = await this.#stretch(this.first);
+    if (stretch.next && stretch.next <= line) stretch = await this.#stretch((this.first = line));
+    this.#take(stretch);
+    this.next = stretch.next;
   }
 
   async loadLater() {
     if (!this.next) return;
-    const { lines, next } = await this.#stretch(this.next);
-    [this.#lines, this.next] = [[...this.#lines, ...lines], next];
+    const stretch = await this.#stretch(this.next);
+    this.#take(stretch);
+    this.next = stretch.next;
   }
 
   async loadEarlier() {
-    const earlier = [];
+    const first = Math.max(1, this.first - EARLIER_LINES);
+    const stretches = [];
     /** @type {number | undefined} */
-    let start = Math.max(1, this.first - EARLIER_LINES);
+    let start = first;
     while (start && start < this.first) {
-      const { lines, next } = await this.#stretch(start);
-      earlier.push(...lines.filter(({ number }) => number < this.first));
-      start = next;
+      stretches.push(await this.#stretch(start));
+      start = stretches.at(-1)?.next;
     }
-    this.#lines = [...earlier, ...this.#lines];
-    this.#head = await this.#findHead();
+    for (const stretch of stretches) this.#take(stretch, this.first);
+    this.first = first;
   }
 
-  /** @param {number} start @returns {Promise<{ lines: RawLine[], next?: number }>} */
-  async #stretch(start, isShown = true) {
-    const { text, pictures, nextLine } = await api.pageText(this.#blob, this.#page, start);
-    for (const picture of isShown ? pictures : []) this.pictures.add(picture);
+  /** @param {Stretch} stretch @param {number} end The first line that is not wanted. */
+  #take({ blocks, pictures }, end = Infinity) {
+    for (const [line, own] of Map.groupBy(blocks, (block) => block.line)) {
+      if (line < end) this.#blocks.set(line, own);
+    }
+    for (const picture of pictures) this.pictures.add(picture);
+  }
+
+  /** @param {number} start @returns {Promise<Stretch>} */
+  async #stretch(start) {
+    const { blob, page, isPlain, isMember } = this.source;
+    const { text, blocks, pictures, nextLine } = await api.pageText(blob, page, start);
+    const next = nextLine ?? undefined;
+    if (!isPlain) return { blocks: blocks.filter(({ kind }) => kind !== "member"), pictures, next };
+    // Blocks would lose a log's empty lines, and take a comment for a heading.
     const lines = text.replace(/\n?\f?$/, "").split(/\r?\n/);
-    return { lines: lines.map((text, index) => ({ number: start + index, text })), next: nextLine ?? undefined };
-  }
-
-  /** The header may be any distance above. A search finds the last rule before these lines without loading the rest. */
-  async #findHead() {
-    const rule = this.first > 1 && !this.#isPlain && missingRule(this.#lines);
-    if (!rule) return [];
-    let line = 0;
-    for (let [from, searches] = [1, 0]; searches < MOST_SEARCHES; searches++) {
-      const { total, found } = await api.findInFile(this.#blob, rule, from);
-      const above = found.filter((it) => it.page < this.#page || (it.page === this.#page && it.line <= this.first));
-      line = above.findLast(({ page }) => page === this.#page)?.line ?? line;
-      from += found.length;
-      if (above.length === found.length && from <= total) continue;
-      if (!line) break;
-      const { lines } = await this.#stretch(Math.max(1, line - LINES_ABOVE_RULE), false);
-      return lines.filter(({ number }) => number <= line && number < this.first);
-    }
-    return [];
+    const plain = lines.map((text, index) => ({ kind: "plain", line: start + index, text, continues: true }));
+    return { blocks: plain.filter(({ line }) => !isMember || line > LINES_OF_MEMBERS_NAME), pictures, next };
   }
 }

@@ -5,15 +5,20 @@ import { el, find, linkButton, note } from "./dom.js";
 import { formatSize, pageName } from "./format.js";
 import { caveat } from "./given.js";
 import { hasStatus } from "./http.js";
+import { blockAt, isPlain } from "./page-blocks.js";
+import { PageLines } from "./page-lines.js";
 import { PagePicture, picture } from "./pane-picture.js";
 import { PaneSearch } from "./pane-search.js";
 import { pageText } from "./pane-text.js";
 import { describe } from "./problem.js";
 
-/** @import { Given, Outline, Place, SentFile, Spot } from "./types.js" */
-/** @typedef {{ sent?: SentFile, given?: Given[] }} Known Its part, if that is loaded, and what the replies so far got. */
-/** @typedef {Known & { blob: string, place: Place, outline: Outline }} OpenFile */
+/** @import { Box, Given, Outline, Place, Spot } from "./types.js" */
+/** @typedef {Omit<Place, "cid">} Opened */
+/** @typedef {{ blob: string, content: string, given?: Given[] }} Source Its addresses, and what the replies so far got. */
+/** @typedef {Source & { place: Opened, outline: Outline }} OpenFile */
 
+const BY_OCR = "This text came from OCR of a scan, so it may have mistakes.";
+const SHOWN_AS_IMAGE = /^image\/(png|jpeg|webp|gif)$/;
 const NARROW = matchMedia("(width <= 1100px)");
 /** The state of the history's entry that Back leaves, to close a pane which covers the conversation. */
 const COVERING = "pane";
@@ -26,6 +31,12 @@ function nameOf(outline, page) {
   const member = memberAt(outline, page);
   const name = pageName(page + 1 - (member?.pages.start ?? 1), outline.labels[page - 1]);
   return member ? `${name} · ${member.path}` : name;
+}
+
+/** The address of a page as it looks, if there is one. @param {OpenFile} file @param {number} page */
+function pictureOf({ blob, content, outline }, page) {
+  if (outline.isDrawn) return `${blob}/pages/${page}`;
+  return SHOWN_AS_IMAGE.test(outline.mimeType) ? content : "";
 }
 
 export class Pane {
@@ -51,21 +62,36 @@ export class Pane {
     NARROW.onchange = () => this.#dialog.open && this.#present();
   }
 
-  /** @param {string} base @param {Place} place @param {Known} known */
-  async open(base, place, known) {
+  /** A file of a conversation, or of one of its collections. @param {string} base @param {Place} place @param {Given[]} given */
+  openSent(base, place, given) {
     const blob = api.blobUrl(base, place.cid);
-    const { sent } = known;
+    void this.#open({ blob, content: blob, given }, place);
+  }
+
+  /** @param {{ fileId: string, name: string }} file @param {Pick<Place, "page" | "spots">} [place] */
+  openStored({ fileId, name }, place) {
+    const blob = api.storedUrl(fileId);
+    void this.#open({ blob, content: `${blob}/content` }, { name, ...place });
+  }
+
+  /** @param {Source} source @param {Opened} place */
+  async #open(source, place) {
+    const { blob, content } = source;
     this.#file = undefined;
     find("h2", "extracted-name").textContent = place.name;
+    Object.assign(find("a", "pane-download"), { href: content, download: place.name.split("/").at(-1) });
     find("div", "pane-tools").hidden = true;
     this.#search.reset();
     if (NARROW.matches && history.state !== COVERING) history.pushState(COVERING, "");
     this.#present();
-    if (sent?.kind === "image") return this.#load(async () => [picture(sent.url, sent.alt ?? sent.name)]);
     await this.#load(async (isCurrent) => {
       const outline = await api.outline(blob);
       if (!isCurrent()) return [];
-      this.#file = { ...known, blob, place, outline };
+      if (!outline.pageCount) {
+        const isImage = SHOWN_AS_IMAGE.test(outline.mimeType);
+        return [isImage ? picture(content, place.name) : note("No text was read from this file.", "plain")];
+      }
+      this.#file = { ...source, place, outline };
       find("div", "pane-tools").hidden = false;
       this.#listMembers(outline);
       this.#search.reset({ blob, nameOf: (page) => nameOf(outline, page), goTo: (...to) => this.#goTo(...to) });
@@ -102,14 +128,16 @@ export class Pane {
 
   /** Brings the place into view: on the page's picture if it is marked there, and otherwise in the text. */
   #reveal() {
-    const place = this.#body.querySelector(".spot, .page-picture.awaited, mark");
-    if (place?.matches(".spot, mark")) place.scrollIntoView({ block: "center", inline: "center" });
+    const place = this.#body.querySelector(".spot, .page-picture.awaited, mark, .meant");
+    if (!place || place.matches(".awaited")) return;
+    (place.querySelector("mark") ?? place).scrollIntoView({ block: "center", inline: "center" });
   }
 
   /** @param {number} wanted @param {Spot[]} [spots] */
   async #goTo(wanted, spots = []) {
-    if (!this.#file) return;
-    const { blob, place, outline, sent, given = [] } = this.#file;
+    const file = this.#file;
+    if (!file) return;
+    const { blob, place, outline, given = [] } = file;
     const page = Math.max(1, Math.min(wanted, outline.pageCount));
     this.#page = page;
     Object.assign(this.#number, { value: page, max: outline.pageCount });
@@ -117,20 +145,26 @@ export class Pane {
     find("button", "pane-previous").ariaDisabled = String(page === 1);
     find("button", "pane-next").ariaDisabled = String(page >= outline.pageCount);
     const [name, member] = [nameOf(outline, page), memberAt(outline, page)];
-    const mimeType = member?.mime_type ?? sent?.mimeType ?? "";
+    const mimeType = member?.mime_type ?? outline.mimeType;
     const warnings = [place.isGiven && page === place.page ? "" : caveat(given, page), ...outline.omissions];
-    if (sent?.method === "ocr") warnings.push("This text came from OCR of a scan, so it may have mistakes.");
-    await this.#load(async (isCurrent) => [
-      el("h3", {}, name),
-      ...warnings.filter(Boolean).map((warning) => note(warning, "warn")),
-      ...(outline.isDrawn && !member ? [this.#drawn(`${blob}/pages/${page}`, name, spots, isCurrent)] : []),
-      await pageText({ blob, page, mimeType, isMember: Boolean(member) }, spots),
-    ]);
+    await this.#load(async (isCurrent) => {
+      const lines = new PageLines({ blob, page, isPlain: isPlain(mimeType), isMember: Boolean(member) });
+      await lines.loadAround(spots[0]?.line ?? 1);
+      const { blocks } = lines;
+      const isByOcr = blocks.some(({ confidence }) => confidence !== undefined);
+      const boxes = spots.map((spot) => spot.box ?? blockAt(blocks, spot)?.box).filter((box) => box !== undefined);
+      const src = member ? "" : pictureOf(file, page);
+      return [
+        el("h3", {}, name),
+        ...[...warnings, isByOcr ? BY_OCR : ""].filter(Boolean).map((warning) => note(warning, "warn")),
+        ...(src ? [this.#drawn(src, name, [...new Set(boxes)], isCurrent)] : []),
+        pageText(lines, spots),
+      ];
+    });
   }
 
-  /** The text does not wait for it. @param {string} src @param {string} name @param {Spot[]} spots @param {() => boolean} isCurrent */
-  #drawn(src, name, spots, isCurrent) {
-    const boxes = spots.flatMap(({ box }) => (box ? [box] : []));
+  /** The text does not wait for it. @param {string} src @param {string} name @param {Box[]} boxes @param {() => boolean} isCurrent */
+  #drawn(src, name, boxes, isCurrent) {
     const { element, drawn } = this.#picture.draw(src, name, boxes);
     element.classList.toggle("awaited", boxes.length > 0);
     void drawn.then(() => {

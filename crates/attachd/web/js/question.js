@@ -2,7 +2,7 @@
 
 import { directionOf, el, icon, iconButton, linkButton } from "./dom.js";
 import { editForm, keptEdit } from "./edit-form.js";
-import { fileCard, sentFile } from "./file-card.js";
+import { collectionCard, fileCard, sentFile } from "./file-card.js";
 import { formatSize } from "./format.js";
 
 /** @import { Edit } from "./edit-form.js" */
@@ -72,7 +72,8 @@ export class Question {
       el("footer", {}, versions, edit, remove && iconButton("trash", "Delete message", remove)),
       el("div", {}, ...(text ? bubble(text) : [])),
     );
-    this.element.replaceChildren(fileCards(sent, open), said);
+    const collections = parts.flatMap(({ id, name }) => (id ? [collectionCard({ id, name }, "Collection")] : []));
+    this.element.replaceChildren(el("div", { className: "cards" }, ...collections), fileCards(sent, open), said);
     const unfinished = resend && keptEdit(this.#context);
     if (unfinished) this.#edit(files, unfinished);
   }

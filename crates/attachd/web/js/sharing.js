@@ -1,24 +1,65 @@
-// The dialog that sets who may read a conversation.
+// The dialog that sets who may read a conversation or a collection.
 
 import * as api from "./api.js";
 import { copyButton } from "./code-block.js";
 import { find } from "./dom.js";
+import { personName } from "./format.js";
 import { clearProblem, showProblem } from "./problem.js";
-import { sharedLink } from "./routes.js";
+import { collectionLink, sharedLink } from "./routes.js";
 import { session } from "./session.js";
 
-/** @import { Audience } from "./types.js" */
+/** @import { Audience, Person } from "./types.js" */
+
+/**
+ * @typedef {object} Subject
+ * @property {string} kind
+ * @property {string} question
+ * @property {string} scope What a reader gets.
+ * @property {string} link
+ * @property {boolean} mayBePublic
+ * @property {Audience} audience
+ * @property {(mode: string, members?: string[]) => Promise<Audience>} save
+ */
 
 const SCOPE = "They get the branch that you are on, and no earlier version of a message.";
 const SCOPE_ON_A_PDS =
   "Your PDS lets them read every version of every message, and its files. This page shows them only the branch " +
   "that you are on, but another app may show the rest. Delete any message that they must not see.";
 
-/**
- * Closing the dialog saves what it shows, so a choice is never lost.
- * @param {{ base: string, skey: string }} conversation @param {(audience: Audience) => void} onSaved
- */
-export async function showSharing({ base, skey }, onSaved) {
+/** @param {{ base: string, skey: string }} conversation @param {(audience: Audience) => void} onSaved */
+export async function shareConversation({ base, skey }, onSaved) {
+  showSharing({
+    kind: "conversation",
+    question: "Who may read it, with its files and later messages?",
+    scope: session.isOnPds ? SCOPE_ON_A_PDS : SCOPE,
+    link: sharedLink(session.did, skey),
+    mayBePublic: true,
+    audience: await api.audience(base),
+    async save(mode, members) {
+      const saved = await api.share(base, mode, members);
+      onSaved(saved);
+      return saved;
+    },
+  });
+}
+
+/** @param {string} id */
+export async function shareCollection(id) {
+  /** @param {Person[]} members */
+  const audienceOf = (members) => ({ mode: members.length ? "people" : "private", members });
+  showSharing({
+    kind: "collection",
+    question: "Who may read it, with the files that are added later?",
+    scope: "They can open and search its files, and ask about them. Whoever you take off loses it at once.",
+    link: `${location.origin}/${collectionLink(id)}`,
+    mayBePublic: false,
+    audience: audienceOf(await api.readers(id)),
+    save: async (_, members = []) => audienceOf(await api.setReaders(id, members)),
+  });
+}
+
+/** Closing the dialog saves what it shows, so a choice is never lost. @param {Subject} subject */
+function showSharing(subject) {
   const form = find("form", "sharing-form");
   const mode = /** @type {RadioNodeList} */ (form.elements.namedItem("mode"));
   const members = find("input", "members");
@@ -29,7 +70,7 @@ export async function showSharing({ base, skey }, onSaved) {
   /** @param {Audience} audience */
   function draw(audience) {
     mode.value = audience.mode;
-    members.value = audience.members.map(({ did, handle }) => handle ?? did).join(", ");
+    members.value = audience.members.map(personName).join(", ");
     find("div", "link-field").hidden = audience.mode === "private";
     showMembers();
     clearProblem("sharing-error");
@@ -43,8 +84,7 @@ export async function showSharing({ base, skey }, onSaved) {
     try {
       if (wanted === "people" && !people.some(Boolean))
         throw new Error("Name at least one person, or choose “Only me”.");
-      const saved = await api.share(base, wanted, wanted === "people" ? people.filter(Boolean) : undefined);
-      onSaved(saved);
+      const saved = await subject.save(wanted, wanted === "people" ? people.filter(Boolean) : undefined);
       if (mode.value !== wanted || members.value !== named) return false;
       draw(saved);
       isChanged = false;
@@ -56,12 +96,15 @@ export async function showSharing({ base, skey }, onSaved) {
     }
   }
 
-  draw(await api.audience(base));
+  draw(subject.audience);
+  find("h2", "sharing-title").textContent = `Share this ${subject.kind}`;
+  find("legend", "sharing-question").textContent = subject.question;
+  find("label", "sharing-public").hidden = !subject.mayBePublic;
   status.textContent = "";
-  link.value = sharedLink(session.did, skey);
+  link.value = subject.link;
   link.onfocus = () => link.select();
   find("span", "link-copy").replaceChildren(copyButton(() => link.value, "link"));
-  find("p", "sharing-scope").textContent = session.isOnPds ? SCOPE_ON_A_PDS : SCOPE;
+  find("p", "sharing-scope").textContent = subject.scope;
   form.oninput = () => {
     isChanged = true;
     status.textContent = "";

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { confirmDeletion } from "./dialogs.js";
-import { el, find, iconButton } from "./dom.js";
+import { el, find, iconButton, onTyped } from "./dom.js";
 import { formatDay } from "./format.js";
 import { hasStatus } from "./http.js";
 import { showProblem } from "./problem.js";
@@ -10,7 +10,6 @@ import { chatLink } from "./routes.js";
 
 /** @import { Listed } from "./types.js" */
 
-const TYPING_MS = 250;
 const PAGE = 50;
 const MOST_AT_ONCE = 200;
 
@@ -59,12 +58,10 @@ export class Sidebar {
     this.#older.onclick = () => this.#showOlder().catch(showBeside);
     this.#list.onkeydown = (event) => this.#move(event);
     this.#list.addEventListener("focusin", () => this.#setTabStop(document.activeElement?.closest("li")));
-    let typing = 0;
-    this.#search.oninput = () => {
+    onTyped(this.#search, () => {
       this.#wanted = PAGE;
-      clearTimeout(typing);
-      typing = setTimeout(() => this.refresh().catch(showBeside), TYPING_MS);
-    };
+      this.refresh().catch(showBeside);
+    });
   }
 
   /** Loads again as many as are wanted, the last used first. */
@@ -119,7 +116,7 @@ export class Sidebar {
 
   /** @param {string | undefined} skey */
   #link(skey) {
-    return [...this.#list.querySelectorAll("a")].find((link) => skey && link.hash === chatLink(skey));
+    return [...this.#list.querySelectorAll("a")].find((link) => skey && link.closest("li")?.dataset.skey === skey);
   }
 
   #draw() {
@@ -140,9 +137,9 @@ export class Sidebar {
   }
 
   /** @param {Listed} conversation */
-  #row({ skey, title: given, isShared }) {
+  #row({ skey, title: given, isShared, foundIn }) {
     const title = given ?? "Untitled";
-    const link = el("a", { href: chatLink(skey), className: "clip", title, dir: "auto" }, title);
+    const link = el("a", { href: chatLink(skey, foundIn), className: "clip", title, dir: "auto" }, title);
     const remove = iconButton("trash", `Delete ${title}`, () => this.#delete(skey, title).catch(showBeside));
     const mark = isShared ? el("span", { className: "muted small" }, "Shared") : undefined;
     const row = el("li", {}, link, mark, remove);

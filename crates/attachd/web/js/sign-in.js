@@ -7,13 +7,15 @@ import { showProblem } from "./problem.js";
 /** The whole sign-in link may be pasted. @param {string} typed */
 const tokenIn = (typed) => new URLSearchParams(typed.trim().split("?")[1]).get("token") ?? typed;
 
-/** @param {boolean} atproto Whether the server takes atproto accounts. @param {string} reason Shown unless empty. */
-export function showSignIn(atproto, reason) {
+/** @param {{ atproto: boolean, oidc: boolean }} ways Those that the server offers beside tokens. @param {string} reason Shown unless empty. */
+export function showSignIn({ atproto, oidc }, reason) {
   const token = find("input", "token");
   const handleForm = find("form", "handle-form");
   find("section", "sign-in").hidden = false;
   handleForm.hidden = !atproto;
-  token.focus();
+  find("div", "single-sign-on").hidden = !oidc;
+  find("button", "token-submit").classList.toggle("primary", !oidc);
+  (oidc ? find("a", "oidc") : token).focus();
   if (reason) showProblem(reason, "sign-in-error");
 
   find("form", "token-form").onsubmit = (event) => {

@@ -8,6 +8,7 @@ import { clearProblem, showProblem } from "./problem.js";
 import { Question } from "./question.js";
 import { Reply } from "./reply.js";
 import { Scroller } from "./scroller.js";
+import { tellTabs } from "./tabs.js";
 import { Versions } from "./versions.js";
 
 /** @import { Conversation } from "./conversation.js" */
@@ -96,15 +97,9 @@ export class Thread {
   }
 
   /** @param {Conversation} conversation @param {MessageRecord} record */
-  #view(conversation, { rkey, value: { role, parent = "" } }) {
+  #view(conversation, { rkey, value: { role } }) {
     const { base } = conversation;
-    const versions = new Versions((step) => {
-      const keys = conversation.versions(rkey);
-      const other = keys[keys.indexOf(rkey) + step];
-      this.#scroller.isPinned = false;
-      conversation.choose(other).catch(showProblem);
-      this.#views.get(other)?.versions.focus(step);
-    });
+    const versions = new Versions((step) => this.#move(conversation, rkey, step).catch(showProblem));
     // Of two files with one name, a message means the newest that it knew of.
     const files = () =>
       conversation.branch
@@ -119,18 +114,37 @@ export class Thread {
         // A reply could draw on what earlier ones were given. From a file's card, every reply counts.
         const replies = conversation.branch.filter((record) => role === "user" || record.rkey <= rkey);
         const given = replies.flatMap(({ value }) => value.given ?? []).filter(({ cid }) => cid === place.cid);
-        void this.#pane.open(base, place, { given, sent: files().find(({ cid }) => cid === place.cid) });
+        this.#pane.openSent(base, place, given);
       },
       versions: versions.element,
     };
     if (conversation.isOwn) {
+      // Deleting a message gives those after it another parent.
+      const parent = () => conversation.branch.find((record) => record.rkey === rkey)?.value.parent ?? "";
       context.remove = () => this.#remove(conversation, rkey).catch(showProblem);
       context.retry = (readsAll) =>
-        this.#branchOff([rkey, readsAll], (model, key) => api.regenerate(base, parent, model, key, readsAll));
+        this.#branchOff([rkey, readsAll], (model, key) => api.regenerate(base, parent(), model, key, readsAll));
       context.resend = (parts) =>
-        this.#branchOff([rkey, parts], (model, key) => api.send(base, { key, parts, parent, model }));
+        this.#branchOff([rkey, parts], (model, key) => api.send(base, { key, parts, parent: parent(), model }));
     }
     return { message: role === "user" ? new Question(context) : new Reply(context), versions };
+  }
+
+  /** To another version of a message. @param {Conversation} conversation @param {string} rkey @param {number} step */
+  async #move(conversation, rkey, step) {
+    const keys = conversation.versions(rkey);
+    const other = keys[keys.indexOf(rkey) + step];
+    await this.goTo(conversation, other);
+    this.#views.get(other)?.versions.focus(step);
+  }
+
+  /** Moves to a message's branch, as other tabs then do. @param {Conversation} conversation @param {string} rkey */
+  async goTo(conversation, rkey) {
+    this.#scroller.isPinned = false;
+    await conversation.choose(rkey);
+    tellTabs({ type: "conversation", skey: conversation.skey });
+    this.#draw();
+    this.#views.get(rkey)?.message.element.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {Conversation} conversation @param {string} rkey */
@@ -138,9 +152,7 @@ export class Thread {
     const consequence =
       "It will be deleted with its replies, and with the files that nothing else has. Later messages stay.";
     if (!(await confirmDeletion("message", consequence))) return;
-    await conversation.deleteMessage(rkey);
-    // A view knows its message's parent, which may have changed.
-    this.#views.clear();
+    await api.deleteMessage(conversation.base, rkey);
     await this.#onSent(conversation.skey);
   }
 

@@ -4,14 +4,15 @@
  * @typedef {{ ref: { $link: string }, mimeType: string, size: number }} BlobRef
  * @typedef {{ text: BlobRef, method: string }} Extracted
  * @typedef {{ code: string, message: string, percent?: number, tokens?: number }} Notice
- * @typedef {{ skey: string, title: string | null, updatedAt: string, isShared?: boolean }} Listed
+ * @typedef {{ skey: string, title: string | null, updatedAt: string, isShared?: boolean, foundIn?: string }} Listed
  * @typedef {{ id: string, provider: string, vision: boolean, tools: boolean, contextTokens: number }} Model
  * @typedef {{ images: string[], maxImageBytes: number, maxFileBytes: number }} Limits
- * @typedef {{ user: { did: string, name: string, storage: string } | null, atproto: boolean }} Visit
+ * @typedef {{ did: string, displayName: string, storage: string }} User
+ * @typedef {{ user: User | null, atproto: boolean, oidc: boolean }} Visit
  * @typedef {{ did: string, handle: string | null }} Person
  * @typedef {{ mode: string, members: Person[] }} Audience
- * @typedef {{ rkey: string, value: Message }} MessageRecord
- * @typedef {{ title: string | null, owner?: Person, head?: string, isShared?: boolean, hasOlder: boolean, messages: MessageRecord[] }} Window
+ * @typedef {{ rkey: string, value: Message, versions?: string[] }} MessageRecord
+ * @typedef {{ title: string | null, owner?: Person, isShared?: boolean, hasOlder: boolean, messages: MessageRecord[] }} Window
  * @typedef {{ key: string, parts: Part[], parent?: string, model: string }} Sending
  * @typedef {{ rkey: string, replyRkey: string }} Sent
  */
@@ -29,7 +30,9 @@
  *   page?: number, line?: number, place?: string, box?: Box, doubtful?: boolean }} Check
  * @typedef {"page" | "slide" | { sheet: string } | { time: number }} Label
  * @typedef {{ path: string, mime_type: string, size: number, pages: { start: number, end: number } }} Member
- * @typedef {{ pageCount: number, labels: Label[], isDrawn: boolean, members: Member[], omissions: string[] }} Outline
+ * @typedef {{ mimeType: string, pageCount: number, labels: Label[], isDrawn: boolean, members: Member[],
+ *   omissions: string[] }} Outline
+ * @typedef {{ text: string, blocks: import("./page-blocks.js").Block[], pictures: number[], nextLine?: number }} PageText
  * @typedef {{ page: number, line: number, text: string, box?: Box }} Found
  */
 
@@ -37,13 +40,22 @@
  * An attachment has a `part` once it has been read, and a `stage` until then.
  * @typedef {{ part?: Part, fileId?: string, omissions?: string[], stage?: string, done?: number, total?: number }} Attachment
  * @typedef {"" | "text" | "file"} Taking
- * @typedef {{ cid: string, name: string, mimeType: string, size: number, createdAt: string, isUsedElsewhere: boolean,
+ * @typedef {{ fileId: string, cid: string, name: string, size: number, createdAt: string, isUsedElsewhere: boolean,
  *   chats: { skey: string, title: string | null }[] }} Holding
  * @typedef {{ files: Holding[], cursor?: number, usedBytes: number, quotaBytes: number | null }} Holdings
  * @typedef {{ model: string, door: string, calls: number, inputTokens: number, outputTokens: number,
  *   cost: number | null }} Spent
  * @typedef {{ period: string, unit: string, limit: number, used: number, resetsAt: string }} Budget
  * @typedef {{ usage: Spent[], budgets: Budget[] }} Usage
+ */
+
+/**
+ * @typedef {{ waiting: number, ready: number, failed: number, cancelled: number, total: number }} Counts
+ * @typedef {{ id: string, name: string, owner?: Person, isExpired?: boolean, counts: Counts, bytes: number,
+ *   part: Part }} CollectionFacts
+ * @typedef {{ fileId: string, path: string, size: number, status: "waiting" | "ready" | "failed" | "cancelled",
+ *   error?: string, pages?: number, omissions?: string[] }} Item
+ * @typedef {{ file: Item, page: number, line: number, text: string }} Passage
  */
 
 /**
@@ -54,6 +66,7 @@
  * @property {BlobRef} [image]
  * @property {BlobRef} [original]
  * @property {BlobRef} [file]
+ * @property {string} [id] A collection's.
  * @property {string} [name]
  * @property {string} [alt]
  * @property {Extracted} [extracted]

@@ -1,7 +1,7 @@
 // How a draft's file looks.
 
 import { el, iconButton, linkButton, setText } from "./dom.js";
-import { badge, fileName } from "./file-card.js";
+import { badge, openingName } from "./file-card.js";
 import { formatSize } from "./format.js";
 
 /** @import { Model } from "./types.js" */
@@ -22,13 +22,14 @@ export class UploadCard {
   #upload;
   #status = el("span", { className: "detail", role: "status" });
   #omissions = el("span", { className: "detail omissions", role: "note" });
+  #name;
   #progress;
   #remedies;
   #remove;
   #hasThumbnail = false;
 
-  /** @param {Upload} upload @param {() => void} onRemove */
-  constructor(upload, onRemove) {
+  /** @param {Upload} upload @param {() => void} onRemove @param {() => void} onOpen */
+  constructor(upload, onRemove, onOpen) {
     const { name } = upload.saved;
     this.#upload = upload;
     this.#progress = el("progress", { value: 0, ariaLabel: `Upload of ${name}` });
@@ -45,8 +46,8 @@ export class UploadCard {
       space: el("a", { className: "link", href: "#/files" }, "Free some space in Files"),
     };
     const { retry, ...offers } = this.#remedies;
-    const title = el("span", { className: "name", title: name }, fileName(name));
-    const about = el("div", { className: "about" }, title, this.#status, this.#omissions, this.#progress);
+    this.#name = openingName(name, onOpen);
+    const about = el("div", { className: "about" }, this.#name, this.#status, this.#omissions, this.#progress);
     about.append(...Object.values(offers));
     this.element.append(badge(name), about, retry, this.#remove);
   }
@@ -64,6 +65,7 @@ export class UploadCard {
     for (const [remedy, button] of Object.entries(this.#remedies)) {
       button.hidden = !problem?.remedies.some((offered) => offered === remedy);
     }
+    this.#name.disabled = !answer.part || !answer.fileId;
     this.#remove.hidden = isLocked;
     if (answer.part?.image) void this.#showThumbnail(answer.part.image.mimeType);
   }

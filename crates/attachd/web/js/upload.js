@@ -15,7 +15,8 @@ import { nextSlot } from "./slots.js";
 /** @typedef {{ message: string, remedies: ("retry" | "text" | "file" | "space")[] }} Problem */
 
 const POLL_MS = 500;
-const UNREADABLE = "This is a folder, or a file that has changed or moved. Attach the file itself.";
+const UNREADABLE =
+  "This is a folder, or a file that has changed or moved. Attach the file itself, or make a collection of the folder.";
 /** The codes of refusals that the same bytes would get again. */
 const HOPELESS = ["PayloadTooLarge", "UnsupportedMediaType", "Unreadable"];
 

@@ -16,7 +16,7 @@ export class Versions {
 
   /** @param {number} index @param {number} count */
   draw(index, count) {
-    if (count < 2) return;
+    if (count < 2) return this.element.replaceChildren();
     if (!this.element.hasChildNodes()) this.element.append(this.#previous, this.#count, this.#next);
     setText(this.#count, `${index + 1} / ${count}`);
     this.#previous.disabled = index === 0;

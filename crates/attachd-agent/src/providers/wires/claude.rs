@@ -1,8 +1,9 @@
 //! What each generation of Claude takes, from Anthropic or from Bedrock.
 
+use attachd_core::Usage;
 use serde::Serialize;
 
-use super::messages::Prefill;
+use super::{NO_THINKING, messages::Prefill};
 use crate::{
     Options, ToolChoice,
     options::Effort,
@@ -16,25 +17,41 @@ const MIN_THINKING_BUDGET: u64 = 1024;
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Thinking {
     Adaptive,
-    Enabled { budget_tokens: u64 },
+    Enabled {
+        budget_tokens: u64,
+    },
     Disabled,
+    /// How the newer Sonnets turn it off.
+    BetweenTools,
 }
 
 /// A model whose name tells nothing is taken for a current one, until it refuses something.
 #[derive(Clone, Copy)]
-pub(super) struct Claude(pub(super) Family);
+pub(super) struct Claude {
+    pub(super) family: Family,
+    is_haiku: bool,
+    is_sonnet: bool,
+}
 
 impl Claude {
+    pub(super) fn of(model: &str) -> Self {
+        let name = model.to_lowercase();
+        Self { family: Family::of(model), is_haiku: name.contains("haiku"), is_sonnet: name.contains("sonnet") }
+    }
+
     /// Takes out what this generation refuses, and names it.
     pub(super) fn adapt(self, request: &mut Request) -> Vec<&'static str> {
-        let (family, mut lost) = (self.0, Vec::new());
+        let (family, mut lost) = (self.family, Vec::new());
         let options = &mut request.options;
-        if options.forces_a_call() && family.is_claude_from((5, 1)) {
+        if options.forces_a_call() && self.always_thinks() {
             // The nearest thing is to offer nothing else.
             if let Some(ToolChoice::Named(name)) = options.tool_choice.take() {
                 request.tools.retain(|tool| tool.name == name);
             }
             lost.push("tool_choice");
+        }
+        if options.effort == Some(Effort::None) && self.cannot_stop_thinking() {
+            lost.push(NO_THINKING);
         }
         let wants_thinking = options.effort.as_ref().is_some_and(|effort| *effort != Effort::None);
         let has_no_room = options.output_limit.is_some_and(|limit| limit <= MIN_THINKING_BUDGET);
@@ -58,7 +75,7 @@ impl Claude {
 
     /// The limit to send when there is none, which is the lowest of the generation's models.
     pub(super) fn usual_output_limit(self) -> u64 {
-        match self.0 {
+        match self.family {
             Family::Claude((3, 0)) => 4096,
             Family::Claude((3, 5)) => 8192,
             Family::Claude((4, 0 | 1)) => 32_000,
@@ -67,14 +84,15 @@ impl Claude {
     }
 
     pub(super) fn prefill(self) -> Prefill {
-        if self.0.is_claude_before((4, 6)) { Prefill::Taken } else { Prefill::Refused }
+        if self.family.is_claude_before((4, 6)) { Prefill::Taken } else { Prefill::Refused }
     }
 
     pub(super) fn thinking(self, request: &Request, output_limit: u64) -> Option<Thinking> {
         match request.options.effort.as_ref()? {
-            Effort::None if self.always_thinks() || self.0.is_claude_before((3, 7)) => None,
+            Effort::None if self.always_thinks() && !self.cannot_stop_thinking() => Some(Thinking::BetweenTools),
+            Effort::None if self.always_thinks() || self.family.is_claude_before((3, 7)) => None,
             Effort::None => Some(Thinking::Disabled),
-            _ if !self.0.is_claude_before((4, 6)) => Some(Thinking::Adaptive),
+            _ if !self.family.is_claude_before((4, 6)) => Some(Thinking::Adaptive),
             // With a budget, a tool loop must have begun with thinking, and this one's is lost.
             _ if begins_without_thinking(request) => None,
             effort => {
@@ -86,16 +104,21 @@ impl Claude {
 
     pub(super) fn effort(self, request: &Request) -> Option<Effort> {
         match request.options.effort.clone()? {
-            _ if self.0.is_claude_before((4, 6)) => None,
-            Effort::None if !self.always_thinks() => None,
+            _ if self.family.is_claude_before((4, 6)) => None,
+            Effort::None if !self.cannot_stop_thinking() => None,
             Effort::None | Effort::Minimal => Some(Effort::Low),
-            Effort::XHigh if self.0.is_claude_before((4, 7)) => Some(Effort::High),
+            Effort::XHigh if self.family.is_claude_before((4, 7)) => Some(Effort::High),
             effort => Some(effort),
         }
     }
 
+    /// It takes neither `disabled` nor a forced call.
     fn always_thinks(self) -> bool {
-        self.0.is_claude_from((5, 1))
+        self.family.is_claude_from((5, 1)) && !(self.is_haiku && self.family.is_claude_before((5, 6)))
+    }
+
+    fn cannot_stop_thinking(self) -> bool {
+        self.always_thinks() && !self.is_sonnet
     }
 }
 
@@ -115,6 +138,12 @@ pub(super) fn stop(reason: &str) -> Result<Stop, Fault> {
         // Compatible servers have their own words for a natural end.
         _ => Ok(Stop::Natural),
     }
+}
+
+/// `input` has the plain tokens, those read from the cache, and those written to it.
+pub(super) fn usage(input: [Option<u32>; 3], output: u32) -> Usage {
+    let [plain, read, written] = input.map(|tokens| u64::from(tokens.unwrap_or(0)));
+    Usage::new(plain + read + written, output.into()).with_cached(read).with_cache_writes(written)
 }
 
 /// A setting that neither Anthropic's API nor Bedrock's has.

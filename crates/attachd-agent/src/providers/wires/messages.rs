@@ -11,6 +11,8 @@ use crate::{
 
 const OPENING: &str = "[The conversation begins.]";
 const GO_ON: &str = "[Go on.]";
+/// What the model is made to say, where the user may not speak right after a tool.
+pub(super) const AFTER_TOOLS: &str = "[I have the results.]";
 
 pub(super) struct Message<'a> {
     pub(super) is_users: bool,
@@ -33,7 +35,19 @@ pub(super) enum Piece<'a> {
     Answer {
         id: String,
         call: &'a Call,
+        /// The call's pictures with their labels, if they go inside.
+        shown: &'a [Content],
     },
+}
+
+/// Where the pictures go that a call asked to see.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Placing {
+    Inside,
+    /// After the answers, in the same message.
+    Beside,
+    /// In a message of their own, as anything of the user's that follows an answer.
+    Apart,
 }
 
 /// Whether a request may end with words of the model's, for it to go on from.
@@ -44,12 +58,17 @@ pub(super) enum Prefill {
 }
 
 /// The first is the user's, and no two in a row have the same role.
-pub(super) fn alternating(request: &Request, prefill: Prefill) -> Vec<Message<'_>> {
-    let mut messages = Vec::new();
+pub(super) fn alternating(request: &Request, prefill: Prefill, placing: Placing) -> Vec<Message<'_>> {
+    let mut messages: Vec<Message<'_>> = Vec::new();
     let mut ids = CallIds::new(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
     for entry in &request.entries {
         match entry {
+            Entry::Pictures(content) if placing == Placing::Inside => put_inside(&mut messages, content),
             Entry::User(content) | Entry::Pictures(content) => {
+                let last = messages.last().and_then(|last| last.pieces.last());
+                if placing == Placing::Apart && matches!(last, Some(Piece::Answer { .. })) {
+                    add(&mut messages, false, vec![Piece::Text(AFTER_TOOLS)]);
+                }
                 add(&mut messages, true, content.iter().filter_map(user_piece).collect())
             }
             Entry::Assistant(step) => add_step(&mut messages, step, &mut ids),
@@ -68,6 +87,15 @@ pub(super) fn alternating(request: &Request, prefill: Prefill) -> Vec<Message<'_
         _ => {}
     }
     messages
+}
+
+/// Gives each answer of the last message its share of a step's `pictures`.
+fn put_inside<'a>(messages: &mut [Message<'a>], mut pictures: &'a [Content]) {
+    for piece in messages.last_mut().into_iter().flat_map(|last| &mut last.pieces) {
+        if let Piece::Answer { call, shown, .. } = piece {
+            *shown = pictures.split_off(..call.pictures).unwrap_or_default();
+        }
+    }
 }
 
 fn user_piece(content: &Content) -> Option<Piece<'_>> {
@@ -89,7 +117,7 @@ fn add_step<'a>(messages: &mut Vec<Message<'a>>, step: &'a Step, ids: &mut CallI
             Block::Call(call) => {
                 let id = ids.next(call);
                 written.push(Piece::Call { id: id.clone(), call, step });
-                answers.push(Piece::Answer { id, call });
+                answers.push(Piece::Answer { id, call, shown: &[] });
             }
         }
     }

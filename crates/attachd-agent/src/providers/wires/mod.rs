@@ -12,8 +12,15 @@ mod preview;
 mod responses;
 mod schema;
 
-pub use self::ollama::discover as discover_ollama;
 pub(super) use self::{
-    anthropic::Anthropic, bedrock::Bedrock, chat::Chat, gemini::Gemini, ollama::Ollama, preview::Preview,
+    anthropic::Anthropic,
+    bedrock::Bedrock,
+    chat::Chat,
+    gemini::Gemini,
+    ollama::{Ollama, show},
+    preview::Preview,
     responses::Responses,
 };
+
+/// What is lost with a model that cannot but think. It is asked to think as little as it can.
+const NO_THINKING: &str = "a request for no thinking";

@@ -1,5 +1,6 @@
 //! What OpenAI's two APIs share.
 
+use attachd_core::Usage;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -53,6 +54,14 @@ pub(super) fn marked<P>(parts: impl Iterator<Item = Option<P>>, has_marks: bool)
 /// Older models cache every prefix unasked, and refuse a mark.
 pub(super) fn has_marks(family: Family, request: &Request) -> bool {
     family.is_gpt_from((5, 6)) && !request.concessions.no_cache_marks
+}
+
+/// `usage`, with what the `details` of its input tell of the cache.
+pub(super) fn with_details(usage: Usage, details: &Value) -> Usage {
+    let count = |name: &str| details[name].as_u64();
+    // The second is LiteLLM's name.
+    let written = count("cache_write_tokens").or(count("cache_creation_tokens"));
+    usage.with_cached(count("cached_tokens").unwrap_or(0)).with_cache_writes(written.unwrap_or(0))
 }
 
 pub(super) fn parameters(tool: &Tool) -> Value {

@@ -27,6 +27,8 @@ pub(super) struct History<'a> {
     pub(super) messages: Vec<Message>,
     pub(super) hidden_state: HashMap<usize, HiddenState>,
     pub(super) documents: Vec<Cited>,
+    /// The texts of its system messages.
+    pub(super) system: Vec<String>,
     account: &'a Account,
     intake: Intake<'a>,
 }
@@ -37,15 +39,22 @@ fn unsupported(block: &Value, at: &str) -> attachd_core::Error {
 
 impl<'a> History<'a> {
     pub(super) async fn read(account: &'a Account, messages: &Value, files: InlineFiles) -> Result<Self> {
-        let (hidden_state, documents) = Default::default();
-        let mut history =
-            Self { messages: Vec::new(), hidden_state, documents, account, intake: Intake::new(account, files) };
+        let (hidden_state, documents, system) = Default::default();
+        let mut history = Self {
+            messages: Vec::new(),
+            hidden_state,
+            documents,
+            system,
+            account,
+            intake: Intake::new(account, files),
+        };
         for (index, message) in list(messages, "messages", MAX_ITEMS)?.iter().enumerate() {
             let at = format!("messages.{index}");
             match message["role"].as_str() {
                 Some("user") => history.add_question(&message["content"], &format!("{at}.content")).await?,
                 Some("assistant") => history.add_reply(&message["content"], &format!("{at}.content")).await?,
-                _ => return Err(refuse(format!("{at}.role"), "must be user or assistant.")),
+                Some("system") => history.system.extend(texts(&message["content"], &format!("{at}.content"))?),
+                _ => return Err(refuse(format!("{at}.role"), "must be user, assistant or system.")),
             }
         }
         if history.messages.is_empty() {
@@ -120,6 +129,13 @@ impl<'a> History<'a> {
         let (source, source_at) = (&block["source"], format!("{at}.source"));
         let part = match (block["type"].as_str(), source["type"].as_str()) {
             (Some("text"), _) => Part::text(string(block, "text", at)?),
+            (Some("search_result"), _) => {
+                let (title, source) = (string(block, "title", at)?, string(block, "source", at)?);
+                let found = texts(&block["content"], &format!("{at}.content"))?.join("\n\n");
+                Part::text(format!("[Search result: {title} ({source})]\n{found}"))
+            }
+            // Every tool is offered from the start, deferred or not.
+            (Some("tool_reference"), _) => Part::text(format!("[Tool: {}]", string(block, "tool_name", at)?)),
             (Some("image" | "document"), Some("url")) => {
                 return Err(refuse(source_at, "remote URLs are not fetched. Upload the file, or send it in base64."));
             }
@@ -149,7 +165,9 @@ impl<'a> History<'a> {
             }
             Some("text") => self.intake.text(string(source, "data", at)?.to_owned(), or_usual(name)?, at).await?,
             Some("content") => {
-                self.intake.text(pages(&source["content"], &format!("{at}.content"))?, or_usual(name)?, at).await?
+                // Each block is a page, so that it can be cited.
+                let pages = texts(&source["content"], &format!("{at}.content"))?.join("\u{c}");
+                self.intake.text(pages, or_usual(name)?, at).await?
             }
             _ => return Err(unsupported(source, at)),
         };
@@ -159,14 +177,11 @@ impl<'a> History<'a> {
     }
 }
 
-/// Each block is a page, so that it can be cited.
-fn pages(content: &Value, at: &str) -> Result<String> {
+/// Of a string, or of a list of text blocks.
+pub(super) fn texts(content: &Value, at: &str) -> Result<Vec<String>> {
     if let Some(text) = content.as_str() {
-        return Ok(text.to_owned());
+        return Ok(vec![text.to_owned()]);
     }
     let blocks = list(content, at, MAX_ITEMS)?.iter().enumerate();
-    Ok(blocks
-        .map(|(index, block)| string(block, "text", &format!("{at}.{index}")))
-        .collect::<Result<Vec<_>>>()?
-        .join("\u{c}"))
+    blocks.map(|(index, block)| string(block, "text", &format!("{at}.{index}")).map(str::to_owned)).collect()
 }

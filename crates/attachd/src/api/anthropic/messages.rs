@@ -1,7 +1,7 @@
 //! `/anthropic/v1/messages`
 
-use attachd_agent::Finish;
-use attachd_core::{Citation, CitationStatus, Error, PageRun, Result};
+use attachd_agent::{Cause, Finish};
+use attachd_core::{Citation, CitationStatus, Error, PageRun, Result, ToolCallPart};
 use axum::{
     Json,
     http::HeaderMap,
@@ -30,7 +30,14 @@ pub(super) async fn create(account: Account, headers: HeaderMap, body: Conversat
         "type": "message", "id": id, "role": "assistant", "model": given.model.id, "content": [], "stop_reason": null,
         "stop_sequence": null, "usage": {"input_tokens": 0, "output_tokens": 0},
     });
-    let mut news = account.turns().relay(&id, given, api::origin(&account.app, &headers)).await?;
+    let mut news =
+        account.turns().relay(&id, given, api::origin(&account.app, &headers)).await?.map(|news| match news? {
+            News::End(ending) if ending.calls.iter().any(|call| input(call).is_none()) => {
+                Err(Cause::Malformed
+                    .error("The model called a tool with arguments that are no JSON object. Try again."))
+            }
+            news => Ok(news),
+        });
     if is_streamed {
         let opening = stream::iter([json!({"type": "message_start", "message": message})]);
         let mut writer = EventWriter { documents, has_text: false, is_writing: false };
@@ -52,22 +59,31 @@ fn whole(mut message: Value, ending: &Ending, documents: &[Cited]) -> Value {
     let calls = ending
         .calls
         .iter()
-        .map(|call| json!({"type": "tool_use", "id": call.call_id, "name": call.tool, "input": input(&call.input)}));
+        .map(|call| json!({"type": "tool_use", "id": call.call_id, "name": call.tool, "input": input(call)}));
     message["content"] = thinking.into_iter().chain(text).chain(calls).collect();
     message["stop_reason"] = stop_reason(&ending.finish).into();
+    message["stop_sequence"] = stop_sequence(&ending.finish).into();
     message["usage"] = usage(ending);
     message["attachd"] = extra(ending);
     message
 }
 
 /// Clients take only an object.
-fn input(arguments: &str) -> Value {
-    Value::Object(serde_json::from_str(arguments).unwrap_or_default())
+fn input(call: &ToolCallPart) -> Option<Value> {
+    serde_json::from_str(&call.input).ok().filter(Value::is_object)
+}
+
+fn stop_sequence(finish: &Finish) -> Option<&str> {
+    match finish {
+        Finish::AtSequence(sequence) => Some(sequence),
+        _ => None,
+    }
 }
 
 fn stop_reason(finish: &Finish) -> &'static str {
     match finish {
         Finish::Stop => "end_turn",
+        Finish::AtSequence(_) => "stop_sequence",
         Finish::Length => "max_tokens",
         Finish::Filtered | Finish::Refused(_) => "refusal",
         Finish::CallerTools(_) => "tool_use",
@@ -154,12 +170,12 @@ impl EventWriter {
         });
         let calls = ending.calls.iter().map(|call| {
             let block = json!({"type": "tool_use", "id": call.call_id, "name": call.tool, "input": {}});
-            [block, json!({"type": "input_json_delta", "partial_json": input(&call.input).to_string()})]
+            [block, json!({"type": "input_json_delta", "partial_json": call.input})]
         });
         for ([block, content], index) in thinking.chain(calls).zip(usize::from(self.is_writing)..) {
             events.extend([start(index, &block), delta(index, &content), stop(index)]);
         }
-        let ended = json!({"stop_reason": stop_reason(&ending.finish), "stop_sequence": null});
+        let ended = json!({"stop_reason": stop_reason(&ending.finish), "stop_sequence": stop_sequence(&ending.finish)});
         events.push(json!({"type": "message_delta", "delta": ended, "usage": usage(ending), "attachd": extra(ending)}));
         events.push(json!({"type": "message_stop"}));
         events

@@ -5,7 +5,7 @@ use attachd_core::Result;
 use serde_json::Value;
 
 use super::{
-    content::{Cited, History},
+    content::{Cited, History, texts},
     settings,
 };
 use crate::{
@@ -44,12 +44,13 @@ impl Request {
             return Err(refuse("tools", format!("the model {} takes no tools.", model.id)));
         }
         let is_streamed = flag(&stream, "stream")? == Some(true);
-        let instructions = instructions(&system)?;
-        let History { messages: history, hidden_state, documents, .. } =
+        let mut sections = texts(&system, "system")?;
+        let History { messages: history, hidden_state, documents, system, .. } =
             History::read(account, &messages, files).await?;
+        sections.extend(system);
         let given = GivenTurn {
             model,
-            instructions,
+            instructions: Some(sections.join("\n\n")).filter(|all| !all.is_empty()),
             history,
             hidden_state,
             tools,
@@ -59,16 +60,6 @@ impl Request {
         };
         Ok(Self { given, is_streamed, documents })
     }
-}
-
-fn instructions(system: &Value) -> Result<Option<String>> {
-    if let Some(text) = system.as_str() {
-        return Ok(Some(text.to_owned()));
-    }
-    let blocks = list(system, "system", MAX_ITEMS)?.iter().enumerate();
-    let texts: Vec<&str> =
-        blocks.map(|(index, block)| string(block, "text", &format!("system.{index}"))).collect::<Result<_>>()?;
-    Ok((!texts.is_empty()).then(|| texts.join("\n\n")))
 }
 
 fn tool((index, tool): (usize, &Value)) -> Result<Tool> {

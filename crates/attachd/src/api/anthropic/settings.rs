@@ -3,7 +3,7 @@
 use attachd_agent::{Effort, Format, Model, Options, Schema, Tool};
 use attachd_core::Result;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::api::settings::{Choice, Mode, Names, Settings};
 
@@ -18,11 +18,14 @@ const MEDIUM_TOKENS: u64 = 8192;
 const HIGH_TOKENS: u64 = 24_576;
 
 #[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
+#[serde(tag = "type", rename_all = "snake_case")]
 enum Thinking {
+    #[serde(alias = "between_tools")]
     Disabled,
     Adaptive,
-    Enabled { budget_tokens: u64 },
+    Enabled {
+        budget_tokens: u64,
+    },
 }
 
 #[derive(Deserialize)]
@@ -49,12 +52,12 @@ enum ChoiceKind {
 
 impl Thinking {
     /// Most providers take a level, and no number of tokens.
-    fn effort(self) -> Option<Effort> {
+    fn effort(self) -> Effort {
         match self {
-            Self::Disabled => None,
-            Self::Enabled { budget_tokens: ..MEDIUM_TOKENS } => Some(Effort::Low),
-            Self::Enabled { budget_tokens: HIGH_TOKENS.. } => Some(Effort::High),
-            Self::Enabled { .. } | Self::Adaptive => Some(Effort::Medium),
+            Self::Disabled => Effort::None,
+            Self::Enabled { budget_tokens: ..MEDIUM_TOKENS } => Effort::Low,
+            Self::Enabled { budget_tokens: HIGH_TOKENS.. } => Effort::High,
+            Self::Enabled { .. } | Self::Adaptive => Effort::Medium,
         }
     }
 }
@@ -75,13 +78,22 @@ pub(super) fn options(mut settings: Settings, model: &Model, tools: &mut Vec<Too
     let mut output = settings.within("output_config")?;
     let effort = output.take("effort", "a string")?;
     let format = output.take("format", A_FORMAT)?.or(settings.take("output_format", A_FORMAT)?);
-    output.end()?;
-    let thinking = settings.take("thinking", "disabled, adaptive, or enabled with budget_tokens")?;
+    output.ignore("task_budget", &[]);
+    settings.end_inner(output)?;
+    // attachd fits the history to the model by its own rules. No other tier or speed is asked for.
+    settings.ignore("context_management", &[json!({}), json!({"edits": []})]);
+    settings.ignore("service_tier", &[json!("auto")]);
+    settings.ignore("speed", &[json!("standard")]);
+    settings.ignore("diagnostics", &[]);
+    let thinking = settings
+        .take("thinking", "disabled, between_tools, adaptive, or enabled with budget_tokens")?
+        .map(Thinking::effort);
     let choice = settings.take::<ToolChoice>("tool_choice", "auto, none, any, or tool with a name")?;
     let is_serial = choice.as_ref().is_some_and(|choice| choice.disable_parallel_tool_use == Some(true));
     let own = Options {
-        output_limit: settings.limit("max_tokens")?,
-        effort: effort.or(thinking.and_then(Thinking::effort)),
+        output_limit: settings.take("max_tokens", "a whole number")?,
+        is_translated: true,
+        effort: if thinking == Some(Effort::None) { thinking } else { effort.or(thinking) },
         parallel_calls: is_serial.then_some(false),
         tool_choice: choice.map(|choice| Choice::from(choice.kind).of(tools)).transpose()?,
         format: format

@@ -8,15 +8,13 @@ use serde_json::{Number, Value};
 
 use super::{
     claude::{self, Claude, Thinking},
-    messages::{self, Piece},
+    messages::{self, Piece, Placing},
     schema,
 };
 use crate::{
     Options, Tool, ToolChoice,
     options::Effort,
-    providers::{
-        Endpoint, Family, Fault, Generation, Provider, Standing, endpoint::segment, framing::Framing, standing,
-    },
+    providers::{Endpoint, Fault, Generation, Provider, Standing, endpoint::segment, framing::Framing, standing},
     request::Request,
 };
 
@@ -27,7 +25,7 @@ pub(crate) struct Anthropic {
 
 impl Anthropic {
     pub(crate) fn new(endpoint: Endpoint) -> Self {
-        let claude = Claude(Family::of(&endpoint.model));
+        let claude = Claude::of(&endpoint.model);
         Self { endpoint: endpoint.with_header("anthropic-version", "2023-06-01"), claude }
     }
 
@@ -35,8 +33,9 @@ impl Anthropic {
         let options = &request.options;
         let max_tokens = options.output_limit.unwrap_or(self.claude.usual_output_limit());
         let effort = self.claude.effort(request);
-        let format = options.schema().map(|given| Format::JsonSchema { schema: schema::closed(given.schema.clone()) });
-        let messages = messages::alternating(request, self.claude.prefill());
+        let format =
+            options.schema().map(|given| Format::JsonSchema { schema: schema::for_claude(given.schema.clone()) });
+        let messages = messages::alternating(request, self.claude.prefill(), Placing::Beside);
         Body {
             model: &self.endpoint.model,
             stream: true,
@@ -65,7 +64,8 @@ impl Provider for Anthropic {
     }
 
     fn adapt(&self, request: &mut Request) -> Vec<&'static str> {
-        self.claude.adapt(request)
+        let loosened = [schema::loosen_tools(request), schema::loosen_format(request)];
+        self.claude.adapt(request).into_iter().chain(loosened.into_iter().flatten()).collect()
     }
 
     fn binds_thinking(&self) -> bool {
@@ -187,6 +187,8 @@ enum Block<'a> {
     ToolResult {
         tool_use_id: String,
         content: &'a str,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        is_error: bool,
     },
     #[serde(untagged)]
     Thinking(&'a Value),
@@ -200,7 +202,7 @@ enum Source<'a> {
 
 fn tool(tool: &Tool) -> ToolSpec<'_> {
     let strict = tool.strict == Some(true);
-    let input_schema = if strict { schema::closed(tool.schema()) } else { tool.schema() };
+    let input_schema = if strict { schema::for_claude(tool.schema()) } else { tool.schema() };
     ToolSpec { name: &tool.name, description: tool.about(), input_schema, strict }
 }
 
@@ -227,7 +229,9 @@ fn message<'a>(message: messages::Message<'a>, request: &Request) -> Message<'a>
             }
             Piece::Thinking(thinking) => Block::Thinking(thinking),
             Piece::Call { id, call, .. } => Block::ToolUse { id, name: &call.name, input: call.input() },
-            Piece::Answer { id, call } => Block::ToolResult { tool_use_id: id, content: call.answer() },
+            Piece::Answer { id, call, .. } => {
+                Block::ToolResult { tool_use_id: id, content: call.answer(), is_error: call.failed }
+            }
             Piece::CacheMark => {
                 if let Some(last) = content.last_mut().filter(|_| !request.concessions.no_cache_marks) {
                     last.cache_control = Some(CacheControl::Ephemeral);

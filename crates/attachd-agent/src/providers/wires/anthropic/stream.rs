@@ -1,6 +1,5 @@
 //! The events of a message.
 
-use attachd_core::Usage;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -61,6 +60,7 @@ enum Delta {
 #[derive(Deserialize)]
 struct Ending {
     stop_reason: Option<String>,
+    stop_sequence: Option<String>,
     #[serde(default)]
     stop_details: Value,
 }
@@ -96,6 +96,7 @@ impl Reader for Events {
             Event::MessageDelta { delta, usage } => {
                 self.count(usage, draft);
                 draft.stop = delta.stop()?.or(draft.stop.take());
+                draft.sequence = delta.stop_sequence.or(draft.sequence.take());
             }
             Event::MessageStop => {
                 draft.stop.get_or_insert(Stop::Natural);
@@ -117,9 +118,7 @@ impl Events {
         all.cache_creation_input_tokens = new.cache_creation_input_tokens.or(all.cache_creation_input_tokens);
         all.output_tokens = new.output_tokens.or(all.output_tokens);
         let input = [all.input_tokens, all.cache_read_input_tokens, all.cache_creation_input_tokens];
-        let input = input.into_iter().flatten().map(u64::from).sum();
-        let cached = all.cache_read_input_tokens.unwrap_or(0);
-        draft.usage = Some(Usage::new(input, all.output_tokens.unwrap_or(0).into()).with_cached(cached.into()));
+        draft.usage = Some(claude::usage(input, all.output_tokens.unwrap_or(0)));
     }
 }
 

@@ -2,13 +2,15 @@
 
 mod stream;
 
+use std::borrow::Cow;
+
 use async_trait::async_trait;
 use serde::Serialize;
 use serde_json::{Number, Value, json};
 
 use super::{
     claude::{self, Claude, Thinking},
-    messages::{self, Piece},
+    messages::{self, Piece, Placing},
     schema,
 };
 use crate::{
@@ -17,7 +19,7 @@ use crate::{
     providers::{
         Endpoint, Family, Fault, Generation, Provider, Standing, endpoint::segment, framing::Framing, standing,
     },
-    request::Request,
+    request::{Content, Image, Request},
 };
 
 /// Bedrock sets a request's whole limit aside from the account's tokens a minute.
@@ -27,16 +29,22 @@ const GEOGRAPHIES: &[&str] = &["us", "us-gov", "eu", "apac", "jp", "au", "ca", "
 
 pub(crate) struct Bedrock {
     endpoint: Endpoint,
-    family: Family,
+    /// Its rules for effort and for a last word of the model's hold for any model here.
+    rules: Claude,
 }
 
 impl Bedrock {
     pub(crate) fn new(endpoint: Endpoint) -> Self {
-        Self { family: Family::of(&endpoint.model), endpoint }
+        Self { rules: Claude::of(&endpoint.model), endpoint }
     }
 
     fn claude(&self) -> Option<Claude> {
-        matches!(self.family, Family::Claude(_)).then_some(Claude(self.family))
+        matches!(self.rules.family, Family::Claude(_)).then_some(self.rules)
+    }
+
+    /// Only Claude and Nova take a picture or a status in a tool's result. Some others take nothing beside one.
+    fn placing(&self) -> Placing {
+        if self.claude().is_some() || self.endpoint.model.contains(".nova") { Placing::Inside } else { Placing::Apart }
     }
 
     fn body<'a>(&self, request: &'a Request) -> Body<'a> {
@@ -44,17 +52,17 @@ impl Bedrock {
         let usual_limit = claude.map(|claude| claude.usual_output_limit().min(MAX_USUAL_OUTPUT));
         let max_tokens = options.output_limit.or(usual_limit);
         let thinking = claude.and_then(|claude| claude.thinking(request, max_tokens?));
-        let effort = Claude(self.family).effort(request);
+        let effort = self.rules.effort(request);
         let text_format = options.schema().map(text_format);
         // An application profile's ARN hides its model, so marks are tried.
         let is_hidden = self.foundation_model().is_none();
-        let has_cache = (self.family.is_claude_from((3, 7)) || is_hidden) && !request.concessions.no_cache_marks;
-        let messages = messages::alternating(request, Claude(self.family).prefill());
+        let has_cache = (self.rules.family.is_claude_from((3, 7)) || is_hidden) && !request.concessions.no_cache_marks;
+        let messages = messages::alternating(request, self.rules.prefill(), self.placing());
         let tools: Vec<ToolEntry<'a>> = request.tools.iter().map(tool).collect();
         Body {
-            system: request.system.iter().map(|system| Block::Text(system)).collect(),
+            system: request.system.iter().map(|system| Block::Text(system.into())).collect(),
             tool_config: (!tools.is_empty()).then(|| ToolConfig { tools, tool_choice: tool_choice(options) }),
-            messages: messages.into_iter().map(|each| message(each, has_cache)).collect(),
+            messages: messages.into_iter().map(|each| message(each, has_cache, self.placing())).collect(),
             inference_config: InferenceConfig {
                 max_tokens,
                 temperature: options.temperature.as_ref(),
@@ -63,6 +71,8 @@ impl Bedrock {
             },
             output_config: (effort.is_some() || text_format.is_some()).then_some(OutputConfig { effort, text_format }),
             additional_model_request_fields: thinking.map(|thinking| ClaudeFields { thinking }),
+            additional_model_response_field_paths: (claude.is_some() && !options.stops().is_empty())
+                .then_some(["/stop_sequence"]),
         }
     }
 
@@ -92,7 +102,9 @@ impl Provider for Bedrock {
         if request.options.tool_choice == Some(ToolChoice::None) {
             request.tools.clear();
         }
-        self.claude().map(|claude| claude.adapt(request)).unwrap_or_default()
+        let loosened = [schema::loosen_tools(request), schema::loosen_format(request)];
+        let lost = self.claude().map(|claude| claude.adapt(request)).unwrap_or_default();
+        lost.into_iter().chain(loosened.into_iter().flatten()).collect()
     }
 
     fn binds_thinking(&self) -> bool {
@@ -137,6 +149,8 @@ struct Body<'a> {
     output_config: Option<OutputConfig>,
     #[serde(skip_serializing_if = "Option::is_none")]
     additional_model_request_fields: Option<ClaudeFields>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    additional_model_response_field_paths: Option<[&'static str; 1]>,
 }
 
 #[derive(Serialize)]
@@ -208,12 +222,26 @@ struct Message<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 enum Block<'a> {
-    Text(&'a str),
-    Image { format: &'a str, source: Source },
-    CachePoint { r#type: &'static str },
+    Text(Cow<'a, str>),
+    Image {
+        format: &'a str,
+        source: Source,
+    },
+    CachePoint {
+        r#type: &'static str,
+    },
     ReasoningContent(&'a Value),
-    ToolUse { tool_use_id: String, name: &'a str, input: Value },
-    ToolResult { tool_use_id: String, content: Vec<Block<'a>> },
+    ToolUse {
+        tool_use_id: String,
+        name: &'a str,
+        input: Value,
+    },
+    ToolResult {
+        tool_use_id: String,
+        content: Vec<Block<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        status: Option<&'static str>,
+    },
 }
 
 #[derive(Serialize)]
@@ -223,7 +251,7 @@ struct Source {
 
 fn tool(tool: &Tool) -> ToolEntry<'_> {
     let strict = tool.strict == Some(true);
-    let json = if strict { schema::closed(tool.schema()) } else { tool.schema() };
+    let json = if strict { schema::for_claude(tool.schema()) } else { tool.schema() };
     ToolEntry::ToolSpec { name: &tool.name, description: tool.about(), input_schema: InputSchema { json }, strict }
 }
 
@@ -236,25 +264,34 @@ fn tool_choice(options: &Options) -> Option<Choice<'_>> {
 }
 
 fn text_format(given: &Schema) -> Value {
-    let schema = schema::closed(given.schema.clone()).to_string();
+    let schema = schema::for_claude(given.schema.clone()).to_string();
     json!({"type": "json_schema", "structure": {"jsonSchema": {"name": given.name, "schema": schema}}})
 }
 
-fn message(message: messages::Message<'_>, has_cache: bool) -> Message<'_> {
+fn picture(image: &Image) -> Block<'_> {
+    let format = image.mime_type.as_str().trim_start_matches("image/");
+    Block::Image { format, source: Source { bytes: image.base64() } }
+}
+
+fn message(message: messages::Message<'_>, has_cache: bool, placing: Placing) -> Message<'_> {
     let content = message.pieces.into_iter().filter_map(|piece| {
         Some(match piece {
-            Piece::Text(text) => Block::Text(text),
-            Piece::Said(said) => Block::Text(&said.text),
-            Piece::Image(image) => Block::Image {
-                format: image.mime_type.as_str().trim_start_matches("image/"),
-                source: Source { bytes: image.base64() },
-            },
+            Piece::Text(text) => Block::Text(text.into()),
+            Piece::Said(said) => Block::Text(said.text.as_str().into()),
+            Piece::Image(image) => picture(image),
             Piece::CacheMark if has_cache => Block::CachePoint { r#type: "default" },
             Piece::CacheMark => return None,
             Piece::Thinking(thinking) => Block::ReasoningContent(thinking),
             Piece::Call { id, call, .. } => Block::ToolUse { tool_use_id: id, name: &call.name, input: call.input() },
-            Piece::Answer { id, call } => {
-                Block::ToolResult { tool_use_id: id, content: vec![Block::Text(call.answer())] }
+            Piece::Answer { id, call, shown } => {
+                let status = (call.failed && placing == Placing::Inside).then_some("error");
+                let answer = if status.is_some() { call.answer().into() } else { call.flagged_answer() };
+                let shown = shown.iter().filter_map(|content| match content {
+                    Content::Text(label) => Some(Block::Text(label.into())),
+                    other => other.as_image().map(picture),
+                });
+                let content = [Block::Text(answer)].into_iter().chain(shown).collect();
+                Block::ToolResult { tool_use_id: id, content, status }
             }
         })
     });

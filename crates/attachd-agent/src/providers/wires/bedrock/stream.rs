@@ -1,6 +1,5 @@
 //! The events of a ConverseStream.
 
-use attachd_core::Usage;
 use base64_simd::STANDARD as BASE64;
 use serde::Deserialize;
 use serde_json::Value;
@@ -21,6 +20,7 @@ struct Event {
     start: Change,
     delta: Change,
     stop_reason: Option<String>,
+    additional_model_response_fields: Value,
     usage: Option<Tokens>,
 }
 
@@ -75,12 +75,11 @@ impl Reader for Events {
         }
         if let Some(reason) = event.stop_reason {
             draft.stop = Some(claude::stop(&reason)?);
+            draft.sequence = event.additional_model_response_fields["stop_sequence"].as_str().map(str::to_owned);
         }
         if let Some(tokens) = event.usage {
             let input = [Some(tokens.input_tokens), tokens.cache_read_input_tokens, tokens.cache_write_input_tokens];
-            let input = input.into_iter().flatten().map(u64::from).sum();
-            let cached = tokens.cache_read_input_tokens.unwrap_or(0);
-            draft.usage = Some(Usage::new(input, tokens.output_tokens.into()).with_cached(cached.into()));
+            draft.usage = Some(claude::usage(input, tokens.output_tokens));
         }
         draft.is_over |= draft.stop.is_some() && draft.usage.is_some();
         Ok(())

@@ -3,13 +3,16 @@
 mod extras;
 mod stream;
 
+use std::borrow::Cow;
+
 use async_trait::async_trait;
 use serde::Serialize;
 use serde_json::{Map, Number, Value, json};
 
 use super::{
-    messages::CallIds,
+    messages::{AFTER_TOOLS, CallIds},
     openai::{self, Marked, SHARED_EXTRAS},
+    schema,
 };
 use crate::{
     Extras, LimitName, Options, Tool, ToolChoice,
@@ -66,6 +69,10 @@ impl Chat {
         for entry in &request.entries {
             match entry {
                 Entry::User(content) | Entry::Pictures(content) => {
+                    if request.concessions.no_user_after_tool && matches!(messages.last(), Some(Message::Tool { .. })) {
+                        let (tool_calls, reasoning) = Default::default();
+                        messages.push(Message::Assistant { content: AFTER_TOOLS.to_owned(), tool_calls, reasoning });
+                    }
                     messages.push(user(content, openai::has_marks(self.family, request)))
                 }
                 Entry::Assistant(step) => messages.extend(step_messages(step, request, &mut ids)),
@@ -88,6 +95,10 @@ impl Provider for Chat {
 
     fn unsupported(&self, _: &Options) -> Option<&'static str> {
         None
+    }
+
+    fn adapt(&self, request: &mut Request) -> Vec<&'static str> {
+        Vec::from_iter(schema::loosen_tools(request))
     }
 
     async fn generate(&self, request: &Request) -> Result<Generation, Fault> {
@@ -204,7 +215,7 @@ enum Message<'a> {
     },
     Tool {
         tool_call_id: String,
-        content: &'a str,
+        content: Cow<'a, str>,
     },
 }
 
@@ -239,7 +250,7 @@ struct ToolCall<'a> {
 #[derive(Serialize)]
 struct Called<'a> {
     name: &'a str,
-    arguments: &'a str,
+    arguments: Cow<'a, str>,
 }
 
 impl<'a> ToolSpec<'a> {
@@ -281,7 +292,7 @@ fn step_messages<'a>(step: &'a Step, request: &Request, ids: &mut CallIds) -> Ve
     let (mut tool_calls, mut answers) = (Vec::new(), Vec::new());
     for call in step.calls() {
         let id = ids.next(call);
-        answers.push(Message::Tool { tool_call_id: id.clone(), content: call.answer() });
+        answers.push(Message::Tool { tool_call_id: id.clone(), content: call.flagged_answer() });
         let function = Called { name: &call.name, arguments: call.input_text() };
         tool_calls.push(ToolCall { id, function, tags: &call.tags });
     }

@@ -4,6 +4,7 @@ use attachd_core::Usage;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value};
 
+use super::openai;
 use crate::providers::{
     Fault, Stop,
     draft::{Draft, Slot, append},
@@ -30,6 +31,11 @@ struct Choice {
     /// From a server that does not stream.
     message: Option<Delta>,
     finish_reason: Option<String>,
+    /// The stop sequence that was reached, or the number of a token: from vLLM, and from SGLang.
+    #[serde(default)]
+    stop_reason: Value,
+    #[serde(default)]
+    matched_stop: Value,
     error: Option<Value>,
 }
 
@@ -80,8 +86,8 @@ impl Reader for Chunks {
         }
         let count = |name: &str| chunk.usage[name].as_f64().map(|tokens| tokens as u64);
         if let Some(input) = count("prompt_tokens") {
-            let cached = chunk.usage["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0);
-            draft.usage = Some(Usage::new(input, count("completion_tokens").unwrap_or(0)).with_cached(cached));
+            let usage = Usage::new(input, count("completion_tokens").unwrap_or(0));
+            draft.usage = Some(openai::with_details(usage, &chunk.usage["prompt_tokens_details"]));
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
         if let Some(error) = choice.error {
@@ -89,6 +95,9 @@ impl Reader for Chunks {
         }
         if let Some(delta) = choice.delta.or(choice.message) {
             self.add(delta, draft)?;
+        }
+        if let Some(sequence) = choice.stop_reason.as_str().or(choice.matched_stop.as_str()) {
+            draft.sequence = Some(sequence.to_owned());
         }
         if let Some(reason) = choice.finish_reason.filter(|reason| !reason.is_empty()) {
             draft.stop = Some(self.stop(reason, draft)?);

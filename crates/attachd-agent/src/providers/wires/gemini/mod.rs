@@ -6,12 +6,15 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde_json::{Number, Value};
 
-use super::messages::{self, Piece, Prefill};
+use super::{
+    NO_THINKING,
+    messages::{self, Piece, Placing, Prefill},
+};
 use crate::{
     Options, Tool, ToolChoice,
     options::Effort,
     providers::{Endpoint, Fault, Generation, Provider, Standing, endpoint::segment, framing::Framing},
-    request::Request,
+    request::{self, Image, Request},
     step::{Call, Step, Tags},
 };
 
@@ -45,11 +48,12 @@ impl Gemini {
         let declarations: Vec<Declaration<'a>> = request.tools.iter().map(declaration).collect();
         let schema = options.schema().map(|given| &given.schema);
         let instruction = |system| Content { role: None, parts: vec![Part::unsigned(Data::Text(system))] };
+        let placing = if self.is_second_generation() { Placing::Beside } else { Placing::Inside };
         Body {
             system_instruction: request.system.as_deref().map(instruction),
             tools: (!declarations.is_empty()).then_some([Tools { function_declarations: declarations }]),
             tool_config: options.tool_choice.as_ref().map(tool_config),
-            contents: messages::alternating(request, Prefill::Refused).into_iter().map(content).collect(),
+            contents: messages::alternating(request, Prefill::Refused, placing).into_iter().map(content).collect(),
             generation_config: GenerationConfig {
                 max_output_tokens: options.output_limit,
                 temperature: options.temperature.as_ref(),
@@ -65,11 +69,18 @@ impl Gemini {
         }
     }
 
+    fn is_second_generation(&self) -> bool {
+        self.endpoint.model.contains("gemini-2")
+    }
+
+    fn is_pro(&self) -> bool {
+        self.endpoint.model.contains("-pro")
+    }
+
     fn thinking(&self, effort: &Effort) -> Thinking {
-        let model = &self.endpoint.model;
-        // A Pro model cannot think less than this.
-        let is_pro = model.contains("-pro");
-        if model.contains("gemini-2") {
+        let is_pro = self.is_pro();
+        if self.is_second_generation() {
+            // A Pro model cannot think less than this.
             return Thinking::ThinkingBudget(effort.budget().max(if is_pro { 128 } else { 0 }));
         }
         Thinking::ThinkingLevel(match effort {
@@ -89,6 +100,11 @@ impl Provider for Gemini {
 
     fn unsupported(&self, options: &Options) -> Option<&'static str> {
         options.untranslatable()
+    }
+
+    fn adapt(&self, request: &mut Request) -> Vec<&'static str> {
+        let must_think = self.is_pro() || !self.is_second_generation();
+        Vec::from_iter((must_think && request.options.effort == Some(Effort::None)).then_some(NO_THINKING))
     }
 
     async fn generate(&self, request: &Request) -> Result<Generation, Fault> {
@@ -210,15 +226,19 @@ enum Data<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         id: Option<&'a str>,
         name: &'a str,
-        response: Output<'a>,
+        response: Output,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        parts: Vec<Data<'a>>,
     },
     #[serde(untagged)]
     Thought(&'a Value),
 }
 
 #[derive(Serialize)]
-struct Output<'a> {
-    output: &'a str,
+#[serde(rename_all = "camelCase")]
+enum Output {
+    Output(String),
+    Error(String),
 }
 
 impl<'a> Part<'a> {
@@ -251,23 +271,29 @@ fn content(message: messages::Message<'_>) -> Content<'_> {
         Some(match piece {
             Piece::CacheMark => return None,
             Piece::Text(text) => Part::unsigned(Data::Text(text)),
-            Piece::Image(image) => {
-                Part::unsigned(Data::Inline { mime_type: image.mime_type.as_str(), data: image.base64() })
-            }
+            Piece::Image(image) => Part::unsigned(inline(image)),
             Piece::Thinking(thought) => Part::unsigned(Data::Thought(thought)),
             Piece::Said(said) => Part { data: Data::Text(&said.text), thought_signature: tag(&said.tags, SIGNATURE) },
             Piece::Call { call, step, .. } => Part {
                 data: Data::FunctionCall { id: tag(&call.tags, ID), name: &call.name, args: call.input() },
                 thought_signature: signature(call, step),
             },
-            Piece::Answer { call, .. } => Part::unsigned(Data::FunctionResponse {
-                id: tag(&call.tags, ID),
-                name: &call.name,
-                response: Output { output: call.answer() },
-            }),
+            Piece::Answer { call, shown, .. } => Part::unsigned(function_response(call, shown)),
         })
     });
     Content { role: Some(if message.is_users { "user" } else { "model" }), parts: parts.collect() }
+}
+
+fn inline(image: &Image) -> Data<'_> {
+    Data::Inline { mime_type: image.mime_type.as_str(), data: image.base64() }
+}
+
+/// Its parts can only be media, so the pictures' labels end its text, in the same order.
+fn function_response<'a>(call: &'a Call, shown: &'a [request::Content]) -> Data<'a> {
+    let lines: Vec<&str> = [call.answer()].into_iter().chain(shown.iter().filter_map(|it| it.as_text())).collect();
+    let response = if call.failed { Output::Error(lines.join("\n")) } else { Output::Output(lines.join("\n")) };
+    let parts = shown.iter().filter_map(|it| it.as_image()).map(inline).collect();
+    Data::FunctionResponse { id: tag(&call.tags, ID), name: &call.name, response, parts }
 }
 
 fn tag<'a>(tags: &'a Tags, name: &str) -> Option<&'a str> {

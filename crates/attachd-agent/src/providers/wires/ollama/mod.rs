@@ -1,13 +1,13 @@
 //! Ollama's own API. Its compatible route takes no `num_ctx`, without which Ollama cuts a prompt in silence.
 
-mod discovery;
 mod stream;
+
+use std::borrow::Cow;
 
 use async_trait::async_trait;
 use serde::Serialize;
 use serde_json::{Number, Value, json};
 
-pub use self::discovery::discover;
 use super::chat;
 use crate::{
     Cause, Extras, Options, ToolChoice,
@@ -90,7 +90,7 @@ impl Provider for Ollama {
     }
 }
 
-async fn show(endpoint: &Endpoint, model: &str) -> Result<Value, Fault> {
+pub(in crate::providers) async fn show(endpoint: &Endpoint, model: &str) -> Result<Value, Fault> {
     endpoint.look_up(endpoint.url("api/show"), Some(json!({"model": model}))).await
 }
 
@@ -152,7 +152,7 @@ enum Message<'a> {
     Tool {
         tool_call_id: &'a str,
         tool_name: &'a str,
-        content: &'a str,
+        content: Cow<'a, str>,
     },
 }
 
@@ -185,11 +185,20 @@ fn think(effort: &Effort) -> Value {
 fn messages(entry: &Entry) -> Vec<Message<'_>> {
     match entry {
         Entry::User(content) | Entry::Pictures(content) => {
-            let texts: Vec<&str> = content.iter().filter_map(Content::as_text).collect();
-            let images = content.iter().filter_map(Content::as_image).map(|image| image.base64()).collect();
+            let images: Vec<String> = content.iter().filter_map(Content::as_image).map(|it| it.base64()).collect();
+            let texts: Vec<String> = content.iter().filter_map(marked).collect();
             vec![Message::User { content: texts.join("\n\n"), images }]
         }
         Entry::Assistant(step) => step_messages(step),
+    }
+}
+
+/// Ollama puts each image at a mark, or else before all the text. A text's own marks must not take an image.
+fn marked(content: &Content) -> Option<String> {
+    match content {
+        Content::Text(text) => Some(text.replace("[img]", "[img ]").replace("[img-", "[img -")),
+        Content::Image(_) => Some("[img]".to_owned()),
+        Content::CacheMark => None,
     }
 }
 
@@ -198,7 +207,7 @@ fn step_messages(step: &Step) -> Vec<Message<'_>> {
     let (mut tool_calls, mut answers) = (Vec::new(), Vec::new());
     for call in step.calls() {
         tool_calls.push(ToolCall { id: &call.id, function: Called { name: &call.name, arguments: call.input() } });
-        answers.push(Message::Tool { tool_call_id: &call.id, tool_name: &call.name, content: call.answer() });
+        answers.push(Message::Tool { tool_call_id: &call.id, tool_name: &call.name, content: call.flagged_answer() });
     }
     let written = Message::Assistant { content: step.text(), thinking: step.thinking().next(), tool_calls };
     [written].into_iter().chain(answers).collect()

@@ -2,6 +2,8 @@
 
 mod stream;
 
+use std::borrow::Cow;
+
 use async_trait::async_trait;
 use serde::Serialize;
 use serde_json::{Number, Value, json};
@@ -9,6 +11,7 @@ use serde_json::{Number, Value, json};
 use super::{
     messages::CallIds,
     openai::{self, Marked, SHARED_EXTRAS},
+    schema,
 };
 use crate::{
     Extras, Options, Tool, ToolChoice,
@@ -107,7 +110,7 @@ impl Provider for Responses {
 
     /// A request with such settings comes here only if Chat Completions would refuse its tools.
     fn adapt(&self, request: &mut Request) -> Vec<&'static str> {
-        chat_only(&request.options)
+        chat_only(&request.options).into_iter().chain(schema::loosen_tools(request)).collect()
     }
 
     async fn generate(&self, request: &Request) -> Result<Generation, Fault> {
@@ -190,18 +193,18 @@ enum Item<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         status: Option<&'static str>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        phase: Option<&'a Value>,
+        phase: Option<&'a str>,
     },
     FunctionCall {
         #[serde(skip_serializing_if = "Option::is_none")]
         id: Option<&'a Value>,
         call_id: String,
         name: &'a str,
-        arguments: &'a str,
+        arguments: Cow<'a, str>,
     },
     FunctionCallOutput {
         call_id: String,
-        output: &'a str,
+        output: Cow<'a, str>,
     },
     #[serde(untagged)]
     Reasoning(&'a Value),
@@ -277,7 +280,7 @@ fn step_items<'a>(step: &'a Step, ids: &mut CallIds) -> Vec<Item<'a>> {
             Block::Text(text) => items.push(said(text, is_whole)),
             Block::Call(call) => {
                 let (id, call_id) = (call.tags.get("id").filter(|_| is_whole), ids.next(call));
-                answers.push(Item::FunctionCallOutput { call_id: call_id.clone(), output: call.answer() });
+                answers.push(Item::FunctionCallOutput { call_id: call_id.clone(), output: call.flagged_answer() });
                 items.push(Item::FunctionCall { id, call_id, name: &call.name, arguments: call.input_text() });
             }
         }
@@ -297,5 +300,6 @@ fn said(text: &Text, with_id: bool) -> Item<'_> {
         Some(_) => Parts::Output([Output { text: &text.text, annotations: [] }]),
         None => Parts::Text(&text.text),
     };
-    Item::Message { role: "assistant", content, id, status: id.map(|_| "completed"), phase: text.tags.get("phase") }
+    let phase = text.tags.get("phase").and_then(Value::as_str).or(text.phase.as_deref());
+    Item::Message { role: "assistant", content, id, status: id.map(|_| "completed"), phase }
 }

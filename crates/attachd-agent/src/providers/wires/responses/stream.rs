@@ -4,7 +4,7 @@ use attachd_core::Usage;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::is_self_contained;
+use super::{is_self_contained, openai};
 use crate::providers::{
     Fault, Stop,
     draft::{Draft, Slot},
@@ -117,8 +117,7 @@ impl Events {
             self.take_item(slot, item, draft);
         }
         draft.usage = outcome.usage.map(|tokens| {
-            let cached = tokens.input_tokens_details["cached_tokens"].as_u64().unwrap_or(0);
-            Usage::new(tokens.input_tokens, tokens.output_tokens).with_cached(cached)
+            openai::with_details(Usage::new(tokens.input_tokens, tokens.output_tokens), &tokens.input_tokens_details)
         });
         let reason = outcome.incomplete_details["reason"].as_str().unwrap_or("incomplete").to_owned();
         let stop = match (outcome.status.as_deref().unwrap_or(kind), reason.as_str()) {

@@ -82,7 +82,7 @@ async fn ending(account: Account, ending: turns::Ending) -> Result<Ending> {
         first.carry(state);
     }
     let (reason, refusal) = match finish {
-        Finish::Stop => ("stop", None),
+        Finish::Stop | Finish::AtSequence(_) => ("stop", None),
         Finish::Length => ("length", None),
         Finish::Filtered => ("content_filter", None),
         Finish::Refused(words) => ("stop", Some(words)),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use attachd_core::{FileName, Message, Part, Result, Role};
 use serde_json::{Value, json};
 
-use super::Key;
+use super::{Key, callers_tools};
 use crate::{
     account::Account,
     api::{
@@ -95,18 +95,24 @@ impl<'a> Input<'a> {
 
     async fn add(&mut self, item: &Value, at: &str) -> Result<()> {
         let kind = item["type"].as_str().unwrap_or("message");
-        if kind != "function_call_output" {
+        if !kind.ends_with("_output") {
             self.end_results();
         }
         match kind {
             "message" => self.add_message(item, at).await?,
-            "function_call" => {
-                let [id, name, arguments] =
-                    ["call_id", "name", "arguments"].map(|key| string(item, key, at).map(str::to_owned));
-                let call = Part::tool_call(id?, name?, arguments?);
+            "tool_search_call" | "tool_search_output" if item["execution"] == "server" => {}
+            "function_call" | "custom_tool_call" | "tool_search_call" => {
+                let (name, arguments) = callers_tools::called(item, at)?;
+                let call = Part::tool_call(string(item, "call_id", at)?.to_owned(), name, arguments);
                 self.reply().parts.push(call);
             }
-            "function_call_output" => self.add_result(item, at).await?,
+            "function_call_output" | "custom_tool_call_output" => self.add_result(item, at).await?,
+            "tool_search_output" => {
+                let output = "Any tools that were found are now among yours.";
+                self.add_result(&json!({"call_id": item["call_id"], "output": output}), at).await?;
+            }
+            // They are among the request's tools.
+            "additional_tools" => {}
             "reasoning" => {
                 let state = match (item["encrypted_content"].as_str(), item["id"].as_str()) {
                     (None, Some(id)) => self.referred(id, at).await.unwrap_or_default()["encrypted_content"].take(),
@@ -119,7 +125,7 @@ impl<'a> Input<'a> {
                 }
             }
             // What the model made of it is in its messages.
-            "code_interpreter_call" | "file_search_call" => {}
+            "code_interpreter_call" | "file_search_call" | "web_search_call" => {}
             other => return Err(refuse(format!("{at}.type"), format!("items of type {other:.40} are not supported."))),
         }
         Ok(())
@@ -154,7 +160,9 @@ impl<'a> Input<'a> {
         }
         match role {
             Some("user") => self.ask(parts),
-            Some("assistant") => self.reply().parts.extend(parts),
+            Some("assistant") => {
+                self.reply().parts.extend(parts.into_iter().map(|part| in_phase(part, &item["phase"])))
+            }
             Some("system" | "developer") => self.thread.system.push(Message::new(Role::User, parts).text()),
             _ => return Err(refuse(format!("{at}.role"), "must be system, developer, user or assistant.")),
         }
@@ -202,6 +210,13 @@ impl<'a> Input<'a> {
         self.thread.file_ids.extend(part.original().map(|(blob, _)| (blob.cid, id.to_owned())));
         Ok(part)
     }
+}
+
+fn in_phase(mut part: Part, phase: &Value) -> Part {
+    if let (Part::Text(text), true) = (&mut part, phase.is_string()) {
+        text.provider_data = Some(json!({"phase": phase}).to_string());
+    }
+    part
 }
 
 /// With an id, in its full form, and without the bytes of inline files or what the server's tools read in files.

@@ -1,5 +1,6 @@
 //! `/v1/responses`
 
+mod callers_tools;
 mod file_search;
 mod input;
 mod output;

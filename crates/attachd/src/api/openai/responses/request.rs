@@ -1,14 +1,14 @@
 //! A request for a response, as a turn.
 
-use attachd_agent::{Model, Tool};
+use attachd_agent::Model;
 use attachd_core::Result;
 use serde_json::{Map, Value, json};
 
-use super::{Key, file_search::FileSearch, input::Input, settings};
+use super::{Key, callers_tools::CallersTools, file_search::FileSearch, input::Input, settings};
 use crate::{
     account::Account,
     api::{
-        fields::{self, MAX_ITEMS, flag, list, only, refuse, string, take},
+        fields::{self, MAX_ITEMS, flag, list, only, refuse, take},
         json::Conversation,
         settings::Settings,
     },
@@ -41,6 +41,7 @@ pub(super) struct Setup {
     /// The caller asked for the code interpreter, and so expects its calls.
     pub(super) shows_code: bool,
     pub(super) file_search: Option<FileSearch>,
+    pub(super) callers: CallersTools,
 }
 
 impl Request {
@@ -52,7 +53,7 @@ impl Request {
         let [input, instructions, previous, tools] =
             take(&mut body, ["input", "instructions", "previous_response_id", "tools"]);
         let [stream, store, background, include] = take(&mut body, ["stream", "store", "background", "include"]);
-        take(&mut body, ["metadata", "stream_options", "truncation"]);
+        take(&mut body, ["metadata", "stream_options"]);
         flag(&store, "store")?;
         if flag(&background, "background")? == Some(true) {
             return Err(refuse("background", "this is not supported."));
@@ -63,7 +64,10 @@ impl Request {
         if !(instructions.is_null() || instructions.is_string()) {
             return Err(refuse("instructions", "must be a string."));
         }
-        let Tools { mut functions, interpreter, mut file_search } = Tools::parse(account, &model, &tools).await?;
+        let Tools { mut callers, interpreter, mut file_search, ignored } =
+            Tools::parse(account, &model, &tools).await?;
+        callers.add_from_input(&input)?;
+        let mut functions = std::mem::take(&mut callers.functions);
         if let Some(search) = &mut file_search {
             search.shows_results =
                 include.as_array().is_some_and(|all| all.iter().any(|it| it == "file_search_call.results"));
@@ -71,7 +75,8 @@ impl Request {
             body.retain(|name, it| name != "tool_choice" || !(it["type"] == "file_search" || it == "required"));
         }
         file_search.take_if(|_| body.get("tool_choice").is_some_and(|choice| choice == "none"));
-        let options = settings::options(Settings::new(body), &model, &mut functions)?;
+        let mut options = settings::options(Settings::new(body), &model, &mut functions)?;
+        options.ignored.extend(ignored);
 
         let thread = match previous.as_str() {
             Some(id) => Responses::new(account)
@@ -101,7 +106,7 @@ impl Request {
             own_tools: if interpreter.is_some() { OwnTools::Asked } else { OwnTools::ForFiles },
             collections: file_search.as_ref().map(FileSearch::collections).unwrap_or_default(),
         };
-        let setup = Setup { response, input_items, thread, shows_code: interpreter.is_some(), file_search };
+        let setup = Setup { response, input_items, thread, shows_code: interpreter.is_some(), file_search, callers };
         Ok(Self { given, is_streamed: flag(&stream, "stream")? == Some(true), setup })
     }
 }
@@ -117,8 +122,11 @@ fn blank_response(key: &Key, model: &Model, body: &Map<String, Value>) -> Value 
     response
 }
 
+#[derive(Default)]
 struct Tools {
-    functions: Vec<Tool>,
+    callers: CallersTools,
+    /// See [`attachd_agent::Options::ignored`].
+    ignored: Vec<String>,
     /// The ids of its files.
     interpreter: Option<Vec<Value>>,
     file_search: Option<FileSearch>,
@@ -126,8 +134,10 @@ struct Tools {
 
 impl Tools {
     async fn parse(account: &Account, model: &Model, tools: &Value) -> Result<Self> {
-        let mut all = Self { functions: Vec::new(), interpreter: None, file_search: None };
-        for (index, tool) in list(tools, "tools", MAX_ITEMS)?.iter().enumerate() {
+        let mut all = Self::default();
+        let tools = list(tools, "tools", MAX_ITEMS)?;
+        let has_callers = tools.iter().any(CallersTools::is_one);
+        for (index, tool) in tools.iter().enumerate() {
             let at = format!("tools[{index}]");
             match tool["type"].as_str() {
                 Some("file_search") if all.file_search.is_some() => {
@@ -140,12 +150,9 @@ impl Tools {
                 _ if model.refuses_tools => {
                     return Err(refuse("tools", format!("the model {} takes no tools.", model.id)));
                 }
-                Some("function") => all.functions.push(Tool {
-                    name: string(tool, "name", &at)?.to_owned(),
-                    description: tool["description"].as_str().map(str::to_owned),
-                    parameters: tool.get("parameters").filter(|schema| !schema.is_null()).cloned(),
-                    strict: tool["strict"].as_bool(),
-                }),
+                _ if CallersTools::is_one(tool) => all.callers.add(tool, None, &at)?,
+                // An agent such as Codex offers it unasked, beside its own tools.
+                Some("web_search") if has_callers => all.ignored.push("web_search".to_owned()),
                 Some("code_interpreter") if !model.tools => {
                     return Err(refuse(at, format!("the model {} runs no code.", model.id)));
                 }
@@ -158,7 +165,12 @@ impl Tools {
                         .map_err(|_| refuse(&at, "this server has no sandbox."))?;
                     let at = format!("{at}.container");
                     if !tool["container"].is_string() {
-                        only(&tool["container"], &["type", "file_ids"], &at)?;
+                        only(&tool["container"], &["type", "file_ids", "memory_limit"], &at)?;
+                    }
+                    let gigabytes = tool["container"]["memory_limit"].as_str().and_then(|it| it.strip_suffix('g'));
+                    let megabytes = gigabytes.and_then(|it| it.parse::<u16>().ok()).map(|it| u64::from(it) << 10);
+                    if megabytes > Some(account.app.config.sandbox.memory_mb) {
+                        all.ignored.push(format!("{at}.memory_limit"));
                     }
                     all.interpreter =
                         Some(list(&tool["container"]["file_ids"], &format!("{at}.file_ids"), MAX_ITEMS)?.to_vec());
@@ -166,7 +178,7 @@ impl Tools {
                 _ => {
                     return Err(refuse(
                         format!("{at}.type"),
-                        "only function, file_search and code_interpreter are supported.",
+                        "only function, custom, namespace, tool_search, file_search and code_interpreter are supported.",
                     ));
                 }
             }

@@ -3,11 +3,9 @@
 use attachd_agent::{Format, LimitName, Model, Options, Schema, Tool};
 use attachd_core::Result;
 use serde::Deserialize;
+use serde_json::json;
 
-use crate::api::{
-    fields::refuse,
-    settings::{Choice, Mode, Names, Settings},
-};
+use crate::api::settings::{Choice, Mode, Names, Settings};
 
 const NAMES: &Names = &[
     ("max_completion_tokens", "max_output_tokens"),
@@ -29,6 +27,7 @@ enum TextFormat {
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum ToolChoice {
+    #[serde(alias = "custom")]
     Function(Named),
     AllowedTools {
         mode: Mode,
@@ -36,6 +35,13 @@ enum ToolChoice {
     },
     #[serde(untagged)]
     Mode(Mode),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Truncation {
+    Auto,
+    Disabled,
 }
 
 #[derive(Deserialize)]
@@ -73,10 +79,12 @@ pub(super) fn options(mut settings: Settings, model: &Model, tools: &mut Vec<Too
 
     let mut reasoning = settings.within("reasoning")?;
     let effort = reasoning.take("effort", "a string")?;
-    if reasoning.take::<String>("summary", "a string")?.is_some_and(|summary| summary != "auto") {
-        return Err(refuse("reasoning.summary", "only auto is supported, and it gives no summary."));
+    // `auto` may give no summary, and none is given.
+    for name in ["summary", "generate_summary", "context"] {
+        reasoning.ignore(name, &[json!("auto")]);
     }
-    reasoning.end()?;
+    settings.end_inner(reasoning)?;
+    settings.ignore("context_management", &[json!([])]);
 
     let output_limit = settings.limit("max_output_tokens")?;
     let choice = settings.take::<ToolChoice>("tool_choice", "auto, none, required, a function or allowed_tools")?;
@@ -84,6 +92,8 @@ pub(super) fn options(mut settings: Settings, model: &Model, tools: &mut Vec<Too
         output_limit,
         limit_name: if output_limit.is_some() { LimitName::MaxCompletionTokens } else { LimitName::MaxTokens },
         effort,
+        keeps_history: matches!(settings.take("truncation", "auto or disabled")?, Some(Truncation::Disabled)),
+        max_code_runs: settings.take("max_tool_calls", "a whole number")?,
         parallel_calls: settings.take("parallel_tool_calls", "true or false")?,
         tool_choice: choice.map(|choice| Choice::from(choice).of(tools)).transpose()?,
         format: format.and_then(TextFormat::into_format),

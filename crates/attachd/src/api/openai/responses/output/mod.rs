@@ -208,14 +208,21 @@ impl Writer {
     }
 
     fn add_call(&mut self, call: &ToolCallPart) {
-        let item = json!({
-            "type": "function_call", "status": "in_progress", "call_id": call.call_id, "name": call.tool,
-            "arguments": "",
-        });
-        let item = self.open("fc", item);
-        self.emit_for(item, "function_call_arguments.delta", json!({"delta": call.input}));
-        self.emit_for(item, "function_call_arguments.done", json!({"name": call.tool, "arguments": call.input}));
-        self.output[item]["arguments"] = call.input.clone().into();
+        let mut item = self.setup.callers.item(call);
+        item["status"] = "in_progress".into();
+        let (prefix, field, events) = match item["type"].as_str() {
+            Some("function_call") => ("fc", "arguments", "function_call_arguments"),
+            Some("custom_tool_call") => ("ctc", "input", "custom_tool_call_input"),
+            _ => {
+                let item = self.open("tsc", item);
+                return self.close(item, "completed");
+            }
+        };
+        let (whole, name) = (std::mem::replace(&mut item[field], "".into()), item["name"].clone());
+        let item = self.open(prefix, item);
+        self.emit_for(item, &format!("{events}.delta"), json!({"delta": whole}));
+        self.emit_for(item, &format!("{events}.done"), json!({"name": name, field: whole}));
+        self.output[item][field] = whole;
         self.close(item, "completed");
     }
 
@@ -250,7 +257,8 @@ impl Writer {
         response["usage"] = json!({
             "input_tokens": usage.input_tokens,
             "input_tokens_details": {
-                "cached_tokens": usage.cached_input_tokens.unwrap_or(0), "cache_write_tokens": 0,
+                "cached_tokens": usage.cached_input_tokens.unwrap_or(0),
+                "cache_write_tokens": usage.cache_write_tokens,
             },
             "output_tokens": usage.output_tokens, "output_tokens_details": {"reasoning_tokens": 0},
             "total_tokens": usage.input_tokens.saturating_add(usage.output_tokens),
