@@ -33,6 +33,7 @@ def describe(scratch: Path) -> str:
         "RapidOCR": version("rapidocr"),
         "liteparse": version("liteparse"),
         "markitdown": version("markitdown"),
+        "LlamaIndex": version("llama-index-core"),
         **npm,
         "Node.js": first(number, "node", "--version"),
         "nginx": first(number, "nginx", "-v"),

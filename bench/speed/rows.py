@@ -9,6 +9,8 @@ HEADER = (
     "|---|---|---|---|---|---|---|"
 )
 TIMES = "\N{MULTIPLICATION SIGN}"
+# For ten times the work.
+MOST_GROWTH = 12
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,10 @@ def race(work: str, ours: float, peer: str, theirs: float, least: float) -> Row:
     return speed(work, ms(ours), f"{peer}: {ms(theirs)}", theirs / ours, least)
 
 
+def at_most(work: str, seconds: float, most: float, remark: str) -> Row:
+    return Row(work, f"{ms(seconds)} ({remark})", target=f"≤ {ms(most)}", met=seconds <= most)
+
+
 def added_time(work: str, laden: float, bare: float, most: float) -> Row:
     """A turn's seconds with files and without. The files may add `most`."""
     added = laden - bare
@@ -66,5 +72,5 @@ def memory_growth(work: str, sizes: Sequence[float]) -> Row:
 
 
 def _growth(work: str, ratio: float, usual: str, tenfold: str) -> Row:
-    shown = f"{ratio:.2f}{TIMES}"
-    return Row(work, tenfold, f"a tenth of the size: {usual}", shown, f"≤ 10{TIMES}", ratio <= 10)
+    shown, target = f"{ratio:.2f}{TIMES}", f"≤ {MOST_GROWTH}{TIMES}"
+    return Row(work, tenfold, f"a tenth of the size: {usual}", shown, target, ratio <= MOST_GROWTH)

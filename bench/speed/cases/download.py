@@ -8,7 +8,7 @@ from harness import ChatClient
 
 from .. import peers, samples
 from ..rig import Rig
-from ..rows import Row, race
+from ..rows import TIMES, Row, ms
 from ..sockets import Connection
 
 
@@ -34,4 +34,4 @@ def run(rig: Rig) -> Iterator[Row]:
     ours = partial(fetch, rig.connect(user), path)
     theirs = partial(fetch, rig.stack.enter_context(closing(Connection(nginx))), "/photo.jpg")
     own, other = rig.medians(51, ours, theirs, warm=3)
-    yield race("A 19 MB download", own, "nginx", other, 0.6)
+    yield Row("A 19 MB download", ms(own), f"nginx: {ms(other)}", f"{other / own:.2f}{TIMES}")

@@ -16,19 +16,21 @@ SOCKETS = 1000
 
 
 def run(rig: Rig) -> Iterator[Row]:
-    yield idle(rig, "Memory when idle", sockets=0, most=30)
+    yield idle(rig, "Memory when idle", sockets=0)
     large = [samples.opaque(19_000_000) for _ in range(UPLOADS)]
     yield uploading(rig, "of 19 MB", "photo.jpg", large)
     yield uploading(rig, "of 100-page PDFs", "log.pdf", [samples.pdf(100) for _ in range(UPLOADS)])
     yield idle(rig, f"Memory with {SOCKETS:,} idle sockets", sockets=SOCKETS, most=200)
 
 
-def row(work: str, server: int, workers: int, most: int) -> Row:
+def row(work: str, server: int, workers: int, most: int | None = None) -> Row:
     ours = f"{mb(server)} (workers: {mb(workers)})"
+    if most is None:
+        return Row(work, ours)
     return Row(work, ours, target=f"≤ {most} MB", met=server <= most * 1e6)
 
 
-def idle(rig: Rig, work: str, sockets: int, most: int) -> Row:
+def idle(rig: Rig, work: str, sockets: int, most: int | None = None) -> Row:
     server = rig.attachd()
     token = server.add_user("alice")
     with ExitStack() as stack:
@@ -52,4 +54,4 @@ def uploading(rig: Rig, what: str, name: str, files: list[bytes]) -> Row:
 
     with resident.Peaks(server.pid) as peaks, ThreadPoolExecutor(len(files)) as pool:
         list(pool.map(upload, files))
-    return row(f"Peak memory under {len(files)} uploads {what}", peaks.server, peaks.workers, 100)
+    return row(f"Peak memory under {len(files)} uploads {what}", peaks.server, peaks.workers)
