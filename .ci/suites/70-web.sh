@@ -1,12 +1,28 @@
 #!/usr/bin/env bash
-# The web UI in a real Chromium, with a scripted model and a real sandbox. Arguments go to pytest.
+# The web UI in a real Chromium and Firefox, with a scripted model, a real sandbox and a real
+# OpenID Connect provider. Arguments go to pytest.
 
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/../lib.sh"
 
+node=nodejs=22.22.3
+provider=$CACHE/oidc
+export E2E_OIDC_NODE=$CACHE/conda/node/bin/node E2E_OIDC_PROVIDER=$provider/provider.js
+export E2E_FIREFOX=$CACHE/conda/firefox/bin/FirefoxApp/firefox E2E_GECKODRIVER=$CACHE/conda/firefox/bin/geckodriver
+
+install_provider() {
+  local -x PATH=$CACHE/conda/node/bin:$PATH
+  mkdir "$provider"
+  cp .ci/web/oidc/*.{js,json} "$provider"
+  npm ci --prefix "$provider" --loglevel error --ignore-scripts --no-audit --no-fund
+}
+
 suite_install() {
-  apt_install chromium fonts-inter bubblewrap python3 tesseract-ocr tesseract-ocr-eng tesseract-ocr-osd
+  apt_install chromium fonts-inter bubblewrap python3 tesseract-ocr tesseract-ocr-{eng,osd}
   venv web pytest sandbox
+  conda_env node "$node"
+  conda_env firefox firefox=157.0 geckodriver=0.37.1
+  build_once "$provider" "$node $(sha256sum .ci/web/oidc/*.{js,json})" install_provider
   bash .ci/web/lint.sh --install
 }
 

@@ -15,7 +15,7 @@ install_tools() {
 
 build_once "$tools" "$(cat .ci/web/package*.json)" install_tools
 PATH=$tools/node_modules/.bin:$PATH
-prettier=(prettier --config .ci/web/package.json --log-level warn "$web"/{*.html,css,js})
+prettier=(prettier --config .ci/web/package.json --log-level warn "$web"/{*.html,css,js} .ci/web/oidc/*.js)
 case ${1:-} in
   --install) exit ;;
   --format) exec "${prettier[@]}" --write ;;

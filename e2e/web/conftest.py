@@ -108,8 +108,29 @@ class Ui:
 
     def attach(self, name, data, mime="application/octet-stream"):
         file = {"name": name, "mimeType": mime, "buffer": data}
-        self.page.locator("input[type=file]").set_input_files(file)
+        self.page.locator("#files").set_input_files(file)
         return self.card(name)
+
+    def drop(self, *paths):
+        """Drops files or folders from the disk."""
+        devtools = self.page.context.new_cdp_session(self.page)
+        data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+        for step in ("dragEnter", "dragOver", "drop"):
+            devtools.send(
+                "Input.dispatchDragEvent", {"type": step, "x": 700, "y": 300, "data": data}
+            )
+
+    def go(self, link):
+        self.page.get_by_role("link", name=link, exact=True).click()
+
+    def rows(self, name):
+        return self.page.get_by_role("list", name=name, exact=True).get_by_role("listitem")
+
+    def watch(self):
+        """Returns a function that gives the bytes, as sent, of each later answer of the API."""
+        done = []
+        self.page.on("requestfinished", lambda it: "/api/" in it.url and done.append(it))
+        return lambda: [request.sizes()["responseBodySize"] for request in done]
 
     def send(self, text):
         replies = self.page.get_by_role("article", name="Reply")

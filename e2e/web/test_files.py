@@ -63,7 +63,7 @@ def test_the_servers_refusals_are_shown_and_hold_the_message_back(ui, model, tmp
         answer = ui.chat.request("POST", "/api/attachments", data, {"X-Filename": name})
         assert answer.status == status
         (tmp_path / name).write_bytes(data)
-        ui.page.locator("input[type=file]").set_input_files(tmp_path / name)
+        ui.page.locator("#files").set_input_files(tmp_path / name)
         expect(ui.card(name).get_by_role("status")).to_have_text(answer.json()["message"])
         expect(ui.card(name)).to_contain_text(words)
         expect(ui.button(f"Retry {name}")).to_be_hidden()
@@ -91,7 +91,7 @@ def test_size_is_checked_before_the_upload(ui, tmp_path):
     for name, size, limit in [("a.pdf", 50_000_001, "50 MB"), ("b.png", 20_000_001, "20 MB")]:
         with (tmp_path / name).open("wb") as file:
             file.truncate(size)
-        ui.page.locator("input[type=file]").set_input_files(tmp_path / name)
+        ui.page.locator("#files").set_input_files(tmp_path / name)
         expect(ui.card(name)).to_contain_text(f"too large: the limit is {limit}.")
     assert posts == []
 

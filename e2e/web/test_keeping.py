@@ -110,7 +110,7 @@ def test_a_refusal_is_plain_and_offers_only_what_helps(visit, start_attachd, mod
     expect(ui.attach("none.txt", b"")).to_contain_text("This file is empty.")
     with (tmp_path / "over.pdf").open("wb") as file:
         file.truncate(50_002_000)
-    ui.page.locator("input[type=file]").set_input_files(tmp_path / "over.pdf")
+    ui.page.locator("#files").set_input_files(tmp_path / "over.pdf")
     expect(ui.card("over.pdf")).to_contain_text("the limit is 50 MB. It is 2 kB over.")
     card = ui.attach("long.txt", b"words " * 200_000)
     expect(card).to_contain_text("no room for this file of 1.2 MB")

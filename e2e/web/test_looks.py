@@ -1,29 +1,13 @@
-"""Each state of the page fits a desktop and a phone, light and dark, and passes axe.
-
-With E2E_SHOTS set to a directory, each is also saved there as a picture.
-"""
+"""Each state of the page fits a desktop and a phone, light and dark, and passes axe."""
 
 import io
-import os
-import re
-from pathlib import Path
 
 from matplotlib.figure import Figure
 from playwright.sync_api import expect
 
 from harness import HttpError, make_drawn_pdf
 from harness.sandbox import python_call, sandbox_config
-
-SIZES = {"desktop": {"width": 1280, "height": 940}, "phone": {"width": 375, "height": 740}}
-SCHEMES = {"desktop": "light", "phone": "dark"}
-VIOLATIONS = """async () => (await axe.run({preload: false, resultTypes: ["violations"]}))
-    .violations.filter(({impact}) => ["serious", "critical"].includes(impact))
-    .flatMap(({id, nodes}) => nodes.map(node => `${id}: ${node.html}`))"""
-UNNAMED = re.compile(r"- (button|link|textbox|combobox|progressbar|dialog)(:.*| \[.*)?$", re.M)
-# A page hears of its new size only when it is next drawn.
-NEXT_FRAME = "() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
-OVERFLOWING = """() => [...document.querySelectorAll("html, #scroller, #tray, dialog")]
-    .filter(box => box.scrollWidth > box.clientWidth).map(box => box.id || box.tagName)"""
+from web.looks import SIZES, look
 
 REGIONS = [
     ("Region", "Q2", "Q3", "Orders"),
@@ -102,20 +86,6 @@ def slide():
     file = io.BytesIO()
     figure.savefig(file, format="png")
     return file.getvalue()
-
-
-def look(ui, state, sizes=("phone", "desktop")):
-    for size in sizes:
-        ui.page.set_viewport_size(SIZES[size])
-        ui.page.evaluate(NEXT_FRAME)
-        assert ui.page.evaluate(OVERFLOWING) == [], (state, size)
-        assert not UNNAMED.search(ui.page.locator("body").aria_snapshot()), (state, size)
-        ui.page.emulate_media(color_scheme=SCHEMES[size], reduced_motion="reduce")
-        if shots := os.environ.get("E2E_SHOTS"):
-            ui.page.screenshot(path=Path(shots, f"{state}-{size}.png"))
-        if not ui.page.evaluate("'axe' in window"):
-            ui.page.evaluate(Path(os.environ["E2E_AXE"]).read_text())
-        assert ui.page.evaluate(VIOLATIONS) == [], (state, size)
 
 
 def test_the_first_visit(visit, atproto_server):

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from harness import ToolCall, make_pdf
 from harness.sandbox import python_call
 from web.documents import make_docx, make_ods, run, zipped
+from web.looks import look
 
 EDGES = """spot => {
     const [it, page] = [spot, spot.parentElement.querySelector("img")]
@@ -77,6 +78,7 @@ def test_a_cited_cell_is_in_view_under_its_header_and_every_hit_is_reached(ui, m
     expect(ui.pane.locator("th")).to_have_text(header[1:])
     expect(ui.pane.get_by_role("columnheader", name="Month K")).to_be_in_viewport()
     assert ui.pane.locator("tr").count() < 400
+    look(ui, "cell")
     ui.button("Show earlier lines").click()
     expect(ui.pane.locator("td").first).to_have_text("O-2280")
     expect(ui.pane.locator("table")).to_have_count(1)
@@ -135,10 +137,12 @@ def test_what_ocr_doubted_is_told(ui):
     """The page's text is a stand-in, since no scan makes OCR doubt for certain."""
     ui.attach("a.docx", make_docx(run("Words.")))
     ui.ask("Read it.")
-    page = {"text": "Total 1,2O5[?] due\n", "pictures": []}
+    spans = [{"start": 8, "end": 13, "styles": ["doubtful"]}]
+    block = {"kind": "paragraph", "line": 1, "text": "🙂 Total 1,2O5 due", "spans": spans}
+    page = {"text": "", "blocks": [block], "pictures": []}
     ui.page.route("**/reading?page=*", lambda route: route.fulfill(json=page))
     ui.button("What the model sees").click()
-    expect(ui.page_text).to_have_text("Total 1,2O5 (OCR is unsure) due")
+    expect(ui.page_text).to_have_text("🙂 Total 1,2O5 (OCR is unsure) due")
 
 
 def test_a_member_has_its_own_pages_and_a_place_that_is_not_known_is_not_green(ui, model):
@@ -224,3 +228,50 @@ def test_a_page_that_an_earlier_reply_read_counts_as_given(visit, start_attachd,
     ui.page.keyboard.press("Enter")
     expect(ui.page_text).to_contain_text("Entry 69")
     expect(ui.pane).to_contain_text("Some are from this page.")
+
+
+def test_a_page_is_drawn_from_its_blocks(ui):
+    page = """<h1>Fares</h1><ol start="4"><li>Adults<ul><li>with a <b>dog</b></li></ul></li></ol>
+    <table><tr><th rowspan="2">Route</th><th colspan="2">Fare</th></tr>
+    <tr><th>Single</th><th>Return</th></tr>
+    <tr><td rowspan="2">North | South</td><td>12</td><td>20</td></tr>
+    <tr><td>14</td><td>22</td></tr></table>
+    <blockquote>No refunds &lt;i&gt;ever&lt;/i&gt;.</blockquote><pre>a  =  1</pre>"""
+    ui.attach("fares.html", page.encode(), "text/html")
+    ui.button("Open fares.html").click()
+    text = ui.page_text
+    expect(text.get_by_role("heading")).to_have_text("Fares")
+    expect(text.get_by_role("listitem")).to_have_text(["4. Adults", "with a dog"])
+    expect(text.locator("strong")).to_have_text("dog")
+    expect(text.locator("thead th")).to_have_text(["Route", "Fare", "Single", "Return"])
+    expect(text.locator("[colspan='2']")).to_have_text("Fare")
+    expect(text.locator("[rowspan='2']")).to_have_text(["Route", "North | South"])
+    expect(text.locator("td")).to_have_text(["North | South", "12", "20", "14", "22"])
+    expect(text.locator(".quoted")).to_have_text("No refunds <i>ever</i>.")
+    assert text.locator("pre").text_content().rstrip() == "a  =  1"
+    look(ui, "blocks")
+
+
+def test_of_200000_rows_the_page_loads_only_what_it_shows(ui, model):
+    rows = [[f"O-{n}", "Leith", str(7 * n)] for n in range(2, 200_001)]
+    book = ui.chat.upload("b.ods", make_ods(Costs=[["Order", "Depot", "Amount"], *rows]))
+    model.script("See [b.ods, Costs!C187654].")
+    skey = ui.chat.ask(book["part"], "Where?").skey
+    ui.page.goto(f"{ui.server.url}/#/c/{skey}")
+    sizes = ui.watch()
+    ui.reply.get_by_role("link").click()
+    expect(ui.pane.locator("mark")).to_have_text(str(7 * 187_654))
+    expect(ui.pane.locator("mark")).to_be_in_viewport(ratio=1)
+    expect(ui.pane.get_by_role("columnheader", name="Amount")).to_be_in_viewport(ratio=1)
+    search(ui, "Leith")
+    expect(ui.pane).to_contain_text("199,999 found")
+    assert ui.pane.locator("tr").count() < 1000
+    assert sum(sizes()) < 50_000
+
+
+def test_a_scan_within_an_archive_has_the_warning_of_ocr(ui, scan):
+    ui.attach("b.zip", zipped({"scan.pdf": scan}))
+    ui.button("Open b.zip").click()
+    ui.button("Next page").click()
+    expect(ui.page_text).to_contain_text("harbour")
+    expect(ui.pane).to_contain_text("This text came from OCR")

@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { confirmDeletion } from "./dialogs.js";
 import { el, find, iconButton, onTyped, setText } from "./dom.js";
 import { badge, openingName } from "./file-card.js";
-import { counted, formatSize } from "./format.js";
+import { counted, formatSize, leftOut } from "./format.js";
 import { KeptRows } from "./kept-rows.js";
 import { showProblem } from "./problem.js";
 
@@ -89,7 +89,7 @@ export class CollectionFiles {
       { className: "about" },
       openingName(path, () => this.#pane.openStored({ ...item, name: path })),
       el("span", { className: "detail" }, `${formatSize(size)} · ${statusOf(item)}`),
-      el("span", { className: "detail omissions", role: "note" }, omissions.join("\n")),
+      el("span", { className: "detail omissions", role: "note" }, omissions.map(leftOut).join("\n")),
     );
     const row = el("li", { className: "card" }, badge(path), about);
     row.dataset.state = status;

@@ -53,7 +53,7 @@ export class CollectionSearch {
     this.#results.replaceChildren(shown);
     try {
       const { results, notices } = await api.searchCollection(this.#id, asked, RESULTS);
-      count.textContent = results.length ? `${counted(results.length, "passage")}, the best first` : "Nothing found.";
+      count.textContent = results.length ? `Best match first: ${counted(results.length, "passage")}` : "Nothing found.";
       const rows = results.map((passage) => this.#row(passage, asked));
       shown.append(...drawNotices(notices), el("ul", { className: "cards rows", ariaLabel: "Passages" }, ...rows));
     } catch (error) {

@@ -70,6 +70,17 @@ export class Conversation extends EventTarget {
     });
   }
 
+  /** With its replies, if it is a question. All that was shown is loaded again. @param {string} rkey */
+  deleteMessage(rkey) {
+    return this.#inTurn(async () => {
+      await api.deleteMessage(this.base, rkey);
+      const shown = this.#keys.length;
+      await this.#loadEnd([]);
+      while (this.hasOlder && this.#keys.length < shown) await this.#loadBefore();
+      this.#changed();
+    });
+  }
+
   /** @returns {MessageRecord[]} */
   get branch() {
     return this.#keys.map((rkey) => ({ rkey, value: /** @type {Message} */ (this.#messages.get(rkey)) }));
@@ -102,12 +113,12 @@ export class Conversation extends EventTarget {
     return loaded;
   }
 
-  /** Older messages that are loaded stay, if they lead to the window. */
-  async #loadEnd() {
+  /** @param {string[]} known Those of these that lead to the window stay. */
+  async #loadEnd(known = this.#keys) {
     const window = await api.messages(this.base, WINDOW);
-    const leading = this.#keys.indexOf(window.messages[0]?.value.parent ?? "") + 1;
+    const leading = known.indexOf(window.messages[0]?.value.parent ?? "") + 1;
     if (!leading) this.hasOlder = window.hasOlder;
-    this.#keys = [...this.#keys.slice(0, leading), ...this.#take(window)];
+    this.#keys = [...known.slice(0, leading), ...this.#take(window)];
   }
 
   async #loadBefore() {

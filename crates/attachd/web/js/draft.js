@@ -182,7 +182,7 @@ export class Draft extends EventTarget {
       this.#changed();
       await this.#onSent(skey, sent);
     } catch (error) {
-      if (hasStatus(error, 400)) await Promise.all(outgoing.attached.map((upload) => upload.verify()));
+      if (hasStatus(error, 400, 404)) await Promise.all(outgoing.attached.map((upload) => upload.verify()));
       const lacksFiles = outgoing.attached.some((upload) => !upload.part);
       this.#failure = lacksFiles ? outgoing.attached : describe(error);
     }

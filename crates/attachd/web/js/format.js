@@ -12,6 +12,9 @@ export function formatSize(bytes) {
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 
+/** @param {string} omission */
+export const leftOut = (omission) => `Left out: ${omission}`;
+
 /** @param {Person} person */
 export const personName = ({ did, handle }) => handle ?? did;
 

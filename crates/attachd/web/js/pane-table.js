@@ -8,6 +8,8 @@ import { joinLines, linesOf, marked } from "./pane-words.js";
 /** @import { Spot } from "./types.js" */
 
 const FIGURE = /^[-+−($€£]*\d[\d.,\s]*[%)kM]?$/;
+/** The rule under it counts as a line. */
+const LINES_OF_A_HEADER = 2;
 
 /** The columns in which most of what is filled in is a figure. @param {Block[]} rows */
 function columnsOfFigures(rows) {
@@ -19,8 +21,17 @@ function columnsOfFigures(rows) {
   return new Set([...leads].flatMap(([column, lead]) => (lead > 0 ? [column] : [])));
 }
 
-/** @param {Block[]} rows @param {(row: Block) => Spot[]} spotsOf @param {Set<number>} figures */
-function drawRows(rows, spotsOf, figures) {
+/** With the rows that its merged cells reach into. @param {Block[]} rows */
+function headerOf(rows) {
+  const end = rows.findIndex(({ cells = [], line }, index) => {
+    const isNext = index > 0 && line <= rows[index - 1].line + LINES_OF_A_HEADER;
+    return !cells.some(({ header, continues }) => header || (continues && isNext));
+  });
+  return end < 0 ? rows : rows.slice(0, end);
+}
+
+/** @param {"th" | "td"} tag @param {Block[]} rows @param {(row: Block) => Spot[]} spotsOf @param {Set<number>} figures */
+function drawRows(tag, rows, spotsOf, figures) {
   /** @type {Map<number, HTMLTableCellElement>} The last cell that began in each column. */
   const above = new Map();
   return rows.map((block) => {
@@ -29,11 +40,11 @@ function drawRows(rows, spotsOf, figures) {
     const row = el("tr");
     row.dataset.line = String(line);
     for (const cell of cells) {
-      const { column, column_span: colSpan = 1, header, continues, address } = cell;
+      const { column, column_span: colSpan = 1, continues, address } = cell;
       let element = continues ? above.get(column) : undefined;
       if (element) element.rowSpan++;
       else {
-        element = el(header ? "th" : "td", { dir: "auto" }, ...joinLines(linesOf(cell)));
+        element = el(tag, { dir: "auto" }, ...joinLines(linesOf(cell)));
         Object.assign(element, colSpan > 1 && { colSpan }, address && { title: address });
         element.classList.toggle("right", figures.has(column) && colSpan === 1);
         above.set(column, row.appendChild(element));
@@ -47,15 +58,14 @@ function drawRows(rows, spotsOf, figures) {
 
 /** @param {Block[]} rows @param {(row: Block) => Spot[]} spotsOf */
 export function drawTable(rows, spotsOf) {
-  const headerRows = rows.findIndex(({ cells }) => !cells?.[0]?.header);
-  const header = rows.slice(0, headerRows < 0 ? rows.length : headerRows);
+  const header = headerOf(rows);
   const body = rows.slice(header.length);
   const figures = columnsOfFigures(body);
   const table = el(
     "table",
     {},
-    header.length > 0 && el("thead", {}, ...drawRows(header, spotsOf, figures)),
-    el("tbody", {}, ...drawRows(body, spotsOf, figures)),
+    header.length > 0 && el("thead", {}, ...drawRows("th", header, spotsOf, figures)),
+    el("tbody", {}, ...drawRows("td", body, spotsOf, figures)),
   );
   return el("div", { className: "table", tabIndex: 0 }, table);
 }

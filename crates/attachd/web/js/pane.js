@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { el, find, linkButton, note } from "./dom.js";
-import { formatSize, pageName } from "./format.js";
+import { formatSize, leftOut, pageName } from "./format.js";
 import { caveat } from "./given.js";
 import { hasStatus } from "./http.js";
 import { blockAt, isPlain } from "./page-blocks.js";
@@ -146,7 +146,10 @@ export class Pane {
     find("button", "pane-next").ariaDisabled = String(page >= outline.pageCount);
     const [name, member] = [nameOf(outline, page), memberAt(outline, page)];
     const mimeType = member?.mime_type ?? outline.mimeType;
-    const warnings = [place.isGiven && page === place.page ? "" : caveat(given, page), ...outline.omissions];
+    const warnings = [
+      place.isGiven && page === place.page ? "" : caveat(given, page),
+      ...outline.omissions.map(leftOut),
+    ];
     await this.#load(async (isCurrent) => {
       const lines = new PageLines({ blob, page, isPlain: isPlain(mimeType), isMember: Boolean(member) });
       await lines.loadAround(spots[0]?.line ?? 1);

@@ -2,6 +2,7 @@
 
 import { el, iconButton, setText } from "./dom.js";
 import { badge, collectionBadge, collectionName, openingName } from "./file-card.js";
+import { leftOut } from "./format.js";
 
 /** @import { Reference } from "./reference.js" */
 /** @import { Model } from "./types.js" */
@@ -35,7 +36,7 @@ export class ReferenceCard {
     const problem = this.#reference.problem(model);
     this.element.dataset.state = problem ? "failed" : answer.part ? "ready" : "reading";
     setText(this.#status, problem?.message ?? detail ?? "Reading…");
-    setText(this.#omissions, answer.omissions?.join("\n") ?? "");
+    setText(this.#omissions, answer.omissions?.map(leftOut).join("\n") ?? "");
     this.#retry.hidden = !problem?.remedies.includes("retry");
     this.#remove.hidden = isLocked;
   }

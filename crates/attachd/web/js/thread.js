@@ -152,7 +152,7 @@ export class Thread {
     const consequence =
       "It will be deleted with its replies, and with the files that nothing else has. Later messages stay.";
     if (!(await confirmDeletion("message", consequence))) return;
-    await api.deleteMessage(conversation.base, rkey);
+    await conversation.deleteMessage(rkey);
     await this.#onSent(conversation.skey);
   }
 
