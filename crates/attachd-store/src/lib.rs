@@ -20,6 +20,7 @@ mod responses;
 mod spool;
 mod upkeep;
 mod users;
+mod wanted;
 
 use std::{
     fs,
@@ -50,6 +51,7 @@ pub use self::{
     spool::Spool,
     upkeep::{Copier, Lease, Sweep, Sweeper, Swept, Verified, verify},
     users::{AuditEntry, AuditRecord, Calls, NewCall, Signer, Storage, Token, Tokens, Total, User, Users},
+    wanted::folded,
 };
 use self::{catalog::Catalog, data_dir::DataDir, objects::Objects, reserve::Reserve};
 

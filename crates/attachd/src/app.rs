@@ -112,6 +112,13 @@ impl App {
         self.work.spawn(TraceParent::scope(TraceParent::current(), Box::pin(work).in_current_span()))
     }
 
+    /// Ends a command's background work, so that the next command need not wait for its leases to run out.
+    pub(crate) async fn wind_down(&self) {
+        const PATIENCE: Duration = Duration::from_secs(1);
+        self.work.close();
+        let _ = tokio::time::timeout(PATIENCE, self.work.wait()).await;
+    }
+
     /// Checks that the catalog and the objects can be reached.
     pub(crate) async fn ping(&self) -> Result<()> {
         self.store.ping().await

@@ -210,7 +210,9 @@ fn with_arithmetic(claims: &[Claim], mut evidence: Vec<Evidence>) -> Vec<Evidenc
     for _ in 0..PASSES {
         for (index, claim) in claims.iter().enumerate() {
             let own = &evidence[index];
-            let is_settled = own.is_calculated || own.found.as_ref().is_some_and(|(_, it)| it.standing.is_cited);
+            // A figure that stands in a file under its label is not the result of those that were made from it.
+            let is_read = |it: &Sighting| it.standing.is_cited || it.standing.is_exact && it.standing.has_label;
+            let is_settled = own.is_calculated || own.found.as_ref().is_some_and(|(_, it)| is_read(it));
             let Some(figure) = claim.figure.as_ref().filter(|_| !is_settled) else { continue };
             let known = |other: usize| {
                 let Evidence { found, is_users, is_calculated } = &evidence[other];

@@ -15,6 +15,8 @@ use super::{Room, budget::Planner};
 
 /// A question that begins anew takes this share of the room, in percent, and leaves the rest to later ones.
 const FIRST_PERCENT: usize = 65;
+/// With no tools it takes this share instead, if the room then holds most of the texts: little is left to add later.
+const NEARLY_ALL_PERCENT: usize = 96;
 /// In a small context it needs all that there is, up to this.
 const LEAST_FIRST_TOKENS: usize = 6500;
 /// A model with tools can fetch more.
@@ -96,7 +98,7 @@ impl Planner<'_> {
         let wants: Vec<Want> = self.ranked_by(message).map(|file| file.want()).collect();
         let has_new_file = self.ranked().any(|it| it.is_too_long() && self.attachments[it.index].message == message);
         let asks_something = has_new_file || self.prompter.query(message).asks_for_summary();
-        let (first, kept) = (self.first_tokens(room), kept.to_vec());
+        let (first, kept) = (self.first_tokens(room, message), kept.to_vec());
         let choose = move || {
             let within = |tokens: usize, kept: &[Arc<Round>]| {
                 added(&ranking, &wants, Budget { tokens, bytes: room.bytes }, kept, message)
@@ -112,14 +114,19 @@ impl Planner<'_> {
                 () => &LATER_PERCENTS,
             };
             let mut later = percents.iter().map(|percent| within(first * percent / 100, &kept));
-            later.find(|round| free.holds(round.need)).unwrap_or_else(|| within(first, &[]))
+            later
+                .find(|round| free.holds(round.need))
+                .unwrap_or_else(|| within(first.max(ranking.tokens_for_each().min(room.tokens)), &[]))
         };
         self.prompter.turn.documents.cores().run(choose).await
     }
 
-    fn first_tokens(&self, room: Room) -> usize {
-        const STEPS: u32 = 4;
-        let share = room.tokens * FIRST_PERCENT / 100;
+    fn first_tokens(&self, room: Room, message: usize) -> usize {
+        const STEPS: u32 = 5;
+        let too_long = self.ranked_by(message).filter(|it| it.is_too_long()).filter_map(|it| it.rank.as_ref());
+        let all: usize = too_long.flat_map(|(index, _)| &index.layout.passages).map(|it| it.tokens).sum();
+        let holds_most = !self.prompter.can_read && room.tokens >= all * 2 / 3;
+        let share = room.tokens * if holds_most { NEARLY_ALL_PERCENT } else { FIRST_PERCENT } / 100;
         // A provider's counts move the room a little from turn to turn, which must not change the choice.
         let step = 1 << share.max(1).ilog2().saturating_sub(STEPS);
         let tokens = (share / step * step).max(LEAST_FIRST_TOKENS).min(room.tokens);

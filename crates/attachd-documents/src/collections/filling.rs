@@ -55,7 +55,7 @@ impl Filling {
         if !collection.is_own() || self.tasks.is_closed() || !ids.lock().insert(id.clone()) {
             return;
         }
-        let fill = tokio::spawn(collection.fill_under_lease());
+        let fill = self.tasks.spawn(collection.fill_under_lease());
         tokio::spawn(async move {
             if let Err(error) = unless_gone(fill.await.unwrap_or_else(|error| Err(Error::internal(error)))) {
                 tracing::warn!(%error, collection = id, "a collection is not filled yet, and will be tried again");

@@ -69,6 +69,10 @@ impl AttachedFile {
         &self.name
     }
 
+    pub fn mime_type(&self) -> &attachd_core::MediaType {
+        &self.blob.mime_type
+    }
+
     pub fn is_pdf(&self) -> bool {
         self.blob.mime_type == MediaType::PDF
     }

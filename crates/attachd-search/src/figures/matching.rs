@@ -74,10 +74,18 @@ pub fn sight(
     let (as_written, scaled) = (targets(sought, |_| 1.0), targets(sought, Figure::factor));
     let stems = sought.iter().map(|it| stems(it.context).collect()).collect();
     let mut search = Search { text, contents, sought, stems, is_given, declared: None, best: vec![None; sought.len()] };
+    let mut has_decimal_commas = false;
     for figure in all(text).take_while(|_| !sought.is_empty()) {
-        for Reading { value, .. } in figure.readings() {
+        let ends_with_comma = text[figure.bytes.clone()].rmatches([',', '.']).next() == Some(",");
+        let is_ambiguous = figure.readings().count() > 1;
+        has_decimal_commas |= ends_with_comma && !is_ambiguous && figure.readings().all(|it| it.step < 1.0);
+        for Reading { value, step } in figure.readings() {
             for target in near(&as_written, value, 1.0 + 1e-12) {
                 search.offer(target, &figure, None);
+            }
+            // 66,608 rounds to 66.6 only in a text that has shown such commas.
+            if step < 1.0 && ends_with_comma && !has_decimal_commas {
+                continue;
             }
             let own = figure.scale.map(|it| it.power);
             let powers = TABLE_POWERS.into_iter().filter(|_| figure.scale.is_none_or(|it| !it.is_sure)).chain(own);

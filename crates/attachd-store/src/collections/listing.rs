@@ -59,7 +59,7 @@ macro_rules! select_page {
     ($rest:literal) => {
         select_items!(
             "status = COALESCE($2, status) AND COALESCE(batch, '') = COALESCE($3, batch, '')
-             AND LOWER(path) LIKE LOWER($4) ESCAPE '!' AND ",
+             AND (LOWER(path) LIKE LOWER($4) ESCAPE '!' OR LOWER(path) LIKE LOWER($7) ESCAPE '!') AND ",
             $rest
         )
     };
@@ -90,10 +90,10 @@ impl Items {
             true => (select_page!("created_at < $5 ORDER BY created_at DESC LIMIT $6"), i64::MAX),
             false => (select_page!("created_at > $5 ORDER BY created_at LIMIT $6"), 0),
         };
-        let words = listing.words.as_deref().unwrap_or_default();
-        let pattern = format!("%{}%", words.replace('!', "!!").replace('%', "!%").replace('_', "!_"));
+        let [joined, apart] = crate::wanted::patterns(listing.words.as_deref().unwrap_or_default());
         let after = listing.after.unwrap_or(beginning);
-        self.query(sql!(page, self.collection, listing.status, listing.batch, pattern, after, listing.limit)).await
+        self.query(sql!(page, self.collection, listing.status, listing.batch, joined, after, listing.limit, apart))
+            .await
     }
 
     /// Oldest first.

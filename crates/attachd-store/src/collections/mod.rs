@@ -93,8 +93,9 @@ async fn owners_and_ids(store: &Store, find: Sql) -> Result<Vec<(Did, String)>> 
     rows.into_iter().map(|(owner, id)| Ok((owner.parse()?, id))).collect()
 }
 
+/// They sort by their time, so a list can go on after one that has been deleted.
 fn random_id(prefix: &str) -> String {
-    format!("{prefix}{}", hex::encode(rand::random::<[u8; 12]>()))
+    format!("{prefix}{:014x}{}", clock::now(), hex::encode(rand::random::<[u8; 8]>()))
 }
 
 /// Those that one user owns or may read. Any other is as one that does not exist.
@@ -123,7 +124,7 @@ impl Collections {
 
     /// Newest first.
     pub async fn list(&self) -> Result<Vec<CollectionRecord>> {
-        let list = sql!(select_collections!("ORDER BY created_at DESC"), self.user.did);
+        let list = sql!(select_collections!("ORDER BY id DESC"), self.user.did);
         self.user.db().all(list).await?.into_iter().map(CollectionRecord::from_row).collect()
     }
 

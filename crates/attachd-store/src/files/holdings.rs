@@ -23,7 +23,8 @@ pub struct Holdings {
 
 impl Holdings {
     /// Largest first.
-    pub async fn list(&self, skip: usize, limit: usize) -> Result<Vec<Holding>> {
+    /// Or newest first. Only those whose names have `words`.
+    pub async fn list(&self, words: &str, newest_first: bool, skip: usize, limit: usize) -> Result<Vec<Holding>> {
         // A conversation also holds its files' texts and copies, which have no names and are derived from another blob.
         let list = "SELECT cid, mime, size, COALESCE(MIN(name), 'attachment'), MIN(created_at) FROM blobs JOIN (
                         SELECT cid, name, created_at FROM files WHERE owner = $1
@@ -34,13 +35,18 @@ impl Holdings {
                             SELECT 1 FROM refs AS made WHERE owner = $1 AND cid = refs.cid AND holder LIKE 'derived:%'
                         ))
                     ) AS named USING (cid)
-                    WHERE owner = $1 AND state = 'ready' GROUP BY cid, mime, size
-                    ORDER BY size DESC, cid LIMIT $2 OFFSET $3";
+                    WHERE owner = $1 AND state = 'ready' AND (
+                        LOWER(COALESCE(name, '')) LIKE LOWER($4) ESCAPE '!'
+                        OR LOWER(COALESCE(name, '')) LIKE LOWER($5) ESCAPE '!'
+                    ) GROUP BY cid, mime, size
+                    ORDER BY CASE WHEN $6 = 1 THEN MAX(created_at) ELSE size END DESC, cid LIMIT $2 OFFSET $3";
         let holders = "SELECT COALESCE(door, ''), COALESCE(skey, ''), title FROM refs LEFT JOIN conversations
                        ON conversations.owner = $1 AND skey = SUBSTR(holder, 14) AND holder LIKE 'conversation:%'
                        WHERE refs.owner = $1 AND cid = $2 AND holder NOT LIKE 'derived:%' ORDER BY holder DESC";
         let (db, did) = (self.owner.db(), &self.owner.did);
-        let rows: Vec<(String, String, i64, String, i64)> = db.all(sql!(list, did, limit, skip)).await?;
+        let [joined, apart] = crate::wanted::patterns(words);
+        let rows: Vec<(String, String, i64, String, i64)> =
+            db.all(sql!(list, did, limit, skip, joined, apart, i64::from(newest_first))).await?;
         let mut all = Vec::new();
         for (cid, mime, size, name, created_at) in rows {
             let holders: Vec<(String, String, Option<String>)> = db.all(sql!(holders, did, cid)).await?;

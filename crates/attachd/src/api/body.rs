@@ -1,6 +1,12 @@
 //! Request bodies: bounded in size, in silence and by the memory budget.
 
-use std::time::Duration;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use attachd_core::{ByteStream, Error, ErrorKind, Result};
 use attachd_documents::too_large;
@@ -41,14 +47,19 @@ pub(super) fn broken(error: &(dyn std::error::Error + 'static)) -> Error {
 }
 
 /// `body`, which draws for its buffers when it is first read, and fails if it is then silent for `patience`.
-pub(super) fn watch(body: Body, memory: Allowance, patience: Duration) -> Body {
+/// `is_unread` is set until it has been read to its end.
+pub(super) fn watch(body: Body, memory: Allowance, patience: Duration, is_unread: Arc<AtomicBool>) -> Body {
     if body.is_end_stream() {
         return body;
     }
+    is_unread.store(true, Ordering::Relaxed);
     let bytes = body.size_hint().exact().map_or(BUFFER_BYTES, |length| length.saturating_mul(COPIES).min(BUFFER_BYTES));
     let begun = async move {
         let buffers = memory.borrow(Use::Transfer, bytes).await?;
-        Ok::<_, Error>(stream::try_unfold(Watched { chunks: stream(body), patience, _buffers: buffers }, Watched::next))
+        Ok::<_, Error>(stream::try_unfold(
+            Watched { chunks: stream(body), patience, is_unread, _buffers: buffers },
+            Watched::next,
+        ))
     };
     Body::from_stream(stream::once(begun).try_flatten())
 }
@@ -56,6 +67,7 @@ pub(super) fn watch(body: Body, memory: Allowance, patience: Duration) -> Body {
 struct Watched {
     chunks: ByteStream,
     patience: Duration,
+    is_unread: Arc<AtomicBool>,
     _buffers: Share,
 }
 
@@ -65,6 +77,7 @@ impl Watched {
             let message = format!("The request's body stalled for {} seconds.", self.patience.as_secs());
             Error::new(ErrorKind::RequestTimeout, message)
         })??;
+        self.is_unread.store(chunk.is_some(), Ordering::Relaxed);
         Ok(chunk.map(|chunk| (chunk, self)))
     }
 }

@@ -1,6 +1,12 @@
 //! What surrounds every request: its door, its id, its log line, its memory, and its error envelope.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
 
 use attachd_core::{Error, ErrorKind};
 use attachd_limits::{Allowance, Use};
@@ -42,7 +48,9 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     let span = tracing::info_span!("request", request_id = id, trace_id = trace.as_ref().map(TraceParent::trace_id));
 
     let memory = app.memory.allowance(None, MEMORY_PATIENCE);
-    let mut request = request.map(|body| body::watch(body, memory.clone(), app.config.limits.stall_timeout()));
+    let is_unread = Arc::<AtomicBool>::default();
+    let mut request =
+        request.map(|body| body::watch(body, memory.clone(), app.config.limits.stall_timeout(), is_unread.clone()));
     request.extensions_mut().insert(wiring.door.clone());
     request.extensions_mut().insert(memory.clone());
     let answer = async {
@@ -61,6 +69,11 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
         response.headers_mut().insert(REQUEST_ID, id);
     }
     response.headers_mut().entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+
+    // The connection ends with a body that is not read. A client that is not told would send its next request on it.
+    if is_unread.load(Ordering::Relaxed) {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
 
     let status = response.status().as_u16();
     let took = began.elapsed();

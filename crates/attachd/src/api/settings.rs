@@ -64,7 +64,12 @@ impl Settings {
 
     pub(super) fn take<T: DeserializeOwned>(&mut self, name: &str, must_be: &str) -> Result<Option<T>> {
         let value = self.fields.shift_remove(name).map(serde_json::from_value);
-        value.transpose().map_err(|_| refuse(format!("{}{name}", self.prefix), format!("must be {must_be}.")))
+        value.transpose().map_err(|_| self.refuse(name, format!("must be {must_be}.")))
+    }
+
+    /// A refusal of one of these, by its whole name.
+    pub(super) fn refuse(&self, name: &str, message: impl std::fmt::Display) -> Error {
+        refuse(format!("{}{name}", self.prefix), message)
     }
 
     /// The settings within one. There are none if it is absent.

@@ -103,6 +103,7 @@ async fn add(account: Account, name: String, folders: Folders) -> Result<bool> {
     };
     show(true).await?;
     drop(bar);
+    mirror.account.app.wind_down().await;
 
     refused.iter().for_each(|(file, error)| eprintln!("{}: could not be added. {error}", file.name.escape_debug()));
     report_failures(&collection).await?;

@@ -23,6 +23,7 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<()> {
     let folders = Folders::new(&args.folders)?;
     let mirror = folder_cache::open(folders, config, ingesters).await?;
+    let app = mirror.account.app.clone();
     let serve = async {
         let running =
             Server::new(mirror.account.clone(), FolderShelf::new(mirror)).serve(rmcp::transport::stdio()).await;
@@ -33,9 +34,11 @@ pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Inges
             .map_err(Error::internal)
     };
     let mut terminate = signal(SignalKind::terminate())?;
-    tokio::select! {
+    let ended = tokio::select! {
         ended = serve => ended.map(drop),
         _ = tokio::signal::ctrl_c() => Ok(()),
         _ = terminate.recv() => Ok(()),
-    }
+    };
+    app.wind_down().await;
+    ended
 }

@@ -11,7 +11,7 @@ use std::{
 use attachd_core::{Did, Error, Message, Part, Result};
 use attachd_documents::Documents;
 pub(crate) use attachd_store::{Conversation, Recency, Record};
-use attachd_store::{Order, RecordStore, TitleSource, unless_gone};
+use attachd_store::{Order, RecordStore, TitleSource, folded, unless_gone};
 use futures::{
     StreamExt, TryStreamExt,
     stream::{self, BoxStream},
@@ -48,7 +48,8 @@ struct Visit {
 pub(crate) type Messages = BoxStream<'static, Result<Record>>;
 
 pub(crate) struct Page {
-    pub(crate) conversations: Vec<Conversation>,
+    /// Each with the message in which the words were found, if that is not on the owner's branch.
+    pub(crate) conversations: Vec<(Conversation, Option<String>)>,
     /// Where the next page begins, if there is one.
     pub(crate) cursor: Option<String>,
 }
@@ -136,41 +137,57 @@ impl<'a> Conversations<'a> {
 
     /// Newest first. With `words`, only those that have them all in their title, text or files' names.
     pub(crate) async fn page(&self, order: Recency, cursor: Option<&str>, limit: usize, words: &str) -> Result<Page> {
-        let words: Vec<String> = words.split_whitespace().map(str::to_lowercase).collect();
+        let words: Vec<String> = words.split_whitespace().map(folded).collect();
         let candidates =
             self.records.list(order, cursor, if words.is_empty() { limit + 1 } else { usize::MAX }).await?;
         let searched = if self.documents.home().may_leave_traces() { usize::MAX } else { SEARCHED_ON_A_PDS };
         let mut conversations = Vec::new();
         for (index, conversation) in candidates.into_iter().enumerate() {
-            if conversations.len() <= limit && self.has(&conversation, &words, index < searched).await? {
-                conversations.push(conversation);
+            if conversations.len() <= limit
+                && let Some(rkeys) = self.find(&conversation, &words, index < searched).await?
+            {
+                let aside = self.off_branch(&conversation, rkeys).await?;
+                conversations.push((conversation, aside));
             }
         }
         let has_more = conversations.len() > limit;
         conversations.truncate(limit);
-        let cursor = conversations.last().filter(|_| has_more).map(|last| order.cursor(last));
+        let cursor = conversations.last().filter(|_| has_more).map(|(last, _)| order.cursor(last));
         Ok(Page { conversations, cursor })
     }
 
-    async fn has(&self, conversation: &Conversation, words: &[String], in_messages: bool) -> Result<bool> {
-        let mut missing: Vec<&String> = words.iter().collect();
-        let mut meet = |text: &str| {
-            let text = text.to_lowercase();
-            missing.retain(|word| !text.contains(word.as_str()));
-            missing.is_empty()
-        };
-        let is_in_title = meet(conversation.title.as_deref().unwrap_or_default());
-        if is_in_title || !in_messages {
-            return Ok(is_in_title);
+    /// The messages that have those of the words which the title lacks. `None` if a word is nowhere.
+    async fn find(
+        &self,
+        conversation: &Conversation,
+        words: &[String],
+        in_messages: bool,
+    ) -> Result<Option<Vec<String>>> {
+        let title = folded(conversation.title.as_deref().unwrap_or_default());
+        let sought: Vec<&String> = words.iter().filter(|word| !title.contains(*word)).collect();
+        if sought.is_empty() || !in_messages {
+            return Ok(sought.is_empty().then(Vec::new));
         }
-        let Some(mut records) = unless_gone(self.stream(&conversation.skey).await)? else { return Ok(false) };
-        while let Some(Record { value, .. }) = records.try_next().await? {
+        let Some(mut records) = unless_gone(self.stream(&conversation.skey).await)? else { return Ok(None) };
+        let (mut missing, mut rkeys) = (sought.clone(), Vec::new());
+        while let Some(Record { rkey, value }) = records.try_next().await? {
             let names = value.parts.iter().filter_map(|part| Some(part.attachment()?.1?.as_str()));
-            if value.parts.iter().filter_map(Part::as_text).chain(names).any(&mut meet) {
-                return Ok(true);
-            }
+            let texts: Vec<String> = value.parts.iter().filter_map(Part::as_text).chain(names).map(folded).collect();
+            let has = |word: &&String| texts.iter().any(|text| text.contains(*word));
+            missing.retain(|word| !has(word));
+            rkeys.extend(sought.iter().any(has).then_some(rkey));
         }
-        Ok(false)
+        Ok(missing.is_empty().then_some(rkeys))
+    }
+
+    /// The newest of these messages, if none of them is on the owner's branch.
+    async fn off_branch(&self, conversation: &Conversation, mut rkeys: Vec<String>) -> Result<Option<String>> {
+        if rkeys.is_empty() {
+            return Ok(None);
+        }
+        let tree = Tree::of(&*self.records, &conversation.skey).await?;
+        let branch: HashSet<&str> = tree.branch(conversation.head.as_deref()).into_iter().collect();
+        Ok(if rkeys.iter().any(|rkey| branch.contains(rkey.as_str())) { None } else { rkeys.pop() })
     }
 
     pub(crate) async fn rename(&self, skey: &str, title: &str) -> Result<()> {

@@ -16,7 +16,7 @@ use super::{
     repeats,
     running::{Admission, Brief, Running},
 };
-use crate::{app::public_message, clock};
+use crate::{app::public_message, branches::Tree, clock};
 
 const MAX_MESSAGES: usize = 20_000;
 pub(crate) const MAX_ATTEMPT: u32 = 1000;
@@ -90,7 +90,12 @@ impl Turns {
         if !uses.is_empty() {
             self.account.documents.files()?.note_uses(&skey, &uses).await?;
         }
-        let parent = parent.or(newest).filter(|parent| !parent.is_empty());
+        let parent = match (parent, &conversation.head) {
+            (None, Some(head)) => {
+                Tree::of(&*self.account.records(), &skey).await?.branch(Some(head)).first().map(|&leaf| leaf.to_owned())
+            }
+            (parent, _) => parent.or(newest).filter(|parent| !parent.is_empty()),
+        };
         let mut question = Record { rkey: rkey.clone(), value: dated(Role::User, parts, parent) };
         question.value.generation = Some(generation.clone()).filter(|asked| *asked != Generation::default());
         let pending = match model {

@@ -1,6 +1,7 @@
 //! The tests drive the built program, over HTTP or its command line. `conformance` and `readings` call the
 //! services themselves.
 
+mod agents;
 mod anthropic;
 mod budget;
 mod chat;
@@ -8,6 +9,7 @@ mod checks;
 mod citations;
 mod cli;
 mod clients;
+mod collections;
 #[cfg(target_os = "linux")]
 mod confinement;
 mod conformance;
@@ -41,6 +43,7 @@ mod spaces;
 mod speech;
 mod synapse;
 mod tools;
+mod tracing;
 mod upstream;
 mod usage;
 mod viewers;

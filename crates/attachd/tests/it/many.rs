@@ -60,7 +60,7 @@ async fn find_text_counts_every_place_whatever_its_case_quotes_and_line_ends() {
     let file = "The TENANT’S\nfault is one.\n\n".to_owned() + &"It is the tenant's fault.\n\n".repeat(69);
     chat.keep(&[&server.me().attach("a.txt", file).await]).await;
     let first = call(&server, &chat, "find_text", json!({"text": "tenant's fault"})).await;
-    assert_has(&first, "70 in a.txt");
+    assert_has(&first, "Places that have it: 70.");
     assert_lacks(&first, "70. Page");
     assert_has(call(&server, &chat, "find_text", json!({"text": "tenant's fault", "from": 66})).await, "70. Page 1");
 }

@@ -31,7 +31,7 @@ async fn any_file_is_kept_through_a_sweep_until_it_is_deleted() {
     );
     server.run(&["sweep", "--older-than", "0s"]).await;
     let path = format!("/v1/files/{}", str_of(&file["id"]));
-    assert_eq!(me.get(&format!("{path}/content")).await.body.len(), 10);
+    assert_eq!(me.get(&format!("{path}/content")).await.body.len(), 12);
     me.call("DELETE", &path, json!({})).await.json(200);
     assert!(server.files("blobs").is_empty());
 }

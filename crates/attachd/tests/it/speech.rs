@@ -13,6 +13,7 @@ use axum::{
 use crate::harness::{office::numbers, *};
 
 const MAX_BYTES: usize = 600_000;
+const MAX_SECONDS: usize = 1400;
 const BYTES_A_SECOND: u32 = 8000;
 
 fn wav(seconds: u32) -> Vec<u8> {
@@ -51,6 +52,10 @@ async fn fields(mut form: Multipart) -> Vec<(String, Option<String>, Bytes)> {
 /// As OpenAI's reference has it: a key, a model, a file that its name and its bytes agree on, and a limit. Only
 /// `whisper` gives times. The first request fails. Gives the statuses that it has answered with.
 async fn server(model: &str) -> (Server, Arc<Mutex<Vec<u16>>>) {
+    server_within(model, MAX_BYTES).await
+}
+
+async fn server_within(model: &str, max_bytes: usize) -> (Server, Arc<Mutex<Vec<u16>>>) {
     let statuses = Arc::new(Mutex::new(Vec::new()));
     let seen = statuses.clone();
     let transcribe = async move |headers: HeaderMap, form: Multipart| {
@@ -67,7 +72,8 @@ async fn server(model: &str) -> (Server, Arc<Mutex<Vec<u16>>>) {
         let status = match () {
             () if headers["authorization"] != "Bearer sk-mock-secret-key" => 401,
             () if seen.is_empty() => 503,
-            () if file.len() > MAX_BYTES => 413,
+            () if file.len() > max_bytes => 413,
+            () if file.len() > MAX_SECONDS * BYTES_A_SECOND as usize => 400,
             () if !is_sound || is_timed && field("model").2 != "whisper" => 400,
             () => 200,
         };
@@ -82,7 +88,7 @@ async fn server(model: &str) -> (Server, Arc<Mutex<Vec<u16>>>) {
     };
     let url = serve(Router::new().route("/v1/audio/transcriptions", post(transcribe))).await;
     let service =
-        json!({"model": model, "base_url": format!("{url}/v1"), "api_key_env": "MOCK_KEY", "max_bytes": MAX_BYTES});
+        json!({"model": model, "base_url": format!("{url}/v1"), "api_key_env": "MOCK_KEY", "max_bytes": max_bytes});
     (Server::with(json!({"ingest": {"transcription": service}})).await, statuses)
 }
 
@@ -107,11 +113,37 @@ async fn a_long_recording_is_split_retried_and_transcribed_once() {
 }
 
 #[tokio::test]
-async fn a_model_without_times_is_asked_again_for_plain_text() {
-    let (server, statuses) = server("other").await;
-    server.me().chat().await.ask(&[&server.me().attach("call.wav", wav(2)).await]).await.completed();
-    assert_has(server.model.prompt(), "[0:00] Untimed.");
-    assert_eq!(*statuses.lock().unwrap(), [503, 400, 200]);
+async fn a_model_without_times_is_sent_a_minute_at_a_time() {
+    for (name, file) in [("call.wav", wav(130)), ("call.mp3", mp3(130))] {
+        let (server, statuses) = server("other").await;
+        server.me().chat().await.ask(&[&server.me().attach(name, file).await]).await.completed();
+        assert_has(server.model.prompt(), "[0:00] Untimed.\n[page 2]\n[1:00] Untimed.\n[page 3]\n[2:00] Untimed.");
+        assert_eq!(*statuses.lock().unwrap(), [503, 400, 200, 200, 200]);
+    }
+}
+
+#[tokio::test]
+async fn a_recording_that_is_small_enough_is_still_split_by_its_length() {
+    let (server, statuses) = server_within("whisper", 24_000_000).await;
+    server.me().chat().await.ask(&[&server.me().attach("call.wav", wav(1500)).await]).await.completed();
+    assert_has(server.model.prompt(), "[20:00] Hello.");
+    assert_eq!(*statuses.lock().unwrap(), [503, 200, 200]);
+}
+
+#[tokio::test]
+async fn doctor_tries_the_service_and_an_address_of_azures_keeps_its_query() {
+    let transcribe = async |headers: HeaderMap, uri: axum::http::Uri, _: Bytes| {
+        let has_key = headers.get("api-key").is_some_and(|key| key == "sk-mock-secret-key");
+        let is_right = has_key && uri.query() == Some("api-version=2025-03-01");
+        (if is_right { StatusCode::OK } else { StatusCode::NOT_FOUND }, Json(json!({"text": ""})))
+    };
+    let url = serve(Router::new().route("/openai/deployments/d/audio/transcriptions", post(transcribe))).await;
+    for (path, is_found) in [("d", true), ("d/audio/transcriptions", true), ("e", false)] {
+        let base_url = format!("{url}/openai/deployments/{path}?api-version=2025-03-01");
+        let service = json!({"model": "d", "base_url": base_url, "api_key_env": "MOCK_KEY"});
+        let report = Server::prepare(json!({"ingest": {"transcription": service}})).await.run(&["doctor"]).await;
+        assert_eq!(report.contains("speech: recordings will be refused"), !is_found, "{report}");
+    }
 }
 
 #[tokio::test]

@@ -42,6 +42,15 @@ async fn calls_are_recorded_by_user_model_and_door_with_their_cost() {
 }
 
 #[tokio::test]
+async fn a_write_to_the_cache_costs_a_quarter_more() {
+    let server = Server::with(json!({"mock": {"price": {"input": 2}}})).await;
+    let details = json!({"cache_write_tokens": 100_000});
+    server.model.script([counted(json!({"prompt_tokens": 100_000, "prompt_tokens_details": details}))]);
+    server.me().complete(json!("Hi"), json!({})).await.json(200);
+    assert_eq!(totals(&server).await[0]["cost"], 0.25);
+}
+
+#[tokio::test]
 async fn a_cancelled_or_broken_turn_counts_by_our_own_reckoning() {
     let server = Server::start().await;
     let chat = server.me().chat().await;

@@ -36,7 +36,7 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Result<()> {
 /// Whether a file that starts so is from Apple Mail: a line with the message's length, and then its headers.
 pub(crate) fn is_emlx(head: &[u8]) -> bool {
     let headers = in_emlx(head).and_then(|message| MessageParser::default().parse_headers(message));
-    headers.is_some_and(|it| it.from().is_some() && it.date().is_some())
+    headers.is_some_and(|it| it.from().is_some() && (it.date().is_some() || it.subject().is_some()))
 }
 
 /// The message, without Apple's notes after it.

@@ -130,7 +130,7 @@ impl PageReader<'_> {
         let mut look = Look::at(document, page, &spans, is_garbled || !ticks.is_empty());
         annotations.values.extend(ticks);
         rulings.extend(annotations.strikes.iter().cloned());
-        let spans = if is_garbled { Vec::new() } else { spans::mend(spans, marks) };
+        let spans = if is_garbled { Vec::new() } else { spans::mend(spans, marks, &mut rulings) };
         let (strokes, own_marks) = runs::strokes_and_marks(&rulings, marks);
         let layout = layout::of(&Drawing {
             page: runs::area(page.crop_box),

@@ -35,6 +35,9 @@ pub(super) struct Conversation {
     /// The message whose branch the owner is on, unless that is the newest.
     #[serde(skip_serializing_if = "Option::is_none")]
     head: Option<String>,
+    /// With `q`: the message that has the words, if it is not on the owner's branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    found_in: Option<String>,
     /// Present if anyone else may read it. For a conversation on a PDS, ask for its sharing instead.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_shared: bool,
@@ -43,7 +46,7 @@ pub(super) struct Conversation {
 impl From<conversations::Conversation> for Conversation {
     fn from(conversation: conversations::Conversation) -> Self {
         let conversations::Conversation { skey, uri, title, created_at, head, is_known_as_shared, .. } = conversation;
-        Self { skey, uri, title, created_at, updated_at: None, head, is_shared: is_known_as_shared }
+        Self { skey, uri, title, created_at, updated_at: None, found_in: None, head, is_shared: is_known_as_shared }
     }
 }
 
@@ -89,9 +92,9 @@ pub(super) async fn list(account: Account, Query(paging): Query<Paging>) -> ApiR
         Some(_) => return Err(Error::invalid("order must be created or used.").into()),
     };
     let page = account.conversations().page(order, cursor, limit, &paging.q.unwrap_or_default()).await?;
-    let listed = |conversation: conversations::Conversation| {
+    let listed = |(conversation, found_in): (conversations::Conversation, Option<String>)| {
         let updated_at = Some(clock::rfc3339(clock::time_of(&conversation.used)));
-        Conversation { updated_at, ..conversation.into() }
+        Conversation { updated_at, found_in, ..conversation.into() }
     };
     let conversations = page.conversations.into_iter().map(listed).collect();
     Ok(Json(Page { conversations, cursor: page.cursor }))

@@ -20,6 +20,10 @@ const PAGE: usize = 50;
 pub(super) struct Paging {
     /// The `cursor` of the page before.
     cursor: Option<usize>,
+    /// Only those whose names have this.
+    q: Option<String>,
+    /// `largest`, the default, or `newest`.
+    order: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -77,7 +81,12 @@ impl From<Holding> for File {
 )]
 pub(super) async fn files(account: Account, Query(paging): Query<Paging>) -> ApiResult<Json<Files>> {
     let (files, skip) = (account.documents.files()?, paging.cursor.unwrap_or(0));
-    let holdings = files.holdings().list(skip, PAGE + 1).await?;
+    let newest_first = match paging.order.as_deref() {
+        None | Some("largest") => false,
+        Some("newest") => true,
+        Some(_) => return Err(Error::invalid("order must be largest or newest.").into()),
+    };
+    let holdings = files.holdings().list(paging.q.as_deref().unwrap_or_default(), newest_first, skip, PAGE + 1).await?;
     let (used_bytes, quota_bytes) = files.quota().await?;
     let cursor = (holdings.len() > PAGE).then(|| skip + PAGE);
     let files = holdings.into_iter().take(PAGE).map(File::from).collect();

@@ -37,6 +37,8 @@ pub(super) struct Wanted {
 pub(super) enum Reading {
     #[serde(rename_all = "camelCase")]
     Outline {
+        mime_type: String,
+        /// None for an image with no text.
         page_count: usize,
         /// Of the first 5,000 pages. Empty if all are plain pages.
         #[schema(value_type = Vec<Object>)]
@@ -138,9 +140,13 @@ pub(super) async fn respond_with(document: AttachedFile, wanted: Wanted) -> Resu
 }
 
 async fn outline(document: &AttachedFile) -> Result<Reading> {
-    let (page_count, outline) = (document.mapped_text().await?.page_count(), document.outline().await?);
+    let (page_count, outline) = match document.mapped_text().await {
+        Err(_) if document.mime_type().matches("image/") => Default::default(),
+        text => (text?.page_count(), document.outline().await?),
+    };
     let has_labels = outline.pages.iter().any(|page| page.label != Label::Page);
     Ok(Reading::Outline {
+        mime_type: document.mime_type().to_string(),
         page_count,
         labels: outline.pages.into_iter().filter(|_| has_labels).map(|page| page.label).collect(),
         is_drawn: document.has_drawn_pages(),

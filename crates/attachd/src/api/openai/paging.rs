@@ -1,5 +1,7 @@
 //! Pages of lists, by the ids of their items.
 
+use std::cmp::Ordering;
+
 use attachd_core::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -33,6 +35,18 @@ impl Paging {
         }
     }
 
+    /// [`Self::of_all`] for a list whose ids sort by their time. The id of a deleted item still marks its place.
+    pub(super) fn of_sorted<T>(&self, mut all: Vec<T>, id_of: impl Fn(&T) -> &str) -> Result<(Vec<T>, bool)> {
+        let onward = if self.is_newest_first()? { Ordering::Less } else { Ordering::Greater };
+        let is_past =
+            |it: &T, mark: &Option<String>, way| mark.as_deref().is_none_or(|mark| id_of(it).cmp(mark) == way);
+        all.retain(|it| is_past(it, &self.after, onward) && is_past(it, &self.before, onward.reverse()));
+        if !self.is_newest_first()? {
+            all.reverse();
+        }
+        self.cut(all)
+    }
+
     /// The page, of a whole list that has the newest first, and whether there are more beyond it.
     pub(super) fn of_all<T>(&self, mut all: Vec<T>, id_of: impl Fn(&T) -> &str) -> Result<(Vec<T>, bool)> {
         if !self.is_newest_first()? {
@@ -43,9 +57,15 @@ impl Paging {
         };
         let start = self.after.as_ref().map(|id| place("after", id)).transpose()?.map_or(0, |last| last + 1);
         let end = self.before.as_ref().map(|id| place("before", id)).transpose()?.unwrap_or(all.len()).max(start);
-        let (limit, goes_back) = (self.limit()?, self.before.is_some() && self.after.is_none());
-        let page = if goes_back { end.saturating_sub(limit)..end } else { start..end.min(start + limit) };
-        Ok((all.drain(page).collect(), end - start > limit))
+        self.cut(all.drain(start..end).collect())
+    }
+
+    /// The page, of all that lie between the marks.
+    fn cut<T>(&self, mut between: Vec<T>) -> Result<(Vec<T>, bool)> {
+        let (limit, count) = (self.limit()?, between.len());
+        let goes_back = self.before.is_some() && self.after.is_none();
+        let page = if goes_back { count.saturating_sub(limit)..count } else { 0..count.min(limit) };
+        Ok((between.drain(page).collect(), count > limit))
     }
 }
 

@@ -1,5 +1,6 @@
 mod acceptance;
 mod blobs;
+mod branches;
 mod conversations;
 mod managing;
 mod recovering;

@@ -4,8 +4,12 @@ mod compatible;
 mod conformance;
 mod deployments;
 mod failures;
+mod local;
+mod pictures;
 mod prompts;
+mod schemas;
 mod settings;
+mod translation;
 
 use crate::harness::*;
 

@@ -10,7 +10,10 @@ fn assert_error_page(page: &Answer, status: u16, words: &str) {
 async fn the_granted_scope_decides_where_a_users_files_are() {
     let (pds, server) = start(json!({})).await;
     let me = async |handle| pds.sign_in(&server, handle).await.get("/api/me").await.json(200);
-    assert_eq!(me(" @Alice.test").await, json!({"did": "did:plc:alice", "name": "alice.test", "storage": "pds"}));
+    assert_eq!(
+        me(" @Alice.test").await,
+        json!({"did": "did:plc:alice", "name": "alice.test", "displayName": "alice.test", "storage": "pds"})
+    );
     pds.world().lacks_spaces = true;
     assert_eq!(me("did:plc:bob").await, json!({"did": "did:plc:bob", "name": "did:plc:bob", "storage": "local"}));
     let without_grant = pds.try_sign_in(&server, "alice.test", str::to_owned).await;

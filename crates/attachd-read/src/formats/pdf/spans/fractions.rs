@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use pdfboss_core::Rect;
-use pdfboss_text::TextSpan;
+use pdfboss_text::{Ruling, TextSpan};
 
 use crate::formats::pdf::marks::{Kind, Mark};
 
@@ -20,8 +20,8 @@ const SLACK: f32 = 0.35;
 /// and how far the bar is above the baseline of its line.
 const AXIS: f32 = 0.27;
 
-/// Makes one span, `a/b`, of each fraction's floors.
-pub(super) fn joined(mut spans: Vec<TextSpan>, marks: &[Mark]) -> Vec<TextSpan> {
+/// Makes one span, `a/b`, of each fraction's floors. Its bar leaves `rulings`, where it would strike that out.
+pub(super) fn joined(mut spans: Vec<TextSpan>, marks: &[Mark], rulings: &mut Vec<Ruling>) -> Vec<TextSpan> {
     let is_bar =
         |it: &&Mark| it.kind == Kind::Rule && it.area.height() < MAX_THICKNESS && LENGTHS.contains(&it.area.width());
     let mut bars: Vec<Rect> = marks.iter().filter(is_bar).map(|mark| mark.area).take(MAX_BARS + 1).collect();
@@ -66,6 +66,10 @@ pub(super) fn joined(mut spans: Vec<TextSpan>, marks: &[Mark]) -> Vec<TextSpan> 
         drops.retain(|it| !(all.start + 1..all.end).contains(it));
         drops.iter_mut().filter(|it| **it >= all.end).for_each(|it| *it -= all.len() - 1);
         spans.splice(all, [whole]);
+        let is_on_bar = |x: f32, y: f32| {
+            (y - bar.y0).abs() < MAX_THICKNESS && (bar.x0 - MAX_THICKNESS..bar.x1 + MAX_THICKNESS).contains(&x)
+        };
+        rulings.retain(|it| !(is_on_bar(it.start.x, it.start.y) && is_on_bar(it.end.x, it.end.y)));
     }
     spans
 }

@@ -7,7 +7,7 @@ mod japanese;
 
 use std::collections::HashMap;
 
-use pdfboss_text::TextSpan;
+use pdfboss_text::{Ruling, TextSpan};
 use unicode_normalization::UnicodeNormalization;
 
 use super::marks::Mark;
@@ -34,14 +34,14 @@ const RAISED: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ᵃᵇᶜ�
 /// They are raised only by custom, as in "1st".
 const ORDINALS: [&str; 10] = ["st", "nd", "rd", "th", "er", "re", "e", "ème", "o", "a"];
 
-pub(super) fn mend(mut spans: Vec<TextSpan>, marks: &[Mark]) -> Vec<TextSpan> {
+pub(super) fn mend(mut spans: Vec<TextSpan>, marks: &[Mark], rulings: &mut Vec<Ruling>) -> Vec<TextSpan> {
     let mut last_baseline = f32::INFINITY;
     for span in spans.iter_mut() {
         glyphs::name_symbols(span, (std::mem::replace(&mut last_baseline, span.y) - span.y).abs() > span.size / 2.0);
         glyphs::turn_ligatures(span);
     }
     japanese::mend(&mut spans);
-    with_scripts(fractions::joined(without_buried_spaces(spans), marks))
+    with_scripts(fractions::joined(without_buried_spaces(spans), marks, rulings))
 }
 
 /// Puts accents on their letters, and marks what is raised.

@@ -114,7 +114,7 @@ async fn create(account: Account, JsonBody(fields): Fields) -> ApiResult<Json<Va
 
 async fn list(account: Account, Query(paging): Query<Paging>) -> ApiResult<Json<Value>> {
     let all = account.documents.collections()?.list().await?;
-    let (page, has_more) = paging.of_all(all, |collection| &collection.record.id)?;
+    let (page, has_more) = paging.of_sorted(all, |collection| &collection.record.id)?;
     let mut data = Vec::new();
     for collection in &page {
         data.push(described(collection).await?);

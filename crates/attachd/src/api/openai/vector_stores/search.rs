@@ -29,18 +29,18 @@ impl Search {
     pub(in super::super) async fn parse(account: &Account, ids: &[String], mut fields: Settings) -> Result<Self> {
         let filter: Option<Filter> = fields.take("filters", "a comparison, or and or or with filters")?;
         if filter.as_ref().is_some_and(|filter| filter.size() > MAX_COMPARISONS) {
-            return Err(refuse("filters", format!("may have at most {MAX_COMPARISONS} comparisons.")));
+            return Err(fields.refuse("filters", format!("may have at most {MAX_COMPARISONS} comparisons.")));
         }
         let most: Option<usize> = fields.take("max_num_results", "a whole number")?;
         if most.is_some_and(|most| !(1..=MAX_RESULTS).contains(&most)) {
-            return Err(refuse("max_num_results", format!("must be from 1 to {MAX_RESULTS}.")));
+            return Err(fields.refuse("max_num_results", format!("must be from 1 to {MAX_RESULTS}.")));
         }
         let mut ranking = fields.within("ranking_options")?;
         // Each of its names asks for the best order that there is, or for a quicker one.
         ranking.take::<String>("ranker", "a string")?;
         let least_score = ranking.take("score_threshold", "a number")?.unwrap_or(0.0);
         if !(0.0..=1.0).contains(&least_score) {
-            return Err(refuse("ranking_options.score_threshold", "must be from 0 to 1."));
+            return Err(ranking.refuse("score_threshold", "must be from 0 to 1."));
         }
         ranking.end()?;
         fields.end()?;

@@ -25,10 +25,19 @@ pub(super) struct Settings<'a> {
 impl Settings<'_> {
     pub(super) fn check(&self, exchange: &Exchange) -> Checked {
         if !exchange.model().contains("-4-5") {
+            let is_haiku = exchange.model().contains("haiku-5-5");
+            let off = if is_haiku { "disabled" } else { "between_tools" };
+            let may_be_off = self.thinking["type"] == off && !exchange.model().contains("opus");
             require(!self.has_temperature, "`temperature` is deprecated for this model.")?;
             require(!self.has_top_p, "`top_p` is deprecated for this model.")?;
-            require(!self.forces_a_call, "tool_choice: type \"tool\" and \"any\" are not supported for this model.")?;
-            require(self.thinking.is_null() || self.thinking["type"] == "adaptive", "thinking.type is not supported.")?;
+            require(
+                is_haiku || !self.forces_a_call,
+                "tool_choice: type \"tool\" and \"any\" are not supported for this model.",
+            )?;
+            require(
+                self.thinking.is_null() || self.thinking["type"] == "adaptive" || may_be_off,
+                "thinking.type is not supported.",
+            )?;
             return require(!self.ends_with_assistant, "This model does not support assistant message prefill.");
         }
         require(!(self.has_temperature && self.has_top_p), "`temperature` and `top_p` cannot both be specified.")?;
@@ -39,6 +48,19 @@ impl Settings<'_> {
         require(!self.has_temperature, "`temperature` may only be set to 1 when thinking is enabled.")?;
         require(!self.forces_a_call, "Thinking may not be enabled when tool_choice forces tool use.")
     }
+}
+
+/// By the guide to structured outputs.
+pub(super) fn check_schema(schema: &Value) -> Checked {
+    for keyword in ["minimum", "maximum", "multipleOf", "minLength", "maxLength", "maxItems", "oneOf"] {
+        require(schema.get(keyword).is_none(), format!("The property '{keyword}' is not supported"))?;
+    }
+    require(schema["minItems"].as_u64() < Some(2), "'minItems' values other than 0 or 1 are not supported")?;
+    let is_closed = schema["type"] != "object" || schema["additionalProperties"] == false;
+    require(is_closed, "For 'object' type, 'additionalProperties' must be explicitly set to false")?;
+    let named =
+        ["properties", "$defs"].into_iter().filter_map(|key| schema[key].as_object()).flat_map(|it| it.values());
+    named.chain(list(&schema["anyOf"])).chain(schema.get("items")).try_for_each(check_schema)
 }
 
 /// The signature of thinking that follows the first `count` messages.
@@ -105,7 +127,9 @@ impl Wire for Anthropic {
         require(body.to_string().matches("\"cache_control\"").count() <= 4, "A maximum of 4 cache marks may be given")?;
         for tool in list(&body["tools"]) {
             require(is_name(&tool["name"]) && tool["input_schema"]["type"] == "object", "tools.0.custom: invalid")?;
+            (tool["strict"] == true).then(|| check_schema(&tool["input_schema"])).transpose()?;
         }
+        check_schema(&body["output_config"]["format"]["schema"])?;
         let settings = Settings {
             has_temperature: exchange.has("temperature"),
             has_top_p: exchange.has("top_p"),
@@ -148,6 +172,11 @@ impl Wire for Anthropic {
         };
         events.extend(match generation.end {
             End::Natural => closing(if generation.thinks() { "tool_use" } else { "end_turn" }),
+            End::Sequence => {
+                let mut events = closing("stop_sequence");
+                events[0]["delta"]["stop_sequence"] = exchange.body["stop_sequences"][0].clone();
+                events
+            }
             End::Length => closing("max_tokens"),
             End::Filtered | End::Refused => closing("refusal"),
             End::Malformed => closing("schema_enforcement_failed"),

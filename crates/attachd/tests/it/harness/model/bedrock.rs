@@ -4,7 +4,8 @@ use super::{anthropic::Settings, wire::*, *};
 
 pub(super) struct Bedrock;
 
-const FIELDS: &str = "system toolConfig messages inferenceConfig outputConfig additionalModelRequestFields";
+const FIELDS: &str = "system toolConfig messages inferenceConfig outputConfig additionalModelRequestFields \
+    additionalModelResponseFieldPaths";
 
 /// The signature of thinking that follows the first `count` messages.
 fn signature_after(body: &Value, count: usize) -> String {
@@ -42,6 +43,17 @@ fn check_messages(body: &Value) -> Checked {
         list(&message["content"]).iter().try_for_each(|block| check_block(block, body, index))?;
     }
     list(&body["system"]).iter().try_for_each(|block| check_block(block, body, 0))
+}
+
+/// Only Claude and Nova take more than text in a tool's result, or anything beside one.
+fn check_plain_results(message: &Value) -> Checked {
+    let (blocks, results) = (list(&message["content"]), ids(message, "toolResult").len());
+    let is_alone = results == 0 || results == blocks.len();
+    require(is_alone, "Conversation blocks and tool result blocks cannot be provided in the same turn.")?;
+    let is_plain = |result: &Value| {
+        result["status"].is_null() && list(&result["content"]).iter().all(|block| block["text"].is_string())
+    };
+    require(blocks.iter().all(|block| is_plain(&block["toolResult"])), "This model doesn't support that toolResult.")
 }
 
 fn frame(headers: [(&str, &str); 2], payload: Value) -> Vec<u8> {
@@ -98,7 +110,11 @@ impl Wire for Bedrock {
                 ends_with_assistant: list(&body["messages"]).len().is_multiple_of(2),
             };
             settings.check(exchange)?;
+        } else if !exchange.model().contains("nova") {
+            list(&body["messages"]).iter().try_for_each(check_plain_results)?;
         }
+        let schema = body["outputConfig"]["textFormat"]["structure"]["jsonSchema"]["schema"].as_str();
+        anthropic::check_schema(&serde_json::from_str(schema.unwrap_or("null")).unwrap())?;
         check_messages(body)
     }
 
@@ -126,6 +142,7 @@ impl Wire for Bedrock {
         let exception = [(":exception-type", "serviceUnavailableException"), (":message-type", "exception")];
         let ending = match generation.end {
             End::Natural => closing(if generation.thinks() { "tool_use" } else { "end_turn" }),
+            End::Sequence => closing("stop_sequence"),
             End::Length => closing("max_tokens"),
             End::Filtered => closing("content_filtered"),
             End::Refused => closing("guardrail_intervened"),

@@ -1,4 +1,5 @@
-//! Chat Completions, by OpenAI's reference. A model named `deepseek…` keeps DeepSeek's rule for thinking too.
+//! Chat Completions, by OpenAI's reference. A model named `deepseek…` keeps DeepSeek's rule for thinking too,
+//! `mistral…` Mistral's for the order of roles, and `five-images` vLLM's limit.
 
 use super::{wire::*, *};
 
@@ -47,6 +48,11 @@ fn check_settings(exchange: &Exchange) -> Checked {
 
 fn check_messages(exchange: &Exchange) -> Checked {
     let mut unanswered: Vec<&Value> = Vec::new();
+    let roles = list(&exchange.body["messages"]).windows(2).map(|pair| [&pair[0]["role"], &pair[1]["role"]]);
+    let is_refused = exchange.model().starts_with("mistral") && roles.into_iter().any(|pair| pair == ["tool", "user"]);
+    require(!is_refused, "Unexpected role 'user' after role 'tool'")?;
+    let is_too_many = exchange.model() == "five-images" && exchange.body.to_string().matches("data:image/").count() > 5;
+    require(!is_too_many, "At most 5 image(s) may be provided in one prompt.")?;
     for message in list(&exchange.body["messages"]) {
         if message["role"] == "tool" {
             let call = unanswered.iter().position(|id| **id == message["tool_call_id"]);
@@ -110,6 +116,7 @@ impl Wire for Chat {
         frames.extend(match generation.end {
             End::Natural if generation.thinks() => closing("tool_calls"),
             End::Natural | End::Refused => closing("stop"),
+            End::Sequence => unreachable!("OpenAI does not tell"),
             End::Length => closing("length"),
             End::Filtered => closing("content_filter"),
             End::Malformed => closing("error"),

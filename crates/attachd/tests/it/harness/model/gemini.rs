@@ -10,7 +10,7 @@ fn names<'a>(content: &'a Value, kind: &str) -> Vec<&'a Value> {
     list(&content["parts"]).iter().filter_map(|part| part.get(kind)?.get("name")).collect()
 }
 
-fn check_contents(body: &Value) -> Checked {
+fn check_contents(body: &Value, is_old: bool) -> Checked {
     let contents = list(&body["contents"]);
     let is_question = |content: &Value| content["role"] == "user" && names(content, "functionResponse").is_empty();
     let turn_start = contents.iter().rposition(is_question).ok_or("A request must have a user turn.")?;
@@ -20,6 +20,12 @@ fn check_contents(body: &Value) -> Checked {
         require(!parts.is_empty(), "contents.parts must not be empty.")?;
         let is_answered = names(content, "functionCall") == names(&body["contents"][index + 1], "functionResponse");
         require(is_answered, "Please ensure that the number of function responses equals that of function calls.")?;
+        let has_media = parts.iter().any(|part| part.get("inlineData").is_some());
+        let has_results = !names(content, "functionResponse").is_empty();
+        // The service takes this, and its guide warns that the model then answers badly.
+        require(is_old || !(has_media && has_results), "Media belongs inside the function response.")?;
+        let has_inner = parts.iter().any(|part| part["functionResponse"]["parts"].is_array());
+        require(!(is_old && has_inner), "Multimodal function responses are not supported for this model.")?;
         let Some(call) = parts.iter().find(|part| part.get("functionCall").is_some()) else { continue };
         require(index > 0, "Please ensure that function call turn comes immediately after a user turn.")?;
         require(call["functionCall"]["args"].is_object(), "Invalid value at 'function_call.args'.")?;
@@ -57,7 +63,7 @@ impl Wire for Gemini {
         require(exchange.has("tools") || !exchange.has("toolConfig"), "Function calling config is set without tools.")?;
         let has_level = body["generationConfig"]["thinkingConfig"]["thinkingLevel"].is_string();
         require(!(has_level && exchange.path.contains("2.5")), "Thinking level is not supported for this model.")?;
-        check_contents(body)
+        check_contents(body, exchange.path.contains("gemini-2"))
     }
 
     fn generate(&self, _: &Exchange, generation: &Generation) -> Served {
@@ -77,6 +83,7 @@ impl Wire for Gemini {
         let closing = |reason: &str| sse(json!({"candidates": [{"finishReason": reason}], "usageMetadata": usage}));
         frames.push(match generation.end {
             End::Natural => closing("STOP"),
+            End::Sequence => closing("STOP"),
             End::Length => closing("MAX_TOKENS"),
             End::Filtered if generation.text.is_empty() => sse(json!({"promptFeedback": {"blockReason": "SAFETY"}})),
             End::Filtered => closing("SAFETY"),

@@ -15,6 +15,9 @@ impl Wire for Ollama {
             require(message["content"].is_string(), "json: cannot unmarshal into messages.content of type string")?;
             let has_objects = list(&message["tool_calls"]).iter().all(|call| call["function"]["arguments"].is_object());
             require(has_objects, "json: cannot unmarshal into tool_calls.function.arguments")?;
+            let count = list(&message["images"]).len();
+            let is_too_many = exchange.model().contains("llama3.2-vision") && count > 1;
+            require(!is_too_many, "this model only supports one image while more than one image requested")?;
             let is_bare = |image: &Value| !str_of(image).starts_with("data:");
             require(list(&message["images"]).iter().all(is_bare), "illegal base64 data at input byte 4")?;
         }
@@ -43,6 +46,7 @@ impl Wire for Ollama {
         let error = |message: &str| format!("{}\n", json!({"error": message})).into_bytes();
         frames.push(match generation.end {
             End::Natural => closing("stop"),
+            End::Sequence => closing("stop"),
             End::Length => closing("length"),
             End::Filtered | End::Refused => unreachable!("Ollama has no filter"),
             End::Malformed => error("error parsing tool call"),

@@ -138,6 +138,7 @@ impl Wire for Responses {
         };
         output.events.extend(match generation.end {
             End::Natural | End::Refused => end("completed", json!({})),
+            End::Sequence => unreachable!("it has no stop sequences"),
             End::Length => end("incomplete", json!({"incomplete_details": {"reason": "max_output_tokens"}})),
             End::Filtered => end("incomplete", json!({"incomplete_details": {"reason": "content_filter"}})),
             End::Malformed => end("incomplete", json!({"incomplete_details": {"reason": "max_messages"}})),

@@ -29,6 +29,8 @@ pub(crate) enum End {
     Overloaded,
     /// With nothing to close it.
     Cut,
+    /// At the first of the request's stop sequences.
+    Sequence,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
