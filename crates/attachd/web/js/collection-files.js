@@ -87,7 +87,7 @@ export class CollectionFiles {
     const about = el(
       "div",
       { className: "about" },
-      openingName(path, () => this.#pane.openStored({ ...item, name: path })),
+      openingName(path, () => this.#pane.openStored({ fileId: item.fileId, name: path })),
       el("span", { className: "detail" }, `${formatSize(size)} · ${statusOf(item)}`),
       el("span", { className: "detail omissions", role: "note" }, omissions.map(leftOut).join("\n")),
     );

@@ -65,7 +65,7 @@ export class CollectionSearch {
   #row({ file, page, line, text }, asked) {
     const passage = text.trimEnd();
     const spots = passage.split("\n").map((_, index) => ({ line: line + index }));
-    const open = () => this.#pane.openStored({ ...file, name: file.path }, { page, spots });
+    const open = () => this.#pane.openStored({ fileId: file.fileId, name: file.path }, { page, spots });
     const name = openingName((file.pages ?? 1) > 1 ? `${file.path}, p. ${page}` : file.path, open);
     const words = el("span", { className: "detail", dir: directionOf(passage) }, ...emphasised(passage, asked));
     return el("li", { className: "card" }, el("div", { className: "about" }, name, words));
