@@ -210,7 +210,7 @@ def test_a_reader_can_search_and_ask_until_it_is_taken_away(ui, visit, model):
     ui.button("Share").click()
     ui.page.get_by_label("People I name").check()
     expect(ui.page.get_by_label("Anyone who is signed in")).to_be_hidden()
-    ui.page.get_by_label("Names, handles or DIDs").fill("Bob")
+    ui.page.get_by_label("Names, handles or DIDs").fill("bob")
     ui.button("Save").click()
     expect(ui.page.get_by_text("Saved.")).to_be_visible()
     look(ui, "share-collection")
