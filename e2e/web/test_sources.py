@@ -275,3 +275,24 @@ def test_a_scan_within_an_archive_has_the_warning_of_ocr(ui, scan):
     ui.button("Next page").click()
     expect(ui.page_text).to_contain_text("harbour")
     expect(ui.pane).to_contain_text("This text came from OCR")
+
+
+def test_odd_names_many_citations_and_other_ways_to_name_a_page_are_checked(ui, model):
+    absent = ["Seite 999", "pág. 999", "\u0441. 999", "ص 999", "pg. 999", "999", "p. F-99"]
+    wrong = " ".join(f"[a.pdf, {place}]" for place in absent)
+    model.script(f"[x;y.pdf, p. 1] {wrong} [a.pdf, p. 1; p. 999]" + " [a.pdf, p. 1]" * 250)
+    ui.attach("a.pdf", make_pdf("One."))
+    ui.attach("x;y.pdf", make_pdf("Another."))
+    ui.ask("Where?")
+    green = ui.reply.locator(".citation:not(.broken, .doubted)")
+    expect(green).to_have_text(["x;y.pdf, p. 1", *["a.pdf, p. 1"] * 251])
+    expect(ui.reply.locator(".citation.broken, .citation.doubted")).to_have_count(len(absent) + 1)
+
+
+def test_a_search_finds_a_figure_as_it_is_written_and_a_phrase_over_a_lines_end(ui):
+    ui.attach("a.txt", b"The total of 48213 was\npaid in March.")
+    ui.button("Open a.txt").click()
+    for words in ("48,213", "was paid"):
+        search(ui, words)
+        ui.pane.locator("#pane-found li").get_by_role("button").click()
+        expect(ui.pane.locator("mark")).to_have_text("The total of 48213 was")

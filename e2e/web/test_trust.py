@@ -107,3 +107,21 @@ def test_a_question_stays_the_message_beside_long_pastes(visit, start_attachd, m
     ui.finish()
     parts = next(iter(ui.chat.messages(ui.skey).values()))["content"]["parts"]
     assert parts[-1]["text"].startswith("Which is longer? first")
+
+
+def test_a_name_in_another_case_is_taken_and_a_link_that_has_ended_says_so(ui, visit):
+    bob = visit(ui.server).sign_in("bob")
+    bob.expect_errors("status of 404")
+    ui.attach("a.pdf", make_pdf("One."))
+    ui.ask("Read it.")
+    ui.button("Share").click()
+    ui.page.get_by_label("People I name").check()
+    ui.page.get_by_label("Names, handles or DIDs").fill("Bob")
+    ui.button("Save").click()
+    expect(ui.page.get_by_text("Saved.")).to_be_visible()
+    bob.page.goto(ui.page.get_by_label("Link", exact=True).input_value())
+    link = bob.page.get_by_role("link", name="a.pdf", exact=True).get_attribute("href")
+
+    ui.chat.call("PUT", f"/api/conversations/{ui.skey}/sharing", {"mode": "private"})
+    bob.page.goto(ui.server.url + link)
+    expect(bob.page.get_by_role("heading")).to_contain_text("cannot be opened")
