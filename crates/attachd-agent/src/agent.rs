@@ -3,7 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use attachd_core::{Error, Result};
+use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
 
 use crate::{
     Finish, Model, ModelSettings, ProviderKind, Reply, SandboxProvider, SandboxSettings, Turn, sandbox::Sandboxes,
@@ -38,7 +40,10 @@ impl Settings {
 }
 
 pub struct Agent {
-    offered: Vec<Arc<Model>>,
+    offered: RwLock<Vec<Arc<Model>>>,
+    /// Set once local servers have been asked for the first time.
+    settled: OnceCell<()>,
+    http: reqwest::Client,
     preview: Arc<Model>,
     sandboxes: Sandboxes,
     settings: Settings,
@@ -54,27 +59,45 @@ impl Agent {
         let http = attachd_outbound::client().read_timeout(settings.silence()).build().map_err(Error::internal)?;
         let preview =
             ModelSettings { id: "preview".to_owned(), provider: ProviderKind::Preview, ..ModelSettings::default() };
-        let preview = Arc::new(Model::new(&preview, &http).await?);
+        let preview = Arc::new(Model::new(&preview, None, &http).await?);
         let mut offered = Vec::new();
         for model in models {
-            offered.push(Arc::new(Model::new(model, &http).await?));
+            offered.push(Arc::new(Model::new(model, None, &http).await?));
         }
         if offered.is_empty() {
             offered.push(preview.clone());
         }
-        Ok(Self { offered, preview, sandboxes: Sandboxes::new(limits, provider), settings })
+        let (offered, settled) = (offered.into(), OnceCell::new());
+        Ok(Self { offered, settled, http, preview, sandboxes: Sandboxes::new(limits, provider), settings })
     }
 
     /// The models on offer. The first is the default.
-    pub fn models(&self) -> &[Arc<Model>] {
-        &self.offered
+    pub fn models(&self) -> Vec<Arc<Model>> {
+        self.offered.read().clone()
+    }
+
+    /// Waits until local servers have had their first chance to tell what their models can do.
+    pub async fn settle(&self) {
+        self.settled.get_or_init(|| self.ask_servers()).await;
+    }
+
+    /// Asks those that have not answered yet, such as one that was still loading its model.
+    pub async fn ask_servers(&self) {
+        let models = self.models();
+        let told = futures::future::join_all(models.iter().map(|model| model.as_told(&self.http))).await;
+        for (place, told) in self.offered.write().iter_mut().zip(told) {
+            if let Some(told) = told {
+                *place = Arc::new(told);
+            }
+        }
     }
 
     /// The model with this id, or the default. `preview` is always there to be asked for.
     pub fn model(&self, id: Option<&str>) -> Result<Arc<Model>> {
-        let found = self.offered.iter().chain([&self.preview]).find(|model| id.is_none_or(|id| model.id == id));
+        let offered = self.offered.read();
+        let found = offered.iter().chain([&self.preview]).find(|model| id.is_none_or(|id| model.id == id));
         found.cloned().ok_or_else(|| {
-            let known: Vec<&str> = self.offered.iter().map(|model| model.id.as_str()).collect();
+            let known: Vec<&str> = offered.iter().map(|model| model.id.as_str()).collect();
             Error::invalid(format!("There is no such model. This server has: {}.", known.join(", ")))
         })
     }

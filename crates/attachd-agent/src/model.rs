@@ -122,10 +122,12 @@ pub struct Model {
     pub(crate) endpoint: Endpoint,
     extra_settings: Vec<String>,
     pub(crate) providers: Providers,
+    /// Its settings, while its server has yet to tell what it can do.
+    to_ask: Option<ModelSettings>,
 }
 
 impl Model {
-    pub(crate) async fn new(settings: &ModelSettings, http: &reqwest::Client) -> Result<Self> {
+    pub(crate) async fn new(settings: &ModelSettings, told: Option<Abilities>, http: &reqwest::Client) -> Result<Self> {
         let kind = settings.provider;
         let wrong = |fault: &str| Error::invalid(format!("models: {}: {fault}", settings.id));
         if kind != ProviderKind::OpenAi && (settings.api.is_some() || !settings.extra_settings.is_empty()) {
@@ -136,8 +138,8 @@ impl Model {
         // Of a local model little is assumed, beyond what its server tells.
         let is_open = kind == ProviderKind::Ollama || (is_compatible && !is_well_known(&endpoint.model));
         let is_all_set = settings.context_tokens.is_some() && settings.vision.is_some() && settings.tools.is_some();
-        let is_asked = is_open && !is_all_set && !endpoint.is_azure();
-        let told = if is_asked { abilities(kind, &endpoint).await } else { Abilities::default() };
+        let is_to_ask = told.is_none() && is_open && !is_all_set && !endpoint.is_azure();
+        let told = told.unwrap_or_default();
         let usual_context = if is_open { OPEN_CONTEXT_TOKENS } else { KNOWN_CONTEXT_TOKENS };
         let context_tokens = settings.context_tokens.or(told.context_tokens).unwrap_or(usual_context);
         if context_tokens < 256 {
@@ -170,7 +172,14 @@ impl Model {
             extra_settings: settings.extra_settings.clone(),
             providers: Providers::new(settings, &endpoint, context_tokens),
             endpoint,
+            to_ask: is_to_ask.then(|| settings.clone()),
         })
+    }
+
+    /// The same model as its server describes it, if that is news.
+    pub(crate) async fn as_told(&self, http: &reqwest::Client) -> Option<Self> {
+        let settings = self.to_ask.as_ref()?;
+        Self::new(settings, Some(abilities(self.kind, &self.endpoint).await?), http).await.ok()
     }
 
     pub fn reference(&self) -> ModelRef {

@@ -79,22 +79,21 @@ impl Turn<'_> {
     ) -> Result<Finish> {
         self.model.check_variables()?;
         Box::pin(self.add_collections(reply)).await?;
-        let mut finish = self.answer(settings, sandboxes, reply).await;
-        let is_not_found =
-            |finish: &Result<Finish>| finish.as_ref().is_err_and(|it| it.code() == Some(Cause::NoModel.code()));
-        // Not every gateway has the Responses API.
-        if is_not_found(&finish) && reply.parts().is_empty() && self.model.providers.set_responses_aside(true) {
-            finish = self.answer(settings, sandboxes, reply).await;
-            self.model.providers.set_responses_aside(!is_not_found(&finish));
-        }
+        let finish = Box::pin(self.answer(settings, sandboxes, reply)).await;
         reply.end_text();
         Box::pin(checking::check(&self, reply)).await;
         finish
     }
 
     async fn answer(&self, settings: &Settings, sandboxes: &Sandboxes, reply: &mut Reply<'_>) -> Result<Finish> {
-        let runner = Box::pin(self.begin(settings, sandboxes, self.options.reviews_files, reply)).await?;
-        Box::pin(runner.run(reply)).await
+        let (providers, reviews_files) = (&self.model.providers, self.options.reviews_files);
+        let runner = self.begin(settings, sandboxes, reviews_files, reply).await?;
+        let provider = runner.provider;
+        let finish = runner.run(reply).await;
+        if finish.is_err() && providers.lacks(provider) && reply.parts().is_empty() {
+            return self.begin(settings, sandboxes, reviews_files, reply).await?.run(reply).await;
+        }
+        finish
     }
 
     pub(crate) async fn count(&self, sandboxes: &Sandboxes) -> Result<usize> {
@@ -226,6 +225,7 @@ impl Runner<'_> {
                 _ => false,
             };
             if !is_mended {
+                model.providers.hear(self.provider, &fault, &model.endpoint.model);
                 return Err(self.explain(fault));
             }
         }

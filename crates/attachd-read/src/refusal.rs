@@ -31,6 +31,8 @@ pub(crate) fn of(mime_type: &MediaType) -> String {
         [only] if *mime_type != MediaType::BINARY => Some(only.name()),
         _ => None,
     };
-    let name = own.or(known).map(|name| format!(" ({name})")).unwrap_or_default();
-    format!("Files of type {mime_type}{name} are not supported.")
+    match own.or(known) {
+        Some(name) => format!("Files of type {mime_type} ({name}) are not supported."),
+        None => format!("Files of this kind are not supported ({mime_type})."),
+    }
 }

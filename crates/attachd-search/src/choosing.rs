@@ -15,8 +15,8 @@ pub const FILE_TOKENS: usize = 40;
 /// A row matches if it scores this many times what most do.
 const STANDING_OUT: f32 = 1.15;
 const MAX_HEARD: usize = 4;
-/// What each file should get of a question about each: a passage, and the one beside it.
-const EACH_TOKENS: usize = 1000;
+/// What each file should get of a question about each: its best passage.
+const EACH_TOKENS: usize = 600;
 
 /// Which of a file's passages may be chosen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,7 +50,7 @@ impl Ranking {
     /// The least that a question about each of the files needs. Any other needs none.
     pub fn tokens_for_each(&self) -> usize {
         let likely = (0..self.files.len()).filter(|&file| self.is_likely(file)).count();
-        if self.query.asks_about_each() { likely * EACH_TOKENS } else { 0 }
+        if likely > 1 && self.query.asks_about_each() { likely * EACH_TOKENS } else { 0 }
     }
 
     fn order(&self, wants: &[Want]) -> Vec<Hit> {

@@ -141,13 +141,19 @@ impl Analyzer {
     }
 
     fn term(&self, written: &str) -> String {
-        let word = written.nfkc().collect::<String>().to_lowercase();
+        let word = match written.is_ascii() {
+            true => written.to_ascii_lowercase(),
+            false => written.nfkc().collect::<String>().to_lowercase(),
+        };
         // "IT" and "WHO" are names.
         let is_acronym = written.len() > 1 && written.len() < 4 && written.bytes().all(|it| it.is_ascii_uppercase());
         if self.stop_words.contains(word.as_str()) && !is_acronym {
             return String::new();
         }
-        let plain = |word: &str| word.nfd().filter(|&c| !is_accent(c) && c != ' ').nfc().collect::<String>();
+        let plain = |word: &str| match word.is_ascii() {
+            true => word.replace(' ', ""),
+            false => word.nfd().filter(|&c| !is_accent(c) && c != ' ').nfc().collect::<String>(),
+        };
         if word.contains(|c: char| c.is_ascii_digit()) {
             return plain(&word);
         }

@@ -27,6 +27,11 @@ pub(crate) async fn start(app: &App) -> Result<()> {
     });
     every(app, Duration::from_secs(1), |app| async move { deletion::forget_deleted(&app).await });
     fill_collections(app);
+    every(app, Duration::from_secs(5), |app| async move {
+        app.agent.settle().await;
+        app.agent.ask_servers().await;
+        Ok(())
+    });
     every(app, Duration::from_secs(600), sweep);
     every(app, Duration::from_secs(60), forget_expired);
     Ok(())

@@ -122,7 +122,7 @@ impl<'a> SharedAccess<'a> {
         for name in names.iter().map(|name| name.trim()) {
             let did = match &app.atproto {
                 Some(atproto) if user.storage == Storage::Pds => atproto.resolve(name).await?,
-                _ => Users::of(&app.store).find(name.trim_start_matches('@')).await?.map(|user| user.did),
+                _ => Users::of(&app.store).find_typed(name.trim_start_matches('@')).await?.map(|user| user.did),
             };
             let shown: String = name.chars().take(256).collect();
             let did = did.ok_or_else(|| Error::invalid(format!("Nobody is called {shown}.")))?;

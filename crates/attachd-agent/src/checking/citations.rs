@@ -12,7 +12,7 @@ use super::{
 };
 use crate::members;
 
-pub(super) const MAX_CITATIONS: usize = 200;
+pub(super) const MAX_CITATIONS: usize = 1000;
 const MAX_PAGES_CITED: usize = 5000;
 const SEPARATORS: [char; 7] = [',', '，', ':', '：', ' ', '#', '|'];
 /// Without a page, only such a name tells a citation from other bracketed words.
@@ -45,7 +45,7 @@ pub(super) async fn all(text: &str, code: &[Range<usize>], sources: &[Source]) -
         }
         let is_link = text[bytes.end..].starts_with('(');
         let mut last: Option<Named<'_>> = None;
-        for item in inside.split([';', '；']).map(str::trim) {
+        for item in items(inside, sources) {
             // "a.pdf, p. 3; p. 9"
             let goes_on =
                 last.take().filter(|_| !matches!(spots::parse(item).first(), Some((_, Spot::Words(_))) | None));
@@ -66,6 +66,22 @@ pub(super) async fn all(text: &str, code: &[Range<usize>], sources: &[Source]) -
         }
     }
     Ok(all)
+}
+
+/// What semicolons part, but for those in a file's name.
+fn items<'a>(mut inside: &'a str, sources: &[Source]) -> Vec<&'a str> {
+    let mut items = Vec::new();
+    loop {
+        inside = inside.trim_start();
+        let names = sources.iter().map(|it| &it.receipt.alias).filter(|name| inside.starts_with(name.as_str()));
+        let name_end = names.map(String::len).max().unwrap_or(0);
+        let Some((own, rest)) = inside[name_end..].split_once([';', '；']) else {
+            items.push(inside.trim_end());
+            return items;
+        };
+        items.push(inside[..name_end + own.len()].trim_end());
+        inside = rest;
+    }
 }
 
 /// Each way to part an item into a name and the rest, from the longest name.

@@ -15,7 +15,11 @@ use super::{Room, budget::Planner};
 
 /// A question that begins anew takes this share of the room, in percent, and leaves the rest to later ones.
 const FIRST_PERCENT: usize = 65;
-/// With no tools it takes this share instead, if the room then holds most of the texts: little is left to add later.
+/// They need no more than this.
+const MOST_LEFT_TOKENS: usize = 17_000;
+/// A later question's share is of no more than this.
+const LATER_BASE_TOKENS: usize = 32_000;
+/// It takes this share instead, if the room then holds most of the texts: little is left to add later.
 const NEARLY_ALL_PERCENT: usize = 96;
 /// In a small context it needs all that there is, up to this.
 const LEAST_FIRST_TOKENS: usize = 6500;
@@ -101,6 +105,7 @@ impl Planner<'_> {
         let (first, kept) = (self.first_tokens(room, message), kept.to_vec());
         let choose = move || {
             let within = |tokens: usize, kept: &[Arc<Round>]| {
+                let tokens = tokens.max(ranking.tokens_for_each().min(room.tokens));
                 added(&ranking, &wants, Budget { tokens, bytes: room.bytes }, kept, message)
             };
             let mut free = room;
@@ -113,10 +118,9 @@ impl Planner<'_> {
                 () if ranking.hits().is_empty() => &[0],
                 () => &LATER_PERCENTS,
             };
-            let mut later = percents.iter().map(|percent| within(first * percent / 100, &kept));
-            later
-                .find(|round| free.holds(round.need))
-                .unwrap_or_else(|| within(first.max(ranking.tokens_for_each().min(room.tokens)), &[]))
+            let base = if asks_something { first } else { first.min(LATER_BASE_TOKENS) };
+            let mut later = percents.iter().map(|percent| within(base * percent / 100, &kept));
+            later.find(|round| free.holds(round.need)).unwrap_or_else(|| within(first, &[]))
         };
         self.prompter.turn.documents.cores().run(choose).await
     }
@@ -125,8 +129,9 @@ impl Planner<'_> {
         const STEPS: u32 = 5;
         let too_long = self.ranked_by(message).filter(|it| it.is_too_long()).filter_map(|it| it.rank.as_ref());
         let all: usize = too_long.flat_map(|(index, _)| &index.layout.passages).map(|it| it.tokens).sum();
-        let holds_most = !self.prompter.can_read && room.tokens >= all * 2 / 3;
+        let holds_most = room.tokens >= all * 3 / 5;
         let share = room.tokens * if holds_most { NEARLY_ALL_PERCENT } else { FIRST_PERCENT } / 100;
+        let share = share.max(room.tokens.saturating_sub(MOST_LEFT_TOKENS));
         // A provider's counts move the room a little from turn to turn, which must not change the choice.
         let step = 1 << share.max(1).ilog2().saturating_sub(STEPS);
         let tokens = (share / step * step).max(LEAST_FIRST_TOKENS).min(room.tokens);

@@ -107,15 +107,16 @@ pub(super) fn drop_seen_images(entries: &mut [Entry], mut excess: Room) -> bool 
 
 /// A step for a request that defines no tools, in which providers take no calls.
 pub(super) fn as_text(step: &Step) -> Vec<Entry> {
+    if !step.has_calls() {
+        let mut plain = step.clone();
+        plain.forget_state();
+        return vec![Entry::Assistant(plain)];
+    }
     let mut text = step.text();
     let mut outputs = Vec::new();
     for call in step.calls() {
         text += &format!("\n[Called {}: {}]", call.name, call.input());
         outputs.push(Content::Text(format!("[Output of {}]\n{}", call.name, call.flagged_answer())));
     }
-    let mut entries = vec![Entry::Assistant(Step::saying(text))];
-    if !outputs.is_empty() {
-        entries.push(Entry::User(outputs));
-    }
-    entries
+    vec![Entry::Assistant(Step::saying(text)), Entry::User(outputs)]
 }

@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use attachd_core::{Error, ErrorKind, Result};
+use attachd_outbound::Again;
 use serde_json::Value;
 
-use super::{Endpoint, wires::show};
+use super::{Endpoint, Fault, wires::show};
 use crate::{ModelSettings, ProviderKind};
 
 /// Ollama sets memory aside for the whole context, so a model is not given all of its own unasked.
 const MAX_OLLAMA_CONTEXT: u64 = 16_384;
 const MIN_CONTEXT: u64 = 256;
-/// The start waits for the answers.
+/// The first requests wait for the answers.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Each is `None` if the server does not tell.
@@ -53,21 +54,18 @@ struct Told {
 }
 
 impl Told {
-    async fn by(endpoint: &Endpoint) -> Self {
-        let ask = async |url| {
-            let answer = tokio::time::timeout(PATIENCE, endpoint.look_up::<Value>(url, None)).await;
-            answer.ok().and_then(Result::ok).unwrap_or_default()
-        };
-        let listed = ask(endpoint.url("models")).await;
+    async fn by(endpoint: &Endpoint) -> Option<Self> {
+        let listed = answer(endpoint.look_up(endpoint.url("models"), None)).await?;
         // Only a server that may have the other routes is asked for them.
-        let is_owned_by = |owner: &str| listed["data"][0]["owned_by"] == owner;
-        let own_route = async |owner, path| match is_owned_by(owner) {
-            true => ask(endpoint.url(path)).await,
-            false => Value::Null,
-        };
-        let of_llama_cpp = own_route("llamacpp", "../props").await;
-        let of_lm_studio = own_route("organization_owner", "../api/v0/models").await;
-        Self { listed, of_llama_cpp, of_lm_studio }
+        let (mut of_llama_cpp, mut of_lm_studio) = Default::default();
+        match listed["data"][0]["owned_by"].as_str() {
+            Some("llamacpp") => of_llama_cpp = answer(endpoint.look_up(endpoint.url("../props"), None)).await?,
+            Some("organization_owner") => {
+                of_lm_studio = answer(endpoint.look_up(endpoint.url("../api/v0/models"), None)).await?;
+            }
+            _ => {}
+        }
+        Some(Self { listed, of_llama_cpp, of_lm_studio })
     }
 
     fn of(&self, model: &str) -> Abilities {
@@ -100,13 +98,20 @@ impl Told {
     }
 }
 
-/// What the server tells of the endpoint's model.
-pub(crate) async fn abilities(kind: ProviderKind, endpoint: &Endpoint) -> Abilities {
-    if kind != ProviderKind::Ollama {
-        return Told::by(endpoint).await.of(&endpoint.model);
+/// What the server tells of the endpoint's model. `None` if it does not answer yet.
+pub(crate) async fn abilities(kind: ProviderKind, endpoint: &Endpoint) -> Option<Abilities> {
+    match kind {
+        ProviderKind::Ollama => answer(show(endpoint, &endpoint.model)).await.as_ref().map(Abilities::of_ollama),
+        _ => Told::by(endpoint).await.map(|told| told.of(&endpoint.model)),
     }
-    let about = tokio::time::timeout(PATIENCE, show(endpoint, &endpoint.model)).await;
-    Abilities::of_ollama(&about.ok().and_then(Result::ok).unwrap_or_default())
+}
+
+/// Null from a server that refuses the question. `None` from one that is down, or is still loading its model.
+async fn answer(question: impl Future<Output = std::result::Result<Value, Fault>>) -> Option<Value> {
+    match tokio::time::timeout(PATIENCE, question).await.ok()? {
+        Err(fault) if fault.again() != Again::No => None,
+        answer => Some(answer.unwrap_or_default()),
+    }
 }
 
 async fn endpoint_of(server: &ModelSettings) -> Result<Endpoint> {
@@ -116,7 +121,8 @@ async fn endpoint_of(server: &ModelSettings) -> Result<Endpoint> {
 /// The models of a local server that is compatible with OpenAI's. Any other service has none.
 pub async fn discover_compatible(server: &ModelSettings) -> Result<Vec<ModelSettings>> {
     let endpoint = endpoint_of(server).await?;
-    Ok(if endpoint.is_home || endpoint.is_azure() { Vec::new() } else { Told::by(&endpoint).await.models(server) })
+    let told = if endpoint.is_home || endpoint.is_azure() { None } else { Told::by(&endpoint).await };
+    Ok(told.map(|told| told.models(server)).unwrap_or_default())
 }
 
 /// The chat models of the Ollama at `host`, which is spelled as `OLLAMA_HOST` may be.

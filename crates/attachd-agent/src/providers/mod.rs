@@ -127,9 +127,21 @@ impl Providers {
         }
     }
 
-    /// Takes note of whether a gateway lacks the Responses API. True if that is news.
-    pub(crate) fn set_responses_aside(&self, is_lacking: bool) -> bool {
-        matches!(self, Self::Gateway { lacks_responses, .. } if lacks_responses.swap(is_lacking, Relaxed) != is_lacking)
+    /// Takes note if `fault` shows that a gateway lacks the Responses API. Not every one has it.
+    pub(crate) fn hear(&self, chosen: &dyn Provider, fault: &Fault, model: &str) {
+        if let (Self::Gateway { responses, lacks_responses, .. }, Fault::Refused(refusal)) = (self, fault)
+            && responses.name() == chosen.name()
+            && matches!(refusal.status, Some(404 | 405 | 501))
+            && !refusal.names_a_missing_model(model)
+        {
+            lacks_responses.store(true, Relaxed);
+        }
+    }
+
+    /// Whether `chosen` has turned out not to be there.
+    pub(crate) fn lacks(&self, chosen: &dyn Provider) -> bool {
+        let Self::Gateway { responses, lacks_responses, .. } = self else { return false };
+        responses.name() == chosen.name() && lacks_responses.load(Relaxed)
     }
 
     pub(crate) fn choose(&self, options: &Options, has_tools: bool) -> &dyn Provider {

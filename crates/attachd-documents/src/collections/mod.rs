@@ -118,7 +118,7 @@ impl Collection {
     pub async fn upload(&self, received: Received, path: &str) -> Result<Item> {
         self.items.check_own()?;
         let path = checks::path(path)?;
-        let same = self.items.with_cid(&received.blob.cid).await?.into_iter().find(|item| item.path == path);
+        let same = self.items.same(&received.blob.cid, &path).await?;
         let id = same.map_or_else(FileId::random, |item| item.id);
         let file = self.documents.files()?.add(id, received, None).await?;
         self.add(&[NewItem { file, path, attributes: None, folder: None }]).await?;

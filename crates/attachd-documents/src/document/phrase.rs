@@ -25,7 +25,8 @@ impl Phrase {
         if !(1..=MAX_CHARS).contains(&length) {
             return Err(Error::invalid(format!("What is looked for has 1 to {MAX_CHARS} letters.")));
         }
-        let pattern = words.iter().map(|word| of_word(word)).collect::<Vec<_>>().join(SPACE);
+        let pattern =
+            words.iter().map(|word| of_number(word).unwrap_or_else(|| of_word(word))).collect::<Vec<_>>().join(SPACE);
         RegexBuilder::new(&pattern).case_insensitive(true).build().map(Self).map_err(Error::internal)
     }
 
@@ -33,6 +34,17 @@ impl Phrase {
     pub fn find_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
         self.0.find_iter(text).map(|found| found.range())
     }
+}
+
+/// A whole number, with or without the marks between its thousands.
+fn of_number(word: &str) -> Option<String> {
+    let groups: Vec<&str> = word.split(',').collect();
+    let digits = groups.concat();
+    let is_number = digits.len() > 3 && digits.bytes().all(|byte| byte.is_ascii_digit());
+    (is_number && groups[1..].iter().all(|group| group.len() == 3)).then(|| {
+        let thousands = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+        thousands.collect::<Vec<_>>().join("[,'\u{202f}]?")
+    })
 }
 
 fn of_word(word: &str) -> String {
@@ -60,6 +72,13 @@ mod tests {
     use super::*;
 
     const WORDS: &str = "([a-zé]{2,6}|[א-ת]{2,6}|[ا-ي&&\\p{L}]{2,6}|[一-丿]{2,6}|'[a-z]{3}')";
+
+    #[test]
+    fn a_number_is_found_with_or_without_its_commas() {
+        for number in ["48,213", "48213"] {
+            assert_eq!(Phrase::new(number).unwrap().find_in("48213, 48,213 and 48.213").count(), 2);
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 48, ..ProptestConfig::default() })]

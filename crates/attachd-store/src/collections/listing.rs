@@ -81,6 +81,11 @@ impl Items {
         found.into_iter().next().ok_or_else(|| Error::not_found("file"))
     }
 
+    /// The one at this path, if it has these bytes.
+    pub async fn same(&self, cid: &Cid, path: &str) -> Result<Option<Item>> {
+        Ok(self.query(sql!(select_items!("cid = $2 AND path = $3"), self.collection, cid, path)).await?.pop())
+    }
+
     pub async fn with_cid(&self, cid: &Cid) -> Result<Vec<Item>> {
         self.query(sql!(select_items!("cid = $2"), self.collection, cid)).await
     }

@@ -114,6 +114,15 @@ impl<'a> Users<'a> {
         self.store.db.first(sql!(find, did_or_name)).await?.map(User::from_row).transpose()
     }
 
+    /// [`Self::find`] for a name as a person types it: in any case, unless that could be several users.
+    pub async fn find_typed(&self, typed: &str) -> Result<Option<User>> {
+        if let Some(user) = self.find(typed).await? {
+            return Ok(Some(user));
+        }
+        let mut alike = self.store.db.all(sql!(select_users!("WHERE LOWER(name) = LOWER($1) LIMIT 2"), typed)).await?;
+        alike.pop().filter(|_| alike.is_empty()).map(User::from_row).transpose()
+    }
+
     pub async fn numbered(&self, number: i64) -> Result<Option<User>> {
         self.store.db.first(sql!(select_users!("WHERE number = $1"), number)).await?.map(User::from_row).transpose()
     }

@@ -43,6 +43,8 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     // The pattern is logged and never the URL, which may hold a token or a signature.
     let route = request.extensions().get::<MatchedPath>().cloned();
     let route = route.as_ref().map_or("unknown", MatchedPath::as_str);
+    let is_for_a_tab = body::header_text(request.headers(), "sec-fetch-dest") == Some("document")
+        && (route.ends_with("/blobs/{cid}") || route.ends_with("/content"));
     let id = request_id(request.headers());
     let trace = body::header_text(request.headers(), TRACE_HEADER).and_then(TraceParent::parse);
     let span = tracing::info_span!("request", request_id = id, trace_id = trace.as_ref().map(TraceParent::trace_id));
@@ -54,6 +56,7 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     request.extensions_mut().insert(wiring.door.clone());
     request.extensions_mut().insert(memory.clone());
     let answer = async {
+        app.agent.settle().await;
         let mut response = match is_own(request.headers()) {
             true => ApiError::from(Error::invalid(POINTED_AT_ITSELF)).into_response(),
             false => next.run(request).await,
@@ -62,7 +65,7 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
         if method == Method::GET {
             response = with_buffers(response, &memory).await;
         }
-        enveloped(response, wiring).await
+        enveloped(response, wiring, is_for_a_tab).await
     };
     let mut response = TraceParent::scope(trace, memory.scope(answer)).instrument(span.clone()).await;
     if let Ok(id) = id.parse() {
@@ -110,8 +113,8 @@ fn request_id(headers: &HeaderMap) -> String {
     }
 }
 
-/// Puts any failure, the framework's own included, in the door's envelope.
-async fn enveloped(response: Response, wiring: &Wiring) -> Response {
+/// Puts any failure, the framework's own included, in the door's envelope, or on a page for a file's own tab.
+async fn enveloped(response: Response, wiring: &Wiring, is_for_a_tab: bool) -> Response {
     let status = response.status();
     let has_own_body =
         response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| !kind.as_bytes().starts_with(b"text/plain"));
@@ -123,6 +126,9 @@ async fn enveloped(response: Response, wiring: &Wiring) -> Response {
         Some(failure) => failure.error,
         None => frameworks_error(status, body).await,
     };
+    if is_for_a_tab {
+        return super::web::error_page("This file cannot be opened", &error);
+    }
     let envelope = (wiring.envelope)(&error, public_message(&error));
     parts.headers.remove(header::CONTENT_LENGTH);
     parts.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));

@@ -47,6 +47,7 @@ async fn ask(account: &Account, args: &Args) -> Result<()> {
     if args.question.trim().is_empty() && args.files.is_empty() {
         return Err(Error::invalid("The question is empty."));
     }
+    account.app.agent.settle().await;
     let model = account.app.agent.model(args.model.as_deref())?;
     let bar = progress::bar("Reading", Some(args.files.len() as u64));
     let mut parts = Vec::new();

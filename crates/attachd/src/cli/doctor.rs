@@ -76,8 +76,10 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
     };
     healthy &= sandbox.report("sandbox")?;
     agent.end_all_sandboxes().await;
-    let findings = futures::future::join_all(agent.models().iter().map(|each| model(each))).await;
-    for (model, finding) in agent.models().iter().zip(findings) {
+    agent.settle().await;
+    let models = agent.models();
+    let findings = futures::future::join_all(models.iter().map(|each| model(each))).await;
+    for (model, finding) in models.iter().zip(findings) {
         healthy &= finding.report(&format!("model {}", model.id))?;
     }
     Ok(healthy)
@@ -85,8 +87,8 @@ pub(super) async fn run(config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Re
 
 async fn model(model: &Model) -> Finding {
     if model.kind == ProviderKind::Preview {
-        let advice = "this is no language model. Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or \
-                      OLLAMA_HOST, or list `models` in the configuration.";
+        let advice = "this is no language model. Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY, \
+                      OPENAI_BASE_URL or OLLAMA_HOST, or list `models` in the configuration.";
         return Finding::Lacking(advice.to_owned());
     }
     let Model { context_tokens, vision, tools, .. } = model;

@@ -17,7 +17,7 @@ use crate::{App, Config, api, background, server};
 const FIRST_USER: &str = "me";
 const LINK_TIME: Duration = Duration::from_secs(3600);
 const NO_MODEL: &str = "No model is connected, so `preview` replies. \
-    Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or OLLAMA_HOST.\n";
+    Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY, OPENAI_BASE_URL or OLLAMA_HOST.\n";
 
 #[derive(clap::Args)]
 pub(super) struct Args {

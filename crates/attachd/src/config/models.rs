@@ -46,6 +46,11 @@ impl Usual {
             }
         }
         let is_wanted = settings.api_key_env.is_some() || (is_compatible && named.is_some());
+        if is_compatible && !is_wanted {
+            tracing::warn!(
+                "OPENAI_BASE_URL is set, but tells of no models. Start its server first, or set OPENAI_MODEL."
+            );
+        }
         Vec::from_iter(is_wanted.then_some(settings))
     }
 }

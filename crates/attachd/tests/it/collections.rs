@@ -85,7 +85,7 @@ async fn tools_reach_the_files_that_the_prompt_lacks() {
     chat.keep(&[&collection.part]).await;
     assert_has(tools::call(&server, &chat, "search_files", json!({"query": "h29h"})).await, "9029 tonnes");
     assert_has(tools::call(&server, &chat, "find_text", json!({"text": "tonnes"})).await, "Places that have it: 40");
-    assert_has(tools::call(&server, &chat, "read_file", json!({"name": "year/31.txt"})).await, "9031 tonnes");
+    assert_has(tools::call(&server, &chat, "read_file", json!({"name": "31.txt"})).await, "9031 tonnes");
 }
 
 #[tokio::test]
@@ -101,7 +101,7 @@ async fn a_reader_only_reads_and_loses_it_at_once_with_what_tools_quoted() {
         }
     };
     all_answer(404).await;
-    collection.share(json!(["reader"])).await;
+    collection.share(json!(["Reader"])).await;
     all_answer(200).await;
     for (method, rest) in
         [("DELETE", String::new()), ("DELETE", format!("/files/{}", str_of(&file))), ("POST", "/files".into())]
@@ -130,11 +130,12 @@ async fn a_deleted_file_leaves_the_collection_its_index_and_the_disk() {
         204
     );
     assert_eq!(collection.get("/search?q=zqxjkvword").await["results"], json!([]));
-    assert!(!server.has_written("zqxjkv"));
+    // A merge that was under way drops its work as it ends.
+    eventually("the word's end", async || !server.has_written("zqxjkv")).await;
     assert_has(collection.get("/search?q=h5h").await.to_string(), "9005");
 
     assert_eq!(server.me().call("DELETE", &collection.path, json!({})).await.status, 204);
-    assert_eq!(server.files("blobs"), Vec::<std::path::PathBuf>::new());
+    eventually("an empty disk", async || server.files("blobs").is_empty()).await;
 }
 
 #[tokio::test]

@@ -51,7 +51,7 @@ async fn file_that_nearly_fits_loses_little_with_or_without_tools() {
         let prompt = prompt_for(&server, &[("a.txt", &file)], "What opens the vault?").await;
         assert_has(&prompt, "marigold");
         let entries = prompt.matches("Entry n").count();
-        assert!((if tools { 215 } else { 330 }..400).contains(&entries), "{entries}");
+        assert!((if tools { 230 } else { 330 }..400).contains(&entries), "{entries}");
     }
 }
 

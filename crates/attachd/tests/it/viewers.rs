@@ -41,8 +41,14 @@ async fn a_viewer_gets_the_branch_that_the_owner_is_on() {
     chat.client.call("PATCH", &chat.path, json!({"head": first})).await.json(200);
     assert_eq!(viewer.messages().await.as_array().unwrap().len(), 2);
     assert_eq!(viewer.blob(file).await.status, 200);
-    chat.keep(&[&text("Back on the newest")]).await;
+    chat.keep(&[&text("On this branch")]).await;
+    assert_eq!(viewer.messages().await.as_array().unwrap().len(), 3);
+    chat.send(json!({"parts": [text("Anew")], "parent": ""})).await.json(201);
     assert_lacks(viewer.client.get(&viewer.path).await.text(), "hunter2");
+    let page =
+        viewer.client.request("GET", &format!("{}/blobs/{file}", viewer.path)).header("sec-fetch-dest", "document");
+    let page = Answer::of(page).await;
+    assert_eq!((page.status, page.header("content-type")), (404, "text/html; charset=utf-8"));
 }
 
 #[tokio::test]

@@ -56,7 +56,7 @@ struct Model {
 /// The models on offer. The first is the default.
 #[utoipa::path(get, path = "/api/models", responses((status = 200, body = Models)))]
 pub(super) async fn models(account: Account) -> Json<Models> {
-    let models = account.app.agent.models().iter().map(|model| Model {
+    let models = account.app.agent.models().into_iter().map(|model| Model {
         id: model.id.clone(),
         provider: model.kind.as_str(),
         vision: model.vision,

@@ -42,6 +42,23 @@ async fn a_local_server_is_asked_for_its_models_and_what_they_take() {
 }
 
 #[tokio::test]
+async fn a_server_that_is_still_loading_is_asked_again() {
+    let is_up = std::sync::Arc::new(std::sync::OnceLock::new());
+    let seen = is_up.clone();
+    let list = async move || match seen.get() {
+        Some(()) => Ok(Json(listed(json!({"max_model_len": 40_960})).1)),
+        None => Err(axum::http::StatusCode::SERVICE_UNAVAILABLE),
+    };
+    let url = serve(Router::new().route("/v1/models", get(list))).await;
+    let models = json!([{"id": "qwen", "provider": "openai", "base_url": format!("{url}/v1")}]);
+    let server = Server::with(json!({"models": models})).await;
+    let context = async || server.me().get("/api/models").await.json(200)["models"][0]["contextTokens"].take();
+    assert_eq!(context().await, 8192);
+    is_up.set(()).unwrap();
+    eventually("the second question", async || context().await == 40_960).await;
+}
+
+#[tokio::test]
 async fn a_known_model_keeps_its_abilities_behind_a_gateway() {
     let models = json!([{"id": "mock", "provider": "openai", "model": "gpt-6.1-terra", "base_url": "MODEL_URL/v1"}]);
     let server = Server::with(json!({"models": models, "sandbox": {"enabled": false}})).await;

@@ -13,7 +13,8 @@ async fn charts(server: &Server, count: usize) -> Reply {
 async fn fewer_are_sent_when_their_number_is_refused() {
     let server = CHAT.of("five-images").server().await;
     assert_has(charts(&server, 8).await.notices(), "a.pdf");
-    assert_eq!(server.model.last().to_string().matches("data:image/").count(), 5);
+    // The fifth is kept for `view_page`.
+    assert_eq!(server.model.last().to_string().matches("data:image/").count(), 4);
     assert_eq!(server.model.requests().len(), 2);
 
     let server = OLLAMA.of("llama3.2-vision").server().await;

@@ -15,7 +15,10 @@ async fn the_granted_scope_decides_where_a_users_files_are() {
         json!({"did": "did:plc:alice", "name": "alice.test", "displayName": "alice.test", "storage": "pds"})
     );
     pds.world().lacks_spaces = true;
-    assert_eq!(me("did:plc:bob").await, json!({"did": "did:plc:bob", "name": "did:plc:bob", "storage": "local"}));
+    assert_eq!(
+        me("did:plc:bob").await,
+        json!({"did": "did:plc:bob", "name": "did:plc:bob", "displayName": "did:plc:bob", "storage": "local"})
+    );
     let without_grant = pds.try_sign_in(&server, "alice.test", str::to_owned).await;
     assert_error_page(&without_grant, 403, "did not grant access to them");
     pds.world().lacks_spaces = false;
