@@ -127,10 +127,10 @@ class Ui:
         return self.page.get_by_role("list", name=name, exact=True).get_by_role("listitem")
 
     def watch(self):
-        """Returns a function that gives the bytes, as sent, of each later answer of the API."""
+        """Returns a function that gives the size of each later answer of the API."""
         done = []
         self.page.on("requestfinished", lambda it: "/api/" in it.url and done.append(it))
-        return lambda: [request.sizes()["responseBodySize"] for request in done]
+        return lambda: [len(request.response().body()) for request in done]
 
     def send(self, text):
         replies = self.page.get_by_role("article", name="Reply")
@@ -232,9 +232,9 @@ def far_ui(proxy, visit):
 
 @pytest.fixture
 def slow_reader(tmp_path):
-    """An `ingest` setting under which CSV files are read only once `release` is called."""
+    """An `ingest` setting under which CSV files are read, to line 100, once `release` is called."""
     flag = tmp_path / "released"
-    script = 'until [ -e "$0" ]; do sleep 0.05; done; cat'
+    script = 'until [ -e "$0" ]; do sleep 0.05; done; sed -n 1,100p'
     program = {"types": ["text/csv"], "command": ["sh", "-c", script, str(flag)]}
     yield SimpleNamespace(ingest={"programs": [program]}, release=flag.touch)
     flag.touch()

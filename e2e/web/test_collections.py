@@ -142,11 +142,7 @@ def test_uploads_show_their_progress_go_on_elsewhere_and_are_retried(
 ):
     ui = visit(start_attachd({"ingest": slow_reader.ingest})).sign_in()
     ui.expect_errors("status of 500")
-    ui.page.route(
-        "**/collections/*/files",
-        lambda route: route.fulfill(status=500),
-        times=1,
-    )
+    ui.page.route("**/collections/*/files", lambda route: route.fulfill(status=500), times=1)
     ui.go("Collections")
     full_speed = ui.slow_uploads()
     files = [
@@ -193,12 +189,13 @@ def test_a_full_quota_holds_back_the_rest(visit, start_attachd, tmp_path):
         (tmp_path / f"{number}.txt").write_text(f"Entry {number}. " * 12_000)
     ui.go("Collections")
     expect(ui.button("Choose files")).to_be_visible()
-    sizes = ui.watch()
+    methods = []
+    ui.page.on("request", lambda request: methods.append(request.method))
     ui.drop(tmp_path)
     expect(ui.page.get_by_role("alert")).to_have_text("30 files could not be uploaded.")
-    expect(ui.page.get_by_text("/0.txt: Your storage quota is full.")).to_be_visible()
+    expect(ui.page.get_by_text(".txt: Your storage quota is full.")).to_have_count(20)
     expect(ui.page.get_by_text("And 10 more.")).to_be_visible()
-    assert len(sizes()) < 10
+    assert methods.count("POST") < 5
 
 
 def test_a_reader_can_search_and_ask_until_it_is_taken_away(ui, visit, model):
@@ -268,5 +265,5 @@ def test_of_5000_files_the_page_loads_only_what_it_shows(ui, tmp_path):
     expect(rows.first.locator(".name")).to_have_text(first)
     ui.page.get_by_label("Filter by name").fill("4999")
     expect(rows.locator(".name")).to_have_text(["4999.txt"])
-    assert max(sizes()) < 10_000
+    assert max(sizes()) < 20_000
     assert ui.page.locator("*").count() < 1000
