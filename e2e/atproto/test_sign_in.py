@@ -33,7 +33,7 @@ def test_without_the_space_scope_a_user_is_local_under_their_did(
     assert verdicts() == [("authorization_code", "ok")]
     assert pds.token_log()[-1]["scope"] == "atproto blob:*/*"
     me = browser.visit(f"{server.url}/api/me").json()
-    assert me == {"did": account.did, "name": name, "storage": "local"}
+    assert me == {"did": account.did, "name": name, "displayName": name, "storage": "local"}
     part = chat.upload("note.txt", b"The ferry leaves at nine.")["part"]
     assert "The ferry leaves at nine." in chat.ask("When?", part).text
     stored = server.data_dir / "blobs" / account.did / part["file"]["ref"]["$link"]

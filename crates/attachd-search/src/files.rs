@@ -27,6 +27,7 @@ pub struct Named {
 /// What each file has of one of the question's terms.
 pub(crate) struct Sign {
     weight: f32,
+    is_name: bool,
     /// How many of its passages have it.
     pub(crate) counts: Vec<u64>,
     pub(crate) in_front: Vec<bool>,
@@ -34,7 +35,8 @@ pub(crate) struct Sign {
 
 impl Sign {
     pub(crate) fn of(term: &Phrase, counts: Vec<u64>, in_front: Vec<bool>) -> Self {
-        Self { weight: term.weight * if term.is_name { 1.0 } else { COMMON_WORD_WEIGHT }, counts, in_front }
+        let weight = term.weight * if term.is_name { 1.0 } else { COMMON_WORD_WEIGHT };
+        Self { weight, is_name: term.is_name, counts, in_front }
     }
 }
 
@@ -53,22 +55,28 @@ pub(crate) fn likelihoods(files: &[Named], query: &Query, scorer: &Scorer<'_>) -
 /// The same, of files that are each a name and a number of passages.
 pub(crate) fn weighed(files: &[(&str, usize)], query: &Query, signs: Vec<Sign>) -> Vec<f32> {
     let mut scores = vec![0.0; files.len()];
-    let mut add = |weight: f32, signs: Vec<f32>| {
-        // A sign that every file has tells nothing.
-        let rarity = (files.len() as f32 / signs.iter().sum::<f32>().max(1.0)).ln();
+    // A sign that every file has tells nothing. At least `holders` are taken to have it.
+    let mut add = |weight: f32, holders: usize, signs: Vec<f32>| {
+        let rarity = (files.len() as f32 / signs.iter().sum::<f32>().max(holders.max(1) as f32)).ln();
         scores.iter_mut().zip(signs).for_each(|(score, sign)| *score += weight * rarity * sign);
     };
     let names: Vec<Vec<String>> = files.iter().map(|(name, _)| words_of_name(name)).collect();
     for (word, weight) in spellings(query) {
         let is_meant = meaning(&word);
-        add(weight * NAME_WEIGHT, names.iter().map(|name| f32::from(name.iter().any(|own| is_meant(own)))).collect());
+        add(
+            weight * NAME_WEIGHT,
+            0,
+            names.iter().map(|name| f32::from(name.iter().any(|own| is_meant(own)))).collect(),
+        );
     }
-    for Sign { weight, counts, in_front } in signs {
-        add(weight, in_front.into_iter().map(f32::from).collect());
+    for Sign { weight, is_name, counts, in_front } in signs {
+        // A year on a cover says what the file is. A plain word that all the files have is on one's cover by chance.
+        let holders = if is_name { 0 } else { counts.iter().filter(|&&count| count > 0).count() };
+        add(weight, holders, in_front.into_iter().map(f32::from).collect());
         let spread = |(&(_, passages), count): (&(&str, usize), u64)| {
             count as f32 / (count as f32 + 1.0 + SUBJECT_SHARE * passages as f32)
         };
-        add(weight, files.iter().zip(counts).map(spread).collect());
+        add(weight, 0, files.iter().zip(counts).map(spread).collect());
     }
     let best = scores.iter().copied().fold(0.0, f32::max);
     scores.into_iter().map(|score| ((score - best) / LEEWAY).exp()).collect()

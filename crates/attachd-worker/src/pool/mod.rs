@@ -175,7 +175,8 @@ impl Pool {
     fn rest(&self, worker: Worker) {
         let mut idle = self.idle.lock();
         idle.push(worker);
-        if idle.len() > cores() + 1 {
+        // As many as work at once, and the fresh one.
+        if idle.len() > cores() + 2 {
             let oldest = idle.iter().position(|worker| worker.owner.is_some());
             idle.remove(oldest.unwrap_or(0));
         }

@@ -34,6 +34,8 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, config: Config, ingesters: Vec<Arc<dyn Ingester>>) -> Result<()> {
+    // The vocabulary takes as long to load as a small file takes to read.
+    tokio::task::spawn_blocking(|| attachd_search::count_tokens(" "));
     let alone = Alone::open(config, ingesters).await?;
     let outcome = tokio::select! {
         outcome = ask(&alone.account, &args) => outcome,

@@ -153,12 +153,16 @@ async fn speech(settings: &Settings) -> Finding {
     let Some(service) = &settings.transcription else {
         return Finding::Fine("ingest.transcription is not set, so recordings are refused".to_owned());
     };
-    match attachd_documents::check_transcription(service).await {
-        Err(error) => Finding::Lacking(format!("recordings will be refused. {error}")),
-        Ok(()) if which::which("ffmpeg").is_err() => Finding::Lacking(format!(
-            "ffmpeg is not installed, so videos are refused, and only wav and mp3 are split. {FFMPEG_ADVICE}"
-        )),
-        Ok(()) => Finding::Fine(format!("the service answers, and recordings go to {}", service.model)),
+    let refusal = attachd_documents::check_transcription(service).await.err();
+    let refusal = refusal.map(|error| format!("recordings will be refused. {error}"));
+    let without_ffmpeg = which::which("ffmpeg").err().map(|_| {
+        format!("ffmpeg is not installed, so videos are refused, and only wav and mp3 are split. {FFMPEG_ADVICE}")
+    });
+    match refusal.into_iter().chain(without_ffmpeg).collect::<Vec<_>>().join(" Also, ") {
+        lacks if lacks.is_empty() => {
+            Finding::Fine(format!("the service answers, and recordings go to {}", service.model))
+        }
+        lacks => Finding::Lacking(lacks),
     }
 }
 

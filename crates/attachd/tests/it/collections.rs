@@ -79,6 +79,20 @@ async fn a_model_without_tools_gets_the_right_file_of_many_and_the_figure_is_che
 }
 
 #[tokio::test]
+async fn a_name_deep_in_one_file_counts_for_more_than_plain_words_on_anothers_first_page() {
+    let server = Server::start().await;
+    let collection = Collection::new(server.me()).await;
+    for (number, name) in ["Skerry", "Muckle", "Barra", "Fladda", "Rona", "Ushenish", "Sule", "Noup"].iter().enumerate()
+    {
+        let (before, line) = (30 * number.min(1), format!("The keeper of {name} counted {number} ships.\n\n"));
+        collection.add(&format!("{number}.txt"), filler(0..before) + &line + &filler(before..60)).await;
+    }
+    collection.filled().await;
+    let found = collection.get("/search?q=How many ships did the keeper of Fladda count?").await;
+    assert_eq!(found["results"][0]["file"]["path"], "3.txt");
+}
+
+#[tokio::test]
 async fn tools_reach_the_files_that_the_prompt_lacks() {
     let server = tools::server().await;
     let (collection, chat) = (Collection::of_ports(server.me(), 40).await, server.me().chat().await);

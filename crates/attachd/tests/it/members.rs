@@ -65,12 +65,7 @@ async fn what_cannot_be_read_is_named_and_the_rest_is_read() {
         ("d.tar", tar(&[("e", "-> c.txt")])),
     ];
     let told = notices(&server, "a.zip", zip(&members)).await;
-    for words in [
-        "a.pdf (",
-        "password",
-        "b.bin (files of type application/octet-stream are not read)",
-        "e, in d.tar (it is a link",
-    ] {
+    for words in ["a.pdf (", "password", "b.bin (files of this kind are not read", "e, in d.tar (it is a link"] {
         assert_has(&told, words);
     }
     assert_has(server.model.prompt(), "# File: c.txt\n\nsound");
