@@ -3,7 +3,7 @@
 #![allow(dead_code)]
 
 extern crate self as attachd_agent;
-extern crate self as attachd_documents;
+extern crate self as attachd_limits;
 
 #[path = "../../../crates/attachd-agent/src/counting.rs"]
 mod counting;

@@ -1,7 +1,7 @@
 //! The conversations that draw on a collection. They hold none of its files, but their tools quote them.
 //!
-//! Whatever takes a file out of a user's reach marks their conversations as outdated, in the same transaction. Those are
-//! then gone through, so a process that is killed between the two leaves nothing behind for long.
+//! Whatever takes a file out of a user's reach marks their conversations as outdated, in the same transaction. Those
+//! are then gone through, so a process that is killed between the two leaves nothing behind for long.
 
 use attachd_core::{Cid, Did, Result};
 

@@ -85,7 +85,8 @@ impl Settings {
         }
     }
 
-    /// Takes a setting that cannot be honoured and does no harm, for the reply to tell of. `idle` values ask for nothing.
+    /// Takes a setting that cannot be honoured and does no harm, for the reply to tell of.
+    /// The `idle` values ask for nothing.
     pub(super) fn ignore(&mut self, name: &str, idle: &[Value]) {
         if self.fields.shift_remove(name).is_some_and(|value| !idle.contains(&value)) {
             self.ignored.push(format!("{}{name}", self.prefix));

@@ -16,7 +16,10 @@ fn ignored(answer: &Value) -> String {
 fn of_codex() -> Value {
     let object = json!({"type": "object", "properties": {"cmd": {"type": "string"}}, "additionalProperties": false});
     let function = |name: &str| json!({"type": "function", "name": name, "strict": false, "parameters": object});
-    let message = |role: &str, text: &str| json!({"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]});
+    let message = |role: &str, text: &str| {
+        let content = json!([{"type": "input_text", "text": text}]);
+        json!({"type": "message", "role": role, "content": content})
+    };
     json!({
         "model": "mock", "instructions": "You write code.", "stream": true, "store": false,
         "input": [message("developer", "Ask before you write."), message("user", "Mend the test.")],

@@ -91,7 +91,8 @@ async fn a_contract_is_cited_by_clause() {
 async fn a_client_that_shows_only_text_gets_a_closing_line() {
     let server = Server::start().await;
     let data = format!("data:application/pdf;base64,{}", base64(pdf(&ACCOUNTS)));
-    let content = json!([{"type": "file", "file": {"filename": "a.pdf", "file_data": data}}, json!({"type": "text", "text": "Costs?"})]);
+    let file = json!({"type": "file", "file": {"filename": "a.pdf", "file_data": data}});
+    let content = json!([file, {"type": "text", "text": "Costs?"}]);
     let request = json!({"model": "mock", "messages": [{"role": "user", "content": content}]});
     for (reply, is_told) in [("41,200 [a.pdf, p. 2].", false), ("14,200 [a.pdf, p. 2].", true)] {
         server.model.script([Step::Say(reply)]);

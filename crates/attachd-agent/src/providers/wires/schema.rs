@@ -48,7 +48,7 @@ pub(super) fn strict(mut schema: Value) -> Value {
     schema
 }
 
-/// A strict tool's objects are closed, which would leave a free-form one nothing but `{}`. So such a tool is not strict.
+/// A strict tool's objects are closed, which leaves a free-form one nothing but `{}`. Such a tool is not strict.
 pub(super) fn loosen_tools(request: &mut Request) -> Option<&'static str> {
     let strict = request.tools.iter_mut().filter(|tool| tool.strict == Some(true));
     let loosened = strict.filter(|tool| has_free_form(tool.schema())).map(|tool| tool.strict = Some(false));

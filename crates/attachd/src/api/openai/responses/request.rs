@@ -178,7 +178,7 @@ impl Tools {
                 _ => {
                     return Err(refuse(
                         format!("{at}.type"),
-                        "only function, custom, namespace, tool_search, file_search and code_interpreter are supported.",
+                        "only the caller's own tools, file_search and code_interpreter are supported.",
                     ));
                 }
             }
