@@ -157,7 +157,14 @@ def test_without_bubblewrap_no_code_runs(start_attachd, model, tmp_path):
     run = Notebook(server, model).run(f"open({str(marker)!r}, 'w')", attach={"a.txt": b"text"})
 
     offered = {tool["function"]["name"] for tool in model.requests[0]["tools"]}
-    assert offered == {"read_file", "search_files", "find_text", "review_files", "compare_files", "view_page"}
+    assert offered == {
+        "read_file",
+        "search_files",
+        "find_text",
+        "review_files",
+        "compare_files",
+        "view_page",
+    }
     assert "no such tool" in run.output
     assert not marker.exists()
     assert "bubblewrap is not installed" in server.cli("doctor")

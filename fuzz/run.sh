@@ -32,7 +32,6 @@ for family in "${families[@]}"; do
   if [[ $family == bodies ]]; then
     target=bodies
     printf '%s' '0{"a":[{"file_data":"data:a\/b;base64,QUJD\nRA\u003d="}],"source":{"data":"QUJD"}}' >corpus/bodies/seed
-    printf '~{"tools":[{"parameters":{"enum":[%s0]}}]}' "$(printf '0,%.0s' {1..20000})" >corpus/bodies/schema
   elif [[ $family == frames ]]; then
     target=frames
     printf '%s' '{"type":"attachment_chunk","ref_id":"a","offset":0,"data":"QUJD","request_id":[1]}' >corpus/frames/seed

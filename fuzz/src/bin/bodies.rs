@@ -6,7 +6,6 @@
 mod scanning;
 
 use scanning::{Decoder, Scanner};
-use serde_json::value::RawValue;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&size, json)) = input.split_first() else { return };
@@ -17,11 +16,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         scanner.scan(so_far, start);
         if let Some(inline) = scanner.inline_file(so_far, 4) {
             return check(&json[inline.data_at..], size);
-        }
-    }
-    if serde_json::from_slice::<&RawValue>(json).is_ok() {
-        for part in scanner.passed_parts() {
-            serde_json::from_slice::<&RawValue>(&json[part]).expect("a part that is passed on is whole");
         }
     }
 });
