@@ -10,7 +10,6 @@ from ._document import Block, Cell, Document, Omission, Page, Span, Table
 Json = dict[str, Any]
 
 
-
 def document_of(json: Json) -> Document:
     return Document(
         pages=tuple(Page(**arguments(Page, page)) for page in json["pages"]),
