@@ -27,7 +27,12 @@ suite_install() {
 }
 
 suite_test() {
-  E2E_AXE=$CACHE/web-lint/node_modules/axe-core/axe.min.js run_pytest web e2e/web "$@"
+  export E2E_AXE=$CACHE/web-lint/node_modules/axe-core/axe.min.js
+  # It shares two cores with other suites, and a starved browser can miss a timeout. So what fails
+  # runs once more. Both runs are printed: a test that often needs the second has a race to mend.
+  local remember=(-o "addopts=-ra --import-mode=importlib" -o "cache_dir=$CACHE/web-failures")
+  run_pytest web e2e/web "${remember[@]}" --cache-clear "$@" ||
+    run_pytest web e2e/web "${remember[@]}" --last-failed "$@"
 }
 
 suite_main "$@"

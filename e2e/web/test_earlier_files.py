@@ -83,5 +83,6 @@ def test_a_file_opens_before_it_is_sent_and_from_files(ui):
     expect(ui.pane.get_by_alt_text("Page 2")).not_to_have_js_property("naturalWidth", 0)
     expect(ui.card("b.png")).to_contain_text("Ready")
     ui.go("Files")
+    expect(ui.button("Attach b.png to a new conversation")).to_be_visible()
     ui.button("Open b.png").click()
     expect(ui.pane.get_by_alt_text("b.png")).to_have_js_property("naturalWidth", 80)
