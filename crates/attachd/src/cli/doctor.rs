@@ -123,10 +123,11 @@ fn confinement(gaps: &[String]) -> Finding {
 fn libraries_of_sandbox(libraries: &[String]) -> Finding {
     const NEEDED: [&str; 5] = ["pandas", "matplotlib", "openpyxl", "docx", "pptx"];
     let missing: Vec<&str> = NEEDED.into_iter().filter(|&name| libraries.iter().all(|has| has != name)).collect();
+    let has = if libraries.is_empty() { "no data libraries".to_owned() } else { libraries.join(", ") };
     match missing[..] {
-        [] => Finding::Fine(format!("code runs, with {}", libraries.join(", "))),
+        [] => Finding::Fine(format!("code runs, with {has}")),
         _ => Finding::Lacking(format!(
-            "code runs, but lacks {}. Install them: attachd setup sandbox",
+            "code runs, with {has}, but lacks {}. Install them: attachd setup sandbox",
             missing.join(", ")
         )),
     }
